@@ -1,0 +1,1 @@
+"""Errors, paths, files and text: what every other layer stands on."""

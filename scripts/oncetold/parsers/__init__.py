@@ -1,0 +1,1 @@
+"""Text in, structure out: lesson files, shell commands, transcripts."""

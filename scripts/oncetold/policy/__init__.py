@@ -1,0 +1,1 @@
+"""What is allowed and what is due: settings, targets, guards, the ladder."""
