@@ -1,0 +1,142 @@
+"""The blunt rule for whatever comes after a word such as "password", in many languages. It needs no `re`."""
+
+from __future__ import annotations
+
+from oncetold.masking.marks import CREDENTIAL, MARKS
+from oncetold.masking.rules import cover_spans
+from oncetold.masking.shapes import has_digit, has_inner_symbol, is_file_name, is_term, is_word_chain, mixes_case
+from oncetold.masking.suspects import is_known_form
+from oncetold.masking.vocabulary import COMMON, HINTS, LINKS, PASSWORDS, PHRASES, UNSPACED_LINKS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from oncetold.masking.rules import Span
+
+REACH = 300  # characters after a label
+NEAR = 8  # words after a label
+QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』"}
+ASSIGNS = ":=>：＝"
+STOPS = ",;<>(){}，。、；" + '"`'
+
+
+def mask_labelled(text: str) -> str:
+    lowered = text.replace("İ", "i").lower()  # the one letter that grows when lowered
+    spans: list[Span] = []
+    for labels in (PHRASES, PASSWORDS, HINTS):
+        for start, end in _find_labels(text, lowered, labels):
+            spans += _secrets_after(text, end, labels)
+            spans += _secret_before(text, start) if labels is PASSWORDS else []
+    return cover_spans(text, sorted(spans), CREDENTIAL)
+
+
+def _find_labels(text: str, lowered: str, labels: list[str]) -> Iterator[Span]:
+    for label in labels:
+        start = lowered.find(label)
+        while start >= 0:
+            end = start + len(label)
+            is_ending = len(label) > 5 or not label.isascii() or not _is_inside_word(text, start)
+            if is_ending and not (label.isascii() and _is_inside_word(text, end)):
+                yield start, end
+            start = lowered.find(label, end)
+
+
+def _is_inside_word(text: str, index: int) -> bool:
+    pair = text[max(index - 1, 0) : index + 1]
+    return len(pair) == 2 and pair.isascii() and pair.isalpha() and not (pair[0].islower() and pair[1].isupper())
+
+
+def _secrets_after(text: str, start: int, labels: list[str]) -> Iterator[Span]:
+    """Odd words near the label. Where a password is announced by "is" or ":", the word there too, however plain."""
+    announced = False
+    for count, (first, last) in enumerate(_words(text, start)):
+        word, gap = text[first:last], text[start:first]
+        assigned = any(map(gap.__contains__, ASSIGNS)) and (count == 0 or labels is not HINTS)
+        if count == NEAR or (count and "\n" in gap and not assigned) or (word in MARKS and (announced or assigned)):
+            return
+        if word.lower() in LINKS:
+            announced = labels is not HINTS
+        elif (announced or assigned) and not _is_common(word):
+            yield first, _phrase_end(text, last) if labels is PHRASES or _is_word_list(text, last) else last
+            return
+        elif _is_odd(word, gap[-1:] in QUOTES and labels is not HINTS):
+            yield first, last
+        else:
+            announced = announced and word.lower() in ("now", "just", "still", "actually")
+        if text[last : last + 2] in (". ", "? "):
+            return
+        start = last
+
+
+def _words(text: str, start: int) -> Iterator[Span]:
+    """The words from `start` on. Quoted text is one word, and a change of script ends one."""
+    stop = min(start + REACH, len(text))
+    while start < stop:
+        char = text[start]
+        close = text.find(QUOTES[char], start + 1, stop) if _opens_quote(text, start) else -1
+        if close > start + 1 and "\n" not in text[start:close]:
+            yield start + 1, close
+            start = close + 1
+        elif char.isspace() or char in ASSIGNS + STOPS + "].?" or char in QUOTES:
+            start += 1
+        else:
+            end = _word_end(text, start, stop)
+            yield start, end
+            start = end
+
+
+def _opens_quote(text: str, index: int) -> bool:
+    before = text[index - 1]
+    return text[index] in QUOTES and not (before.isascii() and before.isalnum())
+
+
+def _word_end(text: str, start: int, stop: int) -> int:
+    unspaced, end = _is_unspaced(text[start]), start + 1
+    if text[start] in UNSPACED_LINKS:
+        return end
+    while end < stop and not (text[end].isspace() or text[end] in STOPS + "=" or text[end] in UNSPACED_LINKS):
+        if _is_unspaced(text[end]) != unspaced:
+            break
+        end += 1
+    return start + max(len(text[start:end].rstrip(".?:'")), 1)
+
+
+def _is_unspaced(char: str) -> bool:
+    return char >= "\u2e80"
+
+
+def _is_common(word: str) -> bool:
+    lowered = word.lower()
+    if lowered in COMMON or len(word) < 3 or _is_unspaced(word[0]) or word.startswith(("${", "--")):
+        return True
+    return word.isalpha() and word.islower() and word.endswith(("ed", "ing", "ly", "able"))
+
+
+def _is_odd(word: str, quoted: bool) -> bool:
+    if len(word) < 4 or any(map(word.__contains__, MARKS)) or is_file_name(word) or is_term(word):
+        return False
+    if has_digit(word):
+        return not is_known_form(word) and not ("." in word and word.replace(".", "").lstrip("v").isdigit())
+    return quoted or has_inner_symbol(word) or is_word_chain(word) or (len(word) >= 10 and mixes_case(word[1:]))
+
+
+def _phrase_end(text: str, start: int) -> int:
+    rest = text[start : start + REACH].partition("\n")[0].partition(". ")[0]
+    return start if rest[:1] in QUOTES.values() else start + len(rest.rstrip(". "))
+
+
+def _is_word_list(text: str, start: int) -> bool:
+    """Whether two more words follow that no sentence would put there, as in a password of several words."""
+    words = text[start : start + REACH].partition("\n")[0].split(" ")[:3]
+    return len(words) == 3 and not words[0] and all(word.isalnum() and not _is_common(word) for word in words[1:])
+
+
+def _secret_before(text: str, end: int) -> Iterator[Span]:
+    """The value in "use value as the password" and "value is my password"."""
+    lead = text[max(end - REACH, 0) : end]
+    for link in (" as the ", " as my ", " as ", " is the ", " is my ", " for the "):
+        if lead.endswith(link):
+            word = lead[: -len(link)].rpartition(" ")[2]
+            if not _is_common(word) and (link != " for the " or _is_odd(word, quoted=False)):
+                yield end - len(link) - len(word), end - len(link)

@@ -1,0 +1,47 @@
+"""The three levels of masking, each a list of steps."""
+
+from __future__ import annotations
+
+from oncetold.masking import credentials, personal, suspects
+from oncetold.masking.labels import mask_labelled
+from oncetold.masking.marks import to_marks, to_placeholders
+from oncetold.masking.names import mask_names
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    Step = Callable[[str], str]
+
+MAX_PASSES = 8
+
+
+def mask_credentials(text: str) -> str:
+    """Credentials alone, with few false alarms: for private notes, and to check that a file holds no secret."""
+    return _settle(text, [rule.apply for rule in credentials.RULES])
+
+
+def mask(text: str, names: Sequence[str] = ()) -> str:
+    """Credentials, contacts, addresses, hosts, home folders and `names`, in text that a person will read."""
+    return _settle(text, _fine_steps(names))
+
+
+def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
+    """All that `mask` hides and anything that might be a secret, for text that is stored unseen."""
+    return _settle(text, [*_fine_steps(names), *(rule.apply for rule in suspects.RULES), mask_labelled])
+
+
+def _fine_steps(names: Sequence[str]) -> list[Step]:
+    return [*(rule.apply for rule in (*credentials.RULES, *personal.RULES)), lambda text: mask_names(text, names)]
+
+
+def _settle(text: str, steps: list[Step]) -> str:
+    """Repeats the steps until nothing changes, since one placeholder can bring another secret into a rule's reach."""
+    marked = original = to_marks(text)
+    for _ in range(MAX_PASSES):
+        previous = marked
+        for step in steps:
+            marked = step(marked)
+        if marked == previous:
+            break
+    return text if marked == original else to_placeholders(marked)

@@ -1,0 +1,78 @@
+"""What points at a person or a machine: e-mail, phone, IP address, host and home folder."""
+
+from __future__ import annotations
+
+from oncetold.masking.hosts import REMOTE_COMMANDS, is_private_host
+from oncetold.masking.marks import CONTACT, HOST, MARKS, SERVER_IP, USER
+from oncetold.masking.rules import Found, Pattern, Words
+from oncetold.masking.shapes import is_file_name, is_hex
+
+VERSION_LEADS = ("version", "versions", "v", "ver", "release", "build", "section", "clause", "firmware")
+SHARED_HOMES = ("shared", "public", "default", "user", "username", "runner", "linuxbrew", "node", "you", "me")
+PHONE_LEADS = ("phone", "tel", "mobile", "cell", "fax", "call", "whatsapp", "telefon", "téléphone", "teléfono")
+PHONE = (
+    r"(?<![\w.+/-])(?:\+\d(?:[ .()-]{0,2}\d){7,14}"  # international
+    r"|(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[ .-]\d{4}"  # North American
+    r"|0[1-9]\d{0,3}[ -]\d{3,4}[ -]?\d{3,4}|0[1-9](?:[ .]\d\d){4}"  # with a trunk zero
+    r")(?![\w-]|\.\d)"
+)
+
+
+def is_email(found: Found) -> bool:
+    name, _, domain = found.value.rpartition("@")
+    ending = domain.rpartition(".")[2]
+    if not name or "." not in domain or not ending.isalpha() or len(ending) < 2 or is_file_name(domain):
+        return False
+    is_login = name == "git" or found.before.endswith("://") or found.follows(REMOTE_COMMANDS)
+    return not is_login
+
+
+def is_ipv4(found: Found) -> bool:
+    parts = found.value.split(".")
+    if len(parts) != 4 or not all(part.isdigit() and len(part) <= 3 and int(part) < 256 for part in parts):
+        return False
+    is_version = found.follows(VERSION_LEADS) or found.before.endswith(("==", ">=", "~="))
+    return parts[0] not in ("0", "127", "255") and not is_version
+
+
+def is_ipv6(found: Found) -> bool:
+    address = found.value.removesuffix(":") if not found.value.endswith("::") else found.value
+    groups = [group for group in address.split(":") if group]
+    if not all(len(group) <= 4 and is_hex(group) for group in groups) or address.replace(":", "").isalpha():
+        return False
+    is_short_form = address.count("::") == 1 and 2 <= len(groups) < 8 and len(groups[0]) == 4
+    return (is_short_form or len(groups) == 8) and address.strip("0:") not in ("", "1")
+
+
+def is_phone(found: Found) -> bool:
+    is_amount = found.value.count(".") == 1 or found.value.replace(" ", "").replace(".", "").endswith("00000")
+    return not is_amount
+
+
+def is_own_home(found: Found) -> bool:
+    return found.value.lower() not in SHARED_HOMES and found.value not in MARKS and not is_file_name(found.value)
+
+
+def has_phone_digits(text: str) -> bool:
+    return any(len(word) >= 8 and word.isdigit() for word in _digit_groups(text))
+
+
+def _digit_groups(text: str) -> list[str]:
+    joined = text.encode("ascii", "replace").translate(None, b" .()-").decode()
+    return "".join(char if char.isdigit() else " " for char in joined).split()
+
+
+HOME = r"(?:(?<![\w.-])|(?<=/mnt/c))(?-i:/home/|/Users/)|[a-z]:[\\/]{1,2}users[\\/]{1,2}"
+NAME = r"""[^\s/\\"'`<>${}%*\[\](),;:]"""
+
+RULES = (
+    Words(CONTACT, is_email, "@._%+-", shortest=6, cues="@", trim=".-@"),
+    Words(SERVER_IP, is_ipv4, ".", shortest=7, cues=".", trim="."),
+    Words(SERVER_IP, is_ipv6, ":", shortest=7, cues=":"),
+    Words(HOST, is_private_host, "._-", shortest=2, cues=".|://|@", trim="._-"),
+    Pattern(CONTACT, "", PHONE, is_phone, when=has_phone_digits),
+    Pattern(CONTACT, "|".join(PHONE_LEADS), r"\b<cue>(?: number| me| is| at| on){0,2}[.:]? (\d(?:[ -]?\d){8,14})\b",
+            when=has_phone_digits),
+    Pattern(USER, "/home/|/users/|\\users\\", rf"(?:{HOME})({NAME}{{1,30}} {NAME}{{1,30}}(?=\\)|{NAME}+(?<!\.))",
+            is_own_home),
+)  # fmt: skip

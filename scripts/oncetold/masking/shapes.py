@@ -1,0 +1,126 @@
+"""What a single value looks like: random, a password, or only the name of one."""
+
+from __future__ import annotations
+
+from oncetold.masking.marks import MARKS
+
+# The letters that commonly come after each letter in English words and in identifiers.
+FOLLOWERS = {
+    "a": "bcdgiklmnprstuvwxy", "b": "aeijloruy", "c": "acehikloprtu", "d": "adeilorsu", "e": "acdefglmnpqrstvwxy",
+    "f": "aefilortuy", "g": "aeghilnorsu", "h": "aeiortu", "i": "abcdefglmnoprstvxz", "j": "aeosu", "k": "aeis",
+    "l": "adeilostuy", "m": "abeilmopsu", "n": "acdefgiknostuvy", "o": "abcdfgiklmnoprstuvwx", "p": "aehiloprstuy",
+    "q": "u", "r": "acdegikmnorstuvy", "s": "acehikopstuy", "t": "acehiloprstuy", "u": "abcdefgilmnprst",
+    "v": "aeio", "w": "aehinor", "x": "ceipt", "y": "enops", "z": "aeio",
+}  # fmt: skip
+TERMS = (
+    "aes argon base bcrypt blake ed25519 es256 fido hs256 hs512 int md5 oauth pbkdf pkcs rs256 rsa scrypt sha "
+    "uint utf uuid varchar x509 x86 1password auth0 python"
+)
+EXTENSIONS = (
+    "bak c cfg conf cpp crt cs css csv db doc docx env gif go gz h html ini java jpeg jpg js json jsx key kt lock log "
+    "md mjs p12 pdf pem php png pub py rb rs sh sql svg tf tgz toml ts tsx txt webp xlsx xml yaml yml zip"
+)
+STAND_INS = ("your", "xxxx", "***", "...", "redacted", "placeholder", "changeme", "dummy")
+SECRET_NAMES = ("password", "passwd", "pass", "pwd", "pw", "secret", "token", "key")
+SYMBOLS = "!#$%&*+?@^~"
+
+
+def pieces(value: str) -> list[str]:
+    """The runs of letters and digits."""
+    return "".join(char if char.isalnum() else " " for char in value).split()
+
+
+def has_digit(value: str) -> bool:
+    return any(map(value.__contains__, "0123456789"))
+
+
+def mixes_letters_and_digits(value: str) -> bool:
+    return has_digit(value) and value.lower() != value.upper()
+
+
+def mixes_case(value: str) -> bool:
+    return value != value.lower() and value != value.upper()
+
+
+def has_inner_symbol(value: str) -> bool:
+    return any(map(value.strip(SYMBOLS).__contains__, SYMBOLS))
+
+
+def is_hex(value: str) -> bool:
+    return not value.lower().strip("0123456789abcdef-")
+
+
+def is_word_chain(value: str) -> bool:
+    """Four or more words joined by hyphens, as generated passphrases are."""
+    return value.count("-") >= 3 and not has_digit(value) and all(len(word) > 2 for word in value.split("-"))
+
+
+def looks_random(value: str) -> bool:
+    """Whether too few neighbouring characters pair up as they do in words and numbers."""
+    pairs = [pair for piece in pieces(value) for pair in zip(piece, piece[1:])]
+    return sum(_pair_up(*pair) for pair in pairs) < 0.6 * len(pairs)
+
+
+def _pair_up(first: str, second: str) -> bool:
+    if first.isdigit() or not (first + second).isascii():
+        return first.isdigit() == second.isdigit()
+    return second.lower() in FOLLOWERS[first.lower()] and not (first.islower() and second.isupper())
+
+
+def is_term(value: str) -> bool:
+    """A technical word with a number in it, such as argon2id or sha256."""
+    word = value.lower()
+    endings = (word[len(term) :] for term in TERMS.split() if word.startswith(term))
+    return any(len(end) <= 4 and (not end or end.lstrip("-_v")[:1].isdigit()) for end in endings)
+
+
+def is_file_name(value: str) -> bool:
+    return "." in value and value.rpartition(".")[2].lower() in EXTENSIONS.split()
+
+
+def is_reference(value: str) -> bool:
+    """Whether the value only points at a secret or stands in for one: a variable, code, a path or a blank."""
+    lowered = value.lower()
+    if value in MARKS or lowered in SECRET_NAMES or lowered.startswith(STAND_INS) or "://" in value:
+        return True
+    if value.endswith(STAND_INS) or value.startswith(("${", "$(", "{", "<", "[", "%(", "%s", "#{", "./", "../", "~/")):
+        return True
+    return _is_variable(value) or _is_code(value) or (_is_path(value) and not looks_random(value))
+
+
+def _is_variable(value: str) -> bool:
+    name = value.lstrip("$%").rstrip("%").replace("env:", "")
+    if not name.isidentifier():
+        return value[:1] == "$" and name.isdigit() and len(name) == 1
+    if name != value:
+        return name.isupper() or not has_digit(name)
+    return not has_digit(name) and (("_" in name and name.isupper()) or name.lower().endswith(SECRET_NAMES))
+
+
+def _is_code(value: str) -> bool:
+    name = value.replace("[", "(").replace("<", "(").partition("(")[0]
+    is_name = all(part.isidentifier() for part in name.split("."))
+    return is_name and (name != value or "." in name) and not has_digit(name) and not looks_random(name)
+
+
+def _is_path(value: str) -> bool:
+    return value.startswith("/") or is_file_name(value) or ("/" in value and value.islower() and not has_digit(value))
+
+
+def looks_like_password(value: str) -> bool:
+    """Whether a person might have made it up as one, where no word of a sentence would look like that."""
+    if len(value) < 5 or is_reference(value) or is_term(value):
+        return False
+    if len(pieces(value)) > 1 and any(piece.isdigit() for piece in pieces(value)) and value.islower():
+        return any(map(value.__contains__, SYMBOLS)) or not value[0].isdigit()  # not "12-character"
+    odd = mixes_letters_and_digits(value) or has_inner_symbol(value) or value.isdigit()
+    return odd or (len(value) >= 10 and looks_random(value))
+
+
+def looks_like_token(value: str) -> bool:
+    """Whether a machine might have issued it."""
+    if len(value) < 8 or is_reference(value) or is_term(value):
+        return False
+    if len(value) >= 16 and (is_hex(value) or looks_random(value)):
+        return True
+    return any(len(piece) >= 8 and mixes_letters_and_digits(piece) for piece in pieces(value))
