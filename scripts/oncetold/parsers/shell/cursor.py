@@ -1,0 +1,99 @@
+"""A position in a script, and the tokens that can be told without reading quotes."""
+
+from __future__ import annotations
+
+from oncetold.parsers.shell.limits import Unparsable
+
+WORD_ENDS = " \t\n;&|<>()"
+OUTPUT_REDIRECTS = frozenset({">", ">>", ">|", ">&", "&>", "&>>", "<>"})
+REDIRECTS = OUTPUT_REDIRECTS | {"<", "<&", "<<", "<<-", "<<<"}
+PROCESS_SUBSTITUTIONS = ("<(", ">(")
+OPERATORS = REDIRECTS | {"\n", ";", ";;", ";&", ";;&", "&", "&&", "|", "||", "|&", "(", ")"}
+END = ""
+
+# Longer than any reserved word or descriptor name, so that looking ahead costs a constant.
+_LOOKAHEAD = 24
+
+
+class Cursor:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = 0
+
+    def char(self) -> str:
+        """The next character, or END."""
+        return self.text[self.position : self.position + 1]
+
+    def at(self, prefix: str | tuple[str, ...]) -> bool:
+        return self.text.startswith(prefix, self.position)
+
+    def take(self, prefix: str) -> bool:
+        found = self.text.startswith(prefix, self.position)
+        if found:
+            self.position += len(prefix)
+        return found
+
+    def take_char(self) -> str:
+        """The next character, where the script may not end."""
+        char = self.char()
+        if char == END:
+            raise Unparsable
+        self.position += 1
+        return char
+
+    def take_until(self, stops: str) -> str:
+        text, start, end = self.text, self.position, self.position
+        while end < len(text) and text[end] not in stops:
+            end += 1
+        self.position = end
+        return text[start:end]
+
+    def take_through(self, closer: str) -> str:
+        """The text before `closer`, which is consumed too."""
+        start, end = self.position, self.text.find(closer, self.position)
+        if end < 0:
+            raise Unparsable
+        self.position = end + len(closer)
+        return self.text[start:end]
+
+    def take_line(self) -> str:
+        """The rest of the line, without its line feed, which is left to be read."""
+        start, end = self.position, self.text.find("\n", self.position)
+        self.position = len(self.text) if end < 0 else end
+        return self.text[start : self.position]
+
+    def skip_blanks(self) -> None:
+        while self.take(" ") or self.take("\t") or self.take("\\\n"):
+            pass
+
+    def peek(self) -> str:
+        """Skip blanks and a comment, then show the next operator, the start of the next word, or END."""
+        self.skip_blanks()
+        if self.at("#"):
+            self.take_line()
+        if self.at(PROCESS_SUBSTITUTIONS):
+            return self.text[self.position : self.position + 2]
+        ahead = self.text[self.position : self.position + _LOOKAHEAD]
+        for index, char in enumerate(ahead):
+            if char in WORD_ENDS:
+                return ahead[:index] or _longest_operator(ahead)
+        return ahead
+
+    def at_word(self) -> bool:
+        token = self.peek()
+        return token != END and token not in OPERATORS
+
+    def accept(self, *tokens: str) -> bool:
+        """Consume the next token if it is one of these."""
+        token = self.peek()
+        return token in tokens and self.take(token)
+
+    def expect(self, *tokens: str) -> None:
+        if not self.accept(*tokens):
+            raise Unparsable
+
+
+def _longest_operator(text: str) -> str:
+    if text[:3] in OPERATORS:
+        return text[:3]
+    return text[:2] if text[:2] in OPERATORS else text[:1]

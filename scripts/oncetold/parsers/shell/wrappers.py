@@ -1,0 +1,211 @@
+"""What a command runs in its turn. Programs that run things elsewhere, such as ssh and docker, are not followed."""
+
+from __future__ import annotations
+
+from oncetold.parsers.shell.calls import Call
+from oncetold.parsers.shell.catalogue import WRAPPERS, Wrapper
+from oncetold.parsers.shell.options import split_options
+from oncetold.parsers.shell.simple import is_assignment
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish")
+_STANDARD_INPUT = ("-", "/dev/stdin")
+_FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+
+
+class Script:
+    """Text that a shell is about to parse, with its positional arguments."""
+
+    def __init__(self, text: str, arguments: list[str] | None = None) -> None:
+        self.text = text
+        self.arguments = arguments or []
+
+
+def run_by(program: str, call: Call) -> list[Call | Script]:
+    if program in _SHELLS:
+        return _shell(call)
+    if program.rstrip("0123456789.") in ("python", "pypy", "py"):
+        return _python(call)
+    if program in _IRREGULAR:
+        return _IRREGULAR[program](call)
+    return _regular(WRAPPERS[program], call) if program in WRAPPERS else []
+
+
+def _regular(wrapper: Wrapper, call: Call) -> list[Call | Script]:
+    options, words = _own_arguments_removed(wrapper, call.words[1:])
+    if any(option in options for option in wrapper.inert):
+        return []
+    if scripts := [options[option] for option in wrapper.scripts if option in options]:
+        return [Script(scripts[0])]
+    if any(option in options for option in wrapper.shells):
+        return [Script(" ".join(words))]
+    words = _without_assignments(words)
+    if words and wrapper.packages:
+        words = [_without_version(words[0]), *words[1:]]
+    return [Call(words, call.stdin)] if words else []
+
+
+def _own_arguments_removed(wrapper: Wrapper, arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+    """Options may stand before and after the wrapper's verb or operands."""
+    options, words = split_options(arguments, wrapper.valued)
+    verb = next((verb for verb in wrapper.verbs if words[: len(verb)] == verb), [])
+    if wrapper.verbs and not verb:
+        return {}, []
+    later_options, words = split_options(words[len(verb) + wrapper.operands :], wrapper.valued)
+    return {**options, **later_options}, words
+
+
+def _without_assignments(words: list[str]) -> list[str]:
+    return next((words[index:] for index, word in enumerate(words) if not is_assignment(word)), [])
+
+
+def _without_version(package: str) -> str:
+    """`npm@10`, `@scope/tool@latest` and `ruff==0.6` without their versions."""
+    return package[:1] + package[1:].partition("@")[0].partition("==")[0]
+
+
+def _shell(call: Call) -> list[Call | Script]:
+    arguments = ["-o" if word == "+o" else "-e" if word.startswith("+") else word for word in call.words[1:]]
+    options, rest = split_options(arguments, ["-o", "-O", "--rcfile", "--init-file"])
+    operands = call.words[len(call.words) - len(rest) :]
+    if options.keys() & {"-n", "--help", "--version"}:
+        return []
+    if "-c" in options:
+        return [Script(text, operands[2:]) for text in operands[:1]]
+    if "-s" in options or not operands or operands[0] in _STANDARD_INPUT:
+        return [Script(call.stdin.known_text(), operands if "-s" in options else operands[1:])]
+    return []
+
+
+def _source(call: Call) -> list[Call | Script]:
+    return [Script(call.stdin.known_text())] if call.words[1:2] == ["/dev/stdin"] else []
+
+
+def _sudo(call: Call) -> list[Call | Script]:
+    options, words = split_options(call.words[1:], WRAPPERS["sudo"].valued)
+    if not words and options.keys() & {"-i", "-s", "--login", "--shell"}:
+        return [Script(call.stdin.known_text())]
+    return _regular(WRAPPERS["sudo"], call)
+
+
+def _su(call: Call) -> list[Call | Script]:
+    valued = ["-c", "--command", "-s", "--shell", "-g", "--group", "-u", "--user"]
+    options, words = split_options(call.words[1:], valued)
+    if options.keys() & {"-u", "--user"}:
+        return [Call(words, call.stdin)] if words else []
+    options.update(split_options(words[1:], valued)[0])
+    return [Script(options.get("-c") or options.get("--command") or call.stdin.known_text())]
+
+
+def _env(call: Call) -> list[Call | Script]:
+    options, words = split_options(call.words[1:], WRAPPERS["env"].valued)
+    if line := options.get("-S") or options.get("--split-string"):
+        return [Script(f'env {line} "$@"' if words else f"env {line}", words)]
+    return _regular(WRAPPERS["env"], call)
+
+
+def _xargs(call: Call) -> list[Call | Script]:
+    """Its input becomes arguments, so the command that it starts does not read it."""
+    options, _ = split_options(call.words[1:], WRAPPERS["xargs"].valued)
+    replaces = options.keys() & {"-I", "-i", "-J", "--replace"}
+    started = _regular(WRAPPERS["xargs"], Call(call.words))
+    supplied = [] if replaces else call.stdin.known_text().split()
+    return [Call(inner.words + supplied) for inner in started if isinstance(inner, Call)]
+
+
+def _python(call: Call) -> list[Call | Script]:
+    """Whatever follows the module's name is the module's own, options included."""
+    words = call.words
+    for index, word in enumerate(words[1:], start=1):
+        switches, found, module = word.partition("m")
+        if found and switches.rstrip("BEIOPSbdqsuv") == "-":
+            inner = [module, *words[index + 1 :]] if module else words[index + 1 :]
+            return [Call(inner, call.stdin)] if inner else []
+        if word in ("-", "-c") or not (word.startswith("-") or words[index - 1] in ("-W", "-X")):
+            break
+    return []
+
+
+def _find(call: Call) -> list[Call | Script]:
+    actions: list[Call | Script] = []
+    words: list[str] | None = None
+    for word in call.words:
+        if words is None:
+            words = [] if word in _FIND_ACTIONS else None
+        elif words and (word == ";" or (word == "+" and words[-1] == "{}")):
+            actions.append(Call(words))
+            words = None
+        else:
+            words.append(word)
+    return actions
+
+
+def _eval(call: Call) -> list[Call | Script]:
+    return [Script(" ".join(split_options(call.words[1:], [])[1]))]
+
+
+def _trap(call: Call) -> list[Call | Script]:
+    options, words = split_options(call.words[1:], [])
+    return [Script(words[0])] if len(words) > 1 and not options and call.words[1] != "-" else []
+
+
+def _watch(call: Call) -> list[Call | Script]:
+    options, words = split_options(call.words[1:], ["-n", "--interval", "-q", "--equexit"])
+    return [Call(words)] if words and options.keys() & {"-x", "--exec"} else [Script(" ".join(words))]
+
+
+def _parallel(call: Call) -> list[Call | Script]:
+    """With no command before `:::`, each argument after it is one."""
+    _, words = split_options(call.words[1:], ["-j", "-P", "-n", "-N", "-I", "-a", "--jobs", "--halt", "--joblog"])
+    end = words.index(":::") if ":::" in words else len(words)
+    return [Script(" ".join(words[:end]))] if end else [Script(text) for text in words[1:]]
+
+
+def _concurrently(call: Call) -> list[Call | Script]:
+    _, words = split_options(call.words[1:], ["-n", "-c", "-p", "-s", "--names", "--prefix-colors", "--prefix"])
+    return [Script(text) for text in words]
+
+
+def _git(call: Call) -> list[Call | Script]:
+    _, words = split_options(call.words[1:], ["-C", "-c", "--git-dir", "--work-tree"])
+    if words[:2] == ["bisect", "run"] and words[2:]:
+        return [Call(words[2:])]
+    if words[:1] == ["submodule"] and "foreach" in words[1:3]:
+        _, inner = split_options(words[words.index("foreach") + 1 :], [])
+        return [Call(inner)] if inner[1:] else [Script("".join(inner))]
+    if words[:1] == ["rebase"]:
+        return [Script(text) for option, text in zip(words, words[1:]) if option in ("-x", "--exec")]
+    return []
+
+
+def _nvm(call: Call) -> list[Call | Script]:
+    """The version is optional, and is known only by its looks."""
+    _, words = split_options(call.words[2:], [])
+    if words and (words[0].lstrip("v")[:1].isdigit() or words[0].startswith(("lts/", "default", "stable"))):
+        words = words[1:]
+    return [Call(words, call.stdin)] if words and call.words[1] == "exec" else []
+
+
+def _mise(call: Call) -> list[Call | Script]:
+    if call.words[1:2] not in (["exec"], ["x"]) or "--" not in call.words[:-1]:
+        return []
+    return [Call(call.words[call.words.index("--") + 1 :], call.stdin)]
+
+
+_IRREGULAR = {
+    ".": _source,
+    "concurrently": _concurrently,
+    "env": _env,
+    "eval": _eval,
+    "find": _find,
+    "git": _git,
+    "mise": _mise,
+    "nvm": _nvm,
+    "parallel": _parallel,
+    "runuser": _su,
+    "source": _source,
+    "su": _su,
+    "sudo": _sudo,
+    "trap": _trap,
+    "watch": _watch,
+    "xargs": _xargs,
+}
