@@ -104,6 +104,8 @@ def _tokens(pattern: str) -> list[str]:
     while index < len(pattern):
         tokens.append(pattern[index : index + _token_length(pattern, index, last_bracket)])
         index += len(tokens[-1])
+    if tokens[-1:] == [_ANY_FOLDERS]:
+        tokens += ["*", "/"]  # At the end it names folders, so it stands for at least one.
     return _with_stray_braces_escaped(tokens)
 
 

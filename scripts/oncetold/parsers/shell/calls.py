@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncetold.parsers.shell.limits import Budget
+from oncetold.parsers.shell.variables import Variables
 
 _ECHO_OPTIONS = ("-n", "-e", "-ne", "-en")
 _LOCATORS = (["which"], ["command", "-v"], ["type", "-p"], ["type", "-P"])
@@ -28,7 +29,9 @@ class Input:
         self.piped_from = piped_from
 
     def known_text(self) -> str:
-        return self.text or (printed_by(self.piped_from) if self.piped_from else "")
+        if self.piped_from:
+            self.text, self.piped_from = self.text or printed_by(self.piped_from), None
+        return self.text
 
 
 class Findings:
@@ -37,7 +40,7 @@ class Findings:
     def __init__(self) -> None:
         self.calls: list[Call] = []
         self.functions: dict[str, list[Call]] = {}
-        self.variables: dict[str, str] = {}
+        self.variables = Variables()
 
 
 def printed_by(call: Call) -> str:

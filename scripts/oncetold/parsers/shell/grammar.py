@@ -6,6 +6,7 @@ from oncetold.parsers.shell.calls import Call, Findings, Input
 from oncetold.parsers.shell.cursor import END, OPERATORS, REDIRECTS, WORD_ENDS
 from oncetold.parsers.shell.limits import Budget, Unparsable
 from oncetold.parsers.shell.simple import SimpleReader
+from oncetold.parsers.shell.variables import UNKNOWN
 from oncetold.parsers.shell.words import unsplit
 
 _CLAUSE_ENDS = (";;", ";&", ";;&", "esac")
@@ -23,6 +24,7 @@ def parse(script: str, budget: Budget) -> Findings:
 class _Parser(SimpleReader):
     def read_list(self, *closers: str) -> str:
         """Commands up to one of `closers`, which is consumed and returned."""
+        mark = self.findings.variables.mark()
         self.skip_lines()
         while (token := self.peek()) not in closers:
             self._read_chain()
@@ -30,6 +32,7 @@ class _Parser(SimpleReader):
                 raise Unparsable
             self.skip_lines()
         self.take(token)
+        self.findings.variables.forget_since(mark)
         return token
 
     def read_substitution(self) -> None:
@@ -53,10 +56,12 @@ class _Parser(SimpleReader):
 
     def _read_chain(self) -> None:
         call = self._read_command(None)
+        mark = self.findings.variables.mark()
         while (operator := self.peek()) in ("&&", "||", "|", "|&"):
             self.take(operator)
             self.skip_lines()
             call = self._read_command(call if operator in ("|", "|&") else None)
+        self.findings.variables.forget_since(mark)
 
     def _read_command(self, piped_from: Call | None) -> Call:
         self._skip_prefixes()
@@ -128,7 +133,7 @@ class _Parser(SimpleReader):
             self.read_list("done")
 
     def _read_loop_variable(self) -> None:
-        self.findings.variables.pop(self.read_word(), None)
+        self.findings.variables.assign(self.read_word(), UNKNOWN)
         self.skip_lines()
         if self.accept("in"):
             while self.at_word():

@@ -5,6 +5,8 @@ MAX_SCRIPT_LENGTH = 500_000
 MAX_NESTING = 50
 # Characters read or copied in all: nested scripts are read again, and variables and functions multiply text.
 MAX_WORK = 4 * MAX_SCRIPT_LENGTH
+# What a word, an expansion or a command costs on top of its characters.
+STEP = 20
 
 
 class Unparsable(Exception):
@@ -29,6 +31,7 @@ class Budget:
 
     def __enter__(self) -> None:
         """Go one level deeper."""
+        self.spend(STEP)
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise OverLimit

@@ -5,9 +5,10 @@ from __future__ import annotations
 from abc import abstractmethod
 
 from oncetold.parsers.shell.calls import Call, Findings, Input
-from oncetold.parsers.shell.cursor import END, OUTPUT_REDIRECTS, PROCESS_SUBSTITUTIONS, REDIRECTS
+from oncetold.parsers.shell.cursor import OUTPUT_REDIRECTS, PROCESS_SUBSTITUTIONS, REDIRECTS
 from oncetold.parsers.shell.heredocs import HereDocument
 from oncetold.parsers.shell.limits import Budget
+from oncetold.parsers.shell.variables import UNKNOWN
 from oncetold.parsers.shell.words import FIELD_BREAK, WordReader, fields_of, unsplit
 
 _DECLARERS = ("export", "local", "declare", "readonly", "typeset")
@@ -33,14 +34,17 @@ class SimpleReader(WordReader):
         self._track_variables(call.words, assignments)
 
     def read_redirects(self, call: Call) -> None:
-        while operator := self._take_redirect():
+        while True:
+            feeds = call.stdin if self._take_descriptor() in ("", "0") else Input()
+            operator = self.peek()
+            if operator not in REDIRECTS:
+                return
+            self.take(operator)
             if operator in ("<<", "<<-"):
-                self._announce_here_document(operator, call.stdin)
-                continue
-            target = unsplit(self.read_word())
-            if operator == "<<<":
-                call.stdin.text = target
-            elif _names_output_file(operator, target):
+                self._announce_here_document(operator, feeds)
+            elif operator == "<<<":
+                feeds.text = unsplit(self.read_word())
+            elif _names_output_file(operator, target := unsplit(self.read_word())):
                 call.writes.append(target)
 
     def skip_lines(self) -> None:
@@ -69,26 +73,26 @@ class SimpleReader(WordReader):
             items += fields_of(self.read_word())
             self.skip_lines()
         key = name.rstrip("+") + "[@]"
-        earlier = self.findings.variables.get(key, "") if name.endswith("+") else ""
+        earlier = self.findings.variables.get(key) if name.endswith("+") else ""
         self.budget.spend(len(earlier))
-        self.findings.variables[key] = FIELD_BREAK.join([earlier, *items] if earlier else items)
+        self.findings.variables.assign(key, FIELD_BREAK.join([earlier, *items] if earlier else items))
 
     def _track_variables(self, words: list[str], assignments: list[str]) -> None:
         variables = self.findings.variables
         if not words or words[0] in _DECLARERS:
             for name, _, value in (word.partition("=") for word in words or assignments if is_assignment(word)):
-                variables[name.rstrip("+")] = "" if name.endswith("+") else value
+                variables.assign(name.rstrip("+"), UNKNOWN if name.endswith("+") else value)
         elif words[0] in _FORGETTERS:
             for name in words[1:]:
-                variables.pop(name, None)
+                variables.assign(name, UNKNOWN)
 
-    def _take_redirect(self) -> str:
-        """The next redirect operator, without the descriptor in front of it; else nothing."""
+    def _take_descriptor(self) -> str:
+        """The `2` of `2>`, if the next token is one."""
         token = self.peek()
         if _is_descriptor(token) and self.text.startswith(("<", ">"), self.position + len(token)):
             self.take(token)
-            token = self.peek()
-        return token if token in REDIRECTS and self.take(token) else END
+            return token
+        return ""
 
     def _announce_here_document(self, operator: str, feeds: Input) -> None:
         self.skip_blanks()

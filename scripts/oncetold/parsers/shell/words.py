@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod  # Loaded by the interpreter's own start-up.
 from oncetold.parsers.shell.calls import Findings, printed_by
 from oncetold.parsers.shell.cursor import END, PROCESS_SUBSTITUTIONS, WORD_ENDS, Cursor
 from oncetold.parsers.shell.escapes import read_ansi_quoted, read_backticks, read_escape
-from oncetold.parsers.shell.limits import Budget, Unparsable
+from oncetold.parsers.shell.limits import STEP, Budget, Unparsable
 
 # Marks where an expansion splits a word in two. No script can hold this character.
 FIELD_BREAK = "\0"
@@ -26,6 +26,7 @@ class WordReader(Cursor, ABC):
         budget.spend(len(text))
         self.budget = budget
         self.findings = findings
+        self._not_arithmetic: set[int] = set()
 
     @abstractmethod
     def read_substitution(self) -> None:
@@ -38,6 +39,7 @@ class WordReader(Cursor, ABC):
     def read_word(self) -> str:
         if not self.at_word():
             raise Unparsable
+        self.budget.spend(STEP)
         parts = [self.take_until(WORD_ENDS + _QUOTING)]
         while self._word_goes_on(parts[-1]):
             parts += [self._read_special(), self.take_until(WORD_ENDS + _QUOTING)]
@@ -54,7 +56,7 @@ class WordReader(Cursor, ABC):
 
     def skip_arithmetic(self) -> bool:
         """Pass over `((...))`. Stay put if it turns out to be one subshell inside another."""
-        if not self.at("(("):
+        if not self.at("((") or self.position in self._not_arithmetic:
             return False
         start, known_calls = self.position, len(self.findings.calls)
         self.position += 2
@@ -62,6 +64,7 @@ class WordReader(Cursor, ABC):
         if self.take(")"):
             return True
         self.budget.spend(self.position - start)
+        self._not_arithmetic.add(start)
         self.position = start
         del self.findings.calls[known_calls:]
         return False
@@ -115,12 +118,12 @@ class WordReader(Cursor, ABC):
         if self.take("{"):
             self._skip_enclosed("{", quoted)
             name, _, default = self.text[start + 1 : self.position - 1].partition(":-")
-            return self.findings.variables.get(name) or ("" if set(default) & set(_QUOTING) else default)
+            return self.findings.variables.get(name, "" if set(default) & set(_QUOTING) else default)
         if self.take("$"):
             return ""
         while self.char().isalnum() or self.at("_"):
             self.position += 1
-        return self.findings.variables.get(self.text[start : self.position], "")
+        return self.findings.variables.get(self.text[start : self.position])
 
     def _skip_enclosed(self, opener: str, quoted: bool = False) -> None:
         """Text that is no command, though substitutions inside it run. Braces do not nest; parentheses do."""

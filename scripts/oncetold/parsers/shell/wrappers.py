@@ -38,9 +38,9 @@ def _regular(wrapper: Wrapper, call: Call) -> list[Call | Script]:
         return [Script(scripts[0])]
     if any(option in options for option in wrapper.shells):
         return [Script(" ".join(words))]
-    words = _without_assignments(words)
     if words and wrapper.packages:
         words = [_without_version(words[0]), *words[1:]]
+    words = _without_assignments(words)
     return [Call(words, call.stdin)] if words else []
 
 
@@ -108,7 +108,7 @@ def _xargs(call: Call) -> list[Call | Script]:
     options, _ = split_options(call.words[1:], WRAPPERS["xargs"].valued)
     replaces = options.keys() & {"-I", "-i", "-J", "--replace"}
     started = _regular(WRAPPERS["xargs"], Call(call.words))
-    supplied = [] if replaces else call.stdin.known_text().split()
+    supplied = call.stdin.known_text().split() if started and not replaces else []
     return [Call(inner.words + supplied) for inner in started if isinstance(inner, Call)]
 
 
