@@ -33,6 +33,7 @@ ASSIGNS = r"""\\?["'`]?\]?\*{0,2} {0,20}(?:=>|:=|[:=](?!=))(?:\*\*)?[ \t]{0,20}"
 SAYS = r"(?: (?:for|of|on|to|at|in)(?: \S{1,40}){1,5}?)?(?: (?:is|was|to|should be))(?: now)?:?"
 KEY_BLOCK = r"private key[ a-z]{0,6}-{4,5}"
 BASE64 = r"[a-z0-9+/=]"
+LAST_LINE = rf"(?:\r?\n *{BASE64}+(?![^\r\n]))?"
 
 
 def is_value(found: Found) -> bool:
@@ -75,6 +76,10 @@ def assigns(text: str) -> bool:
     return ":" in text or "=" in text
 
 
+def has_login_url(text: str) -> bool:
+    return any("://" in word and "@" in word for word in text.split())
+
+
 def has_odd_word(text: str) -> bool:
     return any(looks_like_password(word) or looks_like_token(word) or is_word_chain(word) for word in text.split())
 
@@ -86,9 +91,10 @@ def _rule(cues: str, pattern: str, test: Test = is_value, when: Gate = bool) -> 
 RULES = (
     # A whole key block, then one that was cut off.
     _rule("private key", KEY_BLOCK + r"([^-]*(?:-(?!---)[^-]*){0,20})-{4,5} ?end", is_key_body),
-    _rule("private key", KEY_BLOCK + rf"((?:(?:\s|\\n){{0,40}}{BASE64}{{16,}})+(?:\s{BASE64}+$)?)", is_key_body),
+    _rule("private key", KEY_BLOCK + rf"((?:(?:\s|\\n){{0,40}}{BASE64}{{16,}})+{LAST_LINE})", is_key_body),
     # scheme://user:password@host, and web hooks whose path is the secret.
-    _rule("@", r"://[^\s:/]{0,100}:(?!\d{1,5}/)([^\s/]{1,200}|[^\s@]{1,200})@", when=lambda text: "://" in text),
+    _rule("@", r"://[^\s:/]{0,100}:(?!\d{1,5}/)([^\s/]{1,200}|[^\s@]{1,200})@", when=has_login_url),
+    _rule("@", r"://([\w-]{20,200})(?::[\w-]{0,20})?@", is_token, when=has_login_url),
     _rule("slack.com/services/|/api/webhooks/|office.com/webhookb2/", r"<cue>([\w/@-]{20,})"),
     # Headers and commands.
     _rule("bearer |basic ", r"<cue>([\w.~+/=-]{7,}[\w=])", is_token, when=has_odd_word),
@@ -97,9 +103,10 @@ RULES = (
     _rule("sshpass -p|--password|--passphrase", r"<cue>[ =]" + VALUE, is_argument),
     _rule("log in|login|sign in|creds|credentials", r"<cue>:? (?:as |with |is |are )?[\w.@-]{1,60} ?/ ?" + VALUE,
           lambda found: looks_like_password(found.value), when=lambda text: "/" in text),
-    # name = value, and "the password for the database is value".
+    # name = value, "the password for the database is value", "password value" and <name>value</name>.
     _rule(f"{PASSWORDS}|{TOKENS}", "<cue>" + ASSIGNS + VALUE, is_labelled_secret, when=assigns),
     _rule(f"{PASSWORDS}|{TOKENS}", f"<cue>{SAYS} {VALUE}", is_labelled_secret, when=has_odd_word),
     _rule(f"{PASSWORDS}|{TOKENS}", r"<cue> (?=\S{6})(?!<cue>)" + VALUE, is_labelled_secret, when=has_odd_word),
+    _rule(f"{PASSWORDS}|{TOKENS}", r"<cue>>([^<\s]{4,200})</", is_labelled_secret, when=lambda text: "</" in text),
     *tokens.RULES,
 )  # fmt: skip

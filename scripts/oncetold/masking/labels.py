@@ -6,7 +6,7 @@ from oncetold.masking.marks import CREDENTIAL, MARKS
 from oncetold.masking.rules import cover_spans
 from oncetold.masking.shapes import has_digit, has_inner_symbol, is_file_name, is_term, is_word_chain, mixes_case
 from oncetold.masking.suspects import is_known_form
-from oncetold.masking.vocabulary import COMMON, HINTS, LINKS, PASSWORDS, PHRASES, UNSPACED_LINKS
+from oncetold.masking.vocabulary import COMMON, FILLERS, HINTS, LINKS, PASSWORDS, PHRASES, QUALIFIERS, UNSPACED_LINKS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,9 @@ REACH = 300  # characters after a label
 NEAR = 8  # words after a label
 QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』"}
 ASSIGNS = ":=>：＝"
+VALUE_FOLLOWS = ("--password", "requirepass", "IDENTIFIED BY", "PASSWORD", "asło to")
 STOPS = ",;<>(){}，。、；" + '"`'
+WORD_ENDS = STOPS + UNSPACED_LINKS + "=：＝ \t\r\n\xa0\u3000"
 
 
 def mask_labelled(text: str) -> str:
@@ -48,25 +50,35 @@ def _is_inside_word(text: str, index: int) -> bool:
 
 
 def _secrets_after(text: str, start: int, labels: list[str]) -> Iterator[Span]:
-    """Odd words near the label. Where a password is announced by "is" or ":", the word there too, however plain."""
-    announced = False
-    for count, (first, last) in enumerate(_words(text, start)):
-        word, gap = text[first:last], text[start:first]
-        assigned = any(map(gap.__contains__, ASSIGNS)) and (count == 0 or labels is not HINTS)
-        if count == NEAR or (count and "\n" in gap and not assigned) or (word in MARKS and (announced or assigned)):
+    """Odd words near the label, and the word that "is" or ":" announces, however plain."""
+    passed: list[str] = []
+    end = start
+    for first, last in _words(text, start):
+        word, gap = text[first:last], text[end:first]
+        assigned = any(map(gap.__contains__, ASSIGNS)) and not (passed and labels is HINTS)
+        if len(passed) == NEAR or gap[:2] in (". ", "? ") or (passed and "\n" in gap and not assigned):
             return
-        if word.lower() in LINKS:
-            announced = labels is not HINTS
-        elif (announced or assigned) and not _is_common(word):
-            yield first, _phrase_end(text, last) if labels is PHRASES or _is_word_list(text, last) else last
+        announced = assigned or (labels is not HINTS and _announces(passed, text[max(start - NEAR * 6, 0) : start]))
+        if announced and (word in MARKS or not _is_common(word)):
+            is_phrase = labels is PHRASES or (word not in MARKS and _is_word_list(text, last))
+            yield first, _phrase_end(text, last) if is_phrase else last
             return
-        elif _is_odd(word, gap[-1:] in QUOTES and labels is not HINTS):
+        if _is_odd(word, quoted=gap[-1:] in QUOTES and labels is not HINTS):
             yield first, last
-        else:
-            announced = announced and word.lower() in ("now", "just", "still", "actually")
-        if text[last : last + 2] in (". ", "? "):
-            return
-        start = last
+        passed.append(word.lower())
+        end = last
+
+
+def _announces(passed: list[str], lead: str) -> bool:
+    """Whether the value comes next: after "password is" or "set the password to", but not "password form is"."""
+    words = [word for word in passed if word not in FILLERS]
+    if not words:
+        return lead.endswith(VALUE_FOLLOWS)
+    if words[-1] == "to":
+        return any(verb in f"{lead} {words[0]}".lower() for verb in ("set", "chang", "updat", "rotat"))
+    if words[-1] in ("is", "was", "are", "be"):
+        return len(words) == 1 or words[0] in QUALIFIERS
+    return words[-1] in LINKS
 
 
 def _words(text: str, start: int) -> Iterator[Span]:
@@ -95,9 +107,7 @@ def _word_end(text: str, start: int, stop: int) -> int:
     unspaced, end = _is_unspaced(text[start]), start + 1
     if text[start] in UNSPACED_LINKS:
         return end
-    while end < stop and not (text[end].isspace() or text[end] in STOPS + "=" or text[end] in UNSPACED_LINKS):
-        if _is_unspaced(text[end]) != unspaced:
-            break
+    while end < stop and text[end] not in WORD_ENDS and _is_unspaced(text[end]) == unspaced:
         end += 1
     return start + max(len(text[start:end].rstrip(".?:'")), 1)
 
@@ -108,7 +118,14 @@ def _is_unspaced(char: str) -> bool:
 
 def _is_common(word: str) -> bool:
     lowered = word.lower()
-    if lowered in COMMON or len(word) < 3 or _is_unspaced(word[0]) or word.startswith(("${", "--")):
+    if (
+        lowered in COMMON
+        or lowered in LINKS
+        or lowered in FILLERS
+        or len(word) < 3
+        or _is_unspaced(word[0])
+        or word.startswith(("${", "--"))
+    ):
         return True
     return word.isalpha() and word.islower() and word.endswith(("ed", "ing", "ly", "able"))
 

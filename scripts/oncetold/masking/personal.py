@@ -5,11 +5,12 @@ from __future__ import annotations
 from oncetold.masking.hosts import REMOTE_COMMANDS, is_private_host
 from oncetold.masking.marks import CONTACT, HOST, MARKS, SERVER_IP, USER
 from oncetold.masking.rules import Found, Pattern, Words
-from oncetold.masking.shapes import is_file_name, is_hex
+from oncetold.masking.shapes import is_file_name
 
 VERSION_LEADS = ("version", "versions", "v", "ver", "release", "build", "section", "clause", "firmware")
 SHARED_HOMES = ("shared", "public", "default", "user", "username", "runner", "linuxbrew", "node", "you", "me")
 PHONE_LEADS = ("phone", "tel", "mobile", "cell", "fax", "call", "whatsapp", "telefon", "téléphone", "teléfono")
+IPV6 = r"(?<!\w)[0-9a-f]{1,4}(?:::?[0-9a-f]{1,4}){1,7}(?:::)?(?!\w|:\w)"
 PHONE = (
     r"(?<![\w.+/-])(?:\+\d(?:[ .()-]{0,2}\d){7,14}"  # international
     r"|(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[ .-]\d{4}"  # North American
@@ -36,12 +37,13 @@ def is_ipv4(found: Found) -> bool:
 
 
 def is_ipv6(found: Found) -> bool:
-    address = found.value.removesuffix(":") if not found.value.endswith("::") else found.value
+    address = found.value
     groups = [group for group in address.split(":") if group]
-    if not all(len(group) <= 4 and is_hex(group) for group in groups) or address.replace(":", "").isalpha():
+    if address.replace(":", "").isalpha() or (found.before.endswith("[") and found.before[-2:-1].isalnum()):
         return False
     is_short_form = address.count("::") == 1 and 2 <= len(groups) < 8 and len(groups[0]) == 4
-    return (is_short_form or len(groups) == 8) and address.strip("0:") not in ("", "1")
+    is_full_form = len(groups) == 8 and any(len(group) != 2 for group in groups)  # pairs are a fingerprint
+    return (is_short_form or is_full_form) and address.strip("0:") not in ("", "1")
 
 
 def is_phone(found: Found) -> bool:
@@ -53,13 +55,14 @@ def is_own_home(found: Found) -> bool:
     return found.value.lower() not in SHARED_HOMES and found.value not in MARKS and not is_file_name(found.value)
 
 
+def _has_many_colons(text: str) -> bool:
+    return any(word.count(":") >= 7 for word in text.split())
+
+
 def has_phone_digits(text: str) -> bool:
-    return any(len(word) >= 8 and word.isdigit() for word in _digit_groups(text))
-
-
-def _digit_groups(text: str) -> list[str]:
-    joined = text.encode("ascii", "replace").translate(None, b" .()-").decode()
-    return "".join(char if char.isdigit() else " " for char in joined).split()
+    """Whether eight digits come in a row, once the separators of a phone number are left out."""
+    zeroed = text.encode("ascii", "replace").translate(bytes.maketrans(b"123456789", b"0" * 9), b" .()-")
+    return b"0" * 8 in zeroed
 
 
 HOME = r"(?:(?<![\w.-])|(?<=/mnt/c))(?-i:/home/|/Users/)|[a-z]:[\\/]{1,2}users[\\/]{1,2}"
@@ -68,7 +71,7 @@ NAME = r"""[^\s/\\"'`<>${}%*\[\](),;:]"""
 RULES = (
     Words(CONTACT, is_email, "@._%+-", shortest=6, cues="@", trim=".-@"),
     Words(SERVER_IP, is_ipv4, ".", shortest=7, cues=".", trim="."),
-    Words(SERVER_IP, is_ipv6, ":", shortest=7, cues=":"),
+    Pattern(SERVER_IP, ":", IPV6, is_ipv6, when=lambda text: "::" in text or _has_many_colons(text)),
     Words(HOST, is_private_host, "._-", shortest=2, cues=".|://|@", trim="._-"),
     Pattern(CONTACT, "", PHONE, is_phone, when=has_phone_digits),
     Pattern(CONTACT, "|".join(PHONE_LEADS), r"\b<cue>(?: number| me| is| at| on){0,2}[.:]? (\d(?:[ -]?\d){8,14})\b",

@@ -13,7 +13,7 @@ FOLLOWERS = {
     "v": "aeio", "w": "aehinor", "x": "ceipt", "y": "enops", "z": "aeio",
 }  # fmt: skip
 TERMS = (
-    "aes argon base bcrypt blake ed25519 es256 fido hs256 hs512 int md5 oauth pbkdf pkcs rs256 rsa scrypt sha "
+    "aes argon base base64url bcrypt blake ed25519 es256 fido hs256 hs512 int md5 oauth pbkdf pkcs rs256 rsa scrypt sha "
     "uint utf uuid varchar x509 x86 1password auth0 python"
 )
 EXTENSIONS = (
@@ -55,10 +55,10 @@ def is_word_chain(value: str) -> bool:
     return value.count("-") >= 3 and not has_digit(value) and all(len(word) > 2 for word in value.split("-"))
 
 
-def looks_random(value: str) -> bool:
+def looks_random(value: str, usual_share: float = 0.6) -> bool:
     """Whether too few neighbouring characters pair up as they do in words and numbers."""
     pairs = [pair for piece in pieces(value) for pair in zip(piece, piece[1:])]
-    return sum(_pair_up(*pair) for pair in pairs) < 0.6 * len(pairs)
+    return sum(_pair_up(*pair) for pair in pairs) < usual_share * len(pairs)
 
 
 def _pair_up(first: str, second: str) -> bool:
@@ -100,6 +100,8 @@ def _is_variable(value: str) -> bool:
 def _is_code(value: str) -> bool:
     name = value.replace("[", "(").replace("<", "(").partition("(")[0]
     is_name = all(part.isidentifier() for part in name.split("."))
+    if is_name and name != value and ("." in name or value.endswith("(")):
+        return True
     return is_name and (name != value or "." in name) and not has_digit(name) and not looks_random(name)
 
 
@@ -123,4 +125,4 @@ def looks_like_token(value: str) -> bool:
         return False
     if len(value) >= 16 and (is_hex(value) or looks_random(value)):
         return True
-    return any(len(piece) >= 8 and mixes_letters_and_digits(piece) for piece in pieces(value))
+    return any(len(piece) >= 8 and mixes_letters_and_digits(piece) and not is_term(piece) for piece in pieces(value))

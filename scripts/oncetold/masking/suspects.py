@@ -1,4 +1,4 @@
-"""The blunt rules for words that might be a secret with no label near them."""
+"""The blunt rules for words that might be a secret, by their look or their place in a command."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ from oncetold.masking.marks import CREDENTIAL
 from oncetold.masking.rules import Found, Pattern, Words
 from oncetold.masking.shapes import (
     has_inner_symbol,
+    is_reference,
     is_term,
     looks_random,
     mixes_case,
     mixes_letters_and_digits,
     pieces,
 )
+from oncetold.masking.vocabulary import COMMON
 
 ENTRY_PREFIXES = ("LRN", "ERR", "FEAT")
+TIME_SIGNS = str.maketrans("", "", "-:.+Z")
 MODEL_PREFIXES = ("claude-", "gpt-", "gemini-", "llama-")
 
 
@@ -24,7 +27,7 @@ def is_known_form(word: str) -> bool:
         return len(parts[1]) == 8 and parts[1].isdigit() and len(parts[2]) <= 6
     if word.startswith(("loop-", *MODEL_PREFIXES)):
         return not any(len(part) >= 8 and mixes_letters_and_digits(part) for part in parts)
-    return is_term(word) or (len(parts) == 3 and len(word) == 13 and word.replace("T", "").replace("-", "").isdigit())
+    return is_term(word) or (word[10:11] == "T" and word.replace("T", "").translate(TIME_SIGNS).isdigit())
 
 
 def is_suspect(found: Found) -> bool:
@@ -36,7 +39,9 @@ def is_suspect(found: Found) -> bool:
     if "@" not in word and has_inner_symbol(word):
         return word.lower() != word.upper()
     longest = max(pieces(word), key=len, default="")
-    return len(longest) >= (10 if mixes_case(longest[1:]) else 16) and looks_random(longest)
+    if len(longest) >= 16:
+        return looks_random(longest)
+    return len(longest) >= 10 and mixes_case(longest[1:]) and looks_random(longest, usual_share=0.5)
 
 
 def is_encoded(found: Found) -> bool:
@@ -49,6 +54,14 @@ def is_long_number(found: Found) -> bool:
     return sum(map(str.isdigit, found.value)) >= 12
 
 
+def is_uncommon(found: Found) -> bool:
+    return found.value.lower() not in COMMON and not is_reference(found.value) and found.value[0] != "-"
+
+
+def has_flag(text: str) -> bool:
+    return " -" in text
+
+
 def has_many_digits(text: str) -> bool:
     return sum(map(text.count, "0123456789")) >= 12
 
@@ -57,4 +70,12 @@ RULES = (
     Words(CREDENTIAL, is_encoded, "+/=_-.", shortest=20, trim="."),
     Words(CREDENTIAL, is_suspect, "!#$%&*+@^~_-", shortest=8, trim="*_-"),
     Pattern(CREDENTIAL, "", r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}", is_long_number, when=has_many_digits),
-)
+    # Short flags that take a password, the user and password of a login, and netrc.
+    Pattern(CREDENTIAL, "login|redis-cli|mongo|sqlcmd|ldap|zip|smbclient|ipmitool|mosquitto|keytool",
+            r"<cue>[^\n]{0,200}? -(?:[apw]|storepass) ?(?!\d{1,5}\b)(\S{4,})", is_uncommon, when=has_flag),
+    Pattern(CREDENTIAL, "log in|login|logged in|sign in|creds|credentials|admin|root",
+            r"<cue>(?:[^\n/]{0,40} / |:? (?:as|with|is|are) [\w.@-]{1,40}[:/]|(?<=admin):)([^\s/]{4,})", is_uncommon,
+            when=lambda text: "/" in text or ":" in text),
+    Pattern(CREDENTIAL, " pass", r"\b(?:login|user|username|as) \S{1,60} (?:and |with )?pass(?:word)? (\S{4,})",
+            is_uncommon, when=lambda text: " pass " in text or " password " in text),
+)  # fmt: skip

@@ -13,11 +13,10 @@ PHRASES = _words(
 )
 # Labels of a secret that may be a plain word.
 PASSWORDS = _words(
-    "password passwd passcode pwd pw psk pswd requirepass secret creds credentials identified+by "
-    "passwort kennwort wachtwoord lösenord adgangskode passord salasana mot+de+passe mdp contraseña contrasena clave "
-    "senha palavra-passe parola hasło haslo heslo geslo lozinka jelszó şifre sifre пароль пароля паролем парола "
-    "κωδικός kata+sandi mật+khẩu पासवर्ड รหัสผ่าน סיסמה كلمة+المرور كلمة+السر "
-    "密码 密碼 口令 パスワード 暗証番号 合言葉 비밀번호 비번 암호"
+    "password passwd passcode pwd pw psk pswd requirepass secret creds credentials identified+by passwort kennwort "
+    "wachtwoord lösenord adgangskode passord salasana mot+de+passe mdp contraseña contrasena clave senha palavra-passe "
+    "parola hasło hasło+to haslo heslo geslo lozinka jelszó şifre sifre пароль пароля паролем парола κωδικός "
+    "kata+sandi mật+khẩu पासवर्ड รหัสผ่าน סיסמה كلمة+المرور كلمة+السر 密码 密碼 口令 パスワード 暗証番号 合言葉 비밀번호 비번 암호"
 )
 # Labels that have everyday meanings too, so their value has to be assigned or look odd.
 HINTS = _words(
@@ -27,18 +26,18 @@ HINTS = _words(
     "密钥 密鑰 秘钥 令牌 验证码 トークン キー 토큰 인증번호"
 )
 UNSPACED_LINKS = "是为為成はがを는은"
-# Words that announce the value.
+# Words that may stand between the link and the value, and those that open an aside: "the password for x is".
+FILLERS = _words("now just still actually simply currently always bearer basic jetzt maintenant ahora agora")
+QUALIFIERS = _words("for of on to at in should must will would here there i we you that")
+# Words that announce the value, besides English "is" and "to".
 LINKS = {
-    *_words(
-        "is was are to be it's its ist lautet war auf est c'est es era é è är er je jest este adalah là это теперь на "
-        "- – — →"
-    ),
+    *_words("it's its ist lautet war auf est c'est es era é è är er je jest este adalah là это теперь на - – — →"),
     *UNSPACED_LINKS,
 }
 # Words that follow "the password is" in a sentence that gives nothing away.
 COMMON = set(
     _words(
-        "about after again all already also always and any anything bad because been before being blank both broken "
+        "about after again all already also and any anything are was bad because been before being blank both broken "
         "but can case-sensitive change check correct default different does don't done empty every false field file "
         "fine first flag for form from get gone good has have here hidden how incorrect inside instead into invalid "
         "its just keep kept last leave lives log login long longer lost make mandatory more most must needs never new "

@@ -1,0 +1,87 @@
+"""The blunt level, on forms that no fine rule was written for."""
+
+import pytest
+
+from oncetold.masking import mask_bluntly
+from support.secret_cases import ALNUM, B64, DIG, HEX, LOW, UP, Maker, leaks, pem, url
+
+PLAIN_WORD_FORMS = """\
+no, the password is <S>
+the password for the old wiki should be <S>, try again
+I changed the password to <S>
+use <S> as the password
+pw: <S>
+machine ftp login bob password <S>
+<password><S></password>
+<add key="DbPassword" value="<S>" />
+Server=db;User Id=sa;Pwd=<S>;Encrypt=true
+CREATE USER app IDENTIFIED BY '<S>';
+requirepass <S>
+tool --password <S> --verbose
+redis-cli -a <S> ping
+docker login -u ci -p <S>
+Cookie: theme=dark; session=<S>
+X-Api-Key: <S>
+log in with admin / <S>
+creds are admin:<S>
+das Passwort für den Server ist <S>
+le mot de passe est <S>
+la contraseña es <S>
+a senha é <S>
+hasło to <S>
+Пароль от базы: <S>
+不对，密码是<S>请重试
+パスワードは<S>です
+비밀번호는 <S>입니다
+""".splitlines()
+
+
+def other_forms(m):
+    return [
+        ("try <S> instead", "acme_" + m.of(LOW + DIG, 24)),
+        ("try <S> instead", m.of(LOW + UP, 24)),
+        ("try <S> instead", m.of(B64, 43) + "="),
+        ("try <S> instead", m.of(HEX, 32)),
+        ("try <S> instead", f"{m.word()}&{m.word()}!"),
+        ("请用<S>登录", m.human()),
+        ("the PIN is <S>", m.of(DIG, 4)),
+        ("验证码是<S>", m.of(DIG, 6)),
+        ("card <S> was declined", " ".join(m.of(DIG, 4) for _ in range(4))),
+        ("my recovery phrase is <S>", m.phrase(" ") + " " + m.phrase(" ")),
+        ("the wifi password is <S>", m.phrase(" ")),
+        ("backup codes: <S>", " ".join(m.of(LOW + DIG, 4) + "-" + m.of(LOW, 4) for _ in range(4))),
+        ("пароль <S>", "выдра" + m.of(DIG, 4)),
+        ("password:\n<S>", m.word() + m.word()),
+        ("<S>\n" + pem("RSA").rpartition("\n")[2], m.pem_body()),
+        (url("amqp", "app", "localhost"), m.word() + "/" + m.of(ALNUM, 6)),
+    ]
+
+
+@pytest.mark.parametrize("form", PLAIN_WORD_FORMS)
+def test_a_labelled_password_goes_even_when_it_is_a_plain_word(form):
+    assert "walnut" not in mask_bluntly(form.replace("<S>", "walnut"))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_other_forms_go(seed):
+    masked = [(secret, mask_bluntly(form.replace("<S>", secret))) for form, secret in other_forms(Maker(seed))]
+    assert [text for secret, text in masked if leaks(secret, text)] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "no, I meant pnpm",
+        "the password is required, and the password form is ugly",
+        "never commit the secret to git or send a password to Slack",
+        "the token is expired, so make the tests pass and pin the version to 3.11.7",
+        "the primary key is customer_id",
+        "see LRN-20260115-001 and loop-record-fix-login-2026-01-15 from 2026-01-15T09:30:00Z",
+        "use claude-sonnet-4-5 with argon2id, PostgreSQL and getElementsByTagName",
+        "Geschwindigkeitsbegrenzung, najprawdopodobniej, internationalization",
+        "不对，密码不要写在日志里",
+        "that's **wrong**, don't do it!!!!!!!!",
+    ],
+)
+def test_ordinary_words_and_ids_stay(text):
+    assert mask_bluntly(text) == text
