@@ -24,6 +24,14 @@ Cookie: theme=dark; session=<S>
 X-Api-Key: <S>
 log in with admin / <S>
 creds are admin:<S>
+sqlplus scott/<S>@orcl
+htpasswd -b .htpasswd bob <S>
+echo <S> | sudo -S true
+ConvertTo-SecureString '<S>' -AsPlainText
+smtp.login('bob', '<S>')
+my password's <S>
+wrong password. Try <S>
+비번 <S> 로 해봐
 das Passwort für den Server ist <S>
 le mot de passe est <S>
 la contraseña es <S>
@@ -50,6 +58,10 @@ def other_forms(m):
         ("my recovery phrase is <S>", m.phrase(" ") + " " + m.phrase(" ")),
         ("the wifi password is <S>", m.phrase(" ")),
         ("backup codes: <S>", " ".join(m.of(LOW + DIG, 4) + "-" + m.of(LOW, 4) for _ in range(4))),
+        ("authenticator seed <S>", " ".join(m.of(LOW + "234567", 4) for _ in range(8))),
+        ("wallet mnemonic:\n<S>", m.phrase(" ") + "\n" + m.phrase(" ")),
+        ("- name: DB_PASSWORD\n  value: <S>", m.word()),
+        ("try <S>", m.word().title() + "." + m.of(DIG, 4)),
         ("пароль <S>", "выдра" + m.of(DIG, 4)),
         ("password:\n<S>", m.word() + m.word()),
         ("<S>\n" + pem("RSA").rpartition("\n")[2], m.pem_body()),
@@ -75,6 +87,8 @@ def test_other_forms_go(seed):
         "the password is required, and the password form is ugly",
         "never commit the secret to git or send a password to Slack",
         "the token is expired, so make the tests pass and pin the version to 3.11.7",
+        "make sure that this does work when they push",
+        "loop-record-password-reset-2026-01-15",
         "the primary key is customer_id",
         "see LRN-20260115-001 and loop-record-fix-login-2026-01-15 from 2026-01-15T09:30:00Z",
         "use claude-sonnet-4-5 with argon2id, PostgreSQL and getElementsByTagName",

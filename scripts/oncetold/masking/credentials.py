@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     Gate = Callable[[str], bool]
 
 PASSWORD_WORDS = ("password", "passwd", "passphrase", "passcode", "pwd", "_pass")
-PASSWORDS = "|".join(PASSWORD_WORDS)
 TOKENS = "token|secret|credential|credentials|apikey|api key|api-key|_key|access key|accesskey|accountkey|secret key"
+LABELS = "|".join((*PASSWORD_WORDS, TOKENS))
 NOT_VALUES = ("true", "false", "none", "null", "nil", "undefined", "str", "string", "required", "yes", "no", "prompt")
 
 QUOTED = r"""\\?"([^"\n]{0,199}[^"\n\\])\\?"|'([^'\n]{1,200})'|`([^`\n]{1,200})`"""
@@ -73,7 +73,12 @@ def _is_set_literally(found: Found) -> bool:
 
 
 def assigns(text: str) -> bool:
-    return ":" in text or "=" in text
+    return any(gap.lstrip("\\\"'`]* ").startswith((":", "=")) for gap in _after_labels(text))
+
+
+def _after_labels(text: str) -> list[str]:
+    lowered = text.lower()
+    return [rest[:30] for label in LABELS.split("|") for rest in lowered.split(label)[1:]]
 
 
 def has_login_url(text: str) -> bool:
@@ -81,7 +86,8 @@ def has_login_url(text: str) -> bool:
 
 
 def has_odd_word(text: str) -> bool:
-    return any(looks_like_password(word) or looks_like_token(word) or is_word_chain(word) for word in text.split())
+    words = {word for word in text.split() if len(word) >= 10 or not word.rstrip(".,:;").isalpha()}
+    return any(looks_like_password(word) or looks_like_token(word) or is_word_chain(word) for word in words)
 
 
 def _rule(cues: str, pattern: str, test: Test = is_value, when: Gate = bool) -> Pattern:
@@ -104,9 +110,9 @@ RULES = (
     _rule("log in|login|sign in|creds|credentials", r"<cue>:? (?:as |with |is |are )?[\w.@-]{1,60} ?/ ?" + VALUE,
           lambda found: looks_like_password(found.value), when=lambda text: "/" in text),
     # name = value, "the password for the database is value", "password value" and <name>value</name>.
-    _rule(f"{PASSWORDS}|{TOKENS}", "<cue>" + ASSIGNS + VALUE, is_labelled_secret, when=assigns),
-    _rule(f"{PASSWORDS}|{TOKENS}", f"<cue>{SAYS} {VALUE}", is_labelled_secret, when=has_odd_word),
-    _rule(f"{PASSWORDS}|{TOKENS}", r"<cue> (?=\S{6})(?!<cue>)" + VALUE, is_labelled_secret, when=has_odd_word),
-    _rule(f"{PASSWORDS}|{TOKENS}", r"<cue>>([^<\s]{4,200})</", is_labelled_secret, when=lambda text: "</" in text),
+    _rule(LABELS, "<cue>" + ASSIGNS + VALUE, is_labelled_secret, when=assigns),
+    _rule(LABELS, f"<cue>{SAYS} {VALUE}", is_labelled_secret, when=has_odd_word),
+    _rule(LABELS, r"<cue> (?=\S{6})(?!<cue>)" + VALUE, is_labelled_secret, when=has_odd_word),
+    _rule(LABELS, r"<cue>>([^<\s]{4,200})</", is_labelled_secret, when=lambda text: "</" in text),
     *tokens.RULES,
 )  # fmt: skip

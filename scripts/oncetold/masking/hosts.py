@@ -55,7 +55,7 @@ REMOTE_COMMANDS = ("ssh", "scp", "sftp", "rsync", "mosh", "ssh-copy-id")
 
 def is_private_host(found: Found) -> bool:
     name = found.value.lower()
-    if not name[-1].isalnum() or name.replace(".", "").isdigit():
+    if name.replace(".", "").isdigit() or ("." not in name and found.text[found.start - 1] not in "/@"):
         return False
     return (_is_addressed(found) or _is_bare_host(found)) and not _is_public(name)
 

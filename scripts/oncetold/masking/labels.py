@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from oncetold.masking.rules import Span
 
 REACH = 300  # characters after a label
+LEAD = 50  # characters before it
 NEAR = 8  # words after a label
 QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』"}
 ASSIGNS = ":=>：＝"
-VALUE_FOLLOWS = ("--password", "requirepass", "IDENTIFIED BY", "PASSWORD", "asło to")
+VALUE_FOLLOWS = ("--password", "requirepass", "IDENTIFIED BY", "PASSWORD", "asło to", "alasana on", "pw")
+OFFERS = ("try", "it's", "its")
 STOPS = ",;<>(){}，。、；" + '"`'
 WORD_ENDS = STOPS + UNSPACED_LINKS + "=：＝ \t\r\n\xa0\u3000"
 
@@ -28,6 +30,8 @@ def mask_labelled(text: str) -> str:
     spans: list[Span] = []
     for labels in (PHRASES, PASSWORDS, HINTS):
         for start, end in _find_labels(text, lowered, labels):
+            if _is_inside_id(text, start):
+                continue
             spans += _secrets_after(text, end, labels)
             spans += _secret_before(text, start) if labels is PASSWORDS else []
     return cover_spans(text, sorted(spans), CREDENTIAL)
@@ -44,6 +48,11 @@ def _find_labels(text: str, lowered: str, labels: list[str]) -> Iterator[Span]:
             start = lowered.find(label, end)
 
 
+def _is_inside_id(text: str, index: int) -> bool:
+    _, prefix, slug = text[max(index - REACH, 0) : index].rpartition("loop-")
+    return bool(prefix) and text[index - 1] == "-" and f"a{slug}".replace("-", "").isalnum()
+
+
 def _is_inside_word(text: str, index: int) -> bool:
     pair = text[max(index - 1, 0) : index + 1]
     return len(pair) == 2 and pair.isascii() and pair.isalpha() and not (pair[0].islower() and pair[1].isupper())
@@ -51,14 +60,14 @@ def _is_inside_word(text: str, index: int) -> bool:
 
 def _secrets_after(text: str, start: int, labels: list[str]) -> Iterator[Span]:
     """Odd words near the label, and the word that "is" or ":" announces, however plain."""
+    lead, end = text[max(start - LEAD, 0) : start], start
     passed: list[str] = []
-    end = start
     for first, last in _words(text, start):
         word, gap = text[first:last], text[end:first]
         assigned = any(map(gap.__contains__, ASSIGNS)) and not (passed and labels is HINTS)
-        if len(passed) == NEAR or gap[:2] in (". ", "? ") or (passed and "\n" in gap and not assigned):
+        if len(passed) == NEAR or (not assigned and _has_moved_on(gap, word, passed)):
             return
-        announced = assigned or (labels is not HINTS and _announces(passed, text[max(start - NEAR * 6, 0) : start]))
+        announced = assigned or (labels is not HINTS and _announces(lead, passed, text[last : last + 1]))
         if announced and (word in MARKS or not _is_common(word)):
             is_phrase = labels is PHRASES or (word not in MARKS and _is_word_list(text, last))
             yield first, _phrase_end(text, last) if is_phrase else last
@@ -69,16 +78,21 @@ def _secrets_after(text: str, start: int, labels: list[str]) -> Iterator[Span]:
         end = last
 
 
-def _announces(passed: list[str], lead: str) -> bool:
-    """Whether the value comes next: after "password is" or "set the password to", but not "password form is"."""
+def _has_moved_on(gap: str, word: str, passed: list[str]) -> bool:
+    """Whether a new line or sentence has begun, other than one such as "Try this" or "It's this"."""
+    return (gap[:2] in (". ", "? ") and word.lower() not in (*OFFERS, "it")) or ("\n" in gap and bool(passed))
+
+
+def _announces(lead: str, passed: list[str], next_char: str) -> bool:
+    """Whether the value comes now: after "password is" or "set the password to", but not "password form is"."""
     words = [word for word in passed if word not in FILLERS]
     if not words:
-        return lead.endswith(VALUE_FOLLOWS)
+        return lead.endswith(VALUE_FOLLOWS) or _is_unspaced(lead[-1])
     if words[-1] == "to":
         return any(verb in f"{lead} {words[0]}".lower() for verb in ("set", "chang", "updat", "rotat"))
     if words[-1] in ("is", "was", "are", "be"):
-        return len(words) == 1 or words[0] in QUALIFIERS
-    return words[-1] in LINKS
+        return len(words) == 1 or words[0] in QUALIFIERS or words[-2] == "it"
+    return words[-1] in LINKS or (words[-1] in OFFERS and next_char in ("", "\n", ".", ","))
 
 
 def _words(text: str, start: int) -> Iterator[Span]:
@@ -139,8 +153,11 @@ def _is_odd(word: str, quoted: bool) -> bool:
 
 
 def _phrase_end(text: str, start: int) -> int:
-    rest = text[start : start + REACH].partition("\n")[0].partition(". ")[0]
-    return start if rest[:1] in QUOTES.values() else start + len(rest.rstrip(". "))
+    """The end of the sentence, or of the paragraph, since a list of words or codes may take several lines."""
+    rest = text[start : start + REACH].partition("\n\n")[0]
+    if "1. " not in text[max(start - LEAD, 0) : start]:
+        rest = rest.partition(". ")[0]
+    return start if rest[:1] in QUOTES.values() else start + len(rest.rstrip(". \r\n"))
 
 
 def _is_word_list(text: str, start: int) -> bool:

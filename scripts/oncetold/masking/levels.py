@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncetold.masking import credentials, personal, suspects
+from oncetold.masking import commands, credentials, personal, suspects
 from oncetold.masking.labels import mask_labelled
 from oncetold.masking.marks import to_marks, to_placeholders
 from oncetold.masking.names import mask_names
@@ -28,7 +28,8 @@ def mask(text: str, names: Sequence[str] = ()) -> str:
 
 def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
     """All that `mask` hides and anything that might be a secret, for text that is stored unseen."""
-    return _settle(text, [*_fine_steps(names), *(rule.apply for rule in suspects.RULES), mask_labelled])
+    blunt_steps = [rule.apply for rule in (*commands.RULES, *suspects.RULES)]
+    return _settle(text, [*_fine_steps(names), *blunt_steps, mask_labelled])
 
 
 def _fine_steps(names: Sequence[str]) -> list[Step]:

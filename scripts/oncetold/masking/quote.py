@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 ELLIPSIS = "…"
-MARGIN = 400  # longer than any secret of several words that a rule must see whole
+MARGIN = 250  # longer than any secret of several words that a rule must see whole
 LONGEST_WORD = 60
 WORD_CHARACTERS = bytes(range(0x21, 0x7F)).decode()
 
 
 def short_quote(text: str, names: Sequence[str] = (), limit: int = 300) -> str:
     """The start of `text` on one line, bluntly masked and then cut to at most `limit` characters."""
-    opening, is_whole = _masked_opening(text.strip(), names, 2 * limit + MARGIN)
+    opening, is_whole = _masked_opening(text.strip(), names, limit + MARGIN)
     # Joining lines, and then cutting, can each give a rule something new to see.
     line = mask_bluntly(" ".join(opening.split()), names)
     if is_whole and len(line) <= limit:

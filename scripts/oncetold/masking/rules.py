@@ -18,9 +18,16 @@ class Found:
     """A candidate, with the text around it on its line."""
 
     def __init__(self, text: str, start: int, end: int) -> None:
+        self.text, self.start, self.end = text, start, end
         self.value = text[start:end]
-        self.before = text[max(start - REACH, 0) : start].rpartition("\n")[2]
-        self.after = text[end : end + REACH].partition("\n")[0]
+
+    @property
+    def before(self) -> str:
+        return self.text[max(self.start - REACH, 0) : self.start].rpartition("\n")[2]
+
+    @property
+    def after(self) -> str:
+        return self.text[self.end : self.end + REACH].partition("\n")[0]
 
     def follows(self, words: Iterable[str], within: int = 1) -> bool:
         """Whether one of `words` is among the last `within` words before the candidate."""

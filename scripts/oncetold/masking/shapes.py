@@ -13,8 +13,8 @@ FOLLOWERS = {
     "v": "aeio", "w": "aehinor", "x": "ceipt", "y": "enops", "z": "aeio",
 }  # fmt: skip
 TERMS = (
-    "aes argon base base64url bcrypt blake ed25519 es256 fido hs256 hs512 int md5 oauth pbkdf pkcs rs256 rsa scrypt sha "
-    "uint utf uuid varchar x509 x86 1password auth0 python"
+    "aes argon base base64url bcrypt blake ed25519 es256 fido hs256 hs512 int md5 oauth pbkdf pkcs rs256 rsa scrypt "
+    "sha uint utf uuid varchar x509 x86 1password auth0 python"
 )
 EXTENSIONS = (
     "bak c cfg conf cpp crt cs css csv db doc docx env gif go gz h html ini java jpeg jpg js json jsx key kt lock log "

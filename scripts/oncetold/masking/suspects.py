@@ -1,4 +1,4 @@
-"""The blunt rules for words that might be a secret, by their look or their place in a command."""
+"""The blunt rules for words that might be a secret by their look alone."""
 
 from __future__ import annotations
 
@@ -6,17 +6,16 @@ from oncetold.masking.marks import CREDENTIAL
 from oncetold.masking.rules import Found, Pattern, Words
 from oncetold.masking.shapes import (
     has_inner_symbol,
-    is_reference,
     is_term,
     looks_random,
     mixes_case,
     mixes_letters_and_digits,
     pieces,
 )
-from oncetold.masking.vocabulary import COMMON
 
 ENTRY_PREFIXES = ("LRN", "ERR", "FEAT")
 TIME_SIGNS = str.maketrans("", "", "-:.+Z")
+KEPT_ENDINGS = ("@latest", "@next", "@main", "@github", "@gitlab", "@localhost")
 MODEL_PREFIXES = ("claude-", "gpt-", "gemini-", "llama-")
 
 
@@ -36,8 +35,8 @@ def is_suspect(found: Found) -> bool:
         return not is_known_form(word)
     if word.isdigit():
         return len(word) >= 9
-    if "@" not in word and has_inner_symbol(word):
-        return word.lower() != word.upper()
+    if has_inner_symbol(word) or (word[-1] in "!#$" and mixes_case(word[1:])):
+        return word.lower() != word.upper() and not word.endswith(KEPT_ENDINGS)
     longest = max(pieces(word), key=len, default="")
     if len(longest) >= 16:
         return looks_random(longest)
@@ -54,12 +53,19 @@ def is_long_number(found: Found) -> bool:
     return sum(map(str.isdigit, found.value)) >= 12
 
 
-def is_uncommon(found: Found) -> bool:
-    return found.value.lower() not in COMMON and not is_reference(found.value) and found.value[0] != "-"
+def is_grouped_code(found: Found) -> bool:
+    """App passwords and authenticator seeds, which are shown in groups of four."""
+    return looks_random(found.value, usual_share=0.7)
 
 
-def has_flag(text: str) -> bool:
-    return " -" in text
+def has_groups(text: str) -> bool:
+    return "1111" in "".join("1" if len(word.rstrip(".,")) == 4 else "0" for word in text.split())
+
+
+def is_dotted_password(found: Found) -> bool:
+    """A word and a number with a dot between, or a crypt hash."""
+    word, _, number = found.value.partition(".")
+    return (word.isalpha() and number.isdigit() and len(number) > 1) or (word[:1] == "$" and word.count("$") >= 3)
 
 
 def has_many_digits(text: str) -> bool:
@@ -67,15 +73,9 @@ def has_many_digits(text: str) -> bool:
 
 
 RULES = (
+    Words(CREDENTIAL, is_dotted_password, "$./", shortest=8, cues=".|$", trim="."),
     Words(CREDENTIAL, is_encoded, "+/=_-.", shortest=20, trim="."),
     Words(CREDENTIAL, is_suspect, "!#$%&*+@^~_-", shortest=8, trim="*_-"),
     Pattern(CREDENTIAL, "", r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}", is_long_number, when=has_many_digits),
-    # Short flags that take a password, the user and password of a login, and netrc.
-    Pattern(CREDENTIAL, "login|redis-cli|mongo|sqlcmd|ldap|zip|smbclient|ipmitool|mosquitto|keytool",
-            r"<cue>[^\n]{0,200}? -(?:[apw]|storepass) ?(?!\d{1,5}\b)(\S{4,})", is_uncommon, when=has_flag),
-    Pattern(CREDENTIAL, "log in|login|logged in|sign in|creds|credentials|admin|root",
-            r"<cue>(?:[^\n/]{0,40} / |:? (?:as|with|is|are) [\w.@-]{1,40}[:/]|(?<=admin):)([^\s/]{4,})", is_uncommon,
-            when=lambda text: "/" in text or ":" in text),
-    Pattern(CREDENTIAL, " pass", r"\b(?:login|user|username|as) \S{1,60} (?:and |with )?pass(?:word)? (\S{4,})",
-            is_uncommon, when=lambda text: " pass " in text or " password " in text),
-)  # fmt: skip
+    Pattern(CREDENTIAL, "", r"\b[a-z0-9]{4}(?: [a-z0-9]{4}){3,}\b", is_grouped_code, when=has_groups),
+)

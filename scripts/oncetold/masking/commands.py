@@ -1,0 +1,42 @@
+"""The blunt rules for places in a command, a call or a login where any word at all is the password."""
+
+from __future__ import annotations
+
+from oncetold.masking.marks import CREDENTIAL
+from oncetold.masking.rules import Found, Pattern
+from oncetold.masking.shapes import is_reference
+from oncetold.masking.vocabulary import COMMON
+
+LOGINS = "log in|login|logged in|sign in|creds|credentials|admin|root"
+LOGIN_LEADS = (
+    "log in as |log in with |sign in as |sign in with |login as |login with |login is |"
+    "creds are |creds: |credentials are |credentials: "
+)
+SHORT_FLAG_TOOLS = "login|redis-cli|mongo|sqlcmd|ldap|zip|smbclient|ipmitool|mosquitto|keytool"
+WORD = r"""["']?([^\s"']{4,200})"""
+
+# The cues, what else the text must hold, and the pattern.
+PLACES = (
+    (SHORT_FLAG_TOOLS, " -", r"<cue>[^\n]{0,200}? -(?:[apw]|storepass) ?(?!\d{1,5}\b)" + WORD),
+    ("sudo -s|chpasswd|stdin", "echo ", r"""echo (?:-n )?""" + WORD + r"""["']? ?\|[^\n]{0,100}?<cue>"""),
+    ("htpasswd -", "b", r"<cue>\w{1,5} \S{1,100} \S{1,60} " + WORD),
+    ("securestring |community ", "-", r"(?:-securestring|snmp\S{0,10} community) (?:-string )?" + WORD),
+    ("sqlplus |impdp |expdp |thin:", "/", r"<cue>\w{1,60}/([^\s@]{4,200})"),
+    ("login(|auth(|auth=(|credential(|authenticate(", ",", r"""<cue>[^\n,()]{1,80}, ?["']([^\n"']{1,200})"""),
+    ("password|secret|token", "value:", r"""<cue>\w{0,30}["']?,?\s{1,40}value: """ + WORD),
+    (LOGINS, " / ", r"<cue>[^\n/]{0,40} / " + WORD),
+    (LOGIN_LEADS, "", r"<cue>[\w.@-]{1,40}[:/](?!/)" + WORD),
+    ("admin:", "", "<cue>" + WORD),
+    (" pass | password ", "", r"\b(?:login|user|username|as) \S{1,60} (?:and |with )?pass(?:word)? " + WORD),
+)
+
+
+def is_uncommon(found: Found) -> bool:
+    return found.value.lower() not in COMMON and not is_reference(found.value) and found.value[0] != "-"
+
+
+def _rule(cues: str, needed: str, pattern: str) -> Pattern:
+    return Pattern(CREDENTIAL, cues, pattern, is_uncommon, when=lambda text: needed in text)
+
+
+RULES = tuple(_rule(*place) for place in PLACES)
