@@ -32,6 +32,12 @@ smtp.login('bob', '<S>')
 my password's <S>
 wrong password. Try <S>
 비번 <S> 로 해봐
+<wsse:Password Type="Text"><S></wsse:Password>
+enable secret 0 <S>
+type <S> when it asks for a password
+암호를 <S>로 바꿨어
+jdbc:mysql://db/x?user=a&password=<S>
+seed: <S> otter
 das Passwort für den Server ist <S>
 le mot de passe est <S>
 la contraseña es <S>
@@ -62,6 +68,10 @@ def other_forms(m):
         ("wallet mnemonic:\n<S>", m.phrase(" ") + "\n" + m.phrase(" ")),
         ("- name: DB_PASSWORD\n  value: <S>", m.word()),
         ("try <S>", m.word().title() + "." + m.of(DIG, 4)),
+        ("the code they sent is <S>", m.of(DIG, 6)),
+        ("ssn <S>", "000-" + m.of(DIG, 2) + "-" + m.of(DIG, 4)),
+        ("usa la contraseña <S>", m.word() + m.word()),
+        ("recovery phrase\n<S>", m.phrase(" ")),
         ("пароль <S>", "выдра" + m.of(DIG, 4)),
         ("password:\n<S>", m.word() + m.word()),
         ("<S>\n" + pem("RSA").rpartition("\n")[2], m.pem_body()),
@@ -89,6 +99,7 @@ def test_other_forms_go(seed):
         "the token is expired, so make the tests pass and pin the version to 3.11.7",
         "make sure that this does work when they push",
         "loop-record-password-reset-2026-01-15",
+        "fix the password validation, then the password reset page",
         "the primary key is customer_id",
         "see LRN-20260115-001 and loop-record-fix-login-2026-01-15 from 2026-01-15T09:30:00Z",
         "use claude-sonnet-4-5 with argon2id, PostgreSQL and getElementsByTagName",

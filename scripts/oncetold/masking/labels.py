@@ -16,10 +16,22 @@ if TYPE_CHECKING:
 
 REACH = 300  # characters after a label
 LEAD = 50  # characters before it
+LONG_WORD = 9
 NEAR = 8  # words after a label
 QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』"}
 ASSIGNS = ":=>：＝"
-VALUE_FOLLOWS = ("--password", "requirepass", "IDENTIFIED BY", "PASSWORD", "asło to", "alasana on", "pw")
+VALUE_FOLLOWS = (
+    "--password",
+    "requirepass",
+    "IDENTIFIED BY",
+    "PASSWORD",
+    "asło to",
+    "alasana on",
+    "pw",
+    "pass is",
+    ":",
+)
+WORD_ENDINGS = ("ed", "ing", "ly", "able", "ion", "ions", "ment", "ments", "ity", "ive", "ness", "less", "ance", "ence")
 OFFERS = ("try", "it's", "its")
 STOPS = ",;<>(){}，。、；" + '"`'
 WORD_ENDS = STOPS + UNSPACED_LINKS + "=：＝ \t\r\n\xa0\u3000"
@@ -67,7 +79,10 @@ def _secrets_after(text: str, start: int, labels: list[str]) -> Iterator[Span]:
         assigned = any(map(gap.__contains__, ASSIGNS)) and not (passed and labels is HINTS)
         if len(passed) == NEAR or (not assigned and _has_moved_on(gap, word, passed)):
             return
-        announced = assigned or (labels is not HINTS and _announces(lead, passed, text[last : last + 1]))
+        is_last = text[last : last + 2] in ("", ".", ". ", ".\n", ", ") or text[last] in "\r\n"
+        announced = assigned or (labels is PHRASES and "\n" in gap)
+        if labels is not HINTS and not announced:
+            announced = _announces(lead, passed, is_last) or _stands_out(lead, word, passed, is_last)
         if announced and (word in MARKS or not _is_common(word)):
             is_phrase = labels is PHRASES or (word not in MARKS and _is_word_list(text, last))
             yield first, _phrase_end(text, last) if is_phrase else last
@@ -83,16 +98,23 @@ def _has_moved_on(gap: str, word: str, passed: list[str]) -> bool:
     return (gap[:2] in (". ", "? ") and word.lower() not in (*OFFERS, "it")) or ("\n" in gap and bool(passed))
 
 
-def _announces(lead: str, passed: list[str], next_char: str) -> bool:
+def _announces(lead: str, passed: list[str], is_last: bool) -> bool:
     """Whether the value comes now: after "password is" or "set the password to", but not "password form is"."""
     words = [word for word in passed if word not in FILLERS]
     if not words:
-        return lead.endswith(VALUE_FOLLOWS) or _is_unspaced(lead[-1])
+        return lead.endswith(VALUE_FOLLOWS)
     if words[-1] == "to":
         return any(verb in f"{lead} {words[0]}".lower() for verb in ("set", "chang", "updat", "rotat"))
-    if words[-1] in ("is", "was", "are", "be"):
+    if words[-1] in ("is", "was", "are", "be", "been"):
         return len(words) == 1 or words[0] in QUALIFIERS or words[-2] == "it"
-    return words[-1] in LINKS or (words[-1] in OFFERS and next_char in ("", "\n", ".", ","))
+    return words[-1] in LINKS or (words[-1] in OFFERS and is_last)
+
+
+def _stands_out(lead: str, word: str, passed: list[str], is_last: bool) -> bool:
+    """A Latin word after a label in another script, or a long word that ends the line just after a label."""
+    if "\u036f" < lead[-1] < "\u1e00" or _is_unspaced(lead[-1]):
+        return word.isascii()
+    return is_last and len(word) >= LONG_WORD and len(passed) <= 1
 
 
 def _words(text: str, start: int) -> Iterator[Span]:
@@ -141,7 +163,7 @@ def _is_common(word: str) -> bool:
         or word.startswith(("${", "--"))
     ):
         return True
-    return word.isalpha() and word.islower() and word.endswith(("ed", "ing", "ly", "able"))
+    return word.isalpha() and word.islower() and word.endswith(WORD_ENDINGS)
 
 
 def _is_odd(word: str, quoted: bool) -> bool:

@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from oncetold.masking.rules import Rule
+
     Step = Callable[[str], str]
 
 MAX_PASSES = 8
@@ -18,7 +20,7 @@ MAX_PASSES = 8
 
 def mask_credentials(text: str) -> str:
     """Credentials alone, with few false alarms: for private notes, and to check that a file holds no secret."""
-    return _settle(text, [rule.apply for rule in credentials.RULES])
+    return _settle(text, _steps(credentials.RULES))
 
 
 def mask(text: str, names: Sequence[str] = ()) -> str:
@@ -28,12 +30,16 @@ def mask(text: str, names: Sequence[str] = ()) -> str:
 
 def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
     """All that `mask` hides and anything that might be a secret, for text that is stored unseen."""
-    blunt_steps = [rule.apply for rule in (*commands.RULES, *suspects.RULES)]
-    return _settle(text, [*_fine_steps(names), *blunt_steps, mask_labelled])
+    # Labels come before suspects, which may swallow a label that is joined to its neighbour.
+    return _settle(text, [*_fine_steps(names), *_steps(commands.RULES), mask_labelled, *_steps(suspects.RULES)])
 
 
 def _fine_steps(names: Sequence[str]) -> list[Step]:
-    return [*(rule.apply for rule in (*credentials.RULES, *personal.RULES)), lambda text: mask_names(text, names)]
+    return [*_steps(credentials.RULES), *_steps(personal.RULES), lambda text: mask_names(text, names)]
+
+
+def _steps(rules: Sequence[Rule]) -> list[Step]:
+    return [rule.apply for rule in rules]
 
 
 def _settle(text: str, steps: list[Step]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncetold.masking.marks import CREDENTIAL
+from oncetold.masking.personal import has_phone_digits
 from oncetold.masking.rules import Found, Pattern, Words
 from oncetold.masking.shapes import (
     has_inner_symbol,
@@ -48,6 +49,11 @@ def is_encoded(found: Found) -> bool:
     return mixes_case(found.value) and looks_random(found.value)
 
 
+def is_symbol_soup(found: Found) -> bool:
+    """Generated keys that draw on brackets and signs too."""
+    return has_inner_symbol(found.value) and looks_random(found.value)
+
+
 def is_long_number(found: Found) -> bool:
     """Card and account numbers, and codes written in groups."""
     return sum(map(str.isdigit, found.value)) >= 12
@@ -56,6 +62,10 @@ def is_long_number(found: Found) -> bool:
 def is_grouped_code(found: Found) -> bool:
     """App passwords and authenticator seeds, which are shown in groups of four."""
     return looks_random(found.value, usual_share=0.7)
+
+
+def has_short_code(text: str) -> bool:
+    return sum(map(text.count, "0123456789")) >= 5
 
 
 def has_groups(text: str) -> bool:
@@ -74,8 +84,13 @@ def has_many_digits(text: str) -> bool:
 
 RULES = (
     Words(CREDENTIAL, is_dotted_password, "$./", shortest=8, cues=".|$", trim="."),
+    Words(CREDENTIAL, is_symbol_soup, "!#$%&*+@^~_-=()", shortest=24),
     Words(CREDENTIAL, is_encoded, "+/=_-.", shortest=20, trim="."),
     Words(CREDENTIAL, is_suspect, "!#$%&*+@^~_-", shortest=8, trim="*_-"),
     Pattern(CREDENTIAL, "", r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}", is_long_number, when=has_many_digits),
+    Pattern(
+        CREDENTIAL, "code|2fa|otp|pin ", r"\b<cue>[^\n\d.]{0,30}(?<![\w-])(\d{3} \d{3}|\d{5,8})\b", when=has_short_code
+    ),
+    Pattern(CREDENTIAL, "-", r"(?<![\w-])\d{3}-\d\d-\d{4}\b", when=has_phone_digits),  # a social security number
     Pattern(CREDENTIAL, "", r"\b[a-z0-9]{4}(?: [a-z0-9]{4}){3,}\b", is_grouped_code, when=has_groups),
 )

@@ -9,11 +9,11 @@ def _words(text: str) -> list[str]:
 PHRASES = _words(
     "passphrase pass+phrase recovery+phrase seed+phrase secret+phrase backup+phrase mnemonic seed+words recovery+words "
     "wallet+seed recovery+code recovery+codes backup+code backup+codes recovery+key app+password security+answer "
-    "12+words 24+words maiden+name cookie: 助记词 сид-фраза"
+    "seed: 12+words 24+words maiden+name cookie: 助记词 сид-фраза"
 )
 # Labels of a secret that may be a plain word.
 PASSWORDS = _words(
-    "password pasword passwrd passowrd passwd passcode pwd pw psk pswd requirepass secret creds credentials "
+    "password pasword passwrd passowrd passwd passcode pass+is pwd pw psk pswd requirepass secret creds credentials "
     "identified+by passwort kennwort wachtwoord lösenord adgangskode passord salasana salasana+on segreto secreto "
     "mot+de+passe mdp contraseña contrasena clave senha palavra-passe parola hasło hasło+to haslo heslo geslo lozinka "
     "jelszó şifre sifre пароль пароля паролем парола κωδικός kata+sandi mật+khẩu पासवर्ड รหัสผ่าน סיסמה كلمة+المرور "
@@ -22,18 +22,20 @@ PASSWORDS = _words(
 # Labels that have everyday meanings too, so their value has to be assigned or look odd.
 HINTS = _words(
     "pass token key apikey auth authorization bearer credential pin otp totp 2fa mfa cvv cvc login salt sig signature "
-    "sessionid sid wifi unlock alarm access+code door+code security+code verification+code code+is combination license "
+    "sessionid sid wifi unlock alarm access+code door+code security+code combination license "
     "licence schlüssel geheimzahl jeton clé código chave chiave "
     "klucz klíč токен ключ пин код 密钥 密鑰 秘钥 令牌 验证码 トークン キー "
     "토큰 인증번호"
 )
 UNSPACED_LINKS = "是为為成はがを는은"
 # Words that may stand between the link and the value, and those that open an aside: "the password for x is".
-FILLERS = _words("now just still actually simply currently always bearer basic jetzt maintenant ahora agora")
-QUALIFIERS = _words("for of on to at in should must will would here there i we you that if van voor")
+FILLERS = _words("now just still actually simply currently always übrigens bearer basic jetzt maintenant ahora agora")
+QUALIFIERS = _words("for of on to at in should should've must will would here there i we you that if since van voor")
 # Words that announce the value, besides English "is" and "to".
 LINKS = {
-    *_words("s it's its ist lautet war auf est c'est es era é è är er je jest este adalah là это теперь на - – — →"),
+    *_words(
+        "s it's its ist heißt lautet war auf est c'est es era é è är er je jest este adalah là это теперь на - – — →"
+    ),
     *UNSPACED_LINKS,
 }
 # Words that follow "the password is" in a sentence that gives nothing away.
