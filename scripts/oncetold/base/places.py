@@ -1,0 +1,32 @@
+"""The folders that do not depend on a project."""
+
+from __future__ import annotations
+
+import os
+
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def config(*parts: str) -> str:
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join("~", ".claude")
+    return os.path.join(os.path.abspath(os.path.expanduser(folder)), *parts)
+
+
+def local(*parts: str) -> str:
+    """Not the plugin's data folder, which an uninstall deletes."""
+    return config("oncetold", *parts)
+
+
+def launcher() -> str:
+    return local("bin", "oncetold")
+
+
+def plugin(*parts: str) -> str:
+    """A wheel carries the plugin inside the package; everywhere else the package is inside the plugin."""
+    carried = os.path.join(PACKAGE, "plugin")
+    return os.path.join(carried if os.path.isdir(carried) else os.path.dirname(os.path.dirname(PACKAGE)), *parts)
+
+
+def journal() -> str:
+    """It exists only while a change is being written, or after a crash in the middle of one."""
+    return local("journal.json")

@@ -1,0 +1,125 @@
+"""Which project a folder belongs to, and how its paths are written down."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.base import files, places
+from oncetold.base.errors import Outside, Problem
+from oncetold.base.ids import digest
+from oncetold.base.locks import Lock
+
+LEARNINGS = ".learnings"
+CONFIG, MAIN = "<config>/", "<main>/"
+PERSONAL = CONFIG + "learnings"
+ANCHOR_VARIABLE = "ONCETOLD_PROJECT"
+
+
+class Project:
+    """One checkout. Linked worktrees have their own `root`, and share `main` and the local state.
+
+    Stored paths are labels that mean the same on any machine: relative to `root`, or led by <config>/ or <main>/.
+    """
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.main = _main_checkout(root) or root
+        name = "".join([char for char in os.path.basename(self.main) if char.isascii() and char.isalnum()])
+        self.state = places.local("projects", f"{name[:30]}-{digest(os.path.normcase(self.main))}")
+
+    def state_file(self, *parts: str) -> str:
+        return os.path.join(self.state, *parts)
+
+    def state_lock(self) -> Lock:
+        return Lock(self.state_file("lock"))
+
+    def path(self, label: str) -> str:
+        for prefix, folder in ((CONFIG, places.config()), (MAIN, self.main)):
+            if label.startswith(prefix):
+                return os.path.join(folder, *label[len(prefix) :].split("/"))
+        return os.path.join(self.root, os.path.expanduser(label) if label.startswith("~/") else label)
+
+    def label(self, path: str) -> str:
+        folders = (("", self.root), (MAIN, self.main), (CONFIG, places.config()), ("~/", os.path.expanduser("~")))
+        for prefix, folder in folders:
+            if files.is_within(path, folder):
+                return prefix + os.path.relpath(path, folder).replace(os.sep, "/")
+        return path
+
+    def display(self, label: str) -> str:
+        """A label as a person would type it."""
+        if not label.startswith((CONFIG, MAIN)):
+            return label
+        path, home = self.path(label), os.path.expanduser("~")
+        return "~" + path[len(home) :] if files.is_within(path, home) else path
+
+    def inside(self, label: str) -> str:
+        """The real path. A repository's links may not lead out of it; the user's own stores may link anywhere."""
+        real = os.path.realpath(self.path(label))
+        if not (label.startswith(CONFIG) or files.is_within(real, self.root) or files.is_within(real, self.main)):
+            raise Outside(f"{self.display(label)} leads outside the project, so it is not used; replace the link")
+        return real
+
+    def read(self, label: str, limit: int = files.MAX_FILE_BYTES) -> bytes | None:
+        return files.read(self.inside(label), limit) if os.path.lexists(self.path(label)) else None
+
+    def checkouts(self) -> list[str]:
+        """The label prefixes of this checkout and, from a worktree, of the main one."""
+        return [""] if self.main == self.root else ["", MAIN]
+
+
+def find_project(cwd: str | None = None) -> Project:
+    """The session's launch folder decides, so a `cd` does not change project; entering a worktree of it does count."""
+    here = os.path.realpath(cwd or os.getcwd())
+    anchor = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get(ANCHOR_VARIABLE)
+    if not anchor:
+        return Project(_root_of(here, known_counts=True))
+    launched = Project(_root_of(os.path.realpath(anchor)))
+    if here == launched.root:
+        return launched
+    current = Project(_root_of(here))
+    return current if current.state == launched.state else launched
+
+
+def _root_of(start: str, known_counts: bool = False) -> str:
+    folders = _upwards(start)
+    for folder in folders:
+        if os.path.lexists(os.path.join(folder, ".git")):
+            return folder
+    for folder in folders:
+        if _has_own_store(folder) or (known_counts and os.path.isdir(Project(folder).state)):
+            return folder
+    return start
+
+
+def _has_own_store(folder: str) -> bool:
+    in_a_skill = os.path.basename(os.path.dirname(folder)) == "skills"
+    return not in_a_skill and os.path.isdir(os.path.join(folder, LEARNINGS))
+
+
+def _upwards(start: str) -> list[str]:
+    """Stops below the home folder, which would otherwise make one project of everything in it."""
+    home, folders = os.path.realpath(os.path.expanduser("~")), [start]
+    while start != home and (parent := os.path.dirname(folders[-1])) not in (home, os.path.dirname(parent)):
+        folders.append(parent)
+    return folders
+
+
+def _main_checkout(root: str) -> str | None:
+    """Believes a worktree's pointer only if the repository points back."""
+    marker = os.path.join(root, ".git")
+    if not os.path.isfile(marker):
+        return None
+    try:
+        admin = _follow(marker)
+        if _follow(os.path.join(admin, "gitdir")) != os.path.realpath(marker):
+            return None
+        common = _follow(os.path.join(admin, "commondir"))
+    except (OSError, ValueError, Problem):
+        return None
+    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+
+
+def _follow(pointer: str) -> str:
+    target = os.fsdecode(files.read(pointer, 8192) or b"").strip().removeprefix("gitdir:").strip()
+    return os.path.realpath(os.path.join(os.path.dirname(pointer), target))

@@ -1,0 +1,1 @@
+"""The one way to change anything that guides the agent: stage, ask, apply."""

@@ -1,0 +1,206 @@
+"""Changes to one entry of a lesson file. They name a field or a section, so proposals can be accepted in any order."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+
+from oncetold.base.errors import Stale
+from oncetold.base.project import PERSONAL
+from oncetold.base.textfile import one_line
+from oncetold.gate.changes.base import Change, Desk, signed
+from oncetold.parsers import conflicts, splice
+from oncetold.parsers.entries import Entry, parse_entries
+from oncetold.policy import ladder
+from oncetold.stores.homes import is_lesson_file
+
+UNNUMBERED = "-XXX"
+_BOOKKEEPING = re.compile(
+    r"\*\*Logged\*\*: [\dTZ:-]+|\*\*Status\*\*: active|### Metadata|- See Also:|- Recurrence-Count: \d+|"
+    r"- (?:First|Last)-Seen: [\d-]+|- Source: (?:conversation|error|user_feedback)"
+)
+
+
+def pointer_to(entry: Entry) -> dict[str, str]:
+    return {"id": entry.id or "", "identity": entry.identity, "summary": one_line(entry.summary or "", 100)}
+
+
+@dataclass(frozen=True)
+class AddEntry(Change):
+    op = "add_entry"
+    id: str  # ends in UNNUMBERED until it is applied
+    text: str
+    starter: str = ""  # the top of a file that does not exist yet
+
+    def claim(self, desk: Desk) -> tuple[str, str] | None:
+        if not self.id.endswith(UNNUMBERED):
+            return None
+        return self.id, desk.next_id(self.id.removesuffix(UNNUMBERED), self.path.startswith(PERSONAL))
+
+    def apply(self, text: str | None) -> str:
+        old = parse_entries(text or "")
+        result = splice.with_entry(self.starter if text is None else text, self.text)
+        new = parse_entries(result)
+        if not is_lesson_file(self.path) or len(new) != len(old) + 1 or new[-1].id != self.id:
+            raise Stale("the entry would not read back as one entry; look for an open code fence or comment")
+        key = new[-1].pattern_key
+        if twin := next((entry for entry in old if key and entry.pattern_key == key and ladder.is_live(entry)), None):
+            raise Stale(f"{twin.id} has the same key by now, so this is a recurrence")
+        return result
+
+    def describe(self) -> list[str]:
+        """The entry's own lines, less the dates and counts, with each title on the line of its text."""
+        lines = [line for line in self.text.splitlines() if line and not _BOOKKEEPING.fullmatch(line)]
+        text = re.sub(r"^### (.*)\n", r"\1: ", "\n".join(lines), flags=re.MULTILINE)
+        text = re.sub(r"\A## \[[\w-]+\] ([\w.-]+)\n(?=(?s:.*)^- Pattern-Key: \1$)", "", text, flags=re.MULTILINE)
+        text = re.sub(
+            r"^(?:\*\*([\w-]+)\*\*|- ([A-Z][\w -]+)):", lambda m: f"{m[1] or m[2]}:", text, flags=re.MULTILINE
+        )
+        text = re.sub(r"\A(Priority: .*)\n(Area: .*)\n((?s:.*))", r"\3\n\1 · \2", text)
+        return text.splitlines()
+
+    def inverse(self) -> Change:
+        return RemoveEntry(self.path, pointer_to(parse_entries(self.text)[0]), self.text)
+
+
+@dataclass(frozen=True)
+class EntryChange(Change):
+    entry: dict[str, str]  # from pointer_to
+
+    def locate(self, text: str | None) -> Entry:
+        if text and conflicts.sides(text):
+            raise Stale("the file has conflict markers; propose a repair first")
+        wanted = (self.entry.get("id") or None, self.entry.get("identity"))
+        found = [entry for entry in parse_entries(text or "") if entry.id == wanted[0] and entry.identity == wanted[1]]
+        if len(found) > 1:
+            found = [entry for entry in found if pointer_to(entry) == self.entry]
+        if len(found) != 1:
+            raise Stale(f"{self.entry.get('id') or 'the entry'} is not there exactly once")
+        return found[0]
+
+    def subheading(self) -> str:
+        return f'{self.entry.get("id", "")} "{self.entry.get("summary", "")}"'.strip()
+
+
+@dataclass(frozen=True)
+class RemoveEntry(EntryChange):
+    op = "remove_entry"
+    text: str
+
+    def apply(self, text: str | None) -> str:
+        entry = self.locate(text)
+        if entry.text != self.text.strip():
+            raise Stale(f"{entry.id} has changed since it was added; archive it instead")
+        return splice.without_entry(text or "", entry)
+
+    def describe(self) -> list[str]:
+        return ["take the entry out"]
+
+    def inverse(self) -> Change:
+        return AddEntry(self.path, self.entry.get("id", ""), self.text)
+
+
+@dataclass(frozen=True)
+class SetField(EntryChange):
+    """None stands for a field that is not there."""
+
+    op = "set_field"
+    name: str
+    before: str | None
+    after: str | None
+
+    def apply(self, text: str | None) -> str:
+        entry = self.locate(text)
+        if self._current(entry) not in (self.before, self.after):
+            raise Stale(f"{self.name} of {entry.id or 'the entry'} has changed")
+        return self._write(text or "", entry)
+
+    def _current(self, entry: Entry) -> str | None:
+        return field_text(entry, self.name)
+
+    def _write(self, text: str, entry: Entry) -> str:
+        return splice.with_field(text, entry, self.name, self.after)
+
+    def describe(self) -> list[str]:
+        return [f"{self.name}: {f'{self.before} → ' if self.before else ''}{self.after or '(none)'}"]
+
+    def inverse(self) -> Change:
+        return replace(self, before=self.after, after=self.before)
+
+
+@dataclass(frozen=True)
+class SetSection(SetField):
+    op = "set_section"
+
+    def _current(self, entry: Entry) -> str | None:
+        return section_text(entry, self.name)
+
+    def _write(self, text: str, entry: Entry) -> str:
+        return splice.with_section(text, entry, self.name, self.after)
+
+    def describe(self) -> list[str]:
+        before, after = (re.sub("(?m)^- ", "", text or "") for text in (self.before, self.after))
+        return [f"{self.name}:", *signed("-", before), *signed("+", after)]
+
+
+@dataclass(frozen=True)
+class Confirm(EntryChange):
+    """Writes nothing. It shows the words that are about to start loading, and refuses if they have changed."""
+
+    op = "confirm"
+    words: str
+
+    def apply(self, text: str | None) -> str | None:
+        if guiding_words(self.locate(text)) != self.words:
+            raise Stale(f"the text of {self.entry.get('id') or 'the entry'} has changed")
+        return text
+
+    def describe(self) -> list[str]:
+        return self.words.splitlines()
+
+
+@dataclass(frozen=True)
+class Count(EntryChange):
+    """Adds `step` to the count. `count` and `known` are filled in under the lock: see History.true_count."""
+
+    op = "count"
+    step: int
+    day: str  # the new Last-Seen, if any
+    count: int = 0
+    known: int = 0
+    day_before: str = ""
+
+    def settled(self, text: str | None, desk: Desk) -> Change:
+        entry = self.locate(text)
+        if self.step > 0 and entry.status == "archived":
+            raise Stale(f"{entry.id} has been archived")
+        count = max(1, desk.history.true_count(entry.identity, entry.count or 1) + self.step)
+        known = desk.history.recurrences(entry.identity) + self.step
+        return replace(self, count=count, known=known, day_before=field_text(entry, "Last-Seen") or "")
+
+    def apply(self, text: str | None) -> str:
+        entry = self.locate(text)
+        written = field_text(entry, "Recurrence-Count") or ""
+        value = re.sub(r"\d+", str(self.count), written, count=1) if entry.count is not None else str(self.count)
+        text = splice.with_field(text or "", entry, "Recurrence-Count", value)
+        return splice.with_field(text, self.locate(text), "Last-Seen", self.day) if self.day else text
+
+    def describe(self) -> list[str]:
+        return [f"Recurrence-Count: {f'{self.count - self.step} → ' if self.step else ''}{self.count}"]
+
+    def inverse(self) -> Change | None:
+        return Count(self.path, self.entry, -self.step, self.day_before) if self.step else None
+
+
+def field_text(entry: Entry, name: str) -> str | None:
+    found = entry.field(name)
+    return found.value if found else None
+
+
+def section_text(entry: Entry, title: str) -> str | None:
+    found = entry.section(title)
+    return found.text if found else None
+
+
+def guiding_words(entry: Entry) -> str:
+    return "\n".join(filter(None, (entry.summary, entry.action, section_text(entry, "Guard"))))

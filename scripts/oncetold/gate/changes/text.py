@@ -1,0 +1,179 @@
+"""Changes to any text file."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from dataclasses import dataclass
+
+from oncetold.base.errors import Stale
+from oncetold.base.textfile import newline_of, with_newline
+from oncetold.gate.changes.base import Change, Desk, signed
+from oncetold.parsers import rules, splice
+
+
+@dataclass(frozen=True)
+class Create(Change):
+    """If the name is taken: refuse, keep the file that is there, or number the new one."""
+
+    op = "create"
+    text: str
+    if_taken: str = "refuse"
+
+    def claim(self, desk: Desk) -> tuple[str, str] | None:
+        if self.if_taken != "number" or not desk.exists(self.path):
+            return None
+        stem, number = self.path.removesuffix(".md"), 2
+        while desk.exists(f"{stem}-{number}.md"):
+            number += 1
+        name = stem.rpartition("/")[2]
+        return name, f"{name}-{number}"
+
+    def apply(self, text: str | None) -> str:
+        if text is not None and self.if_taken != "keep":
+            raise Stale("the file exists already")
+        return self.text if text is None else text
+
+    def describe(self) -> list[str]:
+        return [line for line in signed("+", self.text) if line != "+"] or ["a new, empty file"]
+
+    def inverse(self) -> Change | None:
+        return None if self.if_taken == "keep" else Delete(self.path, self.text)
+
+
+@dataclass(frozen=True)
+class Delete(Change):
+    op = "delete"
+    text: str
+
+    def apply(self, text: str | None) -> None:
+        if text is None or with_newline(text) != with_newline(self.text):
+            raise Stale("the file has changed since it was written")
+
+    def describe(self) -> list[str]:
+        return ["delete the file"]
+
+    def inverse(self) -> Change:
+        return Create(self.path, self.text)
+
+
+@dataclass(frozen=True)
+class Append(Change):
+    """Whole lines at the end. With `once`, not if the file has them already."""
+
+    op = "append"
+    text: str
+    once: bool = False
+
+    def apply(self, text: str | None) -> str:
+        text = text or ""
+        if self.once and f"\n{self.text}" in f"\n{with_newline(text)}\n":
+            return text
+        return splice.insert(text, len(text), ("" if text[-1:] in "\r\n" else "\n") + self.text)
+
+    def describe(self) -> list[str]:
+        return signed("+", self.text.strip("\n"))
+
+    def inverse(self) -> Change:
+        return Replace(self.path, self.text, "")
+
+
+@dataclass(frozen=True)
+class Replace(Change):
+    """One passage, found whatever its line ends."""
+
+    op = "replace"
+    before: str
+    after: str
+    lead: str = ""  # the text on either side, which stays
+    trail: str = ""
+
+    def apply(self, text: str | None) -> str:
+        start, end = self._span(text or "")
+        text = text or ""
+        passage = text[start:end]
+        newline = newline_of(passage if "\n" in with_newline(passage) else text)
+        return text[:start] + with_newline(self.after, newline) + text[end:]
+
+    def _span(self, text: str) -> tuple[int, int]:
+        if not (self.lead or self.before or self.trail or text):
+            return 0, 0
+        found = find_passage(text, self.before, self.lead, self.trail)
+        if len(found) != 1:
+            raise Stale("the passage occurs more than once" if found else "the passage is not in the file")
+        return found[0]
+
+    def describe(self) -> list[str]:
+        before, after = self.before.splitlines(), self.after.splitlines()
+        if len(before) + len(after) <= 12:
+            return [*signed("-", self.before), *signed("+", self.after)]
+        diff = list(difflib.unified_diff(before, after, n=1, lineterm=""))[3:]
+        return ["…" if line.startswith("@@") else f"{line[0]} {line[1:]}".rstrip() for line in diff]
+
+    def inverse(self) -> Change:
+        return Replace(self.path, self.after, self.before, self.lead, self.trail)
+
+
+def find_passage(text: str, passage: str, lead: str = "", trail: str = "") -> list[tuple[int, int]]:
+    """The first two places where it stands, overlapping ones included."""
+    lead, passage, trail = (
+        r"(?:\r\n|(?<!\r)\n|\r(?!\n))".join(map(re.escape, with_newline(part).split("\n")))
+        for part in (lead, passage, trail)
+    )
+    matches = re.finditer(f"(?={lead}({passage}){trail})", text)
+    return [match.span(1) for match, _ in zip(matches, range(2))]
+
+
+def rewrite(path: str, old: str, new: str) -> Replace:
+    """The smallest run of whole lines that turns `old` into `new`, and that is unique in both."""
+    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    shortest = min(len(before), len(after))
+    head = next((at for at in range(shortest) if before[at] != after[at]), shortest)
+    tail = next((at for at in range(shortest - head) if before[-1 - at] != after[-1 - at]), shortest - head)
+    was, now = ("".join(lines[head : len(lines) - tail]) for lines in (before, after))
+    reach = 0
+    while True:
+        lead, trail = "".join(before[max(0, head - reach) : head]), "".join(before[len(before) - tail :][:reach])
+        unique = (len(find_passage(text, part, lead, trail)) == 1 for text, part in ((old, was), (new, now)))
+        if reach > len(before) or all(unique):
+            return Replace(path, was, now, lead, trail)
+        reach = reach * 2 or 1
+
+
+@dataclass(frozen=True)
+class AddRule(Change):
+    op = "add_rule"
+    line: str
+    section: str = ""
+
+    def apply(self, text: str | None) -> str:
+        if text and self.line in text.splitlines():
+            raise Stale("the rule is there already")
+        return rules.with_rule(text, self.line, self.section)
+
+    def subheading(self) -> str:
+        return f'under "{self.section}"' if self.section else ""
+
+    def describe(self) -> list[str]:
+        return signed("+", self.line)
+
+    def inverse(self) -> Change:
+        return RemoveRule(self.path, self.line, self.section)
+
+
+@dataclass(frozen=True)
+class RemoveRule(Change):
+    op = "remove_rule"
+    line: str
+    section: str = ""
+
+    def apply(self, text: str | None) -> str | None:
+        if text is None or self.line not in re.split("\r\n|\r|\n", text):
+            raise Stale("the rule is no longer there as it was")
+        return rules.without_rule(text, self.line)
+
+    def describe(self) -> list[str]:
+        return signed("-", self.line)
+
+    def inverse(self) -> Change:
+        return AddRule(self.path, self.line, self.section)

@@ -1,0 +1,75 @@
+"""Works out what a list of changes would do to the files as they are now. It writes nothing."""
+
+from __future__ import annotations
+
+import difflib
+from dataclasses import dataclass, field, replace
+
+from oncetold.base import files
+from oncetold.base.errors import Stale
+from oncetold.base.project import Project
+from oncetold.base.textfile import TextFile, readable
+from oncetold.gate.changes.base import Change, Desk
+from oncetold.policy.targets import checked_target
+
+
+@dataclass
+class FilePlan:
+    label: str
+    path: str
+    data: bytes | None  # as found
+    changes: list[Change] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._file = TextFile(self.data or b"")
+        self.before = self.after = None if self.data is None else self._file.text
+
+    def add(self, change: Change) -> None:
+        self.after = change.apply(self.after)
+        self.changes.append(change)
+
+    @property
+    def result(self) -> bytes | None:
+        return None if self.after is None else self._file.encode(self.after)
+
+
+class Plan:
+    def __init__(self, project: Project, changes: list[Change]) -> None:
+        self.project = project
+        self.desk = Desk(project)
+        self.changes: list[Change] = []  # with ids and counts filled in
+        self._files: dict[str, FilePlan] = {}
+        for change in changes:
+            checked_target(project, change.path)
+        self._names = dict(filter(None, (change.claim(self.desk) for change in changes)))
+        for change in changes:
+            named = {name: self.named(value) for name, value in vars(change).items() if isinstance(value, str)}
+            self.changes.append(self.add(replace(change, **named)))
+
+    def named(self, text: str) -> str:
+        for stand_in, name in self._names.items():
+            text = text.replace(stand_in, name)
+        return text
+
+    def add(self, change: Change) -> Change:
+        path = checked_target(self.project, change.path)
+        if path not in self._files:
+            self._files[path] = FilePlan(change.path, path, files.read(path))
+        try:
+            change = change.settled(self._files[path].after, self.desk)
+            self._files[path].add(change)
+        except Stale as error:
+            raise Stale(f"{self.project.display(change.path)}: {error}") from error
+        return change
+
+    @property
+    def files(self) -> list[FilePlan]:
+        return [file for file in self._files.values() if file.after != file.before]
+
+    def diff(self) -> str:
+        lines: list[str] = []
+        for file in self.files:
+            name = self.project.display(file.label)
+            before, after = (readable(text or "").splitlines() for text in (file.before, file.after))
+            lines += difflib.unified_diff(before, after, name, name, lineterm="")
+        return "\n".join(lines) + "\n"

@@ -1,0 +1,73 @@
+"""A proposal: quoted evidence, and the exact changes that would follow from a yes."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from oncetold.base import clock, fastjson
+from oncetold.base.errors import Problem
+from oncetold.base.fastjson import Row
+from oncetold.base.ids import random_id
+from oncetold.base.shapes import checked
+from oncetold.gate.changes import change_from
+from oncetold.gate.changes.base import Change
+
+FORMAT = 1
+SKIP, LATER, ONE_OFF = "Skip", "Later", "One-off"
+# The harmless answer comes first, because the client preselects it. The last one applies the change.
+ANSWERS = {
+    "save": {SKIP: "Write nothing", "Save": "Write exactly this"},
+    "apply": {SKIP: "Leave the file as it is", "Apply": "Make this one edit"},
+    "pattern": {LATER: "Keep it waiting", ONE_OFF: "It was just that once", "Make a rule": "Make this one edit"},
+}
+OPEN, REDO, POSTPONED = "open", "redo", "later"
+
+
+@dataclass
+class Evidence:
+    quote: str = ""  # empty when the evidence is the lesson or the change that the proposal is about
+    captured: bool = False  # by a hook or a scan, as opposed to reported by the agent
+    signals: list[str] = field(default_factory=list)
+    occurrence: str = ""  # the same for two proposals that rest on the same moment
+
+
+@dataclass
+class Proposal:
+    kind: str
+    title: str  # the question
+    summary: str  # its line in the history
+    changes: list[Change]
+    subject: str  # a new proposal on the same subject replaces an open one
+    evidence: Evidence = field(default_factory=Evidence)
+    lessons: list[str] = field(default_factory=list)  # identities
+    notes: list[str] = field(default_factory=list)  # for the user, in the dialog
+    answers: str = "save"
+    link: str = ""
+    undoes: str = ""
+    hints: Row = field(default_factory=dict)  # for the agent, beside the question
+    draft: Row = field(default_factory=dict)  # masked
+    id: str = field(default_factory=lambda: random_id("p"))
+    created: str = field(default_factory=clock.stamp)
+    state: str = OPEN
+    root: str = ""  # the checkout that it was drafted in
+    session: str = ""
+
+    @property
+    def accept(self) -> str:
+        return list(ANSWERS[self.answers])[-1]
+
+    def encode(self) -> bytes:
+        row = {"format": FORMAT, **asdict(self), "changes": [change.to_row() for change in self.changes]}
+        return json.dumps(row).encode()
+
+    @classmethod
+    def decode(cls, data: bytes) -> Proposal:
+        try:
+            row = dict(fastjson.loads(data))
+            if row.pop("format") != FORMAT or row["answers"] not in ANSWERS or not row["changes"]:
+                raise ValueError("not a proposal of this format")
+            evidence, changes = checked(Evidence(**row["evidence"])), [change_from(item) for item in row["changes"]]
+            return checked(cls(**{**row, "evidence": evidence, "changes": changes}))
+        except (KeyError, TypeError, ValueError) as error:
+            raise Problem("it is damaged or comes from a newer oncetold; upgrade, or draft it again") from error

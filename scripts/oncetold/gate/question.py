@@ -1,0 +1,78 @@
+"""The dialog's text. It is built from the staged changes, so what the user reads is what would be written."""
+
+from __future__ import annotations
+
+import json
+import re
+from itertools import groupby
+
+from oncetold.base.errors import Stale
+from oncetold.base.fastjson import Row
+from oncetold.base.ids import digest
+from oncetold.base.project import Project
+from oncetold.base.textfile import one_line, readable
+from oncetold.gate.plan import Plan
+from oncetold.gate.proposal import ANSWERS, Proposal
+from oncetold.stores import staging
+
+MAX_LENGTH = 1800  # the client refuses a question of about 2,000 UTF-16 units
+MAX_QUESTIONS = 4
+_PROPOSAL_ID = re.compile(r"\bp-[0-9a-f]{10}\b")
+
+
+def question_for(project: Project, proposal: Proposal) -> Row:
+    """One item of AskUserQuestion's `questions`."""
+    try:
+        plan: Plan | None = Plan(project, proposal.changes)
+    except Stale:
+        plan = None
+    changes, closing = _changes_text(project, proposal, plan), closing_lines(proposal)
+    title = one_line(proposal.title, 200)
+    if _length("\n\n".join([title, changes, closing])) > MAX_LENGTH:
+        whole = "\n\n".join([title, plan.diff() if plan else changes, closing]) + "\n"
+        path = staging.save(project, f"{proposal.id}.diff", whole.encode())
+        closing = f"Too long to show here. Read the whole change before you answer: {path}\n\n{_cut(closing, 600)}"
+        changes = _cut(changes, MAX_LENGTH - _length(title + closing) - 40)
+    return {
+        "question": "\n\n".join([title, changes, f"{closing}\n[oncetold {proposal.id}]".lstrip()]),
+        "header": "oncetold",
+        "multiSelect": False,
+        "options": [{"label": label, "description": text} for label, text in ANSWERS[proposal.answers].items()],
+    }
+
+
+def closing_lines(proposal: Proposal) -> str:
+    evidence = proposal.evidence
+    source = "captured by a hook" if evidence.captured else "reported by the agent"
+    quote = [f'Evidence ({source}): "{one_line(evidence.quote)}"'] if evidence.quote else []
+    link = [f"Link: {one_line(proposal.link)}"] if proposal.link else []
+    return "\n".join([*quote, *link, *(f"Note: {one_line(note)}" for note in proposal.notes)])
+
+
+def ids_named_in(question: object) -> list[str]:
+    """The last one first: that is where our own tag stands, after any text of the user's."""
+    if not isinstance(question, dict):
+        return []
+    return _PROPOSAL_ID.findall(f"{question.get('options')} {question.get('header')} {question.get('question')}")[::-1]
+
+
+def seal(proposal: Proposal, question_text: str) -> str:
+    """Ties an answer to the text that was shown and to the changes that it stood for."""
+    return digest(question_text, proposal.root, json.dumps([change.to_row() for change in proposal.changes]))
+
+
+def _changes_text(project: Project, proposal: Proposal, plan: Plan | None) -> str:
+    lines = []
+    for (path, part), group in groupby(plan.changes if plan else proposal.changes, lambda c: (c.path, c.subheading())):
+        if described := [line for change in group for line in change.describe()]:
+            lines.append(one_line(", ".join(filter(None, (f"In {project.display(path)}", part)))) + ":")
+            lines += [f"  {line}" for text in described for line in readable(text).splitlines()]
+    return "\n".join(lines)
+
+
+def _length(text: str) -> int:
+    return len(text.encode("utf-16-le", "replace")) // 2
+
+
+def _cut(text: str, room: int) -> str:
+    return text if _length(text) <= room else text.encode("utf-16-le")[: 2 * room].decode("utf-16-le", "ignore") + "…"

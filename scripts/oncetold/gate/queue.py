@@ -1,0 +1,93 @@
+"""The proposals that wait for a decision."""
+
+from __future__ import annotations
+
+from oncetold.base import files
+from oncetold.base.errors import Problem, explain
+from oncetold.base.project import Project
+from oncetold.gate.plan import Plan
+from oncetold.gate.proposal import OPEN, REDO, Proposal
+from oncetold.masking import mask_credentials
+from oncetold.stores import staging
+from oncetold.stores.sessions import current_session_id
+from oncetold.stores.signals import SignalLog
+
+
+class Queue:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.damaged: list[str] = []
+
+    def all(self) -> list[Proposal]:
+        found, self.damaged = [], []
+        for proposal_id, path in staging.staged_files(self.project).items():
+            try:
+                found.append(self._load(proposal_id, path))
+            except (Problem, OSError) as error:
+                self.damaged.append(f"{path}: {explain(error)}")
+        return sorted(filter(None, found), key=lambda proposal: proposal.created)
+
+    def get(self, proposal_id: str) -> Proposal | None:
+        path = staging.staged_files(self.project).get(proposal_id)
+        return self._load(proposal_id, path) if path else None
+
+    def stage(self, proposal: Proposal) -> None:
+        """Tries the changes first, so that a person is only ever asked about something that can be done."""
+        proposal.root, proposal.session = self.project.root, current_session_id()
+        Plan(self.project, proposal.changes)
+        waiting = self.all()
+        replaced = [other for other in waiting if _replaces(proposal, other)]
+        for other in waiting:
+            if other not in replaced and _share_a_signal(proposal, other):
+                raise Problem(f"quote: these words already back {other.id}; have that decided, or quote other words")
+        if len(waiting) - len(replaced) >= staging.MAX_OPEN:
+            raise Problem(f"{staging.MAX_OPEN} proposals are waiting, which is the limit; run `oncetold review`")
+        self.save(proposal)
+        for other in replaced:
+            try:
+                staging.discard(self.project, other.id)
+            except OSError:  # from a sandbox; the old one can still be skipped
+                continue
+
+    def save(self, proposal: Proposal) -> None:
+        data = proposal.encode()
+        if len(data) > staging.MAX_BYTES:
+            raise Problem("the change is over the limit of 8 MB; make it in parts")
+        staging.save(self.project, f"{proposal.id}.json", data)
+
+    def checkout_of(self, proposal: Proposal) -> Project:
+        """Worktrees share the queue, and a change goes to the one that it was drafted in while that exists."""
+        drafted_in = Project(proposal.root) if proposal.root and "\0" not in proposal.root else self.project
+        return drafted_in if drafted_in.state == self.project.state else self.project
+
+    def _load(self, proposal_id: str, path: str) -> Proposal | None:
+        data = files.read(path, staging.MAX_BYTES)
+        if data is None:
+            return None
+        proposal = Proposal.decode(data)
+        proposal.id = proposal_id
+        if not files.is_within(path, self.project.state):
+            self._distrust(proposal)
+        return proposal
+
+    def _distrust(self, proposal: Proposal) -> None:
+        """Anyone could have put a file in the project, so what it says of itself is checked again."""
+        shown = "\n".join([proposal.evidence.quote, *(line for item in proposal.changes for line in item.describe())])
+        if mask_credentials(shown) != shown:
+            raise Problem("it holds a credential; delete it and draft it again")
+        said = [signal.quote for signal in SignalLog(self.project).all() if signal.id in proposal.evidence.signals]
+        proposal.evidence.captured &= any(proposal.evidence.quote in quote for quote in said)
+
+
+def _replaces(new: Proposal, old: Proposal) -> bool:
+    """Another session's open question is left alone: its user may be about to answer it."""
+    if old.state == REDO and new.evidence.quote and old.evidence.quote == new.evidence.quote:
+        return True
+    same_hand = old.draft == new.draft or old.session == new.session != ""
+    return old.subject == new.subject and (old.state != OPEN or same_hand)
+
+
+def _share_a_signal(new: Proposal, old: Proposal) -> bool:
+    """One signal backs one open proposal, though one sentence can teach two lessons."""
+    shared = set(new.evidence.signals) & set(old.evidence.signals) and new.evidence.quote == old.evidence.quote
+    return bool(shared) and "edit" in (new.kind, old.kind)

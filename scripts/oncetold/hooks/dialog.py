@@ -1,0 +1,59 @@
+"""The gate in the client: rebuild the question before it is shown, and act on the real answer afterwards."""
+
+from __future__ import annotations
+
+from oncetold.base import fastjson
+from oncetold.base.errors import Problem, explain
+from oncetold.hooks.event import Event, mapping, rows, text_of
+from oncetold.stores import staging
+
+
+def before_question(event: Event) -> None:
+    asked = fastjson.dumps(event.tool_input.get("questions"))
+    if not any(proposal_id in asked for proposal_id in staging.staged_files(event.project)):
+        return
+    from oncetold.gate.question import ids_named_in, question_for, seal
+    from oncetold.gate.queue import Queue
+
+    queue, questions, seals = Queue(event.project), [], {}
+    for question in rows(event.tool_input.get("questions")):
+        proposal = next(filter(None, map(queue.get, ids_named_in(question))), None)
+        if proposal is None:
+            questions.append(question)
+        elif proposal.id not in seals:
+            questions.append(rebuilt := question_for(queue.checkout_of(proposal), proposal))
+            seals[proposal.id] = _shown(event, seal(proposal, rebuilt["question"]))
+    if seals:
+        event.reply.fields["updatedInput"] = {"questions": questions}  # which drops any pre-filled answers
+        event.session.add("shown", *seals.values())
+
+
+def after_question(event: Event) -> None:
+    response = mapping(event.payload.get("tool_response"))
+    answers = {text: answer for text, answer in mapping(response.get("answers")).items() if "[oncetold p-" in text}
+    is_a_persons = response.get("afkTimeoutMs") is None  # an idle timeout can answer too
+    for text, answer in answers.items():
+        try:
+            _carry_out(event, text, text_of(answer) if is_a_persons else "")
+        except (Problem, OSError) as error:  # said every time: someone is waiting to hear that it was saved
+            event.reply.for_user.append(f"Not saved yet: {explain(error)}")
+            event.reply.for_agent.append(f"oncetold: the answer could not be carried out: {explain(error)}")
+
+
+def _carry_out(event: Event, question_text: str, answer: str) -> None:
+    from oncetold.gate.decision import decide
+    from oncetold.gate.question import ids_named_in, seal
+    from oncetold.gate.queue import Queue
+
+    proposal = next(map(Queue(event.project).get, ids_named_in({"question": question_text})), None)
+    if not (proposal and answer and _shown(event, seal(proposal, question_text)) in event.session.items("shown")):
+        event.reply.for_agent.append("oncetold: nothing was written, since no person answered an open proposal.")
+        return
+    outcome = decide(event.project, proposal, answer)
+    event.reply.for_agent.append(f"oncetold: {outcome.for_agent}")
+    event.reply.for_user += filter(None, [outcome.for_user])
+    event.session.take("shown", _shown(event, seal(proposal, question_text)))
+
+
+def _shown(event: Event, question_seal: str) -> str:
+    return f"{event.text('tool_use_id')} {question_seal}"

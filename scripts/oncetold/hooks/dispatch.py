@@ -1,0 +1,62 @@
+"""Reads the client's JSON, runs one handler and prints the reply. No failure here may block the session."""
+
+from __future__ import annotations
+
+import sys
+
+from oncetold.base import clock, fastjson, files, places
+from oncetold.base.errors import Problem, explain
+from oncetold.base.fastjson import Row
+from oncetold.hooks.event import Event, Reply, text_of, warn_once
+
+MAX_INPUT_BYTES = 64 * 2**20
+# Module and function, imported only when their event comes.
+HANDLERS = {
+    "SessionStart": ("session_start", "on_session_start"),
+    "SubagentStart": ("session_start", "on_subagent_start"),
+    "UserPromptSubmit": ("prompt", "on_prompt"),
+    "PreToolUse": ("before_tool", "on_pre_tool_use"),
+    "PermissionRequest": ("after_tool", "on_permission_request"),
+    "PostToolUse": ("after_tool", "on_post_tool_use"),
+    "PostToolUseFailure": ("after_tool", "on_tool_failure"),
+    "PostToolBatch": ("after_tool", "on_tool_batch"),
+    "Stop": ("turn_end", "on_stop"),
+    "SessionEnd": ("turn_end", "on_session_end"),
+}
+
+
+def answer_client() -> None:
+    try:
+        payload = fastjson.loads(sys.stdin.buffer.read(MAX_INPUT_BYTES)) if sys.stdin else None
+    except (ValueError, OSError):
+        return
+    if isinstance(payload, dict) and (answer := reply_to(payload)):
+        sys.stdout.buffer.write(fastjson.dumps(answer).encode() + b"\n")
+        sys.stdout.flush()
+
+
+def reply_to(payload: Row) -> Row:
+    name, reply = text_of(payload.get("hook_event_name")), Reply()
+    if name not in HANDLERS:
+        return {}
+    module, function = HANDLERS[name]
+    try:
+        handler = getattr(__import__(f"oncetold.hooks.{module}", fromlist=[function]), function)
+        handler(Event(payload, reply))
+    except Exception as error:
+        warn_once(reply, text_of(payload.get("session_id")), explain(error))
+        if not isinstance(error, (Problem, OSError)):
+            _keep_for_doctor(name, error)
+    return {} if name == "SessionEnd" else reply.to_row(name)
+
+
+def _keep_for_doctor(event_name: str, error: Exception) -> None:
+    """Where it failed, but not the error's message, which could quote the prompt."""
+    import traceback
+
+    frames = [f"{frame.name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)[-6:]]
+    report = f"{clock.stamp()} {event_name} {type(error).__name__} in {' > '.join(frames)}"
+    try:
+        files.write_private(places.local("last-error.txt"), report.encode())
+    except OSError:
+        pass

@@ -1,0 +1,115 @@
+"""The lines that session start adds to the lessons. Most are said once; all are short."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from oncetold.base import clock, places
+from oncetold.base.fastjson import Row
+from oncetold.base.textfile import counted, one_line
+from oncetold.hooks.event import Event
+from oncetold.policy.settings import Settings
+from oncetold.stores import arrivals, loops, staging
+from oncetold.stores.claims import Claims
+from oncetold.stores.sessions import Notes, session_notes, told_notes
+from oncetold.stores.signals import SignalLog
+
+LOOP_OFFER = "After building something that recurs and makes a judgement, use the oncetold:self-iteration skill."
+_STILL_RUNNING_SECONDS = 30 * 60
+
+
+def finish_interrupted_change(_: Event) -> None:
+    if os.path.exists(places.journal()):
+        from oncetold.gate.journal import finish_interrupted
+
+        finish_interrupted()
+
+
+def add_notices(event: Event, start: Row, source: str) -> None:
+    event.reply.for_agent.append(LOOP_OFFER)
+    if start["flags"]:
+        flags = [f"{flag} {at['first'][:60]}{_more(at['count'])}" for flag, at in start["flags"].items()]
+        event.reply.for_agent.append(f"Flagged, to offer when it next comes up: {'; '.join(flags)}.")
+    if source == "compact":
+        return _corrections_of_this_session(event)
+    for problem in [*start["problems"], *Settings(event.project).problems][:2]:
+        event.warn(problem)
+    told = told_notes(event.project)
+    told.set(started=clock.stamp())
+    _about_the_store(event, start, told)
+    _about_what_waits(event, told)
+    _about_loops(event)
+    return None
+
+
+def _tell_both(event: Event, line: str) -> None:
+    event.reply.for_user.append(line)
+    event.reply.for_agent.append(f"The user was told: {line}")
+
+
+def _more(count: int) -> str:
+    return f" and {count - 1} more" if count > 1 else ""
+
+
+def _corrections_of_this_session(event: Event) -> None:
+    """Compaction may have summarised them away. They never reach another session."""
+    own = [s for s in SignalLog(event.project).recent() if s.session == event.session_id and s.source == "hook"]
+    if quotes := [s.quote for s in own if s.kind in ("correction", "denial", "rule") and not s.outcome][-3:]:
+        said = " ".join([f'"{one_line(quote, 160)}"' for quote in quotes])
+        event.reply.for_agent.append(f"Earlier in this session the user said: {said}")
+
+
+def _about_the_store(event: Event, start: Row, told: Notes) -> None:
+    if start["needs_repair"]:
+        _tell_both(event, "Lesson files have conflict markers or duplicate ids. Ask Claude for an oncetold repair.")
+    if start["marks"] != told.get("marks"):
+        new = [mark[0] for mark in arrivals.acknowledge(event.project, event.index.get("marks"))]
+        news = [counted(new.count(noun[0]), f"new {noun}") for noun in ("lesson", "guard") if noun[0] in new]
+        if news:
+            event.reply.for_user.append(f"{' and '.join(news)} arrived through git or an edit; see `oncetold list`.")
+    most_pending = told.get("pending")
+    if start["pending"] > (most_pending if isinstance(most_pending, int) else 0):
+        waiting = counted(start["pending"], "pending lesson")
+        _tell_both(event, f"{waiting} in .learnings/ will not load until approved; see `oncetold adopt`.")
+    if not start["entries"] and not told.get("scan"):
+        _tell_both(event, "No lessons yet. `oncetold scan` finds corrections in past sessions; ask Claude to run it.")
+    told.set(marks=start["marks"], pending=start["pending"], scan=True)
+
+
+def _about_what_waits(event: Event, told: Notes) -> None:
+    log = SignalLog(event.project)
+    signals = [signal for signal in log.open() if signal.kind != "approval" and signal.session != event.session_id]
+    running = {session for session in {s.session for s in signals[-50:]} if _is_running(event, session)}
+    queued = [signal.id for signal in signals if signal.session not in running]
+    proposals = list(staging.staged_files(event.project))
+    newest = [*queued[-100:], *proposals[-100:]]
+    if not set(newest).issubset(told.items("waiting")):
+        parts = [counted(len(ids), noun) for ids, noun in ((queued, "signal"), (proposals, "proposal")) if ids]
+        _tell_both(event, f"{' and '.join(parts)} waiting from earlier; /oncetold:review goes through them.")
+        told.set(waiting=newest)
+    if log.damaged:
+        event.reply.for_user.append(f"Set aside {counted(len(log.damaged), 'damaged line')} of {log.path}.")
+        log.compact()
+
+
+def _is_running(event: Event, session_id: str) -> bool:
+    """A session that crashed never ends, so one that has gone quiet counts as over."""
+    notes = session_notes(event.project, session_id)
+    if not notes.get("started") or notes.get("ended"):
+        return False
+    return os.stat(notes.path).st_mtime > time.time() - _STILL_RUNNING_SECONDS
+
+
+def _about_loops(event: Event) -> None:
+    known = loops.loops_of(event.project)
+    if unwired := [one_line(loop.name, 60) for loop in known if not loop.is_wired()]:
+        names = unwired[0] + _more(len(unwired))
+        _tell_both(
+            event, f"Loop {names} is unwired: its load step is gone, so corrections do not load. See `oncetold doctor`."
+        )
+    claims = Claims(event.project)
+    for process, claim in claims.due()[:1] if known else ():
+        ask = f'At a pause, ask the user once whether this claim of {process} held up: "{claim}"'
+        event.reply.for_agent.append(f"{ask} Record the answer with `oncetold verdict {process}`.")
+        claims.settle(process, claim)

@@ -1,0 +1,57 @@
+"""SessionStart and SubagentStart: the most important lessons, in whole lines, within a fixed budget."""
+
+from __future__ import annotations
+
+from oncetold.base.errors import Problem, explain
+from oncetold.base.fastjson import Row
+from oncetold.hooks import notices
+from oncetold.hooks.delivery import HOW_TO_USE, count_delivery, deliver
+from oncetold.hooks.event import Event
+from oncetold.install import launcher
+from oncetold.recall.index import Card
+
+BUDGET = 4000
+_RESERVED = 450  # for the count of those left out, and for a line about a failure
+_HEADING = f"oncetold: lessons that the user approved. {HOW_TO_USE} If a request contradicts one, cite it and ask."
+
+
+def on_session_start(event: Event) -> None:
+    source = event.text("source")
+    for step in (notices.finish_interrupted_change, lambda _: launcher.put_on_path(event.project)):
+        try:
+            step(event)
+        except (Problem, OSError) as error:
+            event.warn(explain(error))
+    start = event.index.get("start")
+    try:
+        notices.add_notices(event, start, source)
+    except (Problem, OSError) as error:
+        event.warn(explain(error))
+    cards = _load_lessons(event, start)
+    earlier = event.session.items("delivered") if source in ("resume", "fork") else []
+    delivered = list(dict.fromkeys([*earlier, *[card.identity for card in cards]]))
+    event.session.set(started=True, ended=False, fresh=source in ("startup", "clear"), delivered=delivered, fixes=[])
+    count_delivery(event, [card for card in cards if card.identity not in earlier])
+
+
+def on_subagent_start(event: Event) -> None:
+    if cards := _load_lessons(event, event.index.get("start")):
+        count_delivery(event, cards)
+
+
+def _load_lessons(event: Event, start: Row) -> list[Card]:
+    reply = event.reply
+    notes, reply.for_agent = reply.for_agent, []
+    room = BUDGET - _RESERVED - len(_HEADING) - sum([len(line) + 11 for line in notes + reply.for_user])
+    cards = []
+    for card in map(Card, start["cards"]):
+        room -= len(card.line) + 1
+        if room < 0:
+            break
+        cards.append(card)
+    if cards:
+        deliver(event, _HEADING, cards)
+    if left_out := start["total"] - len(cards):
+        reply.for_agent.append(f"{left_out} more lessons are left out; `oncetold recall TOPIC` finds them.")
+    reply.for_agent += notes
+    return cards

@@ -1,0 +1,1 @@
+"""Getting the pack, its launcher and its libraries onto a machine."""

@@ -1,0 +1,19 @@
+"""Sends a hook straight to its handler, before the command line's slower imports."""
+
+import os
+import sys
+
+
+def main() -> int:
+    if os.name == "posix" and sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        # The client sends paths as UTF-8, whatever the locale says.
+        isolation = ["-S", "-I"] if sys.flags.isolated else []
+        os.execv(sys.executable, [sys.executable, *isolation, "-X", "utf8", *sys.argv])
+    if sys.argv[1:] == ["hook"]:
+        from oncetold.hooks.dispatch import answer_client
+
+        answer_client()
+        os._exit(0)  # all is written; tearing the interpreter down would cost a tenth of the hook's time
+    from oncetold.commands.cli import run
+
+    return run(sys.argv[1:])

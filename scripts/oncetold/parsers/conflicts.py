@@ -1,0 +1,126 @@
+"""Reads a lesson file that holds git's conflict markers, and merges versions of one entry by entry."""
+
+from __future__ import annotations
+
+import re
+
+from oncetold.parsers import splice
+from oncetold.parsers.entries import HEAD_FIELDS, METADATA_FIELDS, Entry, parse_entries
+from oncetold.parsers.markdown import lines_of
+
+_MARKER = re.compile(r"(<{7,}|\|{7,}|>{7,})(?: |$)|(={7,})$")
+_BOTH, _OURS, _BASE, _THEIRS = ">", "<", "|", "="
+_FOLLOWS = {_BOTH: _OURS, _OURS: _BASE + _THEIRS, _BASE: _THEIRS, _THEIRS: _BOTH}
+_LIFE = ("pending", "active", "promoted", "resolved", "implemented", "wont_fix", "archived")
+
+
+def sides(text: str) -> tuple[str, str] | None:
+    """The file as each branch had it. Git interleaves similar entries, so only whole sides can be parsed."""
+    if "<<<<<<<" not in text:
+        return None
+    lines, state, conflicted = lines_of(text), _BOTH, False
+    ours: list[str] = []
+    theirs: list[str] = []
+    for line, end in zip(lines, [*(line.start for line in lines[1:]), len(text)]):
+        if _MARKER.match(line.text) and line.text[0] in _FOLLOWS[state]:
+            state = line.text[0]
+            conflicted = conflicted or not line.hidden  # markers that are all inside fences are a quotation
+            continue
+        for side, name in ((ours, _OURS), (theirs, _THEIRS)):
+            if state in (_BOTH, name):
+                side.append(text[line.start : end])
+    return ("".join(ours), "".join(theirs)) if conflicted else None
+
+
+def resolved(text: str) -> str:
+    both = sides(text)
+    return merge(*both) if both else text
+
+
+def merge(ours: str, theirs: str, base: str = "") -> str:
+    """Keeps every entry of both sides. Where both changed one part, the later state wins, and failing that ours."""
+    mine, old, merged = _by_name(ours), _by_name(base), ours
+    other = _by_name(theirs)
+    for name, entry in other.items():
+        if name in mine and entry.text != mine[name].text:
+            merged = _merge_entry(merged, name, entry, old.get(name))
+    added = [entry.text for name, entry in other.items() if name not in mine and not _same_text(entry, old.get(name))]
+    for name, entry in mine.items():
+        if name not in other and _same_text(entry, old.get(name)):
+            merged = splice.without_entry(merged, _by_name(merged)[name])
+    known = set(_loose_lines(ours)) | set(_loose_lines(base))
+    if loose := [line for line in _loose_lines(theirs) if line not in known]:
+        entries = parse_entries(merged)
+        merged = splice.insert(merged, entries[0].lines[0].start if entries else len(merged), "\n".join(loose) + "\n\n")
+    return splice.with_entry(merged, "\n\n---\n\n".join(added)) if added else merged
+
+
+def _by_name(text: str) -> dict[tuple[str, int], Entry]:
+    named: dict[tuple[str, int], Entry] = {}
+    seen: dict[str, int] = {}
+    for entry in parse_entries(text):
+        # Without a key, two different lessons can share id, title and date; only the summary tells them apart.
+        name = f"{entry.id} {entry.identity} {'' if entry.pattern_key else entry.summary}"
+        seen[name] = seen.get(name, 0) + 1
+        named[name, seen[name]] = entry
+    return named
+
+
+def _same_text(entry: Entry, other: Entry | None) -> bool:
+    return other is not None and entry.text == other.text
+
+
+def _loose_lines(text: str) -> list[str]:
+    """The lines outside any entry, such as a note at the top."""
+    inside = {line.number for entry in parse_entries(text) for line in entry.lines}
+    return [line.text for line in lines_of(text) if line.is_content and line.number not in inside]
+
+
+def _merge_entry(text: str, name: tuple[str, int], theirs: Entry, base: Entry | None) -> str:
+    """Works on the entry's own text, so that the whole file is parsed only once for it."""
+    lines = _by_name(text)[name].lines
+    part = text[lines[0].start : lines[-1].end]
+    for field in (*HEAD_FIELDS, *METADATA_FIELDS):
+        ours = parse_entries(part)[0]
+        value = _merge_field(field, *(_raw(entry, field) for entry in (ours, theirs, base)))
+        if value != _raw(ours, field):
+            part = splice.with_field(part, ours, field, value)
+    for title in dict.fromkeys([*theirs.sections, *(base.sections if base else ())]):
+        part = _merge_section(part, title, theirs, base)
+    return text[: lines[0].start] + part + text[lines[-1].end :]
+
+
+def _merge_section(part: str, title: str, theirs: Entry, base: Entry | None) -> str:
+    ours = parse_entries(part)[0]
+    mine, other, old = (entry.sections.get(title) if entry else None for entry in (ours, theirs, base))
+    mine_text, other_text, old_text = (section.text if section else None for section in (mine, other, old))
+    if other_text in (mine_text, old_text):
+        return part
+    heading = other.heading.heading if other else None
+    if mine_text == old_text and title != "metadata":
+        return splice.with_section(part, ours, heading[1] if heading else title, other_text)
+    if not (mine and other):
+        return part
+    # Both changed it: keep the other side's own lines as well, for a person to sort out.
+    known = {line.text for line in ours.lines} | {field.line.text for field in theirs.fields.values()}
+    extra = [line.text for line in other.body if line.is_content and line.text not in known]
+    return splice.with_section(part, ours, title, "\n".join([mine.text, *extra]))
+
+
+def _raw(entry: Entry | None, name: str) -> str | None:
+    found = entry.field(name) if entry else None
+    return found.value if found else None
+
+
+def _merge_field(name: str, ours: str | None, theirs: str | None, base: str | None) -> str | None:
+    if name == "Recurrence-Count" and ours and theirs and (ours + theirs + (base or "")).isdecimal():
+        return str(int(ours) + int(theirs) - int(base) if base else max(int(ours), int(theirs)))
+    if theirs in (ours, base):
+        return ours
+    if ours == base or not (ours and theirs):
+        return theirs if ours == base else ours or theirs
+    if name == "Status":
+        return max(ours, theirs, key=lambda status: _LIFE.index(status) if status in _LIFE else 0)
+    if name in ("See Also", "Keywords", "Tags", "Area", "Promoted-To"):
+        return ", ".join(dict.fromkeys(item.strip() for item in f"{ours},{theirs}".split(",")))
+    return max(ours, theirs) if name == "Last-Seen" else ours

@@ -1,0 +1,31 @@
+"""Dates as people write them in lesson files."""
+
+from __future__ import annotations
+
+import re
+from datetime import date
+
+YEAR_FIRST = r"(\d{4})[-/.年]?(\d\d|(?<=\D)\d)[-/.月]?(\d\d?)"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+def iso_date(text: str) -> str:
+    """YYYY-MM-DD, or empty where the text is no date or could be two, as 01/02/2026 could."""
+    try:
+        parts = _year_month_day(text[:40].lower())
+        return date(*parts).isoformat() if parts else ""
+    except ValueError:
+        return ""
+
+
+def _year_month_day(text: str) -> tuple[int, int, int] | None:
+    if match := re.match(rf"\W?{YEAR_FIRST}", text):
+        return int(match[1]), int(match[2]), int(match[3])
+    if match := re.match(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})", text):
+        first, second, year = int(match[1]), int(match[3]), int(match[4])
+        if match[2] == "." or first > 12 or first == second:
+            return year, second, first
+        return (year, first, second) if second > 12 else None
+    month = next((word[:3] for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS), None)
+    numbers = re.search(r"\b(\d\d?)\D+(\d{4})", text)
+    return (int(numbers[2]), _MONTHS.index(month) + 1, int(numbers[1])) if month and numbers else None

@@ -1,0 +1,190 @@
+"""Reads lesson files in every dialect that people keep, noting where each part lies so that edits can splice."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from oncetold.base.textfile import readable
+from oncetold.parsers.dates import YEAR_FIRST, iso_date
+from oncetold.parsers.markdown import Line, content_end, lines_of
+
+HEAD_FIELDS = ("Logged", "Priority", "Status", "Area")
+METADATA_FIELDS = (
+    *("Source", "Pattern-Key", "Recurrence-Count", "First-Seen", "Last-Seen", "Keywords", "Tags", "Trigger"),
+    *("Expires", "Promoted-To", "Supersedes", "Archived", "See Also"),
+)
+_SUMMARY_TITLES = ("Summary", "Requested Capability")
+_ACTION_TITLES = ("Suggested Action", "Suggested Fix", "Suggested Implementation", "Action", "Fix", "Solution")
+
+_NAMES = "|".join(re.sub("[- ]", "[-_ ]?", name) for name in (*HEAD_FIELDS, *METADATA_FIELDS, "Summary"))
+_LABEL = rf"(?P<bold>\*\*|__|\*)?(?P<name>{_NAMES})(?:(?P=bold) ?[:：]| ?[:：](?(bold)(?P=bold)))[ \t]*"
+_FIELD = re.compile(rf"(?: {{0,3}}|[ \t]*[-*+][ \t]+){_LABEL}", re.IGNORECASE)
+_NEXT_FIELD = re.compile(rf"(?: ?[|·,;] ?| )(?=\*\*){_LABEL}", re.IGNORECASE)
+_ID = re.compile(
+    r"""[^\w\[]{0,6}(?P<bracket>[\[【])?[ *`]{0,3}(?P<id>
+        (?i:LRN|ERR|FR|FEAT|LEARN|LESSON)[-_](?=[A-Za-z-]{0,40}(?:\d|YYYY|XXX))[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*
+      | [A-Z]{1,10}-(?:\d{8}|\d{4}-\d\d-\d\d)(?:-[A-Za-z0-9]+)*
+      | (?(bracket)[A-Z]{1,10}-\d+|(?!))
+      | (?i:[LEF])-?\d{3,4}
+    )(?![A-Za-z0-9])[*`]{0,2}[\]】]?[*`]{0,2}""",
+    re.VERBOSE,
+)
+_DATED = re.compile(rf"[\[*]{{0,3}}(?=(?:19|20)\d\d){YEAR_FIRST}日?(?:[T ]\d\d:\d\d(?::\d\d)?Z?)?(?!\d)[\]*]{{0,3}}")
+_ESCAPED = re.compile(r"^(\s*)\\(?=[#`~<>=|*_+-])|(?<=<)\\(?=!--)|(?<=[\w*] )\\(?=[:：])|(?<=[\w*])\\(?=[:：])", re.M)
+
+
+class Field(NamedTuple):
+    value: str
+    start: int  # of the value
+    end: int
+    line: Line
+
+
+class Section(NamedTuple):
+    heading: Line
+    body: list[Line]
+
+    @property
+    def text(self) -> str:
+        end = content_end(self.body)
+        return "\n".join(line.text for line in self.body if line.start < end).strip()
+
+
+class Entry:
+    def __init__(self, entry_id: str | None, title: str, level: int, heading: Line) -> None:
+        self.id, self.title, self.level = entry_id, title, level
+        self.lines = [heading]
+        self.fields: dict[str, Field] = {}
+        self.sections: dict[str, Section] = {}
+
+    def field(self, name: str) -> Field | None:
+        return self.fields.get(canonical(name))
+
+    def section(self, title: str) -> Section | None:
+        return self.sections.get(canonical(title))
+
+    def value(self, name: str) -> str:
+        found = self.field(name)
+        return unescape(readable(found.value)) if found else ""
+
+    def values(self, name: str) -> list[str]:
+        return [word for part in re.split("[,;，、]", self.value(name)) if (word := part.strip(" `[]"))]
+
+    def date(self, name: str) -> str:
+        return iso_date(self.value(name))
+
+    def prose(self, *titles: str) -> str:
+        """The text of the first of these sections that has any, without the fields that may trail it."""
+        for section in filter(None, map(self.section, titles)):
+            lines = [line for line in section.body if line.is_content]
+            end = next((line.start for line in lines[1:] if not line.hidden and _FIELD.match(line.text)), None)
+            if lines:
+                body = [line for line in section.body if end is None or line.start < end]
+                return unescape(readable(Section(section.heading, body).text))
+        return ""
+
+    @property
+    def status(self) -> str | None:
+        return self.value("Status").strip("`* ").lower() or None
+
+    @property
+    def priority(self) -> str | None:
+        return self.value("Priority").strip("`* ").lower() or None
+
+    @property
+    def pattern_key(self) -> str | None:
+        return self.value("Pattern-Key").strip("` ") or None
+
+    @property
+    def count(self) -> int | None:
+        number = re.match(r"\D{0,3}(\d{1,9})", self.value("Recurrence-Count"))
+        return int(number[1]) if number else None
+
+    @property
+    def summary(self) -> str | None:
+        return self.prose(*_SUMMARY_TITLES) or self.value("Summary") or readable(self.title) or None
+
+    @property
+    def action(self) -> str:
+        return self.prose(*_ACTION_TITLES)
+
+    @property
+    def identity(self) -> str:
+        """Names a lesson in histories and counters. Unlike its id, this survives being renumbered after a merge."""
+        return identity_of(self.pattern_key or f"{self.id or ''} {readable(self.title)}", self.value("Logged"))
+
+    @property
+    def text(self) -> str:
+        return Section(self.lines[0], self.lines).text
+
+
+def identity_of(key: str, logged: str) -> str:
+    return f"{key}@{logged}"
+
+
+@lru_cache(maxsize=256)
+def canonical(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).lower()
+
+
+def escape(text: str) -> str:
+    """Makes a user's text inert: no line of it reads as a heading, field, fence, comment or conflict marker."""
+    lines = []
+    for line in text.replace("<!--", r"<\!--").split("\n"):
+        if label := _FIELD.match(line):
+            line = re.sub("[:：]", r"\\\g<0>", label[0]) + line[label.end() :]
+        line = _NEXT_FIELD.sub(lambda later: re.sub("[:：]", r"\\\g<0>", later[0]), line)
+        lines.append(re.sub(r"^\s*(?=#|(?:[-*+] +)?(?:```|~~~)|<{7}|>{7}|={3}|\|{7}|[-*_]{3})", r"\g<0>\\", line))
+    return "\n".join(lines)
+
+
+def unescape(text: str) -> str:
+    return _ESCAPED.sub(lambda match: match[1] or "", text) if "\\" in text else text
+
+
+@lru_cache(maxsize=4)
+def parse_entries(text: str) -> list[Entry]:
+    """Cached, since one change reads the same text several times: treat the result as read-only."""
+    entries: list[Entry] = []
+    current: Entry | None = None
+    section: Section | None = None
+    for line in lines_of(text):
+        heading = line.heading
+        if heading and (opened := _open_entry(line, *heading)):
+            entries.append(opened)
+            current, section = opened, None
+        elif heading and current and heading[0] <= current.level:
+            current = None
+        elif current:
+            current.lines.append(line)
+            if heading:
+                section = Section(line, [])
+                current.sections.setdefault(canonical(heading[1]), section)
+                continue
+            if section:
+                section.body.append(line)
+            if not line.hidden:
+                _read_fields(current, line)
+    return entries
+
+
+def _open_entry(line: Line, level: int, heading: str) -> Entry | None:
+    if match := _ID.match(heading):
+        if re.search("YYYY|XXX", match["id"], re.IGNORECASE):
+            return None
+    elif not (match := _DATED.match(heading) if level == 2 else None):
+        return None
+    title = heading[match.end() :].lstrip(" \t:：|—–-").strip()
+    return Entry(match.groupdict().get("id"), title, level, line)
+
+
+def _read_fields(entry: Entry, line: Line) -> None:
+    label = _FIELD.match(line.text)
+    while label:
+        following = _NEXT_FIELD.search(line.text, label.end())
+        value = line.text[label.end() : following.start() if following else None].rstrip()
+        start = line.start + label.end()
+        entry.fields.setdefault(canonical(label["name"]), Field(value, start, start + len(value), line))
+        label = following

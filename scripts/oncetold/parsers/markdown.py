@@ -1,0 +1,92 @@
+"""The little of Markdown that matters here: lines, headings, and what fences and comments hide."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\u00a0\u3000]+|(?=\[))(.*)")
+_FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
+_RULE = re.compile(r" {0,3}(?:-{3,}|\*{3,}|_{3,})[ \t]*")
+_CODE_SPAN = re.compile(r"`[^`]*`")
+
+
+class Line(NamedTuple):
+    number: int
+    start: int
+    text: str  # without its line end
+    hidden: bool  # inside a code fence or an HTML comment
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def heading(self) -> tuple[int, str] | None:
+        """Level and title."""
+        match = None if self.hidden or "#" not in self.text[:4] else _HEADING.match(self.text)
+        if not match:
+            return None
+        title = match[2].strip()
+        return len(match[1]), title.rstrip("#").rstrip() if title.rstrip("#").endswith(" ") else title
+
+    @property
+    def is_rule(self) -> bool:
+        return not self.hidden and bool(_RULE.fullmatch(self.text))
+
+    @property
+    def is_content(self) -> bool:
+        return bool(self.text.strip()) and not self.is_rule
+
+
+def lines_of(text: str) -> list[Line]:
+    matches = [match for match in _LINE.finditer(text) if match[0]]
+    texts = [match[1] for match in matches]
+    hidden = _hidden(texts)
+    return [Line(at + 1, match.start(), texts[at], hidden[at]) for at, match in enumerate(matches)]
+
+
+def _hidden(texts: list[str]) -> list[bool]:
+    """A fence or comment that never closes hides nothing: one slip must not swallow every entry after it."""
+    hidden = [False] * len(texts)
+    unclosed: dict[str, int] = {}  # the shortest opener of each kind known to have no end, which keeps this linear
+    at = 0
+    while at < len(texts):
+        opener = _opener(texts[at])
+        if opener and len(opener) < unclosed.get(opener[0], len(opener) + 1):
+            end = next((later for later in range(at + 1, len(texts)) if _closes(texts[later], opener)), None)
+            if end is None:
+                unclosed[opener[0]] = len(opener)
+            else:
+                first = at + 1 if opener == "<!--" and not texts[at].lstrip().startswith(opener) else at
+                hidden[first : end + 1] = [True] * (end + 1 - first)
+                at = end
+        at += 1
+    return hidden
+
+
+def _opener(text: str) -> str:
+    if ("```" in text or "~~~" in text) and (fence := _FENCE.match(text)):
+        return fence[1]
+    if "<!--" in text:
+        _, found, rest = _CODE_SPAN.sub("", text).rpartition("<!--")
+        return found if "-->" not in rest else ""
+    return ""
+
+
+def _closes(text: str, opener: str) -> bool:
+    if opener == "<!--":
+        return "-->" in text
+    return text.lstrip().startswith(opener) and not text.strip().strip(opener[0])
+
+
+def front_matter_end(text: str) -> int:
+    """Where the body starts; 0 without YAML front matter."""
+    match = re.match(r"---[ \t]*\r?\n(?:[^\n]*\n)*?(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", text)
+    return match.end() if match else 0
+
+
+def content_end(lines: list[Line]) -> int:
+    """Where the last line with words on it ends, before its line end."""
+    return next((line.end for line in reversed(lines) if line.is_content), 0)

@@ -1,0 +1,77 @@
+"""When a lesson is due for its next step. Flags are computed, never stored, and none applies itself."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from oncetold.base import clock
+from oncetold.parsers.entries import Entry
+from oncetold.parsers.words import likeness, terms
+from oncetold.policy import guards
+
+LIVE = ("active", "promoted")
+PRIORITIES = ("low", "medium", "high", "critical")
+STATUSES = {
+    "learning": ("pending", "active", "archived", "promoted"),
+    "error": ("pending", "active", "archived", "promoted", "resolved", "wont_fix"),
+    "feature_request": ("pending", "active", "archived", "implemented", "wont_fix"),
+}
+RULE_AT, GUARD_AT = 3, 4
+STALE_DAYS = 365
+MAX_WORDS, MAX_STEPS = 200, 5
+NEARLY_ALIKE = 0.7
+_COMPARED_WITH = 12
+
+ADVICE = {
+    "promote": "due to become a rule",
+    "guard": "due for a guard",
+    "stale": "not seen for a year",
+    "expired": "past the expiry date",
+    "extract": "long enough to be a skill",
+    "duplicate": "nearly the same as another",
+}
+
+
+def is_expired(entry: Entry) -> bool:
+    return "" < entry.date("Expires") < clock.today()
+
+
+def is_live(entry: Entry) -> bool:
+    return entry.status in LIVE and not is_expired(entry)
+
+
+def flags_of(entry: Entry, entry_type: str, count: int, repeated_as_rule: bool) -> list[str]:
+    if entry.status not in LIVE:
+        return []
+    if is_expired(entry):
+        return ["expired"]
+    climbs = "promoted" in STATUSES[entry_type]
+    lasting = climbs and entry.status == "active" and not entry.date("Expires")
+    due = {
+        "promote": lasting and (count >= RULE_AT or entry.priority in ("high", "critical")),
+        "guard": climbs and (count >= GUARD_AT or repeated_as_rule) and not entry.section(guards.SECTION),
+        "stale": "" < (entry.date("Last-Seen") or entry.date("Logged")) < clock.today(STALE_DAYS),
+        "extract": entry.status == "active" and _is_overlong(entry),
+    }
+    return [flag for flag, is_due in due.items() if is_due]
+
+
+def _is_overlong(entry: Entry) -> bool:
+    text = "\n".join([entry.summary or "", entry.prose("Details"), entry.action])
+    return len(text.split()) > MAX_WORDS or len(re.findall(r"(?:^|\s)\d\d?[.)] ", text)) > MAX_STEPS
+
+
+def near_duplicates(summaries: list[str]) -> set[int]:
+    """Their positions. Each is compared with a few that share one of its rarest terms, which keeps this linear."""
+    sets = [set(terms(summary)) for summary in summaries]
+    frequency = Counter(term for found in sets for term in found)
+    holders: dict[str, list[int]] = {}
+    alike: set[int] = set()
+    for at, own in enumerate(sets):
+        for term in sorted((term for term in own if frequency[term] > 1), key=lambda t: (frequency[t], t))[:2]:
+            for other in holders.setdefault(term, [])[-_COMPARED_WITH:]:
+                if likeness(own, sets[other]) >= NEARLY_ALIKE:
+                    alike |= {at, other}
+            holders[term].append(at)
+    return alike

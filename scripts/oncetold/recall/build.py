@@ -1,0 +1,112 @@
+"""Builds the index from the lesson files, in time that grows in step with them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cache
+
+from oncetold.base import files
+from oncetold.base.fastjson import Row
+from oncetold.base.ids import digest
+from oncetold.base.project import Project
+from oncetold.base.textfile import one_line
+from oncetold.policy import ladder
+from oncetold.recall import instructions
+from oncetold.recall.matching import Wording, build_postings
+from oncetold.recall.table import encode_table
+from oncetold.stores.history import history_files
+from oncetold.stores.lessons import Lesson, Library, marks_of
+
+MAX_GUARDS = 1000
+_MAX_LINE = 900
+_FIRST_CARDS = 150  # more than a session start has room for
+
+
+def build_index(project: Project, sources: str) -> bytes:
+    watched = {label: files.version_of(project.path(label)) for label in history_files(project)}
+    library = Library(project, partial=True)
+    live = by_importance(library.in_force)
+    resolved = [lesson for lesson in library.lessons if lesson.type == "error" and lesson.entry.status == "resolved"]
+    loaded = _loaded_by_client(project, live, watched)
+    cards = [_card(lesson, lesson in loaded) for lesson in live + resolved]
+    marks = sorted(mark for lesson in live if not lesson.personal for mark in marks_of(lesson.entry))
+    unloaded = [card for card in cards if card["live"] and not card["loaded"]]
+    values = {
+        "start": {"cards": unloaded[:_FIRST_CARDS], "total": len(unloaded), "marks": digest(*marks), **_news(library)},
+        "marks": marks,
+        "guards": [row for row in map(_guard_row, live) if row][:MAX_GUARDS],
+        **{f"card {number}": card for number, card in enumerate(cards)},
+        **{f"term {term}": found for term, found in build_postings(list(map(wording_of, live + resolved))).items()},
+    }
+    return encode_table({"sources": sources, "watched": watched, "lessons": len(cards)}, values)
+
+
+def by_importance(lessons: list[Lesson]) -> list[Lesson]:
+    def importance(lesson: Lesson) -> tuple[bool, int, int, bool, str]:
+        priority = lesson.entry.priority if lesson.entry.priority in ladder.PRIORITIES else "medium"
+        seen = lesson.entry.date("Last-Seen") or lesson.entry.date("Logged")
+        is_guidance = lesson.type != "feature_request"
+        return is_guidance, ladder.PRIORITIES.index(priority), lesson.count, not lesson.personal, seen
+
+    return sorted(lessons, key=importance, reverse=True)
+
+
+def line_of(lesson: Lesson) -> str:
+    fix = one_line(lesson.entry.action or lesson.entry.prose("Resolution"))
+    lead = "Wished for: " if lesson.type == "feature_request" else ""
+    until = f" (until {expires})" if (expires := lesson.entry.date("Expires")) else ""
+    line = f"- [{lesson.name}] {lead}{lesson.summary}{f' → {fix}' if fix and fix != lesson.summary else ''}{until}"
+    return line if len(line) <= _MAX_LINE else f"{one_line(line, _MAX_LINE)} (`oncetold show {lesson.name}`)"
+
+
+def wording_of(lesson: Lesson) -> Wording:
+    entry = lesson.entry
+    keywords = [*entry.values("Keywords"), *entry.values("Tags")][:50]
+    texts = (entry.value("Trigger"), lesson.key, entry.action, entry.prose("Error"))
+    return Wording(lesson.summary[:_MAX_LINE], keywords, *(text[:_MAX_LINE] for text in texts))
+
+
+def _card(lesson: Lesson, loaded: bool) -> Row:
+    names = {"name": lesson.name, "identity": lesson.entry.identity}
+    return {**names, "line": line_of(lesson), "type": lesson.type, "live": lesson.live, "loaded": loaded}
+
+
+def _guard_row(lesson: Lesson) -> Row | None:
+    if not (guard := lesson.guard):
+        return None
+    guard.instead = one_line(guard.instead or lesson.entry.action, _MAX_LINE)
+    about = {"name": lesson.name, "identity": lesson.entry.identity, "summary": one_line(lesson.summary, 300)}
+    return {**about, "guard": vars(guard)}
+
+
+def _loaded_by_client(project: Project, lessons: list[Lesson], watched: dict[str, str]) -> set[Lesson]:
+    """Looks for the rule itself: one that was deleted by hand, or is on another branch, must be injected again."""
+
+    @cache
+    def loaded_text(label: str) -> str:
+        if "\0" in label:
+            return ""
+        watched.update({name: files.version_of(project.path(name)) for name in (label, *instructions.MEMORY_FILES)})
+        return "" if instructions.why_not_loaded(project, label) else instructions.text_or_nothing(project, label)
+
+    return {
+        lesson
+        for lesson in lessons
+        for target in lesson.entry.values("Promoted-To")[:5]
+        if (text := loaded_text(target)) and (lesson.name in text or (lesson.summary and lesson.summary in text))
+    }
+
+
+def _news(library: Library) -> Row:
+    flagged: dict[str, list[str]] = {}
+    for lesson in library.lessons:
+        for flag in library.flags(lesson):
+            flagged.setdefault(flag, []).append(lesson.name)
+    ids = Counter(lesson.entry.id for lesson in library.in_force if lesson.entry.id and not lesson.personal)
+    return {
+        "entries": len(library.lessons),
+        "flags": {flag: {"count": len(names), "first": names[0]} for flag, names in flagged.items()},
+        "pending": sum((lesson.entry.status or "").startswith("pending") for lesson in library.lessons),
+        "needs_repair": bool(library.conflicted) or any(times > 1 for times in ids.values()),
+        "problems": library.problems[:3],
+    }

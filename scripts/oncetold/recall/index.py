@@ -1,0 +1,85 @@
+"""What the hooks read instead of the lesson files. It is rebuilt whenever one of those changes."""
+
+from __future__ import annotations
+
+import io
+import os
+
+from oncetold import __version__
+from oncetold.base import clock, files
+from oncetold.base.errors import Problem, explain
+from oncetold.base.fastjson import Row
+from oncetold.base.ids import digest
+from oncetold.base.project import Project
+from oncetold.recall.table import CorruptTable, Table
+from oncetold.stores import homes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_CANDIDATES = 20
+
+
+class Card:
+    """A lesson as the agent is given it."""
+
+    def __init__(self, row: Row) -> None:
+        self.name: str = row["name"]
+        self.identity: str = row["identity"]
+        self.line: str = row["line"]
+        self.type: str = row["type"]
+        self.live: bool = row["live"]  # a resolved error is not, but its fix is still worth having
+        self.loaded: bool = row["loaded"]  # the client loads its rule by itself
+
+
+class Index:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.problem = ""  # why it could not be kept on disk
+        self._path = project.state_file("indexes", digest(project.root))
+        self._table = self._open() or self._rebuild()
+
+    def get(self, key: str) -> Any:
+        try:
+            return self._table.get(key)
+        except CorruptTable:
+            self._table = self._rebuild()
+            return self._table.get(key)
+
+    def search(self, text: str) -> list[Card]:
+        if not self._table.header["lessons"]:
+            return []
+        from oncetold.recall.matching import best_matches
+
+        numbers = best_matches(text, lambda term: self.get(f"term {term}"))
+        return [Card(self.get(f"card {number}")) for number in numbers[:_CANDIDATES]]
+
+    def _open(self) -> Table | None:
+        try:
+            table = Table(os.fdopen(files.open_regular(self._path), "rb"))
+        except (OSError, Problem, CorruptTable):
+            return None
+        is_fresh = table.header.get("sources") == self._sources() and all(
+            files.version_of(self.project.path(label)) == version for label, version in table.header["watched"].items()
+        )
+        if is_fresh:
+            return table
+        table.close()
+        return None
+
+    def _sources(self) -> str:
+        """Lessons expire and go stale by the calendar, so the day is a source too."""
+        labels = homes.lesson_files(self.project)
+        versions = [f"{label} {files.version_of(self.project.path(label))}" for label in labels]
+        return digest(__version__, clock.today(), *versions)
+
+    def _rebuild(self) -> Table:
+        from oncetold.recall.build import build_index
+
+        data = build_index(self.project, self._sources())
+        try:
+            files.write_private(self._path, data)
+        except OSError as error:
+            self.problem = explain(error)
+        return Table(io.BytesIO(data))

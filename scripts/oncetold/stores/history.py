@@ -1,0 +1,95 @@
+"""Every accepted change, a line each. Git merges the file as a union, so no branch's line is lost."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from oncetold.base import jsonl
+from oncetold.base.errors import Outside, Problem
+from oncetold.base.fastjson import Row
+from oncetold.base.project import CONFIG, LEARNINGS, MAIN, PERSONAL, Project
+
+FORMAT = 1
+FILE = "history.jsonl"
+
+
+def home_for(label: str) -> str:
+    """The home whose history records a change to this file. Nothing outside the project is recorded in its git."""
+    if label.startswith(MAIN):
+        return MAIN + LEARNINGS
+    return PERSONAL if label.startswith((CONFIG, "~/", "/")) or label[1:2] == ":" else LEARNINGS
+
+
+def history_files(project: Project) -> list[str]:
+    return [f"{home}/{FILE}" for home in (*(prefix + LEARNINGS for prefix in project.checkouts()), PERSONAL)]
+
+
+class History:
+    def __init__(self, project: Project) -> None:
+        by_id: dict[str, Row] = {}
+        self.damaged = 0
+        for label in history_files(project):
+            try:
+                rows, damaged = jsonl.parse(project.read(label))
+            except Outside:
+                continue
+            whole = [row for row in rows if _is_whole(row)]
+            self.damaged += len(damaged) + len(rows) - len(whole)
+            by_id.update((row["id"], row) for row in whole)
+        self.rows = sorted(by_id.values(), key=lambda row: row["at"])
+        self.undone = {row["undoes"] for row in self.rows if isinstance(row.get("undoes"), str)}
+        self._about: dict[str, list[Row]] = defaultdict(list)
+        for row in self.rows:
+            for identity in row["lessons"]:
+                self._about[identity].append(row)
+
+    def about(self, identity: str) -> list[Row]:
+        return self._about.get(identity, [])
+
+    def standing(self, identity: str) -> list[Row]:
+        return [row for row in self.about(identity) if row["id"] not in self.undone]
+
+    def find(self, name: str) -> Row:
+        """By its own id, or by that of the proposal that it came from."""
+        for row in self.rows:
+            if name in (row["id"], row.get("proposal")):
+                return row
+        raise Problem(f"no accepted change is called {name!r}; `oncetold list --history` lists them")
+
+    def repeated_as_rule(self, identity: str) -> bool:
+        kinds = [row["kind"] for row in self.standing(identity)]
+        return "promote" in kinds and "recur" in kinds[kinds.index("promote") :]
+
+    def recurrences(self, identity: str) -> int:
+        return sum(tally["step"] for tally in self._tallies(identity))
+
+    def true_count(self, identity: str, written: int) -> int:
+        """Two branches that each raise 1 to 2 merge to 2 without a conflict.
+
+        Each bump notes how many recurrences it knew of. Those that the best-informed bump missed came from another
+        branch, and are added. With none missed, the written count stands, whoever wrote it.
+        """
+        tallies = self._tallies(identity)
+        if not tallies:
+            return written
+        best = max(tallies, key=lambda tally: (tally["known"], tally["count"]))
+        missed = self.recurrences(identity) - best["known"]
+        return max(written, int(best["count"] + missed)) if missed > 0 else written
+
+    def _tallies(self, identity: str) -> list[Row]:
+        return [
+            change
+            for row in self.about(identity)
+            for change in row["changes"]
+            if change.get("op") == "count"
+            and isinstance(change.get("entry"), dict)
+            and change["entry"].get("identity") == identity
+            and all(isinstance(change.get(name), int) for name in ("step", "count", "known"))
+        ]
+
+
+def _is_whole(row: Row) -> bool:
+    lists = (("lessons", str), ("changes", dict))
+    return all(isinstance(row.get(name), str) for name in ("id", "at", "kind", "summary")) and all(
+        isinstance(row.get(name), list) and all(isinstance(item, kind) for item in row[name]) for name, kind in lists
+    )

@@ -1,0 +1,46 @@
+"""The folders that hold lesson files."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.base import files
+from oncetold.base.project import LEARNINGS, PERSONAL, Project
+
+FILES = {"learning": "LEARNINGS.md", "error": "ERRORS.md", "feature_request": "FEATURE_REQUESTS.md"}
+SKILL_FOLDERS = (".claude/skills", "skills")
+
+
+def homes(project: Project) -> list[str]:
+    """Labels, the one that wins first: this checkout, the main one, then the user's own."""
+    found = []
+    for checkout in project.checkouts():
+        found.append(checkout + LEARNINGS)
+        for folder in SKILL_FOLDERS:
+            found += [f"{checkout}{folder}/{name}/{LEARNINGS}" for name in _skills(project, checkout + folder)]
+    return [home for home in [*found, PERSONAL] if os.path.lexists(project.path(home))]
+
+
+def lesson_files(project: Project) -> list[str]:
+    return [f"{home}/{name}" for home in homes(project) for name in FILES.values()]
+
+
+def is_lesson_file(label: str) -> bool:
+    home, _, name = label.rpartition("/")
+    return name in FILES.values() and (home == PERSONAL or home.rpartition("/")[2] == LEARNINGS)
+
+
+def domain_skill(project: Project, domain: str) -> str | None:
+    """The folder of the project's own skill for this domain."""
+    for folder in SKILL_FOLDERS:
+        skill = project.path(f"{folder}/{domain}/SKILL.md")
+        if domain and os.path.isfile(skill) and files.is_within(os.path.realpath(skill), project.root):
+            return f"{folder}/{domain}"
+    return None
+
+
+def _skills(project: Project, folder: str) -> list[str]:
+    try:
+        return files.names_in(project.path(folder))
+    except OSError:  # a link that loops is no reason to lose the other homes
+        return []

@@ -1,0 +1,150 @@
+"""Every lesson that a project can see, read from the Markdown, which is the truth."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from oncetold.base.errors import Outside, Problem, explain
+from oncetold.base.ids import digest
+from oncetold.base.project import MAIN, PERSONAL, Project
+from oncetold.base.textfile import TextFile, one_line
+from oncetold.parsers import conflicts
+from oncetold.parsers.entries import Entry, parse_entries
+from oncetold.policy import guards, ladder
+from oncetold.stores import homes
+from oncetold.stores.history import History
+
+_TYPES = {name: entry_type for entry_type, name in homes.FILES.items()}
+
+
+@dataclass(eq=False)
+class Lesson:
+    entry: Entry
+    label: str  # of its file
+    count: int
+    repeated_as_rule: bool = False
+
+    @property
+    def type(self) -> str:
+        return _TYPES.get(self.label.rpartition("/")[2], "learning")
+
+    @property
+    def personal(self) -> bool:
+        return self.label.startswith(PERSONAL)
+
+    @property
+    def place(self) -> str:
+        return f"{self.label}:{self.entry.lines[0].number}"
+
+    @property
+    def name(self) -> str:
+        return self.entry.id or self.place
+
+    @cached_property
+    def key(self) -> str:
+        return (self.entry.pattern_key or "").lower()
+
+    @cached_property
+    def summary(self) -> str:
+        return one_line(self.entry.summary or "")
+
+    @cached_property
+    def live(self) -> bool:
+        return ladder.is_live(self.entry)
+
+    @property
+    def guard(self) -> guards.Guard | None:
+        section = self.entry.section(guards.SECTION)
+        return guards.read_guard(section.text) if section else None
+
+    @property
+    def domains(self) -> set[str]:
+        skill = self.label.split("/")[-3:-2] if "skills/" in self.label else []
+        return {name.lower() for name in [self.key.partition(".")[0], *self.entry.values("Area"), *skill] if name}
+
+    @property
+    def flags(self) -> list[str]:
+        """Those that the lesson has by itself; `Library.flags` adds the rest."""
+        return ladder.flags_of(self.entry, self.type, self.count, self.repeated_as_rule)
+
+
+class Library:
+    def __init__(self, project: Project, *, partial: bool = False) -> None:
+        """Refuses if a file cannot be read, unless `partial` says that the rest will do."""
+        self.project = project
+        self.problems: list[str] = []
+        self.conflicted: list[str] = []
+        self.lessons: list[Lesson] = []
+        for label in homes.lesson_files(project):
+            try:
+                self._add(label, TextFile(project.read(label) or b"").text)
+            except (Problem, OSError) as error:
+                if not (partial or isinstance(error, Outside)):
+                    raise
+                self.problems.append(explain(error))
+        try:
+            self._count_recurrences()
+        except (Problem, OSError) as error:
+            if not partial:
+                raise
+            self.problems.append(explain(error))
+
+    def _add(self, label: str, text: str) -> None:
+        if conflicts.sides(text):
+            self.conflicted.append(label)
+        found = lessons_in(text, label)
+        if label.startswith(MAIN):  # a worktree's own copy of a lesson wins
+            own = {lesson.entry.identity for lesson in self.lessons if not lesson.label.startswith(MAIN)}
+            found = [lesson for lesson in found if lesson.entry.identity not in own]
+        self.lessons += found
+
+    def _count_recurrences(self) -> None:
+        history = self.history
+        for lesson in self.lessons if history.rows else ():
+            lesson.count = history.true_count(lesson.entry.identity, lesson.count)
+            lesson.repeated_as_rule = history.repeated_as_rule(lesson.entry.identity)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.project)
+
+    @cached_property
+    def in_force(self) -> list[Lesson]:
+        """The live lessons, less the personal ones whose key the project also has."""
+        taken = {lesson.key for lesson in self.lessons if lesson.live and lesson.key and not lesson.personal}
+        return [lesson for lesson in self.lessons if lesson.live and not (lesson.personal and lesson.key in taken)]
+
+    @cached_property
+    def _alike(self) -> set[Lesson]:
+        return {self.in_force[at] for at in ladder.near_duplicates([lesson.summary for lesson in self.in_force])}
+
+    def flags(self, lesson: Lesson) -> list[str]:
+        return lesson.flags + (["duplicate"] if lesson in self._alike else [])
+
+    def find(self, name: str) -> Lesson:
+        """By id, by FILE:LINE, or by Pattern-Key."""
+        wanted = name.strip("[] ").lower()
+        found = [lesson for lesson in self.lessons if wanted in (lesson.name.lower(), lesson.place.lower())]
+        if not found:
+            keyed = [lesson for lesson in self.lessons if wanted and lesson.key == wanted]
+            found = [lesson for lesson in keyed if lesson in self.in_force] or keyed
+        if not found:
+            raise Problem(f"no lesson is called {one_line(name, 80)!r}; `oncetold list` shows the ids")
+        if len(found) > 1:
+            places = " and ".join(lesson.place for lesson in found[:6])
+            raise Problem(f"{name} is ambiguous: it is at {places}; name one of these places, or propose a repair")
+        return found[0]
+
+
+def lessons_in(text: str, label: str) -> list[Lesson]:
+    return [Lesson(entry, label, entry.count or 1) for entry in parse_entries(conflicts.resolved(text))]
+
+
+def marks_of(entry: Entry) -> list[str]:
+    """Fingerprints of the words that guide the agent (l) and of the guard (g), by which arrivals are noticed."""
+    if entry.status not in ladder.LIVE:
+        return []
+    guard = entry.section(guards.SECTION)
+    words = "l" + digest(entry.identity, entry.summary or "", entry.action)
+    return [words, "g" + digest(entry.identity, guard.text)] if guard else [words]

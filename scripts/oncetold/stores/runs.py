@@ -1,0 +1,103 @@
+"""Records of multi-agent runs, and a note on each kind of agent. Other tools write these files too."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import frontmatter
+import yaml
+
+from oncetold.base import files
+from oncetold.base.errors import Problem, explain
+from oncetold.base.fastjson import Row
+from oncetold.base.ids import slug
+from oncetold.base.project import CONFIG, Project
+from oncetold.base.textfile import TextFile, one_line
+from oncetold.parsers.markdown import front_matter_end
+
+FOLDER = CONFIG + "loops"
+RECORD, AGENT = "loop-record-", "agent-type-"
+OUTCOMES = ("worked", "partial", "failed")
+
+
+@dataclass
+class Note:
+    name: str  # the file's, without .md
+    text: str
+    properties: Row
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name)
+
+    def word(self, name: str) -> str:
+        return one_line(str(self.properties.get(name) or ""))
+
+    def words(self, name: str) -> list[str]:
+        """A list, or a single value, with any [[link]] brackets off. YAML reads an unquoted link as nested lists."""
+        value = self.properties.get(name) or []
+        items = value if isinstance(value, list) else str(value).split(",")
+        return [one_line(str(item)).strip("[]'\" ").partition("|")[0] for item in items]
+
+    @property
+    def outcome(self) -> str:
+        """Empty until someone has judged the run."""
+        return outcome if (outcome := self.word("loop_outcome").lower()) in OUTCOMES else ""
+
+    @property
+    def agents(self) -> list[str]:
+        return [slug(name.removeprefix(AGENT)) for name in self.words("agents_used")]
+
+
+class RunStore:
+    def __init__(self, project: Project) -> None:
+        self.records: list[Note] = []
+        self.agents: dict[str, Note] = {}  # by the slug of the agent's name
+        self.broken: dict[str, str] = {}  # file name, without .md: why
+        for file in files.names_in(project.path(FOLDER)):
+            if file.startswith((RECORD, AGENT)) and file.endswith(".md"):
+                self._read(project, file.removesuffix(".md"))
+        self.records.sort(key=lambda record: (record.word("date"), record.name), reverse=True)
+
+    def _read(self, project: Project, name: str) -> None:
+        try:
+            text = TextFile(project.read(label_of(name)) or b"").text
+            note = Note(name, text, _properties(text))
+        except (Problem, OSError) as error:
+            self.broken[name] = explain(error)
+            return
+        if name.startswith(RECORD):
+            self.records.append(note)
+        else:
+            self.agents[slug(name.removeprefix(AGENT))] = note
+
+    def find(self, wanted: str) -> Note:
+        """By file name or a part of it, or "latest" for the one that waits for its outcome."""
+        name = wanted.replace("\\", "/").rpartition("/")[2].strip("[]").removesuffix(".md")
+        found = [record for record in self.records if record.name == name]
+        if not found and name not in self.broken:
+            close = [record for record in self.records if name == "latest" or slug(name) in record.name.lower()]
+            found = [record for record in close if not record.outcome] or (close[:1] if name == "latest" else close)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise Problem(f"record: several match; ask the user which of {', '.join(r.name for r in found[:8])}")
+        for broken, why in self.broken.items():
+            if name in broken:
+                raise Problem(f"record: {broken}.md is left alone because {why}; mend it by hand")
+        raise Problem(f"record: none matches {one_line(name, 80)!r}; `oncetold recall --runs` lists them")
+
+
+def label_of(name: str) -> str:
+    return f"{FOLDER}/{name}.md"
+
+
+def _properties(text: str) -> Row:
+    try:
+        head = text[: front_matter_end(text)].replace("\r\n", "\n")
+        properties = frontmatter.parse(head)[0]
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
+        raise Problem("its front matter is not valid YAML") from error
+    if not properties:
+        raise Problem("it has no front matter")
+    return dict(properties)

@@ -1,0 +1,52 @@
+"""Where open proposals wait: in local state or, from a sandbox that cannot write there, in the project."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.base import files
+from oncetold.base.errors import Outside
+from oncetold.base.project import LEARNINGS, Project
+
+PRIVATE = f"{LEARNINGS}/private"
+IGNORE_EVERYTHING = "*\n"
+MAX_OPEN = 500
+MAX_BYTES = 8 * 2**20
+
+
+def staged_files(project: Project) -> dict[str, str]:
+    """The path of each open proposal, by id."""
+    return {
+        name.removesuffix(".json"): os.path.join(folder, name)
+        for folder in reversed(_folders(project))
+        for name in files.names_in(folder)[: 2 * MAX_OPEN]
+        if name.startswith("p-") and name.endswith(".json") and not os.path.islink(os.path.join(folder, name))
+    }
+
+
+def save(project: Project, name: str, data: bytes) -> str:
+    path = os.path.join(_folders(project)[0], name)
+    try:
+        files.write_private(path, data)
+    except OSError:
+        ignore = project.inside(f"{PRIVATE}/.gitignore")
+        if not os.path.exists(ignore):
+            files.write_private(ignore, IGNORE_EVERYTHING.encode())
+        path = os.path.join(project.inside(f"{PRIVATE}/proposals"), name)
+        files.write_private(path, data)
+    return path
+
+
+def discard(project: Project, proposal_id: str) -> None:
+    for folder in _folders(project):
+        for suffix in (".json", ".diff"):
+            if os.path.lexists(path := os.path.join(folder, proposal_id + suffix)):
+                files.remove(path)
+
+
+def _folders(project: Project) -> list[str]:
+    folders = [project.state_file("proposals")]
+    try:
+        return [*folders, project.inside(f"{PRIVATE}/proposals")]
+    except Outside:
+        return folders

@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.client import Host, bundled_client
+from support.network import loopback_only
+from support.world import REPO, World
+
+
+@pytest.fixture(autouse=True)
+def no_real_home(tmp_path, monkeypatch):
+    """Code that a test calls in its own process must not find the developer's stores either."""
+    for name in [name for name in os.environ if name.startswith(("CLAUDE", "ONCETOLD", "ANTHROPIC"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "home" / ".claude"))
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path)
+
+
+@pytest.fixture
+def bare_host(tmp_path):
+    """The real client, with no plugin."""
+    if not (bundled_client() or Path("missing")).exists():
+        if os.environ.get("REQUIRE_CLIENT"):
+            pytest.fail("the claude-agent-sdk wheel is not installed, so the session tests cannot run")
+        pytest.skip("needs the claude-agent-sdk wheel")
+    with loopback_only(), Host(tmp_path) as host:
+        yield host
+
+
+@pytest.fixture
+def host(bare_host, world):
+    """The real client with the plugin loaded. It shares its home and project with `world`."""
+    bare_host.flags.append(f"--plugin-dir={REPO}")
+    return bare_host
