@@ -24,6 +24,10 @@ def bash(command: str) -> Turn:
     return call("Bash", command=command)
 
 
+def proposing(draft: Json) -> Turn:
+    return bash(f"oncetold propose --json <<'EOF'\n{json.dumps(draft)}\nEOF")
+
+
 def last_tool_output(request: Json) -> str:
     """What the newest tool call in a model request printed."""
     blocks = [block for message in request["messages"] for block in message["content"] if isinstance(block, dict)]

@@ -29,6 +29,13 @@ def bundled_client() -> Path | None:
     return Path(spec.origin).parent / "_bundled" / ("claude.exe" if os.name == "nt" else "claude") if spec else None
 
 
+def wait_until(is_done: Callable[[], object], timeout: float = 30) -> None:
+    deadline = time.monotonic() + timeout
+    while not is_done():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+
+
 def allow(request: Json, **extra: Any) -> Json:
     return {"behavior": "allow", "updatedInput": {**request["input"], **extra}}
 

@@ -49,5 +49,5 @@ def _pointer(kind: str, repeats: Card | None, is_second: bool, was_skipped: bool
     if was_skipped:
         return f"{pointer} The user has declined to save this before, so do not offer it unless they ask."
     if repeats:
-        return f"{pointer} If it repeats this lesson, propose a recurrence; if it reverses it, supersede it:\n{repeats.line}"
+        return f"{pointer} Propose a recurrence if it repeats this, or supersede what it reverses:\n{repeats.line}"
     return f"{pointer} It has come up before, so it is worth a lesson." if is_second else pointer

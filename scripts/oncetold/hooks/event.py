@@ -72,12 +72,13 @@ def warn_once(reply: Reply, session_id: str, problem: str) -> None:
     spare = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
     folders = (places.local("warned"), spare)
     if any(os.path.lexists(os.path.join(folder, name)) for folder in folders):
-        return None
+        return
     reply.for_user.append(problem[:300])
     for folder in folders:
         try:
             files.make_private_folder(folder)
-            return files.write_new(os.path.join(folder, name), b"", files.PRIVATE_FILE)
+            files.write_new(os.path.join(folder, name), b"", files.PRIVATE_FILE)
+            return
         except OSError:
             continue
 

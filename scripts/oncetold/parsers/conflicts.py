@@ -32,6 +32,11 @@ def sides(text: str) -> tuple[str, str] | None:
     return ("".join(ours), "".join(theirs)) if conflicted else None
 
 
+def union(text: str) -> str:
+    """For a log of independent lines: all of them, without the markers."""
+    return "".join(line for line in text.splitlines(keepends=True) if not _MARKER.match(line.rstrip("\r\n")))
+
+
 def resolved(text: str) -> str:
     both = sides(text)
     return merge(*both) if both else text

@@ -15,8 +15,8 @@ METADATA_FIELDS = (
     *("Source", "Pattern-Key", "Recurrence-Count", "First-Seen", "Last-Seen", "Keywords", "Tags", "Trigger"),
     *("Expires", "Promoted-To", "Supersedes", "Archived", "See Also"),
 )
-_SUMMARY_TITLES = ("Summary", "Requested Capability")
-_ACTION_TITLES = ("Suggested Action", "Suggested Fix", "Suggested Implementation", "Action", "Fix", "Solution")
+SUMMARY_TITLES = ("Summary", "Requested Capability")
+ACTION_TITLES = ("Suggested Action", "Suggested Fix", "Suggested Implementation", "Action", "Fix", "Solution")
 
 _NAMES = "|".join(re.sub("[- ]", "[-_ ]?", name) for name in (*HEAD_FIELDS, *METADATA_FIELDS, "Summary"))
 _LABEL = rf"(?P<bold>\*\*|__|\*)?(?P<name>{_NAMES})(?:(?P=bold) ?[:：]| ?[:：](?(bold)(?P=bold)))[ \t]*"
@@ -104,11 +104,11 @@ class Entry:
 
     @property
     def summary(self) -> str | None:
-        return self.prose(*_SUMMARY_TITLES) or self.value("Summary") or readable(self.title) or None
+        return self.prose(*SUMMARY_TITLES) or self.value("Summary") or readable(self.title) or None
 
     @property
     def action(self) -> str:
-        return self.prose(*_ACTION_TITLES)
+        return self.prose(*ACTION_TITLES)
 
     @property
     def identity(self) -> str:
@@ -122,6 +122,15 @@ class Entry:
 
 def identity_of(key: str, logged: str) -> str:
     return f"{key}@{logged}"
+
+
+def id_stem(entry_id: str) -> str:
+    """What a renumbered entry keeps of its id: LRN-20260115 of LRN-20260115-001."""
+    return entry_id.rpartition("-")[0] or entry_id.rstrip("0123456789")
+
+
+def renamed(text: str, old_id: str, new_id: str) -> str:
+    return re.sub(rf"(?<![\w-]){re.escape(old_id)}(?![\w-])", new_id, text)
 
 
 @lru_cache(maxsize=256)

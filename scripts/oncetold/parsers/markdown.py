@@ -90,3 +90,8 @@ def front_matter_end(text: str) -> int:
 def content_end(lines: list[Line]) -> int:
     """Where the last line with words on it ends, before its line end."""
     return next((line.end for line in reversed(lines) if line.is_content), 0)
+
+
+def body_lines(text: str) -> list[Line]:
+    start = front_matter_end(text)
+    return [line for line in lines_of(text) if line.start >= start]

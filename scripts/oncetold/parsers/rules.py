@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 
 from oncetold.base.textfile import newline_of
-from oncetold.parsers.markdown import Line, content_end, front_matter_end, lines_of
+from oncetold.parsers.conflicts import sides
+from oncetold.parsers.markdown import Line, body_lines, content_end, lines_of
 from oncetold.parsers.splice import insert
 
 _OWN_TITLE = "Learned rules <!-- oncetold -->"
+_MARKED = re.compile(r" \(lesson [\w-]+\)$")
 _LIST_ITEM = re.compile(r"\s*[-*+] ")
 
 
@@ -25,12 +27,12 @@ def rules_of(text: str, lesson_id: str) -> list[str]:
 
 
 def section_titles(text: str) -> list[str]:
-    return [heading[1] for line in _body(text) if (heading := line.heading)]
+    return [heading[1] for line in body_lines(text) if (heading := line.heading)]
 
 
 def section_of(text: str, rule: str) -> str:
     titles = [""]
-    for line in _body(text):
+    for line in body_lines(text):
         if line.text == rule:
             break
         if heading := line.heading:
@@ -58,15 +60,25 @@ def without_rule(text: str, rule: str) -> str | None:
     return None if text.strip() == f"# {_OWN_TITLE}" else _without_line(text, own[0].text)
 
 
-def _body(text: str) -> list[Line]:
-    start = front_matter_end(text)
-    return [line for line in lines_of(text) if line.start >= start]
+def with_both_sides_rules(text: str) -> str:
+    """Settles a merge conflict if the sides differ in their rules alone. Any other is the user's to settle."""
+    ours, theirs = sides(text) or (text, text)
+    if _other_lines(ours) != _other_lines(theirs):
+        return text
+    for line in theirs.splitlines():
+        if _MARKED.search(line) and line not in ours.splitlines():
+            ours = with_rule(ours, line, section_of(theirs, line))
+    return ours
+
+
+def _other_lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.strip() and not _MARKED.search(line) and _OWN_TITLE not in line]
 
 
 def _section(text: str, title: str) -> list[Line]:
     """A heading and the lines up to the next one."""
     found: list[Line] = []
-    for line in _body(text):
+    for line in body_lines(text):
         if found and line.heading:
             break
         if found or (line.heading and line.heading[1] == title):

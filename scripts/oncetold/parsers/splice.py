@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oncetold.base.textfile import newline_of, with_newline
 from oncetold.parsers.entries import HEAD_FIELDS, Entry
-from oncetold.parsers.markdown import content_end
+from oncetold.parsers.markdown import content_end, lines_of
 
 
 def insert(text: str, at: int, addition: str) -> str:
@@ -52,6 +52,16 @@ def without_entry(text: str, entry: Entry) -> str:
     start, newline = entry.lines[0].start, newline_of(text)
     rest = text[entry.lines[-1].end :].removeprefix(newline)
     return text[:start] + rest if rest else text[:start].removesuffix(newline)
+
+
+def with_lines(text: str, changed: dict[int, str]) -> str:
+    """`changed` maps line numbers to their new text."""
+    pieces, done = [], 0
+    for line in lines_of(text):
+        if line.number in changed:
+            pieces += [text[done : line.start], changed[line.number]]
+            done = line.end
+    return "".join([*pieces, text[done:]])
 
 
 def _end_of_content_before(entry: Entry, number: int) -> int:

@@ -12,6 +12,7 @@ from oncetold.policy import guards
 
 LIVE = ("active", "promoted")
 PRIORITIES = ("low", "medium", "high", "critical")
+PREFIXES = {"learning": "LRN", "error": "ERR", "feature_request": "FR"}
 STATUSES = {
     "learning": ("pending", "active", "archived", "promoted"),
     "error": ("pending", "active", "archived", "promoted", "resolved", "wont_fix"),

@@ -21,3 +21,6 @@ class Declined:
     def sightings(self, answer: str, subject: str) -> int:
         """In how many different words it has come up since that answer, counting the time it was given."""
         return len({item for item in self._notes.items("seen") if item.startswith(digest(answer, subject))})
+
+    def was_said(self, answer: str, subject: str, quote: str) -> bool:
+        return digest(answer, subject) + digest(quote) in self._notes.items("seen")

@@ -11,6 +11,7 @@ from oncetold.base.project import CONFIG, LEARNINGS, MAIN, PERSONAL, Project
 
 FORMAT = 1
 FILE = "history.jsonl"
+PROJECT_FILE = f"{LEARNINGS}/{FILE}"
 
 
 def home_for(label: str) -> str:

@@ -14,13 +14,13 @@ MAX_OPEN = 500
 MAX_BYTES = 8 * 2**20
 
 
-def staged_files(project: Project) -> dict[str, str]:
+def staged_files(project: Project, prefix: str = "p-") -> dict[str, str]:
     """The path of each open proposal, by id."""
     return {
         name.removesuffix(".json"): os.path.join(folder, name)
         for folder in reversed(_folders(project))
         for name in files.names_in(folder)[: 2 * MAX_OPEN]
-        if name.startswith("p-") and name.endswith(".json") and not os.path.islink(os.path.join(folder, name))
+        if name.startswith(prefix) and name.endswith(".json") and not os.path.islink(os.path.join(folder, name))
     }
 
 

@@ -11,7 +11,7 @@ from oncetold.stores import counters
 from oncetold.stores.sessions import told_notes
 from oncetold.stores.signals import SignalLog
 
-_KEPT_DAYS = {"sessions": 14, "proposals": 90, "drafts": 90, "indexes": 30}
+_KEPT_DAYS = {"sessions": 14, "proposals": 90, "indexes": 30}
 
 
 def tidy_daily(project: Project) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from oncetold.base import clock, files, jsonl
@@ -42,9 +43,12 @@ class VerdictLog:
         self.standing = sorted(standing.values(), key=lambda verdict: verdict.timestamp)
         self.owners = [verdict for verdict in self.standing if verdict.is_owners]
 
-    def repeated(self) -> list[list[Verdict]]:
-        """The owner's corrections that came twice or more and that no approved correction covers, a group each."""
-        approved = self.loop.corrections()
+    def repeated(self, lessons: Sequence[str] = ()) -> list[list[Verdict]]:
+        """The owner's corrections that came twice or more and that nothing approved covers, a group each.
+
+        `lessons` are the texts of lessons that the process loads as well.
+        """
+        approved = [*self.loop.corrections(), *lessons]
         covered = [set(terms(line.partition(": ")[2].partition("<!--")[0])) for line in approved]
         groups: list[tuple[set[str], list[Verdict]]] = []
         for verdict in self.owners[-_RECENT:]:
@@ -62,6 +66,11 @@ class VerdictLog:
         owners = {verdict.assertion.casefold(): verdict for verdict in self.owners}
         pairs = ((owners.get(other.assertion.casefold()), other) for other in self.standing if not other.is_owners)
         return [(own, other) for own, other in pairs if own and own.verdict != other.verdict]
+
+
+def subject_of(group: list[Verdict]) -> str:
+    """Names the proposal for a repeated correction. One more verdict makes it a new question."""
+    return f"correction {group[-1].id}"
 
 
 def append_verdict(loop: Loop, fields: Row) -> str:

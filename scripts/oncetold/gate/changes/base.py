@@ -38,7 +38,7 @@ class Desk:
         return texts
 
     def next_id(self, stem: str, personal: bool) -> str:
-        """Personal lessons count from 501, so that one written in another project seldom shares an id with this one's."""
+        """Personal lessons count from 501, so that they seldom share an id with a project's."""
         pattern = re.compile(re.escape(stem) + r"-(\d{3,6})\b", re.IGNORECASE)
         taken = {int(number) for text in [*self._texts, *self._handed_out] for number in pattern.findall(text)}
         number = max((n for n in taken if (n > 500) == personal and n < 1000), default=500 if personal else 0) + 1

@@ -99,6 +99,8 @@ class Replace(Change):
         if not (self.lead or self.before or self.trail or text):
             return 0, 0
         found = find_passage(text, self.before, self.lead, self.trail)
+        if not found and self.before and (self.lead or self.trail):
+            found = find_passage(text, self.before)  # an edit beside the passage is no reason to refuse
         if len(found) != 1:
             raise Stale("the passage occurs more than once" if found else "the passage is not in the file")
         return found[0]

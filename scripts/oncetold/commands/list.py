@@ -1,0 +1,97 @@
+"""`oncetold list`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from oncetold.base.errors import Problem
+from oncetold.base.fastjson import Row
+from oncetold.base.project import Project, find_project
+from oncetold.base.textfile import one_line, read_text
+from oncetold.commands.streams import print_json, print_lines, warn
+from oncetold.gate.queue import Queue
+from oncetold.stores.history import History
+from oncetold.stores.lessons import Lesson, Library, lessons_in
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--file", metavar="F", help="read just this lesson file")
+    what.add_argument("--flagged", action="store_true", help="only lessons that are due for a next step")
+    what.add_argument("--waiting", action="store_true", help="proposals that wait for a decision")
+    what.add_argument("--history", action="store_true", help="accepted changes")
+
+
+def run(args: argparse.Namespace) -> None:
+    project = find_project()
+    if args.waiting:
+        rows, line, nothing = _waiting(project), "{id}  {kind}{note}: {summary}", "No proposals are waiting."
+    elif args.history:
+        rows, line, nothing = _history(project), "{id}  {at}  {kind}{note}: {summary}", "No changes yet."
+    else:
+        rows = _file(args.file) if args.file else [row for row in _library(project) if row["flags"] or not args.flagged]
+        line, nothing = "{name}  {note}  {summary}", "No lessons."
+    if args.json:
+        print_json([{key: value for key, value in row.items() if key not in ("name", "note")} for row in rows])
+    else:
+        print_lines(
+            [line.format(**{**row, "summary": one_line(row["summary"] or "", 200)}) for row in rows] or [nothing]
+        )
+
+
+def _library(project: Project) -> list[Row]:
+    library = Library(project)
+    for problem in library.problems:
+        warn(problem)
+    return [_row(lesson, library.flags(lesson), project.path(lesson.label)) for lesson in library.lessons]
+
+
+def _file(path: str) -> list[Row]:
+    text = read_text(path)
+    if text is None:
+        raise Problem(f"--file: {path} does not exist; name a lesson file")
+    return [_row(lesson, lesson.flags, os.path.abspath(path)) for lesson in lessons_in(text, path.replace(os.sep, "/"))]
+
+
+def _row(lesson: Lesson, flags: list[str], path: str) -> Row:
+    entry = lesson.entry
+    facts = [entry.status, entry.priority, entry.pattern_key, lesson.count > 1 and f"x{lesson.count}"]
+    facts += [lesson.personal and "personal", bool(lesson.guard) and "guarded", *(f"!{flag}" for flag in flags)]
+    return {
+        "id": entry.id,
+        "status": entry.status,
+        "priority": entry.priority,
+        "summary": entry.summary,
+        "pattern_key": entry.pattern_key,
+        "recurrence_count": lesson.count if entry.count or lesson.count > 1 else entry.count,
+        "flags": flags,
+        "path": path,
+        "name": lesson.name,
+        "note": f"[{', '.join(str(fact) for fact in facts if fact)}]",
+    }
+
+
+def _waiting(project: Project) -> list[Row]:
+    queue = Queue(project)
+    proposals = queue.all()
+    for problem in queue.damaged:
+        warn(problem)
+    notes = {"open": "", "redo": " (to be redrafted)", "later": " (put off)"}
+    return [
+        {"id": p.id, "kind": p.kind, "summary": p.summary, "state": p.state, "note": notes.get(p.state, "")}
+        for p in proposals
+    ]
+
+
+def _history(project: Project) -> list[Row]:
+    history = History(project)
+    return [
+        {
+            **{name: row[name] for name in ("id", "at", "kind", "summary")},
+            "undone": row["id"] in history.undone,
+            "note": " (undone)" if row["id"] in history.undone else "",
+        }
+        for row in history.rows
+    ]

@@ -1,0 +1,82 @@
+"""A correction that every later run of a process loads."""
+
+from __future__ import annotations
+
+from oncetold.base import clock
+from oncetold.base.errors import Problem
+from oncetold.base.ids import random_id
+from oncetold.gate.changes.text import Append, Replace
+from oncetold.gate.proposal import Evidence, Proposal
+from oncetold.kinds.draft import Draft
+from oncetold.kinds.evidence import evidence_of
+from oncetold.kinds.lesson import lesson
+from oncetold.parsers.words import likeness, terms
+from oncetold.stores import homes, loops
+from oncetold.stores.verdicts import Verdict, VerdictLog, subject_of
+
+_ROUTES = ("process", "person", "domain", "workspace")
+
+
+def correction(draft: Draft) -> Proposal:
+    """Adds one; with `replaces`, rewords that one or, given no new text, withdraws it."""
+    process = loops.find_loop(draft.project, draft.line("process"))
+    route, expires = draft.choice("route", _ROUTES, "process"), draft.date("expires")
+    old = _approved_line(draft, process) if draft.has("replaces") else ""
+    text = draft.line("correction", required=not old).replace("<!--", "<\\!--")
+    group = [] if old else _verdicts_behind(draft, process, text)
+    if route != "process" and not old:
+        return _as_a_lesson(draft, process, route, text, group)
+    evidence = evidence_of(draft, required=not (group or old))[0]
+    evidence = evidence if evidence.quote or not group else Evidence(group[-1].correction)
+    sources = f" <!-- {' '.join(verdict.id for verdict in group)} -->" if group else "".join(old.partition(" <!--")[1:])
+    line = f"- [{random_id('c')[:8]}] {clock.today()}: {text}{f' (until {expires})' if expires else ''}{sources}"
+    path = process.corrections_file
+    change = (
+        Replace(path, old, line if text else f"<!-- withdrawn {clock.today()} {_inert(old)} -->")
+        if old
+        else Append(path, f"{line}\n")
+    )
+    title = f"Apply this correction in every run of {process.name}?" if text else "Withdraw this correction?"
+    subject = subject_of(group) if group else f"correction {process.name} {old or text}"
+    return Proposal(
+        "correction", title, f"{process.name}: {text or 'withdrew a correction'}", [change], subject, evidence
+    )
+
+
+def _inert(line: str) -> str:
+    return line.replace("<!--", "").replace("-->", "").strip()
+
+
+def _approved_line(draft: Draft, process: loops.Loop) -> str:
+    wanted = draft.line("replaces")
+    found = [line for line in process.corrections() if wanted in line]
+    if len(found) != 1:
+        raise Problem(f"replaces: must name one correction; `oncetold show {process.name}` lists their ids")
+    return found[0]
+
+
+def _verdicts_behind(draft: Draft, process: loops.Loop, text: str) -> list[Verdict]:
+    log, ids = VerdictLog(process), draft.items("verdicts")
+    if ids:
+        named = [verdict for verdict in log.standing if verdict.id in ids and verdict.correction]
+        if len(named) != len(ids):
+            raise Problem(
+                f"verdicts: must be ids of verdicts with a correction; `oncetold show {process.name}` has them"
+            )
+        draft.cleaned["verdicts"] = ids
+        return named
+    fit = [(likeness(set(terms(text)), set(terms(group[0].correction))), group) for group in log.repeated()]
+    return max((pair for pair in fit if pair[0] >= 0.25), key=lambda pair: pair[0], default=(0, []))[1]
+
+
+def _as_a_lesson(draft: Draft, process: loops.Loop, route: str, text: str, group: list[Verdict]) -> Proposal:
+    """What holds beyond one process is an ordinary lesson. Its area names the process, whose runs load it too."""
+    key = draft.unmasked("pattern_key")
+    if route == "domain" and not homes.domain_skill(draft.project, key.partition(".")[0]):
+        raise Problem("pattern_key: must start with the name of one of the project's skills; else route to workspace")
+    fields = {"summary": text, "action": text, "pattern_key": key, "expires": draft.date("expires")}
+    fields.update(scope="personal" if route == "person" else "project", area=f"{key.partition('.')[0]}, {process.name}")
+    fields["quote"] = draft.text("quote", required=not group) or group[-1].correction
+    fields["details"] = f"From the verdicts {' '.join(verdict.id for verdict in group)}." if group else ""
+    draft.keep("pattern_key", key)
+    return lesson(Draft(draft.project, {**fields, "keywords": draft.lines("keywords")}), at_root=route == "workspace")

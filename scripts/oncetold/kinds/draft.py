@@ -1,0 +1,142 @@
+"""Reads a draft's fields. Each comes out checked and masked, or raises one line that names it."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Sequence
+from functools import cached_property
+
+from oncetold.base import clock
+from oncetold.base.errors import Problem
+from oncetold.base.fastjson import Row
+from oncetold.base.project import Project
+from oncetold.base.textfile import one_line, readable
+from oncetold.masking import mask
+from oncetold.parsers.dates import iso_date
+from oncetold.policy.settings import denied_names
+from oncetold.policy.targets import checked_target
+from oncetold.stores.lessons import Lesson, Library
+
+MAX_ITEMS = 50
+
+
+class Draft:
+    def __init__(self, project: Project, fields: Row) -> None:
+        self.project = project
+        self.fields = {name: value for name, value in fields.items() if value is not None}
+        self.cleaned: Row = {}  # what was read, fit to be stored
+        self._asked = {"kind", "quote"}
+
+    @cached_property
+    def names(self) -> list[str]:
+        return denied_names(self.project)
+
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.project)
+
+    def has(self, name: str) -> bool:
+        self._asked.add(name)
+        return self.fields.get(name) not in (None, "", [])
+
+    def unmasked(self, name: str, limit: int = 500, required: bool = True) -> str:
+        """For text that is checked in another way. The caller says what to `keep` of it."""
+        value = self.fields[name] if self.has(name) else ""
+        if not isinstance(value, str):
+            raise Problem(f"{name}: must be text, not {type(value).__name__}")
+        if required and not value.strip():
+            raise Problem(f"{name}: missing; this kind of draft needs it")
+        if len(value) > limit:
+            raise Problem(f"{name}: too long at {len(value):,} characters; keep it within {limit:,}")
+        return value
+
+    def keep(self, name: str, value: str) -> str:
+        if value:
+            self.cleaned[name] = value
+        return value
+
+    def text(self, name: str, limit: int = 8000, required: bool = True) -> str:
+        text = mask(readable(self.unmasked(name, limit, required)), self.names).strip()
+        if required and not text:
+            raise Problem(f"{name}: has no visible text")
+        return self.keep(name, text)
+
+    def line(self, name: str, limit: int = 600, required: bool = True) -> str:
+        return self.keep(name, one_line(self.text(name, limit, required)))
+
+    def choice(self, name: str, options: Sequence[str], default: str | None = None) -> str:
+        value = self.unmasked(name, required=False).strip().lower()
+        if value not in options and (value or default is None):
+            raise Problem(f"{name}: {'must be' if value else 'missing; give'} one of {', '.join(options)}")
+        return self.keep(name, value) or default or ""
+
+    def items(self, name: str, required: bool = False) -> list[object]:
+        value = self.fields[name] if self.has(name) else []
+        if not isinstance(value, (list, str)) or (required and not value):
+            raise Problem(f"{name}: must be a list{' with at least one item' if required else ''}")
+        if isinstance(value, list) and len(value) > MAX_ITEMS:
+            raise Problem(f"{name}: has {len(value)} items; keep it within {MAX_ITEMS}")
+        return value if isinstance(value, list) else [value]
+
+    def texts(self, name: str, required: bool = False, exact: bool = False) -> list[str]:
+        """With `exact`, an item that masking would change is refused, since it would no longer do its job."""
+        found = []
+        for item in self.items(name, required):
+            if not isinstance(item, str) or not readable(item).strip() or len(item) > 1000:
+                raise Problem(f"{name}: each item must be text of 1 to 1,000 characters")
+            found.append(mask(readable(item).strip(), self.names))
+            if exact and found[-1] != readable(item).strip():
+                raise Problem(f"{name}: {one_line(found[-1], 80)!r} holds a private value, which may not be stored")
+        if found:
+            self.cleaned[name] = found
+        return list(dict.fromkeys(found))
+
+    def lines(self, name: str, required: bool = False, exact: bool = False) -> list[str]:
+        return [one_line(text) for text in self.texts(name, required, exact)]
+
+    def number(self, name: str, default: int) -> int:
+        value = self.fields[name] if self.has(name) else default
+        if type(value) is not int or value < 1:
+            raise Problem(f"{name}: must be a whole number from 1 up")
+        self.cleaned[name] = value
+        return value
+
+    def date(self, name: str) -> str:
+        return self.keep(name, day_from(name, self.unmasked(name, required=False)))
+
+    def lesson(self, name: str = "lesson") -> Lesson:
+        return self.lesson_called(name, self.keep(name, self.unmasked(name)))
+
+    def lesson_called(self, name: str, wanted: str) -> Lesson:
+        try:
+            return self.library.find(wanted)
+        except Problem as error:
+            raise Problem(f"{name}: {error}") from error
+
+    def target(self, name: str) -> str:
+        """The label of a file that may be written, named from the checkout's root or in full."""
+        written = self.unmasked(name, 1000).strip()
+        try:
+            real = checked_target(self.project, written)
+        except Problem as error:
+            raise Problem(f"{name}: {error}") from error
+        if os.path.isdir(real):
+            raise Problem(f"{name}: {written} is a folder; name a file")
+        return self.keep(name, self.project.label(real))
+
+    def refuse_unread_fields(self) -> None:
+        """A misspelt `expires` that was dropped in silence would make a lesson last for ever."""
+        for name in self.fields.keys() - self._asked:
+            close = difflib.get_close_matches(name, self._asked, n=1)
+            cure = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(sorted(self._asked))}"
+            raise Problem(f"{one_line(name, 40)}: no such field; {cure}")
+
+
+def day_from(name: str, written: str) -> str:
+    """A date, or a number of days from today such as 7d, so that the agent never has to count."""
+    days = written.strip().removeprefix("+").removesuffix("d")
+    day = clock.today(-int(days)) if written.endswith("d") and days.isdecimal() and len(days) < 5 else iso_date(written)
+    if written and not day:
+        raise Problem(f"{name}: must be a date such as {clock.today(-7)}, or a number of days such as 7d")
+    return day

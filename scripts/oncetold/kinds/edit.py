@@ -1,0 +1,138 @@
+"""One passage of one of the user's own files."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.base import files, globs
+from oncetold.base.errors import Problem
+from oncetold.base.ids import digest
+from oncetold.base.textfile import TextFile, readable, with_newline
+from oncetold.gate.changes.text import Replace, find_passage
+from oncetold.gate.proposal import ONE_OFF, Evidence, Proposal
+from oncetold.gate.queue import Queue
+from oncetold.kinds.draft import Draft
+from oncetold.kinds.evidence import evidence_of
+from oncetold.masking import mask
+from oncetold.policy.settings import Settings
+from oncetold.policy.targets import notes_folder
+from oncetold.stores import history, homes
+from oncetold.stores.declined import Declined
+from oncetold.stores.signals import Signal
+
+MAX_PASSAGE = 50_000
+WORTH_ASKING_AGAIN = 3
+_CONTEXT = 24
+
+
+def edit(draft: Draft) -> Proposal:
+    settings = Settings(draft.project)
+    target = _allowed_target(draft, settings)
+    change = _replacement(draft, target)
+    evidence, signals = evidence_of(draft)
+    subject = f"edit {draft.line('pattern_key', required=False) or digest(target, change.before, change.after)}"
+    is_high = _is_high(draft, settings, signals, evidence, subject)
+    notes = [] if is_high else _notes_on_a_pattern(draft, subject, evidence)
+    if change.after != with_newline(draft.fields["after"]):
+        notes.append("Private values in the new text were replaced by placeholders.")
+    draft.line("why", required=False)
+    return Proposal(
+        kind="edit",
+        title="Apply this edit?" if is_high else "You have not said this outright. Should it be a rule?",
+        summary=f"edited {draft.project.display(target)}",
+        changes=[change],
+        subject=f"{subject} {digest(target, change.before)}" if is_high else subject,
+        evidence=evidence,
+        notes=notes,
+        answers="apply" if is_high else "pattern",
+        link=draft.line("link", required=False),
+    )
+
+
+def _allowed_target(draft: Draft, settings: Settings) -> str:
+    if settings.problems:  # they may have been meant to narrow the targets
+        raise Problem(f"target: cannot be checked, because {settings.problems[0]}")
+    target = draft.target("target")
+    path, notes = draft.project.path(target), notes_folder(settings)
+    if homes.is_lesson_file(target) or target.endswith(f"/{history.FILE}"):
+        raise Problem("target: lessons and their history are not edited this way; propose `revise` or `archive`")
+    if notes and files.is_within(path, notes):
+        return target
+    if not files.is_within(path, draft.project.root):
+        raise Problem(f"target: {draft.project.display(target)} is outside the project; choose a file inside it")
+    homes_allowed = [os.path.realpath(draft.project.path(home)) for home in settings.code_homes]
+    listed = all(any(globs.matches(pattern, target) for pattern in patterns) for patterns in settings.targets)
+    if not (listed and all(files.is_within(path, home) for home in homes_allowed)):
+        raise Problem(f"target: the settings `targets` and `code_home` leave out {target}; choose a file within them")
+    return target
+
+
+def _replacement(draft: Draft, target: str) -> Replace:
+    data = files.read(draft.project.path(target))
+    file = TextFile(data or b"")
+    if data is None or "\0" in file.text:
+        raise Problem(f"target: {target} {'does not exist' if data is None else 'is not text'}; name a text file")
+    if "after" not in draft.fields:
+        raise Problem('after: missing; give the new text, or "" to delete the passage')
+    before = with_newline(draft.unmasked("before", MAX_PASSAGE))
+    after = mask(readable(draft.unmasked("after", MAX_PASSAGE, required=False)), draft.names)
+    found = find_passage(file.text, before)
+    if len(found) != 1:
+        cure = (
+            "occurs more than once in {}; include more of the text around it"
+            if found
+            else "is not in {}; copy it exactly"
+        )
+        raise Problem(f"before: the passage {cure.format(target)}")
+    if mask(before, draft.names) != before:
+        raise Problem(
+            "before: holds a secret or private value, which the history would copy; quote the words beside it"
+        )
+    if after == before:
+        raise Problem("after: is the same as before; there is nothing to change")
+    if not file.can_hold(after):
+        raise Problem(f"after: {target} is in {file.encoding}, which cannot hold this text; save it as UTF-8 first")
+    draft.cleaned.update(before=before, after=after)
+    return _reversible(draft, Replace(target, before, after), file.text, found[0])
+
+
+def _reversible(draft: Draft, change: Replace, text: str, span: tuple[int, int]) -> Replace:
+    """Notes the words on either side, by which an undo finds a deletion or a new text that is not unique."""
+    new = change.apply(text)
+    if change.after and len(find_passage(new, change.after)) == 1:
+        return change
+    reach = _CONTEXT
+    while True:
+        lead, trail = text[max(0, span[0] - reach) : span[0]].lstrip("\n"), text[span[1] :][:reach].rstrip("\r")
+        if mask(lead + trail, draft.names) != lead + trail:
+            return change
+        if reach > len(text) or len(find_passage(new, change.after, lead, trail)) == 1:
+            return Replace(change.path, change.before, change.after, lead, trail)
+        reach *= 2
+
+
+def _is_high(draft: Draft, settings: Settings, signals: list[Signal], evidence: Evidence, subject: str) -> bool:
+    """Only the user's own words make a correction explicit. A pattern does not become one by being drafted again."""
+    claimed = draft.choice("confidence", ("high", "medium"))
+    seen = draft.number("seen", max(len(signals), 1 if claimed == "high" else settings.med_bar))
+    if claimed == "medium":
+        if seen < settings.med_bar:
+            raise Problem(f"seen: a pattern must have held {settings.med_bar} times (med_bar); leave this one out")
+        return False
+    only_approved = bool(signals) and all(signal.kind == "approval" for signal in signals)
+    patterns = [other for other in Queue(draft.project).all() if other.answers == "pattern"]
+    was_a_pattern = any(other.subject == subject and other.evidence.quote == evidence.quote for other in patterns)
+    was_a_pattern = was_a_pattern or Declined(draft.project).was_said(ONE_OFF, subject, evidence.quote)
+    return seen >= settings.high_bar and not was_a_pattern and (not only_approved or "always" in evidence.quote.lower())
+
+
+def _notes_on_a_pattern(draft: Draft, subject: str, evidence: Evidence) -> list[str]:
+    declined = Declined(draft.project)
+    if not declined.sightings(ONE_OFF, subject):
+        return []
+    declined.see_again(ONE_OFF, subject, evidence.quote)
+    if (times := declined.sightings(ONE_OFF, subject)) < WORTH_ASKING_AGAIN:
+        raise Problem(
+            f"quote: the user called this a one-off; leave it out (seen {times} of {WORTH_ASKING_AGAIN} times)"
+        )
+    return [f"You called this a one-off, and it has now come up {times} times."]

@@ -1,0 +1,61 @@
+"""Finds the moment that a draft's quote comes from."""
+
+from __future__ import annotations
+
+from oncetold.base.errors import Problem
+from oncetold.base.ids import digest, random_id
+from oncetold.base.textfile import one_line
+from oncetold.gate.proposal import Evidence
+from oncetold.kinds.draft import Draft
+from oncetold.masking import short_quote
+from oncetold.stores.sessions import current_session_id, session_notes
+from oncetold.stores.signals import ACCEPTED, Signal, SignalLog
+
+MAX_QUOTE = 300
+_TOO_SHORT_TO_PLACE = 8
+
+
+def evidence_of(draft: Draft, required: bool = True) -> tuple[Evidence, list[Signal]]:
+    """The evidence, and the open signals that the proposal will settle."""
+    quote = draft.keep("quote", one_line(draft.text("quote", 20_000, required), MAX_QUOTE))
+    known, session = SignalLog(draft.project).all(), current_session_id()
+    signals = _named(draft, known)
+    blunt = short_quote(draft.unmasked("quote", 20_000, required), draft.names, MAX_QUOTE)
+    alike = [signal for signal in known if quote and _overlap(blunt, signal.quote)]
+    alike.sort(key=lambda signal: (not signal.outcome, signal in signals, signal.session == session, signal.at))
+    best = alike[-1] if alike else None
+    if best and best.outcome and not (best.outcome == ACCEPTED and session in ("", best.session)):
+        best = None  # said again in another session, where no hook caught it
+    if best is None:
+        occurrence = signals[0].id if signals else _moment(draft, quote, session)
+        return Evidence(quote, False, [signal.id for signal in signals], occurrence), signals
+    if not best.outcome and best not in signals:
+        signals.append(best)
+    captured = best.source != "agent" and _plain(blunt) in _plain(best.quote)
+    shown = draft.keep("quote", blunt if captured else quote)
+    return Evidence(shown, captured, [signal.id for signal in signals], best.id), signals
+
+
+def _named(draft: Draft, known: list[Signal]) -> list[Signal]:
+    open_signals = {signal.id: signal for signal in known if not signal.outcome}
+    ids = list(dict.fromkeys(map(str, draft.items("signals"))))
+    if unknown := [name for name in ids if name not in open_signals]:
+        raise Problem(f"signals: {one_line(unknown[0], 40)!r} is not an open signal; `oncetold signals` lists them")
+    if ids:
+        draft.cleaned["signals"] = ids
+    return [open_signals[name] for name in ids]
+
+
+def _moment(draft: Draft, quote: str, session: str) -> str:
+    """Words that no hook caught are one occurrence until the user speaks again."""
+    turn = session_notes(draft.project, session).get("turn")
+    return f"o-{digest(session, str(turn), _plain(quote))}" if turn else random_id("o")
+
+
+def _overlap(quote: str, said: str) -> bool:
+    short, long = sorted((_plain(quote), _plain(said)), key=len)
+    return bool(short) and (short == long or (len(short) >= _TOO_SHORT_TO_PLACE and short in long))
+
+
+def _plain(text: str) -> str:
+    return text.casefold().strip(" .…\"'“”")

@@ -1,0 +1,42 @@
+"""From a draft to a staged proposal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from oncetold.base.fastjson import Row
+from oncetold.base.project import Project
+from oncetold.gate.proposal import Proposal
+from oncetold.gate.queue import Queue
+from oncetold.kinds import correction, edit, guard, lesson, loop, promote, repair, revise, run, undo
+from oncetold.kinds.draft import Draft
+from oncetold.kinds.evidence import evidence_of
+
+KINDS: dict[str, Callable[[Draft], Proposal]] = {
+    "lesson": lesson.lesson,
+    "recur": lesson.recur,
+    "promote": promote.promote,
+    "guard": guard.guard,
+    "extract": promote.extract,
+    "revise": revise.revise,
+    "archive": revise.archive,
+    "adopt": revise.adopt,
+    "repair": repair.repair,
+    "undo": undo.undo,
+    "edit": edit.edit,
+    "loop": loop.loop,
+    "correction": correction.correction,
+    "run": run.run,
+    "graduate": run.graduate,
+}
+
+
+def stage_draft(project: Project, fields: Row) -> Proposal:
+    draft = Draft(project, fields)
+    proposal = KINDS[draft.choice("kind", list(KINDS))](draft)
+    if draft.has("quote") and not proposal.evidence.quote:  # any kind may cite the words that prompted it
+        proposal.evidence = evidence_of(draft)[0]
+    draft.refuse_unread_fields()
+    proposal.draft = draft.cleaned
+    Queue(project).stage(proposal)
+    return proposal

@@ -1,0 +1,132 @@
+"""Mends what a merge left: conflict markers, ids used twice, references to them, and counts."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from oncetold.base.errors import Problem
+from oncetold.base.project import MAIN
+from oncetold.base.textfile import TextFile, one_line
+from oncetold.gate.changes.base import Change, Desk
+from oncetold.gate.changes.entries import Count, pointer_to
+from oncetold.gate.changes.text import rewrite
+from oncetold.gate.proposal import Proposal
+from oncetold.kinds.draft import Draft
+from oncetold.parsers import conflicts, rules
+from oncetold.parsers.entries import id_stem, parse_entries, renamed
+from oncetold.parsers.splice import with_lines
+from oncetold.recall.instructions import RULES_FILE, text_or_nothing
+from oncetold.recall.neighbours import neighbours, topic_of
+from oncetold.stores import history
+from oncetold.stores.lessons import Lesson
+
+_MAX_COMPARED = 20
+
+
+def repair(draft: Draft) -> Proposal:
+    mender = _Mender(draft)
+    clashes = mender.renumber()
+    changes = [*mender.text_changes(), *mender.count_changes()]
+    if not changes:
+        raise Problem("kind: there are no conflict markers, duplicate ids or lost counts, so nothing to repair")
+    notes = [f"{old} is now {new}: {one_line(lesson.summary, 80)}" for lesson, (old, new) in clashes.items()]
+    identities = [lesson.entry.identity for lesson in [*clashes, *mender.undercounted]]
+    notes += mender.possible_contradictions(list(clashes))
+    return Proposal(
+        "repair",
+        "Repair the lesson files?",
+        "repaired after a merge",
+        changes,
+        "repair",
+        lessons=identities,
+        notes=notes,
+    )
+
+
+class _Mender:
+    def __init__(self, draft: Draft) -> None:
+        self.project, self.library = draft.project, draft.library
+        self.lessons = [lesson for lesson in self.library.lessons if not lesson.label.startswith(MAIN)]
+        self.undercounted = [lesson for lesson in self.lessons if lesson.count != (lesson.entry.count or 1)]
+        labels = dict.fromkeys([*(lesson.label for lesson in self.lessons), history.PROJECT_FILE])
+        self.found = {label: TextFile(self.project.read(label) or b"").text for label in labels}
+        self.texts = {label: conflicts.resolved(text) for label, text in self.found.items()}
+        self.texts[history.PROJECT_FILE] = conflicts.union(self.found[history.PROJECT_FILE])
+        for target in {RULES_FILE, *(name for lesson in self.lessons for name in lesson.entry.values("Promoted-To"))}:
+            if target not in self.found:
+                self.found[target] = text_or_nothing(self.project, target)
+                self.texts[target] = rules.with_both_sides_rules(self.found[target])
+
+    def renumber(self) -> dict[Lesson, tuple[str, str]]:
+        """The first holder keeps an id. Returns the old and new id of each of the others."""
+        holders: dict[tuple[str, bool], list[Lesson]] = defaultdict(list)
+        for lesson in self.lessons:
+            holders[lesson.name.upper(), lesson.personal].append(lesson)
+        desk, clashes = Desk(self.project), {}
+        lines: dict[str, dict[int, str]] = defaultdict(dict)
+        for twins in holders.values():
+            for lesson in twins[1:]:
+                old, new = clashes[lesson] = lesson.name, desk.next_id(id_stem(lesson.name), lesson.personal)
+                referrers = [other for other in self.lessons if self._means(other, lesson, twins)]
+                mentions = [(other.label, line) for other in referrers for line in other.entry.lines[1:]]
+                for label, line in [(lesson.label, lesson.entry.lines[0]), *mentions]:
+                    lines[label][line.number] = renamed(lines[label].get(line.number, line.text), old, new)
+                self._mend_rules(lesson, twins, new)
+        for label, changed in lines.items():
+            self.texts[label] = with_lines(self.texts[label], changed)
+        return clashes
+
+    def _means(self, referrer: Lesson, lesson: Lesson, twins: list[Lesson]) -> bool:
+        """Whether a mention of the shared id means this holder: by the history, by its side, or else by nearness."""
+        if referrer in twins or not any(lesson.name in line.text for line in referrer.entry.lines):
+            return False
+        linked = {name for row in self.library.history.about(referrer.entry.identity) for name in row["lessons"]}
+        meant = [twin for twin in twins if twin.entry.identity in linked]
+        if len(meant) != 1:
+            meant = [
+                twin for twin in twins if self._sides_with(twin) == self._sides_with(referrer, lesson.name) != {0, 1}
+            ]
+        if len(meant) != 1:
+            meant = [twin for twin in twins if self.lessons.index(twin) < self.lessons.index(referrer)] or twins[:1]
+        return meant[-1] is lesson
+
+    def _sides_with(self, lesson: Lesson, words: str = "") -> set[int]:
+        text = self.found[lesson.label]
+        return {
+            number
+            for number, side in enumerate(conflicts.sides(text) or (text, text))
+            for entry in parse_entries(side)
+            if (entry.identity, entry.summary) == (lesson.entry.identity, lesson.entry.summary) and words in entry.text
+        }
+
+    def _mend_rules(self, lesson: Lesson, twins: list[Lesson], new: str) -> None:
+        past = [change for row in self.library.history.about(lesson.entry.identity) for change in row["changes"]]
+        own = [change.get("line") for change in past if change.get("op") == "add_rule"]
+        for target in lesson.entry.values("Promoted-To"):
+            is_shared = any(target in twin.entry.values("Promoted-To") for twin in twins if twin is not lesson)
+            for line in rules.rules_of(self.texts[target], lesson.name):
+                if line in own or not is_shared:
+                    self.texts[target] = self.texts[target].replace(line, renamed(line, lesson.name, new))
+
+    def text_changes(self) -> list[Change]:
+        return [rewrite(label, old, self.texts[label]) for label, old in self.found.items() if self.texts[label] != old]
+
+    def count_changes(self) -> list[Change]:
+        wanted = {(lesson.label, lesson.entry.identity) for lesson in self.undercounted}
+        return [
+            Count(label, pointer_to(entry), 0, "")
+            for label in {label for label, _ in wanted}
+            for entry in parse_entries(self.texts[label])
+            if (label, entry.identity) in wanted
+        ]
+
+    def possible_contradictions(self, renumbered: list[Lesson]) -> list[str]:
+        """Looks at the lessons that the merge brought together, and at the newest."""
+        live = [lesson for lesson in self.lessons if lesson.live]
+        newest = sorted(live, key=lambda lesson: lesson.entry.value("Logged"))[-_MAX_COMPARED:]
+        pairs: dict[frozenset[Lesson], str] = {}
+        for lesson in [*renumbered[:_MAX_COMPARED], *newest]:
+            for other in neighbours([other for other in live if other is not lesson], lesson.key, topic_of(lesson)):
+                both = " and ".join(f'"{one_line(each.summary, 90)}"' for each in (other, lesson))
+                pairs.setdefault(frozenset((lesson, other)), f"These may contradict each other: {both}")
+        return list(pairs.values())[:5]

@@ -1,0 +1,90 @@
+"""Changes that several kinds of proposal make to an existing lesson."""
+
+from __future__ import annotations
+
+from oncetold.base import clock
+from oncetold.base.errors import Problem
+from oncetold.base.project import Project
+from oncetold.gate.changes.base import Change
+from oncetold.gate.changes.entries import (
+    Confirm,
+    SetField,
+    SetSection,
+    field_text,
+    guiding_words,
+    pointer_to,
+    section_text,
+)
+from oncetold.gate.changes.text import RemoveRule
+from oncetold.gate.proposal import Proposal
+from oncetold.parsers import rules
+from oncetold.parsers.entries import escape
+from oncetold.policy import guards
+from oncetold.recall.instructions import text_or_nothing
+from oncetold.stores.lessons import Lesson
+
+
+def about(
+    lesson: Lesson, kind: str, title: str, deed: str, changes: list[Change], notes: list[str] | None = None
+) -> Proposal:
+    identity = lesson.entry.identity
+    return Proposal(
+        kind, title, f"{lesson.name} {deed}", changes, f"{kind} {identity}", lessons=[identity], notes=notes or []
+    )
+
+
+def set_field(lesson: Lesson, name: str, value: str | None) -> list[Change]:
+    before, after = field_text(lesson.entry, name), escape(value) if value else value
+    return [] if before == after else [SetField(lesson.label, pointer_to(lesson.entry), name, before, after)]
+
+
+def set_section(lesson: Lesson, title: str, body: str | None) -> list[Change]:
+    before = section_text(lesson.entry, title)
+    return [] if before == body else [SetSection(lesson.label, pointer_to(lesson.entry), title, before, body)]
+
+
+def add_to_field(lesson: Lesson, name: str, *items: str) -> list[Change]:
+    return set_field(lesson, name, ", ".join(dict.fromkeys([*lesson.entry.values(name), *items])))
+
+
+def confirm_words(lesson: Lesson) -> list[Change]:
+    return [Confirm(lesson.label, pointer_to(lesson.entry), guiding_words(lesson.entry))]
+
+
+def activate(lesson: Lesson) -> list[Change]:
+    """The dialog shows the words that will start to load."""
+    return [*confirm_words(lesson), *set_field(lesson, "Status", "active")]
+
+
+def rules_of(project: Project, lesson: Lesson) -> list[RemoveRule]:
+    """The lesson's rules as they stand in the user's files now, each as the change that would take it out."""
+    found = []
+    for target in lesson.entry.values("Promoted-To") if lesson.entry.id else ():
+        text = text_or_nothing(project, target)
+        found += [RemoveRule(target, line, rules.section_of(text, line)) for line in rules.rules_of(text, lesson.name)]
+    return found
+
+
+def demote(project: Project, lesson: Lesson) -> tuple[list[Change], list[str]]:
+    """Takes out the lesson's rules. The notes name what has to be left to the user."""
+    removals = rules_of(project, lesson)
+    twins = [rule for rule in removals if sum(other.path == rule.path for other in removals) > 1]
+    if len({rule.line for rule in twins}) > 1:
+        raise Problem(f"lesson: several rules in {twins[0].path} carry the id {lesson.name}; propose a repair first")
+    unmarked = [name for name in lesson.entry.values("Promoted-To") if name not in [rule.path for rule in removals]]
+    notes = [f"{name} holds no line marked with {lesson.name}; check it by hand." for name in unmarked]
+    return [*set_field(lesson, "Promoted-To", None), *removals], notes
+
+
+def retire(project: Project, lesson: Lesson, reason: str) -> tuple[list[Change], list[str]]:
+    demotion, notes = demote(project, lesson)
+    unguarded = set_section(lesson, guards.SECTION, None)
+    archived = set_field(lesson, "Archived", f"{clock.today()}, {reason}")
+    return [*set_field(lesson, "Status", "archived"), *archived, *unguarded, *demotion], notes
+
+
+def require_live(lesson: Lesson) -> Lesson:
+    if not lesson.live:
+        state = "expired" if "expired" in lesson.flags else lesson.entry.status or "without a status"
+        raise Problem(f"lesson: {lesson.name} is {state}; adopt or revise it to active first")
+    return lesson
