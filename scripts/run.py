@@ -6,7 +6,11 @@ import sys
 if __name__ == "__main__":
     if sys.version_info < (3, 9):  # noqa: UP036
         sys.exit("oncetold: needs Python 3.9 or newer; start it with a newer python3.")
-    sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))  # -I leaves the script's folder off the path
+    here = os.path.dirname(os.path.abspath(__file__))
+    if os.path.isdir(os.path.join(here, "oncetold")):
+        sys.path.insert(0, here)  # -I leaves the script's folder off the path
+    else:  # in a wheel, this file is inside the package
+        sys.path.append(os.path.abspath(os.path.join(here, "..", "..", "..")))
     from oncetold.launch import main
 
     sys.exit(main())

@@ -31,12 +31,12 @@ class Queue:
         path = staging.staged_files(self.project).get(proposal_id)
         return self._load(proposal_id, path) if path else None
 
-    def stage(self, proposal: Proposal) -> None:
+    def stage(self, proposal: Proposal, replacing: str = "") -> None:
         """Tries the changes first, so that a person is only ever asked about something that can be done."""
         proposal.root, proposal.session = self.project.root, current_session_id()
         Plan(self.project, proposal.changes)
         waiting = self.all()
-        replaced = [other for other in waiting if _replaces(proposal, other)]
+        replaced = [other for other in waiting if other.id == replacing or _replaces(proposal, other)]
         for other in waiting:
             if other not in replaced and _share_a_signal(proposal, other):
                 raise Problem(f"quote: these words already back {other.id}; have that decided, or quote other words")

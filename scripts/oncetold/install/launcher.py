@@ -11,8 +11,8 @@ from oncetold.base.project import ANCHOR_VARIABLE, Project
 _EXECUTABLE = 0o700
 
 
-def put_on_path(project: Project, windows: bool = os.name == "nt") -> None:
-    """Points the launcher at this interpreter and this copy of the plugin, and hands it to the agent's shell."""
+def write_launcher(windows: bool = os.name == "nt") -> None:
+    """Points it at this interpreter and this copy of the plugin."""
     python, script = sys.executable, places.plugin("scripts", "run.py")
     scripts = {"": f'#!/bin/sh\nexec {_quoted(python)} {_quoted(script)} "$@"\n'}
     if windows:
@@ -20,6 +20,11 @@ def put_on_path(project: Project, windows: bool = os.name == "nt") -> None:
     for suffix, text in scripts.items():
         if files.read(places.launcher() + suffix) != os.fsencode(text):
             files.write_private(places.launcher() + suffix, os.fsencode(text), _EXECUTABLE)
+
+
+def put_on_path(project: Project, windows: bool = os.name == "nt") -> None:
+    """The client hands what is written to its env file to the agent's shell."""
+    write_launcher(windows)
     if env_file := os.environ.get("CLAUDE_ENV_FILE"):
         folder = _quoted(shell_path(os.path.dirname(places.launcher()), windows))
         exports = f'\nexport PATH={folder}:"$PATH"\nexport {ANCHOR_VARIABLE}={_quoted(project.root)}\n'

@@ -31,7 +31,13 @@ def missing(error: ModuleNotFoundError) -> str:
     return f"the library {error.name} is not installed; run `oncetold setup`"
 
 
-def install() -> None:
+def ensure() -> None:
+    if absent():
+        print("Installing the libraries...", flush=True)
+        _install()
+
+
+def _install() -> None:
     """Into a new folder that is then renamed, so that a broken download leaves no half of a library behind."""
     import shutil
     import subprocess

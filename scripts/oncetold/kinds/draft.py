@@ -7,13 +7,12 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 
-from oncetold.base import clock
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
 from oncetold.base.project import Project
 from oncetold.base.textfile import one_line, readable
 from oncetold.masking import mask
-from oncetold.parsers.dates import iso_date
+from oncetold.parsers.dates import day_from
 from oncetold.policy.settings import denied_names
 from oncetold.policy.targets import checked_target
 from oncetold.stores.lessons import Lesson, Library
@@ -97,6 +96,7 @@ class Draft:
 
     def number(self, name: str, default: int) -> int:
         value = self.fields[name] if self.has(name) else default
+        value = int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 10 else value
         if type(value) is not int or value < 1:
             raise Problem(f"{name}: must be a whole number from 1 up")
         self.cleaned[name] = value
@@ -131,12 +131,3 @@ class Draft:
             close = difflib.get_close_matches(name, self._asked, n=1)
             cure = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(sorted(self._asked))}"
             raise Problem(f"{one_line(name, 40)}: no such field; {cure}")
-
-
-def day_from(name: str, written: str) -> str:
-    """A date, or a number of days from today such as 7d, so that the agent never has to count."""
-    days = written.strip().removeprefix("+").removesuffix("d")
-    day = clock.today(-int(days)) if written.endswith("d") and days.isdecimal() and len(days) < 5 else iso_date(written)
-    if written and not day:
-        raise Problem(f"{name}: must be a date such as {clock.today(-7)}, or a number of days such as 7d")
-    return day

@@ -31,12 +31,12 @@ KINDS: dict[str, Callable[[Draft], Proposal]] = {
 }
 
 
-def stage_draft(project: Project, fields: Row) -> Proposal:
+def stage_draft(project: Project, fields: Row, replacing: str = "") -> Proposal:
     draft = Draft(project, fields)
     proposal = KINDS[draft.choice("kind", list(KINDS))](draft)
     if draft.has("quote") and not proposal.evidence.quote:  # any kind may cite the words that prompted it
         proposal.evidence = evidence_of(draft)[0]
     draft.refuse_unread_fields()
     proposal.draft = draft.cleaned
-    Queue(project).stage(proposal)
+    Queue(project).stage(proposal, replacing)
     return proposal

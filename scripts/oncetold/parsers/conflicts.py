@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from oncetold.parsers import splice
 from oncetold.parsers.entries import HEAD_FIELDS, METADATA_FIELDS, Entry, parse_entries
@@ -44,30 +45,31 @@ def resolved(text: str) -> str:
 
 def merge(ours: str, theirs: str, base: str = "") -> str:
     """Keeps every entry of both sides. Where both changed one part, the later state wins, and failing that ours."""
-    mine, old, merged = _by_name(ours), _by_name(base), ours
-    other = _by_name(theirs)
-    for name, entry in other.items():
-        if name in mine and entry.text != mine[name].text:
-            merged = _merge_entry(merged, name, entry, old.get(name))
-    added = [entry.text for name, entry in other.items() if name not in mine and not _same_text(entry, old.get(name))]
-    for name, entry in mine.items():
-        if name not in other and _same_text(entry, old.get(name)):
-            merged = splice.without_entry(merged, _by_name(merged)[name])
+    mine, other, old = (by_name(text, base) for text in (ours, theirs, base))
+    merged = ours
+    for name, entry in reversed(mine.items()):  # from the end, so that the positions of the rest hold
+        start, end = entry.lines[0].start, entry.lines[-1].end
+        if name in other and entry.text != other[name].text:
+            merged = merged[:start] + _merge_entry(ours[start:end], other[name], old.get(name)) + merged[end:]
+        elif name not in other and _same_text(entry, old.get(name)):
+            merged = splice.without_entry(merged, entry)
     known = set(_loose_lines(ours)) | set(_loose_lines(base))
     if loose := [line for line in _loose_lines(theirs) if line not in known]:
         entries = parse_entries(merged)
         merged = splice.insert(merged, entries[0].lines[0].start if entries else len(merged), "\n".join(loose) + "\n\n")
+    added = [entry.text for name, entry in other.items() if name not in mine and not _same_text(entry, old.get(name))]
     return splice.with_entry(merged, "\n\n---\n\n".join(added)) if added else merged
 
 
-def _by_name(text: str) -> dict[tuple[str, int], Entry]:
-    named: dict[tuple[str, int], Entry] = {}
-    seen: dict[str, int] = {}
+def by_name(text: str, base: str) -> dict[str, Entry]:
+    """Two versions of one lesson get the same name. If the base lacks it, another summary makes it another lesson."""
+    inherited = {(entry.id, entry.identity) for entry in parse_entries(base)}
+    named: dict[str, Entry] = {}
+    seen: Counter[str] = Counter()
     for entry in parse_entries(text):
-        # Without a key, two different lessons can share id, title and date; only the summary tells them apart.
-        name = f"{entry.id} {entry.identity} {'' if entry.pattern_key else entry.summary}"
-        seen[name] = seen.get(name, 0) + 1
-        named[name, seen[name]] = entry
+        name = f"{entry.id} {entry.identity} {'' if (entry.id, entry.identity) in inherited else entry.summary}"
+        seen[name] += 1
+        named[f"{name} {seen[name]}"] = entry
     return named
 
 
@@ -81,10 +83,8 @@ def _loose_lines(text: str) -> list[str]:
     return [line.text for line in lines_of(text) if line.is_content and line.number not in inside]
 
 
-def _merge_entry(text: str, name: tuple[str, int], theirs: Entry, base: Entry | None) -> str:
-    """Works on the entry's own text, so that the whole file is parsed only once for it."""
-    lines = _by_name(text)[name].lines
-    part = text[lines[0].start : lines[-1].end]
+def _merge_entry(part: str, theirs: Entry, base: Entry | None) -> str:
+    """`part` is the text of our version."""
     for field in (*HEAD_FIELDS, *METADATA_FIELDS):
         ours = parse_entries(part)[0]
         value = _merge_field(field, *(_raw(entry, field) for entry in (ours, theirs, base)))
@@ -92,7 +92,7 @@ def _merge_entry(text: str, name: tuple[str, int], theirs: Entry, base: Entry | 
             part = splice.with_field(part, ours, field, value)
     for title in dict.fromkeys([*theirs.sections, *(base.sections if base else ())]):
         part = _merge_section(part, title, theirs, base)
-    return text[: lines[0].start] + part + text[lines[-1].end :]
+    return part
 
 
 def _merge_section(part: str, title: str, theirs: Entry, base: Entry | None) -> str:

@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from datetime import date
 
+from oncetold.base import clock
+from oncetold.base.errors import Problem
+
 YEAR_FIRST = r"(\d{4})[-/.年]?(\d\d|(?<=\D)\d)[-/.月]?(\d\d?)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
@@ -29,3 +32,12 @@ def _year_month_day(text: str) -> tuple[int, int, int] | None:
     month = next((word[:3] for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS), None)
     numbers = re.search(r"\b(\d\d?)\D+(\d{4})", text)
     return (int(numbers[2]), _MONTHS.index(month) + 1, int(numbers[1])) if month and numbers else None
+
+
+def day_from(name: str, written: str) -> str:
+    """A date, or a number of days from today such as 7d, so that the agent never has to count."""
+    days = written.strip().removeprefix("+").removesuffix("d")
+    day = clock.today(-int(days)) if written.endswith("d") and days.isdecimal() and len(days) < 5 else iso_date(written)
+    if written and not day:
+        raise Problem(f"{name}: must be a date such as {clock.today(-7)}, or a number of days such as 7d")
+    return day

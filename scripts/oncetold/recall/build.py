@@ -12,7 +12,8 @@ from oncetold.base.project import Project
 from oncetold.base.textfile import one_line
 from oncetold.policy import ladder
 from oncetold.recall import instructions
-from oncetold.recall.matching import Wording, build_postings
+from oncetold.recall.matching import Wording
+from oncetold.recall.postings import build_postings
 from oncetold.recall.table import encode_table
 from oncetold.stores.history import history_files
 from oncetold.stores.lessons import Lesson, Library, marks_of

@@ -19,9 +19,9 @@ from oncetold.stores.history import History
 class Desk:
     """The facts that are filled in under the lock: free ids, free names and counts."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, also_taken: str = "") -> None:
         self.project = project
-        self._handed_out: list[str] = []
+        self._handed_out = [also_taken]
 
     @cached_property
     def history(self) -> History:

@@ -1,0 +1,71 @@
+"""`oncetold merge-driver`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+import subprocess
+
+from oncetold.base import files, places
+from oncetold.base.errors import Problem
+from oncetold.base.project import LEARNINGS, Project, find_project
+from oncetold.base.textfile import TextFile
+from oncetold.gate.changes.base import Desk
+from oncetold.gate.changes.text import Append
+from oncetold.install.launcher import write_launcher
+from oncetold.parsers import conflicts
+from oncetold.parsers.entries import id_stem, renamed
+from oncetold.stores.homes import FILES
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("versions", nargs="*", metavar="BASE OURS THEIRS", help="as git passes them")
+    parser.add_argument("--install", action="store_true", help="switch it on in this clone")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.install:
+        return _install(find_project())
+    if len(args.versions) != 3:
+        raise Problem("git runs this with three files; to switch it on, run `oncetold merge-driver --install`")
+    base, ours, theirs = (TextFile(files.read(path) or b"") for path in args.versions)
+    merged = conflicts.merge(*_with_unique_ids(ours.text, theirs.text, base.text), base.text)
+    with open(args.versions[1], "wb") as file:
+        file.write(ours.encode(merged))
+    return None
+
+
+def _with_unique_ids(ours: str, theirs: str, base: str) -> tuple[str, str]:
+    """A promoted lesson keeps its id, which its rule in another file cites. If both are promoted, a repair does it."""
+    desk = Desk(find_project(), also_taken=ours + theirs)
+    both = conflicts.by_name(ours, base), conflicts.by_name(theirs, base)
+    shared = {both[0][name].id for name in both[0].keys() & both[1].keys()}
+    own, other = ({entry.id: entry for entry in side.values() if entry.id and entry.id not in shared} for side in both)
+    for entry_id in sorted(own.keys() & other.keys()):
+        if other[entry_id].status != "promoted":
+            theirs = renamed(theirs, entry_id, desk.next_id(id_stem(entry_id), personal=False))
+        elif own[entry_id].status != "promoted":
+            ours = renamed(ours, entry_id, desk.next_id(id_stem(entry_id), personal=False))
+    return ours, theirs
+
+
+def _install(project: Project) -> None:
+    """All inside .git: the command names a path of this machine, so it cannot be committed."""
+    write_launcher()
+    _git(project, "config", "merge.oncetold.name", "oncetold lesson files")
+    _git(project, "config", "merge.oncetold.driver", f"{shlex.quote(places.launcher())} merge-driver %O %A %B")
+    path = os.path.join(project.root, _git(project, "rev-parse", "--git-path", "info/attributes"))
+    attributes = TextFile(files.read(path) or b"")
+    text = attributes.text
+    for name in FILES.values():
+        text = Append(path, f"**/{LEARNINGS}/{name} merge=oncetold\n", once=True).apply(text)
+    files.write_private(path, attributes.encode(text), 0o666)
+    print("Git will now merge this clone's lesson files entry by entry.")
+
+
+def _git(project: Project, *args: str) -> str:
+    result = subprocess.run(["git", *args], cwd=project.root, capture_output=True)
+    if result.returncode:
+        raise Problem(f"git says: {os.fsdecode(result.stderr).strip()}; run this inside a clone")
+    return os.fsdecode(result.stdout).strip()

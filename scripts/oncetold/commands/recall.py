@@ -1,0 +1,30 @@
+"""`oncetold recall`"""
+
+from __future__ import annotations
+
+import argparse
+
+from oncetold.base.project import find_project
+from oncetold.commands.streams import print_lines
+from oncetold.reports import briefing
+from oncetold.stores.loops import find_loop
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", nargs="*", metavar="TEXT", help="the task or topic at hand")
+    parser.add_argument("--domain", default="", metavar="D", help="every lesson of this domain or area, from all homes")
+    parser.add_argument("--process", metavar="P", help="the approved corrections of a recurring process")
+    parser.add_argument("--runs", action="store_true", help="past multi-agent runs and proven agents")
+
+
+def run(args: argparse.Namespace) -> None:
+    project, text = find_project(), " ".join(args.text)
+    lines = briefing.corrections_for(find_loop(project, args.process)) if args.process else []
+    if args.runs:
+        from oncetold.reports.past_runs import runs_for
+        from oncetold.stores.runs import RunStore
+
+        lines += runs_for(RunStore(project), text or args.domain)
+    elif text or args.domain or not args.process:
+        lines += briefing.lessons_for(project, text, args.domain)
+    print_lines(lines or ["No lesson matches."])

@@ -1,0 +1,97 @@
+"""`oncetold review`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+
+import yaml
+
+from oncetold.base.errors import Problem, explain
+from oncetold.base.project import find_project
+from oncetold.base.textfile import counted, one_line, read_text
+from oncetold.commands.streams import print_lines, warn
+from oncetold.gate.decision import decide
+from oncetold.gate.plan import Plan
+from oncetold.gate.proposal import LATER, ONE_OFF, SKIP, Proposal
+from oncetold.gate.question import closing_lines
+from oncetold.gate.queue import Queue
+from oncetold.kinds.registry import stage_draft
+from oncetold.rendering.terminal import print_diff
+from oncetold.stores.signals import SignalLog
+
+_CHOICES: tuple[str, ...] = ("accept", "edit", "reject", "later")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("ids", nargs="*", metavar="ID", help="only these proposals")
+
+
+def run(args: argparse.Namespace) -> None:
+    queue = Queue(find_project())
+    waiting = [proposal for proposal in queue.all() if not args.ids or proposal.id in args.ids]
+    for problem in queue.damaged:
+        warn(problem)
+    if unknown := set(args.ids).difference(proposal.id for proposal in waiting):
+        raise Problem(f"no proposal called {min(unknown)!r} is waiting; `oncetold list --waiting` lists them")
+    if waiting and not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Problem("review needs a person at a terminal; run it in one, or type /oncetold:review in Claude Code")
+    try:
+        for proposal in waiting:
+            _review(queue, proposal)
+    except EOFError:
+        print("\nThe rest are still waiting.")
+    if not waiting:
+        signals = SignalLog(queue.project).open()
+        drafts = f" /oncetold:review in Claude Code drafts from {counted(len(signals), 'signal')}." if signals else ""
+        print(f"No proposals are waiting.{drafts}")
+
+
+def _review(queue: Queue, proposal: Proposal) -> None:
+    while (choice := _ask(_show(queue, proposal))) == "edit":
+        try:
+            proposal = _edited(queue, proposal)
+        except (Problem, OSError) as error:
+            warn(f"{explain(error)}. The proposal is unchanged.")
+    rejection = ONE_OFF if proposal.answers == "pattern" else SKIP
+    outcome = decide(queue.project, proposal, {"accept": proposal.accept, "reject": rejection, "later": LATER}[choice])
+    print_lines([outcome.for_user or "Nothing was written."])
+
+
+def _show(queue: Queue, proposal: Proposal) -> tuple[str, ...]:
+    """Returns the choices that the user has."""
+    try:
+        diff, choices = Plan(queue.checkout_of(proposal), proposal.changes).diff(), _CHOICES
+    except (Problem, OSError) as error:
+        diff, choices = f"It cannot be applied as it is: {explain(error)}", _CHOICES[1:]
+    print_diff(f"{one_line(proposal.title)} ({proposal.id})", diff, closing_lines(proposal))
+    return choices
+
+
+def _ask(choices: tuple[str, ...]) -> str:
+    while True:
+        typed = input(f"{', '.join(f'[{choice[0]}]{choice[1:]}' for choice in choices)}? ").strip().lower() or "later"
+        if choice := next((choice for choice in choices if choice.startswith(typed)), None):
+            return choice
+
+
+def _edited(queue: Queue, proposal: Proposal) -> Proposal:
+    """The user edits the draft, not the file's text, so that the result is checked and masked like any other."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "draft.yaml")
+        with open(path, "w", encoding="utf-8") as file:
+            yaml.safe_dump(proposal.draft, file, allow_unicode=True, sort_keys=False, width=1000)
+        if subprocess.run([*shlex.split(editor, posix=os.name != "nt"), path]).returncode:
+            raise Problem("the editor failed")
+        try:
+            fields = yaml.load(read_text(path) or "", Loader=yaml.BaseLoader)  # all text: `no` and dates stay as typed
+        except yaml.YAMLError as error:
+            raise Problem(f"the draft is no longer valid YAML: {error}") from error
+    if not isinstance(fields, dict):
+        raise Problem("the draft must stay a list of `field: value` lines")
+    return stage_draft(queue.checkout_of(proposal), fields, replacing=proposal.id)

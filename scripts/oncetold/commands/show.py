@@ -1,0 +1,94 @@
+"""`oncetold show`"""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from oncetold.base import clock
+from oncetold.base.errors import Problem
+from oncetold.base.ids import slug
+from oncetold.base.project import Project, find_project
+from oncetold.base.textfile import one_line
+from oncetold.commands.propose import announce
+from oncetold.commands.streams import print_json, print_lines
+from oncetold.gate.changes import change_from
+from oncetold.gate.proposal import OPEN, POSTPONED
+from oncetold.gate.question import MAX_QUESTIONS, question_for
+from oncetold.gate.queue import Queue
+from oncetold.reports import briefing
+from oncetold.stores.history import History
+from oncetold.stores.lessons import Library
+from oncetold.stores.loops import Loop, loops_of
+from oncetold.stores.sessions import current_session_id
+from oncetold.stores.verdicts import VerdictLog
+
+_VERDICTS = 15
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", help="a lesson's id or key, a proposal (p-), a change (h-) or a process")
+    parser.add_argument("--json", action="store_true", help="for a lesson or a proposal")
+    parser.add_argument("--sheet", nargs="?", const="", metavar="TITLE", help="the review sheet of the open edits")
+
+
+def run(args: argparse.Namespace) -> None:
+    project, name = find_project(), args.name or ""
+    if args.sheet is not None:
+        _sheet(project, one_line(args.sheet) or f"session of {clock.today()}")
+    elif not name:
+        raise Problem("name what to show; `oncetold list` has the ids")
+    elif proposal := Queue(project).get(name):
+        announce(Queue(project).checkout_of(proposal), proposal, args.json)
+    elif name.startswith(("h-", "p-")):
+        row = History(project).find(name)
+        changes = [line for change in map(change_from, row["changes"]) for line in [change.path, *change.describe()]]
+        print_lines([f"{row['at']} {row['summary']}", *changes])
+    elif loop := next((loop for loop in loops_of(project) if loop.name == slug(name)), None):
+        _loop(loop)
+    else:
+        _lesson(project, name, args.json)
+
+
+def _lesson(project: Project, name: str, as_json: bool) -> None:
+    library = Library(project)
+    lesson = library.find(name)
+    fields = ("id", "at", "kind", "summary", "quote")
+    past = [{field: row.get(field, "") for field in fields} for row in library.history.about(lesson.entry.identity)]
+    flags = library.flags(lesson)
+    if as_json:
+        facts = {"id": lesson.entry.id, "path": project.path(lesson.label), "recurrence_count": lesson.count}
+        return print_json({**facts, "flags": flags, "text": lesson.entry.text, "history": past})
+    lines = [
+        f"  {row['at'][:10]} {row['id']} {row['kind']}: {row['summary']}"
+        + (f' ("{row["quote"]}")' if row["quote"] else "")
+        for row in past
+    ]
+    facts_line = f"In {project.display(lesson.place)}; count {lesson.count}; flags: {', '.join(flags) or 'none'}"
+    return print_lines([lesson.entry.text, "", facts_line, *(["History:", *lines] if lines else [])])
+
+
+def _loop(loop: Loop) -> None:
+    log = VerdictLog(loop)
+    lines = [f"{name}: {loop.fact(name)}" for name in ("process", "claim", "cadence", "surface", "owner", "load_in")]
+    lines += [] if loop.is_wired() else ["Unwired: the load step is gone. Propose the loop again to put it back."]
+    lines += ["Approved corrections:", *(loop.corrections_in_force() or ["none"]), "Latest verdicts:"]
+    for verdict in log.standing[-_VERDICTS:]:
+        words = " / ".join(one_line(text, 200) for text in (verdict.assertion, verdict.correction) if text)
+        lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({verdict.source}): {words}")
+    lines += [briefing.conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS:]]
+    lines += [f"{log.damaged} damaged lines in {loop.verdicts_file} were skipped."] if log.damaged else []
+    print_lines([*lines, *map(briefing.flag_line, briefing.flagged_corrections(loop))])
+
+
+def _sheet(project: Project, title: str) -> None:
+    from oncetold.rendering.sheet import in_review_order, render_sheet
+
+    queue, session = Queue(project), current_session_id()
+    due = [p for p in queue.all() if p.state == OPEN or (p.state == POSTPONED and not p.session == session != "")]
+    groups = in_review_order(due)
+    print_lines([render_sheet(project, title, *groups)])
+    for group in groups:  # a dialog never mixes the two
+        for start in range(0, len(group), MAX_QUESTIONS):
+            questions = [question_for(queue.checkout_of(edit), edit) for edit in group[start : start + MAX_QUESTIONS]]
+            print(f"ask: {json.dumps({'questions': questions})}")

@@ -1,0 +1,134 @@
+"""What is wrong with the stores or the installation, each with its cure."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+
+from oncetold import __version__
+from oncetold.base import files, places
+from oncetold.base.errors import Problem, explain
+from oncetold.base.project import LEARNINGS, Project
+from oncetold.base.textfile import TextFile, counted, read_text
+from oncetold.gate.queue import Queue
+from oncetold.install import libraries
+from oncetold.masking import mask_credentials
+from oncetold.parsers import conflicts
+from oncetold.policy.settings import Settings
+from oncetold.stores import history, homes
+from oncetold.stores.lessons import Library
+from oncetold.stores.loops import loops_of
+from oncetold.stores.sessions import told_notes
+from oncetold.stores.signals import SignalLog
+
+Finding = tuple[bool, str]  # whether all is well, and the line that says so
+_REPAIR = 'propose a repair: ask Claude, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
+
+
+def committed_faults(project: Project) -> list[str]:
+    """What must not be merged. It looks at this checkout alone, so that it gives the same answer on any machine."""
+    library = Library(project, partial=True)
+    faults = list(library.problems)
+    loop_files = [name for loop in loops_of(project) for name in (loop.page, loop.corrections_file, loop.verdicts_file)]
+    for label in filter(_is_committed, [*homes.lesson_files(project), history.PROJECT_FILE, *loop_files]):
+        try:
+            faults += _faults_in(label, TextFile(project.read(label) or b"").text)
+        except (Problem, OSError) as error:
+            faults.append(explain(error))
+    holders = defaultdict(list)
+    for lesson in library.lessons:
+        if lesson.entry.id and _is_committed(lesson.label):
+            holders[lesson.name.upper()].append(lesson.place)
+    twice = {name: found for name, found in holders.items() if len(found) > 1}
+    faults += [f"duplicate id {name} at {' and '.join(found)}; {_REPAIR}" for name, found in twice.items()]
+    return list(dict.fromkeys(faults))
+
+
+def _is_committed(label: str) -> bool:
+    return history.home_for(label) == LEARNINGS
+
+
+def _faults_in(label: str, text: str) -> Iterator[str]:
+    if conflicts.sides(text):
+        yield f"{label} has conflict markers; {_REPAIR}"
+    for number, line in enumerate(text.splitlines(), 1):
+        words = _words_in(line) if label.endswith(".jsonl") else line
+        if mask_credentials(words) != words:
+            yield f"{label}:{number} seems to hold a secret; revoke it, then erase it from the file and from git"
+
+
+def _words_in(line: str) -> str:
+    """What people wrote in a log's row, without the ids, which look like keys."""
+    try:
+        row = dict(json.loads(line))
+        parts = [row, *map(dict, row.get("changes", []))]
+    except (ValueError, TypeError, RecursionError):
+        return line
+    names = ("summary", "quote", "assertion", "correction", "text", "line", "before", "after")
+    return "\n".join(str(part[name]) for part in parts for name in names if part.get(name))
+
+
+def installation(project: Project) -> Iterator[Finding]:
+    started = told_notes(project).get("started")
+    if _is_enabled(project):
+        yield True, "The plugin is installed and enabled."
+    elif not started:
+        yield False, "The plugin is not installed or not enabled; run `oncetold install`, or see the README."
+    if started:
+        yield True, f"The hooks are firing: the last session here started at {started}."
+    else:
+        yield (
+            False,
+            "No hook has fired in this project; start Claude Code here. Without python3, run `oncetold install`.",
+        )
+    pinned = _json_file(places.local("plugin", ".claude-plugin", "plugin.json")).get("version", __version__)
+    if pinned != __version__:
+        yield False, f"The registered plugin is {pinned} and this is {__version__}; run `oncetold install` again."
+    absent = libraries.absent()
+    yield not absent, f"Missing {', '.join(absent)}; run `oncetold setup`." if absent else "The libraries are there."
+    if not shutil.which("oncetold"):
+        yield True, f'To use `oncetold` in your own terminal: export PATH="{os.path.dirname(places.launcher())}:$PATH"'
+    if error := read_text(places.local("last-error.txt")):
+        yield False, f"A hook failed: {error}. Please report it, then delete {places.local('last-error.txt')}."
+
+
+def _is_enabled(project: Project) -> bool:
+    names = (places.config("settings.json"), *(project.path(f".claude/settings{x}.json") for x in ("", ".local")))
+    enabled = [_json_file(name).get("enabledPlugins") for name in names]
+    plugins = {name: on for found in enabled if isinstance(found, dict) for name, on in found.items()}
+    return any(on for name, on in plugins.items() if name.startswith("oncetold@"))
+
+
+def _json_file(path: str) -> dict[str, object]:
+    try:
+        return dict(json.loads(files.read(path) or b"{}"))
+    except (ValueError, TypeError, OSError, Problem):
+        return {}
+
+
+def stores(project: Project) -> Iterator[Finding]:
+    library, log, queue, settings = (
+        Library(project, partial=True),
+        SignalLog(project),
+        Queue(project),
+        Settings(project),
+    )
+    yield True, f"Project lessons: {project.path(LEARNINGS)} ({sum(not x.personal for x in library.in_force)} in use)"
+    yield True, f"Personal lessons: {places.config('learnings')} ({sum(x.personal for x in library.in_force)} in use)"
+    yield True, f"Run records: {places.config('loops')}"
+    waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
+    yield True, f"Local state: {project.state} ({waiting})"
+    faults = [*committed_faults(project), *settings.problems, *queue.damaged]
+    faults += [f"Ignored {setting}; remove it." for setting in settings.ignored]
+    if log.damaged:
+        faults.append(f"{log.path} has {counted(len(log.damaged), 'damaged line')}; the next session sets them aside.")
+    if not library.problems and library.history.damaged:
+        faults.append(f"{history.FILE} has {counted(library.history.damaged, 'damaged line')}; restore it from git.")
+    for loop in loops_of(project):
+        if not loop.is_wired():
+            cure = f"propose the loop again, or have it run `oncetold recall --process {loop.name}`"
+            faults.append(f"Loop {loop.name} is unwired: {loop.fact('load_in')} has lost its load step; {cure}.")
+    yield from ((False, fault) for fault in faults)
