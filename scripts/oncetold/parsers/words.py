@@ -2,33 +2,78 @@
 
 from __future__ import annotations
 
-_SEPARATORS = dict.fromkeys(map(ord, '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~“”‘«»—–…¿¡。，、！？：；「」（）'), " ")
+_SEPARATORS = dict.fromkeys(map(ord, '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~“”„‘«»—–…→•·¿¡。、・「」『』【】《》'), " ")
 _SEPARATORS.update(dict.fromkeys(map(ord, "'’"), ""))
 _STOP_WORDS = frozenset(
     """a about actually after again all already also always am an and any are as at be because been before being but by
-    can cant could did didnt do does doesnt dont for from get go got had has have he her here him his how i id if ill im
-    in instead into is isnt it its ive just keep let lets like me mean meant more much must my need never next no not now
-    of off ok okay on once one only or other our out over please rather really remember said say she should so some still
-    stop than that thats the their them then there these they this those time to told too up us use used uses using very
-    want was way we were what whats when where which while who why will with without wont would wrong yes you your youre""".split()  # noqa: SIM905
+    can cant could did didnt do does doesnt doing dont for from get gets getting go goes going got had has have
+    having he her here him his how i id if ill im in instead into is isnt it its ive just keep keeps let lets like
+    me mean meant more much must my need needed needs never next no not now of off ok okay on once one only or other
+    our out over please rather really remember said say says she should so some still stop than that thats the their
+    them then there these they this those time times to told too up us use used uses using very want wanted wants
+    was way we went were what whats when where which while who why will with without wont would wrong yes you your
+    youre""".split()  # noqa: SIM905
 )
 _PLACEHOLDERS = ("[CREDENTIAL]", "[CONTACT]", "[SERVER_IP]", "[HOST]", "[USER]", "[CLIENT]")
-_SUFFIXES = ("ations", "ation", "ings", "ing", "ies", "ied", "ers", "er", "ed", "es", "ly", "s")
+_IRREGULAR = dict(
+    pair.split(">")
+    for pair in """ran>run wrote>write written>write broke>break broken>break built>build made>make sent>send paid>pay
+    bought>buy caught>catch threw>throw thrown>throw took>take taken>take gave>give given>give found>find kept>keep
+    lost>lose hid>hide hidden>hide spelt>spell froze>freeze frozen>freeze woke>wake slept>sleep chose>choose
+    overwrote>overwrite overwritten>overwrite rewrote>rewrite rewritten>rewrite indices>index apis>api uris>uri prs>pr
+    menus>menu cookies>cookie emojis>emoji
+    payment>pay payments>pay approval>approve removal>remove failure>fail failures>fail""".split()  # noqa: SIM905
+)
+_CONSONANTS = "bcdfghjklmnpqrstvwxz"
+# An ending, what replaces it, and the letters that must be left before it.
+_DERIVATIONS = (
+    *(("ization", "is", 3), ("isation", "is", 3), ("iz", "is", 3), ("yz", "ys", 3), ("ification", "ify", 3)),
+    *(
+        ("allation", "al", 4),
+        ("ation", "", 4),
+        ("at", "", 4),
+        ("tion", "t", 4),
+        ("ssion", "ss", 4),
+        ("ment", "", 5),
+        ("our", "or", 3),
+    ),
+    ("ly", "", 5),
+)
+_DERIVED = tuple(ending for ending, _, _ in _DERIVATIONS)
+_UNCHANGED = frozenset(["production", "news", "https", "canvas", "alias", "format", "reformat", "redis", "pandas"])
+_FIRST_CJK = "\u2e80"
+_CHINESE_GRAMMAR = frozenset("的了是在我你他她它们們这這那请請把被和与與或吗嗎呢吧啊不别別也都就还還又很而给給")
+_KOREAN_PARTICLES = frozenset("은는을를에의")
 
 
 def terms(text: str) -> list[str]:
-    """Stems without stop words, in order. Chinese, Japanese and Korean come as pairs of characters."""
+    """Stems without stop words, in order."""
+    return [term for term in map(term_of, words(text)) if term]
+
+
+def words(text: str) -> list[str]:
+    """In lower case and without accents. Text that is written without spaces comes in pieces of about a word."""
     for placeholder in _PLACEHOLDERS if "[" in text else ():
         text = text.replace(placeholder, " ")
+    text = text.lower() if text.isascii() else _folded(text)
     found = []
-    for word in text.lower().translate(_SEPARATORS).split():
-        if word.isascii() or max(word) < "\u2e80":
-            if len(word) > 1 and word not in _STOP_WORDS and not word.isdigit():
-                found.append(_stem(word))
+    for word in text.replace("c++", "cpp").replace("c#", "csharp").translate(_SEPARATORS).split():
+        if word.isascii() or max(word) < _FIRST_CJK:
+            found.append(word)
         else:
-            found += terms("".join([char if char < "\u2e80" else " " for char in word]))
-            found += [a + b for a, b in zip(word, word[1:]) if min(a, b) >= "\u2e80"]
+            found += [piece for script, run in _runs(word) for piece in _pieces(script, run, word)]
     return found
+
+
+def term_of(word: str) -> str:
+    """Empty for a word that says nothing. Of numbers, only what may be a status code or a port is kept."""
+    if word in _STOP_WORDS or (len(word) < 2 and word < _FIRST_CJK):
+        return ""
+    if word.isdigit():
+        return word if 3 <= len(word) <= 4 else ""
+    if word.isascii():
+        return _stem(_IRREGULAR.get(word, word))
+    return word.rstrip("аеиоуыьэюя")[:5] or word if "а" <= word[0] <= "я" else word
 
 
 def likeness(first: set[str], second: set[str]) -> float:
@@ -41,10 +86,71 @@ def same_topic(first: set[str], second: set[str]) -> bool:
 
 
 def _stem(word: str) -> str:
-    for suffix in _SUFFIXES if word.endswith(_SUFFIXES) and not word.endswith("ss") else ():
-        if word.endswith(suffix) and len(word) - len(suffix) >= 3:
-            word = word[: -len(suffix)]
-            break
-    if len(word) > 3 and (word[-1] in "ey" or word[-1] == word[-2]):
+    if word in _UNCHANGED:
+        return word
+    word = _uninflected(word)
+    if len(word) > 3 and word[-1] == "e" and not _is_short(word[:-1]):
+        word = word[:-1]
+    if len(word) > 5 and word.endswith("ll"):
         return word[:-1]
+    for ending, replacement, least in _DERIVATIONS if word.endswith(_DERIVED) and word not in _UNCHANGED else ():
+        if word.endswith(ending) and len(word) - len(ending) >= least:
+            return word[: -len(ending)] + replacement
     return word
+
+
+def _uninflected(word: str) -> str:
+    if len(word) > 4 and word.endswith(("ies", "ied")):
+        return word[:-3] + "y"
+    if len(word) > 3 and word[-1] == "s" and word[-2] not in "sui":
+        word = word[:-1]
+    stem = word.removesuffix("ed") if word[-1] == "d" else word.removesuffix("ing")
+    if stem == word or len(stem) < 3 or word.endswith("eed") or not stem.strip(_CONSONANTS):  # "speed", "string"
+        return word
+    if len(stem) > 3 and stem[-1] == stem[-2] and stem[-1] in "bdgmnprt":
+        return stem[:-1]
+    return stem + "e" if _is_short(stem) else stem
+
+
+def _is_short(stem: str) -> bool:
+    """One syllable, which a final e makes into another word: "plan" and "plane"."""
+    rest = stem.lstrip(_CONSONANTS)
+    return len(rest) == 2 and rest[1] in _CONSONANTS and rest[1] not in "wx"
+
+
+def _folded(text: str) -> str:
+    """Also makes full-width letters plain, and drops emoji."""
+    from unicodedata import normalize
+
+    kept = [char for char in normalize("NFKD", text).casefold() if not "\u0300" <= char <= "\u036f"]
+    is_symbol = {char: char >= "\u2000" and not char.isalnum() and char not in "’\u3099\u309a" for char in set(kept)}
+    return normalize("NFC", "".join([" " if is_symbol[char] else char for char in kept]))
+
+
+def _runs(word: str) -> list[tuple[str, str]]:
+    scripts = [_script_of(char) for char in word]
+    starts = [at for at in range(len(word)) if at == 0 or scripts[at] != scripts[at - 1]]
+    return [(scripts[start], word[start:end]) for start, end in zip(starts, [*starts[1:], len(word)])]
+
+
+def _script_of(char: str) -> str:
+    if char < _FIRST_CJK:
+        return "letters"
+    if "\u3040" <= char <= "\u30ff":
+        return "hiragana" if char < "\u30a0" else "katakana"
+    if "\uac00" <= char <= "\ud7af":
+        return "hangul"
+    return "grammar" if char in _CHINESE_GRAMMAR else "han"
+
+
+def _pieces(script: str, run: str, word: str) -> list[str]:
+    """Korean puts its endings after a stem of about two syllables. Japanese writes its own in hiragana."""
+    if script == "letters":
+        return [run]
+    if script == "katakana":
+        return [run.rstrip("ー")[:4] or run]
+    if script == "hangul":
+        return [run[0] if run[1:] in _KOREAN_PARTICLES else run[:2]] if word.startswith(run) else []
+    if script == "han" or (script == "hiragana" and run == word):
+        return [run[at : at + 2] for at in range(max(1, len(run) - 1))]
+    return []

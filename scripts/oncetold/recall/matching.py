@@ -1,18 +1,29 @@
-"""Scores lessons against a text, by the keywords and the trigger that were written with each."""
+"""Scores lessons against a text. This runs on every prompt, so it only adds up points that postings.py worked out."""
 
 from __future__ import annotations
 
-from oncetold.parsers.words import terms
+from oncetold.parsers.words import term_of, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
+    from typing import Any
 
-    Postings = list[list[int]]  # [lesson number, points] for one term
+Postings = list[list[int]]  # [lesson number, points] for one term or phrase
 
-_MAX_POSTINGS = 150
-_MAX_QUERY_TERMS = 60
-_ENOUGH = 95
+COMMON_TERMS = "*"  # under this key, which no term can be, are the terms that say little
+PARTICLES = frozenset(["in", "out", "up", "off", "on", "over"])  # "check in" and "sign off" are more than their verbs
+
+_FRAMES = ("  at ", "    at ", "\tat ", '  File "', "Traceback (most")
+_MAX_CHARACTERS = 1200
+_MAX_LOOKUPS = 28
+_MAX_TERMS = 20
+_OPENING_TERMS = 8
+
+# The points that are enough grow with what the text says, since a text that says more hits more by chance.
+_LEAST, _MOST = 50, 200
+_BASE, _SCALE, _GROWTH = 22, 38, 0.6
+_EACH_WEAKER_HIT = 0.85  # so that many weak hits do not add up to a strong one
 
 
 class Wording:
@@ -23,22 +34,67 @@ class Wording:
         self.key, self.action, self.error = key, action, error
 
 
-def build_postings(lessons: list[Wording]) -> dict[str, Postings]:
-    postings: dict[str, Postings] = {}
-    for number, lesson in enumerate(lessons):
-        weights = dict.fromkeys(terms(f"{lesson.action} {lesson.error}"), 30)
-        weights.update(dict.fromkeys(terms(f"{lesson.summary} {lesson.trigger} {lesson.key}"), 55))
-        for keyword in lesson.keywords:
-            weights.update(dict.fromkeys(terms(keyword), 100 if " " not in keyword else 55))
-        for term, weight in weights.items():
-            postings.setdefault(term, []).append([number, weight])
-    return {term: found for term, found in postings.items() if len(found) <= _MAX_POSTINGS}
-
-
-def best_matches(text: str, postings_of: Callable[[str], Postings | None]) -> list[int]:
+def best_matches(text: str, postings_of: Callable[[str], Any]) -> list[int]:
     """The numbers of the lessons that match well enough to be worth the agent's attention, the best first."""
-    scores: dict[int, int] = {}
-    for term in list(dict.fromkeys(terms(text[:4000])))[:_MAX_QUERY_TERMS]:
-        for number, points in postings_of(term) or ():
-            scores[number] = scores.get(number, 0) + points
-    return sorted([number for number in scores if scores[number] >= _ENOUGH], key=lambda number: -scores[number])
+    said = terms_and_particles(gist(text))
+    telling = _most_telling([term for term in said if term not in PARTICLES], postings_of)
+    found = {term: postings_of(term) or [] for term in telling}
+    for key in _combinations(said, found)[: _MAX_LOOKUPS - len(found)]:
+        found[key] = postings_of(key) or []
+    enough = min(_MOST, max(_LEAST, _BASE + _SCALE * (sum(telling.values()) / 100) ** _GROWTH))
+    ranked = sorted([(-score, number) for number, score in _scores(found.values(), enough).items() if score >= enough])
+    return [number for _, number in ranked]
+
+
+def terms_and_particles(text: str) -> list[str]:
+    said = words(text)
+    terms = {word: word if word in PARTICLES else term_of(word) for word in set(said)}
+    return [terms[word] for word in said if terms[word]]
+
+
+def pairs(said: list[str]) -> list[tuple[str, str]]:
+    """Each term with the term or the particle that follows it."""
+    return [pair for pair in dict.fromkeys(zip(said, said[1:])) if pair[0] not in PARTICLES]
+
+
+def gist(text: str) -> str:
+    """What is asked comes before or after whatever was pasted. Stack frames and folders only crowd out an error."""
+    if len(text) > _MAX_CHARACTERS:
+        text = f"{text[: _MAX_CHARACTERS // 2]}\n{text[-_MAX_CHARACTERS // 2 :]}"
+    lines = [line for line in text.split("\n") if not line.startswith(_FRAMES)]
+    return " ".join([word.rpartition("/")[2] if word.count("/") > 2 else word for word in " ".join(lines).split()])
+
+
+def _most_telling(terms: list[str], postings_of: Callable[[str], Any]) -> dict[str, int]:
+    """The terms to look up, each with how much it says, in percent. Of too many, the rarest from both ends."""
+    says = dict.fromkeys(terms, 100)
+    for percentage, common in (postings_of(COMMON_TERMS) if terms else None) or []:
+        says.update(dict.fromkeys(says.keys() & common.split(), percentage))
+    distinct = list(says)
+    inwards = dict.fromkeys([term for ends in zip(reversed(distinct), distinct) for term in ends])
+    chosen = dict.fromkeys([*distinct[:_OPENING_TERMS], *sorted(inwards, key=lambda term: -says[term])])
+    return {term: says[term] for term in list(chosen)[:_MAX_TERMS]}
+
+
+def _combinations(said: list[str], found: dict[str, Postings]) -> list[str]:
+    """Phrases whose words are known to the library, then compounds: "roll back" may be stored as "rollback"."""
+    both = [(first, second) for first, second in pairs(said) if first in found]
+    phrases = [f"{first} {second}" for first, second in both if found[first] and found.get(second)]
+    verbs = [f"{first} {second}" for first, second in both if found[first] and second in PARTICLES]
+    compounds = [term_of(first + second) for first, second in both[:_MAX_LOOKUPS]]
+    return [key for key in phrases + verbs + compounds if key and key not in found]
+
+
+def _scores(found: Iterable[Postings], enough: float) -> dict[int, float]:
+    hits: dict[int, list[int]] = {}
+    for postings in found:
+        for number, points in postings:
+            hits.setdefault(number, []).append(points)
+    return {number: _total(points) for number, points in hits.items() if sum(points) >= enough}
+
+
+def _total(hits: list[int]) -> float:
+    total = 0.0
+    for points in sorted(hits):
+        total = points + _EACH_WEAKER_HIT * total
+    return total
