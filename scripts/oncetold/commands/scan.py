@@ -1,0 +1,139 @@
+"""`oncetold scan`"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta, timezone
+from typing import TYPE_CHECKING, cast
+
+from oncetold.base import files
+from oncetold.base.errors import Problem, explain
+from oncetold.base.fastjson import Row
+from oncetold.base.project import find_project
+from oncetold.base.textfile import counted, one_line
+from oncetold.commands.streams import print_json, print_lines, warn
+from oncetold.parsers.transcripts.fields import stamp_of
+from oncetold.parsers.transcripts.moments import REJECTION, TOOL_ERROR, TURN
+from oncetold.policy.settings import Settings
+from oncetold.scanning import sources
+from oncetold.scanning.intake import Intake, take_in
+from oncetold.scanning.memory import feedback_notes
+from oncetold.scanning.survey import Survey, Tracker
+from oncetold.scanning.topics import Topic
+
+if TYPE_CHECKING:
+    from io import FileIO
+
+_IN_FULL, _AS_A_LINE, _IN_JSON = 3, 7, 20
+_UNITS = {"h": "hours", "d": "days", "w": "weeks"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    files_help = "transcripts, folders of them, pasted conversations, or - (default: this project's transcripts)"
+    parser.add_argument("files", nargs="*", metavar="FILE", help=files_help)
+    parser.add_argument("--json", action="store_true", help="print the counts and candidates as JSON")
+    parser.add_argument("--since", metavar="DATE|30d", help="leave out what is older than this date or age")
+    parser.add_argument("--memory", action="store_true", help="also offer the built-in memory's feedback notes")
+
+
+def run(args: argparse.Namespace) -> None:
+    project = find_project()
+    settings, start = Settings(project), None if args.since is None else _start(args.since)
+    paths = sources.named_files(args.files) if args.files else sources.project_transcripts(project, start or 0)
+    since = "" if start is None else stamp_of(start)
+    survey = Survey(since, settings.cues)
+    for problem in [*settings.problems, *_read(survey, paths, were_named=bool(args.files))]:
+        warn(problem)
+    notes = [note for note in feedback_notes(project) if note.at >= since] if args.memory else []
+    intake = take_in(project, [*survey.findings.all(), *notes], settings.signals)
+    if args.json:
+        print_json(_as_json(survey, intake, settings.signals))
+    else:
+        print_lines([*_summary(survey, intake, settings.signals), *_offers(intake.topics, settings.signals)])
+
+
+def _start(since: str) -> float:
+    """In seconds from 1970."""
+    try:
+        if age := re.fullmatch(r"(\d+) ?([hdw])(?:ours?|ays?|eeks?)?", since.strip().lower()):
+            start = datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: int(age[1])})
+        else:
+            start = datetime.fromisoformat(stamp_of(since.strip().replace("/", "-")).replace("Z", "+00:00"))
+    except (ValueError, OverflowError):
+        raise Problem(f"--since {one_line(since, 40)!r} is no date or age; write it like 2026-03-01 or 30d") from None
+    return start.timestamp()
+
+
+def _read(survey: Survey, paths: list[str], were_named: bool) -> list[str]:
+    """Returns warnings. The client may delete a transcript at any time, which must not cost the whole scan."""
+    warnings = []
+    with _progress(sum(map(files.size_of, paths))) as track:
+        for path in paths:
+            try:
+                if not survey.read(path, track) and were_named and not path.endswith(".jsonl"):
+                    warnings.append(f"found no turns in {one_line(path, 200)}; start each with `User:` or `Claude:`")
+            except OSError as error:
+                if were_named:
+                    raise
+                warnings.append(explain(error))
+    return warnings[:_AS_A_LINE]
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Tracker | None]:
+    if not (total and sys.stderr.isatty()):
+        yield None
+        return
+    try:
+        from rich.console import Console
+        from rich.progress import Progress
+    except ImportError:
+        yield None
+        return
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("Reading transcripts", total=total)
+        yield lambda file: cast("FileIO", progress.wrap_file(file, total, task_id=task))
+
+
+def _as_json(survey: Survey, intake: Intake, is_on: bool) -> Row:
+    return {
+        "turns": survey.counts[TURN],
+        "rejections": survey.counts[REJECTION],
+        "tool_errors": survey.counts[TOOL_ERROR],
+        "candidates": [topic.row() if is_on else {**topic.row(), "signals": []} for topic in intake.topics[:_IN_JSON]],
+        "topics": len(intake.topics),
+        "files": survey.files,
+        "damaged_lines": survey.damaged_lines,
+        "new_signals": intake.stored,
+        "left_out": survey.findings.left_out + intake.without_room,
+        "signals_on": is_on,
+    }
+
+
+def _summary(survey: Survey, intake: Intake, is_on: bool) -> Iterator[str]:
+    counts = ", ".join(counted(survey.counts[kind], kind) for kind in (TURN, REJECTION, TOOL_ERROR))
+    yield f"Read {counted(survey.files, 'file')}: {counts}." if survey.files else "Found no transcripts to read."
+    if survey.damaged_lines:
+        yield f"Skipped {counted(survey.damaged_lines, 'damaged line')}."
+    yield f"{counted(intake.stored, 'new signal')}." if is_on else "Signals are switched off, so nothing was stored."
+    if survey.findings.left_out:
+        yield f"{survey.findings.left_out:,} more were over the limits of one scan."
+    if intake.without_room:
+        yield f"{intake.without_room:,} more did not fit in the signal log; `oncetold signals --dismiss` makes room."
+
+
+def _offers(topics: list[Topic], is_on: bool) -> Iterator[str]:
+    for rank, topic in enumerate(topics[:_IN_FULL], 1):
+        lead = topic.lead
+        yield f'\n{rank}. {lead.kind}, {lead.at[:10]}: "{lead.quote}"\n   {topic.how_often()}'
+        yield from [f"   after: {lead.context}"] if lead.context else []
+        yield from [f"   signals: {' '.join(topic.row()['signals'])}"] if is_on else []
+    if rest := topics[_IN_FULL:]:
+        yield f"\n{counted(len(rest), 'more topic')}{', starting with' if len(rest) > _AS_A_LINE else ''}:"
+        yield from (topic.line() for topic in rest[:_AS_A_LINE])
+    if topics and is_on:
+        yield "\nNothing is a lesson until you approve it; /oncetold:review goes through them."

@@ -1,0 +1,110 @@
+"""How files have changed since the agent last wrote them."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from oncetold.base import clock, files
+from oncetold.base.errors import Problem
+from oncetold.base.project import Project
+from oncetold.base.textfile import read_text, readable, with_newline
+from oncetold.masking import mask
+from oncetold.parsers.transcripts.fields import string
+from oncetold.parsers.transcripts.lines import CUT, lines_of, records_of
+from oncetold.parsers.transcripts.writes import Write, writes_of
+from oncetold.scanning.sources import project_transcripts
+
+RECENT_DAYS = 30
+_MAX_FILE_BYTES = 256 * 1024
+
+
+@dataclass
+class Change:
+    """Either two versions to compare, or a remark on why there are none."""
+
+    label: str
+    at: str
+    left: list[str] = field(default_factory=list)
+    now: list[str] = field(default_factory=list)
+    remark: str = ""
+
+    def diff(self, names: list[str]) -> list[str]:
+        """Each version is masked whole, since a hunk may hold only the middle of a secret."""
+        left, now = (mask(readable("\n".join(lines)), names).split("\n") for lines in (self.left, self.now))
+        label = mask(self.label, names)
+        written = f"{label} (as the agent left it{', ' + self.at[:10] if self.at else ''})"
+        return list(difflib.unified_diff(left, now, written, f"{label} (now)", lineterm="", n=2))
+
+
+def written_files(project: Project, only: str | None = None) -> dict[str, list[Write]]:
+    """For each file, the writes that make up its last version, in order. `only` is a real path."""
+
+    @lru_cache(maxsize=4096)
+    def wanted(path: str) -> str | None:
+        real = _real_path_inside(project, path)
+        return real if only in (None, real) else None
+
+    histories: defaultdict[str, list[Write]] = defaultdict(list)
+    for transcript in project_transcripts(project, time.time() - RECENT_DAYS * clock.DAY):
+        with open(transcript, "rb") as stream:
+            for write in writes_of(records_of(lines_of(stream)), wanted):
+                histories[write.path] = _with(histories[write.path], write)
+    return histories
+
+
+def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Change]:
+    """The most recently written file first."""
+    for path, writes in sorted(histories.items(), key=lambda item: item[1][-1].at, reverse=True):
+        change = _compared(Change(project.label(path), writes[-1].at), path, writes)
+        if change.remark or change.left != change.now:
+            yield change
+
+
+def _real_path_inside(project: Project, path: str) -> str | None:
+    try:
+        real = os.path.realpath(os.path.join(project.root, path))
+    except (OSError, ValueError):
+        return None
+    is_inside = files.is_within(real, project.root) and real != project.root
+    return real if is_inside and ".git" not in project.label(real).split("/") else None
+
+
+def _with(writes: list[Write], write: Write) -> list[Write]:
+    """Drops what came before the last whole copy of the file, and a call that a resumed session repeats."""
+    if write.call_id and any((write.call_id, write.at) == (other.call_id, other.at) for other in writes):
+        return writes
+    ordered = sorted([*writes, write], key=lambda one: one.at)
+    return ordered[max((index for index, one in enumerate(ordered) if one.base is not None), default=0) :]
+
+
+def _compared(change: Change, path: str, writes: list[Write]) -> Change:
+    left = None
+    for write in writes:
+        left = write.applied_to(left)
+    try:
+        now = read_text(path, _MAX_FILE_BYTES)
+    except (Problem, OSError):
+        return Change(change.label, change.at, remark="is too large to compare, or cannot be read")
+    if now is None:
+        change.remark = "has been deleted or moved"
+    elif left is None or CUT in left + now or len(left) > _MAX_FILE_BYTES:
+        change.remark = "" if _still_holds(now, writes[-1]) else "may have changed, but cannot be compared"
+    else:
+        change.left, change.now = _lines(left), _lines(now)
+    return change
+
+
+def _still_holds(text: str, write: Write) -> bool:
+    passages = [string(edit.get("new_string")) for edit in write.edits[-1:]] or [write.base or CUT]
+    return with_newline(passages[0]) in with_newline(text)
+
+
+def _lines(text: str) -> list[str]:
+    """Without what editors and the client change at the ends of lines."""
+    return [line.rstrip() for line in with_newline(text).lstrip("\ufeff").rstrip().split("\n")]

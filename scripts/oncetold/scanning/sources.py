@@ -1,0 +1,127 @@
+"""Which files to read: the ones that were named, or this project's among all that the client keeps."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import islice
+
+from oncetold.base import files, places
+from oncetold.base.errors import Problem
+from oncetold.base.project import Project
+from oncetold.base.textfile import one_line
+from oncetold.parsers.transcripts.fields import string
+from oncetold.parsers.transcripts.lines import lines_of, records_of
+
+STANDARD_INPUT = "-"
+_LONGEST_FOLDER_NAME = 200  # the client cuts a name here and adds a hash
+_LINES_TO_A_CWD = 2000
+
+
+def named_files(names: list[str]) -> list[str]:
+    paths = []
+    for name in names:
+        if os.path.isdir(name):
+            paths += _files_under(name, (".jsonl",)) or _files_under(name, (".txt", ".md"))
+        elif name == STANDARD_INPUT or os.path.exists(name):
+            paths.append(name)
+        else:
+            raise Problem(f"there is no file {one_line(name, 200)!r}; name a transcript, a folder or - for input")
+    return list({os.path.realpath(path): path for path in paths}.values())
+
+
+def project_transcripts(project: Project, since: float = 0) -> list[str]:
+    """Oldest first, so that a copied line goes to the session it was said in. `since` is in seconds from 1970."""
+    checkouts = _checkouts(project)
+    paths = [
+        path
+        for folder in _likely_folders(checkouts)
+        for path in _files_under(folder, (".jsonl",))
+        if modified(path) >= since and _belongs(path, folder, checkouts)
+    ]
+    return sorted(paths, key=modified)
+
+
+def memory_folders(project: Project) -> list[str]:
+    checkouts = _checkouts(project)
+    return [
+        os.path.join(folder, "memory")
+        for folder in _likely_folders(checkouts)
+        if os.path.isdir(os.path.join(folder, "memory")) and _is_projects(folder, checkouts)
+    ]
+
+
+def modified(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return 0
+
+
+def _files_under(folder: str, endings: tuple[str, ...]) -> list[str]:
+    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sorted(path for path in paths if path.lower().endswith(endings) and os.path.isfile(path))
+
+
+def _checkouts(project: Project) -> list[str]:
+    """The main checkout, and the worktrees that git has on record for it."""
+    found = [project.root, project.main]
+    for admin in (os.path.join(project.main, ".git", "worktrees"), os.path.join(project.main, "worktrees")):
+        for name in files.names_in(admin):
+            if pointer := os.fsdecode(files.read(os.path.join(admin, name, "gitdir"), 8192) or b"").strip():
+                root = os.path.dirname(os.path.realpath(os.path.join(admin, name, pointer)))
+                found += [root] if Project(root).main == project.main or not os.path.exists(root) else []
+    return list(dict.fromkeys(map(_composed, found)))
+
+
+def _likely_folders(checkouts: list[str]) -> Iterator[str]:
+    """A folder's name keeps only the letters and digits of its path, so a match proves nothing."""
+    starts = [_letters(checkout) for checkout in checkouts]
+    for name in files.names_in(places.config("projects")):
+        letters, is_cut = _letters(name[:_LONGEST_FOLDER_NAME]), len(name) > _LONGEST_FOLDER_NAME
+        if any(letters.startswith(start) or (is_cut and start.startswith(letters)) for start in starts):
+            yield places.config("projects", name)
+
+
+def _is_projects(folder: str, checkouts: list[str]) -> bool:
+    cwds = [cwd for cwd in map(_launch_folder, _files_under(folder, (".jsonl",))) if cwd]
+    return any(_is_in(cwd, checkouts) for cwd in cwds) if cwds else _is_named_for(folder, checkouts)
+
+
+def _belongs(path: str, folder: str, checkouts: list[str]) -> bool:
+    cwd = _launch_folder(path)
+    return _is_in(cwd, checkouts) if cwd else _is_named_for(folder, checkouts)
+
+
+def _launch_folder(path: str) -> str:
+    try:
+        with open(path, "rb") as stream:
+            cwds = (string(record.get("cwd")) for record in records_of(islice(lines_of(stream), _LINES_TO_A_CWD)))
+            cwd = next(filter(None, cwds), "")
+        return os.path.realpath(cwd) if os.path.isabs(cwd) else cwd
+    except (OSError, ValueError):
+        return ""
+
+
+def _is_in(cwd: str, checkouts: list[str]) -> bool:
+    """A repository inside the project is a project of its own."""
+    folder, roots = _composed(cwd), [os.path.normcase(checkout) for checkout in checkouts]
+    while os.path.normcase(folder) not in roots:
+        if os.path.lexists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
+            return False
+        folder = os.path.dirname(folder)
+    return True
+
+
+def _is_named_for(folder: str, checkouts: list[str]) -> bool:
+    return os.path.basename(folder) in [re.sub("[^a-zA-Z0-9]", "-", checkout) for checkout in checkouts]
+
+
+def _letters(path: str) -> str:
+    return re.sub("[^a-zA-Z0-9]", "", path).lower()
+
+
+def _composed(path: str) -> str:
+    return unicodedata.normalize("NFC", path)

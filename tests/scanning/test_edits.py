@@ -1,0 +1,72 @@
+import pytest
+
+
+@pytest.fixture
+def wrote(world, transcript):
+    def write(name, text, **fields):
+        return transcript().tool("Write", {"file_path": str(world.write(name, text)), "content": text}, **fields)
+
+    return write
+
+
+def changed(output):
+    return [line for line in output.splitlines() if line[:1] in ("+", "-") and line[:3] not in ("+++", "---")]
+
+
+def test_the_users_change_is_shown_and_nothing_is_stored(world, wrote):
+    lines, path = wrote("app.py", "a = 1\nb = 1\nc = 1\n"), str(world.project / "app.py")
+    lines.tool("Edit", {"file_path": path, "old_string": "1", "new_string": "2", "replace_all": True})
+    lines.tool("MultiEdit", {"file_path": path, "edits": [{"old_string": "a = 2", "new_string": "a = 3"}]})
+    lines.tool("Edit", {"file_path": path, "old_string": "b = 2", "new_string": "b = 9"}, is_error=True)
+    world.write("app.py", "a = 3\nb = 2\ncount = 2\n")
+    before = world.everything_written()
+    assert changed(world.out("edits")) == ["-c = 2", "+count = 2"]
+    assert world.everything_written() == before
+
+
+def test_the_latest_write_of_any_session_is_the_agents_version(world, transcript):
+    for day, text in (("05", "new\n"), ("01", "old\n")):
+        lines = transcript()
+        lines.at = f"2026-03-{day}T09:00:00.000Z"
+        lines.tool("Write", {"file_path": str(world.write("a.txt", "mine\n")), "content": text})
+    assert changed(world.out("edits")) == ["-new", "+mine"]
+
+
+def test_a_change_made_in_the_dialog_is_the_users(world, wrote):
+    wrote("a.txt", "proposed\n", toolUseResult={"content": "amended\n", "userModified": True})
+    world.write("a.txt", "amended\n")
+    assert changed(world.out("edits")) == ["-proposed", "+amended"]
+
+
+@pytest.mark.parametrize("saved", [b"one\r\ntwo\r\n", b"one \ntwo", "one\ntwo\n".encode("utf-16")])
+def test_line_ends_and_encodings_are_no_change(world, wrote, saved):
+    wrote("a.txt", "one\ntwo\n")
+    world.write("a.txt", saved)
+    assert world.out("edits").startswith("No edits: nothing has changed")
+
+
+def test_files_outside_the_project_are_left_alone(world, wrote):
+    wrote("../outside.txt", "theirs\n")
+    world.write("../outside.txt", "changed\n")
+    assert "do not show the agent writing" in world.out("edits")
+    assert "inside the project" in world.refused("edits", "../outside.txt")
+    assert "no file" in world.refused("edits", "missing.txt")
+
+
+def test_output_is_masked_and_capped_and_can_be_narrowed(world, wrote):
+    token = "ghp_" + "k3Zq8Lw1Xv7Tb5Rn2Yc9Hd4Fj6Gm0PsAeUiO"
+    for number in range(12):
+        wrote(f"{number}.txt", "start\n")
+        world.write(f"{number}.txt", f"key {token}\n" + "a longer line of text\n" * 900)
+    output = world.out("edits")
+    assert token not in output and "+key [CREDENTIAL]" in output
+    assert len(output) < 20_000 and "4 more files left out" in output
+    assert world.out("edits", "3.txt").count("(now)") == 1
+
+
+def test_a_deleted_file_and_one_that_cannot_be_rebuilt_are_named(world, wrote):
+    lines = wrote("gone.txt", "text\n")
+    (world.project / "gone.txt").unlink()
+    lines.tool("Edit", {"file_path": str(world.write("b.txt", "mine\n")), "old_string": "x", "new_string": "its"})
+    output = world.out("edits")
+    assert "gone.txt has been deleted" in output and "b.txt may have changed" in output
