@@ -152,6 +152,11 @@ def test_a_subject_that_a_small_library_shares_is_still_found_in_order():
     assert search("pnpm", lessons) == lessons
 
 
+def test_a_general_question_needs_more_evidence_than_one_about_the_work():
+    assert search("explain medical terminology", OTHERS.lessons + LESSONS) == []
+    assert search("explain our medical terminology", OTHERS.lessons + LESSONS) == [MEMBERS]
+
+
 def test_boilerplate_finds_nothing():
     lessons = [lesson(f"Mind widget{n}.", trigger="When touching the gizmo", action="Obey it.") for n in range(200)]
     assert search("touching the gizmo", lessons) == []

@@ -22,7 +22,10 @@ _OPENING_TERMS = 8
 
 # The points that are enough grow with what the text says, since a text that says more hits more by chance.
 _LEAST, _MOST = 50, 200
-_BASE, _SCALE, _GROWTH = 22, 38, 0.6
+_BASE, _SCALE, _GROWTH = 24, 38, 0.6
+_FOR_GENERAL_QUESTIONS = 1.3  # "what is a lockfile" asks for knowledge, and no lesson changes the answer
+_ASKING = frozenset(["what", "whats", "who", "which", "how", "why", "explain", "define"])
+_THE_WORK = frozenset(["i", "my", "we", "our", "you", "your", "here", "there", "this", "that", "these", "it", "should"])
 _EACH_WEAKER_HIT = 0.85  # so that many weak hits do not add up to a strong one
 
 
@@ -36,18 +39,18 @@ class Wording:
 
 def best_matches(text: str, postings_of: Callable[[str], Any]) -> list[int]:
     """The numbers of the lessons that match well enough to be worth the agent's attention, the best first."""
-    said = terms_and_particles(gist(text))
+    typed = words(gist(text))
+    said = terms_and_particles(typed)
     telling = _most_telling([term for term in said if term not in PARTICLES], postings_of)
     found = {term: postings_of(term) or [] for term in telling}
     for key in _combinations(said, found)[: _MAX_LOOKUPS - len(found)]:
         found[key] = postings_of(key) or []
-    enough = min(_MOST, max(_LEAST, _BASE + _SCALE * (sum(telling.values()) / 100) ** _GROWTH))
+    enough = _enough(sum(telling.values()) / 100, typed)
     ranked = sorted([(-score, number) for number, score in _scores(found.values(), enough).items() if score >= enough])
     return [number for _, number in ranked]
 
 
-def terms_and_particles(text: str) -> list[str]:
-    said = words(text)
+def terms_and_particles(said: list[str]) -> list[str]:
     terms = {word: word if word in PARTICLES else term_of(word) for word in set(said)}
     return [terms[word] for word in said if terms[word]]
 
@@ -83,6 +86,12 @@ def _combinations(said: list[str], found: dict[str, Postings]) -> list[str]:
     verbs = [f"{first} {second}" for first, second in both if found[first] and second in PARTICLES]
     compounds = [term_of(first + second) for first, second in both[:_MAX_LOOKUPS]]
     return [key for key in phrases + verbs + compounds if key and key not in found]
+
+
+def _enough(amount_said: float, typed: list[str]) -> float:
+    points: float = min(_MOST, max(_LEAST, _BASE + _SCALE * amount_said**_GROWTH))
+    asks_about_the_world = not _ASKING.isdisjoint(typed[:1]) and _THE_WORK.isdisjoint(typed)
+    return points * _FOR_GENERAL_QUESTIONS if asks_about_the_world else points
 
 
 def _scores(found: Iterable[Postings], enough: float) -> dict[int, float]:

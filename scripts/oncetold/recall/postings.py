@@ -45,7 +45,7 @@ _LEAST_POINTS = 4
 
 def build_postings(lessons: list[Wording]) -> dict[str, object]:
     """Everything that `best_matches` looks up. Of lessons that a term serves equally, the earlier are kept."""
-    read = cache(terms_and_particles)
+    read = cache(lambda text: terms_and_particles(words(text)))
     weights = [_own_weights(lesson, read) for lesson in lessons]
     holders = Counter(term for own in weights for term in own)
     rarity = {term: _rarity(count, len(lessons)) for term, count in holders.items()}
