@@ -65,4 +65,14 @@ def _report(loop: Loop, verdict_id: str) -> None:
     flagged = [group for group in briefing.flagged_corrections(loop) if verdict_id in [item.id for item in group]]
     conflicts = [pair for pair in VerdictLog(loop).conflicts() if verdict_id in [item.id for item in pair]]
     lines = [*map(briefing.flag_line, flagged), *(briefing.conflict_line(*pair) for pair in conflicts)]
-    print_lines([f"Recorded {verdict_id}.", *lines])
+    print_lines([f"Recorded {verdict_id}.", *lines, *([] if flagged else _earlier_corrections(loop, verdict_id))])
+
+
+def _earlier_corrections(loop: Loop, verdict_id: str) -> list[str]:
+    """The same point is often made in other words, which only a reader can tell."""
+    decided = "\n".join(loop.decided())
+    said = [verdict for verdict in VerdictLog(loop).owners if verdict.correction and verdict.id not in decided]
+    if len(said) < 2 or said[-1].id != verdict_id:
+        return []
+    earlier = [f'- {verdict.id}: "{one_line(verdict.correction, 200)}"' for verdict in said[-4:-1]]
+    return ["If one of these makes the same point, offer it as a `correction`, with both ids as `verdicts`:", *earlier]

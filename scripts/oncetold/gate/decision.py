@@ -21,6 +21,7 @@ from oncetold.stores import history, staging
 from oncetold.stores.declined import Declined
 from oncetold.stores.homes import is_lesson_file
 from oncetold.stores.lessons import Library, marks_of
+from oncetold.stores.sessions import current_session_id
 from oncetold.stores.signals import REJECTED, SignalLog
 
 _MERGED_AS_A_UNION = (history.FILE, "INDEX.md", "signals.jsonl", "corrections.md")
@@ -44,6 +45,7 @@ def decide(project: Project, proposal: Proposal, answer: str) -> Outcome:
         if answer in (SKIP, ONE_OFF):
             return _reject(project, proposal, answer)
         proposal.state = POSTPONED if answer == LATER else REDO
+        proposal.session = current_session_id() or proposal.session
         queue.save(proposal)
     if answer == LATER:
         return Outcome("", f"{proposal.id} stays waiting and nothing was written. Do not ask again in this session.")

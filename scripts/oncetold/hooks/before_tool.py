@@ -75,4 +75,5 @@ def is_in_a_store(path: str) -> bool:
 
 
 def _absolute(event: Event, path: str) -> str:
-    return os.path.abspath(os.path.join(event.text("cwd"), os.path.expanduser(path.replace("\0", ""))))
+    path = path.replace("\0", "").encode(errors="replace").decode()  # no file can have either in its name
+    return os.path.abspath(os.path.join(event.text("cwd"), os.path.expanduser(path)))

@@ -7,7 +7,7 @@ import os
 from oncetold.base import files, globs
 from oncetold.base.errors import Problem
 from oncetold.base.ids import digest
-from oncetold.base.textfile import TextFile, readable, with_newline
+from oncetold.base.textfile import TextFile, one_line, readable, with_newline
 from oncetold.gate.changes.text import Replace, find_passage
 from oncetold.gate.proposal import ONE_OFF, Evidence, Proposal
 from oncetold.gate.queue import Queue
@@ -39,7 +39,7 @@ def edit(draft: Draft) -> Proposal:
     return Proposal(
         kind="edit",
         title="Apply this edit?" if is_high else "You have not said this outright. Should it be a rule?",
-        summary=f"edited {draft.project.display(target)}",
+        summary=f'"{one_line(change.before, 50)}" became "{one_line(change.after, 80)}"',
         changes=[change],
         subject=f"{subject} {digest(target, change.before)}" if is_high else subject,
         evidence=evidence,
@@ -84,10 +84,9 @@ def _replacement(draft: Draft, target: str) -> Replace:
             else "is not in {}; copy it exactly"
         )
         raise Problem(f"before: the passage {cure.format(target)}")
-    if mask(before, draft.names) != before:
-        raise Problem(
-            "before: holds a secret or private value, which the history would copy; quote the words beside it"
-        )
+    if (masked := mask(before, draft.names)) != before:
+        cure = "which the history would copy; quote only the words beside it"
+        raise Problem(f"before: holds a private value ({one_line(masked, 200)}), {cure}")
     if after == before:
         raise Problem("after: is the same as before; there is nothing to change")
     if not file.can_hold(after):

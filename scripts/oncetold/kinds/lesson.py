@@ -111,8 +111,8 @@ def _details(details: str, evidence: Evidence, source: str) -> str:
     if evidence.quote in details:
         return details
     gap = "\n" if "\n" in details else " "
-    said = f'{"The user said" if source == "user_feedback" else "Evidence"}: "{evidence.quote}".'
-    return f"{details}{gap}{said}".strip()
+    said = f'{"The user said" if source == "user_feedback" else "Evidence"}: "{evidence.quote}"'
+    return f"{details}{gap}{said}{'.' if evidence.quote[-1].isalnum() else ''}".strip()
 
 
 def _home(draft: Draft, key: str, personal: bool) -> str:
@@ -169,7 +169,9 @@ def _supersede(draft: Draft, proposal: Proposal, old: Lesson, reason: str, new_i
         raise Problem(f"supersedes: {old.name} is archived already; leave the field out")
     changes, notes = steps.retire(draft.project, old, reason)
     proposal.title = f"Replace {old.name} with this lesson?"
-    proposal.changes += [*steps.add_to_field(old, "See Also", new_id), *changes]
+    proposal.changes[:0] = [*steps.add_to_field(old, "See Also", new_id), *changes]  # first: it may hold the key
+    if old.guard:
+        proposal.hints["afterwards"] = "The old guard goes too. If the new lesson needs one, offer it."
     proposal.notes += notes
     proposal.lessons.append(old.entry.identity)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from oncetold.base import clock
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
@@ -52,6 +54,7 @@ def graduate(draft: Draft) -> Proposal:
         )
     scope = draft.choice("scope", ("personal", "project"), "personal")
     roster, lessons = (mask(records.section_text(record.text, title), draft.names) for title in ("roster", "lessons"))
+    roster = re.sub(rf"\[\[(?:{runs.AGENT})?(.*?)\]\]", r"\1", roster)  # the links lead nowhere outside loops/
     name, skill = new_skill(draft, scope, f"the run {record.name}", roster, lessons)
     kind = set(map(slug, record.words("loop_task_type")))
     alike = [r for r in store.records if r.outcome == "worked" and kind & set(map(slug, r.words("loop_task_type")))]

@@ -21,7 +21,7 @@ def undo(draft: Draft) -> Proposal:
         Plan(draft.project, changes)
     except Stale as error:
         raise Problem(f"change: {row['id']} cannot be undone ({error}); undo the later changes first") from error
-    title, summary = f"Undo this change? {row['summary']}", f"undid: {row['summary']}"
+    title, summary = f"Undo this change? {row['summary']}", f"took back {row['id']}, {row['summary']}"
     return Proposal("undo", title, summary, changes, f"undo {row['id']}", lessons=row["lessons"], undoes=row["id"])
 
 

@@ -41,7 +41,7 @@ def with_title_outcome(text: str, values: Row) -> str:
 
 
 def with_outcome_section(text: str, values: Row) -> str:
-    said = f"{values['outcome']}{': ' + values['shipped'] if values['shipped'] else ''}"
+    said = f"{values['outcome']}{'. Shipped: ' + values['shipped'] if values['shipped'] else ''}"
     for line in reversed(_section(text, "outcome")[1:]):
         name, value = _labelled(line, _OUTCOME_WORDS)
         if name and (values[name] or "TODO" in value):

@@ -20,8 +20,7 @@ def neighbours(lessons: list[Lesson], key: str, topic: set[str]) -> list[Lesson]
 
 def _closeness(key: str, topic: set[str], lesson: Lesson) -> float:
     other = topic_of(lesson)
-    shared = len(topic & other)
+    shared = len(topic & other - set(terms(key.partition(".")[0])))  # the domain alone says little
     by_words = shared / min(len(topic), len(other)) if shared > 1 else shared * 0.2
-    # The domain alone says little, so only the rest of the key is compared.
     own_parts, other_parts = (set(terms(name.partition(".")[2])) for name in (key, lesson.key))
     return by_words + 0.5 * len(own_parts & other_parts) / max(1, len(own_parts), len(other_parts))

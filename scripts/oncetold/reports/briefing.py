@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oncetold.base import clock
 from oncetold.base.project import Project
 from oncetold.base.textfile import counted, one_line
 from oncetold.gate.proposal import SKIP
@@ -13,6 +14,7 @@ from oncetold.stores.loops import Loop
 from oncetold.stores.verdicts import Verdict, VerdictLog, subject_of
 
 MAX_MATCHES, MAX_LISTED = 3, 40
+_RECENT_DAYS = 14
 
 
 def lessons_for(project: Project, text: str, domain: str) -> list[str]:
@@ -32,16 +34,16 @@ def corrections_for(loop: Loop) -> list[str]:
     dated = [f"{build.line_of(lesson)} ({lesson.entry.date('Logged')})" for lesson in lessons]
     approved = [*loop.corrections_in_force(), *dated]
     heading = f"Corrections for {loop.name}. Apply them, and say which one shaped the output, with its date:"
-    lines = [heading, *approved] if approved else [f"No corrections for {loop.name} yet."]
+    lines = [heading, *approved] if approved else [f"No corrections are in force for {loop.name}."]
     if flagged := flagged_corrections(loop):
         waiting = counted(len(flagged), "correction")
         lines.append(f"Flagged: {waiting} given twice but not approved. Afterwards, see `oncetold show {loop.name}`.")
-    if conflicts := VerdictLog(loop).conflicts():
+    if conflicts := [pair for pair in VerdictLog(loop).conflicts() if pair[1].timestamp > clock.stamp(_RECENT_DAYS)]:
         lines.append(
             f"Others disagree with the owner on {counted(len(conflicts), 'call')}; the owner's verdict stands."
         )
     claim = f'"{loop.fact("claim")}"'
-    return [*lines, f"When you deliver, state this run's claim ({claim}) and ask in one line whether it is sound."]
+    return [*lines, f"When you deliver, state this run's claim ({claim}) so that the user can say if it is off."]
 
 
 def flagged_corrections(loop: Loop) -> list[list[Verdict]]:

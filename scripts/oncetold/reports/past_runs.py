@@ -26,7 +26,7 @@ def runs_for(store: RunStore, text: str) -> list[str]:
     notes = [note for key, note in store.agents.items() if (key in proven or not text) and _successes(note)]
     lines += _listed("Proven agents:", [_agent_line(note) for note in sorted(notes, key=_successes, reverse=True)])
     lines = lines or ["No judged run of this kind yet."]
-    unjudged = [f"- {record.name}: {_task(record)}" for record in store.records if not record.outcome]
+    unjudged = [_headline(record) for record in store.records if not record.outcome]
     lines += _listed("Waiting for an outcome:", unjudged)
     return lines + _listed("Skipped:", [f"- {name}.md: {why}" for name, why in store.broken.items()])
 
@@ -48,10 +48,19 @@ def _task(record: Note) -> str:
     return one_line(section_text(record.text, "task"), 160)
 
 
+def _headline(record: Note) -> str:
+    facts = {"type": record.words("loop_task_type"), "pattern": record.words("loop_pattern"), "agents": record.agents}
+    known = "; ".join(f"{name}: {', '.join(words)}" for name, words in facts.items() if words)
+    return f"- {record.name}: {_task(record)} ({known})"
+
+
 def _run_line(record: Note) -> str:
-    facts = filter(None, [*record.words("loop_task_type"), record.word("loop_pattern"), *record.agents])
-    lessons = one_line(section_text(record.text, "lessons").replace("**", ""), 600)
-    return f"- {record.name} ({', '.join(facts)}): {_task(record)}\n  {lessons}"
+    return "\n".join([_headline(record), *_remarks(record, "lessons")[:6]])
+
+
+def _remarks(note: Note, section: str) -> list[str]:
+    lines = section_text(note.text, section).replace("**", "").splitlines()
+    return [f"  {one_line(line.lstrip('-* '), 300)}" for line in lines if line.strip()]
 
 
 def _successes(note: Note) -> int:
@@ -61,4 +70,5 @@ def _successes(note: Note) -> int:
 
 def _agent_line(note: Note) -> str:
     kit = ", ".join([note.word("agent_model"), *note.words("agent_tools")])
-    return f"- {note.name} ({kit}): {note.word('agent_role')}; success_count {_successes(note)}"
+    struggled = [f"  Struggled: {line.strip()}" for line in _remarks(note, "when it struggled")[-1:]]
+    return "\n".join([f"- {note.name} ({kit}): {note.word('agent_role')}; worked in {_successes(note)}", *struggled])

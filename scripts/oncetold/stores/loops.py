@@ -42,10 +42,13 @@ class Loop:
         except (Problem, OSError, ValueError):
             return False
 
+    def decided(self) -> list[str]:
+        """Every line, the withdrawn ones too: their verdicts must not be flagged again."""
+        return self._text(self.corrections_file).splitlines()
+
     def corrections(self) -> list[str]:
         """The file's lines as they stand, less headings and comments, so that one added by hand counts too."""
-        lines = self._text(self.corrections_file).splitlines()
-        return [line for line in lines if line.strip() and not line.startswith(("#", "<!--"))]
+        return [line for line in self.decided() if line.strip() and not line.startswith(("#", "<!--"))]
 
     def corrections_in_force(self) -> list[str]:
         lines = [one_line(line.partition("<!--")[0]) for line in self.corrections()]

@@ -48,12 +48,12 @@ class VerdictLog:
 
         `lessons` are the texts of lessons that the process loads as well.
         """
-        approved = [*self.loop.corrections(), *lessons]
+        approved, decided = self.loop.corrections(), "\n".join([*self.loop.decided(), *lessons])
         covered = [set(terms(line.partition(": ")[2].partition("<!--")[0])) for line in approved]
         groups: list[tuple[set[str], list[Verdict]]] = []
         for verdict in self.owners[-_RECENT:]:
             topic = set(terms(verdict.correction)) or {verdict.correction}
-            is_covered = any(verdict.id in line for line in approved) or any(same_topic(topic, c) for c in covered)
+            is_covered = verdict.id in decided or any(same_topic(topic, c) for c in covered)
             if verdict.correction and not is_covered:
                 group = next((group for first, group in groups if same_topic(topic, first)), None)
                 if group is None:

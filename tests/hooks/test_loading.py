@@ -1,0 +1,89 @@
+import re
+
+from support.world import PNPM, context, entry, told
+
+FILLER = "Mind the procedure that applies to shelf {n}. " + "x" * 150
+
+
+def fill(world, number, extra=""):
+    entries = [entry(f"LRN-20260101-{n:03d}", FILLER.format(n=n), priority="high") for n in range(number)]
+    world.write(".learnings/LEARNINGS.md", "".join(entries) + extra)
+
+
+def test_whole_lessons_fit_the_budget_with_a_count_of_the_rest(world):
+    fill(world, 250, entry("L001", "Top one.", priority="critical") + entry("L002", "Pending.", status="pending"))
+    reply = world.start()
+    lines = [line for line in context(reply).splitlines() if line.startswith("- [")]
+    assert len(context(reply)) + len(told(reply)) <= 4000
+    assert "Top one." in lines[0] and all(line.endswith("x" * 150) for line in lines[1:])
+    assert int(re.search(r"(\d+) more lessons", context(reply))[1]) == 251 - len(lines)
+
+
+def test_the_scan_is_mentioned_once(world):
+    assert "scan" in told(world.start()) and "scan" not in world.loaded()
+
+
+def test_a_prompt_recalls_what_is_not_in_the_context_yet(world):
+    fill(world, 100)
+    lesson = world.learn(priority="low")
+    assert lesson not in context(world.start()) and world.prompt("why is the sky blue") == {}
+    assert lesson in context(world.prompt("add lodash as a dependency"))
+    assert world.prompt("add another dependency") == {}
+    world.start("compact")
+    assert lesson in context(world.prompt("add lodash as a dependency"))
+
+
+def test_at_most_three_are_recalled(world):
+    lessons = [entry(f"L00{n}", f"Invoice rule {n}.", Keywords="invoice, rounding") for n in range(6)]
+    world.write(".learnings/LEARNINGS.md", "".join(lessons))
+    assert context(world.prompt("check the invoice rounding")).count("- [L") == 3
+
+
+def test_a_repeated_correction_names_its_lesson_even_if_that_is_loaded(world):
+    lesson = world.learn()
+    world.start()
+    assert world.prompt("add lodash as a dependency") == {}
+    assert lesson in context(world.prompt("npm again?! I told you: pnpm"))
+
+
+def test_a_failure_brings_up_its_fix(world):
+    error = {
+        "type": "error",
+        "summary": "The database is down.",
+        "action": "Run `make db-up`.",
+        "error": "psycopg refused",
+    }
+    lesson = world.learn(**error, keywords=["psycopg", "connection refused"])
+    world.save({"kind": "revise", "lesson": lesson, "status": "resolved"})
+    failure = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
+    assert world.hook("PostToolUseFailure", **failure, error="Exit code 1\nsyntax error") == {}
+    assert "make db-up" in context(world.hook("PostToolUseFailure", **failure, error="psycopg: connection refused"))
+
+
+def test_the_index_follows_a_hand_edit(world):
+    world.learn(), world.start()
+    world.write(".learnings/LEARNINGS.md", world.read().replace("pnpm", "yarn"))
+    assert "with yarn" in world.loaded()
+
+
+def test_subfolders_and_worktrees_are_one_project_and_namesakes_are_not(world):
+    world.commit()
+    world.git("worktree", "add", "-q", world.home / "tree")
+    world.prompt("no, I meant tabs")
+    world.learn()
+    tree, namesake = world.at(world.home / "tree"), world.at(world.home / "b" / "project")
+    for same in (tree, world.at(world.project / "web")):
+        assert PNPM["summary"] in same.loaded() and len(same.json("signals")) == 1
+    assert PNPM["summary"] not in namesake.loaded() and namesake.json("signals") == []
+    tree.learn(summary="On the branch.", pattern_key="a.b.c")
+    tree.save(PNPM, quote="again")
+    assert "On the branch" in tree.read() and "On the branch" not in world.read() and "Count: 2" in world.read()
+
+
+def test_hooks_and_commands_agree_in_a_folder_without_git(world):
+    notes = world.at(world.home / "Café Notes")
+    notes.start(), notes.prompt("no, I meant pnpm")
+    inner = notes.at(notes.project / "drafts")
+    assert len(inner.json("signals")) == 1
+    notes.answer(inner.propose(PNPM))
+    assert PNPM["summary"] in notes.read() and PNPM["summary"] in inner.loaded()

@@ -1,0 +1,101 @@
+import json
+
+import pytest
+
+from oncetold.base import clock
+from support.world import told
+
+LOOP = {"kind": "loop", "process": "Weekly Brief", "claim": "The top risk is right: no", "cadence": "weekly"}
+LOOP |= {"surface": "chat", "owner": "editor", "load_in": "brief.md", "quote": "yes please"}
+CASH = {"kind": "correction", "process": "weekly-brief", "correction": "Rank cash risks first."}
+FOLDER = ".learnings/loops/weekly-brief"
+
+
+@pytest.fixture(autouse=True)
+def loop(world):
+    world.write("brief.md", "Write the brief.")
+    world.save(LOOP)
+
+
+def judge(world, verdict="off", *more):
+    return world.out("verdict", "weekly-brief", "--verdict", verdict, *more)
+
+
+def recalled(world):
+    return world.out("recall", "--process", "weekly-brief")
+
+
+def correct_twice(world):
+    return [judge(world, "off", "--correction", words) for words in ("rank cash risks first", "cash risks rank first!")]
+
+
+def test_one_decision_builds_and_wires_it(world):
+    assert world.read(f"{FOLDER}/signals.jsonl") == "" and "corrections.md" in world.read(".learnings/INDEX.md")
+    assert "recall --process weekly-brief" in world.read("brief.md") and LOOP["claim"] in recalled(world)
+    assert "exists already" in world.bad_draft(LOOP)
+    world.write("run.py", "print()")
+    assert "load_in" in world.bad_draft(LOOP, process="other", load_in="run.py")
+
+
+def test_a_lost_load_step_is_flagged_and_put_back(world):
+    assert "unwired" not in world.loaded()
+    world.write("brief.md", "Rewritten.")
+    assert "unwired" in told(world.start()) and "unwired" in world.out("doctor")
+    world.write("new.md", "Moved here.")
+    world.save(LOOP, load_in="new.md")
+    assert "unwired" not in world.loaded()
+
+
+def test_a_bare_thumb_is_enough_and_text_is_masked(world):
+    judge(world, "👍🏽")
+    judge(world, "off", "--correction", "ask a@mail.example.test")
+    first, second = map(json.loads, world.read(f"{FOLDER}/signals.jsonl").splitlines())
+    assert {"timestamp", "correction", "source"} <= set(first)
+    assert (first["assertion"], first["verdict"], second["correction"]) == (LOOP["claim"], "sound", "ask [CONTACT]")
+    assert "Known: weekly-brief" in world.refused("verdict", "../nope", "--verdict", "off")
+    assert "sound or off" in world.refused("verdict", "weekly-brief", "--verdict", "meh")
+
+
+def test_a_correction_guides_nothing_until_it_is_approved(world):
+    assert ["Flagged" in output for output in correct_twice(world)] == [False, True]
+    assert "cash" not in recalled(world) and "Flagged" in recalled(world)
+    world.save(CASH)
+    assert f"{clock.today()}: Rank cash risks first." in recalled(world) and "Flagged" not in recalled(world)
+    world.save(CASH, replaces="Rank cash", correction="Rank debts first.")
+    assert "debts" in recalled(world) and "cash" not in recalled(world)
+    world.save(CASH, replaces="debts", correction=None)
+    assert "No corrections" in recalled(world) and "Flagged" not in recalled(world)
+
+
+def test_a_skipped_or_expired_correction_is_not_raised(world):
+    correct_twice(world)
+    world.answer(world.propose(CASH), "Skip")
+    world.save(CASH, correction="Mention the strike.", expires=clock.today(1), quote="mention the strike")
+    assert "Flagged" not in recalled(world) and "strike" not in recalled(world)
+
+
+@pytest.mark.parametrize(("route", "home"), [("person", ".claude"), ("domain", "skills"), ("workspace", "project")])
+def test_a_correction_can_be_routed_to_a_wider_store(world, route, home):
+    world.write("skills/money/SKILL.md", "# Money\n")
+    correct_twice(world)
+    world.save(CASH, route=route, pattern_key="money.risks.order")
+    assert world.json("list")[0]["path"].replace("\\", "/").replace("/money", "").split("/")[-3] == home
+    assert "Rank cash" in recalled(world) and "Flagged" not in recalled(world)
+
+
+def test_the_share_counts_only_the_owners_standing_verdicts(world):
+    judge(world, "sound", "--source", "slack:Editor")
+    assert "Conflict" in judge(world, "off", "--source", "assistant")
+    judge(world, "off", "--expires", clock.today(1))
+    world.out("verdict", "weekly-brief", "--withdraw", judge(world).split()[1].rstrip("."))
+    judge(world, "off", "--assertion", "Another claim")
+    (row,) = world.json("stats")["loops"]
+    assert (row["share"], row["verdicts"], row["others"], row["conflicts"]) == (0.5, 2, 1, 1)
+    assert "50% of 2" in world.out("stats") and "assistant says off" in world.out("show", "weekly-brief")
+
+
+def test_a_due_claim_is_asked_about_once(world):
+    world.out("note", "Prices will rise", "--process", "weekly-brief", "--due", "7d")
+    world.out("note", "Stock will last", "--process", "weekly-brief")
+    first, second = world.loaded(), world.loaded()
+    assert "Stock will last" in first and "Prices" not in first and "held up" not in second

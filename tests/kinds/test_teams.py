@@ -1,0 +1,90 @@
+"""Two clones and real git."""
+
+import pytest
+
+from support import secret_cases
+from support.world import NPM_GUARD, PNPM, World, entry, told
+
+TABS = {"summary": "Indent code with tabs.", "pattern_key": "code.indent.tabs", "keywords": ["indent", "whitespace"]}
+SPACES = {**TABS, "summary": "Indent code with spaces.", "pattern_key": "code.indent.spaces"}
+
+
+@pytest.fixture
+def clones(world, tmp_path):
+    world.learn()
+    world.commit()
+    other = World(tmp_path / "other")
+    other.git("pull", "-q", world.project, "main")
+    return world, other
+
+
+def diverge(ours, theirs):
+    for clone, lesson in ((ours, TABS), (theirs, SPACES)):
+        clone.save(PNPM, quote=f"pnpm, said beside {lesson['pattern_key']}")
+        new = clone.learn(**lesson)
+        clone.save({"kind": "promote", "lesson": new, "rule": lesson["summary"]})
+    theirs.learn(summary="Wrap at 80.", pattern_key="code.lines.width", keywords=[], see_also=[new])
+    ours.commit(), theirs.commit()
+
+
+def merge(ours, theirs, style="merge"):
+    return ours.git("-c", f"merge.conflictStyle={style}", "pull", "--no-rebase", theirs.project, "main", check=False)
+
+
+@pytest.mark.parametrize("style", ["merge", "diff3"])
+def test_a_conflicted_merge_still_loads_and_is_repaired(clones, style):
+    ours, theirs = clones
+    diverge(ours, theirs)
+    assert merge(ours, theirs, style).returncode and "<<<<<<<" in ours.read()
+    assert len(ours.json("list")) == 4 and "Wrap at 80" in ours.loaded() and "repair" in ours.loaded()
+    assert ours.run("doctor", "--check").returncode == 1
+    staged = ours.propose({"kind": "repair"})
+    assert "may contradict" in str(staged["ask"])
+    ours.answer(staged)
+    ids = {row["summary"]: row["id"] for row in ours.json("list")}
+    assert len(set(ids.values())) == 4 and "Recurrence-Count: 3" in ours.read()
+    assert f"See Also: {ids[SPACES['summary']]}" in ours.read()
+    for lesson in (TABS, SPACES):
+        assert f"{lesson['summary']} (lesson {ids[lesson['summary']]})" in ours.read(".claude/rules/learned.md")
+    assert ours.git("grep", "-e", "<<<<<<<", "-e", "=======", check=False).stdout == ""
+    assert ours.run("doctor", "--check").returncode == 0 and "nothing to repair" in ours.bad_draft({"kind": "repair"})
+
+
+def test_counts_survive_a_merge_without_conflict(clones):
+    ours, theirs = clones
+    for clone in clones:
+        clone.save(PNPM, quote=f"pnpm, in {clone.root.name}")
+        clone.commit()
+    assert merge(ours, theirs).returncode == 0 and ours.json("list")[0]["recurrence_count"] == 3
+    ours.save(PNPM, quote="once more")
+    assert "Recurrence-Count: 4" in ours.read()
+
+
+def test_the_merge_driver_avoids_the_conflict(clones):
+    ours, theirs = clones
+    ours.out("merge-driver", "--install")
+    for clone, lesson in ((ours, TABS), (theirs, SPACES)):
+        clone.save(PNPM, quote=f"pnpm, in {clone.root.name}")
+        clone.learn(**lesson)
+    theirs.save(NPM_GUARD, lesson=PNPM["pattern_key"])
+    ours.commit(), theirs.commit()
+    assert merge(ours, theirs).returncode == 0 and ours.run("doctor", "--check").returncode == 0
+    assert [row["recurrence_count"] for row in ours.json("list")] == [3, 1, 1] and "### Guard" in ours.read()
+
+
+def test_what_arrives_through_git_is_announced_once(clones):
+    ours, theirs = clones
+    assert "arrived" not in told(ours.start())
+    theirs.learn(**TABS)
+    theirs.save(NPM_GUARD, lesson=PNPM["pattern_key"])
+    theirs.commit()
+    merge(ours, theirs)
+    assert "1 new lesson and 1 new guard arrived" in told(ours.start())
+    assert told(ours.start()) == ""
+
+
+def test_the_check_finds_a_secret_without_printing_it(world):
+    _, sentence, secret = secret_cases.positives()[1]
+    world.write(".learnings/ERRORS.md", entry("E001", sentence))
+    done = world.run("doctor", "--check")
+    assert done.returncode == 1 and "ERRORS.md:8" in done.stdout and secret not in done.stdout
