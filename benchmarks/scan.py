@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from string import ascii_lowercase
 
 RUN = Path(__file__).resolve().parents[1] / "scripts" / "run.py"
 PARSE_EACH_LINE = "import json, sys\nfor path in sys.argv[1:]:\n for line in open(path, 'rb'): json.loads(line)"
@@ -31,7 +32,8 @@ DENIAL = "The user doesn't want to proceed with this tool use."
 def exchange(draw: random.Random, lengths: tuple[int, ...]) -> Iterator[dict[str, object]]:
     """One prompt, which no other repeats, and eight tool calls. One prompt in ten is a correction."""
     prompt = draw.choice(CORRECTIONS if draw.random() < 0.1 else REQUESTS).format(*draw.sample(NOUNS, 2))
-    yield {"type": "user", "message": {"role": "user", "content": f"{prompt} (ticket {draw.getrandbits(24)})"}}
+    branch = "".join(draw.choices(ascii_lowercase, k=8))
+    yield {"type": "user", "message": {"role": "user", "content": f"{prompt} (branch {branch})"}}
     for _ in range(8):
         name, chance = f"toolu_{draw.getrandbits(64):x}", draw.random()
         call = {"type": "tool_use", "id": name, "name": "Bash", "input": {"command": f"make {draw.choice(NOUNS)}"}}

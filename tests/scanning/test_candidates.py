@@ -5,6 +5,7 @@ import pytest
 
 from oncetold.base import clock
 from oncetold.base.project import Project
+from oncetold.scanning.labels import READ_IN_FULL
 from oncetold.scanning.topics import open_topics
 from oncetold.stores.signals import ACCEPTED, DISMISSED, MAX_LOG_BYTES, REJECTED, SignalLog, new_signal
 
@@ -123,6 +124,13 @@ def test_a_nearly_full_log_is_left_to_the_hooks(world, transcript, log):
     transcript().told(PNPM)
     report = world.json("scan")
     assert (report["new_signals"], report["left_out"]) == (0, 1)
+
+
+def test_a_correction_is_found_after_more_prompts_than_are_read_in_full(world, transcript):
+    names = ["".join(chr(97 + int(digit)) for digit in str(number)) for number in range(READ_IN_FULL + 5)]
+    transcript().told(*[f"Open page x{name}" for name in names], PNPM)
+    report = world.json("scan")
+    assert (report["passed_over"], report["candidates"][0]["quote"]) == (5, PNPM)
 
 
 def test_output_stays_small(world, transcript):

@@ -107,6 +107,13 @@ def test_the_clients_export(world, samples):
     assert json.loads(again)["new_signals"] == 0
 
 
+def test_a_coloured_paste_whose_replies_have_no_mark(world):
+    text = "\x1b[2m> Add zod.\x1b[0m\n\nI ran npm.\n\n> no, I meant pnpm\n\nSwitched.\n"
+    report = world.json("scan", world.write("paste.txt", text))
+    (candidate,) = report["candidates"]
+    assert (report["turns"], candidate["quote"], candidate["context"]) == (2, "no, I meant pnpm", "said: I ran npm.")
+
+
 def test_text_without_speakers_is_reported(world):
     done = world.run("scan", world.write("notes.txt", "Some notes.\n"))
     assert (done.returncode, "found no turns" in done.stderr) == (0, True)

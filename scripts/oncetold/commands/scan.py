@@ -110,6 +110,7 @@ def _as_json(survey: Survey, intake: Intake, is_on: bool) -> Row:
         "damaged_lines": survey.damaged_lines,
         "new_signals": intake.stored,
         "left_out": survey.findings.left_out + intake.without_room,
+        "passed_over": survey.findings.labeller.passed_over,
         "signals_on": is_on,
     }
 
@@ -120,6 +121,8 @@ def _summary(survey: Survey, intake: Intake, is_on: bool) -> Iterator[str]:
     if survey.damaged_lines:
         yield f"Skipped {counted(survey.damaged_lines, 'damaged line')}."
     yield f"{counted(intake.stored, 'new signal')}." if is_on else "Signals are switched off, so nothing was stored."
+    if passed_over := survey.findings.labeller.passed_over:
+        yield f"{counted(passed_over, 'prompt')} got only a quick look; with --since, fewer are read more closely."
     if survey.findings.left_out:
         yield f"{survey.findings.left_out:,} more were over the limits of one scan."
     if intake.without_room:

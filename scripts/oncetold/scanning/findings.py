@@ -5,16 +5,14 @@ from __future__ import annotations
 import heapq
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 
-from oncetold.noticing.detector import detect
 from oncetold.noticing.speech import own_words
 from oncetold.parsers.transcripts.moments import ASIDE, REFUSED, TOOL_ERROR, TURN, Moment
+from oncetold.scanning.labels import Labeller
 
 MAX_FINDINGS, MAX_IN_THE_SAME_WORDS = 2000, 200
 KEPT_OF_A_TEXT = 1200  # more than masking looks at for a quote
 _MAX_FAILURES = 4000
-_CACHED_UP_TO = 2000
 _DIGITS = b"0123456789"
 # The client's own refusals, which teach nothing about the project.
 _ROUTINE = (
@@ -42,20 +40,16 @@ class Finding:
 class Findings:
     def __init__(self, cues: dict[str, list[str]]) -> None:
         self.left_out = 0
-        self._cues = cues
+        self.labeller = Labeller(cues)
         self._said: list[Finding] = []
         self._wordings: Counter[str] = Counter()
         self._failures: dict[tuple[int, str], Finding] = {}
-        self._cached_label = lru_cache(maxsize=2048)(self._label)
 
     def consider(self, moment: Moment, at: str) -> None:
         if moment.kind == TOOL_ERROR:
             self._note_failure(moment, at)
         elif moment.kind in (TURN, ASIDE):
-            label = self._cached_label if len(moment.text) <= _CACHED_UP_TO else self._label
-            kind, words = label(moment.text, moment.first_turn, moment.after_denial or moment.kind == ASIDE)
-            if kind != "none" and (moment.kind, kind) != (ASIDE, "approval"):
-                self._keep("denial" if moment.kind == ASIDE else kind, words, moment, at)
+            self._note_words(moment, at)
         elif moment.text:
             self._keep("denial", moment.text[:KEPT_OF_A_TEXT], moment, at)
 
@@ -66,9 +60,11 @@ class Findings:
         self._trim()
         return sorted(self._said, key=lambda finding: finding.at)
 
-    def _label(self, text: str, first_turn: bool, after_denial: bool) -> tuple[str, str]:
-        words = own_words(text)
-        return detect(text, first_turn, after_denial, self._cues) if words else "none", words[:KEPT_OF_A_TEXT]
+    def _note_words(self, moment: Moment, at: str) -> None:
+        words, is_aside = own_words(moment.text), moment.kind == ASIDE
+        label = self.labeller.label(words, moment.first_turn, moment.after_denial or is_aside) if words else "none"
+        if label != "none" and not (is_aside and label == "approval"):
+            self._keep("denial" if is_aside else label, words[:KEPT_OF_A_TEXT], moment, at)
 
     def _keep(self, kind: str, text: str, moment: Moment, at: str) -> None:
         if self._wordings[text] >= MAX_IN_THE_SAME_WORDS:

@@ -21,6 +21,7 @@ _LABEL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _EXPORT_MARK = re.compile(r"(?P<person>[>❯](?=\s|$))|(?P<agent>[⏺●])|[⎿✻✽∴※╭╰─]")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\ufeff")
 _COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
 _CALL = re.compile(r"\w+\(")
 
@@ -32,7 +33,7 @@ class _Speech:
 
 
 def opens_a_speech(line: str) -> bool:
-    text = line.lstrip("\ufeff \t")
+    text = _COLOUR.sub("", line).lstrip()
     return bool(_label(text) or text.startswith(("> ", ">\u00a0", "❯", "⏺", "●")))
 
 
@@ -52,13 +53,16 @@ def pasted_moments(lines: Iterable[str], origin: str) -> Iterator[Moment]:
 
 def _speeches(lines: Iterable[str]) -> Iterator[_Speech]:
     layout, speech = _Layout(), _Speech(_NOBODY)
-    for line in lines:
+    for line in (_COLOUR.sub("", line) for line in lines):
         was_labelled = layout.is_labelled
-        opened = layout.opened_by(line.lstrip("\ufeff"))
+        opened = layout.opened_by(line)
         if opened:
             if layout.is_labelled == was_labelled:  # a `>` before the first label was a quotation
                 yield speech
             speech = opened
+        elif speech.speaker == _PERSON and speech.text.endswith("\n\n") and layout.is_unmarked_reply(line):
+            yield speech
+            speech = _Speech(_AGENT, line[:_LONGEST_SPEECH])
         elif len(speech.text) < _LONGEST_SPEECH:
             speech.text += line[:_LONGEST_SPEECH]
     yield speech
@@ -84,6 +88,10 @@ class _Layout:
         self.margin = indent if self.margin is None else self.margin
         speaker = _PERSON if match["person"] else _AGENT if match["agent"] else _NOBODY
         return _Speech(speaker, text[match.end() :][:_LONGEST_SPEECH])
+
+    def is_unmarked_reply(self, line: str) -> bool:
+        """An export indents the further lines of a prompt."""
+        return not self.is_labelled and bool(line[: (self.margin or 0) + 1].strip())
 
     def _mark(self, text: str) -> re.Match[str] | None:
         if not self.is_export and (label := _label(text)):
