@@ -15,11 +15,15 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[1]
-HOOK = [sys.executable, "-S", "-I", str(REPO / "scripts" / "run.py"), "hook"]
-FLOOR = [sys.executable, "-c", "pass"]
+# An empty venv, because packages that hook into start-up would raise the floor and flatter every ratio.
+VENV = tempfile.TemporaryDirectory()
+PYTHON = os.path.join(VENV.name, "Scripts" if os.name == "nt" else "bin", "python")
+HOOK = [PYTHON, "-S", "-I", str(REPO / "scripts" / "run.py"), "hook"]
+FLOOR = [PYTHON, "-c", "pass"]
 SIZES = (10, 10_000)
 GUARDS = ("Command: `npm install`", "Command: `git push --force`", "Path: `generated/**`", "Word: `customers`")
 
@@ -114,7 +118,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=41)
     runs = parser.parse_args().runs
-    with tempfile.TemporaryDirectory() as scratch:
+    venv.create(VENV.name, symlinks=os.name != "nt")
+    with VENV, tempfile.TemporaryDirectory() as scratch:
         projects = [Scratch(Path(scratch, str(size)), size) for size in SIZES]
         for project in projects:
             project.context("Session start")

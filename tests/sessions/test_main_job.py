@@ -99,7 +99,7 @@ def test_a_chained_command_or_a_direct_write_is_put_to_the_user(host, world):
 
 def test_feedback_typed_into_a_hosted_denial_is_noticed(host, world):
     def slowly(request):  # the client does not wait for the PermissionRequest hook, but a person takes longer
-        wait_until(lambda: '"prompted":["' in world.everything_written())
+        wait_until(lambda: any('"prompted":["' in path.read_text() for path in world.state("sessions").glob("*.json")))
         return deny(request, "no, I meant uv")
 
     with host.session() as session:

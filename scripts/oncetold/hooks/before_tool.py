@@ -48,7 +48,7 @@ def _allow_own_command(event: Event, command: str) -> None:
     from oncetold.parsers.shell import plain_call
 
     program, name, *arguments = [*(plain_call(command) or []), "", ""]
-    names_a_file = any(argument.startswith("--f") for argument in arguments)
+    names_a_file = any(argument.startswith("--file") for argument in arguments)
     if program in ("oncetold", places.launcher()) and name in UNPROMPTED and not names_a_file:
         event.reply.decide("allow", "It writes nothing that guides the agent.")
 

@@ -1,0 +1,74 @@
+"""The rules that hold the tree together."""
+
+import ast
+import json
+import re
+import sys
+
+import frontmatter
+import pytest
+
+from oncetold import __version__
+from oncetold.hooks.dispatch import HANDLERS
+from oncetold.install.libraries import REQUIREMENTS
+from support.world import NPM_GUARD, REPO
+
+PACKAGE = REPO / "scripts" / "oncetold"
+# A folder may import those before it.
+ORDER = ["base", "parsers", "masking", "noticing", "policy", "stores", "recall", "scanning", "gate", "rendering"]
+ORDER += ["kinds", "install", "reports", "hooks", "commands", "launch"]
+SLOW_IMPORTS = {"re", "json", "typing", "dataclasses", "pathlib", "collections", "subprocess", "socket"}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield node.module
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_imports_go_one_way():
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        used = {name.split(".")[1] for name in imports_of(path) if name.startswith("oncetold.")}
+        assert used <= set(ORDER[: ORDER.index(own) + 1]), path
+
+
+@pytest.mark.parametrize(
+    ("event", "fields"),
+    [
+        ("UserPromptSubmit", {"prompt": "add a dependency to the page"}),
+        ("UserPromptSubmit", {"prompt": "no, I meant pnpm"}),
+        ("PreToolUse", {"tool_name": "Bash", "tool_input": {"command": "npm test"}}),
+        ("PreToolUse", {"tool_name": "Write", "tool_input": {"file_path": "a", "content": "b"}}),
+        *[(event, {}) for event in ("SessionStart", "PostToolUse", "PostToolBatch", "Stop")],
+    ],
+)
+def test_everyday_hooks_import_nothing_slow(world, event, fields):
+    world.save(NPM_GUARD, lesson=world.learn())
+    world.start()
+    done = world.spawn(sys.executable, "-X", "importtime", *world.hook_argv()[1:], stdin=world.payload(event, **fields))
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "oncetold.hooks.dispatch" in imported and not imported & SLOW_IMPORTS
+
+
+def test_the_manifests_agree_with_the_code():
+    assert json.loads((REPO / ".claude-plugin" / "plugin.json").read_text())["version"] == __version__
+    assert set(json.loads((REPO / "hooks" / "hooks.json").read_text())["hooks"]) == set(HANDLERS)
+    assert all(f'"{wanted}' in (REPO / "pyproject.toml").read_text() for wanted in REQUIREMENTS.values())
+
+
+@pytest.mark.parametrize("name", ["closed-loop", "loops-save", "self-improvement", "self-iteration"])
+def test_a_skill_is_well_formed(name):
+    skill = frontmatter.load(REPO / "skills" / name / "SKILL.md")
+    assert list(skill.metadata) == ["name", "description"]  # allowed-tools would cost a permission prompt
+    assert skill["name"] == name and len(skill["description"]) < 500
+
+
+def test_every_reference_is_named_by_a_skill_and_every_link_leads_somewhere():
+    skills = "".join(path.read_text(encoding="utf-8") for path in REPO.glob("skills/*/SKILL.md"))
+    assert set(re.findall(r"\}/references/([\w.-]+)", skills)) == {path.name for path in REPO.glob("references/*")}
+    for page in [REPO / "README.md", *REPO.glob("docs/*.md")]:
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / link).exists(), (page, link)
