@@ -22,6 +22,7 @@ from oncetold.noticing.speech import own_words  # noqa: E402
 
 PRIOR_ROWS = 25.0  # each guess in priors.txt counts as this many prompts
 UNSURE_ROWS = 0.4
+LEAN = 0.3  # added to the bias: F1 is highest when the line is drawn somewhat below an even chance
 
 
 @dataclass
@@ -65,7 +66,7 @@ def fit(prompts: list[Example]) -> dict[str, float]:
         [example.is_signal for example in examples],
         sample_weight=[example.weight for example in examples],
     )
-    weights = zip(["bias", *families], [*model.intercept_, *model.coef_[0]])
+    weights = zip(["bias", *families], [model.intercept_[0] + LEAN, *model.coef_[0]])
     return {name: round(float(weight), 2) for name, weight in weights}
 
 

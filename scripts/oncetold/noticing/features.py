@@ -5,25 +5,37 @@ from __future__ import annotations
 from oncetold.noticing.languages import languages_of, read_cues
 from oncetold.noticing.patterns import Passage
 from oncetold.noticing.prose import without_quotes
-from oncetold.noticing.tokens import fold, is_unspaced, tokenize
+from oncetold.noticing.tokens import fold, tokenize, tokens_per_word
 
 _FIRST_WORDS, _LAST_WORDS = 130, 40
 _OPENING, _CLOSING = 45, 15
 _BURIED = 0.6  # in the middle of a long prompt a cue more often describes the task than the agent's work
 _LONG = 70
+_EXASPERATION = ("?!", "!?", "??", "!!!", "？？", "！！", "？！", ":(", ":/ ")
 
 
 def find_features(lines: str, only: tuple[str, ...] = ()) -> dict[str, float]:
-    """Each family found in `typed_lines`, with its strength, and "long" for a long prompt."""
-    tokens = tokenize(fold(without_quotes(lines)))
-    scale = 2 if tokens and is_unspaced(max(tokens)) else 1
-    features = {"long": 1.0} if len(tokens) > _LONG * scale else {}
+    """Each family found in `typed_lines`, with its strength, and the manner of writing."""
+    text = without_quotes(lines)
+    tokens = tokenize(fold(text))
+    scale = tokens_per_word(tokens)
+    features = _manner(text, len(tokens) // scale)
     if len(tokens) > (_FIRST_WORDS + _LAST_WORDS) * scale:
         tokens = [*tokens[: _FIRST_WORDS * scale], ".", *tokens[-_LAST_WORDS * scale :]]
     for language in languages_of(tokens) if tokens else ():
         for family, strength in _families(tokens, language, scale, only).items():
             features[family] = max(strength, features.get(family, 0.0))
     return features
+
+
+def _manner(text: str, length: int) -> dict[str, float]:
+    shouted = [word for word in text.split() if word.isalpha() and word.isupper() and len(word) > 1]
+    traits = {
+        "long": length > _LONG,
+        "shouting": len(shouted) >= max(3, length / 3) or "NOT" in shouted,
+        "exclaiming": any(marks in text for marks in _EXASPERATION),
+    }
+    return {trait: 1.0 for trait, holds in traits.items() if holds}
 
 
 def _families(tokens: list[str], language: str, scale: int, only: tuple[str, ...]) -> dict[str, float]:

@@ -9,25 +9,29 @@ from oncetold.noticing.tokens import fold
 DATA = os.path.join(os.path.dirname(__file__), "data")
 _SCRIPTS = (("ko", "\uac00", "\ud7a3"), ("ja", "\u3041", "\u30ff"), ("zh", "\u4e00", "\u9fff"))
 _CYRILLIC = ("ru", "uk", "bg")
-_SHORT = 5
 
 
 def read_lines(*name: str) -> list[str]:
-    with open(os.path.join(DATA, *name), "rb") as file:
-        return [line for line in fold(file.read().decode()).splitlines() if line and line[0] != "#"]
+    return [line for line in _read(*name).splitlines() if line and line[0] != "#"]
 
 
 def read_cues(language: str) -> dict[str, list[str]]:
     """The patterns under each [heading] of a language's file."""
-    sections = "\n".join(["", *read_lines("cues", f"{language}.txt")]).replace(" ; ", "\n").split("\n[")
+    sections = _read("cues", f"{language}.txt").replace(" ; ", "\n").split("\n[")
     parts = [section.partition("]") for section in sections[1:]]
-    return {heading: body.strip().splitlines() for heading, _, body in parts}
+    return {heading: body.strip().split("\n") for heading, _, body in parts}
 
 
 def languages_of(tokens: list[str]) -> list[str]:
-    """English is always among them, since programmers mix it into every language."""
+    """Programmers mix English into every language, so it is left out only where it could be misread."""
     words = set(tokens)
-    return ["en", *(_by_script(words) or _by_common_words(words))]
+    by_script = _by_script(words)
+    return ["en", *by_script] if by_script else _by_common_words(words)
+
+
+def _read(*name: str) -> str:
+    with open(os.path.join(DATA, *name), "rb", buffering=0) as file:
+        return fold(file.read().decode()).replace("\r", "")  # git may check the files out with Windows line ends
 
 
 def _by_script(words: set[str]) -> list[str]:
@@ -43,8 +47,6 @@ def _by_common_words(words: set[str]) -> list[str]:
     for line in read_lines("common_words.txt"):
         language, *common = line.split()
         counts[language] = counts.get(language, 0) + len(words.intersection(common))
-    english = counts.pop("en")
-    best = max(counts.values(), default=0)
-    if not best:  # a word or two, such as "falsch", may be in any language
-        return list(counts) if not english and len(words) <= _SHORT else []
-    return [language for language, count in counts.items() if count >= max(best - 1, english, 1)]
+    english, best = counts.pop("en"), max(counts.values())
+    others = [language for language, count in counts.items() if count >= max(best - 1, min(english + 1, 3), english)]
+    return ["en", *others] if english or best < 2 else others

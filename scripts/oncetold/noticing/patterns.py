@@ -6,18 +6,19 @@ at once, and nothing backtracks.
 
 from __future__ import annotations
 
-from oncetold.noticing.tokens import PUNCTUATION, STOPS, is_unspaced
+from oncetold.noticing.tokens import PUNCTUATION, STOPS, is_unspaced, tokens_per_word
 
 _GAP = 4
-_LONGEST_PHRASE, _LONGEST_RUN = 3, 7  # in words, and in characters of an unspaced script
+_LONGEST_PHRASE, _LONGEST_RUN = 3, 9  # in words, and in characters of an unspaced script
 _SUPPOSITION = 9
+_NOT_A_WORD = "^<>$(~-_."
 
 
 class Passage:
     """Where each word, short phrase and stem of a text stands."""
 
     def __init__(self, tokens: list[str], with_stems: bool) -> None:
-        self.size = len(tokens) + 1
+        self.size, self._scale = len(tokens) + 1, tokens_per_word(tokens)
         self.places: dict[str, int] = {}
         self._lengths: dict[str, int] = {}
         self._index([*tokens, "."], with_stems)
@@ -42,15 +43,16 @@ class Passage:
             self._visible &= ~_spread(self.places[phrase], self._everywhere, self._lengths.get(phrase, 1) - 1)
 
     def hide_clauses_after(self, pattern: str) -> None:
-        self._visible &= ~(_spread(self.ends(pattern), ~self._pauses, _SUPPOSITION) & ~self._pauses)
+        self._visible &= ~(_spread(self.ends(pattern), ~self._pauses, _SUPPOSITION * self._scale) & ~self._pauses)
 
     def candidates(self, patterns: list[str]) -> list[str]:
         """The patterns whose first word occurs. Most do not, and this test is many times cheaper than a match."""
         lacks = self.places.keys().isdisjoint
+        firsts = [pattern.lstrip("^< ").partition(" ")[0] for pattern in patterns]
         return [
-            p
-            for p in patterns
-            if (first := p.lstrip("^< ").partition(" ")[0])[0] in "-(_" or not lacks(first.split("|"))
+            pattern
+            for pattern, first in zip(patterns, firsts)
+            if not lacks((_first_word(pattern) if first[0] in _NOT_A_WORD else first).split("|"))
         ]
 
     def ends(self, pattern: str) -> int:
@@ -66,11 +68,9 @@ class Passage:
         if step in self._anchors:
             return here & self._anchors[step]
         if step == "..":
-            return _spread(here, ~self._pauses, _GAP)
+            return _spread(here, ~self._pauses, _GAP * self._scale)
         if step == "...":
-            return _spread(here, ~self._stops, 3 * _GAP)
-        if step == "_":
-            return (here & ~self._pauses & self._visible) << 1
+            return _spread(here, ~self._stops, 3 * _GAP * self._scale)
         if step[0] == "(":
             return here | self._read(here, step[1:-1])
         if step[0] == "~":
@@ -80,6 +80,8 @@ class Passage:
         return self._read(here, step)
 
     def _read(self, here: int, choices: str) -> int:
+        if choices == "_":
+            return (here & self._visible & ~self._pauses) << 1
         after = 0
         for choice in self.places.keys() & choices.split("|"):
             after |= (here & self._visible & self.places[choice]) << self._lengths.get(choice, 1)
@@ -100,6 +102,13 @@ class Passage:
                 places[phrase], lengths[phrase] = places.get(phrase, 0) | 1 << at, length
             for part in _parts(word, with_stems):
                 places[part] = places.get(part, 0) | 1 << at
+
+
+def _first_word(pattern: str) -> str:
+    for step in pattern.split():
+        if step[0] not in _NOT_A_WORD:
+            return step
+    return "."  # every passage ends in one
 
 
 def _parts(word: str, with_stems: bool) -> list[str]:

@@ -7,17 +7,53 @@ QUOTED = "quoted"  # stands in for a quotation, so that a cue can still say "not
 
 _FENCE = "```"
 _MACHINE_STARTS = (
-    *(">", "$ ", "#", "//", "/*", "<", "{", "}", "|", "+", "@@", "---", "===", "│", "┃", "⎿", "✗", "✘", "×", "●", "⏺"),
+    *(
+        ">",
+        "$ ",
+        "# ",
+        "##",
+        "#!",
+        "//",
+        "/*",
+        "<",
+        "{",
+        "}",
+        "|",
+        "+ ",
+        "++",
+        "@@",
+        "---",
+        "===",
+        "│",
+        "┃",
+        "⎿",
+        "✗",
+        "✘",
+        "×",
+        "●",
+        "⏺",
+    ),
     *("npm err", "npm warn", "traceback", 'file "', "e   ", "assert ", "uncaught ", "caused by"),
 )
 _LEVELS = ("ERROR", "WARN", "INFO", "DEBUG", "FATAL", "FAIL", "TRACE", "PASS")
 _LOG_LABELS = ("error:", "warning:", "fatal:", "hint:", "exception:", "panic:", "remote:", "stderr:", "stdout:")
 _PASTE_LEADS = (
     *("log", "logs", "output", "error", "errors", "trace", "traceback", "says", "saying", "prints", "printed"),
-    *("feedback", "comment", "comments", "review", "message", "email", "e-mail", "mail", "ticket", "transcript"),
+    *("message", "email", "e-mail", "mail", "ticket", "transcript"),
     *("translate", "summarize", "summarise", "proofread", "text", "reply"),
 )
-_QUOTES = (("`", "`"), ('"', '"'), ("„", "“"), ("“", "”"), ("«", "»"), ("「", "」"), ("『", "』"), ("‘", "’"))
+_SOMEONE_ELSES = ("this feedback", "this comment", "this review", "these comments", "review comment", "pr comment")
+_QUOTES = (
+    ("[Image", "]"),
+    ("`", "`"),
+    ('"', '"'),
+    ("„", "“"),
+    ("“", "”"),
+    ("«", "»"),
+    ("「", "」"),
+    ("『", "』"),
+    ("‘", "’"),
+)
 
 
 def typed_lines(text: str) -> str:
@@ -72,13 +108,17 @@ def _before_paste(line: str) -> tuple[str, bool]:
     if ":" not in line:
         return line, False
     lead, _, rest = f"{line} ".partition(": ")
-    if any(word in _PASTE_LEADS for word in lead.lower().split()[-3:]) and len(lead) < len(line):
+    if len(lead) < len(line) and _announces_paste(lead.lower()):
         return lead, not rest.strip()
     for label in _LOG_LABELS:
         at = line.lower().find(label)
         if at >= 0:
             line = line[: at + len(label)]
     return line, False
+
+
+def _announces_paste(lead: str) -> bool:
+    return lead.endswith(_SOMEONE_ELSES) or any(word in _PASTE_LEADS for word in lead.split()[-3:])
 
 
 def _drop_between(text: str, opener: str, closer: str) -> str:

@@ -38,6 +38,10 @@ def tokenize(folded: str) -> list[str]:
     return tokens
 
 
+def tokens_per_word(tokens: list[str]) -> int:
+    return 2 if is_unspaced(max(tokens, default="")) else 1
+
+
 def _without_accents(text: str) -> str:
     from unicodedata import normalize
 
