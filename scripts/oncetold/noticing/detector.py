@@ -10,7 +10,7 @@ from oncetold.noticing.tokens import fold, is_unspaced
 
 SIGNALS = ("rule", "retry", "correction")
 # A prompt that is a signal is a correction, unless one of these families says more.
-_KINDS = (("rule", ("standing", "convention")), ("retry", ("persisting",)))
+_KINDS = (("rule", ("standing", "convention")), ("retry", ("persisting", "lingering")))
 
 
 def detect(
@@ -57,7 +57,8 @@ def _redirects(features: dict[str, float]) -> bool:
 def _label_by_own_cues(lines: str, cues: dict[str, list[str]]) -> str | None:
     text = f" {' '.join(fold(lines).split())} "
     for label in ("none", *SIGNALS, "approval"):
-        if any(_says(text, " ".join(fold(phrase).split())) for phrase in cues.get(label, ())):
+        phrases = " ".join(fold("\0".join(cues.get(label, ()))).split())  # in one piece: there may be thousands
+        if any(_says(text, phrase.strip()) for phrase in set(phrases.split("\0"))):
             return label
     return None
 
