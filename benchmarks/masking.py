@@ -7,8 +7,8 @@ from pathlib import Path
 
 sys.path[:0] = [str(Path(__file__).resolve().parents[1] / folder) for folder in ("scripts", "tests")]
 
-from oncetold.masking import mask, short_quote
-from support import secret_cases
+from oncetold.masking import mask, short_quote  # noqa: E402
+from support import secret_cases  # noqa: E402
 
 SEEDS = range(50)
 

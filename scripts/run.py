@@ -11,6 +11,9 @@ if __name__ == "__main__":
         sys.path.insert(0, here)  # -I leaves the script's folder off the path
     else:  # in a wheel, this file is inside the package
         sys.path.append(os.path.abspath(os.path.join(here, "..", "..", "..")))
+    if not os.access(here, os.W_OK):  # with nowhere to keep bytecode, every hook would compile the package anew
+        config = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+        sys.pycache_prefix = os.path.join(config, "oncetold", "bytecode") if os.access(config, os.W_OK) else None
     from oncetold.launch import main
 
     sys.exit(main())

@@ -1,5 +1,6 @@
 """Sends a hook straight to its handler, before the command line's slower imports."""
 
+import gc
 import os
 import sys
 
@@ -9,6 +10,7 @@ def main() -> int:
         # The client sends paths as UTF-8, whatever the locale says.
         isolation = ["-S", "-I"] if sys.flags.isolated else []
         os.execv(sys.executable, [sys.executable, *isolation, "-X", "utf8", *sys.argv])
+    gc.disable()  # the process is short, and collecting while a large library is parsed doubles its time
     if sys.argv[1:] == ["hook"]:
         from oncetold.hooks.dispatch import answer_client
 

@@ -1,5 +1,4 @@
 import json
-import os
 
 import pytest
 
@@ -23,7 +22,14 @@ def test_nothing_is_in_git_until_the_first_yes(world):
     assert {"id", "kind", "accept", "ask"} <= set(staged)
     assert world.git("status", "--porcelain", "--ignored").stdout == ""
     world.answer(staged)
-    assert sorted(os.listdir(world.project / ".learnings")) == [".gitattributes", "LEARNINGS.md", "history.jsonl"]
+    assert sorted(path.name for path in world.project.glob(".learnings/[!.]*")) == ["LEARNINGS.md", "history.jsonl"]
+    assert world.git("check-ignore", ".learnings/private/deny-list.txt").returncode == 0
+
+
+def test_a_private_folder_made_by_hand_ignores_itself(world):
+    world.write(".learnings/private/deny-list.txt", "Bluefinch")
+    world.start()
+    assert world.git("status", "--porcelain").stdout == ""
 
 
 def test_a_yes_applies_once(world):

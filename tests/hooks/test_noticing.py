@@ -109,6 +109,13 @@ def test_what_was_proposed_or_skipped_does_not_come_back(world):
     assert "declined" in context(world.prompt(said)) and stop(world) == ""
 
 
+def test_one_decision_settles_a_correction_that_was_said_twice(world):
+    for text in ("no, I meant pnpm", "no, I meant tabs", "I told you: pnpm"):
+        world.prompt(text)
+    world.learn()
+    assert [signal["quote"] for signal in world.json("signals")] == ["no, I meant tabs"]
+
+
 def test_a_note_can_be_left_and_dismissed(world):
     world.out("note", "assumed", "UTC")
     assert kinds(world) == ["note"] and "empty" in world.refused("note")

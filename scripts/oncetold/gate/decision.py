@@ -113,8 +113,10 @@ def _record(plan: Plan, row: Row, home: str) -> None:
     for char in "<=>":  # a repair quotes conflict markers, which a search for real ones must not find
         line = line.replace(char * 7, f"\\u{ord(char):04x}" * 7)
     plan.add(Append(f"{home}/{history.FILE}", line + "\n"))
-    for name in _MERGED_AS_A_UNION if home != PERSONAL else ():
-        plan.add(Append(f"{home}/.gitattributes", f"{name} merge=union\n", once=True))
+    if home != PERSONAL:
+        plan.add(Append(f"{home}/.gitignore", "private/\n", once=True))
+        for name in _MERGED_AS_A_UNION:
+            plan.add(Append(f"{home}/.gitattributes", f"{name} merge=union\n", once=True))
 
 
 def _new_marks(file: FilePlan) -> set[str]:

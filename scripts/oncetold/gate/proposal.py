@@ -27,9 +27,10 @@ OPEN, REDO, POSTPONED = "open", "redo", "later"
 @dataclass
 class Evidence:
     quote: str = ""  # empty when the evidence is the lesson or the change that the proposal is about
-    captured: bool = False  # by a hook or a scan, as opposed to reported by the agent
+    captured: bool = False  # as opposed to reported by the agent
     signals: list[str] = field(default_factory=list)
     occurrence: str = ""  # the same for two proposals that rest on the same moment
+    source: str = "hook"  # what captured it: a hook or a scan
 
 
 @dataclass

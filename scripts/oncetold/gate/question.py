@@ -43,7 +43,11 @@ def question_for(project: Project, proposal: Proposal) -> Row:
 
 def closing_lines(proposal: Proposal) -> str:
     evidence = proposal.evidence
-    source = "captured by a hook" if evidence.captured else "reported by the agent"
+    source = (
+        f"captured by a {'scan' if evidence.source == 'scan' else 'hook'}"
+        if evidence.captured
+        else "reported by the agent"
+    )
     quote = [f'Evidence ({source}): "{one_line(evidence.quote)}"'] if evidence.quote else []
     link = [f"Link: {one_line(proposal.link)}"] if proposal.link else []
     return "\n".join([*quote, *link, *(f"Note: {one_line(note)}" for note in proposal.notes)])

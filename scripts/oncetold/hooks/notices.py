@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from oncetold.base import clock, places
+from oncetold.base import clock
 from oncetold.base.fastjson import Row
 from oncetold.base.textfile import counted, one_line
 from oncetold.hooks.event import Event
@@ -17,13 +17,6 @@ from oncetold.stores.signals import SignalLog
 
 LOOP_OFFER = "After building something that recurs and makes a judgement, use the oncetold:self-iteration skill."
 _STILL_RUNNING_SECONDS = 30 * 60
-
-
-def finish_interrupted_change(_: Event) -> None:
-    if os.path.exists(places.journal()):
-        from oncetold.gate.journal import finish_interrupted
-
-        finish_interrupted()
 
 
 def add_notices(event: Event, start: Row, source: str) -> None:

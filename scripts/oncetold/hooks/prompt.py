@@ -20,6 +20,7 @@ def on_prompt(event: Event) -> None:
     prompt, session = event.text("prompt"), event.session
     words = own_words(prompt)
     if not words or event.in_subagent:
+        session.set(fresh=False)
         return
     settings, label = Settings(event.project), "none"
     is_typed = scheduled_fingerprint(prompt) not in session.items("scheduled")

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+
+from oncetold.base import places
 from oncetold.base.errors import Problem, explain
 from oncetold.base.fastjson import Row
 from oncetold.hooks import notices
@@ -9,6 +12,11 @@ from oncetold.hooks.delivery import HOW_TO_USE, count_delivery, deliver
 from oncetold.hooks.event import Event
 from oncetold.install import launcher
 from oncetold.recall.index import Card
+from oncetold.stores import staging
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 BUDGET = 4000
 _RESERVED = 450  # for the count of those left out, and for a line about a failure
@@ -17,16 +25,12 @@ _HEADING = f"oncetold: lessons that the user approved. {HOW_TO_USE} If a request
 
 def on_session_start(event: Event) -> None:
     source = event.text("source")
-    for step in (notices.finish_interrupted_change, lambda _: launcher.put_on_path(event.project)):
-        try:
-            step(event)
-        except (Problem, OSError) as error:
-            event.warn(explain(error))
+    _attempt(event, _finish_interrupted_change)
+    _attempt(event, lambda: launcher.put_on_path(event.project))
+    if os.path.isdir(event.project.path(staging.PRIVATE)):
+        _attempt(event, lambda: staging.hide_private_folder(event.project))
     start = event.index.get("start")
-    try:
-        notices.add_notices(event, start, source)
-    except (Problem, OSError) as error:
-        event.warn(explain(error))
+    _attempt(event, lambda: notices.add_notices(event, start, source))
     cards = _load_lessons(event, start)
     earlier = event.session.items("delivered") if source in ("resume", "fork") else []
     delivered = list(dict.fromkeys([*earlier, *[card.identity for card in cards]]))
@@ -37,6 +41,21 @@ def on_session_start(event: Event) -> None:
 def on_subagent_start(event: Event) -> None:
     if cards := _load_lessons(event, event.index.get("start")):
         count_delivery(event, cards)
+
+
+def _attempt(event: Event, step: Callable[[], None]) -> None:
+    """No side task may cost the session its lessons."""
+    try:
+        step()
+    except (Problem, OSError) as error:
+        event.warn(explain(error))
+
+
+def _finish_interrupted_change() -> None:
+    if os.path.exists(places.journal()):
+        from oncetold.gate.journal import finish_interrupted
+
+        finish_interrupted()
 
 
 def _load_lessons(event: Event, start: Row) -> list[Card]:

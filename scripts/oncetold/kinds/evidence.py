@@ -8,6 +8,7 @@ from oncetold.base.textfile import one_line
 from oncetold.gate.proposal import Evidence
 from oncetold.kinds.draft import Draft
 from oncetold.masking import short_quote
+from oncetold.parsers.words import same_topic, terms
 from oncetold.stores.sessions import current_session_id, session_notes
 from oncetold.stores.signals import ACCEPTED, Signal, SignalLog
 
@@ -31,9 +32,20 @@ def evidence_of(draft: Draft, required: bool = True) -> tuple[Evidence, list[Sig
         return Evidence(quote, False, [signal.id for signal in signals], occurrence), signals
     if not best.outcome and best not in signals:
         signals.append(best)
-    captured = best.source != "agent" and _plain(blunt) in _plain(best.quote)
+    captured = best.source != "agent" and best.kind != "memory" and _plain(blunt) in _plain(best.quote)
     shown = draft.keep("quote", blunt if captured else quote)
-    return Evidence(shown, captured, [signal.id for signal in signals], best.id), signals
+    return Evidence(shown, captured, [signal.id for signal in signals], best.id, best.source), signals
+
+
+def said_again(draft: Draft, signals: list[Signal]) -> list[str]:
+    """The other open signals in which the user said the same in that session. One decision settles them all."""
+    topics = [(signal.session, set(terms(signal.quote))) for signal in signals]
+    others = [other for other in SignalLog(draft.project).open() if other.is_users and other.kind != "approval"]
+    return [
+        other.id
+        for other in (others if topics else [])
+        if any(other.session == session and same_topic(topic, set(terms(other.quote))) for session, topic in topics)
+    ]
 
 
 def _named(draft: Draft, known: list[Signal]) -> list[Signal]:

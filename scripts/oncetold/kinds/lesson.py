@@ -15,7 +15,7 @@ from oncetold.gate.changes.text import Append, Create
 from oncetold.gate.proposal import Evidence, Proposal
 from oncetold.kinds import steps
 from oncetold.kinds.draft import Draft
-from oncetold.kinds.evidence import evidence_of
+from oncetold.kinds.evidence import evidence_of, said_again
 from oncetold.masking import mask, mask_credentials
 from oncetold.parsers.entries import identity_of
 from oncetold.parsers.words import same_topic, terms
@@ -51,6 +51,7 @@ def lesson(draft: Draft, at_root: bool = False) -> Proposal:
         "" if at_root else values["key"],
         personal=scope == "personal" or (not scope and bool(old and old.personal)),
     )
+    evidence.signals = list(dict.fromkeys([*evidence.signals, *said_again(draft, signals)]))
     said = [signal for signal in signals if signal.kind != "approval"]
     values.update(
         id=f"{ladder.PREFIXES[entry_type]}-{clock.today().replace('-', '')}{UNNUMBERED}",

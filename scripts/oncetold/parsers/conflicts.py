@@ -12,6 +12,7 @@ from oncetold.parsers.markdown import lines_of
 _MARKER = re.compile(r"(<{7,}|\|{7,}|>{7,})(?: |$)|(={7,})$")
 _BOTH, _OURS, _BASE, _THEIRS = ">", "<", "|", "="
 _FOLLOWS = {_BOTH: _OURS, _OURS: _BASE + _THEIRS, _BASE: _THEIRS, _THEIRS: _BOTH}
+_MAX_SECTIONS = 30
 _LIFE = ("pending", "active", "promoted", "resolved", "implemented", "wont_fix", "archived")
 
 
@@ -46,13 +47,16 @@ def resolved(text: str) -> str:
 def merge(ours: str, theirs: str, base: str = "") -> str:
     """Keeps every entry of both sides. Where both changed one part, the later state wins, and failing that ours."""
     mine, other, old = (by_name(text, base) for text in (ours, theirs, base))
-    merged = ours
-    for name, entry in reversed(mine.items()):  # from the end, so that the positions of the rest hold
+    pieces, done = [], 0
+    for name, entry in mine.items():
         start, end = entry.lines[0].start, entry.lines[-1].end
         if name in other and entry.text != other[name].text:
-            merged = merged[:start] + _merge_entry(ours[start:end], other[name], old.get(name)) + merged[end:]
-        elif name not in other and _same_text(entry, old.get(name)):
-            merged = splice.without_entry(merged, entry)
+            pieces += [ours[done:start], _merge_entry(ours[start:end], other[name], old.get(name))]
+            done = end
+        elif name not in other and _same_text(entry, old.get(name)):  # they deleted it
+            pieces.append(ours[done:start])
+            done = end
+    merged = "".join([*pieces, ours[done:]])
     known = set(_loose_lines(ours)) | set(_loose_lines(base))
     if loose := [line for line in _loose_lines(theirs) if line not in known]:
         entries = parse_entries(merged)
@@ -90,7 +94,7 @@ def _merge_entry(part: str, theirs: Entry, base: Entry | None) -> str:
         value = _merge_field(field, *(_raw(entry, field) for entry in (ours, theirs, base)))
         if value != _raw(ours, field):
             part = splice.with_field(part, ours, field, value)
-    for title in dict.fromkeys([*theirs.sections, *(base.sections if base else ())]):
+    for title in list(dict.fromkeys([*theirs.sections, *(base.sections if base else ())]))[:_MAX_SECTIONS]:
         part = _merge_section(part, title, theirs, base)
     return part
 

@@ -9,6 +9,7 @@ _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\u00a0\u3000]+|(?=\[))(.*)")
 _FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
 _RULE = re.compile(r" {0,3}(?:-{3,}|\*{3,}|_{3,})[ \t]*")
+_LONGEST_FENCE = 10
 _CODE_SPAN = re.compile(r"`[^`]*`")
 
 
@@ -68,7 +69,7 @@ def _hidden(texts: list[str]) -> list[bool]:
 
 def _opener(text: str) -> str:
     if ("```" in text or "~~~" in text) and (fence := _FENCE.match(text)):
-        return fence[1]
+        return fence[1][:_LONGEST_FENCE]
     if "<!--" in text:
         _, found, rest = _CODE_SPAN.sub("", text).rpartition("<!--")
         return found if "-->" not in rest else ""

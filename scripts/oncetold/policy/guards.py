@@ -5,6 +5,7 @@ from __future__ import annotations
 from oncetold.base import fastjson, globs
 
 SECTION = "Guard"
+_MAX_PATTERNS, _MAX_LENGTH = 50, 2000
 
 
 class Guard:
@@ -51,7 +52,7 @@ def read_guard(section: str) -> Guard | None:
     for line in section.splitlines():
         label, _, value = line.partition(":")
         name, value = label.strip("-*+ \t").lower().removesuffix("s"), value.removeprefix("** ").strip()
-        if name in values and value:
+        if name in values and 0 < len(value) <= _MAX_LENGTH and len(values[name]) < _MAX_PATTERNS:
             values[name].append(value if name == "instead" else _read(value))
     commands, paths, words, instead = ([value for value in found if value.strip()] for found in values.values())
     return Guard(commands, paths, words, " ".join(instead)) if commands or paths or words else None

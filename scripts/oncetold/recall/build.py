@@ -19,6 +19,7 @@ from oncetold.stores.history import history_files
 from oncetold.stores.lessons import Lesson, Library, marks_of
 
 MAX_GUARDS = 1000
+_MAX_RULES, _MAX_WATCHED = 2000, 100
 _MAX_LINE = 900
 _FIRST_CARDS = 150  # more than a session start has room for
 
@@ -85,14 +86,14 @@ def _loaded_by_client(project: Project, lessons: list[Lesson], watched: dict[str
 
     @cache
     def loaded_text(label: str) -> str:
-        if "\0" in label:
+        if "\0" in label or len(watched) > _MAX_WATCHED:
             return ""
         watched.update({name: files.version_of(project.path(name)) for name in (label, *instructions.MEMORY_FILES)})
         return "" if instructions.why_not_loaded(project, label) else instructions.text_or_nothing(project, label)
 
     return {
         lesson
-        for lesson in lessons
+        for lesson in [lesson for lesson in lessons if lesson.entry.field("Promoted-To")][:_MAX_RULES]
         for target in lesson.entry.values("Promoted-To")[:5]
         if (text := loaded_text(target)) and (lesson.name in text or (lesson.summary and lesson.summary in text))
     }

@@ -11,6 +11,7 @@ from oncetold.parsers.markdown import front_matter_end
 
 RULES_FILE = ".claude/rules/learned.md"
 PERSONAL_RULES_FILE = CONFIG + "rules/learned.md"
+_MAX_BYTES = 2**20
 MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
@@ -19,7 +20,7 @@ def text_or_nothing(project: Project, label: str) -> str:
     if label.startswith(CONFIG) and label != PERSONAL_RULES_FILE:
         return ""
     try:
-        return TextFile(project.read(label) or b"").text
+        return TextFile(project.read(label, _MAX_BYTES) or b"").text
     except (Problem, OSError, ValueError):
         return ""
 

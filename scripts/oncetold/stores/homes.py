@@ -8,6 +8,7 @@ from oncetold.base import files
 from oncetold.base.project import LEARNINGS, PERSONAL, Project
 
 FILES = {"learning": "LEARNINGS.md", "error": "ERRORS.md", "feature_request": "FEATURE_REQUESTS.md"}
+MAX_SKILLS = 1000
 SKILL_FOLDERS = (".claude/skills", "skills")
 
 
@@ -41,6 +42,6 @@ def domain_skill(project: Project, domain: str) -> str | None:
 
 def _skills(project: Project, folder: str) -> list[str]:
     try:
-        return files.names_in(project.path(folder))
+        return files.names_in(project.path(folder))[:MAX_SKILLS]
     except OSError:  # a link that loops is no reason to lose the other homes
         return []

@@ -15,6 +15,7 @@ from oncetold.policy import guards, ladder
 from oncetold.stores import homes
 from oncetold.stores.history import History
 
+MAX_CHARACTERS, MAX_LINES, MAX_HEADINGS = 24 * 2**20, 750_000, 125_000
 _TYPES = {name: entry_type for entry_type, name in homes.FILES.items()}
 
 
@@ -76,6 +77,7 @@ class Library:
         self.problems: list[str] = []
         self.conflicted: list[str] = []
         self.lessons: list[Lesson] = []
+        self._weight = 0.0
         for label in homes.lesson_files(project):
             try:
                 self._add(label, TextFile(project.read(label) or b"").text)
@@ -91,6 +93,12 @@ class Library:
             self.problems.append(explain(error))
 
     def _add(self, label: str, text: str) -> None:
+        # Counted before parsing, and over all files, so that no repository can keep a hook busy.
+        lines, headings = text.count("\n") or text.count("\r"), text.count("# ") + text.count("#[")
+        weight = max(len(text) / MAX_CHARACTERS, lines / MAX_LINES, headings / MAX_HEADINGS)
+        if self._weight + weight > 1:
+            raise Problem(f"{label} takes the lessons past the limit of about 25,000, so it is not read; split it off")
+        self._weight += weight
         if conflicts.sides(text):
             self.conflicted.append(label)
         found = lessons_in(text, label)

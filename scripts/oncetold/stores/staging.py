@@ -29,12 +29,16 @@ def save(project: Project, name: str, data: bytes) -> str:
     try:
         files.write_private(path, data)
     except OSError:
-        ignore = project.inside(f"{PRIVATE}/.gitignore")
-        if not os.path.exists(ignore):
-            files.write_private(ignore, IGNORE_EVERYTHING.encode())
+        hide_private_folder(project)
         path = os.path.join(project.inside(f"{PRIVATE}/proposals"), name)
         files.write_private(path, data)
     return path
+
+
+def hide_private_folder(project: Project) -> None:
+    ignore = os.path.join(project.inside(PRIVATE), ".gitignore")
+    if not os.path.lexists(ignore):
+        files.write_private(ignore, IGNORE_EVERYTHING.encode())
 
 
 def discard(project: Project, proposal_id: str) -> None:
