@@ -26,6 +26,8 @@ HOOK = [PYTHON, "-S", "-I", str(REPO / "scripts" / "run.py"), "hook"]
 FLOOR = [PYTHON, "-c", "pass"]
 SIZES = (10, 10_000)
 GUARDS = ("Command: `npm install`", "Command: `git push --force`", "Path: `generated/**`", "Word: `customers`")
+LONG_PROMPT = (REPO / "docs" / "architecture.md").read_text("utf-8")[:2000]
+SECRET_PROMPT = "no, I meant postgres://app:made-up-1@db.example.test/shop, and the password is Made-up-2"
 
 
 def bash(command: str) -> dict[str, object]:
@@ -37,6 +39,7 @@ CASES: dict[str, tuple[str, dict[str, object]]] = {
         "UserPromptSubmit",
         {"prompt": "add a settings page with a dark mode switch and run the tests"},
     ),
+    "Long prompt": ("UserPromptSubmit", {"prompt": LONG_PROMPT}),
     "Before a command": ("PreToolUse", bash("cd web && ls -la src | head")),
     "Before a command that a guard must parse": ("PreToolUse", bash("git add -A && git commit -m 'Add a page'")),
     "Before an edit": (
@@ -47,6 +50,7 @@ CASES: dict[str, tuple[str, dict[str, object]]] = {
     "After a batch": ("PostToolBatch", {"tool_calls": [{**bash("ls"), "tool_response": "a.md"}]}),
     "End of turn": ("Stop", {}),
     "Captured correction": ("UserPromptSubmit", {"prompt": "no, I meant pnpm"}),
+    "Captured correction with secrets": ("UserPromptSubmit", {"prompt": SECRET_PROMPT}),
     "Session start": ("SessionStart", {"source": "startup"}),
 }
 

@@ -18,7 +18,7 @@ from oncetold.noticing.detector import SIGNALS, in_context, read_weights, score 
 from oncetold.noticing.features import find_features  # noqa: E402
 from oncetold.noticing.languages import DATA  # noqa: E402
 from oncetold.noticing.prose import typed_lines  # noqa: E402
-from oncetold.noticing.speech import own_words  # noqa: E402
+from oncetold.parsers.speech import own_words  # noqa: E402
 
 PRIOR_ROWS = 25.0  # each guess in priors.txt counts as this many prompts
 UNSURE_ROWS = 0.4
@@ -56,7 +56,7 @@ def read_priors() -> list[Example]:
 
 
 def fit(prompts: list[Example]) -> dict[str, float]:
-    from sklearn.linear_model import LogisticRegression  # type: ignore
+    from sklearn.linear_model import LogisticRegression
 
     priors = read_priors()
     families = sorted({family for prior in priors for family in prior.features} - {"bias"})

@@ -208,3 +208,10 @@ def test_a_cloned_store_cannot_reach_out_or_hang(world, name, trap):
         and os.listdir(outside.parent) == ["LEARNINGS.md"]
         and "pnpm" not in outside.read_text()
     )
+
+
+def test_a_store_past_the_limit_is_refused_by_name(world):
+    world.write(".learnings/ERRORS.md", "## E001\n" * 200_000)
+    world.write(".learnings/LEARNINGS.md", entry("L001", "Still loads."))
+    reply = world.start()
+    assert "ERRORS.md takes the lessons past the limit" in told(reply) and "Still loads." in context(reply)

@@ -32,7 +32,7 @@ def on_tool_failure(event: Event) -> None:
 
 
 def on_tool_batch(event: Event) -> None:
-    from oncetold.noticing.speech import denial_feedback
+    from oncetold.parsers.speech import denial_feedback
 
     for call in rows(event.payload.get("tool_calls")):
         result = text_of(call.get("tool_response"))

@@ -10,6 +10,7 @@ from oncetold.recall.index import Card
 from oncetold.stores import counters
 from oncetold.stores.signals import REJECTED, Signal, SignalLog, new_signal
 
+_COMPARED = 15
 _CORRECTING = ("correction", "retry", "denial")
 _POINTERS = {
     "correction": f"This may be a correction. If it is, stop and use {SKILL} before you retry.",
@@ -41,7 +42,7 @@ def capture(event: Event, kind: str, text: str, repeats: Card | None = None, con
 
 def _same_topic(signal: Signal, others: list[Signal]) -> list[Signal]:
     topic = set(terms(signal.quote))
-    return [other for other in others[-40:] if same_topic(topic, set(terms(other.quote)))]
+    return [other for other in others[-_COMPARED:] if same_topic(topic, set(terms(other.quote)))]
 
 
 def _pointer(kind: str, repeats: Card | None, is_second: bool, was_skipped: bool) -> str:

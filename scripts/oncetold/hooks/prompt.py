@@ -5,7 +5,7 @@ from __future__ import annotations
 from oncetold.base.ids import digest
 from oncetold.hooks.event import Event
 from oncetold.noticing.detector import detect, is_wrap_up
-from oncetold.noticing.speech import own_words
+from oncetold.parsers.speech import own_words
 from oncetold.policy.settings import Settings
 from oncetold.recall.index import Card
 
@@ -18,28 +18,38 @@ def scheduled_fingerprint(prompt: str) -> str:
 
 def on_prompt(event: Event) -> None:
     prompt, session = event.text("prompt"), event.session
-    words = own_words(prompt)
-    if not words or event.in_subagent:
+    words = "" if event.in_subagent else own_words(prompt)
+    is_typed = bool(words) and scheduled_fingerprint(prompt) not in session.items("scheduled")
+    with session:
+        if words:
+            _respond(event, words, _label(event, prompt) if is_typed else "none")
+        if is_typed:
+            turn = session.get("turn")
+            session.set(turn=turn + 1 if isinstance(turn, int) else 1, prompted=[])
+        if is_typed and session.items("unproposed") and not session.get("at_break") and is_wrap_up(prompt):
+            session.set(at_break=True)
         session.set(fresh=False)
-        return
-    settings, label = Settings(event.project), "none"
-    is_typed = scheduled_fingerprint(prompt) not in session.items("scheduled")
-    if settings.signals and is_typed:
-        label = detect(prompt, bool(session.get("fresh")), bool(session.items("prompted")), settings.cues)
+
+
+def _label(event: Event, prompt: str) -> str:
+    settings, session = Settings(event.project), event.session
+    if not settings.signals:
+        return "none"
+    return detect(prompt, bool(session.get("fresh")), bool(session.items("prompted")), settings.cues)
+
+
+def _respond(event: Event, words: str, label: str) -> None:
     matches = [card for card in event.index.search(words) if card.live]
     repeats = matches[0] if matches and label in ("correction", "retry", "rule") else None
-    in_context = session.items("delivered")
-    new = [card for card in matches[:MAX_RECALLED] if not card.loaded and card.identity not in in_context]
+    in_context = event.session.items("delivered")
+    new = [card for card in matches if not card.loaded and card.identity not in in_context]
+    new = new[: MAX_RECALLED - (repeats is not None and repeats not in new)]  # the repeated one is named anyway
     _recall(event, [card for card in new if card is not repeats])
     if label != "none":
         from oncetold.hooks.capture import capture
 
         capture(event, label, words, repeats)
     _count(event, new)
-    if is_typed:
-        at_break = session.get("at_break") or (bool(session.items("unproposed")) and is_wrap_up(prompt))
-        turn = session.get("turn")
-        session.set(turn=turn + 1 if isinstance(turn, int) else 1, fresh=False, prompted=[], at_break=at_break)
 
 
 def _recall(event: Event, cards: list[Card]) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from oncetold.noticing.features import find_features
 from oncetold.noticing.languages import read_lines
 from oncetold.noticing.prose import typed_lines
-from oncetold.noticing.speech import own_words
 from oncetold.noticing.tokens import fold, is_unspaced
+from oncetold.parsers.speech import own_words
 
 SIGNALS = ("rule", "retry", "correction")
 # A prompt that is a signal is a correction, unless one of these families says more.

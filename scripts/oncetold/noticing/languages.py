@@ -7,7 +7,8 @@ import os
 from oncetold.noticing.tokens import fold
 
 DATA = os.path.join(os.path.dirname(__file__), "data")
-_SCRIPTS = (("ko", "\uac00", "\ud7a3"), ("ja", "\u3041", "\u30ff"), ("zh", "\u4e00", "\u9fff"))
+_SCRIPTS = (("ko", "\uac00", "\ud7a3"), ("ja", "\u3041", "\u30ff"), ("zh", "\u4e00", "\u9fff"), ("el", "α", "ω"))
+_texts: dict[tuple[str, ...], str] = {}  # a scan labels many prompts
 _CYRILLIC = ("ru", "uk", "bg")
 
 
@@ -30,16 +31,18 @@ def languages_of(tokens: list[str]) -> list[str]:
 
 
 def _read(*name: str) -> str:
-    with open(os.path.join(DATA, *name), "rb", buffering=0) as file:
-        return fold(file.read().decode()).replace("\r", "")  # git may check the files out with Windows line ends
+    if name not in _texts:
+        with open(os.path.join(DATA, *name), "rb", buffering=0) as file:
+            _texts[name] = fold(file.read().decode()).replace("\r", "")  # git may check out Windows line ends
+    return _texts[name]
 
 
 def _by_script(words: set[str]) -> list[str]:
-    initials = [word[0] for word in words if word >= "\u0400"]
+    initials = [word[0] for word in words if word >= "α"]
     for language, low, high in _SCRIPTS:
         if any(low <= initial <= high for initial in initials):
             return [language]
-    return list(_CYRILLIC) if any(initial <= "\u04ff" for initial in initials) else []
+    return list(_CYRILLIC) if any("\u0400" <= initial <= "\u04ff" for initial in initials) else []
 
 
 def _by_common_words(words: set[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from oncetold.base.textfile import readable
@@ -87,7 +87,7 @@ class Entry:
                 return unescape(readable(Section(section.heading, body).text))
         return ""
 
-    @property
+    @cached_property
     def status(self) -> str | None:
         return self.value("Status").strip("`* ").lower() or None
 
@@ -104,15 +104,15 @@ class Entry:
         number = re.match(r"\D{0,3}(\d{1,9})", self.value("Recurrence-Count"))
         return int(number[1]) if number else None
 
-    @property
+    @cached_property
     def summary(self) -> str | None:
         return self.prose(*SUMMARY_TITLES) or self.value("Summary") or readable(self.title) or None
 
-    @property
+    @cached_property
     def action(self) -> str:
         return self.prose(*ACTION_TITLES)
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Names a lesson in histories and counters. Unlike its id, this survives being renumbered after a merge."""
         return identity_of(self.pattern_key or f"{self.id or ''} {readable(self.title)}", self.value("Logged"))

@@ -6,7 +6,7 @@ import heapq
 from collections import Counter
 from dataclasses import dataclass
 
-from oncetold.noticing.speech import own_words
+from oncetold.parsers.speech import own_words
 from oncetold.parsers.transcripts.moments import ASIDE, REFUSED, TOOL_ERROR, TURN, Moment
 from oncetold.scanning.labels import Labeller
 

@@ -10,6 +10,10 @@ from oncetold.base.fastjson import Row
 from oncetold.base.ids import digest
 from oncetold.base.project import Project
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _KEPT_IN_A_LIST = 500
 
 
@@ -19,43 +23,59 @@ def current_session_id() -> str:
 
 
 class Notes:
-    """A small JSON object in the project's local state. Each change reads it anew under the lock."""
+    """A small JSON object in the project's local state. Each change is made to a fresh read, under the lock.
+
+    Inside `with`, changes are gathered and written once at the end.
+    """
 
     def __init__(self, project: Project, *name: str) -> None:
         self.project = project
         self.path = project.state_file(*name)
         self._data = self._load()
+        self._unwritten: list[Callable[[Row], Row]] = []
+        self._is_gathering = False
+
+    def __enter__(self) -> None:
+        self._is_gathering = True
+
+    def __exit__(self, *_: object) -> None:
+        self._is_gathering = False
+        self._write()
 
     def get(self, name: str) -> object:
         return self._data.get(name)
 
     def items(self, name: str) -> list[str]:
-        return self._list(self._data, name)
+        return _items(self._data, name)
 
     def set(self, **values: object) -> None:
         if any(self._data.get(name) != value and (value or self._data.get(name)) for name, value in values.items()):
-            with self.project.state_lock():
-                self._save({**self._load(), **values})
+            self._change(lambda _: values)
 
     def add(self, name: str, *items: str) -> None:
-        with self.project.state_lock():
-            data = self._load()
-            self._save({**data, name: [*self._list(data, name), *items][-_KEPT_IN_A_LIST:]})
+        self._change(lambda data: {name: [*_items(data, name), *items][-_KEPT_IN_A_LIST:]})
 
     def take(self, name: str, prefix: str) -> list[str]:
         """Removes and returns the items that start with `prefix`."""
-        if not any(item.startswith(prefix) for item in self.items(name)):
-            return []
-        with self.project.state_lock():
-            data = self._load()
-            items = self._list(data, name)
-            self._save({**data, name: [item for item in items if not item.startswith(prefix)]})
-        return [item for item in items if item.startswith(prefix)]
+        taken = [item for item in self.items(name) if item.startswith(prefix)]
+        if taken:
+            self._change(lambda data: {name: [item for item in _items(data, name) if not item.startswith(prefix)]})
+        return taken
 
-    @staticmethod
-    def _list(data: Row, name: str) -> list[str]:
-        items = data.get(name)
-        return [str(item) for item in items] if isinstance(items, list) else []
+    def _change(self, new_values: Callable[[Row], Row]) -> None:
+        self._data.update(new_values(self._data))
+        self._unwritten.append(new_values)
+        if not self._is_gathering:
+            self._write()
+
+    def _write(self) -> None:
+        changes, self._unwritten = self._unwritten, []
+        if changes:
+            with self.project.state_lock():
+                self._data = self._load()
+                for new_values in changes:
+                    self._data.update(new_values(self._data))
+                files.write_private(self.path, fastjson.dumps(self._data).encode())
 
     def _load(self) -> Row:
         try:
@@ -64,9 +84,10 @@ class Notes:
             return {}
         return data if isinstance(data, dict) else {}
 
-    def _save(self, data: Row) -> None:
-        files.write_private(self.path, fastjson.dumps(data).encode())
-        self._data = data
+
+def _items(data: Row, name: str) -> list[str]:
+    items = data.get(name)
+    return [str(item) for item in items] if isinstance(items, list) else []
 
 
 def session_notes(project: Project, session_id: str) -> Notes:

@@ -13,7 +13,7 @@ from oncetold.base.project import Project
 OPEN_DAYS, CLOSED_DAYS = 30, 400
 MAX_LOG_BYTES = 8 * 2**20
 _KEPT_CLOSED = 5000
-_RECENT_BYTES = 16 * 1024
+_RECENT_BYTES = 8 * 1024
 ACCEPTED, REJECTED, DISMISSED, EXPIRED = "accepted", "rejected", "dismissed", "expired"
 
 

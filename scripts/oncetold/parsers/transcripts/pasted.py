@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from oncetold.base.ids import digest
-from oncetold.noticing.speech import persons_text
+from oncetold.parsers.speech import persons_text
 from oncetold.parsers.transcripts.moments import KEPT_OF_AN_ACTION, TURN, Moment
 
 SESSION_PREFIX = "pasted-"

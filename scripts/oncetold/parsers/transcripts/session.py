@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from oncetold.base.fastjson import Row
-from oncetold.noticing.speech import denial_feedback, persons_text
+from oncetold.parsers.speech import denial_feedback, persons_text
 from oncetold.parsers.transcripts.fields import blocks, content_of, mapping, string, text_of
 from oncetold.parsers.transcripts.moments import (
     ASIDE,
