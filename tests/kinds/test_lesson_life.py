@@ -202,3 +202,17 @@ def test_adding_to_a_file_keeps_its_bytes(world, encoding):
     world.learn(summary="Crème 茶 next.")
     assert path.read_bytes().startswith(original)
     assert [row["summary"] for row in world.json("list")] == ["Café first.", "Crème 茶 next."]
+
+
+def test_different_drafts_of_one_session_all_wait_and_get_their_own_ids(world):
+    world.write(".learnings/LEARNINGS.md", "## 2026-02-20: One\n\n## 2026-02-21: Two\n\n" + entry("L001", "Three."))
+    drafts = [{"kind": "adopt", "lessons": [row["id"]]} for row in world.json("adopt")]
+    drafts += [{"kind": "revise", "lesson": "L001", **field} for field in ({"priority": "low"}, {"trigger": "soon"})]
+    assert all("Saved" in told(world.answer(staged)) for staged in list(map(world.propose, drafts)))
+    assert len({row["id"] for row in world.json("list")}) == 3
+
+
+def test_a_superseded_lesson_is_not_revived_beside_its_successor(world):
+    old = world.learn()
+    world.save(BUN, supersedes=old)
+    assert "has this key now" in world.bad_draft({"kind": "revise", "lesson": old, "status": "active"})

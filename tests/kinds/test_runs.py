@@ -117,3 +117,26 @@ def test_only_a_run_that_worked_graduates(world):
     assert "only once" in str(staged["ask"])
     world.answer(staged)
     assert "Splitting up" in world.read("../.claude/skills/audit/SKILL.md")
+
+
+@pytest.mark.parametrize(
+    ("left", "completed"),
+    [
+        (
+            "## Outcome\n- **Wall-clock:** TODO · **Tokens:** 40k",
+            "## Outcome\n- **Wall-clock:** 9 min · **Tokens:** 40k",
+        ),
+        ("## Outcome\n- Timeouts: 2\n- Tokens in: _TODO_", "## Outcome\n- Timeouts: 2\n- Tokens in: not recorded"),
+        ("## Lessons\n- Network: flaky\n- Worked: <TODO>", "## Lessons\n- Network: flaky\n- Worked: Splitting up\n"),
+        (
+            "## Lessons\n### What failed\nTODO\n### Reusable\n- TODO",
+            "### What failed\nSlow merge\n### Reusable\n- The split",
+        ),
+    ],
+)
+def test_other_tools_records_keep_their_facts(world, left, completed):
+    path = put(world, "loop-record-x", f"---\nloop_outcome: <TODO> (run loops-save)\n---\n# X\n{left}\n")
+    put(world, "agent-type-reader", "---\nsuccess_count:\nused_in: a, b # runs\n---\n")
+    world.save(RUN, record="latest", wall_clock="9 min", tokens="1k")
+    text = path.read_text(encoding="utf-8")
+    assert completed in text and "TODO" not in text and "loop_outcome: worked\n" in text and tally(world) == (1, 3)

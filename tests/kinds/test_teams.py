@@ -88,3 +88,27 @@ def test_the_check_finds_a_secret_without_printing_it(world):
     world.write(".learnings/ERRORS.md", entry("E001", sentence))
     done = world.run("doctor", "--check")
     assert done.returncode == 1 and "ERRORS.md:8" in done.stdout and secret not in done.stdout
+
+
+def test_the_driver_knows_a_lesson_that_it_renumbered(clones):
+    ours, theirs = clones
+    ours.out("merge-driver", "--install")
+    ours.learn(**TABS), theirs.learn(**SPACES)
+    ours.commit(), theirs.commit(), merge(ours, theirs)
+    theirs.save(PNPM, **SPACES, quote="spaces again")
+    theirs.save({"kind": "promote", "lesson": SPACES["pattern_key"], "rule": "Use spaces."})
+    theirs.commit()
+    assert merge(ours, theirs).returncode == 0
+    assert [row["recurrence_count"] for row in ours.json("list")] == [1, 1, 2]
+    assert "out of step" in ours.run("doctor", "--check").stdout
+    ours.save({"kind": "repair"})
+    assert f"Use spaces. (lesson {ours.json('list')[2]['id']})" in ours.read(".claude/rules/learned.md")
+
+
+def test_a_rule_does_not_outlive_a_lesson_archived_on_another_branch(clones):
+    ours, theirs = clones
+    ours.save({"kind": "archive", "lesson": PNPM["pattern_key"], "reason": "over"})
+    theirs.save({"kind": "promote", "lesson": PNPM["pattern_key"], "rule": "Use pnpm."})
+    ours.commit(), theirs.commit(), merge(ours, theirs)
+    ours.save({"kind": "repair"})
+    assert not (ours.project / ".claude").exists() and ours.run("doctor", "--check").returncode == 0

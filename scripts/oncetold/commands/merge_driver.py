@@ -39,14 +39,18 @@ def run(args: argparse.Namespace) -> None:
 def _with_unique_ids(ours: str, theirs: str, base: str) -> tuple[str, str]:
     """A promoted lesson keeps its id, which its rule in another file cites. If both are promoted, a repair does it."""
     desk = Desk(find_project(), also_taken=ours + theirs)
-    both = conflicts.by_name(ours, base), conflicts.by_name(theirs, base)
-    shared = {both[0][name].id for name in both[0].keys() & both[1].keys()}
-    own, other = ({entry.id: entry for entry in side.values() if entry.id and entry.id not in shared} for side in both)
-    for entry_id in sorted(own.keys() & other.keys()):
-        if other[entry_id].status != "promoted":
-            theirs = renamed(theirs, entry_id, desk.next_id(id_stem(entry_id), personal=False))
-        elif own[entry_id].status != "promoted":
-            ours = renamed(ours, entry_id, desk.next_id(id_stem(entry_id), personal=False))
+    own, other = conflicts.by_name(ours, base), conflicts.by_name(theirs, base)
+    holders = {entry.id: name for name, entry in own.items()}
+    inherited = conflicts.by_name(base, base)
+    for name, entry in other.items():
+        if name in own or name in inherited or holders.get(entry.id) in inherited.keys() - other.keys():
+            continue  # one lesson, reworded on one side
+        if not entry.id or entry.id not in holders:
+            continue
+        if entry.status != "promoted":
+            theirs = renamed(theirs, entry.id, desk.next_id(id_stem(entry.id), personal=False))
+        elif own[holders[entry.id]].status != "promoted":
+            ours = renamed(ours, entry.id, desk.next_id(id_stem(entry.id), personal=False))
     return ours, theirs
 
 

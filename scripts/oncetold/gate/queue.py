@@ -81,7 +81,8 @@ class Queue:
 
 def _replaces(new: Proposal, old: Proposal) -> bool:
     """Another session's open question is left alone: its user may be about to answer it."""
-    if old.state == REDO and new.evidence.quote and old.evidence.quote == new.evidence.quote:
+    same_words = old.evidence.quote == new.evidence.quote != ""
+    if old.state == REDO and (same_words or (old.kind == new.kind and old.lessons == new.lessons != [])):
         return True
     same_hand = old.draft == new.draft or old.session == new.session != ""
     return old.subject == new.subject and (old.state != OPEN or same_hand)

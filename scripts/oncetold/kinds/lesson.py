@@ -10,7 +10,7 @@ from oncetold.base.fastjson import Row
 from oncetold.base.project import LEARNINGS, PERSONAL
 from oncetold.base.textfile import one_line, readable
 from oncetold.gate.changes.base import Change
-from oncetold.gate.changes.entries import UNNUMBERED, AddEntry, Count, pointer_to
+from oncetold.gate.changes.entries import AddEntry, Count, pointer_to
 from oncetold.gate.changes.text import Append, Create
 from oncetold.gate.proposal import Evidence, Proposal
 from oncetold.kinds import steps
@@ -54,7 +54,7 @@ def lesson(draft: Draft, at_root: bool = False) -> Proposal:
     evidence.signals = list(dict.fromkeys([*evidence.signals, *said_again(draft, signals)]))
     said = [signal for signal in signals if signal.kind != "approval"]
     values.update(
-        id=f"{ladder.PREFIXES[entry_type]}-{clock.today().replace('-', '')}{UNNUMBERED}",
+        id=steps.next_id_of(entry_type),
         logged=_logged(draft, values["key"]),
         count=max(1, len(said)),
         first_seen=min([clock.today(), *(signal.at[:10] for signal in said if signal.at)]),
@@ -168,7 +168,7 @@ def _recurrence(draft: Draft, known: Lesson, evidence: Evidence) -> Proposal:
 def _supersede(draft: Draft, proposal: Proposal, old: Lesson, reason: str, new_id: str) -> None:
     if old.entry.status == "archived":
         raise Problem(f"supersedes: {old.name} is archived already; leave the field out")
-    changes, notes = steps.retire(draft.project, old, reason)
+    changes, notes = steps.retire(draft.library, old, reason)
     proposal.title = f"Replace {old.name} with this lesson?"
     proposal.changes[:0] = [*steps.add_to_field(old, "See Also", new_id), *changes]  # first: it may hold the key
     if old.guard:

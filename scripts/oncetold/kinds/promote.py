@@ -26,7 +26,7 @@ def promote(draft: Draft) -> Proposal:
     if not target.lower().endswith((".md", ".mdc", ".txt")) or homes.is_lesson_file(target) or "," in target:
         raise Problem(f"target: {target} cannot hold a rule; name CLAUDE.md, AGENTS.md, a rules file or a SKILL.md")
     text = instructions.text_or_nothing(draft.project, target)
-    reworded = [rule for rule in steps.rules_of(draft.project, lesson) if rule.path == target]
+    reworded = [rule for rule in steps.rules_of(draft.library, lesson) if rule.path == target]
     added = AddRule(target, rules.rule_line(rule, lesson.name), _fitting_section(draft, lesson, text))
     notes = (
         [f"{target}: {why}. The lesson will keep loading."]

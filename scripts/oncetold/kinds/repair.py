@@ -9,7 +9,7 @@ from oncetold.base.project import MAIN
 from oncetold.base.textfile import TextFile, one_line
 from oncetold.gate.changes.base import Change, Desk
 from oncetold.gate.changes.entries import Count, pointer_to
-from oncetold.gate.changes.text import rewrite
+from oncetold.gate.changes.text import RemoveRule, rewrite
 from oncetold.gate.proposal import Proposal
 from oncetold.kinds.draft import Draft
 from oncetold.parsers import conflicts, rules
@@ -17,6 +17,7 @@ from oncetold.parsers.entries import id_stem, parse_entries, renamed
 from oncetold.parsers.splice import with_lines
 from oncetold.recall.instructions import RULES_FILE, text_or_nothing
 from oncetold.recall.neighbours import neighbours, topic_of
+from oncetold.recall.rulebook import Rulebook
 from oncetold.stores import history
 from oncetold.stores.lessons import Lesson
 
@@ -26,9 +27,12 @@ _MAX_COMPARED = 20
 def repair(draft: Draft) -> Proposal:
     mender = _Mender(draft)
     clashes = mender.renumber()
-    changes = [*mender.text_changes(), *mender.count_changes()]
+    removals = mender.mend_rules(clashes)
+    changes = [*mender.text_changes(), *mender.count_changes(), *removals]
     if not changes:
-        raise Problem("kind: there are no conflict markers, duplicate ids or lost counts, so nothing to repair")
+        raise Problem(
+            "kind: there are no conflict markers, duplicate ids, stray rules or lost counts, so nothing to repair"
+        )
     notes = [f"{old} is now {new}: {one_line(lesson.summary, 80)}" for lesson, (old, new) in clashes.items()]
     identities = [lesson.entry.identity for lesson in [*clashes, *mender.undercounted]]
     notes += mender.possible_contradictions(list(clashes))
@@ -71,7 +75,6 @@ class _Mender:
                 mentions = [(other.label, line) for other in referrers for line in other.entry.lines[1:]]
                 for label, line in [(lesson.label, lesson.entry.lines[0]), *mentions]:
                     lines[label][line.number] = renamed(lines[label].get(line.number, line.text), old, new)
-                self._mend_rules(lesson, twins, new)
         for label, changed in lines.items():
             self.texts[label] = with_lines(self.texts[label], changed)
         return clashes
@@ -99,14 +102,18 @@ class _Mender:
             if (entry.identity, entry.summary) == (lesson.entry.identity, lesson.entry.summary) and words in entry.text
         }
 
-    def _mend_rules(self, lesson: Lesson, twins: list[Lesson], new: str) -> None:
-        past = [change for row in self.library.history.about(lesson.entry.identity) for change in row["changes"]]
-        own = [change.get("line") for change in past if change.get("op") == "add_rule"]
-        for target in lesson.entry.values("Promoted-To"):
-            is_shared = any(target in twin.entry.values("Promoted-To") for twin in twins if twin is not lesson)
-            for line in rules.rules_of(self.texts[target], lesson.name):
-                if line in own or not is_shared:
-                    self.texts[target] = self.texts[target].replace(line, renamed(line, lesson.name, new))
+    def mend_rules(self, clashes: dict[Lesson, tuple[str, str]]) -> list[Change]:
+        """Gives each rule its lesson's id. Returns the changes that take out those of archived lessons."""
+        book = Rulebook(self.library)
+        removals: list[Change] = []
+        for lesson in self.lessons:
+            name = clashes[lesson][1] if lesson in clashes else lesson.name
+            for label, line in book.rules_of(lesson):
+                if lesson.entry.status == "archived":
+                    removals.append(RemoveRule(label, line))
+                else:
+                    self.texts[label] = self.texts[label].replace(line, rules.with_mark(line, name))
+        return removals
 
     def text_changes(self) -> list[Change]:
         return [rewrite(label, old, self.texts[label]) for label, old in self.found.items() if self.texts[label] != old]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from oncetold.base import clock
 from oncetold.base.errors import Problem
-from oncetold.gate.changes.base import Change, Desk
-from oncetold.gate.changes.text import Replace
+from oncetold.gate.changes.base import Change
+from oncetold.gate.changes.entries import NumberHeading
 from oncetold.gate.proposal import Proposal
 from oncetold.kinds import steps
 from oncetold.kinds.draft import Draft
@@ -26,7 +25,7 @@ def archive(draft: Draft) -> Proposal:
         "archive",
         "Archive this lesson?",
         f"was archived: {reason}",
-        *steps.retire(draft.project, lesson, reason),
+        *steps.retire(draft.library, lesson, reason),
     )
 
 
@@ -53,9 +52,8 @@ def adopt(draft: Draft) -> Proposal:
     lessons = list(dict.fromkeys(draft.lesson_called("lessons", name) for name in draft.lines("lessons", True)))
     if loading := [lesson.name for lesson in lessons if lesson.entry.status in ladder.LIVE]:
         raise Problem(f"lessons: {loading[0]} is in use already; leave it out")
-    desk = Desk(draft.project)
     changes = [change for lesson in lessons for change in steps.activate(lesson)]
-    changes += [_numbered(lesson, desk) for lesson in lessons if not lesson.entry.id]
+    changes += [_numbered(lesson) for lesson in lessons if not lesson.entry.id]
     names = ", ".join(lesson.name for lesson in lessons)
     identities = [lesson.entry.identity for lesson in lessons]
     return Proposal(
@@ -73,8 +71,11 @@ def _with_status(draft: Draft, lesson: Lesson, status: str, removed: list[str]) 
     if not status or status == lesson.entry.status:
         return without_guard, []
     if status == "active" and lesson.entry.status != "promoted":
+        rivals = [x for x in draft.library.in_force if x.key == lesson.key != "" and x.personal == lesson.personal]
+        if rivals:
+            raise Problem(f"status: {rivals[0].name} has this key now; archive that one first, or undo the change")
         return [*steps.activate(lesson), *steps.set_field(lesson, "Archived", None), *without_guard], []
-    demotion, notes = steps.demote(draft.project, lesson)
+    demotion, notes = steps.demote(draft.library, lesson)
     return [*steps.set_field(lesson, "Status", status), *demotion, *without_guard], notes
 
 
@@ -95,8 +96,7 @@ def _reworded(draft: Draft, lesson: Lesson, removed: list[str]) -> list[Change]:
     return changes
 
 
-def _numbered(lesson: Lesson, desk: Desk) -> Change:
+def _numbered(lesson: Lesson) -> Change:
     """An entry with only a date gets an id, by which it can be cited."""
     heading = lesson.entry.lines[0].text
-    new_id = desk.next_id(f"{ladder.PREFIXES[lesson.type]}-{clock.today().replace('-', '')}", lesson.personal)
-    return Replace(lesson.label, heading, heading.replace("##", f"## [{new_id}]", 1))
+    return NumberHeading(lesson.label, heading, heading.replace("##", f"## [{steps.next_id_of(lesson.type)}]", 1))

@@ -7,7 +7,7 @@ import re
 from oncetold.base import clock
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
-from oncetold.base.ids import slug
+from oncetold.base.ids import digest, slug
 from oncetold.base.textfile import one_line
 from oncetold.gate.changes.base import Change
 from oncetold.gate.changes.properties import property_span
@@ -39,9 +39,10 @@ def run(draft: Draft) -> Proposal:
         if waiting := [other.name for other in store.records if not other.outcome]:
             notes.append(f"This is a new record; {waiting[0]} is still waiting for its outcome.")
     agent_changes, skipped = note_changes(store, roster, name, record, values["outcome"] == "worked")
+    subject = f"run {name}" if record else f"run {digest(values['task'], values['outcome'])}"
     title, summary = f"Record this run as {values['outcome']}?", f"{name} ({values['outcome']})"
     return Proposal(
-        "run", title, summary, [*changes, *agent_changes], f"run {name}", evidence_of(draft)[0], notes=notes + skipped
+        "run", title, summary, [*changes, *agent_changes], subject, evidence_of(draft)[0], notes=notes + skipped
     )
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from oncetold.base import clock
 from oncetold.base.errors import Problem
-from oncetold.base.project import Project
 from oncetold.gate.changes.base import Change
 from oncetold.gate.changes.entries import (
+    UNNUMBERED,
     Confirm,
     SetField,
     SetSection,
@@ -19,18 +19,30 @@ from oncetold.gate.changes.text import RemoveRule
 from oncetold.gate.proposal import Proposal
 from oncetold.parsers import rules
 from oncetold.parsers.entries import escape
-from oncetold.policy import guards
-from oncetold.recall.instructions import text_or_nothing
-from oncetold.stores.lessons import Lesson
+from oncetold.policy import guards, ladder
+from oncetold.recall.rulebook import Rulebook
+from oncetold.stores.lessons import Lesson, Library
 
 
 def about(
     lesson: Lesson, kind: str, title: str, deed: str, changes: list[Change], notes: list[str] | None = None
 ) -> Proposal:
     identity = lesson.entry.identity
+    parts = sorted({change.name for change in changes if isinstance(change, SetField)}) if kind == "revise" else ""
     return Proposal(
-        kind, title, f"{lesson.name} {deed}", changes, f"{kind} {identity}", lessons=[identity], notes=notes or []
+        kind,
+        title,
+        f"{lesson.name} {deed}",
+        changes,
+        f"{kind} {identity} {parts}",
+        lessons=[identity],
+        notes=notes or [],
     )
+
+
+def next_id_of(entry_type: str) -> str:
+    """A stand-in, whose number is filled in under the lock."""
+    return f"{ladder.PREFIXES[entry_type]}-{clock.today().replace('-', '')}{UNNUMBERED}"
 
 
 def set_field(lesson: Lesson, name: str, value: str | None) -> list[Change]:
@@ -56,28 +68,22 @@ def activate(lesson: Lesson) -> list[Change]:
     return [*confirm_words(lesson), *set_field(lesson, "Status", "active")]
 
 
-def rules_of(project: Project, lesson: Lesson) -> list[RemoveRule]:
+def rules_of(library: Library, lesson: Lesson) -> list[RemoveRule]:
     """The lesson's rules as they stand in the user's files now, each as the change that would take it out."""
-    found = []
-    for target in lesson.entry.values("Promoted-To") if lesson.entry.id else ():
-        text = text_or_nothing(project, target)
-        found += [RemoveRule(target, line, rules.section_of(text, line)) for line in rules.rules_of(text, lesson.name)]
-    return found
+    book = Rulebook(library)
+    return [RemoveRule(label, line, rules.section_of(book.texts[label], line)) for label, line in book.rules_of(lesson)]
 
 
-def demote(project: Project, lesson: Lesson) -> tuple[list[Change], list[str]]:
+def demote(library: Library, lesson: Lesson) -> tuple[list[Change], list[str]]:
     """Takes out the lesson's rules. The notes name what has to be left to the user."""
-    removals = rules_of(project, lesson)
-    twins = [rule for rule in removals if sum(other.path == rule.path for other in removals) > 1]
-    if len({rule.line for rule in twins}) > 1:
-        raise Problem(f"lesson: several rules in {twins[0].path} carry the id {lesson.name}; propose a repair first")
+    removals = rules_of(library, lesson)
     unmarked = [name for name in lesson.entry.values("Promoted-To") if name not in [rule.path for rule in removals]]
     notes = [f"{name} holds no line marked with {lesson.name}; check it by hand." for name in unmarked]
     return [*set_field(lesson, "Promoted-To", None), *removals], notes
 
 
-def retire(project: Project, lesson: Lesson, reason: str) -> tuple[list[Change], list[str]]:
-    demotion, notes = demote(project, lesson)
+def retire(library: Library, lesson: Lesson, reason: str) -> tuple[list[Change], list[str]]:
+    demotion, notes = demote(library, lesson)
     unguarded = set_section(lesson, guards.SECTION, None)
     archived = set_field(lesson, "Archived", f"{clock.today()}, {reason}")
     return [*set_field(lesson, "Status", "archived"), *archived, *unguarded, *demotion], notes

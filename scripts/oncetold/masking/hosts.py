@@ -15,6 +15,8 @@ PUBLIC_DOMAINS = (
     "nuget.org openai.com paypal.com pnpm.io postgresql.org pypi.org pytest.org python.org quay.io react.dev "
     "readthedocs.io reddit.com redis.io rubygems.org rust-lang.org schema.org socket.io sqlite.org stackoverflow.com "
     "stripe.com terraform.io twitter.com typescriptlang.org ubuntu.com unpkg.com vercel.com w3.org wikipedia.org "
+    "astral.sh bun.sh deno.com eslint.org jestjs.io kotlinlang.org mongodb.com mysql.com nginx.org numpy.org php.net "
+    "playwright.dev prettier.io prisma.io pytorch.org ruby-lang.org svelte.dev tailwindcss.com vite.dev vuejs.org "
     "x.com yarnpkg.com youtube.com localhost"
 )
 PUBLIC_HOSTS = (

@@ -66,12 +66,16 @@ def merge(ours: str, theirs: str, base: str = "") -> str:
 
 
 def by_name(text: str, base: str) -> dict[str, Entry]:
-    """Two versions of one lesson get the same name. If the base lacks it, another summary makes it another lesson."""
-    inherited = {(entry.id, entry.identity) for entry in parse_entries(base)}
+    """Two versions of one lesson get the same name, even if one was renumbered.
+
+    Only a lesson that has a key and is in the base can be known by those alone; any other needs the same summary.
+    """
+    inherited = {entry.identity for entry in parse_entries(base) if entry.pattern_key}
     named: dict[str, Entry] = {}
     seen: Counter[str] = Counter()
     for entry in parse_entries(text):
-        name = f"{entry.id} {entry.identity} {'' if (entry.id, entry.identity) in inherited else entry.summary}"
+        name = f"{entry.pattern_key or entry.title} {entry.value('Logged')}"
+        name += "" if entry.identity in inherited else f" {entry.summary or entry.id}"
         seen[name] += 1
         named[f"{name} {seen[name]}"] = entry
     return named

@@ -11,15 +11,23 @@ from oncetold.parsers.splice import insert
 
 UNKNOWN = "not recorded"
 LESSON_LABELS = {"worked": "Worked", "failed": "Failed or would change", "reusable": "Reusable"}
-_LESSON_WORDS = {"reusable": "reus", "failed": "fail|change|didn|did not", "worked": "work|well"}
+# How a label begins, once any "what" is off.
+_LESSON_WORDS = {
+    "worked": r"worked\b|went well",
+    "failed": r"fail|would change|didn|did not",
+    "reusable": r"(?:is )?reus",
+}
 _OUTCOME_WORDS = {
-    "shipped": "ship",
-    "wall_clock": "clock|time|duration",
-    "tokens": "token",
+    "shipped": "shipped",
+    "wall_clock": "wall|time$|duration",
+    "tokens": "tokens$",
     "outcome": "outcome|result",
 }
-_LABELLED = re.compile(r"\s*(?:[-*+] +)?[*_]*([^:*]{2,40}?)[*_]*:[*_]*[ \t]*(.*)")
-_ONLY_TODO = re.compile(r"\W*TODO\b.*")
+_TODO = r"(?:(?<![^\s:])[<_*(\[`]{1,2})?(?<![^\W_])TODO(?![^\W_])"
+_LABEL = r"[*_]*(?P<label>[^\W_][^:*·|]{1,40}?)[*_]*:[*_]*[ \t]*"
+_LABELLED = re.compile(rf"\s*(?:[-*+] +)?{_LABEL}(?P<value>.*)")
+_UNFILLED = re.compile(rf"{_LABEL}(?P<value>(?:{_TODO}|{UNKNOWN})(?:(?! [·|] |[,;] [\w*-]+:).)*)")
+_ONLY_TODO = re.compile(rf"\s*(?:[-*+>] +|<!-- *)?{_TODO}.*")
 
 
 def section_text(text: str, word: str) -> str:
@@ -27,12 +35,12 @@ def section_text(text: str, word: str) -> str:
 
 
 def with_outcome_property(line: str, outcome: str) -> str:
-    return re.sub(r":[ \t]*(?:(['\"]?)\w+\1)?", f": {outcome}", line, count=1)
+    return re.sub(r":.*?(?=\s+#|\Z)", f": {outcome}", line, count=1, flags=re.DOTALL)
 
 
 def with_title_outcome(text: str, values: Row) -> str:
     title = next((line for line in body_lines(text) if line.heading and line.heading[0] == 1), None)
-    pattern = r"(?<=[(\[:—–-])\s*(TODO|worked|partial|failed)(?=\W*$)|\b(TODO)(?=\W*$)"
+    pattern = r"(?:[(\[:—–]| -)\s*(worked|partial|failed)(?=\W*$)|(<TODO>|_TODO_|\bTODO)(?=\W*$)"
     found = re.search(pattern, title.text) if title else None
     if not (title and found):
         return text
@@ -41,38 +49,52 @@ def with_title_outcome(text: str, values: Row) -> str:
 
 
 def with_outcome_section(text: str, values: Row) -> str:
+    """Fills gaps only: a figure that was recorded stays as it is."""
+
+    def filled(gap: re.Match[str]) -> str:
+        value = values.get(_name_of(gap["label"], _OUTCOME_WORDS)) or UNKNOWN
+        return gap[0].removesuffix(gap["value"]) + str(value)
+
     said = f"{values['outcome']}{'. Shipped: ' + values['shipped'] if values['shipped'] else ''}"
     for line in reversed(_section(text, "outcome")[1:]):
-        name, value = _labelled(line, _OUTCOME_WORDS)
-        if name and (values[name] or "TODO" in value):
-            text = text[: line.end - len(value)] + str(values[name] or UNKNOWN) + text[line.end :]
-        elif _ONLY_TODO.fullmatch(line.text):
-            text = text[: line.start] + said + text[line.end :]
+        new = said if _ONLY_TODO.fullmatch(line.text) else _UNFILLED.sub(filled, line.text)
+        text = text[: line.start] + new + text[line.end :]
     return text
 
 
 def with_lessons(text: str, values: Row) -> str:
-    section, missing = _section(text, "lessons"), dict(LESSON_LABELS)
-    names = [_labelled(line, _LESSON_WORDS)[0] for line in section]
-    for at, line in reversed(list(enumerate(section))[1:]):
-        name, value = _labelled(line, _LESSON_WORDS)
-        if name and names.index(name) == at:
-            gap = "" if text[line.end - len(value) - 1] in " \t" else " "
-            text = text[: line.end - len(value)] + gap + values["lessons"][missing.pop(name)] + text[line.end :]
-        elif _ONLY_TODO.fullmatch(line.text) or _ONLY_TODO.fullmatch(value):
-            text = text[: section[at - 1].end] + text[line.end :]
-    added = "".join(f"\n- **{label}:** {values['lessons'][label]}" for label in missing.values())
+    """Each goes to the line or the subheading that has its label; those without one are added."""
+    missing = []
+    for name, label in LESSON_LABELS.items():
+        lesson = values["lessons"][label]
+        if span := _place_of(text, name):
+            gap = "" if text[span[0] - 1].isspace() else " "
+            text = text[: span[0]] + gap + lesson + text[span[1] :]
+        else:
+            missing.append(f"\n- **{label}:** {lesson}")
+    section = _section(text, "lessons")
+    for above, line in reversed(list(zip(section, section[1:]))):
+        if _ONLY_TODO.fullmatch(line.text):
+            text = text[: above.end] + text[line.end :]
     if not section:
-        return insert(text, content_end(lines_of(text)), f"\n\n## Lessons{added}")
-    return insert(text, content_end(_section(text, "lessons")), added)
+        return insert(text, content_end(lines_of(text)), "\n\n## Lessons" + "".join(missing))
+    return insert(text, content_end(_section(text, "lessons")), "".join(missing))
 
 
-def _labelled(line: Line, words: dict[str, str]) -> tuple[str, str]:
-    """Which of `words` the line's label holds, and the value after the label."""
-    match = None if line.heading or _ONLY_TODO.fullmatch(line.text) else _LABELLED.fullmatch(line.text)
-    if not match:
-        return "", ""
-    return next((name for name, word in words.items() if re.search(word, match[1], re.IGNORECASE)), ""), match[2]
+def _place_of(text: str, name: str) -> tuple[int, int] | None:
+    lines = [line for line in _section(text, "lessons")[1:] if line.is_content]
+    for line, below in zip(lines, [*lines[1:], None]):
+        if line.heading and _name_of(line.heading[1], _LESSON_WORDS) == name and below and not below.heading:
+            return below.start + (2 if below.text.startswith("- ") else 0), below.end
+        labelled = None if line.heading else _LABELLED.fullmatch(line.text)
+        if labelled and _name_of(labelled["label"], _LESSON_WORDS) == name:
+            return line.start + labelled.start("value"), line.end
+    return None
+
+
+def _name_of(label: str, words: dict[str, str]) -> str:
+    bare = re.sub(r"^\W*(?:what )?", "", label.strip().lower())
+    return next((name for name, word in words.items() if re.match(word, bare)), "")
 
 
 def _section(text: str, word: str) -> list[Line]:

@@ -10,7 +10,7 @@ from oncetold.parsers.markdown import Line, body_lines, content_end, lines_of
 from oncetold.parsers.splice import insert
 
 _OWN_TITLE = "Learned rules <!-- oncetold -->"
-_MARKED = re.compile(r" \(lesson [\w-]+\)$")
+_MARKED = re.compile(r" \(lesson ([\w-]+)\)")
 _LIST_ITEM = re.compile(r"\s*[-*+] ")
 
 
@@ -22,8 +22,19 @@ def rule_line(rule: str, lesson_id: str) -> str:
     return f"- {rule} {mark(lesson_id)}"
 
 
-def rules_of(text: str, lesson_id: str) -> list[str]:
-    return [line.text for line in lines_of(text) if mark(lesson_id) in line.text and not line.hidden]
+def marked_lines(text: str) -> list[tuple[str, str]]:
+    """Each rule's lesson id, and its line."""
+    return [
+        (found[1], line.text) for line in lines_of(text) if not line.hidden and (found := _MARKED.search(line.text))
+    ]
+
+
+def without_mark(line: str) -> str:
+    return _MARKED.sub("", line)
+
+
+def with_mark(line: str, lesson_id: str) -> str:
+    return _MARKED.sub(f" {mark(lesson_id)}", line)
 
 
 def section_titles(text: str) -> list[str]:

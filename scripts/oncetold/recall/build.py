@@ -10,16 +10,18 @@ from oncetold.base.fastjson import Row
 from oncetold.base.ids import digest
 from oncetold.base.project import Project
 from oncetold.base.textfile import one_line
+from oncetold.parsers import rules
 from oncetold.policy import ladder
 from oncetold.recall import instructions
 from oncetold.recall.matching import Wording
 from oncetold.recall.postings import build_postings
+from oncetold.recall.rulebook import Rulebook
 from oncetold.recall.table import encode_table
 from oncetold.stores.history import history_files
 from oncetold.stores.lessons import Lesson, Library, marks_of
 
 MAX_GUARDS = 1000
-_MAX_RULES, _MAX_WATCHED = 2000, 100
+_MAX_RULES = 2000
 _MAX_LINE = 900
 _FIRST_CARDS = 150  # more than a session start has room for
 
@@ -29,12 +31,14 @@ def build_index(project: Project, sources: str) -> bytes:
     library = Library(project, partial=True)
     live = by_importance(library.in_force)
     resolved = [lesson for lesson in library.lessons if lesson.type == "error" and lesson.entry.status == "resolved"]
-    loaded = _loaded_by_client(project, live, watched)
+    book = Rulebook(library)
+    loaded, news = _loaded_by_client(book, live), _news(library, book)
+    watched.update({name: files.version_of(project.path(name)) for name in (*book.texts, *instructions.MEMORY_FILES)})
     cards = [_card(lesson, lesson in loaded) for lesson in live + resolved]
     marks = sorted(mark for lesson in live if not lesson.personal for mark in marks_of(lesson.entry))
     unloaded = [card for card in cards if card["live"] and not card["loaded"]]
     values = {
-        "start": {"cards": unloaded[:_FIRST_CARDS], "total": len(unloaded), "marks": digest(*marks), **_news(library)},
+        "start": {"cards": unloaded[:_FIRST_CARDS], "total": len(unloaded), "marks": digest(*marks), **news},
         "marks": marks,
         "guards": [row for row in map(_guard_row, live) if row][:MAX_GUARDS],
         **{f"card {number}": card for number, card in enumerate(cards)},
@@ -81,25 +85,25 @@ def _guard_row(lesson: Lesson) -> Row | None:
     return {**about, "guard": vars(guard)}
 
 
-def _loaded_by_client(project: Project, lessons: list[Lesson], watched: dict[str, str]) -> set[Lesson]:
+def _loaded_by_client(book: Rulebook, lessons: list[Lesson]) -> set[Lesson]:
     """Looks for the rule itself: one that was deleted by hand, or is on another branch, must be injected again."""
 
     @cache
-    def loaded_text(label: str) -> str:
-        if "\0" in label or len(watched) > _MAX_WATCHED:
-            return ""
-        watched.update({name: files.version_of(project.path(name)) for name in (label, *instructions.MEMORY_FILES)})
-        return "" if instructions.why_not_loaded(project, label) else instructions.text_or_nothing(project, label)
+    def loads(label: str) -> bool:
+        return not instructions.why_not_loaded(book.library.project, label)
 
-    return {
-        lesson
-        for lesson in [lesson for lesson in lessons if lesson.entry.field("Promoted-To")][:_MAX_RULES]
-        for target in lesson.entry.values("Promoted-To")[:5]
-        if (text := loaded_text(target)) and (lesson.name in text or (lesson.summary and lesson.summary in text))
-    }
+    def is_there(lesson: Lesson) -> bool:
+        """Promoted by hand, a rule has no mark, but it may cite the id or have the summary's words."""
+        if marked := book.rules_of(lesson):
+            return any(loads(label) for label, _ in marked)
+        texts = [book.texts[label] for label in book.targets_of(lesson) if loads(label)]
+        cited = [text for text in texts if lesson.name in text and rules.mark(lesson.name) not in text]
+        return bool(cited) or any(lesson.summary and lesson.summary in text for text in texts)
+
+    return set(filter(is_there, [lesson for lesson in lessons if lesson.entry.field("Promoted-To")][:_MAX_RULES]))
 
 
-def _news(library: Library) -> Row:
+def _news(library: Library, book: Rulebook) -> Row:
     flagged: dict[str, list[str]] = {}
     for lesson in library.lessons:
         for flag in library.flags(lesson):
@@ -109,6 +113,6 @@ def _news(library: Library) -> Row:
         "entries": len(library.lessons),
         "flags": {flag: {"count": len(names), "first": names[0]} for flag, names in flagged.items()},
         "pending": sum((lesson.entry.status or "").startswith("pending") for lesson in library.lessons),
-        "needs_repair": bool(library.conflicted) or any(times > 1 for times in ids.values()),
+        "needs_repair": bool(library.conflicted or book.astray()) or any(times > 1 for times in ids.values()),
         "problems": library.problems[:3],
     }

@@ -18,6 +18,7 @@ from oncetold.install import libraries
 from oncetold.masking import mask_credentials
 from oncetold.parsers import conflicts
 from oncetold.policy.settings import Settings
+from oncetold.recall.rulebook import Rulebook
 from oncetold.stores import history, homes
 from oncetold.stores.lessons import Library
 from oncetold.stores.loops import loops_of
@@ -44,6 +45,8 @@ def committed_faults(project: Project) -> list[str]:
             holders[lesson.name.upper()].append(lesson.place)
     twice = {name: found for name, found in holders.items() if len(found) > 1}
     faults += [f"duplicate id {name} at {' and '.join(found)}; {_REPAIR}" for name, found in twice.items()]
+    astray = [(lesson, label) for lesson, label, _ in Rulebook(library).astray() if _is_committed(lesson.label)]
+    faults += [f"the rule of {lesson.name} in {label} is out of step with it; {_REPAIR}" for lesson, label in astray]
     return list(dict.fromkeys(faults))
 
 

@@ -9,6 +9,7 @@ from oncetold.base.errors import Stale
 from oncetold.base.project import PERSONAL
 from oncetold.base.textfile import one_line
 from oncetold.gate.changes.base import Change, Desk, signed
+from oncetold.gate.changes.text import Replace
 from oncetold.parsers import conflicts, splice
 from oncetold.parsers.entries import Entry, parse_entries
 from oncetold.policy import ladder
@@ -61,6 +62,18 @@ class AddEntry(Change):
 
     def inverse(self) -> Change:
         return RemoveEntry(self.path, pointer_to(parse_entries(self.text)[0]), self.text)
+
+
+@dataclass(frozen=True)
+class NumberHeading(Replace):
+    """Gives an id to an entry that has none. `after` holds a stand-in until it is applied."""
+
+    op = "number_heading"
+
+    def settled(self, text: str | None, desk: Desk) -> Change:
+        found = re.search(rf"\[([\w-]+){UNNUMBERED}\]", self.after)
+        new_id = desk.next_id(found[1], self.path.startswith(PERSONAL)) if found else ""
+        return replace(self, after=self.after.replace(found[0], f"[{new_id}]", 1)) if found else self
 
 
 @dataclass(frozen=True)

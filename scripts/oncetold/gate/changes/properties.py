@@ -73,9 +73,10 @@ class AddToList(Change):
         if flow := re.fullmatch(r"(\s*\[(?!\[[^\]]*\]\]\s*\Z).*?)(,?\s*\]\s*(?:#[^\]]*)?)", value, re.DOTALL):
             comma = "" if flow[1].strip() == "[" else ", "
             return f"{text[:start]}{flow[1]}{comma}{quoted}{flow[2]}{text[end:]}"
-        lone = value.strip()
-        earlier = [] if lone in ("", "null", "~") else [lone if lone[0] in "'\"" else json.dumps(lone)]
-        return insert(text[:start] + text[end:], start, "".join(f"\n  - {item}" for item in [*earlier, quoted]))
+        plain, mark, comment = value.partition(" #")
+        items = [item.strip(" '\"") for item in plain.split(",") if item.strip() not in ("", "null", "~")]
+        lines = "".join(f"\n  - {json.dumps(item, ensure_ascii=False)}" for item in [*items, self.item])
+        return insert(text[:start] + text[end:], start, mark + comment + lines)
 
     def describe(self) -> list[str]:
         if self.needless:

@@ -1,0 +1,61 @@
+"""Which line of the user's files is which lesson's rule.
+
+A rule's mark holds its lesson's id, but a merge can renumber the lesson or give two the same id. The history knows
+whose words a rule has, so it decides where the two disagree.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from oncetold.parsers import rules
+from oncetold.recall.instructions import text_or_nothing
+from oncetold.stores.lessons import Lesson, Library
+
+MAX_FILES, _MAX_TARGETS = 100, 5
+
+
+class Rulebook:
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.texts: dict[str, str] = {}  # of the files that were looked at, by label
+        self._lines: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._owners: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._words: dict[str, list[str]] = defaultdict(list)
+        for row in library.history.rows if not library.problems else ():
+            for change in row["changes"] if row["kind"] in ("promote", "extract") and row["lessons"] else ():
+                if change.get("op") == "add_rule":
+                    words = rules.without_mark(str(change.get("line")))
+                    self._owners[str(change.get("path")), words].add(row["lessons"][0])
+                    self._words[row["lessons"][0]].append(words)
+
+    def rules_of(self, lesson: Lesson) -> list[tuple[str, str]]:
+        """File and line of each, as they stand now."""
+        identity, found = lesson.entry.identity, []
+        for label in self.targets_of(lesson):
+            names = [lesson.name, *self._words.get(identity, ())]
+            for line in dict.fromkeys(line for name in names for line in self._lines.get((label, name), ())):
+                owners = self._owners.get((label, rules.without_mark(line)), {identity})
+                if identity in owners and (len(owners) == 1 or rules.mark(lesson.name) in line):
+                    found.append((label, line))
+        return found
+
+    def targets_of(self, lesson: Lesson) -> list[str]:
+        labels = [label for label in lesson.entry.values("Promoted-To")[:_MAX_TARGETS] if "\0" not in label]
+        for label in labels:
+            if label not in self.texts and len(self.texts) < MAX_FILES:
+                self.texts[label] = text_or_nothing(self.library.project, label)
+                for lesson_id, line in rules.marked_lines(self.texts[label]):
+                    self._lines[label, lesson_id].append(line)
+                    self._lines[label, rules.without_mark(line)].append(line)
+        return [label for label in labels if label in self.texts]
+
+    def astray(self) -> list[tuple[Lesson, str, str]]:
+        """Rules that cite another id than their lesson's, or whose lesson was archived on another branch."""
+        return [
+            (lesson, label, line)
+            for lesson in self.library.lessons
+            if lesson.entry.field("Promoted-To")
+            for label, line in self.rules_of(lesson)
+            if lesson.entry.status == "archived" or rules.mark(lesson.name) not in line
+        ]
