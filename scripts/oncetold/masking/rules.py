@@ -93,7 +93,8 @@ class Pattern(Rule):
             return
         import re
 
-        cues = "|".join(map(re.escape, self.cues))
+        present = filter(text.lower().__contains__, self.cues)  # a shorter pattern compiles sooner
+        cues = "|".join(map(re.escape, present))
         for match in re.finditer(self.pattern.replace("<cue>", f"(?:{cues})"), text, re.ASCII | re.IGNORECASE):
             yield match.span(match.lastindex or 0)
 
