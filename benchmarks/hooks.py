@@ -27,7 +27,8 @@ FLOOR = [PYTHON, "-c", "pass"]
 SIZES = (10, 10_000)
 GUARDS = ("Command: `npm install`", "Command: `git push --force`", "Path: `generated/**`", "Word: `customers`")
 LONG_PROMPT = (REPO / "docs" / "architecture.md").read_text("utf-8")[:2000]
-SECRET_PROMPT = "no, I meant postgres://app:made-up-1@db.example.test/shop, and the password is Made-up-2"
+KEY_PROMPT = f"no, I meant the key ghp_{'MadeUp123' * 4} on 192.0.2.7, and tell ops@example.test"
+PASSWORD_PROMPT = "no, I meant postgres://app:made-up-1@db.example.test/shop, and the password is Made-up-2"
 
 
 def bash(command: str) -> dict[str, object]:
@@ -50,7 +51,8 @@ CASES: dict[str, tuple[str, dict[str, object]]] = {
     "After a batch": ("PostToolBatch", {"tool_calls": [{**bash("ls"), "tool_response": "a.md"}]}),
     "End of turn": ("Stop", {}),
     "Captured correction": ("UserPromptSubmit", {"prompt": "no, I meant pnpm"}),
-    "Captured correction with secrets": ("UserPromptSubmit", {"prompt": SECRET_PROMPT}),
+    "Correction with a key and addresses": ("UserPromptSubmit", {"prompt": KEY_PROMPT}),
+    "Correction with passwords": ("UserPromptSubmit", {"prompt": PASSWORD_PROMPT}),
     "Session start": ("SessionStart", {"source": "startup"}),
 }
 
@@ -79,7 +81,9 @@ class Scratch:
         done = subprocess.run(argv, input=payload.encode(), env=self.env, capture_output=True, check=True)
         return time.perf_counter() - started, done.stdout.decode()
 
-    def ratio(self, event: str, fields: dict[str, object]) -> float:
+    def ratio(self, case: str) -> float:
+        event, fields = CASES[case]
+        fields = {**fields, "session_id": case}
         return self.time(HOOK, event, fields)[0] / self.time(FLOOR, event, fields)[0]
 
     def context(self, case: str) -> int:
@@ -101,9 +105,11 @@ def print_speed(projects: list[Scratch], runs: int) -> None:
     floor = statistics.median(projects[0].time(FLOOR, "", {})[0] for _ in range(runs))
     print(f"Python {sys.version.split()[0]}, floor {floor * 1000:.1f} ms, medians of {runs} paired runs\n")
     print(f"{'Hook, as a ratio to the floor':<44}", *(f"{size:>8,}" for size in SIZES))
-    for name, case in CASES.items():
-        rounds = [[project.ratio(*case) for project in projects] for _ in range(runs)]
-        print(f"{name:<44}", *(f"{statistics.median(ratios):>8.2f}" for ratios in zip(*rounds)))
+    # Each round takes every case in turn, so that a busy moment of the machine does not fall on one of them.
+    rounds = [{name: [project.ratio(name) for project in projects] for name in CASES} for _ in range(runs)]
+    for name in CASES:
+        by_size = zip(*(ratios[name] for ratios in rounds))
+        print(f"{name:<44}", *(f"{statistics.median(ratios):>8.2f}" for ratios in by_size))
 
 
 def print_context(folder: Path, projects: list[Scratch]) -> None:

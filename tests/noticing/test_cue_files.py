@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from oncetold.noticing.detector import read_weights
-from oncetold.noticing.languages import DATA, read_cues, read_lines
+from oncetold.noticing.languages import DATA, read_cues, read_rows
 from oncetold.noticing.patterns import Passage
 from oncetold.noticing.tokens import PUNCTUATION, is_unspaced, tokenize
 
@@ -29,7 +29,7 @@ def can_match(choice, language):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_heading_is_known_and_appears_once(language):
-    headings = [line for line in read_lines("cues", f"{language}.txt") if line.startswith("[")]
+    headings = [row[0] for row in read_rows(f"cues/{language}.txt") if row and row[0].startswith("[")]
     assert len(headings) == len(set(headings))
     assert read_cues(language).keys() <= SETTINGS | UNWEIGHTED | read_weights().keys()
 
@@ -52,4 +52,4 @@ def test_no_cue_uses_a_spelling_that_is_replaced(language):
 
 
 def test_every_language_with_common_words_has_cues():
-    assert {line.split()[0] for line in read_lines("common_words.txt")} <= set(LANGUAGES)
+    assert {row[0] for row in read_rows("common_words.txt")} <= set(LANGUAGES)

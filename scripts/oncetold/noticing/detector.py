@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncetold.noticing.features import find_features
-from oncetold.noticing.languages import read_lines
+from oncetold.noticing.languages import read_rows
 from oncetold.noticing.prose import typed_lines
 from oncetold.noticing.tokens import fold, is_unspaced
 from oncetold.parsers.speech import own_words
@@ -41,7 +41,7 @@ def in_context(features: dict[str, float], first_turn: bool) -> dict[str, float]
 
 
 def read_weights() -> dict[str, float]:
-    return {name: float(weight) for name, weight in map(str.split, read_lines("weights.txt"))}
+    return {name: float(weight) for name, weight in read_rows("weights.txt")}
 
 
 def score(features: dict[str, float], weights: dict[str, float]) -> float:

@@ -8,19 +8,25 @@ from oncetold.noticing.tokens import fold
 
 DATA = os.path.join(os.path.dirname(__file__), "data")
 _SCRIPTS = (("ko", "\uac00", "\ud7a3"), ("ja", "\u3041", "\u30ff"), ("zh", "\u4e00", "\u9fff"), ("el", "α", "ω"))
-_texts: dict[tuple[str, ...], str] = {}  # a scan labels many prompts
 _CYRILLIC = ("ru", "uk", "bg")
+# Read once, since a scan labels many prompts. functools is too slow an import for a hook.
+_rows: dict[str, list[list[str]]] = {}
+_cues: dict[str, dict[str, list[str]]] = {}
 
 
-def read_lines(*name: str) -> list[str]:
-    return [line for line in _read(*name).splitlines() if line and line[0] != "#"]
+def read_rows(name: str) -> list[list[str]]:
+    if name not in _rows:
+        _rows[name] = [line.split() for line in _read(name).splitlines() if line and line[0] != "#"]
+    return _rows[name]
 
 
 def read_cues(language: str) -> dict[str, list[str]]:
     """The patterns under each [heading] of a language's file."""
-    sections = _read("cues", f"{language}.txt").replace(" ; ", "\n").split("\n[")
-    parts = [section.partition("]") for section in sections[1:]]
-    return {heading: body.strip().split("\n") for heading, _, body in parts}
+    if language not in _cues:
+        sections = _read("cues", f"{language}.txt").replace(" ; ", "\n").split("\n[")
+        parts = [section.partition("]") for section in sections[1:]]
+        _cues[language] = {heading: body.strip().split("\n") for heading, _, body in parts}
+    return dict(_cues[language])
 
 
 def languages_of(tokens: list[str]) -> list[str]:
@@ -31,10 +37,8 @@ def languages_of(tokens: list[str]) -> list[str]:
 
 
 def _read(*name: str) -> str:
-    if name not in _texts:
-        with open(os.path.join(DATA, *name), "rb", buffering=0) as file:
-            _texts[name] = fold(file.read().decode()).replace("\r", "")  # git may check out Windows line ends
-    return _texts[name]
+    with open(os.path.join(DATA, *name), "rb", buffering=0) as file:
+        return fold(file.read().decode()).replace("\r", "")  # git may check out Windows line ends
 
 
 def _by_script(words: set[str]) -> list[str]:
@@ -47,8 +51,7 @@ def _by_script(words: set[str]) -> list[str]:
 
 def _by_common_words(words: set[str]) -> list[str]:
     counts: dict[str, int] = {}
-    for line in read_lines("common_words.txt"):
-        language, *common = line.split()
+    for language, *common in read_rows("common_words.txt"):
         counts[language] = counts.get(language, 0) + len(words.intersection(common))
     english, best = counts.pop("en"), max(counts.values())
     others = [language for language, count in counts.items() if count >= max(best - 1, min(english + 1, 3), english)]

@@ -12,6 +12,7 @@ _GAP = 4
 _LONGEST_PHRASE, _LONGEST_RUN = 3, 9  # in words, and in characters of an unspaced script
 _SUPPOSITION = 9
 _NOT_A_WORD = "^<>$(~-_."
+_openers: dict[str, list[str]] = {}  # the words that each pattern can start with
 
 
 class Passage:
@@ -48,12 +49,7 @@ class Passage:
     def candidates(self, patterns: list[str]) -> list[str]:
         """The patterns whose first word occurs. Most do not, and this test is many times cheaper than a match."""
         lacks = self.places.keys().isdisjoint
-        firsts = [pattern.lstrip("^< ").partition(" ")[0] for pattern in patterns]
-        return [
-            pattern
-            for pattern, first in zip(patterns, firsts)
-            if not lacks((_first_word(pattern) if first[0] in _NOT_A_WORD else first).split("|"))
-        ]
+        return [pattern for pattern in patterns if not lacks(_openers.get(pattern) or _read_openers(pattern))]
 
     def ends(self, pattern: str) -> int:
         """The places just after each match."""
@@ -104,11 +100,12 @@ class Passage:
                 places[part] = places.get(part, 0) | 1 << at
 
 
-def _first_word(pattern: str) -> str:
-    for step in pattern.split():
-        if step[0] not in _NOT_A_WORD:
-            return step
-    return "."  # every passage ends in one
+def _read_openers(pattern: str) -> list[str]:
+    step, _, rest = pattern.partition(" ")
+    while step and step[0] in _NOT_A_WORD:
+        step, _, rest = rest.partition(" ")
+    words = _openers[pattern] = (step or ".").split("|")  # every passage ends in a full stop
+    return words
 
 
 def _parts(word: str, with_stems: bool) -> list[str]:
