@@ -63,7 +63,7 @@ class _Session:
     def user(self, record: Row) -> list[Moment]:
         content = content_of(record)
         if results := blocks(content, "tool_result"):
-            return self._results(record, results, text_of(content))
+            return self._results(record, results, "" if results == content else text_of(content))
         if _is_from_a_person(record) and (text := persons_text(text_of(content))):
             return [*self.queue.typed(text), self._turn(record, text)]
         return []
@@ -97,6 +97,8 @@ class _Session:
                 found += [(*event, action) for event in self._failure(record, text_of(result.get("content")))]
         if remark and not record.get("isMeta") and not record.get("isSidechain"):
             found.append((ASIDE, remark, action))
+        if not found:
+            return []
         uuid = string(record.get("uuid"))
         return [
             self._moment(kind, record, text, uuid and f"{uuid} {index}", action)
