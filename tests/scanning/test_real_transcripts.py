@@ -1,23 +1,23 @@
 from support.api import bash, call, say
-from support.client import allow, deny
+from support.client import allow, deny, denying_slowly
 
 
-def play_corrections(host):
+def play_corrections(host, refuse):
     with host.session() as session:
         session.send("Add zod.", bash("ls missing"), bash("ls missing"), say("Added."), decide=allow)
-        session.send("no, I meant pnpm", bash("touch a"), say("ok"), decide=lambda ask: deny(ask, "no, I meant b.txt"))
+        session.send("no, I meant pnpm", bash("touch a"), say("ok"), decide=refuse)
         session.send("Go on.", bash("touch b"), decide=lambda ask: {**deny(ask, ""), "interrupt": True})
 
 
 def test_scan_reads_what_the_client_wrote(bare_host, world, counts):
-    play_corrections(bare_host)
+    play_corrections(bare_host, lambda ask: deny(ask, "no, I meant b.txt"))
     assert counts() == (3, 1, 3)
     found = {(candidate["kind"], candidate["context"]) for candidate in world.json("scan")["candidates"]}
     assert found == {("correction", "Bash ls missing"), ("denial", "Bash touch a"), ("error", "Bash ls missing")}
 
 
 def test_scan_adds_nothing_to_what_the_hooks_caught(host, world):
-    play_corrections(host)
+    play_corrections(host, denying_slowly(world, "no, I meant b.txt"))
     assert {signal["kind"] for signal in world.json("signals")} == {"correction", "denial", "error"}
     report = world.json("scan")
     assert (report["turns"], report["new_signals"], len(report["candidates"])) == (3, 0, 3)

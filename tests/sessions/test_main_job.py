@@ -3,7 +3,7 @@
 import json
 
 from support.api import ask_as_printed, bash, call, last_tool_output, proposing, say
-from support.client import allow, answering, deny, wait_until
+from support.client import allow, answering, deny, denying_slowly
 from support.world import PNPM, REPO
 
 
@@ -98,12 +98,8 @@ def test_a_chained_command_or_a_direct_write_is_put_to_the_user(host, world):
 
 
 def test_feedback_typed_into_a_hosted_denial_is_noticed(host, world):
-    def slowly(request):  # the client does not wait for the PermissionRequest hook, but a person takes longer
-        wait_until(lambda: any('"prompted":["' in path.read_text() for path in world.state("sessions").glob("*.json")))
-        return deny(request, "no, I meant uv")
-
     with host.session() as session:
-        session.send("add six", bash("touch pip-ran"), decide=slowly)
+        session.send("add six", bash("touch pip-ran"), decide=denying_slowly(world, "no, I meant uv"))
     assert [(signal["kind"], signal["quote"]) for signal in world.json("signals")] == [("denial", "no, I meant uv")]
 
 

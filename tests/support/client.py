@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from support.api import Json, MockApi, Turn
+from support.world import World
 
 Decider = Callable[[Json], Json]  # can_use_tool request -> allow(...) or deny(...)
 FAKE_KEY = "made-up-key-for-the-mock-api"
@@ -42,6 +43,16 @@ def allow(request: Json, **extra: Any) -> Json:
 
 def deny(request: Json, message: str = "Denied by the test.") -> Json:
     return {"behavior": "deny", "message": message}
+
+
+def denying_slowly(world: World, message: str) -> Decider:
+    """The client abandons the PermissionRequest hook once it has an answer. A person is slower than the hook."""
+
+    def decide(request: Json) -> Json:
+        wait_until(lambda: any('"prompted":["' in path.read_text() for path in world.state("sessions").glob("*.json")))
+        return deny(request, message)
+
+    return decide
 
 
 def answering(*labels: str) -> Decider:
