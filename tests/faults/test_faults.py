@@ -128,6 +128,13 @@ def test_unwritable_state_costs_one_line_and_neither_lessons_nor_guards(world):
     assert decision(world.tool("Bash", command="npm i x")) == "ask"
 
 
+def test_with_nowhere_to_remember_a_warning_each_hook_still_gives_one_line(world):
+    world.learn()
+    blocked = world.write("../file", "")
+    world.env.update(CLAUDE_CONFIG_DIR=str(blocked / "config"), TMPDIR=str(blocked / "tmp"))
+    assert told(world.prompt("no, I meant yarn")).count("oncetold:") == 1
+
+
 def test_an_unreadable_store_is_not_taken_for_an_empty_one(world):
     world.learn()
     (world.project / ".learnings" / "ERRORS.md").mkdir()

@@ -68,7 +68,10 @@ class Event:
 
 def warn_once(reply: Reply, session_id: str, problem: str) -> None:
     """Once a session for each cause. The mark is an empty file, which even a full disk will usually take."""
-    name = f"oncetold-told-{digest(session_id, places.local(), problem.partition(' (')[0])}"
+    cause = problem.partition(" (")[0]
+    if any(line.startswith(cause) for line in reply.for_user):
+        return
+    name = f"oncetold-told-{digest(session_id, places.local(), cause)}"
     spare = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
     folders = (places.local("warned"), spare)
     if any(os.path.lexists(os.path.join(folder, name)) for folder in folders):
