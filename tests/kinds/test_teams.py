@@ -50,6 +50,32 @@ def test_a_conflicted_merge_still_loads_and_is_repaired(clones, style):
     assert ours.run("doctor", "--check").returncode == 0 and "nothing to repair" in ours.bad_draft({"kind": "repair"})
 
 
+@pytest.mark.parametrize("committed_by", ["us", "them"])
+def test_a_conflict_inside_a_conflict_loads_and_is_repaired(clones, tmp_path, committed_by):
+    first, second, third = *clones, World(tmp_path / "third")
+    third.git("pull", "-q", first.project, "main")
+    third.learn(summary="Write dates as ISO.", pattern_key="docs.dates.format", keywords=["date"])
+    third.commit()
+    diverge(first, second)
+    merge(first, second, "diff3"), first.commit()
+    ours, theirs = (first, third) if committed_by == "us" else (third, first)
+    assert merge(ours, theirs, "diff3").returncode and ours.read().count("<<<<<<<") > 1
+    before = {row["summary"] for row in ours.json("list")}
+    assert len(before) == 5 and {TABS["summary"], SPACES["summary"]} < before
+    ours.save({"kind": "repair"})
+    assert {row["summary"] for row in ours.json("list")} == before
+    assert ours.git("grep", "-e", "<<<<<<<", "-e", "=======", check=False).stdout == ""
+    assert ours.run("doctor", "--check").returncode == 0
+
+
+def test_conflicts_that_cut_across_each_other_load_but_are_not_guessed_at(world):
+    first, second, third = (entry(f"L00{number}", f"Lesson {number}.", f"a.b.n{number}") for number in (1, 2, 3))
+    tangle = f"<<<<<<< HEAD\n<<<<<<< HEAD\n{first}=======\n{second}=======\n{third}>>>>>>> b\n"
+    world.write(".learnings/LEARNINGS.md", tangle + "<<<<<<< HEAD\n>>>>>>> a\n=======\n>>>>>>> b\n")
+    assert len(world.json("list")) == 3
+    assert "git merge --abort" in world.bad_draft({"kind": "repair"})
+
+
 def test_counts_survive_a_merge_without_conflict(clones):
     ours, theirs = clones
     for clone in clones:

@@ -54,6 +54,10 @@ class _Mender:
         self.undercounted = [lesson for lesson in self.lessons if lesson.count != (lesson.entry.count or 1)]
         labels = dict.fromkeys([*(lesson.label for lesson in self.lessons), history.PROJECT_FILE])
         self.found = {label: TextFile(self.project.read(label) or b"").text for label in labels}
+        for label, text in self.found.items():
+            if label != history.PROJECT_FILE and conflicts.is_tangled(text):
+                cure = "run `git merge --abort`, repair the branch that committed a conflict, and merge again"
+                raise Problem(f"{label} has conflicts that cut across each other; {cure}, or settle them by hand")
         self.texts = {label: conflicts.resolved(text) for label, text in self.found.items()}
         self.texts[history.PROJECT_FILE] = conflicts.union(self.found[history.PROJECT_FILE])
         for target in {RULES_FILE, *(name for lesson in self.lessons for name in lesson.entry.values("Promoted-To"))}:

@@ -13,25 +13,39 @@ _MARKER = re.compile(r"(<{7,}|\|{7,}|>{7,})(?: |$)|(={7,})$")
 _BOTH, _OURS, _BASE, _THEIRS = ">", "<", "|", "="
 _FOLLOWS = {_BOTH: _OURS, _OURS: _BASE + _THEIRS, _BASE: _THEIRS, _THEIRS: _BOTH}
 _MAX_SECTIONS = 30
+_MAX_DEPTH = 3  # of conflicts inside conflicts
 _LIFE = ("pending", "active", "promoted", "resolved", "implemented", "wont_fix", "archived")
 
 
 def sides(text: str) -> tuple[str, str] | None:
-    """The file as each branch had it. Git interleaves similar entries, so only whole sides can be parsed."""
+    """The file as each branch had it. Git interleaves similar entries, so only whole sides can be parsed.
+
+    A branch may have committed a conflict of its own, whose markers stay in its side.
+    """
     if "<<<<<<<" not in text:
         return None
-    lines, state, conflicted = lines_of(text), _BOTH, False
+    lines, state, conflicted, inner = lines_of(text), _BOTH, False, 0
     ours: list[str] = []
     theirs: list[str] = []
     for line, end in zip(lines, [*(line.start for line in lines[1:]), len(text)]):
-        if _MARKER.match(line.text) and line.text[0] in _FOLLOWS[state]:
-            state = line.text[0]
+        marker = line.text[0] if _MARKER.match(line.text) else None
+        if marker and not inner and marker in _FOLLOWS[state]:
+            state = marker
             conflicted = conflicted or not line.hidden  # markers that are all inside fences are a quotation
             continue
+        inner = max(0, inner + (marker == _OURS) - (marker == _BOTH))
         for side, name in ((ours, _OURS), (theirs, _THEIRS)):
             if state in (_BOTH, name):
                 side.append(text[line.start : end])
     return ("".join(ours), "".join(theirs)) if conflicted else None
+
+
+def is_tangled(text: str) -> bool:
+    """Whether one conflict cuts across another, so that there is no telling whose lines are whose."""
+    markers = "".join(line.text[0] for line in lines_of(text) if _MARKER.match(line.text))
+    for _ in range(_MAX_DEPTH):
+        markers = re.sub(r"<\|?=>", "", markers)
+    return "<" in markers and ">" in markers and sides(text) is not None
 
 
 def union(text: str) -> str:
@@ -39,9 +53,9 @@ def union(text: str) -> str:
     return "".join(line for line in text.splitlines(keepends=True) if not _MARKER.match(line.rstrip("\r\n")))
 
 
-def resolved(text: str) -> str:
-    both = sides(text)
-    return merge(*both) if both else text
+def resolved(text: str, depth: int = _MAX_DEPTH) -> str:
+    both = sides(text) if depth else None
+    return merge(*(resolved(side, depth - 1) for side in both)) if both else text
 
 
 def merge(ours: str, theirs: str, base: str = "") -> str:
