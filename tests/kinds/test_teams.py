@@ -76,6 +76,12 @@ def test_conflicts_that_cut_across_each_other_load_but_are_not_guessed_at(world)
     assert "git merge --abort" in world.bad_draft({"kind": "repair"})
 
 
+def test_a_lesson_is_not_saved_where_a_conflict_would_hide_it(world):
+    ours, theirs = entry("L001", "Ours.\n~~~", "a.b.ours"), entry("L002", "Theirs.\n~~~", "a.b.theirs")
+    world.write(".learnings/LEARNINGS.md", f"<<<<<<< HEAD\n{ours}=======\n{theirs}>>>>>>> b\n")
+    assert "open code fence" in world.bad_draft(PNPM)
+
+
 def test_counts_survive_a_merge_without_conflict(clones):
     ours, theirs = clones
     for clone in clones:

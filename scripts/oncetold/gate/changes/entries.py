@@ -44,6 +44,8 @@ class AddEntry(Change):
         new = parse_entries(result)
         if not is_lesson_file(self.path) or len(new) != len(old) + 1 or new[-1].id != self.id:
             raise Stale("the entry would not read back as one entry; look for an open code fence or comment")
+        if conflicts.sides(result) and all(entry.id != self.id for entry in parse_entries(conflicts.resolved(result))):
+            raise Stale("an open code fence inside a conflict would hide the entry; close it, then propose a repair")
         key = new[-1].pattern_key
         if twin := next((entry for entry in old if key and entry.pattern_key == key and ladder.is_live(entry)), None):
             raise Stale(f"{twin.id} has the same key by now, so this is a recurrence")
