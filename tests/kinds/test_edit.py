@@ -131,3 +131,41 @@ def test_one_signal_backs_one_open_proposal(world):
     world.prompt(PNPM["quote"])
     first = world.propose(PNPM)
     assert first["id"] in world.bad_draft(EDIT, quote=PNPM["quote"])
+
+
+@pytest.mark.parametrize("neighbour", ["export GITHUB_TOKEN=ghp_" + "aB3x9Qz7L" * 4, "password: " + "c0ffee12" * 4])
+@pytest.mark.parametrize("after", ["", "End.\n"])
+def test_a_secret_beside_the_passage_stays_out_of_the_history_and_undo_still_works(world, neighbour, after):
+    original = f"{neighbour}\nDrop me.\nMail a@mail.example.test\nEnd.\n"
+    world.write("play.md", original)
+    assert "private value" in world.bad_draft(EDIT, before=f"{neighbour[-8:]}\nDrop")
+    world.save(EDIT, before="Drop me.\n", after=after)
+    history = world.read(".learnings/history.jsonl")
+    assert neighbour[-6:] not in history and "a@mail" not in history
+    world.answer(world.json("undo"))
+    assert world.read("play.md") == original
+
+
+def test_a_place_that_has_moved_is_not_guessed_at(world):
+    world.write("play.md", "Ask a@mail.example.test\nDrop me.\nEnd.\n")
+    world.save(EDIT, before="Drop me.\n", after="")
+    world.write("play.md", "A new first line.\n" + world.read("play.md"))
+    assert "cannot be undone" in world.refused("undo")
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("sjis", "日本語の説明"), ("gbk", "说明文件"), ("cp1251", "текст")])
+def test_a_file_in_another_encoding_takes_only_ascii(world, encoding, text):
+    path = world.write("play.md", f"{text}\nOpen.\n".encode(encoding))
+    assert "UTF-8 first" in world.bad_draft(EDIT, before="Open.", after=text)
+    world.save(EDIT, before="Open.", after="Close.")
+    assert path.read_bytes() == f"{text}\nClose.\n".encode(encoding)
+
+
+def test_mixed_line_ends_inside_the_passage_are_kept(world):
+    world.write("play.md", "a\r\none\ntwo\r\nthree\nz\r\n")
+    world.save(EDIT, before="one\ntwo\nthree", after="one\nTWO\nthree")
+    assert world.read("play.md") == "a\r\none\nTWO\r\nthree\nz\r\n"
+
+
+def test_the_dialog_says_when_a_link_loses_its_host(world):
+    assert "kept as https://[HOST]/p/1" in str(world.propose(EDIT, link="https://wiki.corp.example.test/p/1")["ask"])

@@ -99,3 +99,38 @@ def test_a_due_claim_is_asked_about_once(world):
     world.out("note", "Stock will last", "--process", "weekly-brief")
     first, second = world.loaded(), world.loaded()
     assert "Stock will last" in first and "Prices" not in first and "held up" not in second
+
+
+def test_people_who_get_the_same_placeholder_are_told_apart(world):
+    world.write("other.md", "Write it.")
+    world.save(LOOP, process="other", load_in="other.md", owner="lead@mail.example.test")
+    world.out("verdict", "other", "--verdict", "off", "--source", "slack:Lead@mail.example.test")
+    assert "Conflict" in world.out("verdict", "other", "--verdict", "sound", "--source", "aide@mail.example.test")
+    assert "0% of 1" in world.out("stats") and "mail.example" not in world.everything_written()
+
+
+def test_a_reversal_is_a_new_point_and_is_flagged_in_its_turn(world):
+    old, new = "rank cash above delays", "rank delays above cash"
+    assert ["Flagged" in judge(world, "off", "--correction", said) for said in (old, new, old)] == [False, False, True]
+    world.save(CASH, correction=old)
+    assert "Flagged" not in judge(world, "off", "--correction", old)
+    assert f'Flagged: "{new}"' in judge(world, "off", "--correction", new)
+
+
+def test_a_reworded_correction_settles_the_verdicts_that_it_quotes(world):
+    correct_twice(world)
+    world.save(CASH, correction="Lead with liquidity.", quote="rank cash risks first")
+    assert "Flagged" not in recalled(world)
+
+
+def test_bare_verdicts_on_different_runs_do_not_conflict(world):
+    row = {"timestamp": clock.stamp(40), "assertion": LOOP["claim"], "verdict": "sound", "source": "chat"}
+    world.write(f"{FOLDER}/signals.jsonl", json.dumps(row) + "\n")
+    assert "Conflict" not in judge(world, "off", "--source", "assistant")
+
+
+def test_a_torn_log_and_a_commented_out_load_step_are_reported(world):
+    world.write(f"{FOLDER}/signals.jsonl", '{"timestamp": "20')
+    assert "1 damaged line" in judge(world) and "1 damaged line" in world.out("doctor")
+    world.write("brief.md", f"<!-- {world.read('brief.md')} -->")
+    assert "unwired" in world.out("doctor")

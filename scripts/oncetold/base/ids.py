@@ -24,5 +24,6 @@ def slug(text: str, limit: int = 60) -> str:
 
         pairs = [(unicodedata.normalize("NFKD", char)[0], char) for char in unicodedata.normalize("NFC", text)]
         text = "".join([bare if bare.isascii() else char for bare, char in pairs])
-    name = "-".join("".join([char if char.isalnum() else " " for char in text.casefold()]).split())
+    text = text.casefold().replace("c++", "cpp").replace("c#", "csharp")
+    name = "-".join("".join([char if char.isalnum() else " " for char in text]).split())
     return name.encode()[: 2 * limit].decode(errors="ignore")[:limit].strip("-")

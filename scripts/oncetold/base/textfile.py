@@ -22,6 +22,11 @@ class TextFile:
         self._errors = "surrogatepass" if self.encoding.startswith("utf-16") else "surrogateescape"
         self.text = body.decode(self.encoding, self._errors)
 
+    @property
+    def has_stray_bytes(self) -> bool:
+        """Then the encoding is only a guess, and may be one such as Shift-JIS."""
+        return any(ord(char) in _STRAY_BYTES for char in set(self.text))
+
     def can_hold(self, text: str) -> bool:
         try:
             text.encode(self.encoding, self._errors)

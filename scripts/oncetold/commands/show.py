@@ -77,7 +77,7 @@ def _loop(loop: Loop) -> None:
         words = " / ".join(one_line(text, 200) for text in (verdict.assertion, verdict.correction) if text)
         lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({verdict.source}): {words}")
     lines += [briefing.conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS:]]
-    lines += [f"{log.damaged} damaged lines in {loop.verdicts_file} were skipped."] if log.damaged else []
+    lines += log.damage
     print_lines([*lines, *map(briefing.flag_line, briefing.flagged_corrections(loop))])
 
 

@@ -14,7 +14,7 @@ from oncetold.policy.settings import denied_names
 from oncetold.reports import briefing
 from oncetold.stores.claims import Claims
 from oncetold.stores.loops import Loop, find_loop
-from oncetold.stores.verdicts import OFF, SOUND, VerdictLog, append_verdict
+from oncetold.stores.verdicts import OFF, SOUND, VerdictLog, append_verdict, named_privately
 
 _MAX_TEXT = 2000
 _REACTIONS = {**dict.fromkeys((SOUND, "up", "+1", "👍"), SOUND), **dict.fromkeys((OFF, "down", "-1", "👎"), OFF)}
@@ -42,9 +42,9 @@ def run(args: argparse.Namespace) -> None:
     texts = {name: getattr(args, name) for name in ("assertion", "correction", "source")}
     if too_long := [name for name, text in texts.items() if len(text) > _MAX_TEXT]:
         raise Problem(f"--{too_long[0]}: too long; keep it within {_MAX_TEXT:,} characters")
-    assertion, correction, source = (one_line(mask(text, names)) for text in texts.values())
+    assertion, correction = (one_line(mask(text, names)) for text in (args.assertion, args.correction))
     fields = {"assertion": assertion or claims.latest(loop.name) or loop.fact("claim"), "verdict": _REACTIONS[reaction]}
-    fields.update(correction=correction, source=source)
+    fields.update(correction=correction, source=named_privately(args.source, names))
     if expires := day_from("--expires", args.expires):
         fields["expires"] = expires
     _report(loop, append_verdict(loop, fields))
@@ -63,8 +63,9 @@ def _withdraw(loop: Loop, verdict_id: str) -> None:
 
 def _report(loop: Loop, verdict_id: str) -> None:
     flagged = [group for group in briefing.flagged_corrections(loop) if verdict_id in [item.id for item in group]]
-    conflicts = [pair for pair in VerdictLog(loop).conflicts() if verdict_id in [item.id for item in pair]]
-    lines = [*map(briefing.flag_line, flagged), *(briefing.conflict_line(*pair) for pair in conflicts)]
+    log = VerdictLog(loop)
+    conflicts = [pair for pair in log.conflicts() if verdict_id in [item.id for item in pair]]
+    lines = [*log.damage, *map(briefing.flag_line, flagged), *(briefing.conflict_line(*pair) for pair in conflicts)]
     print_lines([f"Recorded {verdict_id}.", *lines, *([] if flagged else _earlier_corrections(loop, verdict_id))])
 
 

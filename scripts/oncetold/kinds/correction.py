@@ -65,7 +65,13 @@ def _verdicts_behind(draft: Draft, process: loops.Loop, text: str) -> list[Verdi
             )
         draft.cleaned["verdicts"] = ids
         return named
-    fit = [(likeness(set(terms(text)), set(terms(group[0].correction))), group) for group in log.repeated()]
+    said = [set(terms(words)) for words in (text, draft.text("quote", required=False))]  # the text may be reworded
+    fit = [
+        (likeness(words, set(terms(verdict.correction))), group)
+        for group in reversed(log.repeated())
+        for verdict in group
+        for words in said
+    ]
     return max((pair for pair in fit if pair[0] >= 0.25), key=lambda pair: pair[0], default=(0, []))[1]
 
 

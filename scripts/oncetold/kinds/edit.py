@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 
 from oncetold.base import files, globs
 from oncetold.base.errors import Problem
 from oncetold.base.ids import digest
 from oncetold.base.textfile import TextFile, one_line, readable, with_newline
-from oncetold.gate.changes.text import Replace, find_passage
+from oncetold.gate.changes.text import Replace, find_passage, spot_of
 from oncetold.gate.proposal import ONE_OFF, Evidence, Proposal
 from oncetold.gate.queue import Queue
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
-from oncetold.masking import mask
+from oncetold.masking import mask, mask_bluntly
 from oncetold.policy.settings import Settings
 from oncetold.policy.targets import notes_folder
 from oncetold.stores import history, homes
@@ -22,7 +23,8 @@ from oncetold.stores.signals import Signal
 
 MAX_PASSAGE = 50_000
 WORTH_ASKING_AGAIN = 3
-_CONTEXT = 24
+_CONTEXT, _MAX_CONTEXT = 24, 1000
+_MASKING_MARGIN = 2000  # a secret is known by what stands before it, such as its label
 
 
 def edit(draft: Draft) -> Proposal:
@@ -35,6 +37,8 @@ def edit(draft: Draft) -> Proposal:
     notes = [] if is_high else _notes_on_a_pattern(draft, subject, evidence)
     if change.after != with_newline(draft.fields["after"]):
         notes.append("Private values in the new text were replaced by placeholders.")
+    if (link := draft.line("link", required=False)) != one_line(draft.unmasked("link", required=False, limit=600)):
+        notes.append(f"The link is kept as {link}, without its private parts. A page's title or path would stay whole.")
     draft.line("why", required=False)
     return Proposal(
         kind="edit",
@@ -45,7 +49,7 @@ def edit(draft: Draft) -> Proposal:
         evidence=evidence,
         notes=notes,
         answers="apply" if is_high else "pattern",
-        link=draft.line("link", required=False),
+        link=link,
     )
 
 
@@ -84,13 +88,12 @@ def _replacement(draft: Draft, target: str) -> Replace:
             else "is not in {}; copy it exactly"
         )
         raise Problem(f"before: the passage {cure.format(target)}")
-    if (masked := mask(before, draft.names)) != before:
-        cure = "which the history would copy; quote only the words beside it"
-        raise Problem(f"before: holds a private value ({one_line(masked, 200)}), {cure}")
+    if before not in mask(_surroundings(file.text, *found[0]), draft.names):
+        raise Problem("before: holds a private value, which the history would copy; quote only the words beside it")
     if after == before:
         raise Problem("after: is the same as before; there is nothing to change")
-    if not file.can_hold(after):
-        raise Problem(f"after: {target} is in {file.encoding}, which cannot hold this text; save it as UTF-8 first")
+    if not (after.isascii() or (file.can_hold(after) and not file.has_stray_bytes)):
+        raise Problem(f"after: {target} is not in an encoding that is sure to hold this text; save it as UTF-8 first")
     draft.cleaned.update(before=before, after=after)
     return _reversible(draft, Replace(target, before, after), file.text, found[0])
 
@@ -100,14 +103,19 @@ def _reversible(draft: Draft, change: Replace, text: str, span: tuple[int, int])
     new = change.apply(text)
     if change.after and len(find_passage(new, change.after)) == 1:
         return change
-    reach = _CONTEXT
-    while True:
+    reach, public = _CONTEXT, mask_bluntly(_surroundings(text, *span), draft.names)
+    while reach <= _MAX_CONTEXT:
         lead, trail = text[max(0, span[0] - reach) : span[0]].lstrip("\n"), text[span[1] :][:reach].rstrip("\r")
-        if mask(lead + trail, draft.names) != lead + trail:
-            return change
-        if reach > len(text) or len(find_passage(new, change.after, lead, trail)) == 1:
-            return Replace(change.path, change.before, change.after, lead, trail)
+        if with_newline(lead) + change.before + with_newline(trail) not in public:
+            break
+        if len(find_passage(new, change.after, lead, trail)) == 1:
+            return replace(change, lead=lead, trail=trail)
         reach *= 2
+    return replace(change, spot=spot_of(text, *span))
+
+
+def _surroundings(text: str, start: int, end: int) -> str:
+    return with_newline(text[max(0, start - _MASKING_MARGIN) : end + _MASKING_MARGIN])
 
 
 def _is_high(draft: Draft, settings: Settings, signals: list[Signal], evidence: Evidence, subject: str) -> bool:

@@ -17,6 +17,7 @@ from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
 from oncetold.rendering.templates import render
 from oncetold.stores import homes, loops
+from oncetold.stores.verdicts import named_privately
 
 _PROSE = (".md", ".mdc", ".markdown", ".txt", ".rst", ".prompt", "")
 _INDEX = f"{LEARNINGS}/INDEX.md"
@@ -27,6 +28,7 @@ def loop(draft: Draft) -> Proposal:
     if not name:
         raise Problem("process: needs letters or digits, such as weekly-brief")
     facts = {field: draft.line(field) for field in ("claim", "cadence", "owner")}
+    facts["owner"] = draft.keep("owner", named_privately(draft.unmasked("owner", 600), draft.names))
     facts.update(surface=draft.choice("surface", loops.SURFACES), load_in=draft.target("load_in"))
     wiring, candidate = _load_step(draft, name, facts["load_in"]), draft.line("skill_candidate", required=False)
     known = next((other for other in loops.loops_of(draft.project) if other.name == name), None)

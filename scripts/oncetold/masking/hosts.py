@@ -17,11 +17,14 @@ PUBLIC_DOMAINS = (
     "stripe.com terraform.io twitter.com typescriptlang.org ubuntu.com unpkg.com vercel.com w3.org wikipedia.org "
     "astral.sh bun.sh deno.com eslint.org jestjs.io kotlinlang.org mongodb.com mysql.com nginx.org numpy.org php.net "
     "playwright.dev prettier.io prisma.io pytorch.org ruby-lang.org svelte.dev tailwindcss.com vite.dev vuejs.org "
+    "apnews.com bbc.co.uk bbc.com bloomberg.com cnn.com economist.com europa.eu ft.com gov.uk merriam-webster.com "
+    "nature.com nih.gov nytimes.com reuters.com sec.gov theguardian.com tiktok.com who.int wsj.com "
     "x.com yarnpkg.com youtube.com localhost"
 )
 PUBLIC_HOSTS = (
     "api.slack.com api.telegram.org atlassian.com docs.rs example.com example.net example.org fly.io gcr.io github.io "
     "heroku.com hooks.slack.com host.docker.internal hubspot.com linear.app medium.com netlify.com notion.so "
+    "airtable.com asana.com canva.com dropbox.com mailchimp.com monday.com substack.com trello.com zapier.com "
     "outlook.com s3.amazonaws.com salesforce.com sentry.io shopify.com slack.com supabase.com zoom.us"
 )
 # Last labels that mark a host wherever they stand, and those that are also words or file types.

@@ -53,9 +53,10 @@ def flagged_corrections(loop: Loop) -> list[list[Verdict]]:
 
 
 def flag_line(group: list[Verdict]) -> str:
-    said = f'"{one_line(group[-1].correction, 300)}"'
+    said = " / ".join(dict.fromkeys(f'"{one_line(verdict.correction, 300)}"' for verdict in group[-3:]))
     ids = ", ".join(verdict.id for verdict in group[-10:])
-    return f"Flagged: {said} was given {len(group)} times ({ids}). Offer it as a `correction`."
+    advice = "If it is one point, offer it as a `correction`, with `replaces` if it changes an approved one."
+    return f"Flagged: {said} was given {len(group)} times ({ids}). {advice}"
 
 
 def conflict_line(own: Verdict, other: Verdict) -> str:

@@ -7,6 +7,7 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
 from oncetold import __version__
 from oncetold.base import files, places
@@ -24,6 +25,7 @@ from oncetold.stores.lessons import Library
 from oncetold.stores.loops import loops_of
 from oncetold.stores.sessions import told_notes
 from oncetold.stores.signals import SignalLog
+from oncetold.stores.verdicts import VerdictLog
 
 Finding = tuple[bool, str]  # whether all is well, and the line that says so
 _REPAIR = 'propose a repair: ask Claude, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
@@ -70,7 +72,7 @@ def _words_in(line: str) -> str:
         parts = [row, *map(dict, row.get("changes", []))]
     except (ValueError, TypeError, RecursionError):
         return line
-    names = ("summary", "quote", "assertion", "correction", "text", "line", "before", "after")
+    names = ("summary", "quote", "assertion", "correction", "text", "line", "before", "after", "lead", "trail")
     return "\n".join(str(part[name]) for part in parts for name in names if part.get(name))
 
 
@@ -131,6 +133,8 @@ def stores(project: Project) -> Iterator[Finding]:
     if not library.problems and library.history.damaged:
         faults.append(f"{history.FILE} has {counted(library.history.damaged, 'damaged line')}; restore it from git.")
     for loop in loops_of(project):
+        with suppress(Problem, OSError):  # a log that cannot be read is among the committed faults
+            faults += VerdictLog(loop).damage
         if not loop.is_wired():
             cure = f"propose the loop again, or have it run `oncetold recall --process {loop.name}`"
             faults.append(f"Loop {loop.name} is unwired: {loop.fact('load_in')} has lost its load step; {cure}.")

@@ -64,6 +64,8 @@ def _last_day(line: str) -> str:
 
 
 def loads_corrections(text: str, name: str) -> bool:
+    shown, *commented = text.split("<!--")
+    text = shown + "".join([part.split("-->", 1)[-1] for part in commented])
     calls = " ".join(text.replace("--process=", "--process ").split()).split("recall --process ")[1:]
     called = any(slug(call.partition(" ")[0].lstrip("`'\"").partition("`")[0]) == name for call in calls)
     return called or f"loops/{name}/corrections.md" in text

@@ -7,9 +7,13 @@ import re
 from dataclasses import dataclass
 
 from oncetold.base.errors import Stale
+from oncetold.base.ids import digest
 from oncetold.base.textfile import newline_of, with_newline
 from oncetold.gate.changes.base import Change, Desk, signed
 from oncetold.parsers import rules, splice
+
+_LINE_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
+_AROUND_A_SPOT = 80
 
 
 @dataclass(frozen=True)
@@ -87,23 +91,31 @@ class Replace(Change):
     after: str
     lead: str = ""  # the text on either side, which stays
     trail: str = ""
+    spot: str = ""  # from `spot_of`, where that text is too private to store
 
     def apply(self, text: str | None) -> str:
         start, end = self._span(text or "")
         text = text or ""
-        passage = text[start:end]
-        newline = newline_of(passage if "\n" in with_newline(passage) else text)
-        return text[:start] + with_newline(self.after, newline) + text[end:]
+        own_ends = re.findall(_LINE_END, text[start:end])
+        ends, usual = iter(own_ends), newline_of("".join(own_ends) or text)
+        return text[:start] + re.sub(_LINE_END, lambda _: next(ends, usual), self.after) + text[end:]
 
     def _span(self, text: str) -> tuple[int, int]:
         if not (self.lead or self.before or self.trail or text):
             return 0, 0
+        if span := self._span_at_spot(text):
+            return span
         found = find_passage(text, self.before, self.lead, self.trail)
         if not found and self.before and (self.lead or self.trail):
             found = find_passage(text, self.before)  # an edit beside the passage is no reason to refuse
         if len(found) != 1:
             raise Stale("the passage occurs more than once" if found else "the passage is not in the file")
         return found[0]
+
+    def _span_at_spot(self, text: str) -> tuple[int, int] | None:
+        offset = self.spot.partition(" ")[0][:12]
+        match = offset.isdecimal() and re.compile(_pattern_for(self.before)).match(text, int(offset))
+        return match.span() if match and spot_of(text, *match.span()) == self.spot else None
 
     def describe(self) -> list[str]:
         before, after = self.before.splitlines(), self.after.splitlines()
@@ -113,17 +125,23 @@ class Replace(Change):
         return ["…" if line.startswith("@@") else f"{line[0]} {line[1:]}".rstrip() for line in diff]
 
     def inverse(self) -> Change:
-        return Replace(self.path, self.after, self.before, self.lead, self.trail)
+        return Replace(self.path, self.after, self.before, self.lead, self.trail, self.spot)
 
 
 def find_passage(text: str, passage: str, lead: str = "", trail: str = "") -> list[tuple[int, int]]:
     """The first two places where it stands, overlapping ones included."""
-    lead, passage, trail = (
-        r"(?:\r\n|(?<!\r)\n|\r(?!\n))".join(map(re.escape, with_newline(part).split("\n")))
-        for part in (lead, passage, trail)
-    )
+    lead, passage, trail = map(_pattern_for, (lead, passage, trail))
     matches = re.finditer(f"(?={lead}({passage}){trail})", text)
     return [match.span(1) for match, _ in zip(matches, range(2))]
+
+
+def spot_of(text: str, start: int, end: int) -> str:
+    """An offset, and a fingerprint of the text on either side that is too short to give any of it away."""
+    return f"{start} {digest(text[:start][-_AROUND_A_SPOT:], text[end:][:_AROUND_A_SPOT])[-4:]}"
+
+
+def _pattern_for(passage: str) -> str:
+    return _LINE_END.join(map(re.escape, with_newline(passage).split("\n")))
 
 
 def rewrite(path: str, old: str, new: str) -> Replace:
