@@ -1,6 +1,6 @@
 import re
 
-from support.world import PNPM, context, entry, told
+from support.world import NPM_GUARD, PNPM, context, decision, entry, told
 
 FILLER = "Mind the procedure that applies to shelf {n}. " + "x" * 150
 
@@ -78,6 +78,20 @@ def test_subfolders_and_worktrees_are_one_project_and_namesakes_are_not(world):
     tree.learn(summary="On the branch.", pattern_key="a.b.c")
     tree.save(PNPM, quote="again")
     assert "On the branch" in tree.read() and "On the branch" not in world.read() and "Count: 2" in world.read()
+
+
+def test_a_worktree_follows_what_the_main_checkout_decides_about_a_lesson_that_both_hold(world):
+    old = world.learn()
+    world.commit()
+    world.git("worktree", "add", "-q", world.home / "tree")
+    tree = world.at(world.home / "tree")
+    world.save(NPM_GUARD, lesson=old)
+    assert decision(tree.tool("Bash", command="npm i zod")) == "deny"
+    tree.learn(summary="On the branch.", pattern_key="a.b.c")
+    world.save(PNPM, summary="Use bun.", action="Run `bun add`.", supersedes=old, quote="bun now")
+    assert "Use bun" in tree.loaded() and old not in tree.loaded() and "repair" not in tree.loaded()
+    assert decision(tree.tool("Bash", command="npm i left-pad")) is None
+    assert len({row["id"] for row in tree.json("list")}) == 3
 
 
 def test_hooks_and_commands_agree_in_a_folder_without_git(world):

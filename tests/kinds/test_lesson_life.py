@@ -216,3 +216,13 @@ def test_a_superseded_lesson_is_not_revived_beside_its_successor(world):
     old = world.learn()
     world.save(BUN, supersedes=old)
     assert "has this key now" in world.bad_draft({"kind": "revise", "lesson": old, "status": "active"})
+
+
+def test_an_undo_gives_back_the_very_bytes(world):
+    original = entry("L001", "Café first.", "a.b.c", Recurrence_Count=1).replace("\n\n---", "\n- See Also:\n\n---")
+    path = world.write(".learnings/LEARNINGS.md", original.encode("cp1252"))
+    recurrence = {"kind": "recur", "lesson": "L001", "quote": "again"}
+    for draft in (recurrence, {**PNPM, "supersedes": "L001"}, {**PNPM, "summary": "Use → é.", "quote": "arrows"}):
+        world.save(draft)
+        world.answer(world.json("undo"))
+        assert path.read_bytes() == original.encode("cp1252")

@@ -144,3 +144,47 @@ def test_a_rule_does_not_outlive_a_lesson_archived_on_another_branch(clones):
     ours.commit(), theirs.commit(), merge(ours, theirs)
     ours.save({"kind": "repair"})
     assert not (ours.project / ".claude").exists() and ours.run("doctor", "--check").returncode == 0
+
+
+@pytest.mark.parametrize("style", ["merge", "diff3"])
+@pytest.mark.parametrize("superseded_by", [0, 1])
+def test_a_repair_gives_no_lesson_the_lines_of_another(clones, style, superseded_by):
+    for clone in clones:
+        clone.save(PNPM, quote=f"pnpm, in {clone.root.name}")
+    old = clones[0].json("list")[0]["id"]
+    clones[superseded_by].save(PNPM, summary="Use bun.", supersedes=old, trigger="a new package", quote="bun now")
+    for clone in clones:
+        clone.commit()
+    assert merge(*clones, style).returncode
+    clones[0].save({"kind": "repair"})
+    text = clones[0].out("show", old).partition("History:")[0]
+    assert "archived" in text and "Count: 3" in text and "Supersedes" not in text and "Trigger" not in text
+    assert clones[0].read().count("Trigger: a new package") == 1
+
+
+def test_the_merge_driver_does_not_join_two_rewordings(clones):
+    ours, theirs = clones
+    ours.out("merge-driver", "--install")
+    for clone, summary in ((ours, "Always use npm."), (theirs, "Never use npm.")):
+        clone.save({"kind": "revise", "lesson": PNPM["pattern_key"], "summary": summary})
+        clone.commit()
+    assert merge(ours, theirs).returncode and "repair" in ours.loaded()
+    assert [row["summary"] for row in ours.json("list")] == ["Always use npm.", "Never use npm."]
+
+
+@pytest.mark.parametrize("citing", [(0,), (1,), (0, 1)])
+def test_the_merge_driver_leaves_no_reference_pointing_at_the_wrong_lesson(clones, citing):
+    clones[0].out("merge-driver", "--install")
+    for number, (clone, lesson) in enumerate(zip(clones, (TABS, SPACES))):
+        new = clone.learn(**lesson)
+        if number in citing:
+            clone.learn(type="error", summary=f"Error {number}.", pattern_key=f"a.error.n{number}", see_also=[new])
+        clone.commit()
+    assert merge(*clones).returncode == 0
+    if len(citing) == 2:
+        clones[0].save({"kind": "repair"})
+    ids = {row["summary"]: row["id"] for row in clones[0].json("list")}
+    assert len(set(ids.values())) == len(ids)
+    for number in citing:
+        cited = ids[(TABS, SPACES)[number]["summary"]]
+        assert f"See Also: {cited}" in clones[0].out("show", f"a.error.n{number}")

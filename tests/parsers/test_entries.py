@@ -160,3 +160,11 @@ def test_rules_come_out_in_any_order_leaving_the_file_as_it_was():
         for rule in rng.sample(added, 3):
             text = rules.without_rule(text, rule)
         assert text == original
+
+
+@pytest.mark.parametrize("day", ["20 February 2026:", "Feb 20th, 2026 —", "20/02/2026", "[20.2.2026]", "\ufeff"])
+@pytest.mark.parametrize("status", ["\u00a0active", " Active <!-- checked -->"])
+def test_headings_and_statuses_as_people_type_them(day, status):
+    heading = "\ufeff## [L001] Title" if day == "\ufeff" else f"## {day} Title"
+    (found,) = parse_entries(f"# Notes\n## March of the 2026 plans\n{heading}\n**Status**:{status}\n")
+    assert (found.title, found.status) == ("Title", "active")

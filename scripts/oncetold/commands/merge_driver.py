@@ -15,8 +15,10 @@ from oncetold.gate.changes.base import Desk
 from oncetold.gate.changes.text import Append
 from oncetold.install.launcher import write_launcher
 from oncetold.parsers import conflicts
-from oncetold.parsers.entries import id_stem, renamed
+from oncetold.parsers.entries import Entry, id_stem, renamed
 from oncetold.stores.homes import FILES
+
+_INCOMING = "GITHEAD_"  # a merge, but not a rebase, names the other commit in a variable that starts so
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,34 +26,47 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--install", action="store_true", help="switch it on in this clone")
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     if args.install:
-        return _install(find_project())
+        _install(find_project())
+        return 0
     if len(args.versions) != 3:
         raise Problem("git runs this with three files; to switch it on, run `oncetold merge-driver --install`")
     base, ours, theirs = (TextFile(files.read(path) or b"") for path in args.versions)
+    if conflicts.disagree(ours.text, theirs.text, base.text):
+        labels = ("-L", "ours", "-L", "base", "-L", "theirs")
+        subprocess.run(["git", "merge-file", *labels, args.versions[1], args.versions[0], args.versions[2]])
+        return 1
     merged = conflicts.merge(*_with_unique_ids(ours.text, theirs.text, base.text), base.text)
     with open(args.versions[1], "wb") as file:
         file.write(ours.encode(merged))
-    return None
+    return 0
 
 
 def _with_unique_ids(ours: str, theirs: str, base: str) -> tuple[str, str]:
-    """A promoted lesson keeps its id, which its rule in another file cites. If both are promoted, a repair does it."""
+    """A driver sees one file, so a lesson that another file cites keeps its id. If both are cited, a repair does it."""
     desk = Desk(find_project(), also_taken=ours + theirs)
     own, other = conflicts.by_name(ours, base), conflicts.by_name(theirs, base)
     holders = {entry.id: name for name, entry in own.items()}
     inherited = conflicts.by_name(base, base)
+    incoming = next((name.removeprefix(_INCOMING) for name in os.environ if name.startswith(_INCOMING)), "")
     for name, entry in other.items():
         if name in own or name in inherited or holders.get(entry.id) in inherited.keys() - other.keys():
             continue  # one lesson, reworded on one side
         if not entry.id or entry.id not in holders:
             continue
-        if entry.status != "promoted":
+        if not _is_cited_elsewhere(entry, incoming):
             theirs = renamed(theirs, entry.id, desk.next_id(id_stem(entry.id), personal=False))
-        elif own[holders[entry.id]].status != "promoted":
+        elif not _is_cited_elsewhere(own[holders[entry.id]], "HEAD"):
             ours = renamed(ours, entry.id, desk.next_id(id_stem(entry.id), personal=False))
     return ours, theirs
+
+
+def _is_cited_elsewhere(entry: Entry, commit: str) -> bool:
+    if entry.status == "promoted" or not commit:
+        return entry.status == "promoted"
+    search = ["git", "grep", "-lwF", "-e", entry.id or "", commit, "--", "*.md"]
+    return len(subprocess.run(search, capture_output=True).stdout.splitlines()) > 1
 
 
 def _install(project: Project) -> None:

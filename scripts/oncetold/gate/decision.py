@@ -21,7 +21,7 @@ from oncetold.stores import history, staging
 from oncetold.stores.declined import Declined
 from oncetold.stores.homes import is_lesson_file
 from oncetold.stores.lessons import Library, marks_of
-from oncetold.stores.sessions import current_session_id
+from oncetold.stores.sessions import current_session_id, worktree_notes
 from oncetold.stores.signals import REJECTED, SignalLog
 
 _MERGED_AS_A_UNION = (history.FILE, "INDEX.md", "signals.jsonl", "corrections.md")
@@ -73,6 +73,8 @@ def _accept(queue: Queue, proposal: Proposal) -> Outcome:
     marks = [mark for file in plan.files for mark in _new_marks(file)]
     row = _history_row(plan, proposal)
     _record(plan, row, history.home_for(proposal.changes[0].path))
+    if project.main != project.root and (new_ids := plan.new_names):
+        worktree_notes(project).add("ids", *new_ids)
     journal.commit(project, plan.files, proposal.id, proposal.evidence.signals, marks)
     saved = f"Saved: {row['summary']} ({written})"
     return Outcome(saved, " ".join([f"{saved}. The change is {row['id']}.", *_flags_raised(project, proposal)]))

@@ -46,6 +46,10 @@ class Plan:
             named = {name: self.named(value) for name, value in vars(change).items() if isinstance(value, str)}
             self.changes.append(self.add(replace(change, **named)))
 
+    @property
+    def new_names(self) -> list[str]:
+        return list(self._names.values())
+
     def named(self, text: str) -> str:
         for stand_in, name in self._names.items():
             text = text.replace(stand_in, name)

@@ -12,6 +12,7 @@ from oncetold.parsers.markdown import lines_of
 _MARKER = re.compile(r"(<{7,}|\|{7,}|>{7,})(?: |$)|(={7,})$")
 _BOTH, _OURS, _BASE, _THEIRS = ">", "<", "|", "="
 _FOLLOWS = {_BOTH: _OURS, _OURS: _BASE + _THEIRS, _BASE: _THEIRS, _THEIRS: _BOTH}
+_Side = dict[int, str]  # its lines, by their number in the conflicted file
 _MAX_SECTIONS = 30
 _MAX_DEPTH = 3  # of conflicts inside conflicts
 _LIFE = ("pending", "active", "promoted", "resolved", "implemented", "wont_fix", "archived")
@@ -22,11 +23,16 @@ def sides(text: str) -> tuple[str, str] | None:
 
     A branch may have committed a conflict of its own, whose markers stay in its side.
     """
+    split = _split(text)
+    return split and ("".join(split[0].values()), "".join(split[1].values()))
+
+
+def _split(text: str) -> tuple[_Side, _Side] | None:
     if "<<<<<<<" not in text:
         return None
     lines, state, conflicted, inner = lines_of(text), _BOTH, False, 0
-    ours: list[str] = []
-    theirs: list[str] = []
+    ours: _Side = {}
+    theirs: _Side = {}
     for line, end in zip(lines, [*(line.start for line in lines[1:]), len(text)]):
         marker = line.text[0] if _MARKER.match(line.text) else None
         if marker and not inner and marker in _FOLLOWS[state]:
@@ -36,8 +42,24 @@ def sides(text: str) -> tuple[str, str] | None:
         inner = max(0, inner + (marker == _OURS) - (marker == _BOTH))
         for side, name in ((ours, _OURS), (theirs, _THEIRS)):
             if state in (_BOTH, name):
-                side.append(text[line.start : end])
-    return ("".join(ours), "".join(theirs)) if conflicted else None
+                side[line.number] = text[line.start : end]
+    return (ours, theirs) if conflicted else None
+
+
+def _without_borrowed_lines(side: _Side, other: _Side) -> str:
+    """Git may align the end of an entry with the end of the other branch's new one, which lends it that one's lines."""
+    here, there = _owners(side), _owners(other)
+    versions = {(name, other[number].strip()) for number, name in there.items()}
+    names = set(there.values())
+    shared = (number for number, name in here.items() if name in names and there.get(number, name) != name)
+    borrowed = {number for number in shared if (here[number], side[number].strip()) not in versions}
+    return "".join(line for number, line in side.items() if number not in borrowed)
+
+
+def _owners(side: _Side) -> dict[int, str]:
+    """The name of the entry that each line is in, headings aside."""
+    numbers, entries = dict(enumerate(side, 1)), by_name("".join(side.values()), "")
+    return {numbers[line.number]: name for name, entry in entries.items() for line in entry.lines[1:]}
 
 
 def is_tangled(text: str) -> bool:
@@ -54,8 +76,10 @@ def union(text: str) -> str:
 
 
 def resolved(text: str, depth: int = _MAX_DEPTH) -> str:
-    both = sides(text) if depth else None
-    return merge(*(resolved(side, depth - 1) for side in both)) if both else text
+    split = _split(text) if depth else None
+    if not split:
+        return text
+    return merge(*(resolved(_without_borrowed_lines(*pair), depth - 1) for pair in (split, split[::-1])))
 
 
 def merge(ours: str, theirs: str, base: str = "") -> str:
@@ -77,6 +101,19 @@ def merge(ours: str, theirs: str, base: str = "") -> str:
         merged = splice.insert(merged, entries[0].lines[0].start if entries else len(merged), "\n".join(loose) + "\n\n")
     added = [entry.text for name, entry in other.items() if name not in mine and not _same_text(entry, old.get(name))]
     return splice.with_entry(merged, "\n\n---\n\n".join(added)) if added else merged
+
+
+def disagree(ours: str, theirs: str, base: str) -> bool:
+    """Whether both sides reworded one part of a lesson, so that a merge would say what neither approved."""
+    mine, other, old = (by_name(text, base) for text in (ours, theirs, base))
+    versions = [(mine[name], other[name], entry) for name, entry in old.items() if name in mine and name in other]
+    wordings = [[(entry.summary, entry.action, _guard_of(entry)) for entry in three] for three in versions]
+    return any(len(set(part)) == 3 for three in wordings for part in zip(*three))
+
+
+def _guard_of(entry: Entry) -> str:
+    section = entry.section("Guard")
+    return section.text if section else ""
 
 
 def by_name(text: str, base: str) -> dict[str, Entry]:

@@ -10,6 +10,8 @@ from oncetold.base.errors import Problem
 
 YEAR_FIRST = r"(\d{4})[-/.年]?(\d\d|(?<=\D)\d)[-/.月]?(\d\d?)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH, _DAY = rf"(?i:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?", r"\d\d?(?:st|nd|rd|th)?"
+YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]|(?:{_DAY} {_MONTH}|{_MONTH} {_DAY}),? )(?:19|20)\d\d"
 
 
 def iso_date(text: str) -> str:

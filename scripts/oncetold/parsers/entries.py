@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from oncetold.base.textfile import readable
-from oncetold.parsers.dates import YEAR_FIRST, iso_date
+from oncetold.parsers.dates import YEAR_FIRST, YEAR_LAST, iso_date
 from oncetold.parsers.markdown import Line, content_end, lines_of
 
 HEAD_FIELDS = ("Logged", "Priority", "Status", "Area")
@@ -19,7 +19,7 @@ SUMMARY_TITLES = ("Summary", "Requested Capability")
 ACTION_TITLES = ("Suggested Action", "Suggested Fix", "Suggested Implementation", "Action", "Fix", "Solution")
 
 _NAMES = "|".join(re.sub("[- ]", "[-_ ]?", name) for name in (*HEAD_FIELDS, *METADATA_FIELDS, "Summary"))
-_LABEL = rf"(?P<bold>\*\*|__|\*)?(?P<name>{_NAMES})(?:(?P=bold) ?[:：]| ?[:：](?(bold)(?P=bold)))[ \t]*"
+_LABEL = rf"(?P<bold>\*\*|__|\*)?(?P<name>{_NAMES})(?:(?P=bold) ?[:：]| ?[:：](?(bold)(?P=bold)))[ \t\u00a0\u3000]*"
 _FIELD = re.compile(rf"(?: {{0,3}}|[ \t]*[-*+][ \t]+){_LABEL}", re.IGNORECASE)
 _NEXT_FIELD = re.compile(rf"(?: ?[|·,;] ?| )(?=\*\*){_LABEL}", re.IGNORECASE)
 _ID = re.compile(
@@ -31,7 +31,8 @@ _ID = re.compile(
     )(?![A-Za-z0-9])[*`]{0,2}[\]】]?[*`]{0,2}""",
     re.VERBOSE,
 )
-_DATED = re.compile(rf"[\[*]{{0,3}}(?=(?:19|20)\d\d){YEAR_FIRST}日?(?:[T ]\d\d:\d\d(?::\d\d)?Z?)?(?!\d)[\]*]{{0,3}}")
+_DAY = rf"(?:(?=(?:19|20)\d\d){YEAR_FIRST}日?|{YEAR_LAST})"
+_DATED = re.compile(rf"[\[*]{{0,3}}{_DAY}(?:[T ]\d\d:\d\d(?::\d\d)?Z?)?(?!\d)[\]*]{{0,3}}")
 _ESCAPED = re.compile(
     r"^([^\S\n]*)\\(?=[#`~<>=|*_+-])|(?<=<)\\(?=!--)|(?<=[\w*] )\\(?=[:：])|(?<=[\w*])\\(?=[:：])", re.M
 )
@@ -89,11 +90,14 @@ class Entry:
 
     @cached_property
     def status(self) -> str | None:
-        return self.value("Status").strip("`* ").lower() or None
+        return self._keyword("Status")
 
     @property
     def priority(self) -> str | None:
-        return self.value("Priority").strip("`* ").lower() or None
+        return self._keyword("Priority")
+
+    def _keyword(self, name: str) -> str | None:
+        return self.value(name).partition("<!--")[0].strip("`* ").lower() or None
 
     @property
     def pattern_key(self) -> str | None:

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\u00a0\u3000]+|(?=\[))(.*)")
+_HEADING = re.compile(r"[ \ufeff]{0,3}(#{1,6})(?:[ \t\u00a0\u3000]+|(?=\[))(.*)")
 _FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
 _RULE = re.compile(r" {0,3}(?:-{3,}|\*{3,}|_{3,})[ \t]*")
 _LONGEST_FENCE = 10

@@ -18,7 +18,8 @@ def with_field(text: str, entry: Entry, name: str, value: str | None) -> str:
         return text[: above.end] + text[found.line.end :]
     if found and value is not None:
         gap = " " if value and text[found.start - 1] in ":*" else ""
-        return text[: found.start] + gap + value + text[found.end :]
+        lead = text[: found.start] if value else text[: found.start].removesuffix(" ")
+        return lead + gap + value + text[found.end :]
     if value is None:
         return text
     metadata = entry.section("Metadata")

@@ -75,7 +75,7 @@ def _read(value: str) -> str:
 def _program(pattern: str) -> str:
     """A part of the program's name that any script which runs it must hold."""
     first = pattern.replace("\\", "/").replace("'", "").replace('"', "").split() or [""]
-    return first[0].rpartition("/")[2].lower().removesuffix(".exe")
+    return first[0].rpartition("/")[2].lower().partition(".")[0]
 
 
 def _comparable(text: str) -> str:

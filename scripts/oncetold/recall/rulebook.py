@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from oncetold.base.project import MAIN
 from oncetold.parsers import rules
 from oncetold.recall.instructions import text_or_nothing
 from oncetold.stores.lessons import Lesson, Library
@@ -55,7 +56,7 @@ class Rulebook:
         return [
             (lesson, label, line)
             for lesson in self.library.lessons
-            if lesson.entry.field("Promoted-To")
+            if lesson.entry.field("Promoted-To") and not lesson.label.startswith(MAIN)
             for label, line in self.rules_of(lesson)
             if lesson.entry.status == "archived" or rules.mark(lesson.name) not in line
         ]

@@ -29,6 +29,7 @@ class History:
     def __init__(self, project: Project) -> None:
         by_id: dict[str, Row] = {}
         self.damaged = 0
+        self._ids_in: dict[str, set[str]] = defaultdict(set)
         for label in history_files(project):
             try:
                 rows, damaged = jsonl.parse(project.read(label))
@@ -37,6 +38,7 @@ class History:
             whole = [row for row in rows if _is_whole(row)]
             self.damaged += len(damaged) + len(rows) - len(whole)
             by_id.update((row["id"], row) for row in whole)
+            self._ids_in[label] = {row["id"] for row in whole}
         self.rows = sorted(by_id.values(), key=lambda row: row["at"])
         self.undone = {row["undoes"] for row in self.rows if isinstance(row.get("undoes"), str)}
         self._about: dict[str, list[Row]] = defaultdict(list)
@@ -49,6 +51,11 @@ class History:
 
     def standing(self, identity: str) -> list[Row]:
         return [row for row in self.about(identity) if row["id"] not in self.undone]
+
+    def is_ahead(self, checkout: str, other: str, identity: str) -> bool:
+        """Whether one checkout has accepted a change to this lesson that the other lacks. Both are label prefixes."""
+        has, lacks = self._ids_in[checkout + PROJECT_FILE], self._ids_in[other + PROJECT_FILE]
+        return any(row["id"] in has and row["id"] not in lacks for row in self.about(identity))
 
     def find(self, name: str) -> Row:
         """By its own id, or by that of the proposal that it came from."""

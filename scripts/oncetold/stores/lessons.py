@@ -102,10 +102,20 @@ class Library:
         if conflicts.sides(text):
             self.conflicted.append(label)
         found = lessons_in(text, label)
-        if label.startswith(MAIN):  # a worktree's own copy of a lesson wins
-            own = {lesson.entry.identity for lesson in self.lessons if not lesson.label.startswith(MAIN)}
-            found = [lesson for lesson in found if lesson.entry.identity not in own]
-        self.lessons += found
+        self.lessons = self._with_main_checkouts(found) if label.startswith(MAIN) and found else self.lessons + found
+
+    def _with_main_checkouts(self, found: list[Lesson]) -> list[Lesson]:
+        """A worktree's own copy of a lesson wins, unless the main checkout alone has changed it, or has retired it."""
+        own = {lesson.entry.identity for lesson in self.lessons if not lesson.label.startswith(MAIN)}
+        newer = {
+            identity
+            for lesson in found
+            if (identity := lesson.entry.identity) in own
+            and self.history.is_ahead(MAIN, "", identity)
+            and not (lesson.live and self.history.is_ahead("", MAIN, identity))
+        }
+        kept = [lesson for lesson in self.lessons if lesson.entry.identity not in newer]
+        return kept + [lesson for lesson in found if lesson.entry.identity in newer or lesson.entry.identity not in own]
 
     def _count_recurrences(self) -> None:
         history = self.history
@@ -137,6 +147,7 @@ class Library:
         if not found:
             keyed = [lesson for lesson in self.lessons if wanted and lesson.key == wanted]
             found = [lesson for lesson in keyed if lesson in self.in_force] or keyed
+        found = [lesson for lesson in found if not lesson.label.startswith(MAIN)] or found
         if not found:
             raise Problem(f"no lesson is called {one_line(name, 80)!r}; `oncetold list` shows the ids")
         if len(found) > 1:

@@ -97,3 +97,8 @@ def session_notes(project: Project, session_id: str) -> Notes:
 def told_notes(project: Project) -> Notes:
     """What the user has been told about this project, so that it is said once."""
     return Notes(project, "told.json")
+
+
+def worktree_notes(project: Project) -> Notes:
+    """What was saved in linked worktrees, whose files the other checkouts do not read, so that no id is used twice."""
+    return Notes(project, "worktrees.json")

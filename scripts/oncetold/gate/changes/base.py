@@ -14,6 +14,7 @@ from oncetold.base.project import Project
 from oncetold.base.textfile import TextFile
 from oncetold.stores import homes
 from oncetold.stores.history import History
+from oncetold.stores.sessions import worktree_notes
 
 
 class Desk:
@@ -30,6 +31,7 @@ class Desk:
     @cached_property
     def _texts(self) -> list[str]:
         texts = [row["summary"] for row in self.history.rows]  # so that the id of an undone lesson is not used again
+        texts += worktree_notes(self.project).items("ids")
         for label in homes.lesson_files(self.project):
             try:
                 texts.append(TextFile(self.project.read(label) or b"").text)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from oncetold.base.errors import Stale
 from oncetold.base.project import PERSONAL
-from oncetold.base.textfile import one_line
+from oncetold.base.textfile import one_line, readable
 from oncetold.gate.changes.base import Change, Desk, signed
 from oncetold.gate.changes.text import Replace
 from oncetold.parsers import conflicts, splice
@@ -104,7 +104,7 @@ class RemoveEntry(EntryChange):
 
     def apply(self, text: str | None) -> str:
         entry = self.locate(text)
-        if entry.text != self.text.strip():
+        if readable(entry.text) != readable(self.text.strip()):
             raise Stale(f"{entry.id} has changed since it was added; archive it instead")
         return splice.without_entry(text or "", entry)
 
@@ -198,7 +198,9 @@ class Count(EntryChange):
         written = field_text(entry, "Recurrence-Count") or ""
         value = re.sub(r"\d+", str(self.count), written, count=1) if entry.count is not None else str(self.count)
         text = splice.with_field(text or "", entry, "Recurrence-Count", value)
-        return splice.with_field(text, self.locate(text), "Last-Seen", self.day) if self.day else text
+        if not self.day and self.step >= 0:
+            return text
+        return splice.with_field(text, self.locate(text), "Last-Seen", self.day or None)
 
     def describe(self) -> list[str]:
         return [f"Recurrence-Count: {f'{self.count - self.step} → ' if self.step else ''}{self.count}"]

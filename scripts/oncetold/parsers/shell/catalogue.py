@@ -74,6 +74,7 @@ WRAPPERS = {
     "nice": Wrapper("-n --adjustment"),
     "nohup": _PLAIN,
     "setsid": _PLAIN,
+    "script": Wrapper(scripts="-c --command", operands=1),
     "stdbuf": Wrapper("-i -o -e --input --output --error"),
     "strace": Wrapper("-e -o -p -s -u -E -P"),
     "sudo": Wrapper(_SUDO, inert="-e -l -v -V -K --edit --list --validate"),

@@ -30,7 +30,7 @@ class Command:
 
 def program_name(path: str) -> str:
     name = path.rpartition("/")[2]
-    return name[:-4].rpartition("\\")[2] if name[-4:].lower() == ".exe" else name
+    return name[:-4].rpartition("\\")[2] if name[-4:].lower() in (".exe", ".cmd", ".bat") else name
 
 
 def _pattern_words(pattern: str) -> list[str]:
