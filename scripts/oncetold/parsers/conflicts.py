@@ -14,7 +14,7 @@ _BOTH, _OURS, _BASE, _THEIRS = ">", "<", "|", "="
 _FOLLOWS = {_BOTH: _OURS, _OURS: _BASE + _THEIRS, _BASE: _THEIRS, _THEIRS: _BOTH}
 _Side = dict[int, str]  # its lines, by their number in the conflicted file
 _MAX_SECTIONS = 30
-_MAX_DEPTH = 3  # of conflicts inside conflicts
+_MAX_DEPTH = 2  # a conflict inside a conflict
 _LIFE = ("pending", "active", "promoted", "resolved", "implemented", "wont_fix", "archived")
 
 

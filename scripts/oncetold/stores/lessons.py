@@ -16,6 +16,7 @@ from oncetold.stores import homes
 from oncetold.stores.history import History
 
 MAX_CHARACTERS, MAX_LINES, MAX_HEADINGS = 24 * 2**20, 750_000, 125_000
+_COST_OF_NESTED_CONFLICTS = 3
 _TYPES = {name: entry_type for entry_type, name in homes.FILES.items()}
 
 
@@ -96,10 +97,13 @@ class Library:
         # Counted before parsing, and over all files, so that no repository can keep a hook busy.
         lines, headings = text.count("\n") or text.count("\r"), text.count("# ") + text.count("#[")
         weight = max(len(text) / MAX_CHARACTERS, lines / MAX_LINES, headings / MAX_HEADINGS)
+        sides = conflicts.sides(text) if self._weight + weight <= 1 else None
+        if sides and any(map(conflicts.sides, sides)):
+            weight *= _COST_OF_NESTED_CONFLICTS
         if self._weight + weight > 1:
             raise Problem(f"{label} takes the lessons past the limit of about 25,000, so it is not read; split it off")
         self._weight += weight
-        if conflicts.sides(text):
+        if sides:
             self.conflicted.append(label)
         found = lessons_in(text, label)
         self.lessons = self._with_main_checkouts(found) if label.startswith(MAIN) and found else self.lessons + found
