@@ -14,7 +14,7 @@ from oncetold.base.textfile import TextFile
 from oncetold.gate.changes.base import Desk
 from oncetold.gate.changes.text import Append
 from oncetold.install.launcher import write_launcher
-from oncetold.parsers import conflicts
+from oncetold.parsers import merging
 from oncetold.parsers.entries import Entry, id_stem, renamed
 from oncetold.stores.homes import FILES
 
@@ -33,11 +33,11 @@ def run(args: argparse.Namespace) -> int:
     if len(args.versions) != 3:
         raise Problem("git runs this with three files; to switch it on, run `oncetold merge-driver --install`")
     base, ours, theirs = (TextFile(files.read(path) or b"") for path in args.versions)
-    if conflicts.disagree(ours.text, theirs.text, base.text):
+    if merging.disagree(ours.text, theirs.text, base.text):
         labels = ("-L", "ours", "-L", "base", "-L", "theirs")
         subprocess.run(["git", "merge-file", *labels, args.versions[1], args.versions[0], args.versions[2]])
         return 1
-    merged = conflicts.merge(*_with_unique_ids(ours.text, theirs.text, base.text), base.text)
+    merged = merging.merge(*_with_unique_ids(ours.text, theirs.text, base.text), base.text)
     with open(args.versions[1], "wb") as file:
         file.write(ours.encode(merged))
     return 0
@@ -46,9 +46,9 @@ def run(args: argparse.Namespace) -> int:
 def _with_unique_ids(ours: str, theirs: str, base: str) -> tuple[str, str]:
     """A driver sees one file, so a lesson that another file cites keeps its id. If both are cited, a repair does it."""
     desk = Desk(find_project(), also_taken=ours + theirs)
-    own, other = conflicts.by_name(ours, base), conflicts.by_name(theirs, base)
+    own, other = merging.by_name(ours, base), merging.by_name(theirs, base)
     holders = {entry.id: name for name, entry in own.items()}
-    inherited = conflicts.by_name(base, base)
+    inherited = merging.by_name(base, base)
     incoming = next((name.removeprefix(_INCOMING) for name in os.environ if name.startswith(_INCOMING)), "")
     for name, entry in other.items():
         if name in own or name in inherited or holders.get(entry.id) in inherited.keys() - other.keys():
