@@ -49,3 +49,16 @@ def dumps(value: object) -> str:
     if isinstance(value, (int, float)):
         return repr(value)
     raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def string(value: object) -> str:
+    """For JSON that others wrote: a value of another type reads as empty. The same goes for the next two."""
+    return value if isinstance(value, str) else ""
+
+
+def mapping(value: object) -> Row:
+    return value if isinstance(value, dict) else {}
+
+
+def rows(value: object) -> list[Row]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -105,3 +105,8 @@ def is_within(path: str, folder: str) -> bool:
     """Compares names only: resolve links first."""
     path, folder = os.path.normcase(path), os.path.normcase(folder).rstrip(os.sep)
     return path == folder or path.startswith(folder + os.sep)
+
+
+def relative(path: str, folder: str) -> str:
+    """With forward slashes, on any system."""
+    return os.path.relpath(path, folder).replace(os.sep, "/")

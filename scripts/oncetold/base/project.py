@@ -43,7 +43,7 @@ class Project:
         folders = (("", self.root), (MAIN, self.main), (CONFIG, places.config()), ("~/", os.path.expanduser("~")))
         for prefix, folder in folders:
             if files.is_within(path, folder):
-                return prefix + os.path.relpath(path, folder).replace(os.sep, "/")
+                return prefix + files.relative(path, folder)
         return path
 
     def display(self, label: str) -> str:
@@ -62,6 +62,12 @@ class Project:
 
     def read(self, label: str, limit: int = files.MAX_FILE_BYTES) -> bytes | None:
         return files.read(self.inside(label), limit) if os.path.lexists(self.path(label)) else None
+
+    def read_text(self, label: str, limit: int = files.MAX_FILE_BYTES) -> str:
+        """Empty when there is no such file."""
+        from oncetold.base.textfile import TextFile
+
+        return TextFile(self.read(label, limit) or b"").text
 
     def checkouts(self) -> list[str]:
         """The label prefixes of this checkout and, from a worktree, of the main one."""

@@ -12,6 +12,7 @@ from typing import NoReturn
 from oncetold import __version__
 from oncetold.base import places
 from oncetold.base.errors import Problem, explain
+from oncetold.commands.streams import warn
 from oncetold.install import libraries
 
 # Each name is a module here, with `configure(parser)` and `run(args)`.
@@ -57,9 +58,9 @@ def run(argv: list[str]) -> int:
     except KeyboardInterrupt:
         return 130
     except ModuleNotFoundError as error:
-        print(f"oncetold: {libraries.missing(error)}", file=sys.stderr)
+        warn(libraries.missing(error))
     except (Problem, OSError) as error:
-        print(f"oncetold: {explain(error)}", file=sys.stderr)
+        warn(explain(error))
     return BAD_INPUT
 
 
@@ -87,7 +88,7 @@ def _finish_interrupted_change() -> None:
         try:
             finish_interrupted()
         except (Problem, OSError) as error:
-            print(f"oncetold: {explain(error)}", file=sys.stderr)
+            warn(explain(error))
 
 
 def _use_utf8() -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from oncetold.base.fastjson import Row
+from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.base.ids import digest
-from oncetold.hooks.event import EDITING_TOOLS, SHELL_TOOLS, Event, call_fingerprint, mapping, rows, text_of
+from oncetold.hooks.event import EDITING_TOOLS, SHELL_TOOLS, Event, call_fingerprint
 
 _MAX_FIXES = 2
 
@@ -35,21 +35,22 @@ def on_tool_batch(event: Event) -> None:
     from oncetold.parsers.speech import denial_feedback
 
     for call in rows(event.payload.get("tool_calls")):
-        result = text_of(call.get("tool_response"))
+        result = string(call.get("tool_response"))
         feedback = denial_feedback(result)
         if feedback is None and event.session.items("prompted"):
             feedback = _bare_feedback(event, call, result)
         if feedback and _signals_are_on(event):
             from oncetold.hooks.capture import capture
+            from oncetold.parsers.tool_calls import described
 
             repeats = next((card for card in event.index.search(feedback) if card.live), None)
-            capture(event, "denial", feedback, repeats, _described(call))
+            capture(event, "denial", feedback, repeats, described(call.get("tool_name"), call.get("tool_input")))
 
 
 def _bare_feedback(event: Event, call: Row, result: str) -> str:
     """A program that hosts the client passes the user's words on with nothing to mark them, or words of its own."""
     if not event.session.take(
-        "prompted", call_fingerprint(text_of(call.get("tool_name")), mapping(call.get("tool_input")))
+        "prompted", call_fingerprint(string(call.get("tool_name")), mapping(call.get("tool_input")))
     ):
         return ""
     from oncetold.noticing.detector import detect
@@ -71,7 +72,7 @@ def _note_that_it_ran(event: Event) -> None:
 def _bring_up_the_fix(event: Event) -> None:
     """Even one that session start listed: this is the moment at which it matters. Once for each agent."""
     error, agent = event.text("error"), event.text("agent_id")
-    text = f"{text_of(event.tool_input.get('command'))[:200]}\n{error[:400]}\n{error[400:][-400:]}"
+    text = f"{string(event.tool_input.get('command'))[:200]}\n{error[:400]}\n{error[400:][-400:]}"
     shown = event.session.items("fixes")
     errors = [card for card in event.index.search(text.replace("Exit code", "")) if card.type == "error"]
     if cards := [card for card in errors[:_MAX_FIXES] if agent + card.identity not in shown]:
@@ -84,25 +85,20 @@ def _bring_up_the_fix(event: Event) -> None:
 
 def _notice_a_second_failure(event: Event) -> None:
     """The same way means the same tool and the same message, its numbers aside."""
+    from oncetold.parsers.tool_calls import described, failure_shape
+
     error = event.text("error")
-    message = error.partition("\n")[2] if error.startswith("Exit code") else error
-    shape = "".join([char for char in message[-600:] if not char.isdigit()]).strip()
-    failure = digest(event.tool, shape or call_fingerprint(event.tool, event.tool_input))
+    failure = digest(event.tool, failure_shape(error) or call_fingerprint(event.tool, event.tool_input))
     times_before = event.session.items("failures").count(failure)
     if times_before < 2:
         event.session.add("failures", failure)
     if times_before == 1 and not event.in_subagent and _signals_are_on(event):
         from oncetold.hooks.capture import capture
 
-        capture(event, "error", error, context=_described(event.payload))
+        capture(event, "error", error, context=described(event.tool, event.tool_input))
 
 
 def _signals_are_on(event: Event) -> bool:
     from oncetold.policy.settings import Settings
 
     return Settings(event.project).signals
-
-
-def _described(call: Row) -> str:
-    given = mapping(call.get("tool_input"))
-    return f"{text_of(call.get('tool_name'))} {text_of(given.get('command') or given.get('file_path'))}".strip()

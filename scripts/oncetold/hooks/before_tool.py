@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from oncetold.base import files, places
+from oncetold.base.fastjson import string
 from oncetold.base.project import LEARNINGS
-from oncetold.hooks.event import EDITING_TOOLS, SHELL_TOOLS, Event, text_of
+from oncetold.hooks.event import EDITING_TOOLS, SHELL_TOOLS, Event
 
 UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")
 
@@ -19,12 +20,12 @@ def on_pre_tool_use(event: Event) -> None:
     elif event.tool == "Read":
         _allow_reading_a_reference(event)
     elif event.tool in SHELL_TOOLS:
-        command = text_of(event.tool_input.get("command"))
+        command = string(event.tool_input.get("command"))
         _ask_before_writing_a_store(event, _redirect_targets(command))
         _allow_own_command(event, command)
         _enforce_guards(event, None)
     elif event.tool in EDITING_TOOLS:
-        path = _absolute(event, text_of(event.tool_input.get("file_path") or event.tool_input.get("notebook_path")))
+        path = _absolute(event, string(event.tool_input.get("file_path") or event.tool_input.get("notebook_path")))
         _ask_before_writing_a_store(event, [path])
         _enforce_guards(event, path)
 
@@ -37,7 +38,7 @@ def _enforce_guards(event: Event, path: str | None) -> None:
 
 
 def _allow_reading_a_reference(event: Event) -> None:
-    path = os.path.realpath(_absolute(event, text_of(event.tool_input.get("file_path"))))
+    path = os.path.realpath(_absolute(event, string(event.tool_input.get("file_path"))))
     if any(files.is_within(path, os.path.realpath(places.plugin(folder))) for folder in ("references", "skills")):
         event.reply.decide("allow", "A reference of the oncetold plugin.")
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from oncetold.base import fastjson
 from oncetold.base.errors import Problem, explain
-from oncetold.hooks.event import Event, mapping, rows, text_of
+from oncetold.base.fastjson import mapping, rows, string
+from oncetold.hooks.event import Event
 from oncetold.stores import staging
 
 
@@ -34,7 +35,7 @@ def after_question(event: Event) -> None:
     is_a_persons = response.get("afkTimeoutMs") is None  # an idle timeout can answer too
     for text, answer in answers.items():
         try:
-            _carry_out(event, text, text_of(answer) if is_a_persons else "")
+            _carry_out(event, text, string(answer) if is_a_persons else "")
         except (Problem, OSError) as error:  # said every time: someone is waiting to hear that it was saved
             event.reply.for_user.append(f"Not saved yet: {explain(error)}")
             event.reply.for_agent.append(f"oncetold: the answer could not be carried out: {explain(error)}")

@@ -6,8 +6,8 @@ import sys
 
 from oncetold.base import clock, fastjson, files, places
 from oncetold.base.errors import Problem, explain
-from oncetold.base.fastjson import Row
-from oncetold.hooks.event import Event, Reply, text_of, warn_once
+from oncetold.base.fastjson import Row, string
+from oncetold.hooks.event import Event, Reply, warn_once
 
 MAX_INPUT_BYTES = 64 * 2**20
 # Module and function, imported only when their event comes.
@@ -36,7 +36,7 @@ def answer_client() -> None:
 
 
 def reply_to(payload: Row) -> Row:
-    name, reply = text_of(payload.get("hook_event_name")), Reply()
+    name, reply = string(payload.get("hook_event_name")), Reply()
     if name not in HANDLERS:
         return {}
     module, function = HANDLERS[name]
@@ -44,7 +44,7 @@ def reply_to(payload: Row) -> Row:
         handler = getattr(__import__(f"oncetold.hooks.{module}", fromlist=[function]), function)
         handler(Event(payload, reply))
     except Exception as error:
-        warn_once(reply, text_of(payload.get("session_id")), explain(error))
+        warn_once(reply, string(payload.get("session_id")), explain(error))
         if not isinstance(error, (Problem, OSError)):
             _keep_for_doctor(name, error)
     return {} if name == "SessionEnd" else reply.to_row(name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from oncetold.base import files, places
-from oncetold.base.fastjson import Row
+from oncetold.base.fastjson import Row, mapping, string
 from oncetold.base.ids import digest
 from oncetold.base.project import find_project
 from oncetold.stores.sessions import session_notes
@@ -50,7 +50,7 @@ class Event:
         self._index: Index | None = None
 
     def text(self, name: str) -> str:
-        return text_of(self.payload.get(name))
+        return string(self.payload.get(name))
 
     @property
     def index(self) -> Index:
@@ -84,18 +84,6 @@ def warn_once(reply: Reply, session_id: str, problem: str) -> None:
             return
         except OSError:
             continue
-
-
-def text_of(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def mapping(value: object) -> Row:
-    return value if isinstance(value, dict) else {}
-
-
-def rows(value: object) -> list[Row]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def call_fingerprint(tool: str, tool_input: Row) -> str:

@@ -6,11 +6,11 @@ import os
 
 from oncetold.base import files
 from oncetold.base.errors import Problem
-from oncetold.base.fastjson import Row
+from oncetold.base.fastjson import Row, rows, string
 from oncetold.base.project import Project
 from oncetold.base.textfile import read_text, with_newline
 from oncetold.hooks.before_tool import is_in_a_store
-from oncetold.hooks.event import Event, call_fingerprint, rows, text_of
+from oncetold.hooks.event import Event, call_fingerprint
 from oncetold.policy.guards import Guard
 
 _MAX_COMPARED_BYTES = 4 * 2**20
@@ -21,7 +21,7 @@ def enforce(event: Event, guards: list[Row], path: str | None) -> None:
     edit = _Edit(event, path) if path else None
     for row in guards:
         guard = Guard(**row["guard"])
-        matched = edit.matched_by(guard) if edit else guard.stops_command(text_of(event.tool_input.get("command")))
+        matched = edit.matched_by(guard) if edit else guard.stops_command(string(event.tool_input.get("command")))
         if matched:
             return _stop(event, row, f'lesson {row["name"]} ("{matched}"): {row["summary"]} Instead: {guard.instead}')
     return None
@@ -63,10 +63,10 @@ class _Edit:
         except (Problem, OSError):
             before = ""
         if self.event.tool == "Write":
-            return before, text_of(given.get("content"))
+            return before, string(given.get("content"))
         after = before
         for edit in rows(given.get("edits")) or [given]:
-            old, new = text_of(edit.get("old_string")), text_of(edit.get("new_string") or edit.get("new_source"))
+            old, new = string(edit.get("old_string")), string(edit.get("new_string") or edit.get("new_source"))
             if old and old in after:
                 after = after.replace(old, new, -1 if edit.get("replace_all") else 1)
             else:
@@ -77,5 +77,5 @@ class _Edit:
 def _in_checkout(project: Project, path: str) -> str | None:
     for root in (project.root, project.main):
         if files.is_within(path, root):
-            return os.path.relpath(path, root).replace(os.sep, "/")
+            return files.relative(path, root)
     return None

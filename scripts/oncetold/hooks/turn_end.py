@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from oncetold.hooks.event import SKILL, Event, rows, text_of
+from oncetold.base.fastjson import rows, string
+from oncetold.hooks.event import SKILL, Event
 
 _MAX_LISTED = 5
 
@@ -32,7 +33,7 @@ def on_session_end(event: Event) -> None:
 
 def _remember_scheduled_prompts(event: Event) -> None:
     """They come back looking exactly like typed ones."""
-    if prompts := [text_of(cron.get("prompt")) for cron in rows(event.payload.get("session_crons"))]:
+    if prompts := [string(cron.get("prompt")) for cron in rows(event.payload.get("session_crons"))]:
         from oncetold.hooks.prompt import scheduled_fingerprint
 
         if new := set(map(scheduled_fingerprint, prompts)).difference(event.session.items("scheduled")):

@@ -10,6 +10,7 @@ from oncetold.gate.proposal import Evidence, Proposal
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
 from oncetold.kinds.lesson import lesson
+from oncetold.parsers.entries import escape_comments
 from oncetold.parsers.words import likeness, terms
 from oncetold.stores import homes, loops
 from oncetold.stores.verdicts import Verdict, VerdictLog, subject_of
@@ -22,7 +23,7 @@ def correction(draft: Draft) -> Proposal:
     process = loops.find_loop(draft.project, draft.line("process"))
     route, expires = draft.choice("route", _ROUTES, "process"), draft.date("expires")
     old = _approved_line(draft, process) if draft.has("replaces") else ""
-    text = draft.line("correction", required=not old).replace("<!--", "<\\!--")
+    text = escape_comments(draft.line("correction", required=not old))
     group = [] if old else _verdicts_behind(draft, process, text)
     if route != "process" and not old:
         return _as_a_lesson(draft, process, route, text, group)

@@ -7,6 +7,7 @@ from oncetold.base.textfile import one_line
 from oncetold.gate.proposal import Proposal
 from oncetold.kinds import steps
 from oncetold.kinds.draft import Draft
+from oncetold.parsers.entries import escape_comments
 from oncetold.policy import guards
 
 
@@ -15,7 +16,7 @@ def guard(draft: Draft) -> Proposal:
     commands, paths, words = (draft.lines(name, exact=True) for name in ("commands", "paths", "words"))
     if not (commands or paths or words):
         raise Problem("commands: missing; a guard needs commands, paths or words")
-    check = guards.Guard(commands, paths, words, draft.line("instead").replace("**", "").replace("<!--", "<\\!--"))
+    check = guards.Guard(commands, paths, words, escape_comments(draft.line("instead").replace("**", "")))
     blocks, allows = draft.texts("blocks", required=True), draft.texts("allows", required=True)
     for example in blocks:
         if not check.stops_example(example):

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from oncetold.base.errors import Problem
 from oncetold.base.project import MAIN
-from oncetold.base.textfile import TextFile, one_line
+from oncetold.base.textfile import one_line
 from oncetold.gate.changes.base import Change, Desk
 from oncetold.gate.changes.entries import Count, pointer_to
 from oncetold.gate.changes.text import RemoveRule, rewrite
@@ -53,7 +53,7 @@ class _Mender:
         self.lessons = [lesson for lesson in self.library.lessons if not lesson.label.startswith(MAIN)]
         self.undercounted = [lesson for lesson in self.lessons if lesson.count != (lesson.entry.count or 1)]
         labels = dict.fromkeys([*(lesson.label for lesson in self.lessons), history.PROJECT_FILE])
-        self.found = {label: TextFile(self.project.read(label) or b"").text for label in labels}
+        self.found = {label: self.project.read_text(label) for label in labels}
         for label, text in self.found.items():
             if label != history.PROJECT_FILE and conflicts.is_tangled(text):
                 cure = "run `git merge --abort`, repair the branch that committed a conflict, and merge again"

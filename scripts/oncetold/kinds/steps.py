@@ -10,10 +10,8 @@ from oncetold.gate.changes.entries import (
     Confirm,
     SetField,
     SetSection,
-    field_text,
     guiding_words,
     pointer_to,
-    section_text,
 )
 from oncetold.gate.changes.text import RemoveRule
 from oncetold.gate.proposal import Proposal
@@ -46,12 +44,12 @@ def next_id_of(entry_type: str) -> str:
 
 
 def set_field(lesson: Lesson, name: str, value: str | None) -> list[Change]:
-    before, after = field_text(lesson.entry, name), escape(value) if value else value
+    before, after = lesson.entry.field_text(name), escape(value) if value else value
     return [] if before == after else [SetField(lesson.label, pointer_to(lesson.entry), name, before, after)]
 
 
 def set_section(lesson: Lesson, title: str, body: str | None) -> list[Change]:
-    before = section_text(lesson.entry, title)
+    before = lesson.entry.section_text(title)
     return [] if before == body else [SetSection(lesson.label, pointer_to(lesson.entry), title, before, body)]
 
 
@@ -59,13 +57,10 @@ def add_to_field(lesson: Lesson, name: str, *items: str) -> list[Change]:
     return set_field(lesson, name, ", ".join(dict.fromkeys([*lesson.entry.values(name), *items])))
 
 
-def confirm_words(lesson: Lesson) -> list[Change]:
-    return [Confirm(lesson.label, pointer_to(lesson.entry), guiding_words(lesson.entry))]
-
-
 def activate(lesson: Lesson) -> list[Change]:
     """The dialog shows the words that will start to load."""
-    return [*confirm_words(lesson), *set_field(lesson, "Status", "active")]
+    confirm = Confirm(lesson.label, pointer_to(lesson.entry), guiding_words(lesson.entry))
+    return [confirm, *set_field(lesson, "Status", "active")]
 
 
 def rules_of(library: Library, lesson: Lesson) -> list[RemoveRule]:

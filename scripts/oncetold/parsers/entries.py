@@ -68,6 +68,15 @@ class Entry:
     def section(self, title: str) -> Section | None:
         return self.sections.get(canonical(title))
 
+    def field_text(self, name: str) -> str | None:
+        """As it is written, and None if it is not there. The same goes for a section."""
+        found = self.field(name)
+        return found.value if found else None
+
+    def section_text(self, title: str) -> str | None:
+        found = self.section(title)
+        return found.text if found else None
+
     def value(self, name: str) -> str:
         found = self.field(name)
         return unescape(readable(found.value)) if found else ""
@@ -144,10 +153,14 @@ def canonical(name: str) -> str:
     return "".join(filter(str.isalnum, name)).lower()
 
 
+def escape_comments(text: str) -> str:
+    return text.replace("<!--", r"<\!--")
+
+
 def escape(text: str) -> str:
     """Makes a user's text inert: no line of it reads as a heading, field, fence, comment or conflict marker."""
     lines = []
-    for line in text.replace("<!--", r"<\!--").split("\n"):
+    for line in escape_comments(text).split("\n"):
         if label := _FIELD.match(line):
             line = re.sub("[:：]", r"\\\g<0>", label[0]) + line[label.end() :]
         line = _NEXT_FIELD.sub(lambda later: re.sub("[:：]", r"\\\g<0>", later[0]), line)

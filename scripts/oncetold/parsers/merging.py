@@ -37,13 +37,10 @@ def disagree(ours: str, theirs: str, base: str) -> bool:
     """Whether both sides reworded one part of a lesson, so that a merge would say what neither approved."""
     mine, other, old = (by_name(text, base) for text in (ours, theirs, base))
     versions = [(mine[name], other[name], entry) for name, entry in old.items() if name in mine and name in other]
-    wordings = [[(entry.summary, entry.action, _guard_of(entry)) for entry in three] for three in versions]
+    wordings = [
+        [(entry.summary, entry.action, entry.section_text("Guard") or "") for entry in three] for three in versions
+    ]
     return any(len(set(part)) == 3 for three in wordings for part in zip(*three))
-
-
-def _guard_of(entry: Entry) -> str:
-    section = entry.section("Guard")
-    return section.text if section else ""
 
 
 def by_name(text: str, base: str) -> dict[str, Entry]:
@@ -76,8 +73,8 @@ def _merge_entry(part: str, theirs: Entry, base: Entry | None) -> str:
     """`part` is the text of our version."""
     for field in (*HEAD_FIELDS, *METADATA_FIELDS):
         ours = parse_entries(part)[0]
-        value = _merge_field(field, *(_raw(entry, field) for entry in (ours, theirs, base)))
-        if value != _raw(ours, field):
+        value = _merge_field(field, *(entry.field_text(field) if entry else None for entry in (ours, theirs, base)))
+        if value != ours.field_text(field):
             part = splice.with_field(part, ours, field, value)
     for title in list(dict.fromkeys([*theirs.sections, *(base.sections if base else ())]))[:_MAX_SECTIONS]:
         part = _merge_section(part, title, theirs, base)
@@ -99,11 +96,6 @@ def _merge_section(part: str, title: str, theirs: Entry, base: Entry | None) -> 
     known = {line.text for line in ours.lines} | {field.line.text for field in theirs.fields.values()}
     extra = [line.text for line in other.body if line.is_content and line.text not in known]
     return splice.with_section(part, ours, title, "\n".join([mine.text, *extra]))
-
-
-def _raw(entry: Entry | None, name: str) -> str | None:
-    found = entry.field(name) if entry else None
-    return found.value if found else None
 
 
 def _merge_field(name: str, ours: str | None, theirs: str | None, base: str | None) -> str | None:

@@ -6,7 +6,6 @@ from oncetold.base import fastjson
 from oncetold.base.errors import Problem, explain
 from oncetold.base.fastjson import Row
 from oncetold.base.project import LEARNINGS, PERSONAL, Project
-from oncetold.base.textfile import TextFile
 
 MAX_BYTES = 256 * 1024
 _CUE_LABELS = ("correction", "retry", "rule", "approval", "none")
@@ -43,8 +42,7 @@ class Settings:
     def _load(self, project: Project, home: str) -> Row:
         place = project.display(f"{home}/config.json")
         try:
-            data = project.read(f"{home}/config.json", MAX_BYTES)
-            written = fastjson.loads(TextFile(data or b"").text.strip() or "{}")
+            written = fastjson.loads(project.read_text(f"{home}/config.json", MAX_BYTES).strip() or "{}")
         except (Problem, OSError) as error:
             self.problems.append(explain(error))
             return {}
@@ -76,6 +74,6 @@ def denied_names(project: Project) -> list[str]:
     """Raises if a list cannot be read: storing text without it would let the names through."""
     names = []
     for home in (PERSONAL, *[prefix + LEARNINGS for prefix in project.checkouts()]):
-        text = TextFile(project.read(f"{home}/private/deny-list.txt", MAX_BYTES) or b"").text
+        text = project.read_text(f"{home}/private/deny-list.txt", MAX_BYTES)
         names += [name for line in text.splitlines() if (name := line.strip()) and not name.startswith("#")]
     return names

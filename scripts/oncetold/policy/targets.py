@@ -29,14 +29,10 @@ def checked_target(project: Project, label: str) -> str:
     plugin = os.path.realpath(places.plugin())
     if files.is_within(real, plugin) or files.is_within(real, os.path.realpath(places.PACKAGE)):
         raise Outside(f"{name} is part of the plugin, which is read-only; choose a file of your own")
-    names = [relative(path, folder).lower() for path in (real, written) if files.is_within(path, folder)]
+    names = [files.relative(path, folder).lower() for path in (real, written) if files.is_within(path, folder)]
     if _is_settings(real) or any(globs.matches(pattern, path) for pattern in _NEVER for path in names):
         raise Outside(f"{name} is a git, settings or hook file, which no proposal may change; edit it yourself")
     return real
-
-
-def relative(path: str, folder: str) -> str:
-    return os.path.relpath(path, folder).replace(os.sep, "/")
 
 
 def notes_folder(settings: Settings) -> str | None:
@@ -49,7 +45,7 @@ def _working_folder(project: Project, real: str) -> str | None:
         return None  # even when the project is the home folder
     if files.is_within(real, project.root):
         return project.root
-    if files.is_within(real, project.main) and LEARNINGS in relative(real, project.main).split("/"):
+    if files.is_within(real, project.main) and LEARNINGS in files.relative(real, project.main).split("/"):
         return project.main
     notes = notes_folder(Settings(project))
     return notes if notes and files.is_within(real, notes) else None
@@ -58,7 +54,7 @@ def _working_folder(project: Project, real: str) -> str | None:
 def _own_store(real: str) -> str | None:
     for name, pattern in (("learnings", "*"), ("loops", "*.md"), ("rules", "/learned.md"), ("skills", "/*/SKILL.md")):
         store = os.path.realpath(places.config(name))
-        if files.is_within(real, store) and globs.matches(pattern, relative(real, store)):
+        if files.is_within(real, store) and globs.matches(pattern, files.relative(real, store)):
             return store
     return None
 

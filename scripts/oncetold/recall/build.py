@@ -8,7 +8,7 @@ from functools import cache
 from oncetold.base import files
 from oncetold.base.fastjson import Row
 from oncetold.base.ids import digest
-from oncetold.base.project import LEARNINGS, Project
+from oncetold.base.project import Project
 from oncetold.base.textfile import one_line
 from oncetold.parsers import rules
 from oncetold.policy import ladder
@@ -17,8 +17,7 @@ from oncetold.recall.matching import Wording
 from oncetold.recall.postings import build_postings
 from oncetold.recall.rulebook import Rulebook
 from oncetold.recall.table import encode_table
-from oncetold.stores import history
-from oncetold.stores.history import history_files
+from oncetold.stores.history import history_files, is_committed
 from oncetold.stores.lessons import Lesson, Library, marks_of
 
 MAX_GUARDS = 1000
@@ -109,7 +108,7 @@ def _news(library: Library, book: Rulebook) -> Row:
     for lesson in library.lessons:
         for flag in library.flags(lesson):
             flagged.setdefault(flag, []).append(lesson.name)
-    own = [lesson for lesson in library.in_force if history.home_for(lesson.label) == LEARNINGS]
+    own = [lesson for lesson in library.in_force if is_committed(lesson.label)]
     ids = Counter(lesson.entry.id for lesson in own if lesson.entry.id)
     return {
         "entries": len(library.lessons),

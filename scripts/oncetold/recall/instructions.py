@@ -6,7 +6,6 @@ import re
 
 from oncetold.base.errors import Problem
 from oncetold.base.project import CONFIG, Project
-from oncetold.base.textfile import TextFile
 from oncetold.parsers.markdown import front_matter_end
 
 RULES_FILE = ".claude/rules/learned.md"
@@ -20,7 +19,7 @@ def text_or_nothing(project: Project, label: str) -> str:
     if label.startswith(CONFIG) and label != PERSONAL_RULES_FILE:
         return ""
     try:
-        return TextFile(project.read(label, _MAX_BYTES) or b"").text
+        return project.read_text(label, _MAX_BYTES)
     except (Problem, OSError, ValueError):
         return ""
 

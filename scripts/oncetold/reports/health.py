@@ -13,7 +13,7 @@ from oncetold import __version__
 from oncetold.base import files, places
 from oncetold.base.errors import Problem, explain
 from oncetold.base.project import LEARNINGS, Project
-from oncetold.base.textfile import TextFile, counted, read_text
+from oncetold.base.textfile import counted, read_text
 from oncetold.gate.queue import Queue
 from oncetold.install import libraries
 from oncetold.masking import mask_credentials
@@ -21,6 +21,7 @@ from oncetold.parsers import conflicts
 from oncetold.policy.settings import Settings
 from oncetold.recall.rulebook import Rulebook
 from oncetold.stores import history, homes
+from oncetold.stores.history import is_committed
 from oncetold.stores.lessons import Library
 from oncetold.stores.loops import loops_of
 from oncetold.stores.sessions import told_notes
@@ -36,24 +37,20 @@ def committed_faults(project: Project) -> list[str]:
     library = Library(project, partial=True)
     faults = list(library.problems)
     loop_files = [name for loop in loops_of(project) for name in (loop.page, loop.corrections_file, loop.verdicts_file)]
-    for label in filter(_is_committed, [*homes.lesson_files(project), history.PROJECT_FILE, *loop_files]):
+    for label in filter(is_committed, [*homes.lesson_files(project), history.PROJECT_FILE, *loop_files]):
         try:
-            faults += _faults_in(label, TextFile(project.read(label) or b"").text)
+            faults += _faults_in(label, project.read_text(label))
         except (Problem, OSError) as error:
             faults.append(explain(error))
     holders = defaultdict(list)
     for lesson in library.lessons:
-        if lesson.entry.id and _is_committed(lesson.label):
+        if lesson.entry.id and is_committed(lesson.label):
             holders[lesson.name.upper()].append(lesson.place)
     twice = {name: found for name, found in holders.items() if len(found) > 1}
     faults += [f"duplicate id {name} at {' and '.join(found)}; {_REPAIR}" for name, found in twice.items()]
-    astray = [(lesson, label) for lesson, label, _ in Rulebook(library).astray() if _is_committed(lesson.label)]
+    astray = [(lesson, label) for lesson, label, _ in Rulebook(library).astray() if is_committed(lesson.label)]
     faults += [f"the rule of {lesson.name} in {label} is out of step with it; {_REPAIR}" for lesson, label in astray]
     return list(dict.fromkeys(faults))
-
-
-def _is_committed(label: str) -> bool:
-    return history.home_for(label) == LEARNINGS
 
 
 def _faults_in(label: str, text: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from oncetold.base import clock
 from oncetold.base.fastjson import Row
 from oncetold.base.project import Project
 from oncetold.parsers.dates import iso_date
+from oncetold.policy import ladder
 from oncetold.stores import counters
 from oncetold.stores.lessons import Lesson, Library
 from oncetold.stores.loops import Loop, loops_of
@@ -32,7 +33,7 @@ def gather(project: Project, month: str = "") -> Row:
             counts[str(identity)][_COLUMNS[event["event"]]] += event["times"]
     for identity, _ in repeats:
         counts[identity]["repeats"] += 1
-    shown = [lesson for lesson in library.lessons if lesson.entry.status in ("active", "promoted")]
+    shown = [lesson for lesson in library.lessons if lesson.entry.status in ladder.LIVE]
     watched_since = clock.today() if month else counted_since
     rows = [_row(library, lesson, counts[lesson.entry.identity], watched_since) for lesson in shown]
     return {

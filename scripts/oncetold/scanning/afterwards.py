@@ -12,10 +12,10 @@ from functools import lru_cache
 
 from oncetold.base import clock, files
 from oncetold.base.errors import Problem
+from oncetold.base.fastjson import string
 from oncetold.base.project import Project
 from oncetold.base.textfile import read_text, readable, with_newline
 from oncetold.masking import mask
-from oncetold.parsers.transcripts.fields import string
 from oncetold.parsers.transcripts.lines import CUT, lines_of, records_of
 from oncetold.parsers.transcripts.writes import Write, writes_of
 from oncetold.scanning.sources import project_transcripts

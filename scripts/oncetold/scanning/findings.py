@@ -7,13 +7,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 from oncetold.parsers.speech import own_words
+from oncetold.parsers.tool_calls import failure_shape
 from oncetold.parsers.transcripts.moments import ASIDE, REFUSED, TOOL_ERROR, TURN, Moment
 from oncetold.scanning.labels import Labeller
 
 MAX_FINDINGS, MAX_IN_THE_SAME_WORDS = 2000, 200
 KEPT_OF_A_TEXT = 1200  # more than masking looks at for a quote
 _MAX_FAILURES = 4000
-_DIGITS = b"0123456789"
 # The client's own refusals, which teach nothing about the project.
 _ROUTINE = (
     REFUSED,
@@ -115,6 +115,5 @@ def _finding(kind: str, text: str, moment: Moment, at: str) -> Finding:
 
 def _shape(failure: Moment) -> int:
     """The same for the same tool and the same message, its numbers aside. Without a message, for the same call."""
-    message = failure.text.partition("\n")[2] if failure.text.startswith("Exit code") else failure.text
-    shape = message[-600:].encode("utf-8", "replace").translate(None, _DIGITS).strip()
+    shape = failure_shape(failure.text)
     return hash((failure.action.partition(" ")[0], shape) if shape else failure.action)

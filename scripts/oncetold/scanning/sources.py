@@ -10,9 +10,9 @@ from itertools import islice
 
 from oncetold.base import files, places
 from oncetold.base.errors import Problem
+from oncetold.base.fastjson import string
 from oncetold.base.project import Project
 from oncetold.base.textfile import one_line
-from oncetold.parsers.transcripts.fields import string
 from oncetold.parsers.transcripts.lines import lines_of, records_of
 
 STANDARD_INPUT = "-"

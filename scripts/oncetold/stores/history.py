@@ -21,6 +21,11 @@ def home_for(label: str) -> str:
     return PERSONAL if label.startswith((CONFIG, "~/", "/")) or label[1:2] == ":" else LEARNINGS
 
 
+def is_committed(label: str) -> bool:
+    """Whether the file belongs to this checkout's git."""
+    return home_for(label) == LEARNINGS
+
+
 def history_files(project: Project) -> list[str]:
     return [f"{home}/{FILE}" for home in (*(prefix + LEARNINGS for prefix in project.checkouts()), PERSONAL)]
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from oncetold.base.errors import Outside, Problem, explain
 from oncetold.base.ids import digest
 from oncetold.base.project import MAIN, PERSONAL, Project
-from oncetold.base.textfile import TextFile, one_line
+from oncetold.base.textfile import one_line
 from oncetold.parsers import conflicts
 from oncetold.parsers.entries import Entry, parse_entries
 from oncetold.policy import guards, ladder
@@ -81,7 +81,7 @@ class Library:
         self._weight = 0.0
         for label in homes.lesson_files(project):
             try:
-                self._add(label, TextFile(project.read(label) or b"").text)
+                self._add(label, project.read_text(label))
             except (Problem, OSError) as error:
                 if not (partial or isinstance(error, Outside)):
                     raise

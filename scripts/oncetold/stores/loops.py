@@ -8,7 +8,7 @@ from oncetold.base import clock, fastjson, files
 from oncetold.base.errors import Outside, Problem
 from oncetold.base.ids import slug
 from oncetold.base.project import LEARNINGS, Project
-from oncetold.base.textfile import TextFile, one_line
+from oncetold.base.textfile import one_line
 
 FOLDER = f"{LEARNINGS}/loops"
 SURFACES = ("chat", "handoff", "slack", "app")
@@ -55,7 +55,7 @@ class Loop:
         return [line for line in lines if not "0" < _last_day(line) < clock.today()]
 
     def _text(self, label: str) -> str:
-        return TextFile(self.project.read(label, _MAX_BYTES) or b"").text
+        return self.project.read_text(label, _MAX_BYTES)
 
 
 def _last_day(line: str) -> str:

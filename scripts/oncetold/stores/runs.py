@@ -12,7 +12,7 @@ from oncetold.base.errors import Problem, explain
 from oncetold.base.fastjson import Row
 from oncetold.base.ids import slug
 from oncetold.base.project import CONFIG, Project
-from oncetold.base.textfile import TextFile, one_line
+from oncetold.base.textfile import one_line
 from oncetold.parsers.markdown import front_matter_end
 
 FOLDER = CONFIG + "loops"
@@ -61,7 +61,7 @@ class RunStore:
 
     def _read(self, project: Project, name: str) -> None:
         try:
-            text = TextFile(project.read(label_of(name)) or b"").text
+            text = project.read_text(label_of(name))
             note = Note(name, text, _properties(text))
         except (Problem, OSError) as error:
             self.broken[name] = explain(error)

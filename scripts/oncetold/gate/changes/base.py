@@ -11,7 +11,6 @@ from typing import ClassVar
 from oncetold.base.errors import Outside
 from oncetold.base.fastjson import Row
 from oncetold.base.project import Project
-from oncetold.base.textfile import TextFile
 from oncetold.stores import homes
 from oncetold.stores.history import History
 from oncetold.stores.sessions import worktree_notes
@@ -34,7 +33,7 @@ class Desk:
         texts += worktree_notes(self.project).items("ids")
         for label in homes.lesson_files(self.project):
             try:
-                texts.append(TextFile(self.project.read(label) or b"").text)
+                texts.append(self.project.read_text(label))
             except Outside:
                 continue
         return texts

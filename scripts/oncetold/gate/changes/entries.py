@@ -131,7 +131,7 @@ class SetField(EntryChange):
         return self._write(text or "", entry)
 
     def _current(self, entry: Entry) -> str | None:
-        return field_text(entry, self.name)
+        return entry.field_text(self.name)
 
     def _write(self, text: str, entry: Entry) -> str:
         return splice.with_field(text, entry, self.name, self.after)
@@ -148,7 +148,7 @@ class SetSection(SetField):
     op = "set_section"
 
     def _current(self, entry: Entry) -> str | None:
-        return section_text(entry, self.name)
+        return entry.section_text(self.name)
 
     def _write(self, text: str, entry: Entry) -> str:
         return splice.with_section(text, entry, self.name, self.after)
@@ -191,11 +191,11 @@ class Count(EntryChange):
             raise Stale(f"{entry.id} has been archived")
         count = max(1, desk.history.true_count(entry.identity, entry.count or 1) + self.step)
         known = desk.history.recurrences(entry.identity) + self.step
-        return replace(self, count=count, known=known, day_before=field_text(entry, "Last-Seen") or "")
+        return replace(self, count=count, known=known, day_before=entry.field_text("Last-Seen") or "")
 
     def apply(self, text: str | None) -> str:
         entry = self.locate(text)
-        written = field_text(entry, "Recurrence-Count") or ""
+        written = entry.field_text("Recurrence-Count") or ""
         value = re.sub(r"\d+", str(self.count), written, count=1) if entry.count is not None else str(self.count)
         text = splice.with_field(text or "", entry, "Recurrence-Count", value)
         if not self.day and self.step >= 0:
@@ -209,15 +209,5 @@ class Count(EntryChange):
         return Count(self.path, self.entry, -self.step, self.day_before) if self.step else None
 
 
-def field_text(entry: Entry, name: str) -> str | None:
-    found = entry.field(name)
-    return found.value if found else None
-
-
-def section_text(entry: Entry, title: str) -> str | None:
-    found = entry.section(title)
-    return found.text if found else None
-
-
 def guiding_words(entry: Entry) -> str:
-    return "\n".join(filter(None, (entry.summary, entry.action, section_text(entry, "Guard"))))
+    return "\n".join(filter(None, (entry.summary, entry.action, entry.section_text("Guard"))))

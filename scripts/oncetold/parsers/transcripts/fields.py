@@ -5,18 +5,10 @@ from __future__ import annotations
 import re
 from datetime import datetime, timezone
 
-from oncetold.base.fastjson import Row
+from oncetold.base.fastjson import Row, string
 
 _CLIENT_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z", re.ASCII)
 _MILLISECONDS_FROM = 1e11
-
-
-def string(value: object) -> str:
-    return value if type(value) is str else ""
-
-
-def mapping(value: object) -> Row:
-    return value if type(value) is dict else {}
 
 
 def content_of(record: Row) -> object:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from oncetold.base.fastjson import Row
+from oncetold.base.fastjson import Row, mapping, string
 from oncetold.parsers.speech import denial_feedback, persons_text
-from oncetold.parsers.transcripts.fields import blocks, content_of, mapping, string, text_of
+from oncetold.parsers.tool_calls import described
+from oncetold.parsers.transcripts.fields import blocks, content_of, text_of
 from oncetold.parsers.transcripts.moments import (
     ASIDE,
     KEPT_OF_AN_ACTION,
@@ -51,7 +52,8 @@ class _Session:
         if len(self.calls) > _OPEN_CALLS:
             del self.calls[next(iter(self.calls))]
         for call in blocks(content, "tool_use"):
-            self.calls[string(call.get("id"))] = action = _described(call)
+            action = described(call.get("name"), call.get("input"))[:KEPT_OF_AN_ACTION].rstrip()
+            self.calls[string(call.get("id"))] = action
             if is_main:
                 self.action, self.has_called = action, True
         if is_main:
@@ -130,9 +132,3 @@ def _is_from_a_person(record: Row) -> bool:
     origin = record.get("origin")
     kind = origin.get("kind") if type(origin) is dict else origin
     return kind == "human" or (not kind and record.get("promptSource") != "system")
-
-
-def _described(call: Row) -> str:
-    given = mapping(call.get("input"))
-    subject = string(given.get("command") or given.get("file_path"))
-    return f"{string(call.get('name'))} {subject}"[:KEPT_OF_AN_ACTION].strip()

@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from oncetold.base.fastjson import Row
+from oncetold.base.fastjson import Row, mapping, string
 from oncetold.base.textfile import with_newline
-from oncetold.parsers.transcripts.fields import blocks, content_of, mapping, stamp_of, string, text_of
+from oncetold.parsers.transcripts.fields import blocks, content_of, stamp_of, text_of
 
 _FILE_TOOLS = ("Write", "Edit", "MultiEdit", "Read")
 _NUMBERED = re.compile(r"^ *(\d{1,9})[\t→](.*)$", re.MULTILINE)
