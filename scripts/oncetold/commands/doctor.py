@@ -7,6 +7,7 @@ import argparse
 from oncetold.base.project import find_project
 from oncetold.commands.streams import print_lines
 from oncetold.reports import health
+from oncetold.stores.lessons import Library
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     project = find_project()
     if args.check:
-        faults = health.committed_faults(project)
+        faults = health.committed_faults(Library(project, partial=True))
         print_lines(faults or ["The lesson files are sound."])
         return 1 if faults else 0
     findings = [*health.installation(project), *health.stores(project)]

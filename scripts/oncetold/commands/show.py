@@ -78,7 +78,7 @@ def _loop(loop: Loop) -> None:
         lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({verdict.source}): {words}")
     lines += [briefing.conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS:]]
     lines += log.damage
-    print_lines([*lines, *map(briefing.flag_line, briefing.flagged_corrections(loop))])
+    print_lines([*lines, *map(briefing.flag_line, briefing.flagged_corrections(log, Library(loop.project)))])
 
 
 def _sheet(project: Project, title: str) -> None:

@@ -13,6 +13,7 @@ from oncetold.parsers.dates import day_from
 from oncetold.policy.settings import denied_names
 from oncetold.reports import briefing
 from oncetold.stores.claims import Claims
+from oncetold.stores.lessons import Library
 from oncetold.stores.loops import Loop, find_loop
 from oncetold.stores.verdicts import OFF, SOUND, VerdictLog, append_verdict, named_privately
 
@@ -62,17 +63,18 @@ def _withdraw(loop: Loop, verdict_id: str) -> None:
 
 
 def _report(loop: Loop, verdict_id: str) -> None:
-    flagged = [group for group in briefing.flagged_corrections(loop) if verdict_id in [item.id for item in group]]
     log = VerdictLog(loop)
+    repeated = briefing.flagged_corrections(log, Library(loop.project))
+    flagged = [group for group in repeated if verdict_id in [item.id for item in group]]
     conflicts = [pair for pair in log.conflicts() if verdict_id in [item.id for item in pair]]
     lines = [*log.damage, *map(briefing.flag_line, flagged), *(briefing.conflict_line(*pair) for pair in conflicts)]
-    print_lines([f"Recorded {verdict_id}.", *lines, *([] if flagged else _earlier_corrections(loop, verdict_id))])
+    print_lines([f"Recorded {verdict_id}.", *lines, *([] if flagged else _earlier_corrections(log, verdict_id))])
 
 
-def _earlier_corrections(loop: Loop, verdict_id: str) -> list[str]:
+def _earlier_corrections(log: VerdictLog, verdict_id: str) -> list[str]:
     """The same point is often made in other words, which only a reader can tell."""
-    decided = "\n".join(loop.decided())
-    said = [verdict for verdict in VerdictLog(loop).owners if verdict.correction and verdict.id not in decided]
+    decided = "\n".join(log.loop.decided())
+    said = [verdict for verdict in log.owners if verdict.correction and verdict.id not in decided]
     if len(said) < 2 or said[-1].id != verdict_id:
         return []
     earlier = [f'- {verdict.id}: "{one_line(verdict.correction, 200)}"' for verdict in said[-4:-1]]

@@ -39,11 +39,13 @@ def evidence_of(draft: Draft, required: bool = True) -> tuple[Evidence, list[Sig
 
 def said_again(draft: Draft, signals: list[Signal]) -> list[str]:
     """The other open signals in which the user said the same in that session. One decision settles them all."""
+    if not signals:
+        return []
     topics = [(signal.session, set(terms(signal.quote))) for signal in signals]
     others = [other for other in SignalLog(draft.project).open() if other.is_users and other.kind != "approval"]
     return [
         other.id
-        for other in (others if topics else [])
+        for other in others
         if any(other.session == session and same_topic(topic, set(terms(other.quote))) for session, topic in topics)
     ]
 

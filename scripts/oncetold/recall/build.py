@@ -73,8 +73,8 @@ def wording_of(lesson: Lesson) -> Wording:
 
 
 def _card(lesson: Lesson, loaded: bool) -> Row:
-    names = {"name": lesson.name, "identity": lesson.entry.identity}
-    return {**names, "line": line_of(lesson), "type": lesson.type, "live": lesson.live, "loaded": loaded}
+    state = {"type": lesson.type, "live": lesson.live, "loaded": loaded}
+    return {"identity": lesson.entry.identity, "line": line_of(lesson), **state}
 
 
 def _guard_row(lesson: Lesson) -> Row | None:

@@ -25,7 +25,6 @@ class Card:
     """A lesson as the agent is given it."""
 
     def __init__(self, row: Row) -> None:
-        self.name: str = row["name"]
         self.identity: str = row["identity"]
         self.line: str = row["line"]
         self.type: str = row["type"]

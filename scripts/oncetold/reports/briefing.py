@@ -30,15 +30,16 @@ def lessons_for(project: Project, text: str, domain: str) -> list[str]:
 
 def corrections_for(loop: Loop) -> list[str]:
     """Only what the user approved. The words of other verdicts stay out, since this guides the run."""
-    lessons = _in_domain(Library(loop.project), loop.name)
+    library, log = Library(loop.project), VerdictLog(loop)
+    lessons = _in_domain(library, loop.name)
     dated = [f"{build.line_of(lesson)} ({lesson.entry.date('Logged')})" for lesson in lessons]
     approved = [*loop.corrections_in_force(), *dated]
     heading = f"Corrections for {loop.name}. Apply them, and say which one shaped the output, with its date:"
     lines = [heading, *approved] if approved else [f"No corrections are in force for {loop.name}."]
-    if flagged := flagged_corrections(loop):
+    if flagged := flagged_corrections(log, library):
         waiting = counted(len(flagged), "correction")
         lines.append(f"Flagged: {waiting} given twice but not approved. Afterwards, see `oncetold show {loop.name}`.")
-    if conflicts := [pair for pair in VerdictLog(loop).conflicts() if pair[1].timestamp > clock.stamp(_RECENT_DAYS)]:
+    if conflicts := [pair for pair in log.conflicts() if pair[1].timestamp > clock.stamp(_RECENT_DAYS)]:
         lines.append(
             f"Others disagree with the owner on {counted(len(conflicts), 'call')}; the owner's verdict stands."
         )
@@ -46,10 +47,10 @@ def corrections_for(loop: Loop) -> list[str]:
     return [*lines, f"When you deliver, state this run's claim ({claim}) so that the user can say if it is off."]
 
 
-def flagged_corrections(loop: Loop) -> list[list[Verdict]]:
-    lessons = [lesson.entry.text for lesson in Library(loop.project).lessons if loop.name in lesson.domains]
-    declined = Declined(loop.project)
-    return [group for group in VerdictLog(loop).repeated(lessons) if not declined.sightings(SKIP, subject_of(group))]
+def flagged_corrections(log: VerdictLog, library: Library) -> list[list[Verdict]]:
+    lessons = [lesson.entry.text for lesson in library.lessons if log.loop.name in lesson.domains]
+    declined = Declined(library.project)
+    return [group for group in log.repeated(lessons) if not declined.sightings(SKIP, subject_of(group))]
 
 
 def flag_line(group: list[Verdict]) -> str:

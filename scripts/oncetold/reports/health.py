@@ -32,10 +32,9 @@ Finding = tuple[bool, str]  # whether all is well, and the line that says so
 _REPAIR = 'propose a repair: ask Claude, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
 
 
-def committed_faults(project: Project) -> list[str]:
+def committed_faults(library: Library) -> list[str]:
     """What must not be merged. It looks at this checkout alone, so that it gives the same answer on any machine."""
-    library = Library(project, partial=True)
-    faults = list(library.problems)
+    project, faults = library.project, list(library.problems)
     loop_files = [name for loop in loops_of(project) for name in (loop.page, loop.corrections_file, loop.verdicts_file)]
     for label in filter(is_committed, [*homes.lesson_files(project), history.PROJECT_FILE, *loop_files]):
         try:
@@ -123,7 +122,7 @@ def stores(project: Project) -> Iterator[Finding]:
     yield True, f"Run records: {places.config('loops')}"
     waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
     yield True, f"Local state: {project.state} ({waiting})"
-    faults = [*committed_faults(project), *settings.problems, *queue.damaged]
+    faults = [*committed_faults(library), *settings.problems, *queue.damaged]
     faults += [f"Ignored {setting}; remove it." for setting in settings.ignored]
     if log.damaged:
         faults.append(f"{log.path} has {counted(len(log.damaged), 'damaged line')}; the next session sets them aside.")
