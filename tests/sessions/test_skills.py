@@ -12,6 +12,35 @@ def tools_prompted(session):
     return [prompt["tool_name"] for prompt in session.prompts]
 
 
+def test_self_improvement_needs_one_dialog_and_no_other_prompt(host, world):
+    note, propose, recall = skill_commands("self-improvement")
+    with host.session() as session:
+        session.send("no, I meant pnpm", bash(note), bash(propose), ask_as_printed, decide=answering("Save"))
+        session.send("now upgrade", bash(recall))
+    assert tools_prompted(session) == ["AskUserQuestion"]
+    assert "Install packages with pnpm" in last_tool_output(host.api.turns[-1])
+    assert [signal["kind"] for signal in world.json("signals")] == ["note"]
+
+
+def test_closed_loop_scans_an_earlier_session(host, world):
+    scan, *_ = skill_commands("closed-loop")
+    with host.session() as session:
+        session.send("write the update", say("Done."))
+        session.send("no, I meant the board update", say("Redone."))
+    with host.session() as session:
+        session.send("scan my past sessions", bash(scan), decide=allow)
+    assert '"no, I meant the board update"' in last_tool_output(host.api.turns[-1])
+
+
+def test_self_iteration_notes_a_no_and_a_claim_without_a_prompt(host, world):
+    declined, build, _, claim, *_ = skill_commands("self-iteration")
+    with_example_files(world)
+    with host.session() as session:
+        session.send("set it up", bash(declined), bash(build), ask_as_printed, bash(claim), decide=answering("Save"))
+    assert tools_prompted(session) == ["AskUserQuestion"] and "held up" in last_tool_output(host.api.turns[-1])
+    assert [signal["kind"] for signal in world.json("signals")] == ["note"]
+
+
 def test_a_guard_stops_npm_and_the_agent_runs_pnpm(host, world):
     for program in ("npm", "pnpm"):
         host.add_program(program, f"touch {program}-ran")
