@@ -37,10 +37,11 @@ def disagree(ours: str, theirs: str, base: str) -> bool:
     """Whether both sides reworded one part of a lesson, so that a merge would say what neither approved."""
     mine, other, old = (by_name(text, base) for text in (ours, theirs, base))
     versions = [(mine[name], other[name], entry) for name, entry in old.items() if name in mine and name in other]
-    wordings = [
-        [(entry.summary, entry.action, entry.section_text("Guard") or "") for entry in three] for three in versions
-    ]
-    return any(len(set(part)) == 3 for three in wordings for part in zip(*three))
+    return any(len(set(part)) == 3 for three in versions for part in zip(*map(_wording, three)))
+
+
+def _wording(entry: Entry) -> tuple[str | None, ...]:
+    return entry.summary, entry.action, entry.section_text("Guard") or ""
 
 
 def by_name(text: str, base: str) -> dict[str, Entry]:
