@@ -31,7 +31,8 @@ def test_a_correction_becomes_a_lesson_that_later_sessions_start_with(host, worl
         session.send("hello", say("Hi."))
         assert host.api.model_saw(PNPM["summary"])
         before = len(host.api.turns)
-        session.send("delegate", call("Agent", description="look", prompt="SUBTASK", subagent_type="general-purpose"))
+        task = {"description": "look", "prompt": "SUBTASK", "subagent_type": "general-purpose"}
+        session.send("delegate", call("Agent", **task, run_in_background=False))
         subagent = [
             json.dumps(turn["messages"]) for turn in host.api.turns[before:] if "delegate" not in str(turn["messages"])
         ]
