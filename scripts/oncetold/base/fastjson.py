@@ -5,8 +5,6 @@
 
 from __future__ import annotations
 
-from _json import encode_basestring_ascii, make_scanner
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -16,12 +14,20 @@ Row = dict[str, "Any"]  # a JSON object
 
 class _Options:
     strict = True
-    object_hook = object_pairs_hook = None
+    object_hook = object_pairs_hook = array_hook = None
     parse_float = parse_constant = float
     parse_int = int
 
 
-_scan = make_scanner(_Options())  # type: ignore[arg-type]
+try:
+    from _json import encode_basestring_ascii, make_scanner
+
+    _scan: Any = make_scanner(_Options())  # type: ignore[arg-type]
+except (ImportError, AttributeError, TypeError):  # the core is private, so any Python may change it
+    import json
+
+    _scan = json.JSONDecoder().raw_decode
+    encode_basestring_ascii = json.dumps  # type: ignore[assignment]
 
 
 def loads(data: str | bytes) -> Any:
