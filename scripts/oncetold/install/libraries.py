@@ -9,7 +9,13 @@ import sys
 from oncetold.base.errors import Problem
 
 _FRONTMATTER = "python-frontmatter==1.1.0" if sys.version_info < (3, 10) else "python-frontmatter>=1.1,<2"
-REQUIREMENTS = {"jinja2": "jinja2>=3.1,<4", "frontmatter": _FRONTMATTER, "yaml": "pyyaml>=6,<7", "rich": "rich>=13"}
+REQUIREMENTS = {
+    "charset_normalizer": "charset-normalizer>=3.3,<4",
+    "jinja2": "jinja2>=3.1,<4",
+    "frontmatter": _FRONTMATTER,
+    "yaml": "pyyaml>=6,<7",
+    "rich": "rich>=13",
+}
 
 
 def cache_folder() -> str:
