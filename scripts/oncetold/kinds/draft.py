@@ -55,8 +55,12 @@ class Draft:
             self.cleaned[name] = value
         return value
 
+    def masked(self, text: str, known: str = "") -> str:
+        """`known` is text whose hosts and addresses may stay, such as the file that an edit changes."""
+        return mask(text, self.names, known)
+
     def text(self, name: str, limit: int = 8000, required: bool = True) -> str:
-        text = mask(readable(self.unmasked(name, limit, required)), self.names).strip()
+        text = self.masked(readable(self.unmasked(name, limit, required))).strip()
         if required and not text:
             raise Problem(f"{name}: has no visible text")
         return self.keep(name, text)
@@ -84,7 +88,7 @@ class Draft:
         for item in self.items(name, required):
             if not isinstance(item, str) or not readable(item).strip() or len(item) > 1000:
                 raise Problem(f"{name}: each item must be text of 1 to 1,000 characters")
-            found.append(mask(readable(item).strip(), self.names))
+            found.append(self.masked(readable(item).strip()))
             if exact and found[-1] != readable(item).strip():
                 raise Problem(f"{name}: {one_line(found[-1], 80)!r} holds a private value, which may not be stored")
         if found:

@@ -23,9 +23,12 @@ def mask_credentials(text: str) -> str:
     return _settle(text, _steps(credentials.RULES))
 
 
-def mask(text: str, names: Sequence[str] = ()) -> str:
-    """Credentials, contacts, addresses, hosts, home folders and `names`, in text that a person will read."""
-    return _settle(text, _fine_steps(names))
+def mask(text: str, names: Sequence[str] = (), known: str = "") -> str:
+    """Credentials, contacts, addresses, hosts, home folders and `names`, in text that a person will read.
+
+    A contact, address, host or home folder stays if the text `known` holds it too. Credentials and `names` never do.
+    """
+    return _settle(text, _fine_steps(names, known))
 
 
 def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
@@ -34,8 +37,12 @@ def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
     return _settle(text, [*_fine_steps(names), *_steps(commands.RULES), mask_labelled, *_steps(suspects.RULES)])
 
 
-def _fine_steps(names: Sequence[str]) -> list[Step]:
-    return [*_steps(credentials.RULES), *_steps(personal.RULES), lambda text: mask_names(text, names)]
+def _fine_steps(names: Sequence[str], known: str = "") -> list[Step]:
+    return [
+        *_steps(credentials.RULES),
+        lambda text: personal.mask_details(text, known),
+        lambda text: mask_names(text, names),
+    ]
 
 
 def _steps(rules: Sequence[Rule]) -> list[Step]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oncetold.masking.hosts import REMOTE_COMMANDS, is_private_host
 from oncetold.masking.marks import CONTACT, HOST, MARKS, SERVER_IP, USER
-from oncetold.masking.rules import Found, Pattern, Words
+from oncetold.masking.rules import Found, Pattern, Words, cover_spans
 from oncetold.masking.shapes import is_file_name
 
 VERSION_LEADS = ("version", "versions", "v", "ver", "release", "build", "section", "clause", "firmware")
@@ -79,3 +79,41 @@ RULES = (
     Pattern(USER, "/home/|/users/|\\users\\", rf"(?:{HOME})({NAME}{{1,30}} {NAME}{{1,30}}(?=\\)|{NAME}+(?<!\.))",
             is_own_home),
 )  # fmt: skip
+
+
+def mask_details(text: str, known: str = "") -> str:
+    """Masks every detail that the text `known` does not hold too."""
+    for rule in RULES:
+        unknown = [found for found in rule.find(text) if not holds(known, _spelling(found, rule.mark))]
+        text = cover_spans(text, [(found.start, found.end) for found in unknown], rule.mark)
+    return text
+
+
+def details_in(text: str) -> list[str]:
+    """Each host, address, number and home folder that masking would take out of `text`."""
+    spellings = [_spelling(found, rule.mark) for rule in RULES for found in rule.find(text)]
+    return list(dict.fromkeys(spellings))
+
+
+def _spelling(found: Found, mark: str) -> str:
+    """A user's name is known only as a home folder: the same word in a sentence gives no path away."""
+    if mark != USER:
+        return found.value
+    lead = found.before.lower()
+    return found.before[max(lead.rfind("home"), lead.rfind("users")) :] + found.value
+
+
+def holds(known: str, detail: str) -> bool:
+    """Whether `detail` stands whole in `known`: 10.0.0.1 is not in 10.0.0.12, nor bo@a.com in jo.bo@a.com."""
+    if not known:
+        return False
+    known, detail = known.lower(), detail.lower()
+    start = known.find(detail)
+    while start >= 0:
+        end = start + len(detail)
+        before = known[max(start - 2, 0) : start].rstrip(".-_+")[-1:]
+        after = known[end : end + 2].lstrip(".-_")[:1]
+        if not any(char.isascii() and char.isalnum() for char in before + after):
+            return True
+        start = known.find(detail, end)
+    return False

@@ -43,11 +43,16 @@ class Rule:
     def candidates(self, text: str) -> Iterator[Span]:
         raise NotImplementedError
 
-    def apply(self, text: str) -> str:
+    def find(self, text: str) -> Iterator[Found]:
         if not any(map(text.lower().__contains__, self.cues)):
-            return text
-        spans = (span for span in self.candidates(text) if not self.test or self.test(Found(text, *span)))
-        return cover_spans(text, spans, self.mark)
+            return
+        for span in self.candidates(text):
+            found = Found(text, *span)
+            if not self.test or self.test(found):
+                yield found
+
+    def apply(self, text: str) -> str:
+        return cover_spans(text, ((found.start, found.end) for found in self.find(text)), self.mark)
 
 
 class Words(Rule):
