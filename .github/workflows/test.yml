@@ -14,15 +14,18 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.9", "3.13"]
+        python: ["3.9", "3.15"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - if: matrix.os == 'ubuntu-latest' && matrix.python == '3.13'
-        run: bash .ci/run
-      - if: matrix.os != 'ubuntu-latest' || matrix.python != '3.13'
+          allow-prereleases: true
+      - if: matrix.os == 'ubuntu-latest' && matrix.python == '3.15'
+        run: |
+          sudo apt-get update -qq && sudo apt-get install -y -qq tmux
+          REQUIRE_CLIENT=1 python scripts/check.py --lint -q -rs
+      - if: matrix.os != 'ubuntu-latest' || matrix.python != '3.15'
         run: python scripts/check.py -q -rs

@@ -18,4 +18,9 @@ def main() -> int:
         os._exit(0)  # all is written; tearing the interpreter down would cost a tenth of the hook's time
     from oncetold.commands.cli import run
 
-    return run(sys.argv[1:])
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["--escaped"]:  # see install/calls.py
+        from urllib.parse import unquote
+
+        arguments = [unquote(argument.removesuffix(".")) for argument in arguments[1:]]
+    return run(arguments)

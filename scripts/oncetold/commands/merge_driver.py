@@ -19,6 +19,12 @@ from oncetold.parsers.entries import Entry, id_stem, renamed
 from oncetold.stores.homes import FILES
 
 _INCOMING = "GITHEAD_"  # a merge, but not a rebase, names the other commit in a variable that starts so
+# Git takes any failure for a conflict, and leaves our side alone with no markers. So if the command is gone, or fails
+# without writing, git's own merge takes over.
+_DRIVER = (
+    'before=$(cksum <%A); {launcher} merge-driver %O %A %B || {{ test "$before" = "$(cksum <%A)" && '
+    "git merge-file -L ours -L base -L theirs %A %O %B; }}"
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -73,7 +79,8 @@ def _install(project: Project) -> None:
     """All inside .git: the command names a path of this machine, so it cannot be committed."""
     write_launcher()
     _git(project, "config", "merge.oncetold.name", "oncetold lesson files")
-    _git(project, "config", "merge.oncetold.driver", f"{shlex.quote(places.launcher())} merge-driver %O %A %B")
+    launcher = shlex.quote(places.launcher()).replace("%", "%%")
+    _git(project, "config", "merge.oncetold.driver", _DRIVER.format(launcher=launcher))
     path = os.path.join(project.root, _git(project, "rev-parse", "--git-path", "info/attributes"))
     attributes = TextFile(files.read(path) or b"")
     text = attributes.text

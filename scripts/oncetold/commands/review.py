@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -79,14 +80,29 @@ def _ask(choices: tuple[str, ...]) -> str:
             return choice
 
 
+def editor_command(windows: bool = os.name == "nt") -> list[str]:
+    setting = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
+    setting = setting or ("notepad" if windows else "vi")
+    if program := shutil.which(setting):  # a path with spaces is often left unquoted
+        return [program]
+    if windows:
+        setting = setting.replace("\\", "\\\\")
+    try:
+        name, *options = shlex.split(setting)
+    except ValueError as error:
+        raise Problem("EDITOR has a quote that is not closed; mend it") from error
+    if program := shutil.which(name):  # Windows would not find `code`, which is code.cmd
+        return [program, *options]
+    raise Problem(f"the editor {name} was not found; set EDITOR to another")
+
+
 def _edited(queue: Queue, proposal: Proposal) -> Proposal:
     """The user edits the draft, not the file's text, so that the result is checked and masked like any other."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "draft.yaml")
         with open(path, "w", encoding="utf-8") as file:
             yaml.safe_dump(proposal.draft, file, allow_unicode=True, sort_keys=False, width=1000)
-        if subprocess.run([*shlex.split(editor, posix=os.name != "nt"), path]).returncode:
+        if subprocess.run([*editor_command(), path]).returncode:
             raise Problem("the editor failed")
         try:
             fields = yaml.load(read_text(path) or "", Loader=yaml.BaseLoader)  # all text: `no` and dates stay as typed

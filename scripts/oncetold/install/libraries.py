@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import sys
 
@@ -24,13 +23,50 @@ def cache_folder() -> str:
 
 
 def use_cache() -> None:
+    import importlib
+
     if os.path.isdir(cache_folder()) and cache_folder() not in sys.path:
         sys.path.insert(1, cache_folder())
-        importlib.invalidate_caches()
+    importlib.invalidate_caches()
 
 
 def absent() -> list[str]:
+    import importlib.util
+
     return [module for module in REQUIREMENTS if importlib.util.find_spec(module) is None]
+
+
+def absent_for_commands() -> list[str]:
+    """As `absent`, but from a hook, which has no library on its path and must run none of the environment's code."""
+    wanted = _not_in([cache_folder()], list(REQUIREMENTS))
+    return wanted and _not_in(_site_folders(), wanted)
+
+
+def _not_in(folders: list[str], modules: list[str]) -> list[str]:
+    return [module for module in modules if not any(os.path.isdir(os.path.join(at, module)) for at in folders)]
+
+
+def _site_folders() -> list[str]:
+    import site
+
+    venv = os.path.dirname(os.path.dirname(sys.executable))
+    settings = _lines_of(os.path.join(venv, "pyvenv.cfg"))
+    folders = site.getsitepackages([venv]) if settings else []
+    if "include-system-site-packages = false" not in settings:
+        folders += [*site.getsitepackages([sys.base_prefix]), site.getusersitepackages()]
+    for folder in list(filter(os.path.isdir, folders)):
+        for name in os.listdir(folder):
+            if name.endswith(".pth"):
+                folders += [os.path.join(folder, line) for line in _lines_of(os.path.join(folder, name))]
+    return [*folders, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+
+
+def _lines_of(path: str) -> list[str]:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read().splitlines()
+    except OSError:
+        return []
 
 
 def missing(error: ModuleNotFoundError) -> str:
@@ -38,38 +74,11 @@ def missing(error: ModuleNotFoundError) -> str:
 
 
 def ensure() -> None:
-    if absent():
-        print("Installing the libraries...", flush=True)
-        _install()
+    if not absent():
+        return
+    from oncetold.install.download import download
 
-
-def _install() -> None:
-    """Into a new folder that is then renamed, so that a broken download leaves no half of a library behind."""
-    import shutil
-    import subprocess
-    import tempfile
-
-    os.makedirs(os.path.dirname(cache_folder()), exist_ok=True)
-    installers = [[sys.executable, "-m", "pip", "install"]] if importlib.util.find_spec("pip") else []
-    if uv := shutil.which("uv"):
-        installers.append([uv, "pip", "install", "--python", sys.executable])
-    reason = "this Python has no pip, and there is no uv"
-    for installer in installers or _bundled_pip():
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(cache_folder())) as scratch:
-            target = os.path.join(scratch, "libraries")
-            command = [*installer, "--quiet", "--target", target, *REQUIREMENTS.values()]
-            result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-            if result.returncode == 0:
-                shutil.rmtree(cache_folder(), ignore_errors=True)
-                os.rename(target, cache_folder())
-                return use_cache()
-            reason = (result.stderr.strip().splitlines() or ["the installer failed"])[-1]
-    raise Problem(f"could not install the libraries ({reason}); check pip and the network, then run `oncetold setup`")
-
-
-def _bundled_pip() -> list[list[str]]:
-    """A venv made without pip can still run the copy that ships with Python."""
-    import glob
-
-    wheels = glob.glob(os.path.join(glob.escape(os.path.dirname(os.__file__)), "ensurepip", "_bundled", "pip-*.whl"))
-    return [[sys.executable, os.path.join(wheel, "pip"), "install"] for wheel in wheels[:1]]
+    download(list(REQUIREMENTS.values()), cache_folder())
+    use_cache()
+    if still_absent := absent():
+        raise Problem(f"pip reported success but left out {still_absent[0]}; see what `pip config list` shows")
