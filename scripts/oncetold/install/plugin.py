@@ -81,16 +81,20 @@ def _pin_hooks(path: str, windows: bool) -> None:
     for groups in manifest["hooks"].values():
         for group in groups:
             for hook in group["hooks"]:
-                hook.update(_pinned(hook["command"], windows))
+                hook.update(_pinned(hook, windows))
     files.write_private(path, json.dumps(manifest, indent=2).encode())
 
 
-def _pinned(command: str, windows: bool) -> Row:
+def _pinned(hook: Row, windows: bool) -> Row:
     """Windows may have no POSIX shell, so there the client starts the interpreter itself."""
+    if "args" in hook:
+        return {"command": sys.executable}
+    command = hook["command"]
+    arguments = command[command.rindex(" -S ") :]  # a registered copy names its own Python before these
     if not windows:
-        return {"command": shlex.quote(sys.executable) + command.removeprefix("python3")}
+        return {"command": shlex.quote(sys.executable) + arguments}
     args = []
-    for word in shlex.split(command.partition(" ||")[0])[1:]:
+    for word in shlex.split(arguments.partition(" ||")[0]):
         if word.endswith("/run.py"):
             args += ["-c", _START, word.removesuffix("/run.py")]
         else:
