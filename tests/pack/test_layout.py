@@ -15,8 +15,8 @@ from support.world import NPM_GUARD, REPO
 
 PACKAGE = REPO / "scripts" / "oncetold"
 # A folder may import those before it.
-ORDER = ["base", "parsers", "masking", "noticing", "policy", "stores", "recall", "scanning", "gate", "rendering"]
-ORDER += ["kinds", "install", "reports", "hooks", "commands", "launch"]
+ORDER = ["base", "parsers", "masking", "noticing", "conversation", "clients", "checks", "policy", "stores", "recall"]
+ORDER += ["scanning", "gate", "rendering", "kinds", "install", "reports", "hooks", "commands", "launch"]
 SLOW_IMPORTS = {"re", "json", "typing", "dataclasses", "pathlib", "collections", "subprocess", "socket"}
 
 

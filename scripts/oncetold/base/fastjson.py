@@ -27,7 +27,7 @@ except (ImportError, AttributeError, TypeError):  # the core is private, so any 
     import json
 
     _scan = json.JSONDecoder().raw_decode
-    encode_basestring_ascii = json.dumps  # type: ignore[assignment]
+    encode_basestring_ascii = json.dumps
 
 
 def loads(data: str | bytes) -> Any:

@@ -107,6 +107,12 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder + os.sep)
 
 
+def absolute(path: str, folder: str) -> str:
+    """A path that an agent gave, from the folder that it was in."""
+    path = os.path.join(folder, os.path.expanduser(path.replace("\0", "")))
+    return os.path.abspath(path.encode(errors="replace").decode())  # no name can hold a lone surrogate
+
+
 def relative(path: str, folder: str) -> str:
     """With forward slashes, on any system."""
     return os.path.relpath(path, folder).replace(os.sep, "/")

@@ -35,9 +35,9 @@ def capture(event: Event, kind: str, text: str, repeats: Card | None = None, con
     if repeats:
         counters.record(event.project, [counters.event(counters.REPEATED, [repeats.identity], signal=signal.id)])
     if kind != "approval" and not was_skipped:
-        event.session.add("unproposed", signal.id)
+        event.session.unproposed.add(signal.id)
         if kind == "rule" or is_second:
-            event.session.set(at_break=True)
+            event.session.at_break.set()
 
 
 def _same_topic(signal: Signal, others: list[Signal]) -> list[Signal]:

@@ -4,38 +4,36 @@ from __future__ import annotations
 
 from oncetold.base import fastjson
 from oncetold.base.errors import Problem, explain
-from oncetold.base.fastjson import mapping, rows, string
 from oncetold.hooks.event import Event
 from oncetold.stores import staging
 
 
 def before_question(event: Event) -> None:
-    asked = fastjson.dumps(event.tool_input.get("questions"))
+    asked = fastjson.dumps(event.moment.questions)
     if not any(proposal_id in asked for proposal_id in staging.staged_files(event.project)):
         return
     from oncetold.gate.question import ids_named_in, question_for, seal
     from oncetold.gate.queue import Queue
 
     queue, questions, seals = Queue(event.project), [], {}
-    for question in rows(event.tool_input.get("questions")):
+    for question in event.moment.questions or []:
         proposal = next(filter(None, map(queue.get, ids_named_in(question))), None)
         if proposal is None:
             questions.append(question)
         elif proposal.id not in seals:
             questions.append(rebuilt := question_for(queue.checkout_of(proposal), proposal))
-            seals[proposal.id] = _shown(event, seal(proposal, rebuilt["question"]))
+            seals[proposal.id] = seal(proposal, rebuilt["question"])
     if seals:
-        event.reply.fields["updatedInput"] = {"questions": questions}  # which drops any pre-filled answers
-        event.session.add("shown", *seals.values())
+        event.reply.questions = questions
+    for question_seal in seals.values():
+        event.session.shown.add(event.moment.call.id, question_seal)
 
 
 def after_question(event: Event) -> None:
-    response = mapping(event.payload.get("tool_response"))
-    answers = {text: answer for text, answer in mapping(response.get("answers")).items() if "[oncetold p-" in text}
-    is_a_persons = response.get("afkTimeoutMs") is None  # an idle timeout can answer too
+    answers = {text: answer for text, answer in event.moment.answers.items() if "[oncetold p-" in text}
     for text, answer in answers.items():
         try:
-            _carry_out(event, text, string(answer) if is_a_persons else "")
+            _carry_out(event, text, answer)
         except (Problem, OSError) as error:  # said every time: someone is waiting to hear that it was saved
             event.reply.for_user.append(f"Not saved yet: {explain(error)}")
             event.reply.for_agent.append(f"oncetold: the answer could not be carried out: {explain(error)}")
@@ -47,14 +45,11 @@ def _carry_out(event: Event, question_text: str, answer: str) -> None:
     from oncetold.gate.queue import Queue
 
     proposal = next(map(Queue(event.project).get, ids_named_in({"question": question_text})), None)
-    if not (proposal and answer and _shown(event, seal(proposal, question_text)) in event.session.items("shown")):
+    shown, call_id = event.session.shown, event.moment.call.id
+    if not (proposal and answer and shown.has(call_id, seal(proposal, question_text))):
         event.reply.for_agent.append("oncetold: nothing was written, since no person answered an open proposal.")
         return
     outcome = decide(event.project, proposal, answer)
     event.reply.for_agent.append(f"oncetold: {outcome.for_agent}")
     event.reply.for_user += filter(None, [outcome.for_user])
-    event.session.take("shown", _shown(event, seal(proposal, question_text)))
-
-
-def _shown(event: Event, question_seal: str) -> str:
-    return f"{event.text('tool_use_id')} {question_seal}"
+    shown.take(call_id, seal(proposal, question_text))

@@ -6,7 +6,8 @@ import sys
 
 from oncetold.base import clock, fastjson, files, places
 from oncetold.base.errors import Problem, explain
-from oncetold.base.fastjson import Row, string
+from oncetold.base.fastjson import Row
+from oncetold.clients import client_of
 from oncetold.hooks.event import Event, Reply, warn_once
 
 MAX_INPUT_BYTES = 64 * 2**20
@@ -36,7 +37,8 @@ def answer_client() -> None:
 
 
 def reply_to(payload: Row) -> Row:
-    name, reply = string(payload.get("hook_event_name")), Reply()
+    client, reply = client_of(payload), Reply()
+    name = client.event_name(payload)
     if name not in HANDLERS:
         return {}
     module, function = HANDLERS[name]
@@ -44,10 +46,10 @@ def reply_to(payload: Row) -> Row:
         handler = getattr(__import__(f"oncetold.hooks.{module}", fromlist=[function]), function)
         handler(Event(payload, reply))
     except Exception as error:
-        warn_once(reply, string(payload.get("session_id")), explain(error))
+        warn_once(reply, client.decode(payload).session, explain(error))
         if not isinstance(error, (Problem, OSError)):
             _keep_for_doctor(name, error)
-    return {} if name == "SessionEnd" else reply.to_row(name)
+    return client.encode(name, reply)
 
 
 def _keep_for_doctor(event_name: str, error: Exception) -> None:

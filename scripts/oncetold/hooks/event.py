@@ -5,52 +5,61 @@ from __future__ import annotations
 import os
 
 from oncetold.base import files, places
-from oncetold.base.fastjson import Row, mapping, string
+from oncetold.base.fastjson import Row, string
 from oncetold.base.ids import digest
 from oncetold.base.project import find_project
-from oncetold.stores.sessions import session_notes
+from oncetold.clients import claude, client_of
+from oncetold.conversation import exchange
+from oncetold.conversation.actions import ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncetold.recall.index import Index
+    from oncetold.stores.session_state import SessionState
 
-EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-SHELL_TOOLS = ("Bash", "PowerShell")
+EDITING_TOOLS = claude.EDITING_TOOLS
+SHELL_TOOLS = claude.SHELL_TOOLS
 SKILL = "the oncetold:self-improvement skill"
 
 
-class Reply:
-    """Handlers fill this in before their bookkeeping, so that a full disk does not cost the agent its lessons."""
+class Reply(exchange.Reply):
+    """A reply that can put itself in Claude Code's form."""
 
-    def __init__(self) -> None:
-        self.for_agent: list[str] = []
-        self.for_user: list[str] = []
-        self.fields: Row = {}
-
-    def decide(self, decision: str, reason: str) -> None:
-        self.fields.update(permissionDecision=decision, permissionDecisionReason=reason)
+    @property
+    def fields(self) -> Row:
+        specific = self.to_row("").get("hookSpecificOutput", {})
+        return {name: specific[name] for name in specific if name not in ("hookEventName", "additionalContext")}
 
     def to_row(self, event_name: str) -> Row:
-        specific = {**self.fields, "additionalContext": "\n".join(self.for_agent)} if self.for_agent else self.fields
-        row: Row = {"hookSpecificOutput": {"hookEventName": event_name, **specific}} if specific else {}
-        if self.for_user:
-            row["systemMessage"] = "\n".join([f"oncetold: {line}" for line in self.for_user])
-        return row
+        return claude.encode(event_name, self)
 
 
 class Event:
+    """Handlers read `moment`, which is the same for every client."""
+
     def __init__(self, payload: Row, reply: Reply) -> None:
-        self.payload, self.reply = payload, reply
-        self.session_id = self.text("session_id")[:200]
-        self.in_subagent = bool(payload.get("agent_id"))
-        self.tool = self.text("tool_name")
-        self.tool_input = mapping(payload.get("tool_input"))
-        self.project = find_project(self.text("cwd"))
-        self.session = session_notes(self.project, self.session_id)
+        self.payload = payload
+        self.reply = reply
+        self.client = client_of(payload)
+        self.moment = self.client.decode(payload)
+        self.session_id = self.moment.session
+        self.in_subagent = bool(self.moment.agent)
+        self.tool = self.moment.call.tool
+        self.tool_input = self.moment.call.given
+        self.project = find_project(self.moment.folder)
+        self._session: SessionState | None = None
         self._index: Index | None = None
 
     def text(self, name: str) -> str:
         return string(self.payload.get(name))
+
+    @property
+    def session(self) -> SessionState:
+        if self._session is None:
+            from oncetold.stores.session_state import SessionState
+
+            self._session = SessionState(self.project, self.session_id)
+        return self._session
 
     @property
     def index(self) -> Index:
@@ -87,8 +96,4 @@ def warn_once(reply: Reply, session_id: str, problem: str) -> None:
 
 
 def call_fingerprint(tool: str, tool_input: Row) -> str:
-    """The same for the same call made again, whatever the agent says about it."""
-    parts = [
-        f"{name}={tool_input[name]}".strip() for name in sorted(tool_input) if name not in ("description", "timeout")
-    ]
-    return digest(tool, *parts)
+    return ToolCall(tool, tool_input, []).fingerprint

@@ -12,7 +12,8 @@ from oncetold.hooks.event import Event
 from oncetold.policy.settings import Settings
 from oncetold.stores import arrivals, loops, staging
 from oncetold.stores.claims import Claims
-from oncetold.stores.sessions import Notes, session_notes, told_notes
+from oncetold.stores.session_state import SessionState
+from oncetold.stores.sessions import Notes, told_notes
 from oncetold.stores.signals import SignalLog
 
 LOOP_OFFER = "After building something that recurs and makes a judgement, use the oncetold:self-iteration skill."
@@ -88,10 +89,10 @@ def _about_what_waits(event: Event, told: Notes) -> None:
 
 def _is_running(event: Event, session_id: str) -> bool:
     """A session that crashed never ends, so one that has gone quiet counts as over."""
-    notes = session_notes(event.project, session_id)
-    if not notes.get("started") or notes.get("ended"):
+    state = SessionState(event.project, session_id)
+    if not state.started or state.ended:
         return False
-    return os.stat(notes.path).st_mtime > time.time() - _STILL_RUNNING_SECONDS
+    return os.stat(state.path).st_mtime > time.time() - _STILL_RUNNING_SECONDS
 
 
 def _about_loops(event: Event) -> None:

@@ -17,31 +17,31 @@ def scheduled_fingerprint(prompt: str) -> str:
 
 
 def on_prompt(event: Event) -> None:
-    prompt, session = event.text("prompt"), event.session
+    prompt, session = event.moment.prompt.text, event.session
     words = "" if event.in_subagent else own_words(prompt)
-    is_typed = bool(words) and scheduled_fingerprint(prompt) not in session.items("scheduled")
+    is_typed = bool(words) and scheduled_fingerprint(prompt) not in session.scheduled.all()
     with session:
         if words:
             _respond(event, words, _label(event, prompt) if is_typed else "none")
         if is_typed:
-            turn = session.get("turn")
-            session.set(turn=turn + 1 if isinstance(turn, int) else 1, prompted=[])
-        if is_typed and session.items("unproposed") and not session.get("at_break") and is_wrap_up(prompt):
-            session.set(at_break=True)
-        session.set(fresh=False)
+            session.turn.add_one()
+            session.prompted.clear()
+        if is_typed and session.unproposed and not session.at_break and is_wrap_up(prompt):
+            session.at_break.set()
+        session.fresh.clear()
 
 
 def _label(event: Event, prompt: str) -> str:
     settings, session = Settings(event.project), event.session
     if not settings.signals:
         return "none"
-    return detect(prompt, bool(session.get("fresh")), bool(session.items("prompted")), settings.cues)
+    return detect(prompt, bool(session.fresh), bool(session.prompted), settings.cues)
 
 
 def _respond(event: Event, words: str, label: str) -> None:
     matches = [card for card in event.index.search(words) if card.live]
     repeats = matches[0] if matches and label in ("correction", "retry", "rule") else None
-    in_context = event.session.items("delivered")
+    in_context = event.session.delivered.all()
     new = [card for card in matches if not card.loaded and card.identity not in in_context]
     new = new[: MAX_RECALLED - (repeats is not None and repeats not in new)]  # the repeated one is named anyway
     _recall(event, [card for card in new if card is not repeats])
@@ -65,4 +65,4 @@ def _count(event: Event, cards: list[Card]) -> None:
 
         count_delivery(event, cards)
     if cards:
-        event.session.add("delivered", *[card.identity for card in cards])
+        event.session.delivered.add(*[card.identity for card in cards])

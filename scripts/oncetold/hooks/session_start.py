@@ -24,7 +24,7 @@ _HEADING = f"oncetold: lessons that the user approved. {HOW_TO_USE} If a request
 
 
 def on_session_start(event: Event) -> None:
-    source = event.text("source")
+    source = event.moment.source
     _attempt(event, _finish_interrupted_change)
     _attempt(event, lambda: launcher.put_on_path(event.project))
     if os.path.isdir(event.project.path(staging.PRIVATE)):
@@ -32,10 +32,19 @@ def on_session_start(event: Event) -> None:
     start = event.index.get("start")
     _attempt(event, lambda: notices.add_notices(event, start, source))
     cards = _load_lessons(event, start)
-    earlier = event.session.items("delivered") if source in ("resume", "fork") else []
-    delivered = list(dict.fromkeys([*earlier, *[card.identity for card in cards]]))
-    event.session.set(started=True, ended=False, fresh=source in ("startup", "clear"), delivered=delivered, fixes=[])
-    count_delivery(event, [card for card in cards if card.identity not in earlier])
+    session = event.session
+    with session:
+        if source not in ("resume", "fork"):
+            session.delivered.clear()
+            session.reminded.clear()
+        earlier = session.delivered.all()
+        new = [card for card in cards if card.identity not in earlier]
+        session.delivered.add(*[card.identity for card in new])
+        session.fixes.clear()
+        session.started.set()
+        session.ended.clear()
+        session.fresh.set(source in ("startup", "clear"))
+    count_delivery(event, new)
 
 
 def on_subagent_start(event: Event) -> None:

@@ -2,42 +2,39 @@
 
 from __future__ import annotations
 
-import os
-
-from oncetold.base.fastjson import rows, string
 from oncetold.hooks.event import SKILL, Event
 
 _MAX_LISTED = 5
 
 
 def on_stop(event: Event) -> None:
+    moment, session = event.moment, event.session
     _remember_scheduled_prompts(event)
-    if not event.session.get("at_break") or event.payload.get("stop_hook_active") or event.in_subagent:
+    if not session.at_break or moment.stop.is_continued or event.in_subagent or moment.has_background_work:
         return
-    if event.payload.get("background_tasks"):  # the work is not at a break yet
-        return
-    unproposed = event.session.items("unproposed")
+    unproposed = session.unproposed.all()
+    with session:  # before the reply: if this fails, it would ask at every turn
+        session.at_break.clear()
+        session.unproposed.clear()
     # Continuing would change the result of an unattended run. Where the client does not say, the signals just wait.
-    is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
-    event.session.set(at_break=False, unproposed=[])  # before the reply: if this fails, it would ask at every turn
-    if is_attended and unproposed:
+    if moment.is_attended and unproposed:
         _ask_for_proposals(event, unproposed)
 
 
 def on_session_end(event: Event) -> None:
     from oncetold.stores.upkeep import tidy_daily
 
-    event.session.set(ended=True)
+    event.session.ended.set()
     tidy_daily(event.project)
 
 
 def _remember_scheduled_prompts(event: Event) -> None:
     """They come back looking exactly like typed ones."""
-    if prompts := [string(cron.get("prompt")) for cron in rows(event.payload.get("session_crons"))]:
+    if prompts := event.moment.scheduled_prompts:
         from oncetold.hooks.prompt import scheduled_fingerprint
 
-        if new := set(map(scheduled_fingerprint, prompts)).difference(event.session.items("scheduled")):
-            event.session.add("scheduled", *new)
+        if new := set(map(scheduled_fingerprint, prompts)).difference(event.session.scheduled.all()):
+            event.session.scheduled.add(*new)
 
 
 def _ask_for_proposals(event: Event, unproposed: list[str]) -> None:

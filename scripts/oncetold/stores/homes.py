@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from oncetold.base import files
+from oncetold.base import files, places
 from oncetold.base.project import LEARNINGS, PERSONAL, Project
 
 FILES = {"learning": "LEARNINGS.md", "error": "ERRORS.md", "feature_request": "FEATURE_REQUESTS.md"}
@@ -29,6 +29,11 @@ def lesson_files(project: Project) -> list[str]:
 def is_lesson_file(label: str) -> bool:
     home, _, name = label.rpartition("/")
     return name in FILES.values() and (home == PERSONAL or home.rpartition("/")[2] == LEARNINGS)
+
+
+def is_in_a_store(path: str) -> bool:
+    own = [os.path.realpath(places.config(name)) for name in ("learnings", "loops", "oncetold")]
+    return LEARNINGS in path.lower().split(os.sep) or any(files.is_within(path, folder) for folder in own)
 
 
 def domain_skill(project: Project, domain: str) -> str | None:

@@ -1,25 +1,22 @@
-"""What the hooks of one session tell each other. It is scratch: a damaged file reads as a new session."""
+"""Small notes in local state. They are scratch: a damaged file reads as an empty one."""
 
 from __future__ import annotations
-
-import os
 
 from oncetold.base import fastjson, files
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
 from oncetold.base.ids import digest
 from oncetold.base.project import Project
+from oncetold.clients import current_client
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_KEPT_IN_A_LIST = 500
-
 
 def current_session_id() -> str:
     """Of the session in which a command runs; empty in a person's terminal."""
-    return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    return current_client().session_id()
 
 
 class Notes:
@@ -50,19 +47,19 @@ class Notes:
 
     def set(self, **values: object) -> None:
         if any(self._data.get(name) != value and (value or self._data.get(name)) for name, value in values.items()):
-            self._change(lambda _: values)
+            self.change(lambda _: values)
 
     def add(self, name: str, *items: str) -> None:
-        self._change(lambda data: {name: [*_items(data, name), *items][-_KEPT_IN_A_LIST:]})
+        self.change(lambda data: {name: [*_items(data, name), *items]})
 
     def take(self, name: str, prefix: str) -> list[str]:
         """Removes and returns the items that start with `prefix`."""
         taken = [item for item in self.items(name) if item.startswith(prefix)]
         if taken:
-            self._change(lambda data: {name: [item for item in _items(data, name) if not item.startswith(prefix)]})
+            self.change(lambda data: {name: [item for item in _items(data, name) if not item.startswith(prefix)]})
         return taken
 
-    def _change(self, new_values: Callable[[Row], Row]) -> None:
+    def change(self, new_values: Callable[[Row], Row]) -> None:
         self._data.update(new_values(self._data))
         self._unwritten.append(new_values)
         if not self._is_gathering:
@@ -90,8 +87,12 @@ def _items(data: Row, name: str) -> list[str]:
     return [str(item) for item in items] if isinstance(items, list) else []
 
 
+def session_file(session_id: str, suffix: str = "json") -> tuple[str, str]:
+    return "sessions", f"{digest(session_id)}.{suffix}"
+
+
 def session_notes(project: Project, session_id: str) -> Notes:
-    return Notes(project, "sessions", f"{digest(session_id)}.json")
+    return Notes(project, *session_file(session_id))
 
 
 def told_notes(project: Project) -> Notes:

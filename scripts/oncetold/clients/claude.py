@@ -1,0 +1,127 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.base import files
+from oncetold.base.fastjson import Row, mapping, rows, string
+from oncetold.conversation.actions import Edit, Outcome, Prompt, Read, Run, Stop, ToolCall, ToolUse
+from oncetold.conversation.exchange import DENY, Moment, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncetold.conversation.actions import Action
+    from oncetold.conversation.exchange import Question
+
+NAME = "Claude Code"
+EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+SHELL_TOOLS = ("Bash", "PowerShell")
+_DIALOG_TOOL = "AskUserQuestion"
+
+
+def session_id() -> str:
+    return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+
+
+def event_name(payload: Row) -> str:
+    return string(payload.get("hook_event_name"))
+
+
+def decode(payload: Row) -> Moment:
+    folder = string(payload.get("cwd"))
+    moment = Moment(event_name(payload), string(payload.get("session_id"))[:200], folder)
+    moment.agent = str(payload.get("agent_id") or "")
+    moment.transcript = string(payload.get("transcript_path"))
+    moment.is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
+    moment.source = string(payload.get("source"))
+    moment.prompt = Prompt(string(payload.get("prompt")))
+    moment.call = _call_in(payload, folder)
+    moment.outcome = _outcome(payload)
+    for result in rows(payload.get("tool_calls")):
+        moment.results.append((_call_in(result, folder), string(result.get("tool_response"))))
+    if moment.call.tool == _DIALOG_TOOL:
+        moment.questions = rows(moment.call.given.get("questions"))
+        moment.answers = _answers(mapping(payload.get("tool_response")))
+    moment.stop = Stop(string(payload.get("last_assistant_message")), bool(payload.get("stop_hook_active")))
+    moment.has_background_work = bool(payload.get("background_tasks"))
+    moment.scheduled_prompts = [string(cron.get("prompt")) for cron in rows(payload.get("session_crons"))]
+    return moment
+
+
+def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall:
+    return ToolCall(tool, given, _actions(tool, given, folder), call_id)
+
+
+def _call_in(row: Row, folder: str) -> ToolCall:
+    given = mapping(row.get("tool_input"))
+    return tool_call(string(row.get("tool_name")), given, folder, string(row.get("tool_use_id")))
+
+
+def _actions(tool: str, given: Row, folder: str) -> list[Action]:
+    if tool in SHELL_TOOLS:
+        return [_run(tool, given, folder)]
+    if tool in EDITING_TOOLS:
+        return [_edit(tool, given, folder)]
+    if tool == "Read":
+        return [Read(files.absolute(string(given.get("file_path")), folder))]
+    return [ToolUse(given, string(given.get("skill") or given.get("subagent_type")))]
+
+
+def _run(tool: str, given: Row, folder: str) -> Run:
+    run = Run(string(given.get("command")), files.absolute("", folder))
+    run.is_powershell = tool == "PowerShell"
+    run.in_background = bool(given.get("run_in_background"))
+    run.leaves_sandbox = bool(given.get("dangerouslyDisableSandbox"))
+    return run
+
+
+def _edit(tool: str, given: Row, folder: str) -> Edit:
+    edit = Edit(files.absolute(string(given.get("file_path") or given.get("notebook_path")), folder))
+    if tool == "Write":
+        edit.content = string(given.get("content"))
+        return edit
+    for part in rows(given.get("edits")) or [given]:
+        new = string(part.get("new_string") or part.get("new_source"))
+        edit.replacements.append((string(part.get("old_string")), new, bool(part.get("replace_all"))))
+    return edit
+
+
+def _outcome(payload: Row) -> Outcome:
+    if event_name(payload) == "PostToolUseFailure":
+        return Outcome(False, string(payload.get("error")), is_unfinished=bool(payload.get("is_interrupt")))
+    response = mapping(payload.get("tool_response"))
+    output = f"{string(response.get('stdout'))}\n{string(response.get('stderr'))}"
+    is_unfinished = bool(response.get("interrupted") or response.get("backgroundTaskId"))
+    return Outcome(True, output, is_unfinished=is_unfinished)
+
+
+def _answers(response: Row) -> dict[str, str]:
+    answers = mapping(response.get("answers"))
+    if response.get("afkTimeoutMs") is not None:  # an idle timeout can answer too
+        return dict.fromkeys(answers, "")
+    return {question: string(answer) for question, answer in answers.items()}
+
+
+def dialog_input(questions: list[Question]) -> Row:
+    return {"questions": questions}
+
+
+def encode(event_name: str, reply: Reply) -> Row:
+    if event_name == "SessionEnd":  # it takes no reply
+        return {}
+    row: Row = {}
+    specific: Row = {}
+    if event_name == "Stop" and reply.decision == DENY:
+        row.update(decision="block", reason=reply.reason)
+    elif reply.decision:
+        specific.update(permissionDecision=reply.decision, permissionDecisionReason=reply.reason)
+    if reply.questions:
+        specific["updatedInput"] = dialog_input(reply.questions)  # which drops any pre-filled answers
+    if reply.for_agent:
+        specific["additionalContext"] = "\n".join(reply.for_agent)
+    if specific:
+        row["hookSpecificOutput"] = {"hookEventName": event_name, **specific}
+    if reply.for_user:
+        row["systemMessage"] = "\n".join([f"oncetold: {line}" for line in reply.for_user])
+    return row

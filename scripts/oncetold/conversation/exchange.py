@@ -1,0 +1,53 @@
+"""One exchange with a client: the moment at which it calls a hook, and the reply."""
+
+from __future__ import annotations
+
+from oncetold.conversation.actions import Outcome, Prompt, Stop, ToolCall
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncetold.base.fastjson import Row
+
+    Question = Row  # question, header, multiSelect, and options with a label and a description each
+
+ALLOW, ASK, DENY = "allow", "ask", "deny"
+_STRICTNESS = ("", ALLOW, ASK, DENY)
+
+
+class Moment:
+    """A client fills in the parts that the event has. The others stay empty."""
+
+    def __init__(self, name: str, session: str, folder: str) -> None:
+        self.name = name  # as in hooks.dispatch.HANDLERS
+        self.session = session
+        self.folder = folder
+        self.agent = ""  # a subagent's id
+        self.transcript = ""
+        self.is_attended = False  # known to have a person watching
+        self.source = ""  # of a session's start: startup, resume, fork, clear or compact
+        self.prompt = Prompt("")
+        self.call = ToolCall("", {}, [])
+        self.outcome = Outcome(None)
+        self.results: list[tuple[ToolCall, str]] = []  # of a whole batch, refused calls included
+        self.questions: list[Question] | None = None  # when the call is a dialog
+        self.answers: dict[str, str] = {}  # by the question's text; empty text where no person answered
+        self.stop = Stop("")
+        self.has_background_work = False
+        self.scheduled_prompts: list[str] = []
+
+
+class Reply:
+    """Handlers fill this in before their bookkeeping, so that a full disk does not cost the agent its lessons."""
+
+    def __init__(self) -> None:
+        self.for_agent: list[str] = []
+        self.for_user: list[str] = []
+        self.decision = ""
+        self.reason = ""  # the user may see it too
+        self.questions: list[Question] = []  # to be shown in place of the agent's
+
+    def decide(self, decision: str, reason: str) -> None:
+        """The strictest decision stands. At the end of a turn, DENY sends the agent back."""
+        if _STRICTNESS.index(decision) >= _STRICTNESS.index(self.decision):
+            self.decision = decision
+            self.reason = reason

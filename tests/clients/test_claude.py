@@ -1,0 +1,62 @@
+"""Claude Code's module, on payloads that were recorded from the real client."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from oncetold.clients import claude
+from oncetold.conversation.actions import Edit, Run, ToolUse
+from oncetold.hooks.dispatch import reply_to
+
+PAYLOADS = Path(__file__).with_name("claude-payloads")
+
+
+def payload(name):
+    return json.loads((PAYLOADS / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def decoded(name):
+    return claude.decode(payload(name))
+
+
+def test_a_subagents_command_is_a_run_in_its_folder():
+    moment = decoded("PreToolUse.subagent")
+    (run,) = moment.call.actions
+    assert isinstance(run, Run)
+    assert run.script == "echo sub"
+    assert Path(run.folder).name == "project"
+    assert moment.agent == "ac0d843597feecc91"
+
+
+def test_an_edit_gives_the_file_as_it_would_be():
+    (edit,) = decoded("PostToolUse.Edit").call.actions
+    assert isinstance(edit, Edit)
+    assert edit.applied_to("x and x") == "y and x"
+    assert edit.applied_to("neither") is None
+
+
+def test_a_skill_is_known_by_its_name():
+    (use,) = decoded("PreToolUse.Skill").call.actions
+    assert isinstance(use, ToolUse)
+    assert use.starts == "probe:reflect"
+
+
+@pytest.mark.parametrize(
+    ("name", "succeeded", "shown"), [("PostToolUse.Bash", True, "hi\nerr"), ("PostToolUseFailure.Bash", False, "/nope")]
+)
+def test_an_outcome(name, succeeded, shown):
+    outcome = decoded(name).outcome
+    assert outcome.succeeded is succeeded
+    assert shown in outcome.output
+
+
+def test_answers_come_from_the_response_and_never_from_the_input():
+    assert decoded("PreToolUse.AskUserQuestion.prefilled").answers == {}
+    assert decoded("PostToolUse.AskUserQuestion").answers
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in PAYLOADS.iterdir()))
+def test_every_recorded_payload_is_answered_without_a_failure(world, name):
+    reply = reply_to({**payload(name), "cwd": str(world.project)})
+    assert "error" not in reply.get("systemMessage", "")
