@@ -53,6 +53,7 @@ class Proposal:
     state: str = OPEN
     root: str = ""  # the checkout that it was drafted in
     session: str = ""
+    card: list[str] = field(default_factory=list)  # what to check, in plain words; the dialog opens with it
 
     @property
     def accept(self) -> str:
@@ -60,6 +61,8 @@ class Proposal:
 
     def encode(self) -> bytes:
         row = {"format": FORMAT, **asdict(self), "changes": [change.to_row() for change in self.changes]}
+        if not self.card:  # so that 0.1.0, whose hooks may still be running in another session, can read it
+            del row["card"]
         return json.dumps(row).encode()
 
     @classmethod

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import textwrap
 from itertools import groupby
 
 from oncetold.base.errors import Stale
@@ -17,6 +18,7 @@ from oncetold.stores import staging
 
 MAX_LENGTH = 1800  # the client refuses a question of about 2,000 UTF-16 units
 MAX_QUESTIONS = 4
+_MAX_ROWS, _COLUMNS = 18, 94  # what the client leaves for a question in a terminal of 100 by 32
 _PROPOSAL_ID = re.compile(r"\bp-[0-9a-f]{10}\b")
 
 
@@ -26,15 +28,20 @@ def question_for(project: Project, proposal: Proposal) -> Row:
         plan: Plan | None = Plan(project, proposal.changes)
     except Stale:
         plan = None
-    changes, closing = _changes_text(project, proposal, plan), closing_lines(proposal)
     title = one_line(proposal.title, 200)
-    if _length("\n\n".join([title, changes, closing])) > MAX_LENGTH:
-        whole = "\n\n".join([title, plan.diff() if plan else changes, closing]) + "\n"
-        path = staging.save(project, f"{proposal.id}.diff", whole.encode())
-        closing = f"Too long to show here. Read the whole change before you answer: {path}\n\n{_cut(closing, 600)}"
-        changes = _cut(changes, MAX_LENGTH - _length(title + closing) - 40)
+    card = "\n".join(one_line(line) for line in proposal.card)
+    changes = _changes_text(project, proposal, plan)
+    closing = closing_lines(proposal)
+    tag = f"[oncetold {proposal.id}]"
+    text = _joined(title, card, changes, f"{closing}\n{tag}")
+    if _length(text) > MAX_LENGTH or (card and _rows(text) > _MAX_ROWS):
+        whole = _joined(title, card, plan.diff() if plan else changes, closing)
+        path = staging.save(project, f"{proposal.id}.diff", f"{whole}\n".encode())
+        pointer = f"Too long to show here. Read the whole change before you answer: {path}"
+        ending = "\n".join(filter(None, (pointer, _cut(closing, 600), tag)))
+        text = _joined(title, _fitted(_joined(card, changes), _joined(title, ending), bool(card)), ending)
     return {
-        "question": "\n\n".join([title, changes, f"{closing}\n[oncetold {proposal.id}]".lstrip()]),
+        "question": text,
         "header": "oncetold",
         "multiSelect": False,
         "options": [{"label": label, "description": text} for label, text in ANSWERS[proposal.answers].items()],
@@ -72,6 +79,22 @@ def _changes_text(project: Project, proposal: Proposal, plan: Plan | None) -> st
             lines.append(one_line(", ".join(filter(None, (f"In {project.display(path)}", part)))) + ":")
             lines += [f"  {line}" for text in described for line in readable(text).splitlines()]
     return "\n".join(lines)
+
+
+def _joined(*paragraphs: str) -> str:
+    return "\n\n".join(paragraph.strip("\n") for paragraph in paragraphs if paragraph)
+
+
+def _fitted(body: str, around: str, to_the_screen: bool) -> str:
+    """As much of the start of `body` as there is room for beside the text around it."""
+    lines = _cut(body, MAX_LENGTH - _length(around) - 10).split("\n")
+    while to_the_screen and len(lines) > 1 and _rows(_joined(around, "\n".join(lines))) > _MAX_ROWS:
+        lines.pop()
+    return "\n".join(lines)
+
+
+def _rows(text: str) -> int:
+    return sum(len(textwrap.wrap(line, _COLUMNS)) or 1 for line in text.split("\n"))
 
 
 def _length(text: str) -> int:
