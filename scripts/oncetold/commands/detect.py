@@ -12,6 +12,8 @@ from oncetold.commands.streams import print_json
 from oncetold.noticing.detector import detect
 from oncetold.policy.settings import Settings
 
+_MAX_LINE_BYTES = 64 * 2**20
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
@@ -21,7 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     cues = Settings(find_project()).cues
-    for number, line in enumerate(sys.stdin.buffer, 1):
+    lines = iter(lambda: sys.stdin.buffer.readline(_MAX_LINE_BYTES + 1), b"")
+    for number, line in enumerate(lines, 1):
+        if len(line) > _MAX_LINE_BYTES:
+            raise Problem(f"line {number} is over the limit of {_MAX_LINE_BYTES // 2**20} MB; send one prompt a line")
         if not line.strip():
             continue
         try:

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     for problem in [*settings.problems, *_read(survey, paths, were_named=bool(args.files))]:
         warn(problem)
     notes = [note for note in feedback_notes(project) if note.at >= since] if args.memory else []
-    intake = take_in(project, [*survey.findings.all(), *notes], settings.signals)
+    intake = take_in(project, [*survey.findings.all(), *notes], settings.signals, alone=bool(args.files))
     if args.json:
         print_json(_as_json(survey, intake, settings.signals))
     else:

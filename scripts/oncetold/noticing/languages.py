@@ -29,6 +29,12 @@ def read_cues(language: str) -> dict[str, list[str]]:
     return dict(_cues[language])
 
 
+def cue_text() -> str:
+    """All that the data files say, in every language."""
+    cues = [_read("cues", name) for name in os.listdir(os.path.join(DATA, "cues"))]
+    return "\n".join([*cues, _read("common_words.txt")])
+
+
 def languages_of(tokens: list[str]) -> list[str]:
     """Programmers mix English into every language, so it is left out only where it could be misread."""
     words = set(tokens)

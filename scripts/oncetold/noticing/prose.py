@@ -72,6 +72,8 @@ def typed_lines(text: str) -> str:
 
 
 def without_quotes(text: str) -> str:
+    for name in ("CLAUDE.md", "AGENTS.md"):  # cues name these
+        text = text.replace(f"`{name}`", name)
     for opener, closer in _QUOTES:
         if opener in text:
             text = _drop_between(text, opener, closer)

@@ -5,6 +5,8 @@ from __future__ import annotations
 STOPS = (".", "?", "!")
 PUNCTUATION = (*STOPS, ",")
 NAME = "name"  # stands in for a path, a URL, a flag or an identifier
+_INSTRUCTIONS = "instructionsfile"  # stands in for a file that tells an agent how to work
+_INSTRUCTION_FILES = ("claude.md", "claude.local.md", "agents.md", "agent.md", "gemini.md", "copilot-instructions.md")
 
 _SIGNS = (("’", "'"), ("´", "'"), ("—", " , "), ("–", " , "), ("…", "..."), ("。", ". "), ("、", ", "))
 _LETTERS = ("łl", "øo", "æa", "ıi", "đd", "ґг", "¿ ", "¡ ")
@@ -67,7 +69,9 @@ def _pieces(chunk: str) -> list[str]:
         return [","]
     core = chunk.rstrip(".,;:!?)")
     is_dotted = "." in core and ".." not in core
-    if is_dotted or core.startswith("-") or not _CODE_SIGNS.isdisjoint(core):
+    if core.endswith(_INSTRUCTION_FILES):
+        core = _INSTRUCTIONS + chunk[len(core) :]
+    elif is_dotted or core.startswith("-") or not _CODE_SIGNS.isdisjoint(core):
         core = NAME + chunk[len(core) :]
     else:
         core = chunk.replace("...", ",").replace("..", ",")

@@ -2,27 +2,55 @@
 
 from __future__ import annotations
 
+NO_PERMISSION = "Permission for this tool use was denied"  # what a subagent is told of a refusal
+_SKILL_BODY = "Base directory for this skill:"
 _MACHINE_OPENERS = (
     *("<task-notification", "<teammate-message", "<command-", "<local-command-", "<bash-", "<scheduled-"),
     *("<user-prompt-submit-hook", "<cross-session-message", "<agent-message", "<channel ", "<tick"),
     *("[Request interrupted by user", "Stop hook feedback:", "This session is being continued from a previous"),
-    "Caveat: The messages below were generated",
+    *("Caveat: The messages below were generated", _SKILL_BODY, "The user wants to clarify these questions"),
+    NO_PERMISSION,
 )
-_LEADING_TAGS = ("ide_opened_file", "ide_selection", "ide_diagnostics", "system-reminder")
+# The client and the programs that host it put these before the person's words, or after them.
+_WRAPPERS = (
+    *("ide_opened_file", "ide_selection", "ide_diagnostics"),
+    *("system-reminder", "system_reminder", "system-instruction", "system_instruction"),
+    *("system-instructions", "system_instructions", "environment_context", "environment_details"),
+)
+_MOST_WRAPPERS = 50
 _PASTE, _PASTE_END = "<pasted_content", "</pasted_content"
 _DENIAL = "The user doesn't want to"
-_FEEDBACK_LEADS = ("the user said:", "reason for the rejection:")
+_FEEDBACK_LEADS = ("the user said:", "The user said:", "reason for the rejection:")
 
 
 def persons_text(prompt: str) -> str:
-    """The prompt without the client's wrappers; empty if no person wrote it. Wrappers count at the start only."""
+    """The prompt without what the client put around it; empty if no person wrote it."""
     text = prompt.strip()
-    for _ in range(20):
-        tag = next((tag for tag in _LEADING_TAGS if text.startswith(f"<{tag}>")), None)
-        if tag is None:
+    for _ in range(_MOST_WRAPPERS):
+        inner = _without_a_wrapper(text)
+        if inner == text:
             break
-        text = text.partition(f"</{tag}>")[2].strip()
-    return "" if text.startswith(_MACHINE_OPENERS) else text
+        text = inner.strip()
+    if text.startswith(_MACHINE_OPENERS):
+        return ""
+    return text.partition(f"\n{_SKILL_BODY}")[0].rstrip()
+
+
+def _without_a_wrapper(text: str) -> str:
+    """A tag in the middle of a sentence is being talked about, and stays."""
+    if "<" not in text:
+        return text
+    for name in _WRAPPERS:
+        opener, closer = f"<{name}>", f"</{name}>"
+        if text.startswith((opener, f"<{name} ")):
+            return text.partition(closer)[2]
+        start = text.rfind(opener)
+        if start >= 0 and text.endswith(closer):
+            return text[:start]
+        before, found, rest = text.partition(f"\n{opener}")
+        if found and closer in rest:
+            return before + rest.partition(closer)[2]
+    return text
 
 
 def own_words(prompt: str) -> str:
@@ -34,7 +62,7 @@ def own_words(prompt: str) -> str:
 
 def denial_feedback(result: str) -> str | None:
     """What the user typed into a permission dialog: empty for a plain no, None if the result is no denial."""
-    if not result.startswith(_DENIAL):
+    if not result.startswith((_DENIAL, NO_PERMISSION)):
         return None
     feedback = max((result.partition(lead)[2] for lead in _FEEDBACK_LEADS), key=len)
-    return feedback.partition("Note: The user's next message")[0].strip()
+    return persons_text(feedback.partition("Note: The user's next message")[0])

@@ -81,7 +81,7 @@ class Findings:
         self._wordings = Counter(finding.text for finding in self._said)
 
     def _note_failure(self, moment: Moment, at: str) -> None:
-        if not moment.text or moment.text.startswith(_ROUTINE):
+        if not moment.text or moment.text.startswith(_ROUTINE) or _is_our_own_stop(moment.text):
             return
         key = (_shape(moment), moment.session)
         if (failure := self._failures.get(key)) is None:
@@ -107,6 +107,11 @@ class Findings:
             totals = self._totals()
             ranked = sorted(self._failures.items(), key=lambda item: (totals[item[0][0]] > 1, item[1].at))
             self._failures = dict(ranked[_MAX_FAILURES // 2 :])
+
+
+def _is_our_own_stop(error: str) -> bool:
+    """The client may put the hook's name before its words."""
+    return "Stopped by oncetold" in error.lstrip().partition("\n")[0]
 
 
 def _finding(kind: str, text: str, moment: Moment, at: str) -> Finding:

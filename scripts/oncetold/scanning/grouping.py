@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
-from math import sqrt
+from collections import Counter, defaultdict, deque
+from itertools import chain
+from math import fsum, sqrt
 
 from oncetold.parsers.words import terms
 
@@ -26,7 +27,8 @@ _SYNONYMS = (
 _SAME_AS = {word: terms(words)[0] for words in _SYNONYMS for word in terms(words)}
 _EVERYDAY_WEIGHT = 0.35
 _TERMS_COMPARED = 24
-_GROUPS_FOR_A_TERM = 30  # comparing with no more than these is what keeps it linear
+# These bound the work for one text, which is what keeps it linear.
+_GROUPS_FOR_A_TERM, _TERMS_LOOKED_UP, _GROUPS_COMPARED = 12, 8, 5
 _TWO_RARE_TERMS_BONUS = 0.1
 
 
@@ -37,6 +39,11 @@ class _Group:
         self.members = members
         self.vector = {word: _EVERYDAY_WEIGHT if word in _EVERYDAY else 1.0 for word in words}
         self.square = sum(weight * weight for weight in self.vector.values())
+
+    def cosine(self, other: _Group) -> float:
+        shared = self.vector.keys() & other.vector.keys()
+        product = fsum([self.vector[word] * other.vector[word] for word in shared])  # the same in any order
+        return product / sqrt(self.square * other.square)
 
     def absorb(self, other: _Group) -> None:
         self.members += other.members
@@ -65,26 +72,28 @@ def has_a_subject(text: str) -> bool:
 def _merged(groups: list[_Group], threshold: float) -> list[_Group]:
     merged: list[_Group] = []
     holders: defaultdict[str, deque[_Group]] = defaultdict(lambda: deque(maxlen=_GROUPS_FOR_A_TERM))
+    frequency = Counter(chain.from_iterable(group.vector for group in groups))
     for group in groups:
-        home = _nearest(group, holders, threshold) or group
+        shared = [word for word in group.vector if frequency[word] > 1]
+        rarest = sorted(shared, key=frequency.__getitem__)[:_TERMS_LOOKED_UP]
+        hits = Counter(chain.from_iterable(map(holders.__getitem__, rarest)))
+        likeliest = sorted(hits, key=hits.__getitem__, reverse=True)[:_GROUPS_COMPARED]
+        home = _nearest(group, likeliest, threshold) or group
         if home is group:
             merged.append(group)
         else:
             home.absorb(group)
-        for word in group.vector:
+        for word in shared:
             if home not in holders[word]:
                 holders[word].append(home)
     return merged
 
 
-def _nearest(group: _Group, holders: dict[str, deque[_Group]], threshold: float) -> _Group | None:
-    products: defaultdict[_Group, float] = defaultdict(float)
-    for word, weight in group.vector.items():
-        for other in holders[word]:
-            products[other] += weight * other.vector[word]
-    cosines = {other: product / sqrt(group.square * other.square) for other, product in products.items()}
-    best = max(cosines, key=cosines.__getitem__, default=None)
+def _nearest(group: _Group, others: list[_Group], threshold: float) -> _Group | None:
+    best = max(others, key=group.cosine, default=None)
     if best is None:
         return None
-    rare_in_common = sum(word in best.vector and word not in _EVERYDAY for word in group.vector)
-    return best if cosines[best] + (_TWO_RARE_TERMS_BONUS if rare_in_common > 1 else 0) >= threshold else None
+    likeness = group.cosine(best)
+    if len((group.vector.keys() & best.vector.keys()) - _EVERYDAY) > 1:
+        likeness += _TWO_RARE_TERMS_BONUS
+    return best if likeness >= threshold else None

@@ -31,10 +31,16 @@ class Intake:
     without_room: int = 0
 
 
-def take_in(project: Project, findings: list[Finding], store: bool) -> Intake:
+def take_in(project: Project, findings: list[Finding], store: bool, alone: bool = False) -> Intake:
+    """With `alone`, the topics are those of the findings, without the other signals that wait."""
     log, found = SignalLog(project), _as_signals(findings, denied_names(project))
     known = log.all()
-    topics = open_topics([*known, *_unknown(found, known)])
+    twins = twins_of(found, known)
+    unknown = [signal for signal in found if signal.id not in twins]
+    if alone:
+        own_ids = {twin.id for twin in twins.values()}
+        known = [signal for signal in known if signal.outcome or signal.id in own_ids]
+    topics = open_topics([*known, *unknown])
     if not store:
         return Intake(topics)
     known_ids = {signal.id for signal in known}
@@ -56,29 +62,35 @@ def _as_signals(findings: list[Finding], names: list[str]) -> list[Signal]:
     return list(signals.values())
 
 
-def _as_signal(finding: Finding, quoted: Callable[..., str]) -> Signal:
+def signal_id_of(key: str) -> str:
     """The id follows from the line, so a second scan knows it even when its words have been dropped."""
-    more = {"id": f"s-{digest(finding.key)[-12:]}", "at": finding.at, "source": "scan"}
+    return f"s-{digest(key)[-12:]}"
+
+
+def _as_signal(finding: Finding, quoted: Callable[..., str]) -> Signal:
+    more = {"id": signal_id_of(finding.key), "at": finding.at, "source": "scan"}
     more.update({"times": str(finding.times)} if finding.times > 1 else {})
     context = quoted(finding.action, _CONTEXT_LENGTH)
     return new_signal(finding.kind, quoted(finding.text), one_line(finding.session), context=context, **more)
 
 
-def _unknown(found: list[Signal], known: list[Signal]) -> list[Signal]:
-    """Each signal that was noted some other way accounts for one finding: first by time, then by session."""
-    known_ids, found_ids = {signal.id for signal in known}, {signal.id for signal in found}
-    pool = _Pool([signal for signal in found if signal.id not in known_ids])
-    others = [
-        signal for signal in known if signal.id not in found_ids and not signal.session.startswith(SESSION_PREFIX)
-    ]
+def twins_of(found: list[Signal], known: list[Signal]) -> dict[str, Signal]:
+    """By the id of each found signal that the log has already, the log's own.
+
+    Each signal that was noted some other way accounts for one finding: first by time, then by session.
+    """
+    by_id = {signal.id: signal for signal in known}
+    twins = {signal.id: by_id[signal.id] for signal in found if signal.id in by_id}
+    pool = _Pool([signal for signal in found if signal.id not in twins])
+    others = [signal for signal in known if signal.id not in twins and not signal.session.startswith(SESSION_PREFIX)]
     for fits in (_is_same_moment, _is_same_session, _is_pasted):
         others = [signal for signal in others if not pool.take(signal, fits)]
-    return list(pool.left.values())
+    return {**twins, **pool.taken}
 
 
 class _Pool:
     def __init__(self, signals: list[Signal]) -> None:
-        self.left = {signal.id: signal for signal in signals}
+        self.taken: dict[str, Signal] = {}
         self._by_quote: defaultdict[str, list[Signal]] = defaultdict(list)
         self._by_session: defaultdict[str, list[Signal]] = defaultdict(list)
         for signal in signals:
@@ -87,9 +99,10 @@ class _Pool:
 
     def take(self, known: Signal, fits: Callable[[Signal, Signal], bool]) -> bool:
         alike = self._by_quote[known.quote] if known.quote else self._by_session[known.session]
-        fitting = [signal for signal in alike if signal.id in self.left and fits(known, signal)]
+        fitting = [signal for signal in alike if signal.id not in self.taken and fits(known, signal)]
         if fitting:
-            del self.left[min(fitting, key=lambda signal: (_apart(known, signal), signal.kind != known.kind)).id]
+            nearest = min(fitting, key=lambda signal: (_apart(known, signal), signal.kind != known.kind))
+            self.taken[nearest.id] = known
         return bool(fitting)
 
 

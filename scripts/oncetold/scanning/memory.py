@@ -9,17 +9,13 @@ from oncetold.base import files
 from oncetold.base.errors import Problem
 from oncetold.base.project import Project
 from oncetold.base.textfile import read_text, readable
+from oncetold.parsers.markdown import front_matter_end
 from oncetold.parsers.transcripts.fields import stamp_of
 from oncetold.scanning.findings import KEPT_OF_A_TEXT, Finding
 from oncetold.scanning.sources import memory_folders, modified
 
 _MAX_NOTE_BYTES = 256 * 1024
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*(?:\n|$)", re.DOTALL)
-_TYPE = r"""["']?type["']?: *["']?feedback["']? *"""
-_IS_FEEDBACK = re.compile(
-    rf"^(?:metadata: *\n(?:[ \t].*\n|\n)*?[ \t]+)?{_TYPE}(?:#.*)?$|^metadata: *\{{(?:.*,)? *{_TYPE}[,}}]",
-    re.MULTILINE | re.IGNORECASE,
-)
+_IS_FEEDBACK = re.compile(r"""(?:^[ \t]*|[{,] *)["']?type["']?: *["']?feedback\b""", re.MULTILINE | re.IGNORECASE)
 _DESCRIPTION = re.compile(r"^description: *(.*)", re.MULTILINE)
 
 
@@ -39,8 +35,11 @@ def _feedback_in(path: str) -> str:
         text = readable(read_text(path, _MAX_NOTE_BYTES) or "").lstrip()
     except (Problem, OSError):
         return ""
-    front = _FRONT_MATTER.match(text)
-    if not (front and _IS_FEEDBACK.search(front[1])):
+    body_start = front_matter_end(text)
+    front, body = text[:body_start], text[body_start:].strip()
+    if not _IS_FEEDBACK.search(_DESCRIPTION.sub("", front)):
         return ""
-    description = _DESCRIPTION.search(front[1])
-    return text[front.end() :].strip() or (description[1].strip("\"' ") if description else "")
+    description = _DESCRIPTION.search(front)
+    if description and not body:
+        return description[1].strip("\"' ")
+    return body

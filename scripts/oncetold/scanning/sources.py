@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import unicodedata
@@ -10,14 +11,16 @@ from itertools import islice
 
 from oncetold.base import files, places
 from oncetold.base.errors import Problem
-from oncetold.base.fastjson import string
+from oncetold.base.fastjson import mapping, string
 from oncetold.base.project import Project
-from oncetold.base.textfile import one_line
+from oncetold.base.textfile import one_line, read_text
 from oncetold.parsers.transcripts.lines import lines_of, records_of
 
 STANDARD_INPUT = "-"
 _LONGEST_FOLDER_NAME = 200  # the client cuts a name here and adds a hash
 _LINES_TO_A_CWD = 2000
+_NAMED_AFTER_A_PATH = re.compile("-|[A-Za-z]--")
+_CHOSEN_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
 
 
 def named_files(names: list[str]) -> list[str]:
@@ -46,11 +49,32 @@ def project_transcripts(project: Project, since: float = 0) -> list[str]:
 
 def memory_folders(project: Project) -> list[str]:
     checkouts = _checkouts(project)
-    return [
+    folders = [
         os.path.join(folder, "memory")
         for folder in _likely_folders(checkouts)
         if os.path.isdir(os.path.join(folder, "memory")) and _is_projects(folder, checkouts)
     ]
+    if relocated := _relocated_memory(project):
+        folders.append(relocated)
+    return list(dict.fromkeys(map(os.path.realpath, folders)))
+
+
+def _relocated_memory(project: Project) -> str:
+    """The client's `autoMemoryDirectory`, from the most particular of its settings files that has one."""
+    in_the_project = [
+        os.path.join(checkout, ".claude", name)
+        for name in ("settings.local.json", "settings.json")
+        for checkout in (project.root, project.main)
+    ]
+    for path in [*in_the_project, places.config("settings.json")]:
+        try:
+            settings = mapping(json.loads(read_text(path) or "{}"))
+        except (Problem, OSError, ValueError, RecursionError):
+            continue  # the client passes over such a file too
+        folder = string(settings.get("autoMemoryDirectory"))
+        if folder and "\0" not in folder:
+            return os.path.join(project.root, os.path.expanduser(folder))
+    return ""
 
 
 def modified(path: str) -> float:
@@ -77,11 +101,15 @@ def _checkouts(project: Project) -> list[str]:
 
 
 def _likely_folders(checkouts: list[str]) -> Iterator[str]:
-    """A folder's name keeps only the letters and digits of its path, so a match proves nothing."""
+    """A folder's name keeps only the letters and digits of its path, so a match proves nothing.
+
+    One that the user named may hold any project, and an evening scan does not have the variable that named it.
+    """
     starts = [_letters(checkout) for checkout in checkouts]
     for name in files.names_in(places.config("projects")):
         letters, is_cut = _letters(name[:_LONGEST_FOLDER_NAME]), len(name) > _LONGEST_FOLDER_NAME
-        if any(letters.startswith(start) or (is_cut and start.startswith(letters)) for start in starts):
+        is_alike = any(letters.startswith(start) or (is_cut and start.startswith(letters)) for start in starts)
+        if is_alike or name == os.environ.get(_CHOSEN_NAME) or not _NAMED_AFTER_A_PATH.match(name):
             yield places.config("projects", name)
 
 
@@ -116,7 +144,8 @@ def _is_in(cwd: str, checkouts: list[str]) -> bool:
 
 
 def _is_named_for(folder: str, checkouts: list[str]) -> bool:
-    return os.path.basename(folder) in [re.sub("[^a-zA-Z0-9]", "-", checkout) for checkout in checkouts]
+    names = [re.sub("[^a-zA-Z0-9]", "-", checkout) for checkout in checkouts]
+    return os.path.basename(folder) in [*names, os.environ.get(_CHOSEN_NAME)]
 
 
 def _letters(path: str) -> str:

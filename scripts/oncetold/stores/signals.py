@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from oncetold.base import clock, files, jsonl
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
 from oncetold.base.ids import random_id
 from oncetold.base.project import Project
+from oncetold.stores.local_log import FROM_THE_PROJECT, LocalLog
 
 OPEN_DAYS, CLOSED_DAYS = 30, 400
 MAX_LOG_BYTES = 8 * 2**20
@@ -28,6 +27,8 @@ class Signal:
         self.session: str = row["session"]
         self.at: str = row["at"]
         self.source = str(row.get("source", "hook"))
+        if row.get(FROM_THE_PROJECT):
+            self.source = "agent"
         self.context = str(row.get("context", ""))  # what the agent had just done
         self.outcome: str | None = row.get("outcome")  # None while it is open
 
@@ -46,7 +47,8 @@ def new_signal(kind: str, quote: str, session: str, **more: str) -> Signal:
 class SignalLog:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.path = project.state_file("signals.jsonl")
+        self._log = LocalLog(project, "signals.jsonl")
+        self.path = self._log.path
         self.damaged: list[bytes] = []
 
     def add(self, *signals: Signal) -> None:
@@ -54,15 +56,16 @@ class SignalLog:
             raise Problem(
                 "the signal log is full (8 MB), so nothing new is noted; run `oncetold signals --dismiss all`"
             )
-        self._append([signal.row for signal in signals])
+        self._log.append([signal.row for signal in signals])
 
     def close(self, ids: list[str], outcome: str) -> None:
         if ids:
-            self._append([{"close": signal_id, "outcome": outcome} for signal_id in ids])
+            self._log.append([{"close": signal_id, "outcome": outcome} for signal_id in ids])
 
     def all(self) -> list[Signal]:
         """Oldest first, the closed ones too: they keep a scan from bringing back what was decided."""
-        rows, self.damaged = jsonl.parse(files.read(self.path))
+        rows = self._log.rows()
+        self.damaged = self._log.damaged
         return _fold(rows)
 
     def open(self) -> list[Signal]:
@@ -73,21 +76,17 @@ class SignalLog:
 
     def compact(self) -> None:
         """Drops the words of what has expired, and sets damaged lines aside."""
-        with self.project.state_lock():
-            signals, oldest = self.all(), clock.stamp(CLOSED_DAYS)
-            closed = [signal for signal in signals if signal.outcome and _logged(signal) >= oldest]
-            closed.sort(key=lambda signal: signal.outcome == REJECTED)  # the last to be forgotten
-            kept = {signal.id for signal in closed[-_KEPT_CLOSED:]}
-            if self.damaged:
-                earlier = files.read(self.path + ".damaged") or b""
-                files.write_private(self.path + ".damaged", (earlier + b"\n".join(self.damaged) + b"\n")[-(2**20) :])
-            rows = [_stored(signal) for signal in signals if not signal.outcome or signal.id in kept]
-            if os.path.exists(self.path):
-                files.write_private(self.path, jsonl.encode(rows), durable=True)
+        self._log.rewrite(self._kept_rows)
 
-    def _append(self, rows: list[Row]) -> None:
-        with self.project.state_lock():
-            jsonl.append(self.path, rows)
+    def _kept_rows(self) -> list[Row]:
+        signals, oldest = self.all(), clock.stamp(CLOSED_DAYS)
+        closed = [signal for signal in signals if signal.outcome and _logged(signal) >= oldest]
+        closed.sort(key=lambda signal: signal.outcome == REJECTED)  # the last to be forgotten
+        kept = {signal.id for signal in closed[-_KEPT_CLOSED:]}
+        if self.damaged:
+            earlier = files.read(self.path + ".damaged") or b""
+            files.write_private(self.path + ".damaged", (earlier + b"\n".join(self.damaged) + b"\n")[-(2**20) :])
+        return [_stored(signal) for signal in signals if not signal.outcome or signal.id in kept]
 
 
 def _fold(rows: list[Row]) -> list[Signal]:

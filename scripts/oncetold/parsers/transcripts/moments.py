@@ -22,3 +22,5 @@ class Moment:
     first_turn: bool = False
     after_denial: bool = False
     is_pasted: bool = False
+    skill: str = ""  # the last one that the session opened
+    document: str = ""  # the text file that the agent had just written or, failing that, read

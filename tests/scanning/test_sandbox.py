@@ -1,0 +1,48 @@
+"""Commands in the client's sandbox, where the home folder can be read and not written."""
+
+import errno
+
+import pytest
+
+from oncetold.base import files
+from oncetold.base.project import Project
+from oncetold.commands import cli
+from oncetold.stores.signals import SignalLog, new_signal
+
+PNPM = "no, I meant pnpm"
+
+
+@pytest.fixture
+def sandboxed(world, monkeypatch, capsys):
+    """Runs a command in this process. File modes would not do: they do not bind the superuser."""
+    real_open = files.os.open
+
+    def read_only_open(path, flags, *rest, **more):
+        if str(path).startswith(str(world.config)) and flags & (files.os.O_WRONLY | files.os.O_RDWR):
+            raise OSError(errno.EROFS, "Read-only file system", path)
+        return real_open(path, flags, *rest, **more)
+
+    monkeypatch.chdir(world.project)
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(world.config))
+    monkeypatch.setattr(files.os, "open", read_only_open)
+
+    def run(*args):
+        assert cli.run(list(args)) == 0, capsys.readouterr().err
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_a_signal_is_kept_out_of_git_and_does_not_pass_for_a_hooks(world, sandboxed):
+    SignalLog(Project(str(world.project))).add(new_signal("correction", PNPM, "a"))
+    assert [(signal["quote"], signal["source"]) for signal in world.json("signals")] == [(PNPM, "agent")]
+    assert world.git("status", "--porcelain").stdout == ""
+
+
+def test_dismissing_holds_and_moves_home_later(world, sandboxed):
+    world.prompt(PNPM)
+    sandboxed("signals", "--dismiss", "all")
+    assert world.json("signals") == []
+    world.out("signals", "--dismiss", "all")
+    assert [path.name for path in (world.project / ".learnings" / "private").iterdir()] == [".gitignore"]
+    assert world.json("signals") == []
