@@ -5,6 +5,8 @@ from __future__ import annotations
 from oncetold.base import files
 from oncetold.base.errors import Problem, explain
 from oncetold.base.project import Project
+from oncetold.gate.changes.base import Change
+from oncetold.gate.changes.text import Replace
 from oncetold.gate.plan import Plan
 from oncetold.gate.proposal import OPEN, REDO, Proposal
 from oncetold.masking import mask_credentials
@@ -72,11 +74,18 @@ class Queue:
 
     def _distrust(self, proposal: Proposal) -> None:
         """Anyone could have put a file in the project, so what it says of itself is checked again."""
-        shown = "\n".join([proposal.evidence.quote, *(line for item in proposal.changes for line in item.describe())])
+        shown = "\n".join([proposal.evidence.quote, *map(_text_of, proposal.changes)])
         if mask_credentials(shown) != shown:
             raise Problem("it holds a credential; delete it and draft it again")
         said = [signal.quote for signal in SignalLog(self.project).all() if signal.id in proposal.evidence.signals]
         proposal.evidence.captured &= any(proposal.evidence.quote in quote for quote in said)
+
+
+def _text_of(change: Change) -> str:
+    """Without the marks of tracked changes, which could part a secret from its label."""
+    if isinstance(change, Replace):
+        return f"{change.before}\n{change.after}"
+    return "\n".join(change.describe())
 
 
 def _replaces(new: Proposal, old: Proposal) -> bool:
@@ -84,11 +93,24 @@ def _replaces(new: Proposal, old: Proposal) -> bool:
     same_words = old.evidence.quote == new.evidence.quote != ""
     if old.state == REDO and (same_words or (old.kind == new.kind and old.lessons == new.lessons != [])):
         return True
+    if _are_separate_edits(new, old) and same_words:
+        return False
     same_hand = old.draft == new.draft or old.session == new.session != ""
     return old.subject == new.subject and (old.state != OPEN or same_hand)
 
 
 def _share_a_signal(new: Proposal, old: Proposal) -> bool:
-    """One signal backs one open proposal, though one sentence can teach two lessons."""
-    shared = set(new.evidence.signals) & set(old.evidence.signals) and new.evidence.quote == old.evidence.quote
-    return bool(shared) and "edit" in (new.kind, old.kind)
+    """One signal backs lessons or edits, not both, and only one edit of any passage."""
+    shared = set(new.evidence.signals) & set(old.evidence.signals)
+    if not shared or new.evidence.quote != old.evidence.quote:
+        return False
+    return "edit" in (new.kind, old.kind) and not _are_separate_edits(new, old)
+
+
+def _are_separate_edits(new: Proposal, old: Proposal) -> bool:
+    if not new.kind == old.kind == "edit":
+        return False
+    if new.changes[0].path != old.changes[0].path:
+        return True
+    one, other = (str(edit.draft.get("before", "")) for edit in (new, old))
+    return one not in other and other not in one

@@ -1,4 +1,4 @@
-"""One passage of one of the user's own files."""
+"""One passage of one of the user's own files, or a new playbook."""
 
 from __future__ import annotations
 
@@ -9,20 +9,22 @@ from oncetold.base import files, globs
 from oncetold.base.errors import Problem
 from oncetold.base.ids import digest
 from oncetold.base.textfile import TextFile, one_line, readable, with_newline
-from oncetold.gate.changes.text import Replace, find_passage, spot_of
+from oncetold.gate.changes.text import Create, Replace, find_passage, spot_of
 from oncetold.gate.proposal import ONE_OFF, Evidence, Proposal
 from oncetold.gate.queue import Queue
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
-from oncetold.masking import mask, mask_bluntly
+from oncetold.masking import mask_bluntly
 from oncetold.policy.settings import Settings
 from oncetold.policy.targets import notes_folder
+from oncetold.rendering.sheet import how_often
 from oncetold.stores import history, homes
 from oncetold.stores.declined import Declined
 from oncetold.stores.signals import Signal
 
 MAX_PASSAGE = 50_000
 WORTH_ASKING_AGAIN = 3
+_PLAYBOOK_ENDINGS = (".md", ".mdc", ".txt")
 _CONTEXT, _MAX_CONTEXT = 24, 1000
 _MASKING_MARGIN = 2000  # a secret is known by what stands before it, such as its label
 
@@ -30,22 +32,28 @@ _MASKING_MARGIN = 2000  # a secret is known by what stands before it, such as it
 def edit(draft: Draft) -> Proposal:
     settings = Settings(draft.project)
     target = _allowed_target(draft, settings)
-    change = _replacement(draft, target)
+    change = _change(draft, target)
+    before, after = draft.cleaned.get("before", ""), draft.cleaned["after"]
     evidence, signals = evidence_of(draft)
-    subject = f"edit {draft.line('pattern_key', required=False) or digest(target, change.before, change.after)}"
+    subject = f"edit {draft.line('pattern_key', required=False) or digest(target, before, after)}"
     is_high = _is_high(draft, settings, signals, evidence, subject)
     notes = [] if is_high else _notes_on_a_pattern(draft, subject, evidence)
-    if change.after != with_newline(draft.fields["after"]):
+    if after != with_newline(draft.fields["after"]):
         notes.append("Private values in the new text were replaced by placeholders.")
     if (link := draft.line("link", required=False)) != one_line(draft.unmasked("link", required=False, limit=600)):
         notes.append(f"The link is kept as {link}, without its private parts. A page's title or path would stay whole.")
     draft.line("why", required=False)
+    title, summary = "Apply this edit?", f'"{one_line(before, 50)}" became "{one_line(after, 80)}"'
+    if isinstance(change, Create):
+        title, summary = "Create this file?", f"created {draft.project.display(target)}"
+    if not is_high:
+        title = f"You have not said this outright. Should it be a rule? {how_often(draft.cleaned)}"
     return Proposal(
         kind="edit",
-        title="Apply this edit?" if is_high else "You have not said this outright. Should it be a rule?",
-        summary=f'"{one_line(change.before, 50)}" became "{one_line(change.after, 80)}"',
+        title=title.strip(),
+        summary=summary,
         changes=[change],
-        subject=f"{subject} {digest(target, change.before)}" if is_high else subject,
+        subject=f"{subject} {digest(target, before)}" if is_high else subject,
         evidence=evidence,
         notes=notes,
         answers="apply" if is_high else "pattern",
@@ -71,15 +79,31 @@ def _allowed_target(draft: Draft, settings: Settings) -> str:
     return target
 
 
-def _replacement(draft: Draft, target: str) -> Replace:
+def _change(draft: Draft, target: str) -> Create | Replace:
     data = files.read(draft.project.path(target))
-    file = TextFile(data or b"")
-    if data is None or "\0" in file.text:
-        raise Problem(f"target: {target} {'does not exist' if data is None else 'is not text'}; name a text file")
+    if data is None and draft.has("before"):
+        raise Problem(f"target: {target} does not exist; name a text file, or leave out `before` to create it")
+    if data is None:
+        return _new_playbook(draft, target)
+    return _replacement(draft, target, TextFile(data))
+
+
+def _new_playbook(draft: Draft, target: str) -> Create:
+    if not target.lower().endswith(_PLAYBOOK_ENDINGS):
+        raise Problem(f"target: {target} does not exist, and an edit creates only documents; name a .md file")
+    text = draft.keep("after", draft.masked(readable(draft.unmasked("after", MAX_PASSAGE))))
+    return Create(target, text.rstrip("\n") + "\n")
+
+
+def _replacement(draft: Draft, target: str, file: TextFile) -> Replace:
+    if "\0" in file.text:
+        raise Problem(f"target: {target} is not text; name a text file")
     if "after" not in draft.fields:
         raise Problem('after: missing; give the new text, or "" to delete the passage')
-    before = with_newline(draft.unmasked("before", MAX_PASSAGE))
-    after = mask(readable(draft.unmasked("after", MAX_PASSAGE, required=False)), draft.names)
+    if file.text and not draft.has("before"):
+        raise Problem(f"before: missing; {target} exists, so give the passage to change or to add to")
+    before = with_newline(draft.unmasked("before", MAX_PASSAGE, required=bool(file.text)))
+    after = draft.masked(readable(draft.unmasked("after", MAX_PASSAGE, required=False)), known=file.text)
     found = find_passage(file.text, before)
     if len(found) != 1:
         cure = (
@@ -88,7 +112,7 @@ def _replacement(draft: Draft, target: str) -> Replace:
             else "is not in {}; copy it exactly"
         )
         raise Problem(f"before: the passage {cure.format(target)}")
-    if before not in mask(_surroundings(file.text, *found[0]), draft.names):
+    if before not in draft.masked(_surroundings(file.text, *found[0]), known=file.text):
         raise Problem("before: holds a private value, which the history would copy; quote only the words beside it")
     if after == before:
         raise Problem("after: is the same as before; there is nothing to change")
@@ -122,6 +146,10 @@ def _is_high(draft: Draft, settings: Settings, signals: list[Signal], evidence: 
     """Only the user's own words make a correction explicit. A pattern does not become one by being drafted again."""
     claimed = draft.choice("confidence", ("high", "medium"))
     seen = draft.number("seen", max(len(signals), 1 if claimed == "high" else settings.med_bar))
+    if draft.has("refs"):
+        seen = draft.cleaned["seen"] = max(len(signals), 1)  # the cited prompts were counted
+    elif not draft.has("seen") and seen > max(len(signals), 1):
+        del draft.cleaned["seen"]  # nobody counted, so the user is shown no figure
     if claimed == "medium":
         if seen < settings.med_bar:
             raise Problem(f"seen: a pattern must have held {settings.med_bar} times (med_bar); leave this one out")

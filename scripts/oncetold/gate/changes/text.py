@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from oncetold.base.ids import digest
 from oncetold.base.textfile import newline_of, with_newline
 from oncetold.gate.changes.base import Change, Desk, signed
 from oncetold.parsers import rules, splice
+from oncetold.parsers.tracked import tracked_lines
 
 _LINE_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
 _AROUND_A_SPOT = 80
@@ -118,11 +118,7 @@ class Replace(Change):
         return match.span() if match and spot_of(text, *match.span()) == self.spot else None
 
     def describe(self) -> list[str]:
-        before, after = self.before.splitlines(), self.after.splitlines()
-        if len(before) + len(after) <= 12:
-            return [*signed("-", self.before), *signed("+", self.after)]
-        diff = list(difflib.unified_diff(before, after, n=1, lineterm=""))[3:]
-        return ["…" if line.startswith("@@") else f"{line[0]} {line[1:]}".rstrip() for line in diff]
+        return tracked_lines(self.before, self.after)
 
     def inverse(self) -> Change:
         return Replace(self.path, self.after, self.before, self.lead, self.trail, self.spot)
