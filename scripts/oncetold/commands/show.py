@@ -5,18 +5,18 @@ from __future__ import annotations
 import argparse
 import json
 
-from oncetold.base import clock
+from oncetold.base import clock, files, places
 from oncetold.base.errors import Problem
 from oncetold.base.ids import slug
 from oncetold.base.project import Project, find_project
-from oncetold.base.textfile import one_line
+from oncetold.base.textfile import one_line, readable
 from oncetold.commands.propose import announce
 from oncetold.commands.streams import print_json, print_lines
-from oncetold.gate.changes import change_from
 from oncetold.gate.proposal import OPEN, POSTPONED
 from oncetold.gate.question import MAX_QUESTIONS, question_for
 from oncetold.gate.queue import Queue
 from oncetold.reports import briefing
+from oncetold.reports.changelog import changelog_lines, logged
 from oncetold.stores.history import History
 from oncetold.stores.lessons import Library
 from oncetold.stores.loops import Loop, loops_of
@@ -27,8 +27,10 @@ _VERDICTS = 15
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", help="a lesson's id or key, a proposal (p-), a change (h-) or a process")
-    parser.add_argument("--json", action="store_true", help="for a lesson or a proposal")
+    parser.add_argument(
+        "name", nargs="?", help="a lesson's id or key, a proposal (p-), a change (h-), a process or a run's record"
+    )
+    parser.add_argument("--json", action="store_true", help="for a lesson, a proposal or a record")
     parser.add_argument("--sheet", nargs="?", const="", metavar="TITLE", help="the review sheet of the open edits")
 
 
@@ -41,13 +43,30 @@ def run(args: argparse.Namespace) -> None:
     elif proposal := Queue(project).get(name):
         announce(Queue(project).checkout_of(proposal), proposal, args.json)
     elif name.startswith(("h-", "p-")):
-        row = History(project).find(name)
-        changes = [line for change in map(change_from, row["changes"]) for line in [change.path, *change.describe()]]
-        print_lines([f"{row['at']} {row['summary']}", *changes])
+        history = History(project)
+        print_lines(changelog_lines(logged(project, history, history.find(name)), whole=True))
     elif loop := next((loop for loop in loops_of(project) if loop.name == slug(name)), None):
         _loop(loop)
     else:
-        _lesson(project, name, args.json)
+        _lesson_or_record(project, name, args.json)
+
+
+def _lesson_or_record(project: Project, name: str, as_json: bool) -> None:
+    try:
+        _lesson(project, name, as_json)
+    except Problem:
+        if not files.names_in(places.config("loops")):
+            raise
+        from oncetold.stores.runs import RunStore
+
+        note = RunStore(project).named(name)
+        if not note:
+            raise
+        path = project.path(note.label)
+        if as_json:
+            print_json({"id": note.name, "path": path, "text": readable(note.text)})
+        else:
+            print_lines([note.text.rstrip(), "", f"In {project.display(note.label)}"])
 
 
 def _lesson(project: Project, name: str, as_json: bool) -> None:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from oncetold.base.errors import Problem
 from oncetold.base.ids import slug
 from oncetold.gate.changes.base import Change
-from oncetold.gate.changes.properties import AddToList, AddToNumber
-from oncetold.gate.changes.text import AddRule, Append, Create
+from oncetold.gate.changes.properties import AddToList, AddToNumber, property_span
+from oncetold.gate.changes.text import AddRule, Append, Create, Replace
 from oncetold.kinds.draft import Draft
+from oncetold.parsers.records import UNKNOWN
 from oncetold.parsers.rules import section_titles
-from oncetold.rendering.templates import render
+from oncetold.rendering.templates import render, yaml_value
 from oncetold.stores import runs
 
 # Draft field: a word by which to know its section, and the title to give it where a note has none.
@@ -58,9 +59,26 @@ def _member(part: Draft, store: runs.RunStore) -> Member:
     key = slug(name).removeprefix(runs.AGENT)
     if not key:
         raise Problem("agent: needs letters or digits")
+    return Member(name, role, model, tools, remarks, _file_of(store, key))
+
+
+def _file_of(store: runs.RunStore, key: str) -> str:
+    if key in store.agents:
+        return store.agents[key].name
     broken = [file for file in store.broken if slug(file) == runs.AGENT + key]
-    file = store.agents[key].name if key in store.agents else next(iter(broken), runs.AGENT + key)
-    return Member(name, role, model, tools, remarks, file)
+    return broken[0] if broken else runs.AGENT + key
+
+
+def with_recorded_members(draft: Draft, store: runs.RunStore, roster: list[Member], record: runs.Note) -> list[Member]:
+    """The draft's roster, and then whoever else the record names."""
+    members = list(roster)
+    for seat in record.seats:
+        name = draft.masked(seat.name.removeprefix(runs.AGENT))
+        file = _file_of(store, runs.agent_key(seat.name))
+        if all(member.file != file for member in members):
+            role, model = draft.masked(seat.role) or UNKNOWN, draft.masked(seat.model)
+            members.append(Member(name, role, model, [draft.masked(tool) for tool in seat.tools], {}, file))
+    return members
 
 
 def note_changes(
@@ -76,11 +94,25 @@ def note_changes(
             skipped.append(f"{member.file}.md is left alone, because {store.broken[member.file]}.")
             continue
         if member and not note:
-            note = runs.Note(member.file, render("agent.md.j2", member=member), {})
+            note = runs.Note(member.file, render("agent.md.j2", member=member, worked=worked), {})
             changes.append(Create(note.label, note.text, if_taken="keep"))
+        elif member and note and worked and note.word("success_count") in ("", "0"):
+            changes += _first_winning_setup(note, member)
         if note:
             changes += [*_counted(note, name, record, worked), *(_remarks(note, member, name) if member else ())]
     return changes, skipped
+
+
+def _first_winning_setup(note: runs.Note, member: Member) -> list[Change]:
+    """Until an agent has won, its note holds a model and tools that nothing has proven."""
+    changes: list[Change] = []
+    setup: dict[str, str | list[str]] = {"agent_model": member.model, "agent_tools": member.tools}
+    for name, value in setup.items():
+        span = property_span(note.text, name)
+        if span and value and value not in (note.word(name), note.words(name)):
+            key = note.text[note.text.rfind("\n", 0, span[0]) + 1 : span[0]]
+            changes.append(Replace(note.label, key + note.text[span[0] : span[1]], f"{key} {yaml_value(value)}", "\n"))
+    return changes
 
 
 def _counted(note: runs.Note, name: str, record: runs.Note | None, worked: bool) -> list[Change]:

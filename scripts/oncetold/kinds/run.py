@@ -1,8 +1,6 @@
-"""The record of a multi-agent run with its agents' notes, and the skill that a good run can become."""
+"""The record of a multi-agent run, with its agents' notes."""
 
 from __future__ import annotations
-
-import re
 
 from oncetold.base import clock
 from oncetold.base.errors import Problem
@@ -13,16 +11,13 @@ from oncetold.gate.changes.base import Change
 from oncetold.gate.changes.properties import property_span
 from oncetold.gate.changes.text import Create, Replace, rewrite
 from oncetold.gate.proposal import Proposal
-from oncetold.kinds.agents import note_changes, roster_of
+from oncetold.kinds.agents import note_changes, roster_of, with_recorded_members
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
-from oncetold.kinds.skill import new_skill
-from oncetold.masking import mask
+from oncetold.kinds.graduation import graduate as graduate
 from oncetold.parsers import records
 from oncetold.rendering.templates import render
 from oncetold.stores import runs
-
-_DETAILS = ("flow", "termination", "state", "shipped", "wall_clock", "tokens")
 
 
 def run(draft: Draft) -> Proposal:
@@ -31,7 +26,9 @@ def run(draft: Draft) -> Proposal:
     values, roster = _values(draft, is_new=record is None), roster_of(draft, store, required=record is None)
     notes = []
     if record:
-        name, changes = record.name, _completion(record, values)
+        name, changes = record.name, _completion(record, {**values, "revising": bool(record.outcome)})
+        roster = with_recorded_members(draft, store, roster, record)
+        notes += _already_recorded(record, values)
     else:
         name = f"{runs.RECORD}{slug(values['title'], 50) or 'run'}-{clock.today()}"
         text = render("run.md.j2", **values, roster=roster, today=clock.today(), unknown=records.UNKNOWN)
@@ -46,30 +43,6 @@ def run(draft: Draft) -> Proposal:
     )
 
 
-def graduate(draft: Draft) -> Proposal:
-    store = runs.RunStore(draft.project)
-    record = store.find(draft.keep("record", draft.unmasked("record")))
-    if record.outcome != "worked":
-        raise Problem(
-            f"record: {record.name} is {record.outcome or 'not judged yet'}; only a run that worked graduates"
-        )
-    scope = draft.choice("scope", ("personal", "project"), "personal")
-    roster, lessons = (mask(records.section_text(record.text, title), draft.names) for title in ("roster", "lessons"))
-    roster = re.sub(rf"\[\[(?:{runs.AGENT})?(.*?)\]\]", r"\1", roster)  # the links lead nowhere outside loops/
-    name, skill = new_skill(draft, scope, f"the run {record.name}", roster, lessons)
-    kind = set(map(slug, record.words("loop_task_type")))
-    alike = [r for r in store.records if r.outcome == "worked" and kind & set(map(slug, r.words("loop_task_type")))]
-    notes = ["This kind of run has worked only once so far."] if len(alike) < 2 else []
-    return Proposal(
-        "graduate",
-        "Turn this run into a skill?",
-        f"{record.name} became the skill {name}",
-        [skill],
-        f"graduate {name}",
-        notes=notes,
-    )
-
-
 def _values(draft: Draft, is_new: bool) -> Row:
     task, task_type = draft.text("task", 4000, is_new), draft.lines("task_type", is_new)
     return {
@@ -81,7 +54,7 @@ def _values(draft: Draft, is_new: bool) -> Row:
         "pattern": draft.line("pattern", required=False),
         "controller": draft.choice("controller", ("code-controlled", "llm-controlled"), ""),
         "lessons": {label: _in_words(draft, name) for name, label in records.LESSON_LABELS.items()},
-        **{name: draft.line(name, 1000, required=False) for name in _DETAILS},
+        **{name: draft.line(name, 1000, required=False) for name in records.DETAIL_LABELS},
     }
 
 
@@ -92,18 +65,26 @@ def _in_words(draft: Draft, name: str) -> str:
     is_a_list = isinstance(draft.fields[name], list)
     text = "; ".join(draft.lines(name)) if is_a_list else draft.line(name, 2000, required=False)
     draft.cleaned.setdefault(name, "")
-    return text or "Nothing noted."
+    return text or records.NOTHING_NOTED
+
+
+def _already_recorded(record: runs.Note, values: Row) -> list[str]:
+    return [
+        f"{records.DETAIL_LABELS[name]} stays as recorded: {one_line(recorded, 80)}"
+        for name, recorded in records.details(record.text).items()
+        if values[name] and values[name] != recorded
+    ]
 
 
 def _completion(record: runs.Note, values: Row) -> list[Change]:
-    """Outcome and lessons only. The first change holds even if it alters nothing: counts were worked out from it."""
+    """The first change holds even if it alters nothing: counts were worked out from it."""
     span = property_span(record.text, "loop_outcome")
     if not span:
         raise Problem(f"record: {record.name} has no loop_outcome; add `loop_outcome: TODO` to it by hand")
     line = record.text[record.text.rfind("\n", 0, span[0]) + 1 : span[1]]
     changes: list[Change] = [Replace(record.label, line, records.with_outcome_property(line, values["outcome"]), "\n")]
     text = changes[0].apply(record.text) or ""
-    for step in (records.with_title_outcome, records.with_outcome_section, records.with_lessons):
+    for step in (records.with_title_outcome, records.with_topology, records.with_outcome_section, records.with_lessons):
         if (new := step(text, values)) != text:
             changes.append(rewrite(record.label, text, new))
             text = new

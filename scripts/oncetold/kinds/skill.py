@@ -11,13 +11,33 @@ from oncetold.gate.changes.text import Create
 from oncetold.kinds.draft import Draft
 from oncetold.rendering.templates import render
 
+# What the client acts on when it loads a skill, and the spelling that it leaves alone.
+_AS_TEXT = (
+    (r"(?<=\\)\$(?=\d|ARGUMENTS)", "$\u200c"),  # after a backslash of the text's own, no escape works
+    (r"\$(?=\d|ARGUMENTS)", r"\\$"),
+    (r"\$\{(?=CLAUDE_)", r"$\\{"),
+    (r"(?<!\S)!(?=`)", r"\\!"),
+    (r"```!", "``` !"),
+    (r"(?<![^\s\u3000-\u303f\uff00-\uffef])@(?=\S)", r"\\@"),
+)
 
-def new_skill(draft: Draft, scope: str, origin: str, roster: str = "", lessons: str = "") -> tuple[str, Create]:
+
+def new_skill(
+    draft: Draft, scope: str, origin: str, roster: str = "", lessons: str = "", topology: str = ""
+) -> tuple[str, Create]:
     name = draft.line("name", 64)
     if not re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name):
         raise Problem("name: must be lower-case words joined by hyphens, such as release-checklist")
     label = f"{CONFIG if scope == 'personal' else '.claude/'}skills/{name}/SKILL.md"
     if os.path.lexists(draft.project.path(label)):
         raise Problem(f"name: {draft.project.display(label)} exists already; choose another name")
-    parts = {"description": draft.line("description", 1000), "body": draft.text("body", 20_000)}
-    return name, Create(label, render("skill.md.j2", name=name, origin=origin, roster=roster, lessons=lessons, **parts))
+    description, body = draft.line("description", 1000), draft.text("body", 20_000)
+    parts = {"body": body, "roster": roster, "topology": topology, "lessons": lessons, "origin": origin}
+    inert = {part: _as_text(text) for part, text in parts.items()}
+    return name, Create(label, render("skill.md.j2", name=name, description=description, **inert))
+
+
+def _as_text(text: str) -> str:
+    for mark, spelling in _AS_TEXT:
+        text = re.sub(mark, spelling, text)
+    return text

@@ -15,6 +15,7 @@ _NEVER = (
     *(".claude-plugin", "hooks.json", "**/.claude/hooks", "**/.claude/settings*.json", "managed-settings.json"),
     f"**/{LEARNINGS}/config.json",
 )
+_OWN_STORES = {"learnings": "*", "loops": "*.md", "rules": "/learned.md", "skills": "/*/SKILL.md", "agents": "/*.md"}
 
 
 def checked_target(project: Project, label: str) -> str:
@@ -52,7 +53,7 @@ def _working_folder(project: Project, real: str) -> str | None:
 
 
 def _own_store(real: str) -> str | None:
-    for name, pattern in (("learnings", "*"), ("loops", "*.md"), ("rules", "/learned.md"), ("skills", "/*/SKILL.md")):
+    for name, pattern in _OWN_STORES.items():
         store = os.path.realpath(places.config(name))
         if files.is_within(real, store) and globs.matches(pattern, files.relative(real, store)):
             return store

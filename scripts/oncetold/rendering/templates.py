@@ -24,14 +24,14 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    environment.filters.update(inert=escape, yaml=_yaml, cell=_cell, quoted=_quoted)
+    environment.filters.update(inert=escape, yaml=yaml_value, cell=_cell, quoted=_quoted)
     return environment
 
 
-def _yaml(value: str | list[str]) -> str:
+def yaml_value(value: str | list[str]) -> str:
     """JSON is valid YAML. Quoting keeps `no`, `off` and [[links]] from being read as something else."""
     if isinstance(value, list):
-        return f"[{', '.join(map(_yaml, value))}]"
+        return f"[{', '.join(map(yaml_value, value))}]"
     return value if _PLAIN_YAML.fullmatch(value) else json.dumps(value, ensure_ascii=False)
 
 
