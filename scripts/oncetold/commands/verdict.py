@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+from contextlib import suppress
 
 from oncetold.base.errors import Problem
+from oncetold.base.fastjson import Row
 from oncetold.base.project import find_project
 from oncetold.base.textfile import one_line
 from oncetold.commands.streams import print_lines
@@ -12,47 +14,85 @@ from oncetold.masking import mask
 from oncetold.parsers.dates import day_from
 from oncetold.policy.settings import denied_names
 from oncetold.reports import briefing
+from oncetold.reports.loop_steps import how_to_propose
 from oncetold.stores.claims import Claims
 from oncetold.stores.lessons import Library
-from oncetold.stores.loops import Loop, find_loop
-from oncetold.stores.verdicts import OFF, SOUND, VerdictLog, append_verdict, named_privately
+from oncetold.stores.loop_runs import LocalRuns
+from oncetold.stores.loops import ENDED, Loop, find_loop, gist
+from oncetold.stores.verdicts import OFF, PARTLY, SOUND, Verdict, VerdictLog, append_verdict, is_owner, named_privately
 
 _MAX_TEXT = 2000
-_REACTIONS = {**dict.fromkeys((SOUND, "up", "+1", "👍"), SOUND), **dict.fromkeys((OFF, "down", "-1", "👎"), OFF)}
+_REACTIONS = {
+    **dict.fromkeys((SOUND, "up", "+1", "thumbsup", "👍"), SOUND),
+    **dict.fromkeys((PARTLY, "partial", "partially", "mixed"), PARTLY),
+    **dict.fromkeys((OFF, "down", "-1", "thumbsdown", "👎"), OFF),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("process", metavar="PROCESS")
     action = parser.add_mutually_exclusive_group(required=True)
-    action.add_argument("--verdict", metavar="sound|off", help="up, down and the two thumbs do as well")
+    action.add_argument("--verdict", metavar="sound|partly|off", help="up, down and the two thumbs do as well")
     action.add_argument("--withdraw", metavar="ID", help="take back a verdict")
     parser.add_argument("--assertion", default="", metavar="A", help="what is judged; by default the latest claim")
     parser.add_argument("--correction", default="", metavar="C", help="what would have been right")
     parser.add_argument("--source", default="chat", metavar="S", help="where or from whom: app, NAME or slack:NAME")
-    parser.add_argument("--expires", default="", metavar="WHEN", help="its last day: a date, or 30d")
+    parser.add_argument("--expires", default="", metavar="WHEN", help="its last day: a date, or 30d or 2w")
 
 
 def run(args: argparse.Namespace) -> None:
     loop = find_loop(find_project(), args.process)
     if args.withdraw:
-        return _withdraw(loop, args.withdraw)
-    reaction = "".join(char for char in (args.verdict or "").lower() if char.isascii() or char in "👍👎")
-    if reaction not in _REACTIONS:
-        raise Problem("--verdict: must be sound or off")
-    claims, names = Claims(loop.project), denied_names(loop.project)
-    texts = {name: getattr(args, name) for name in ("assertion", "correction", "source")}
-    if too_long := [name for name, text in texts.items() if len(text) > _MAX_TEXT]:
-        raise Problem(f"--{too_long[0]}: too long; keep it within {_MAX_TEXT:,} characters")
-    assertion, correction = (one_line(mask(text, names)) for text in (args.assertion, args.correction))
-    fields = {"assertion": assertion or claims.latest(loop.name) or loop.fact("claim"), "verdict": _REACTIONS[reaction]}
-    fields.update(correction=correction, source=named_privately(args.source, names))
+        _withdraw(loop, args.withdraw)
+        return
+    if loop.status == ENDED:
+        raise Problem(f"process: the loop {loop.name} has ended; propose it with status active to start it again")
+    fields = _fields(loop, args)
+    _report(loop, append_verdict(loop, fields))
+    if fields["by_owner"]:
+        with suppress(OSError):  # from a sandbox. The verdict is stored, and an error would invite a second one
+            Claims(loop.project).settle(loop.name, fields["assertion"])
+
+
+def _fields(loop: Loop, args: argparse.Namespace) -> Row:
+    for name in ("assertion", "correction", "source"):
+        if len(getattr(args, name)) > _MAX_TEXT:
+            raise Problem(f"--{name}: too long; keep it within {_MAX_TEXT:,} characters")
+    names = denied_names(loop.project)
+    source = named_privately(args.source, names)
+    claim, run_id = _what_is_judged(loop, one_line(mask(args.assertion, names)))
+    fields: Row = {
+        "assertion": claim,
+        "verdict": _reaction(args.verdict or ""),
+        "correction": one_line(mask(args.correction, names)),
+        "source": source,
+        "owner": loop.fact("owner"),
+        "by_owner": is_owner(source, loop.owner_names),
+    }
+    if run_id:
+        fields["run"] = run_id
     if expires := day_from("--expires", args.expires):
         fields["expires"] = expires
-    _report(loop, append_verdict(loop, fields))
-    try:
-        return claims.settle(loop.name, fields["assertion"])
-    except OSError:  # from a sandbox. The verdict is stored, and an error would invite a second one
-        return None
+    return fields
+
+
+def _reaction(written: str) -> str:
+    """Without a thumb's skin tone, or the colons around its name in Slack."""
+    word = "".join(char for char in written.lower() if char.isascii() or char in "👍👎")
+    word = word.strip(": ").partition(":")[0]
+    if word not in _REACTIONS:
+        raise Problem("--verdict: must be sound or off, or partly")
+    return _REACTIONS[word]
+
+
+def _what_is_judged(loop: Loop, assertion: str) -> tuple[str, str]:
+    """The claim, and the id of the run that made it if this machine saw that run."""
+    runs = LocalRuns(loop)
+    if judged := runs.judged_by(assertion):
+        return assertion or judged.claim or loop.fact("claim"), judged.id
+    if not assertion and not any(run.claim for run in runs.all()):
+        assertion = Claims(loop.project).latest(loop.name)  # noted by 0.1.0
+    return assertion or loop.fact("claim"), ""
 
 
 def _withdraw(loop: Loop, verdict_id: str) -> None:
@@ -63,19 +103,44 @@ def _withdraw(loop: Loop, verdict_id: str) -> None:
 
 
 def _report(loop: Loop, verdict_id: str) -> None:
-    log = VerdictLog(loop)
-    repeated = briefing.flagged_corrections(log, Library(loop.project))
-    flagged = [group for group in repeated if verdict_id in [item.id for item in group]]
-    conflicts = [pair for pair in log.conflicts() if verdict_id in [item.id for item in pair]]
-    lines = [*log.damage, *map(briefing.flag_line, flagged), *(briefing.conflict_line(*pair) for pair in conflicts)]
-    print_lines([f"Recorded {verdict_id}.", *lines, *([] if flagged else _earlier_corrections(log, verdict_id))])
+    log, library = VerdictLog(loop), Library(loop.project)
+    lines = [f"Recorded {verdict_id}.", *log.damage]
+    for verdict in log.standing:
+        if verdict.id == verdict_id:  # unless it has expired already
+            flagged = [group for group in briefing.flagged_corrections(log, library) if verdict in group]
+            suggested = [group for group in briefing.suggestions(log, library) if verdict in group]
+            lines += _if_not_counted(log, verdict)
+            lines += [briefing.conflict_line(*pair) for pair in log.conflicts() if verdict in pair]
+            lines += briefing.offers(loop, flagged, suggested) or _if_worth_keeping(log, verdict)
+    print_lines(lines)
 
 
-def _earlier_corrections(log: VerdictLog, verdict_id: str) -> list[str]:
-    """The same point is often made in other words, which only a reader can tell."""
-    decided = "\n".join(log.loop.decided())
-    said = [verdict for verdict in log.owners if verdict.correction and verdict.id not in decided]
-    if len(said) < 2 or said[-1].id != verdict_id:
+def _if_not_counted(log: VerdictLog, verdict: Verdict) -> list[str]:
+    if verdict.is_owners:
         return []
-    earlier = [f'- {verdict.id}: "{one_line(verdict.correction, 200)}"' for verdict in said[-4:-1]]
-    return ["If one of these makes the same point, offer it as a `correction`, with both ids as `verdicts`:", *earlier]
+    owner, person = log.loop.fact("owner"), verdict.person
+    said = f"Not counted: it is kept as a colleague's view, since the owner is {owner}."
+    if sum(gist(other.person) == gist(person) for other in log.standing) > 1:
+        return [f"{said} If {person} is the owner, propose the `loop` with that name in `owner_names`."]
+    draft = {"kind": "loop", "process": log.loop.name, "owner_names": ["NAME"], "quote": "THE USER'S WORDS"}
+    return [f"{said} Only if {person} is the owner, add that name, and this will count:", *how_to_propose(draft)]
+
+
+def _if_worth_keeping(log: VerdictLog, verdict: Verdict) -> list[str]:
+    """The same point is often made in other words, which only a reader can tell."""
+    if not verdict.correction:
+        return []
+    decided = "\n".join(log.loop.decided())
+    alike = [other for other in log.standing if other.is_owners == verdict.is_owners and other is not verdict]
+    earlier = [other for other in alike if other.correction and other.id not in decided][-3:]
+    listed = [f'- {other.id}: "{one_line(other.correction, 200)}"' for other in earlier]
+    if verdict.is_owners:
+        when = "it plainly holds for every run"
+        if earlier:
+            when += ", or if one of these makes the same point (add its id)"
+        advice = f"It guides nothing until it is approved. Offer it as a `correction` now only if {when}:"
+    elif earlier:
+        advice = f"Do not apply it. If one of these makes the same point, {briefing.ask_the_owner(log.loop)}"
+    else:
+        return []
+    return [advice, *listed, *briefing.how_to_keep(log.loop, [verdict])]

@@ -5,17 +5,20 @@ from __future__ import annotations
 from oncetold.base import clock
 from oncetold.base.errors import Problem
 from oncetold.base.ids import random_id
+from oncetold.base.textfile import one_line
 from oncetold.gate.changes.text import Append, Replace
 from oncetold.gate.proposal import Evidence, Proposal
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
 from oncetold.kinds.lesson import lesson
+from oncetold.masking import mask
 from oncetold.parsers.entries import escape_comments
 from oncetold.parsers.words import likeness, terms
 from oncetold.stores import homes, loops
 from oncetold.stores.verdicts import Verdict, VerdictLog, subject_of
 
 _ROUTES = ("process", "person", "domain", "workspace")
+_STEPS_SHOWN = 5
 
 
 def correction(draft: Draft) -> Proposal:
@@ -26,22 +29,55 @@ def correction(draft: Draft) -> Proposal:
     text = escape_comments(draft.line("correction", required=not old))
     group = [] if old else _verdicts_behind(draft, process, text)
     if route != "process" and not old:
-        return _as_a_lesson(draft, process, route, text, group)
+        proposal = _as_a_lesson(draft, process, route, text, group)
+    else:
+        proposal = _as_a_line(draft, process, f"{text} (until {expires})" if text and expires else text, old, group)
+    if group and not any(verdict.is_owners for verdict in group):
+        people = " and ".join(dict.fromkeys(verdict.person for verdict in group))
+        proposal.notes.append(f"This was suggested by {people}. It is for {process.fact('owner')} to decide.")
+    if text and not expires:  # a passing correction is no reason to change the playbook
+        _offer_to_mend(draft, proposal, process, text)
+    return proposal
+
+
+def _as_a_line(draft: Draft, process: loops.Loop, text: str, old: str, group: list[Verdict]) -> Proposal:
     evidence = evidence_of(draft, required=not (group or old))[0]
-    evidence = evidence if evidence.quote or not group else Evidence(group[-1].correction)
-    sources = f" <!-- {' '.join(verdict.id for verdict in group)} -->" if group else "".join(old.partition(" <!--")[1:])
-    line = f"- [{random_id('c')[:8]}] {clock.today()}: {text}{f' (until {expires})' if expires else ''}{sources}"
+    if group and not evidence.quote:
+        evidence = Evidence(group[-1].correction)
+    sources = "".join(old.partition(" <!--")[1:])
+    subject = f"correction {process.name} {old or text}"
+    if group:
+        sources = f" <!-- {' '.join(verdict.id for verdict in group)} -->"
+        subject = subject_of(group)
+    title = f"Apply this correction in every run of {process.name}?"
+    line = f"- [{random_id('c')[:8]}] {clock.today()}: {text}{sources}"
+    if not text:
+        title = "Withdraw this correction?"
+        line = f"<!-- withdrawn {clock.today()} {_inert(old)} -->"
     path = process.corrections_file
-    change = (
-        Replace(path, old, line if text else f"<!-- withdrawn {clock.today()} {_inert(old)} -->")
-        if old
-        else Append(path, f"{line}\n")
-    )
-    title = f"Apply this correction in every run of {process.name}?" if text else "Withdraw this correction?"
-    subject = subject_of(group) if group else f"correction {process.name} {old or text}"
-    return Proposal(
-        "correction", title, f"{process.name}: {text or 'withdrew a correction'}", [change], subject, evidence
-    )
+    change = Replace(path, old, line) if old else Append(path, f"{line}\n")
+    summary = f"{process.name}: {text or 'withdrew a correction'}"
+    return Proposal("correction", title, summary, [change], subject, evidence)
+
+
+def _offer_to_mend(draft: Draft, proposal: Proposal, process: loops.Loop, text: str) -> None:
+    """Lists the playbook's lines that share words with the correction. Only a reader can tell if one contradicts it."""
+    if not process.has_load_step():
+        return
+    playbook, wanted = process.fact("load_in"), set(terms(text))
+    shared = {}
+    for line in process.project.read_text(playbook).splitlines():
+        if not line.startswith("#") and "oncetold" not in line:
+            shared[line] = len(wanted.intersection(terms(line[:2000])))
+    nearest = sorted(shared, key=shared.__getitem__, reverse=True)[:_STEPS_SHOWN]
+    mend = {"kind": "edit", "target": playbook, "before": "THE STEP", "after": "THE STEP, MENDED"}
+    proposal.hints["playbook"] = {
+        "file": playbook,
+        "nearest_steps": [one_line(mask(line[:2000], draft.names), 300) for line in nearest if shared[line]],
+        "after_a_save": "If one of these, or another step of that file, contradicts the correction, offer to mend "
+        "that step: propose this edit and ask. Otherwise every run gets two opposite instructions.",
+        "edit": {**mend, "confidence": "high", "quote": proposal.evidence.quote},
+    }
 
 
 def _inert(line: str) -> str:
@@ -69,7 +105,7 @@ def _verdicts_behind(draft: Draft, process: loops.Loop, text: str) -> list[Verdi
     said = [set(terms(words)) for words in (text, draft.text("quote", required=False))]  # the text may be reworded
     fit = [
         (likeness(words, set(terms(verdict.correction))), group)
-        for group in reversed(log.repeated())
+        for group in [*reversed(log.repeated()), *reversed(log.suggested())]
         for verdict in group
         for words in said
     ]

@@ -1,4 +1,4 @@
-"""A feedback loop for a recurring process."""
+"""A feedback loop for a recurring process: a new one, or a change to one that exists."""
 
 from __future__ import annotations
 
@@ -11,58 +11,172 @@ from oncetold.base.ids import slug
 from oncetold.base.project import LEARNINGS
 from oncetold.base.textfile import read_text
 from oncetold.gate.changes.base import Change
-from oncetold.gate.changes.text import Append, Create, Replace
+from oncetold.gate.changes.properties import property_span
+from oncetold.gate.changes.text import Append, Create, rewrite
 from oncetold.gate.proposal import Proposal
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
+from oncetold.parsers.markdown import front_matter_end
+from oncetold.parsers.splice import insert
 from oncetold.rendering.templates import render
 from oncetold.stores import homes, loops
+from oncetold.stores.loops import ACTIVE, ENDED, PAUSED, Loop
 from oncetold.stores.verdicts import named_privately
+
+Facts = dict[str, str]  # properties of loop.md
 
 _PROSE = (".md", ".mdc", ".markdown", ".txt", ".rst", ".prompt", "")
 _INDEX = f"{LEARNINGS}/INDEX.md"
+_REQUIRED = ("claim", "cadence", "owner", "surface", "load_in")
+_PLACES = {
+    "chat": "here, in the chat",
+    "handoff": "here, once they have heard back",
+    "slack": "in Slack, under each post",
+    "app": "in the app",
+}
+_STATES = {
+    ACTIVE: ("Resume", "Each run applies its corrections and asks for a verdict again."),
+    PAUSED: ("Pause", "Its corrections still apply, and nobody is asked for a verdict."),
+    ENDED: ("End", "Its corrections no longer apply, and nobody is asked for a verdict. Its files are kept."),
+}
 
 
 def loop(draft: Draft) -> Proposal:
     name = slug(draft.line("process", 200))
     if not name:
         raise Problem("process: needs letters or digits, such as weekly-brief")
-    facts = {field: draft.line(field) for field in ("claim", "cadence", "owner")}
-    facts["owner"] = draft.keep("owner", named_privately(draft.unmasked("owner", 600), draft.names))
-    facts.update(surface=draft.choice("surface", loops.SURFACES), load_in=draft.target("load_in"))
-    wiring, candidate = _load_step(draft, name, facts["load_in"]), draft.line("skill_candidate", required=False)
     known = next((other for other in loops.loops_of(draft.project) if other.name == name), None)
-    if known and known.is_wired():
-        raise Problem(f"process: the loop {name} exists already; change its loop.md with an `edit`")
-    title = f"Load the corrections of {name} again?" if known else f"Give {name} a feedback loop?"
-    changes = _rewiring(draft, known, facts["load_in"]) if known else _files(draft, name, facts, candidate)
-    return Proposal(
-        "loop", title, f"feedback loop for {name}", [*changes, *wiring], f"loop {name}", evidence_of(draft)[0]
+    facts, candidate = _given(draft), draft.line("skill_candidate", required=False)
+    if known:
+        return _changed_loop(draft, known, facts)
+    for field in _REQUIRED:
+        if field not in facts:
+            raise Problem(f"{field}: missing; there is no loop called {name} yet, and a new one needs it")
+    wiring = _load_step(draft, name, facts["load_in"])
+    effect = "gains a step that reads the corrections" if wiring else "none; it reads the corrections already"
+    proposal = Proposal(
+        kind="loop",
+        title=f"Give {name} a feedback loop?",
+        summary=f"feedback loop for {name}",
+        changes=[*_files(draft, name, facts, candidate), *wiring],
+        subject=f"loop {name}",
+        evidence=evidence_of(draft)[0],
     )
+    proposal.card = [*_card(facts), f"File that changes: {facts['load_in']} ({effect})"]
+    return proposal
 
 
-def _files(draft: Draft, name: str, facts: dict[str, str], candidate: str) -> list[Change]:
-    new = loops.Loop(draft.project, name, loops.FOLDER)
-    links = ", ".join(f"[{file}](loops/{name}/{file})" for file in ("loop.md", "signals.jsonl", "corrections.md"))
-    index = f"- {name}: {links}{f'. Skill candidate: {candidate}' if candidate else ''}\n"
-    starter = (
-        [] if os.path.exists(draft.project.path(_INDEX)) else [Create(_INDEX, render("starters/INDEX.md"), "keep")]
-    )
+def _given(draft: Draft) -> Facts:
+    """The properties that the draft sets."""
+    facts = {field: draft.line(field, required=False) for field in ("claim", "cadence")}
+    facts["owner"] = draft.keep("owner", named_privately(draft.unmasked("owner", 600, False), draft.names))
+    facts["surface"] = draft.choice("surface", loops.SURFACES, "")
+    if draft.has("load_in"):
+        facts["load_in"] = draft.target("load_in")
+    if draft.lines("owner_names"):
+        names = [named_privately(str(name), draft.names) for name in draft.items("owner_names")]
+        draft.cleaned["owner_names"] = names
+        facts["owner_names"] = ", ".join(name.rpartition(":")[2].replace(",", "").strip() for name in names)
+    return {name: value for name, value in facts.items() if value}
+
+
+def _card(facts: Facts) -> list[str]:
+    also = f" (also {facts['owner_names']})" if facts.get("owner_names") else ""
     return [
-        Create(new.page, render("loop.md.j2", process=name, today=clock.today(), **facts)),
-        Create(new.verdicts_file, "", "keep"),
-        Create(new.corrections_file, f"# Corrections for {name}\n\n", "keep"),
-        *starter,
-        Append(_INDEX, index, once=True),
+        f"Claim: {facts['claim']}",
+        f"How often: {facts['cadence']}",
+        f"Who decides: {facts['owner']}{also}",
+        f"Where they react: {_PLACES.get(facts['surface'], facts['surface'])}",
     ]
 
 
-def _rewiring(draft: Draft, known: loops.Loop, load_in: str) -> list[Change]:
-    lines = (read_text(draft.project.inside(known.page)) or "").splitlines()
-    old = next((line for line in lines if line.startswith("load_in:")), None)
-    if old is None:
-        raise Problem(f"process: {known.page} has lost its load_in line; put it back by hand")
-    return [Replace(known.page, old, f"load_in: {json.dumps(load_in, ensure_ascii=False)}")]
+def _files(draft: Draft, name: str, facts: Facts, candidate: str) -> list[Change]:
+    new = Loop(draft.project, name, loops.FOLDER)
+    page = render("loop.md.j2", process=name, today=clock.today(), **{"owner_names": "", **facts})
+    changes: list[Change] = [
+        Create(new.page, page),
+        Create(new.verdicts_file, "", "keep"),
+        Create(new.corrections_file, f"# Corrections for {name}\n\n", "keep"),
+    ]
+    if not os.path.exists(draft.project.path(_INDEX)):
+        changes.append(Create(_INDEX, render("starters/INDEX.md"), "keep"))
+    links = ", ".join(f"[{file}](loops/{name}/{file})" for file in ("loop.md", "signals.jsonl", "corrections.md"))
+    if candidate:
+        links += f". Skill candidate: {candidate}"
+    return [*changes, Append(_INDEX, f"- {name}: {links}\n", once=True)]
+
+
+def _changed_loop(draft: Draft, known: Loop, given: Facts) -> Proposal:
+    """Only what the draft names changes. With `load_in`, a load step that has gone is put back."""
+    given |= _owner_names(known, given) | _state(draft, known)
+    new = {name: value for name, value in given.items() if value != known.fact(name)}
+    status = new.get("status", known.status)
+    changes = _page_change(known, new) + _handover(known, new)
+    if "load_in" in given:
+        changes += _load_step(draft, known.name, given["load_in"])
+    elif status == ACTIVE and not known.has_load_step():
+        raise Problem(f"load_in: missing; {known.fact('load_in')} has lost its load step, so name the file that runs it")
+    if not changes:
+        raise Problem(f"process: the loop {known.name} exists already, just like this; give only what should change")
+    verb, card = "Change", _card({name: new.get(name, known.fact(name)) for name in (*_REQUIRED, "owner_names")})
+    if "status" in new or "paused_until" in new:
+        verb, effect = _STATES[status]
+        card = [effect]
+    if new.get("paused_until"):
+        card.append(f"It resumes after {new['paused_until']}.")
+    if "owner" in new:
+        card.append(f"Past runs keep the verdicts of {known.fact('owner')}.")
+    title = f"{verb} the feedback loop of {known.name}?"
+    if set(new) <= {"load_in"}:
+        title = f"Load the corrections of {known.name} again?"
+    summary = f"feedback loop for {known.name}: " + (", ".join(f"{k} {v}" for k, v in new.items() if v) or "wired")
+    proposal = Proposal("loop", title, summary, changes, f"loop {known.name}", evidence_of(draft)[0])
+    proposal.card = card
+    return proposal
+
+
+def _owner_names(known: Loop, given: Facts) -> Facts:
+    """A name is added to the owner's. A new owner does not inherit them."""
+    names = given.get("owner_names", "").split(", ")
+    if given.get("owner") in (None, known.fact("owner")):
+        names = known.owner_names[1:] + names
+    return {"owner_names": ", ".join(dict.fromkeys(filter(None, names)))}
+
+
+def _state(draft: Draft, known: Loop) -> Facts:
+    status, until = draft.choice("status", list(_STATES), ""), draft.date("until")
+    if until and status != PAUSED:
+        raise Problem('until: is the last day of a pause; add "status": "paused"')
+    if not status or status == known.status == ACTIVE:
+        return {}
+    state = {"status": status, "paused_until": until}
+    if status == ACTIVE:
+        state["resumed"] = clock.today()  # so that the pause is not taken for silence
+    return state
+
+
+def _page_change(known: Loop, new: Facts) -> list[Change]:
+    if not new:
+        return []
+    old = text = known.project.read_text(known.page)
+    if not front_matter_end(text):
+        raise Problem(f"process: {known.page} has lost its front matter; restore it from git")
+    for name, value in new.items():
+        quoted = json.dumps(value, ensure_ascii=False)
+        if span := property_span(text, name):
+            text = f"{text[: span[0]]} {quoted}{text[span[1] :]}"
+        else:
+            closing = text.rfind("\n", 0, front_matter_end(text) - 1) + 1
+            text = insert(text, closing, f"{name}: {quoted}\n")
+    return [rewrite(known.page, old, text)]
+
+
+def _handover(known: Loop, new: Facts) -> list[Change]:
+    """Lines that 0.1.0 wrote do not say who the owner was, so the log notes when that changed."""
+    if "owner" not in new:
+        return []
+    row = {"timestamp": clock.stamp(), "former_owner": known.owner_names}
+    return [Append(known.verdicts_file, json.dumps(row, ensure_ascii=False) + "\n")]
 
 
 def _load_step(draft: Draft, name: str, load_in: str) -> list[Change]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from datetime import date
+from datetime import date, timedelta
 
 from oncetold.base import clock
 from oncetold.base.errors import Problem
@@ -12,6 +12,9 @@ YEAR_FIRST = r"(\d{4})[-/.年]?(\d\d|(?<=\D)\d)[-/.月]?(\d\d?)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH, _DAY = rf"(?i:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?", r"\d\d?(?:st|nd|rd|th)?"
 YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]|(?:{_DAY} {_MONTH}|{_MONTH} {_DAY}),? )(?:19|20)\d\d"
+_SPAN = r"(?:\+|in )?(\d{1,4}) ?(h|hours?|d|days?|w|wks?|weeks?|m|mo|months?|y|years?)"
+_HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
+_MOST_DAYS = 10_000
 
 
 def iso_date(text: str) -> str:
@@ -37,9 +40,19 @@ def _year_month_day(text: str) -> tuple[int, int, int] | None:
 
 
 def day_from(name: str, written: str) -> str:
-    """A date, or a number of days from today such as 7d, so that the agent never has to count."""
-    days = written.strip().removeprefix("+").removesuffix("d")
-    day = clock.today(-int(days)) if written.endswith("d") and days.isdecimal() and len(days) < 5 else iso_date(written)
+    """A date, or a span from today such as 7d or 2w, so that the agent never has to count."""
+    day = iso_date(written)
+    if span := re.fullmatch(_SPAN, written.strip().lower()):
+        days = int(span[1]) * _HOURS_IN[span[2][0]] / 24
+        day = clock.stamp(-days)[:10] if days < _MOST_DAYS else ""
     if written and not day:
-        raise Problem(f"{name}: must be a date such as {clock.today(-7)}, or a number of days such as 7d")
+        raise Problem(f"{name}: must be a date such as {clock.today(-7)}, or a span such as 7d, 2w or 3 months")
     return day
+
+
+def monday_of(stamp: str) -> str:
+    """The day on which its week began; empty if it is no date."""
+    if not iso_date(stamp):
+        return ""
+    day = date.fromisoformat(iso_date(stamp))
+    return (day - timedelta(days=day.weekday())).isoformat()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oncetold.base import clock
 from oncetold.base.project import Project
+from oncetold.stores.loops import gist
 from oncetold.stores.sessions import Notes
 
 
@@ -25,8 +26,9 @@ class Claims:
         return [(process, claim) for process, due, claim in self._open() if due <= clock.today()]
 
     def settle(self, process: str, claim: str) -> None:
-        for due in [due for name, due, text in self._open() if (name, text) == (process, claim)]:
-            self._notes.take("open", f"{process}\t{due}\t{claim}")
+        for name, due, text in self._open():
+            if name == process and gist(text) == gist(claim):
+                self._notes.take("open", f"{name}\t{due}\t{text}")
 
     def _open(self) -> list[list[str]]:
         return [parts for item in self._notes.items("open") if len(parts := item.split("\t")) == 3]

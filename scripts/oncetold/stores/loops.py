@@ -9,9 +9,11 @@ from oncetold.base.errors import Outside, Problem
 from oncetold.base.ids import slug
 from oncetold.base.project import LEARNINGS, Project
 from oncetold.base.textfile import one_line
+from oncetold.parsers.cadence import days_between_runs
 
 FOLDER = f"{LEARNINGS}/loops"
 SURFACES = ("chat", "handoff", "slack", "app")
+ACTIVE, PAUSED, ENDED = "active", "paused", "ended"
 MAX_LOOPS = 200
 _MAX_BYTES = 2**20
 _UNTIL = "(until "
@@ -23,19 +25,36 @@ class Loop:
         self.page, self.verdicts_file, self.corrections_file = (
             f"{folder}/{name}/{file}" for file in ("loop.md", "signals.jsonl", "corrections.md")
         )
+        self._facts: dict[str, str] | None = None
 
     def fact(self, name: str) -> str:
-        """A property of the one-pager. Session start needs these, so they are read without a YAML library."""
-        for line in self._text(self.page).splitlines()[:40]:
-            key, _, value = line.partition(":")
-            if key == name:
-                try:
-                    return one_line(str(fastjson.loads(value)))
-                except ValueError:
-                    return one_line(value).strip("'\"")
-        return ""
+        """A property of the one-pager."""
+        if self._facts is None:
+            self._facts = _properties(self._text(self.page))
+        return self._facts.get(name, "")
+
+    @property
+    def status(self) -> str:
+        status = self.fact("status").lower()
+        if status == PAUSED and "0" < self.fact("paused_until") < clock.today():
+            return ACTIVE
+        return status if status in (PAUSED, ENDED) else ACTIVE
+
+    @property
+    def owner_names(self) -> list[str]:
+        """The owner first, then the other names under which their verdicts arrive."""
+        others = [name.strip(" '\"") for name in self.fact("owner_names").split(",")]
+        return [self.fact("owner"), *filter(None, others)]
+
+    @property
+    def days(self) -> float:
+        """From one run to the next. A week, if the cadence does not say."""
+        return days_between_runs(self.fact("cadence")) or 7
 
     def is_wired(self) -> bool:
+        return self.status == ENDED or self.has_load_step()
+
+    def has_load_step(self) -> bool:
         load_in = self.fact("load_in")
         try:
             return bool(load_in) and "<" not in load_in and loads_corrections(self._text(load_in), self.name)
@@ -56,6 +75,39 @@ class Loop:
 
     def _text(self, label: str) -> str:
         return self.project.read_text(label, _MAX_BYTES)
+
+
+def gist(text: str) -> str:
+    """The same for a name or a claim, whatever its case, spacing and punctuation."""
+    return "".join(filter(str.isalnum, text.casefold()))[:150] or text.strip()
+
+
+def _properties(page: str) -> dict[str, str]:
+    """Session start needs these, so they are read without a YAML library. A formatter may have wrapped a value."""
+    written: dict[str, str] = {}
+    name = ""
+    for line in page.splitlines()[:60]:
+        if line.startswith("---") and written:
+            break
+        if not name or not line.startswith((" ", "- ")):
+            name, _, written_value = line.partition(":")
+            if name.isidentifier():
+                written.setdefault(name, written_value)
+            else:
+                name = ""
+        elif line.lstrip().startswith("- ") and name == "owner_names":
+            written[name] += f",{line.lstrip()[2:]}"
+        else:
+            written[name] += f" {line.strip()}"
+    return {name: _plain_value(value) for name, value in written.items()}
+
+
+def _plain_value(written: str) -> str:
+    try:
+        value = fastjson.loads(written)
+    except ValueError:
+        return one_line(written).strip("'\"")
+    return one_line(", ".join(map(str, value)) if isinstance(value, list) else str(value))
 
 
 def _last_day(line: str) -> str:

@@ -1,0 +1,125 @@
+"""How a loop has done: a row for each run, the counts that follow from those rows, and what `show` prints."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from oncetold.base.fastjson import Row
+from oncetold.base.textfile import one_line
+from oncetold.parsers.dates import iso_date, monday_of
+from oncetold.reports import briefing
+from oncetold.stores.lessons import Library
+from oncetold.stores.loop_runs import LocalRuns
+from oncetold.stores.loops import Loop
+from oncetold.stores.verdicts import PARTLY, SOUND, Verdict, VerdictLog, days_apart
+
+_RUNS_SHOWN, _VERDICTS_SHOWN = 10, 15
+
+
+@dataclass
+class LoopRun:
+    at: str
+    claim: str  # empty if it noted none and nobody judged it
+    was_read: bool = False  # known only on the machine that ran it
+    owners: Verdict | None = None  # the owner's last word, which scores the run
+    others: list[Verdict] = field(default_factory=list)  # each other person's last word
+    verdicts: list[Verdict] = field(default_factory=list)  # all of them, oldest first
+    corrections: list[str] = field(default_factory=list)  # approved after this run
+
+
+def runs_of(loop: Loop, log: VerdictLog | None = None) -> list[LoopRun]:
+    """Oldest first: every run that was judged, or that this machine saw."""
+    local = LocalRuns(loop).all()
+    seen = {run.id: LoopRun(run.at, run.claim, run.was_read) for run in local}
+    runs = list(seen.values())
+    for call in (log or VerdictLog(loop)).calls:
+        first = call.verdicts[0]
+        run = seen.get(call.run)
+        if run is None:
+            runs.append(run := LoopRun(first.timestamp, ""))
+        run.claim = run.claim or first.assertion
+        run.owners, run.others, run.verdicts = call.owners, call.others, call.verdicts
+    runs = _without_second_looks(sorted(runs, key=lambda run: run.at), loop.days)
+    _add_corrections(loop, runs)
+    return runs
+
+
+def stats_row(loop: Loop, month: str = "") -> Row:
+    """`verdicts` counts one for each call that the owner judged. With `month` (YYYY-MM), only its runs."""
+    log = VerdictLog(loop)
+    runs = [run for run in runs_of(loop, log) if run.at.startswith(month)]
+    scores = [(monday_of(run.at), run.owners.verdict) for run in runs if run.owners]
+    weeks = defaultdict(list)
+    for week, verdict in scores:
+        weeks[week].append(verdict)
+    counts = _counts([verdict for _, verdict in scores])
+    return {
+        "process": loop.name,
+        **counts,
+        "share": round(counts["sound"] / len(scores), 2) if scores else None,
+        "by_week": [{"week": week, **_counts(weeks[week])} for week in sorted(weeks) if week],
+        "others": sum(len(run.others) for run in runs),
+        "conflicts": len(log.conflicts()),
+        "runs": len(runs),
+        "status": loop.status,
+    }
+
+
+def loop_lines(loop: Loop) -> list[str]:
+    log, library = VerdictLog(loop), Library(loop.project)
+    names = ("process", "claim", "cadence", "surface", "owner", "owner_names", "load_in")
+    lines = [f"{name}: {loop.fact(name)}" for name in names if loop.fact(name)]
+    lines.append(f"status: {loop.status}")
+    if not loop.is_wired():
+        lines.append("Unwired: the load step is gone. Propose the loop again to put it back.")
+    lines += ["Approved corrections:", *(loop.corrections_in_force() or ["none"]), "Latest runs:"]
+    for run in runs_of(loop, log)[-_RUNS_SHOWN:]:
+        lines += _run_lines(run)
+    lines += [briefing.conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS_SHOWN:]]
+    lines += log.damage
+    lines += briefing.offers(loop, briefing.flagged_corrections(log, library), briefing.suggestions(log, library))
+    return lines
+
+
+def _run_lines(run: LoopRun) -> list[str]:
+    read = " (corrections read)" if run.was_read else ""
+    lines = [f"{run.at[:10]}{read}: {one_line(run.claim, 200) or 'no claim noted'}"]
+    for verdict in run.verdicts[-_VERDICTS_SHOWN:]:
+        who = verdict.source if verdict.is_owners else f"{verdict.source}, not counted"
+        words = f": {one_line(verdict.correction, 200)}" if verdict.correction else ""
+        lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({one_line(who)}){words}")
+    return lines + [f"- then approved: {correction}" for correction in run.corrections]
+
+
+def _counts(verdicts: list[str]) -> dict[str, int]:
+    return {"verdicts": len(verdicts), "sound": verdicts.count(SOUND), "partly": verdicts.count(PARTLY)}
+
+
+def _without_second_looks(runs: list[LoopRun], cadence: float) -> list[LoopRun]:
+    """A reading with no claim and no verdict, close to another run, was part of that run."""
+    kept: list[LoopRun] = []
+    for run in runs:
+        is_close = bool(kept) and days_apart(kept[-1].at, run.at) < cadence / 2
+        if is_close and not kept[-1].claim:
+            run.was_read |= kept.pop().was_read
+        elif is_close and not run.claim:
+            continue
+        kept.append(run)
+    return kept
+
+
+def _add_corrections(loop: Loop, runs: list[LoopRun]) -> None:
+    """Each goes to the last run whose verdicts it cites or, citing none, to the last run up to its day."""
+    approved = []
+    for line in loop.corrections():
+        lead, _, words = line.partition("<!--")[0].partition(": ")
+        approved.append((iso_date(lead[-10:]), words or lead, line))
+    for lesson in Library(loop.project).in_force:
+        if loop.name in lesson.domains:
+            approved.append((lesson.entry.date("Logged"), lesson.summary, lesson.entry.text))
+    for day, words, source in approved:
+        cited = [run for run in runs if any(verdict.id in source for verdict in run.verdicts)]
+        earlier = [run for run in runs if run.at[:10] <= day]
+        for run in (cited or earlier)[-1:]:
+            run.corrections.append(one_line(words))

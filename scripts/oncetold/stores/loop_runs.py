@@ -1,0 +1,84 @@
+"""The runs of a process that this machine has seen: when each read its corrections, and what it claimed."""
+
+from __future__ import annotations
+
+from oncetold.base import clock, files, jsonl
+from oncetold.base.fastjson import Row, string
+from oncetold.base.ids import digest, random_id
+from oncetold.base.textfile import one_line
+from oncetold.stores import staging
+from oncetold.stores.loops import Loop, gist
+from oncetold.stores.sessions import current_session_id, session_notes
+
+_READ_BYTES = 256 * 1024
+
+
+class LocalRun:
+    def __init__(self, row: Row) -> None:
+        self.id = string(row.get("id"))
+        self.at = string(row.get("at"))
+        self.session = string(row.get("session"))
+        self.turn = string(row.get("turn"))  # how many prompts the user had typed in that session
+        self.was_read = bool(row.get("read"))
+        self.claim = one_line(string(row.get("claim")), 300)
+        self.due = string(row.get("due"))
+
+
+class LocalRuns:
+    """A line for each reading and each claim. Lines with one id are one run."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.loop = loop
+        name = f"{digest(loop.name)}.jsonl"
+        self._path = loop.project.state_file("loops", name)
+        self._spare = f"{staging.PRIVATE}/loops/{name}"  # for a sandbox, which cannot write local state
+
+    def all(self, size: int = _READ_BYTES) -> list[LocalRun]:
+        """Oldest first, from the last `size` bytes."""
+        rows = jsonl.tail(self._path, size) + jsonl.tail(self.loop.project.inside(self._spare), size)
+        merged: dict[str, Row] = {}
+        for row in sorted(rows, key=lambda row: string(row.get("at"))):
+            merged.setdefault(string(row.get("id")), {}).update(row)
+        return [LocalRun(row) for row in merged.values()]
+
+    def note_reading(self) -> None:
+        self._append(random_id("r"), {"read": True})
+
+    def note_claim(self, claim: str, due: str) -> None:
+        """It belongs to the run that has just read its corrections, unless that one has made another claim."""
+        run_id = random_id("r")
+        for last in self.all()[-1:]:
+            if last.at > clock.stamp(self.loop.days / 2) and gist(last.claim) in ("", gist(claim)):
+                run_id = last.id
+        self._append(run_id, {"claim": claim, "due": due})
+
+    def judged_by(self, assertion: str) -> LocalRun | None:
+        """The run that a verdict given now is about: the last that made this claim or, with none, was delivered."""
+        patience = max(7, 2 * self.loop.days)
+        runs = [run for run in self.all() if max(run.at, run.due) > clock.stamp(patience)]
+        if assertion and gist(assertion) != gist(self.loop.fact("claim")):
+            runs = [run for run in runs if gist(run.claim) == gist(assertion)]
+        while runs and self._delivered_nothing(runs):
+            runs.pop()
+        return runs[-1] if runs else None
+
+    def _delivered_nothing(self, runs: list[LocalRun]) -> bool:
+        """Whether the last of them was only a look at the instructions."""
+        last = runs[-1]
+        if last.claim:
+            return False
+        if self.loop.fact("surface") == "slack" and last.session == current_session_id():
+            return True  # it reads the reactions to the post before its own
+        return any(run.claim and run.at > clock.stamp(self.loop.days / 2) for run in runs)
+
+    def _append(self, run_id: str, facts: Row) -> None:
+        project, session = self.loop.project, current_session_id()
+        turn = session_notes(project, session).get("turn") or 0
+        row = {"id": run_id, "at": clock.stamp(), "session": session, "turn": str(turn), **facts}
+        try:
+            files.make_private_folder(project.state_file("loops"))
+            jsonl.append(self._path, [row])
+        except OSError:
+            staging.hide_private_folder(project)
+            files.make_private_folder(project.inside(f"{staging.PRIVATE}/loops"))
+            jsonl.append(project.inside(self._spare), [row])
