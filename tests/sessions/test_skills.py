@@ -38,7 +38,7 @@ def test_self_iteration_notes_a_no_and_a_claim_without_a_prompt(host, world):
     with host.session() as session:
         session.send("set it up", bash(declined), bash(build), ask_as_printed, bash(claim), decide=answering("Save"))
     assert tools_prompted(session) == ["AskUserQuestion"] and "held up" in last_tool_output(host.api.turns[-1])
-    assert [signal["kind"] for signal in world.json("signals")] == ["note"]
+    assert world.json("signals") == []
 
 
 def test_a_guard_stops_npm_and_the_agent_runs_pnpm(host, world):

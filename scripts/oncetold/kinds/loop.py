@@ -54,16 +54,15 @@ def loop(draft: Draft) -> Proposal:
             raise Problem(f"{field}: missing; there is no loop called {name} yet, and a new one needs it")
     wiring = _load_step(draft, name, facts["load_in"])
     effect = "gains a step that reads the corrections" if wiring else "none; it reads the corrections already"
-    proposal = Proposal(
+    return Proposal(
         kind="loop",
         title=f"Give {name} a feedback loop?",
         summary=f"feedback loop for {name}",
         changes=[*_files(draft, name, facts, candidate), *wiring],
         subject=f"loop {name}",
         evidence=evidence_of(draft)[0],
+        card=[*_card(facts), f"File that changes: {facts['load_in']} ({effect})"],
     )
-    proposal.card = [*_card(facts), f"File that changes: {facts['load_in']} ({effect})"]
-    return proposal
 
 
 def _given(draft: Draft) -> Facts:
@@ -115,24 +114,42 @@ def _changed_loop(draft: Draft, known: Loop, given: Facts) -> Proposal:
     if "load_in" in given:
         changes += _load_step(draft, known.name, given["load_in"])
     elif status == ACTIVE and not known.has_load_step():
-        raise Problem(f"load_in: missing; {known.fact('load_in')} has lost its load step, so name the file that runs it")
+        raise Problem(
+            f"load_in: missing; {known.fact('load_in')} has lost its load step, so name the file that runs it"
+        )
     if not changes:
         raise Problem(f"process: the loop {known.name} exists already, just like this; give only what should change")
-    verb, card = "Change", _card({name: new.get(name, known.fact(name)) for name in (*_REQUIRED, "owner_names")})
-    if "status" in new or "paused_until" in new:
-        verb, effect = _STATES[status]
-        card = [effect]
+    edits = ", ".join(f"{name} {value}" for name, value in new.items() if value)
+    return Proposal(
+        kind="loop",
+        title=_question(known, new),
+        summary=f"feedback loop for {known.name}: {edits or 'wired again'}",
+        changes=changes,
+        subject=f"loop {known.name}",
+        evidence=evidence_of(draft)[0],
+        card=_card_of_a_change(known, new),
+    )
+
+
+def _question(known: Loop, new: Facts) -> str:
+    if set(new) <= {"load_in"}:
+        return f"Load the corrections of {known.name} again?"
+    verb = _STATES[new["status"]][0] if "status" in new else "Change"
+    return f"{verb} the feedback loop of {known.name}?"
+
+
+def _card_of_a_change(known: Loop, new: Facts) -> list[str]:
+    card = []
+    if "status" in new:
+        card.append(_STATES[new["status"]][1])
     if new.get("paused_until"):
         card.append(f"It resumes after {new['paused_until']}.")
+    shown = ("claim", "cadence", "owner", "owner_names", "surface")
+    if not new.keys().isdisjoint(shown):
+        card += _card({name: new.get(name, known.fact(name)) for name in shown})
     if "owner" in new:
         card.append(f"Past runs keep the verdicts of {known.fact('owner')}.")
-    title = f"{verb} the feedback loop of {known.name}?"
-    if set(new) <= {"load_in"}:
-        title = f"Load the corrections of {known.name} again?"
-    summary = f"feedback loop for {known.name}: " + (", ".join(f"{k} {v}" for k, v in new.items() if v) or "wired")
-    proposal = Proposal("loop", title, summary, changes, f"loop {known.name}", evidence_of(draft)[0])
-    proposal.card = card
-    return proposal
+    return card
 
 
 def _owner_names(known: Loop, given: Facts) -> Facts:

@@ -62,7 +62,8 @@ def _note_the_claim(loop: Loop) -> str:
 def _record_a_reaction(loop: Loop) -> str:
     command = f"oncetold verdict {loop.name} --verdict VERDICT --correction 'THEIR WORDS'"
     others = "For another person's verdict add --source 'NAME'."
-    return f"When the user reacts, if only with a thumb, record it here and not as a lesson:\n   {command}\n   {_CHOICES} {others}"
+    when = "When the user reacts, if only with a thumb, record it here and not as a lesson:"
+    return "\n   ".join([when, command, _CHOICES, others])
 
 
 def _read_the_thread(loop: Loop, log: VerdictLog) -> str:

@@ -18,7 +18,7 @@ class LocalRun:
         self.id = string(row.get("id"))
         self.at = string(row.get("at"))
         self.session = string(row.get("session"))
-        self.turn = string(row.get("turn"))  # how many prompts the user had typed in that session
+        self.turn = _count(row.get("turn"))  # how many prompts the user had typed in that session
         self.was_read = bool(row.get("read"))
         self.claim = one_line(string(row.get("claim")), 300)
         self.due = string(row.get("due"))
@@ -73,8 +73,8 @@ class LocalRuns:
 
     def _append(self, run_id: str, facts: Row) -> None:
         project, session = self.loop.project, current_session_id()
-        turn = session_notes(project, session).get("turn") or 0
-        row = {"id": run_id, "at": clock.stamp(), "session": session, "turn": str(turn), **facts}
+        turn = _count(session_notes(project, session).get("turn"))
+        row = {"id": run_id, "at": clock.stamp(), "session": session, "turn": turn, **facts}
         try:
             files.make_private_folder(project.state_file("loops"))
             jsonl.append(self._path, [row])
@@ -82,3 +82,7 @@ class LocalRuns:
             staging.hide_private_folder(project)
             files.make_private_folder(project.inside(f"{staging.PRIVATE}/loops"))
             jsonl.append(project.inside(self._spare), [row])
+
+
+def _count(value: object) -> int:
+    return value if isinstance(value, int) else 0

@@ -1,0 +1,121 @@
+"""What the hooks say about feedback loops: where a reaction belongs, which claim is due, which loop is silent."""
+
+from __future__ import annotations
+
+from oncetold.base import clock, jsonl
+from oncetold.base.errors import Problem
+from oncetold.base.fastjson import string
+from oncetold.base.textfile import counted, one_line
+from oncetold.hooks.event import Event
+from oncetold.parsers.cadence import days_between_runs
+from oncetold.stores.claims import Claims
+from oncetold.stores.loop_runs import LocalRun, LocalRuns
+from oncetold.stores.loops import ACTIVE, ENDED, Loop, loops_of
+from oncetold.stores.sessions import told_notes
+
+SILENT_CADENCES = 3
+_PROMPTS_AFTER_A_RUN = 2  # a reaction, and then its reason
+_RECENT_BYTES = 8 * 1024
+_THUMBS = ("👍", "👎")
+
+
+def points_to_a_loop(event: Event, words: str) -> bool:
+    """Tells the agent where a reaction belongs, if it seems to be about a process that has run."""
+    try:
+        loop = _reacted_to(event, words)
+    except (Problem, OSError):  # a loop that cannot be read must not cost the user a correction
+        return False
+    if loop is None:
+        return False
+    name = one_line(loop.name, 60)
+    command = f"oncetold verdict {name} --verdict sound|partly|off --correction 'THEIR REASON, IF ANY'"
+    event.reply.for_agent.append(
+        f"oncetold: this may be a verdict on the last run of {name}. If it is, record it with that feedback loop, "
+        f"and not as a lesson: `{command}`. If it is about other work, treat it as usual."
+    )
+    return True
+
+
+def mention_loops(event: Event) -> None:
+    known = {loop.name: loop for loop in loops_of(event.project)}
+    if known:
+        _ask_about_a_due_claim(event, known)
+        _mention_a_silent_loop(event, [loop for loop in known.values() if loop.status == ACTIVE and loop.is_wired()])
+
+
+def _reacted_to(event: Event, words: str) -> Loop | None:
+    found = []
+    for loop in loops_of(event.project):
+        for run in LocalRuns(loop).all(_RECENT_BYTES)[-1:]:
+            if loop.status == ACTIVE and (_has_just_run(event, run) or _harks_back(event, words, loop, run)):
+                found.append((run.session == event.session_id, run.at, loop.name, loop))
+    return max(found)[-1] if found else None
+
+
+def _has_just_run(event: Event, run: LocalRun) -> bool:
+    turn = event.session.get("turn")
+    prompts_since = (turn if isinstance(turn, int) else 0) - run.turn
+    return run.session == event.session_id and prompts_since < _PROMPTS_AFTER_A_RUN
+
+
+def _harks_back(event: Event, words: str, loop: Loop, run: LocalRun) -> bool:
+    """Later on, it takes the process's name, or a thumb that opens a session."""
+    if run.at < clock.stamp(max(1, loop.days)):
+        return False
+    is_named = f" {loop.name.replace('-', ' ')} " in _spaced(words)
+    return is_named or (bool(event.session.fresh) and words.startswith(_THUMBS))
+
+
+def _spaced(words: str) -> str:
+    return " " + "".join([char if char.isalnum() else " " for char in words[:2000].casefold()]) + " "
+
+
+def _ask_about_a_due_claim(event: Event, known: dict[str, Loop]) -> None:
+    """One a session. A paused loop's claims wait for it."""
+    claims = Claims(event.project)
+    for process, claim in claims.due():
+        loop = known.get(process)
+        if loop is None or loop.status == ENDED:
+            claims.settle(process, claim)
+        elif loop.status == ACTIVE:
+            event.reply.for_agent.append(
+                f'At a pause, ask the user once whether this claim of {process} held up: "{claim}" Record the answer '
+                f"with `oncetold verdict {process} --assertion 'THAT CLAIM' --verdict sound|partly|off`."
+            )
+            claims.settle(process, claim)
+            return
+
+
+def _mention_a_silent_loop(event: Event, active: list[Loop]) -> None:
+    """Once for each silence: only a new verdict, or resuming the loop, starts another."""
+    told = told_notes(event.project)
+    for loop in active:
+        since, key = _last_heard(loop), f"silent {loop.name}"
+        if told.get(key) != since and (silence := _silence(loop, since)):
+            line = f"The feedback loop of {one_line(loop.name, 60)} {silence}. Ask Claude to simplify, pause or end it."
+            event.reply.for_user.append(line)
+            event.reply.for_agent.append(f"The user was told: {line}")
+            told.set(**{key: since})
+            return
+
+
+def _last_heard(loop: Loop) -> str:
+    """The day of its last verdict, or on which it began or resumed."""
+    rows = jsonl.tail(loop.project.inside(loop.verdicts_file), _RECENT_BYTES)
+    days = [string(row.get("timestamp")) for row in rows]
+    days += [loop.fact(name) for name in ("created", "resumed", "paused_until")]
+    return max(days)[:10]
+
+
+def _silence(loop: Loop, since: str) -> str:
+    """How the loop has fallen silent, if it has. Never within a week, which a long weekend could fill."""
+    cadence = days_between_runs(loop.fact("cadence")) or 30
+    long_ago = clock.stamp(max(7, SILENT_CADENCES * cadence))[:10]
+    if not "0" < since <= long_ago:
+        return ""
+    run_days = sorted({run.at[:10] for run in LocalRuns(loop).all(_RECENT_BYTES) if run.at[:10] > since})
+    if not run_days or run_days[-1] <= long_ago:
+        return f"has been silent since {max([since, *run_days])}: no verdict, and no run on this machine"
+    if len(run_days) >= SILENT_CADENCES:
+        return f"has been silent since {since}: it ran on {counted(len(run_days), 'day')} and got no verdict"
+    return ""
