@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oncetold.parsers.shell.flow import Flow, Standing
 from oncetold.parsers.shell.limits import Budget
 from oncetold.parsers.shell.variables import Variables
 
@@ -16,6 +17,15 @@ class Call:
         self.words = words
         self.writes: list[str] = []
         self.stdin = stdin or Input()
+        self.assignments: list[str] = []
+        self.redirects: list[tuple[str, str]] = []  # the operator with its descriptor, and the target
+        self.standing = Standing()
+
+    def written(self) -> str:
+        """With quotes removed. A here-document follows on a line of its own."""
+        redirects = [f"{operator}{'' if operator.endswith('&') else ' '}{to}" for operator, to in self.redirects]
+        line = " ".join([*self.assignments, *self.words, *redirects])
+        return f"{line}\n{self.stdin.text.rstrip()}" if self.stdin.is_written_out else line
 
     def size(self) -> int:
         return sum(len(word) + 1 for word in self.words + self.writes)
@@ -27,6 +37,7 @@ class Input:
     def __init__(self, piped_from: Call | None = None) -> None:
         self.text = ""
         self.piped_from = piped_from
+        self.is_written_out = False  # as a here-document or a here-string
 
     def known_text(self) -> str:
         if self.piped_from:
@@ -41,12 +52,19 @@ class Findings:
         self.calls: list[Call] = []
         self.functions: dict[str, list[Call]] = {}
         self.variables = Variables()
+        self.flow = Flow()
+        self.expansions: set[str] = set()  # as written, those whose value is unknown
 
 
 def printed_by(call: Call) -> str:
     """The output of the few commands that only repeat the script's own text; else nothing."""
+    return "" if call.writes else output_of(call)
+
+
+def output_of(call: Call) -> str:
+    """The same, wherever that output goes."""
     words = call.words
-    if call.writes or not words:
+    if not words:
         return ""
     if words in (["cat"], ["cat", "-"]):
         return call.stdin.text
@@ -72,6 +90,7 @@ def with_arguments(body: list[Call], arguments: list[str], budget: Budget) -> li
             arguments = arguments[_shift_count(call.words) :]
         copy = Call(_bound_words(call.words, arguments, budget), call.stdin)
         copy.writes = _bound_words(call.writes, arguments, budget)
+        copy.assignments, copy.redirects, copy.standing = call.assignments, call.redirects, call.standing
         bound.append(copy)
     return bound
 

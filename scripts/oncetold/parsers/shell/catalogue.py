@@ -113,6 +113,11 @@ WRAPPERS = {
     # Other tool chains
     "asdf": _EXEC,
     "bundle": Wrapper("--gemfile", verbs="exec"),
+    "devbox": Wrapper("-c -e --config --env --env-file --environment", verbs="run"),
+    "devenv": Wrapper(verbs="shell"),
+    "dotenvx": Wrapper("-e -f --env --env-file", verbs="run"),
+    "infisical": Wrapper("--env --path", verbs="run", scripts="-c --command"),
+    "nix-shell": Wrapper("-A -I -p --attr", scripts="--run --command"),
     "direnv": Wrapper(verbs="exec", operands=1),
     "doppler": Wrapper("-p -c --project --config", verbs="run", scripts="--command"),
     "op": Wrapper("--env-file", verbs="run"),

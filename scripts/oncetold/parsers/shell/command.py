@@ -1,9 +1,8 @@
-"""A command that would run, and the patterns that guards match against it."""
+"""A command that would run, with what its script says about it."""
 
 from __future__ import annotations
 
-from oncetold.parsers.shell.grammar import parse
-from oncetold.parsers.shell.limits import Budget, OverLimit, Unparsable
+from oncetold.parsers.shell.calls import Call
 
 
 class Command:
@@ -12,6 +11,16 @@ class Command:
     def __init__(self, words: list[str], writes: list[str] | None = None) -> None:
         self.words = [program_name(words[0]), *words[1:]] if words else [":"]
         self.writes = list(writes or ())
+        self.call = Call(words)
+        self.wrapper: Command | None = None
+        self.wrapped: list[Command] = []  # what it runs directly, without a script between
+        self.lead: list[str] | None = None  # in a script within the script, the words that started that one
+        self.folder = ""  # as written, from where the script starts
+        self.pipeline: list[Call] = []
+        self.is_hidden_by_pipe = False
+        self.certain_until: int | None = None  # a position in the list of commands: see flow.Standing
+        self.cut_by = ""
+        self.expansions: set[str] = set()  # of the whole script, those whose value is unknown
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Command) and (self.words, self.writes) == (other.words, other.writes)
@@ -20,25 +29,33 @@ class Command:
         return f"Command({self.words!r}, {self.writes!r})"
 
     def matches(self, pattern: str) -> bool:
-        """Whether the program is the pattern's first word, and the arguments hold the others, whole and in order."""
-        wanted = _pattern_words(pattern)
-        if not wanted or program_name(wanted[0]) != self.words[0]:
-            return False
-        remaining = iter(self.words[1:])
-        return all(word in remaining for word in wanted[1:])
+        from oncetold.parsers.shell.patterns import fits, pattern_words
+
+        return fits(pattern_words(pattern), self.words)
+
+    def layers(self) -> list[Command]:
+        """Itself, with the wrappers around it and the commands that it wraps."""
+        found = [self]
+        for command in found:
+            found += command.wrapped
+        outer = self.wrapper
+        while outer:
+            found.append(outer)
+            outer = outer.wrapper
+        return found
+
+    def is_known(self, text: str) -> bool:
+        return not any(expansion in text for expansion in self.expansions)
+
+    @property
+    def text(self) -> str:
+        """From its variables and wrappers to the end of its pipeline."""
+        if self.wrapper and self.lead is None:
+            return self.wrapper.text
+        own = " ".join([*(self.lead or ()), self.call.written()])
+        return " | ".join([own, *[call.written() for call in self.pipeline]])
 
 
 def program_name(path: str) -> str:
     name = path.rpartition("/")[2]
     return name[:-4].rpartition("\\")[2] if name[-4:].lower() in (".exe", ".cmd", ".bat") else name
-
-
-def _pattern_words(pattern: str) -> list[str]:
-    """No words, so no match, if the pattern's quotes do not make one command."""
-    if not any(quote in pattern for quote in "'\"\\"):
-        return pattern.split()
-    try:
-        calls = parse(pattern, Budget()).calls
-    except (Unparsable, OverLimit):
-        return []
-    return calls[0].words if len(calls) == 1 else []

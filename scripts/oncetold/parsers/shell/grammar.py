@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oncetold.parsers.shell.calls import Call, Findings, Input
 from oncetold.parsers.shell.cursor import END, OPERATORS, REDIRECTS, WORD_ENDS
+from oncetold.parsers.shell.flow import BACKGROUND, FALLBACK, SEQUENCE
 from oncetold.parsers.shell.limits import Budget, Unparsable
 from oncetold.parsers.shell.simple import SimpleReader
 from oncetold.parsers.shell.variables import UNKNOWN
@@ -25,10 +26,17 @@ class _Parser(SimpleReader):
     def read_list(self, *closers: str) -> str:
         """Commands up to one of `closers`, which is consumed and returned."""
         mark = self.findings.variables.mark()
+        flow = self.findings.flow
+        start = flow.mark()
         self.skip_lines()
         while (token := self.peek()) not in closers:
+            flow.cut(start, SEQUENCE)
+            folder = flow.folder
             self._read_chain()
-            if not self.accept(";", "&") and self.peek() not in ("\n", *closers):
+            if self.accept("&"):
+                flow.cut(start, BACKGROUND)
+                flow.folder = folder
+            elif not self.accept(";") and self.peek() not in ("\n", *closers):
                 raise Unparsable
             self.skip_lines()
         self.take(token)
@@ -55,13 +63,37 @@ class _Parser(SimpleReader):
             return ""  # This fails the one command that reads the body, not the script.
 
     def _read_chain(self) -> None:
-        call = self._read_command(None)
+        flow = self.findings.flow
+        start = flow.mark()
+        self._read_pipeline()
         mark = self.findings.variables.mark()
-        while (operator := self.peek()) in ("&&", "||", "|", "|&"):
+        while (operator := self.peek()) in ("&&", "||"):
             self.take(operator)
             self.skip_lines()
-            call = self._read_command(call if operator in ("|", "|&") else None)
+            if operator == "&&":
+                self._read_pipeline()
+                continue
+            flow.cut(start, FALLBACK)
+            self._read_pipeline()
+            flow.cut(start, FALLBACK)
         self.findings.variables.forget_since(mark)
+
+    def _read_pipeline(self) -> None:
+        flow = self.findings.flow
+        start, folder = flow.mark(), flow.folder
+        is_negated = self.peek() == "!"
+        call = self._read_command(None)
+        mark = self.findings.variables.mark()
+        while self.accept("|", "|&"):
+            self.skip_lines()
+            end, flow.folder = flow.mark(), folder
+            self.budget.spend(end - start)
+            call = self._read_command(call)
+            flow.pipe(start, end, call)
+            flow.folder = folder
+        self.findings.variables.forget_since(mark)
+        if is_negated:
+            flow.cut(start, FALLBACK)
 
     def _read_command(self, piped_from: Call | None) -> Call:
         self._skip_prefixes()
@@ -76,8 +108,13 @@ class _Parser(SimpleReader):
             self.expect(")")
             self._read_function_body(call.words[0])
         elif call.words or call.writes:
-            self.findings.calls.append(call)
+            self._add(call)
         return call
+
+    def _add(self, call: Call) -> None:
+        self.findings.calls.append(call)
+        self.findings.flow.place(call)
+        self.budget.spend(len(call.standing.folder))
 
     def _skip_prefixes(self) -> None:
         while self.accept("!", "coproc") or self._skip_timing():
@@ -89,7 +126,7 @@ class _Parser(SimpleReader):
         if self.accept("time"):
             self.accept("-p")
             if self.peek() in _COMPOUNDS or self.peek() == "!":
-                self.findings.calls.append(Call(["time"]))
+                self._add(Call(["time"]))
                 return True
         self.position = start
         return False
@@ -98,28 +135,37 @@ class _Parser(SimpleReader):
         keyword = self.peek()
         if keyword not in _COMPOUNDS:
             return False
+        start = self.findings.flow.mark()
         with self.budget:
             if not self.skip_arithmetic():
                 self.take(keyword)
                 _COMPOUNDS[keyword](self)
+        if keyword not in ("(", "{"):
+            self.findings.flow.cut(start, SEQUENCE)
         return True
 
     def _read_subshell(self) -> None:
+        flow = self.findings.flow
+        outside = flow.folder, flow.has_pipefail
         self.read_list(")")
+        flow.folder, flow.has_pipefail = outside
 
     def _read_group(self) -> None:
         self.read_list("}")
 
     def _read_if(self) -> None:
-        closer = "elif"
+        start, closer = self.findings.flow.mark(), "elif"
         while closer == "elif":
             self.read_list("then")
             closer = self.read_list("elif", "else", "fi")
+            self.findings.flow.cut(start, SEQUENCE)
         if closer == "else":
             self.read_list("fi")
 
     def _read_while(self) -> None:
+        start = self.findings.flow.mark()
         self.read_list("do")
+        self.findings.flow.cut(start, SEQUENCE)
         self.read_list("done")
 
     def _read_for(self) -> None:
@@ -144,7 +190,9 @@ class _Parser(SimpleReader):
         self.skip_lines()
         self.expect("in")
         self.skip_lines()
+        start = self.findings.flow.mark()
         while not self.accept("esac"):
+            self.findings.flow.cut(start, SEQUENCE)
             self._read_case_patterns()
             if self.read_list(*_CLAUSE_ENDS) == "esac":
                 return
@@ -181,8 +229,12 @@ class _Parser(SimpleReader):
         self.skip_lines()
         if self.peek() not in _COMPOUNDS:
             raise Unparsable
+        flow = self.findings.flow
+        start, folder, flow.folder = flow.mark(), flow.folder, ""
         with self.budget:
             self._read_command(None)
+        flow.set_aside(start)
+        flow.folder = folder
         self.findings.functions[name] = calls[known_calls:]
         del calls[known_calls:]
 

@@ -18,6 +18,24 @@ def split_options(arguments: list[str], valued: list[str]) -> tuple[dict[str, st
     return options, arguments[index:]
 
 
+def all_options(arguments: list[str], valued: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """As GNU programs read them: options may follow operands, and may repeat."""
+    given: list[tuple[str, str]] = []
+    operands: list[str] = []
+    rest = iter(arguments)
+    for word in rest:
+        if word == "--":
+            operands += list(rest)
+        elif word == "-" or not word.startswith("-"):
+            operands.append(word)
+        else:
+            options: dict[str, str] = {}
+            if waiting := _note_options(word, valued, options):
+                options[waiting] = next(rest, "")
+            given += options.items()
+    return given, operands
+
+
 def _note_options(word: str, valued: list[str], options: dict[str, str]) -> str:
     """Record the options in one word. Returns the one whose value is the next word, if any."""
     if word.startswith("--") or word in valued:

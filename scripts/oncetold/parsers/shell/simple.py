@@ -26,26 +26,33 @@ class SimpleReader(WordReader):
         """The text of an unquoted here-document, with the commands inside it parsed."""
 
     def read_simple(self, call: Call) -> None:
-        assignments: list[str] = []
         self.read_redirects(call)
         while self.at_word():
-            self._read_argument(call, assignments)
+            self._read_argument(call)
             self.read_redirects(call)
-        self._track_variables(call.words, assignments)
+        self._track_variables(call.words, call.assignments)
 
     def read_redirects(self, call: Call) -> None:
         while True:
-            feeds = call.stdin if self._take_descriptor() in ("", "0") else Input()
+            descriptor = self._take_descriptor()
             operator = self.peek()
             if operator not in REDIRECTS:
                 return
             self.take(operator)
-            if operator in ("<<", "<<-"):
-                self._announce_here_document(operator, feeds)
-            elif operator == "<<<":
-                feeds.text = unsplit(self.read_word())
-            elif _names_output_file(operator, target := unsplit(self.read_word())):
+            if operator.startswith("<<"):
+                self._read_written_input(operator, call.stdin if descriptor in ("", "0") else Input())
+                continue
+            target = unsplit(self.read_word())
+            call.redirects.append((descriptor + operator, target))
+            if _names_output_file(operator, target):
                 call.writes.append(target)
+
+    def _read_written_input(self, operator: str, feeds: Input) -> None:
+        feeds.is_written_out = True
+        if operator == "<<<":
+            feeds.text = unsplit(self.read_word())
+        else:
+            self._announce_here_document(operator, feeds)
 
     def skip_lines(self) -> None:
         """Pass over line ends, and over the here-documents that follow them."""
@@ -55,14 +62,14 @@ class SimpleReader(WordReader):
                 body = document.read_body(self, self.in_substitution)
                 document.feeds.text = self.expand(body) if document.expands else body
 
-    def _read_argument(self, call: Call, assignments: list[str]) -> None:
+    def _read_argument(self, call: Call) -> None:
         start = self.position
         word = self.read_word()
         assigns = is_assignment(self.text[start : self.position])
         if assigns and word.endswith("=") and self.take("("):
             self._read_array(word[:-1])
         elif assigns and not call.words:
-            assignments.append(unsplit(word))
+            call.assignments.append(unsplit(word))
         else:
             call.words += fields_of(word)
 

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod  # Loaded by the interpreter's own start-up.
 from oncetold.parsers.shell.calls import Findings, printed_by
 from oncetold.parsers.shell.cursor import END, PROCESS_SUBSTITUTIONS, WORD_ENDS, Cursor
 from oncetold.parsers.shell.escapes import read_ansi_quoted, read_backticks, read_escape
+from oncetold.parsers.shell.flow import SEQUENCE
 from oncetold.parsers.shell.limits import STEP, Budget, Unparsable
 
 # Marks where an expansion splits a word in two. No script can hold this character.
@@ -90,10 +91,17 @@ class WordReader(Cursor, ABC):
 
     def _read_expansion(self, quoted: bool) -> str:
         start = self.position
+        flow = self.findings.flow
+        mark, folder = flow.mark(), flow.folder
         with self.budget:
             value = self._read_value(quoted)
+        flow.cut(mark, SEQUENCE)
+        flow.folder = folder
         if not value:
-            return self.text[start : self.position]
+            written = self.text[start : self.position]
+            if len(written) > 1 and written[0] in "$`":
+                self.findings.expansions.add(written)
+            return written
         self.budget.spend(len(value))
         return value if quoted else FIELD_BREAK.join(value.split())
 

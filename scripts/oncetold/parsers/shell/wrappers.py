@@ -8,6 +8,7 @@ from oncetold.parsers.shell.options import split_options
 from oncetold.parsers.shell.simple import is_assignment
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish")
+_NOUNS_OF_CMDLETS = ("content", "file", "item", "object", "string")
 _STANDARD_INPUT = ("-", "/dev/stdin")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 
@@ -15,19 +16,28 @@ _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 class Script:
     """Text that a shell is about to parse, with its positional arguments."""
 
-    def __init__(self, text: str, arguments: list[str] | None = None) -> None:
+    def __init__(self, text: str, arguments: list[str] | None = None, is_powershell: bool = False) -> None:
         self.text = text
+        self.is_powershell = is_powershell
         self.arguments = arguments or []
 
 
 def run_by(program: str, call: Call) -> list[Call | Script]:
     if program in _SHELLS:
         return _shell(call)
-    if program.rstrip("0123456789.") in ("python", "pypy", "py"):
+    if is_interpreter(program):
         return _python(call)
+    if program.rpartition("-")[2] in _NOUNS_OF_CMDLETS and "-" in program:
+        from oncetold.parsers.shell.cmdlets import same_as
+
+        return [*same_as(program, call)]
     if program in _IRREGULAR:
         return _IRREGULAR[program](call)
     return _regular(WRAPPERS[program], call) if program in WRAPPERS else []
+
+
+def is_interpreter(program: str) -> bool:
+    return program in _SHELLS or program.rstrip("0123456789.") in ("python", "pypy", "py")
 
 
 def _regular(wrapper: Wrapper, call: Call) -> list[Call | Script]:
@@ -70,14 +80,22 @@ def _shell(call: Call) -> list[Call | Script]:
     if options.keys() & {"-n", "--help", "--version"}:
         return []
     if "-c" in options:
-        return [Script(text, operands[2:]) for text in operands[:1]]
+        settings = "set -o pipefail\n" if options.get("-o") == "pipefail" else ""
+        return [Script(settings + text, operands[2:]) for text in operands[:1]]
     if "-s" in options or not operands or operands[0] in _STANDARD_INPUT:
         return [Script(call.stdin.known_text(), operands if "-s" in options else operands[1:])]
-    return []
+    return [Call(operands, call.stdin)]
 
 
 def _source(call: Call) -> list[Call | Script]:
-    return [Script(call.stdin.known_text())] if call.words[1:2] == ["/dev/stdin"] else []
+    if call.words[1:2] == ["/dev/stdin"]:
+        return [Script(call.stdin.known_text())]
+    return _script_file(call)
+
+
+def _script_file(call: Call) -> list[Call | Script]:
+    words = call.words[1:]
+    return [Call(words, call.stdin)] if words and "." in words[0] and not words[0].startswith("-") else []
 
 
 def _sudo(call: Call) -> list[Call | Script]:
@@ -120,8 +138,10 @@ def _python(call: Call) -> list[Call | Script]:
         if found and switches.rstrip("BEIOPSbdqsuv") == "-":
             inner = [module, *words[index + 1 :]] if module else words[index + 1 :]
             return [Call(inner, call.stdin)] if inner else []
-        if word in ("-", "-c") or not (word.startswith("-") or words[index - 1] in ("-W", "-X")):
+        if word in ("-", "-c"):
             break
+        if not (word.startswith("-") or words[index - 1] in ("-W", "-X")):
+            return [Call(words[index:], call.stdin)]
     return []
 
 
@@ -191,7 +211,38 @@ def _mise(call: Call) -> list[Call | Script]:
     return [Call(call.words[call.words.index("--") + 1 :], call.stdin)]
 
 
+def _nix(call: Call) -> list[Call | Script]:
+    start = next((at for at, word in enumerate(call.words[:-1], 1) if word in ("-c", "--command")), 0)
+    return [Call(call.words[start:], call.stdin)] if start and call.words[1] in ("develop", "shell") else []
+
+
+def _rtk(call: Call) -> list[Call | Script]:
+    """It takes most commands as they are, and any command after one of its own verbs."""
+    _, words = split_options(call.words[1:], [])
+    if words[1:] and words[0] in ("proxy", "err", "test", "summary"):
+        words = words[1:]
+    return [Call(words, call.stdin)] if words else []
+
+
+def _powershell(call: Call) -> list[Call | Script]:
+    for at, word in enumerate(call.words[:-1], 1):
+        if word.lower() in ("-c", "-command", "/c", "//c"):
+            return [Script(" ".join(call.words[at:]), is_powershell=True)]
+        if word.lower() in ("-f", "-file"):
+            return [Call(call.words[at:])]
+    return []
+
+
+def _invoke_expression(call: Call) -> list[Call | Script]:
+    return [Script(" ".join(call.words[1:]), is_powershell=True)]
+
+
 _IRREGULAR = {
+    **dict.fromkeys(("cmd", "powershell", "pwsh"), _powershell),
+    **dict.fromkeys(("iex", "invoke-expression"), _invoke_expression),
+    "nix": _nix,
+    "node": _script_file,
+    "rtk": _rtk,
     ".": _source,
     "concurrently": _concurrently,
     "env": _env,
