@@ -24,6 +24,8 @@ def world(tmp_path):
 @pytest.fixture
 def bare_host(tmp_path):
     """The real client, with no plugin."""
+    if os.name != "posix":
+        pytest.skip("the session tests use /bin/bash")
     if not (bundled_client() or Path("missing")).exists():
         if os.environ.get("REQUIRE_CLIENT"):
             pytest.fail("the claude-agent-sdk wheel is not installed, so the session tests cannot run")

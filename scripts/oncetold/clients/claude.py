@@ -118,6 +118,8 @@ def encode(event_name: str, reply: Reply) -> Row:
         specific.update(permissionDecision=reply.decision, permissionDecisionReason=reply.reason)
     if reply.questions:
         specific["updatedInput"] = dialog_input(reply.questions)  # which drops any pre-filled answers
+    if reply.script and reply.decision != DENY:
+        specific["updatedInput"] = {**reply.given, "command": reply.script}
     if reply.for_agent:
         specific["additionalContext"] = "\n".join(reply.for_agent)
     if specific:

@@ -45,6 +45,8 @@ class Reply:
         self.decision = ""
         self.reason = ""  # the user may see it too
         self.questions: list[Question] = []  # to be shown in place of the agent's
+        self.script = ""  # to be run in place of the agent's
+        self.given: Row = {}  # the rest of that call's input
 
     def decide(self, decision: str, reason: str) -> None:
         """The strictest decision stands. At the end of a turn, DENY sends the agent back."""

@@ -25,6 +25,7 @@ def on_post_tool_use(event: Event) -> None:
 
 def on_tool_failure(event: Event) -> None:
     if not event.moment.outcome.is_unfinished:
+        _find_own_command(event)
         _bring_up_the_fix(event)
         _notice_a_second_failure(event)
     _note_that_it_ran(event)
@@ -64,6 +65,13 @@ def _note_that_it_ran(event: Event) -> None:
         from oncetold.stores import counters
 
         counters.record(event.project, [counters.event(counters.OVERRIDDEN, overridden)])
+
+
+def _find_own_command(event: Event) -> None:
+    if run := event.moment.call.run:
+        from oncetold.hooks.own_commands import after_failed_command
+
+        after_failed_command(event, run)
 
 
 def _bring_up_the_fix(event: Event) -> None:

@@ -8,7 +8,7 @@ from oncetold.base import files, places
 from oncetold.conversation.actions import Edit, Read, Run
 from oncetold.conversation.exchange import ALLOW, ASK
 from oncetold.hooks.event import Event
-from oncetold.hooks.own_commands import UNPROMPTED, needs_no_prompt
+from oncetold.hooks.own_commands import UNPROMPTED, before_own_command
 from oncetold.stores.homes import is_in_a_store
 
 __all__ = ["UNPROMPTED", "is_in_a_store", "on_pre_tool_use"]
@@ -23,7 +23,7 @@ def on_pre_tool_use(event: Event) -> None:
         if isinstance(action, Read):
             _allow_reading_a_reference(event, action)
         elif isinstance(action, Run):
-            _allow_own_command(event, action)
+            before_own_command(event, action)
             _ask_before_writing_a_store(event, _redirect_targets(action))
         elif isinstance(action, Edit):
             _ask_before_writing_a_store(event, [action.path])
@@ -41,11 +41,6 @@ def _allow_reading_a_reference(event: Event, read: Read) -> None:
     path = os.path.realpath(read.path)
     if any(files.is_within(path, os.path.realpath(places.plugin(folder))) for folder in ("references", "skills")):
         event.reply.decide(ALLOW, "A reference of the oncetold plugin.")
-
-
-def _allow_own_command(event: Event, run: Run) -> None:
-    if "oncetold" in run.script[:1000] and needs_no_prompt(run):
-        event.reply.decide(ALLOW, "It writes nothing that guides the agent.")
 
 
 def _redirect_targets(run: Run) -> list[str]:

@@ -31,6 +31,10 @@ def capture(event: Event, kind: str, text: str, repeats: Card | None = None, con
     is_second = kind in _CORRECTING and any(not other.outcome and other.kind != "approval" for other in earlier)
     if kind != "approval":
         event.reply.for_agent.append(_pointer(kind, repeats, is_second, was_skipped))
+        if not event.session.started:
+            from oncetold.hooks.own_commands import give_the_path
+
+            give_the_path(event)
     log.add(signal)
     if repeats:
         counters.record(event.project, [counters.event(counters.REPEATED, [repeats.identity], signal=signal.id)])

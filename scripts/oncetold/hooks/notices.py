@@ -9,6 +9,7 @@ from oncetold.base import clock
 from oncetold.base.fastjson import Row
 from oncetold.base.textfile import counted, one_line
 from oncetold.hooks.event import Event
+from oncetold.install import consent
 from oncetold.policy.settings import Settings
 from oncetold.stores import arrivals, loops, staging
 from oncetold.stores.claims import Claims
@@ -31,6 +32,9 @@ def add_notices(event: Event, start: Row, source: str) -> None:
         event.warn(problem)
     told = told_notes(event.project)
     told.set(started=clock.stamp())
+    if consent.is_due(event.project):
+        event.reply.for_user.append(consent.FOR_USER)
+        event.reply.for_agent.append(consent.FOR_AGENT)
     _about_the_store(event, start, told)
     _about_what_waits(event, told)
     _about_loops(event)

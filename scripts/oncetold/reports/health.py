@@ -3,32 +3,29 @@
 from __future__ import annotations
 
 import json
-import os
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from oncetold import __version__
-from oncetold.base import files, places
+from oncetold.base import places
 from oncetold.base.errors import Problem, explain
 from oncetold.base.project import LEARNINGS, Project
-from oncetold.base.textfile import counted, read_text
+from oncetold.base.textfile import counted
 from oncetold.gate.queue import Queue
-from oncetold.install import libraries
 from oncetold.masking import mask_credentials
 from oncetold.parsers import conflicts
 from oncetold.policy.settings import Settings
 from oncetold.recall.rulebook import Rulebook
+from oncetold.reports.installation import Finding, installation
 from oncetold.stores import history, homes
 from oncetold.stores.history import is_committed
 from oncetold.stores.lessons import Library
 from oncetold.stores.loops import loops_of
-from oncetold.stores.sessions import told_notes
 from oncetold.stores.signals import SignalLog
 from oncetold.stores.verdicts import VerdictLog
 
-Finding = tuple[bool, str]  # whether all is well, and the line that says so
+__all__ = ["Finding", "committed_faults", "installation", "stores"]
+
 _REPAIR = 'propose a repair: ask Claude, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
 
 
@@ -70,44 +67,6 @@ def _words_in(line: str) -> str:
         return line
     names = ("summary", "quote", "assertion", "correction", "text", "line", "before", "after", "lead", "trail")
     return "\n".join(str(part[name]) for part in parts for name in names if part.get(name))
-
-
-def installation(project: Project) -> Iterator[Finding]:
-    started = told_notes(project).get("started")
-    if _is_enabled(project):
-        yield True, "The plugin is installed and enabled."
-    elif not started:
-        yield False, "The plugin is not installed or not enabled; run `oncetold install`, or see the README."
-    if started:
-        yield True, f"The hooks are firing: the last session here started at {started}."
-    else:
-        yield (
-            False,
-            "No hook has fired in this project; start Claude Code here. Without python3, run `oncetold install`.",
-        )
-    pinned = _json_file(places.local("plugin", ".claude-plugin", "plugin.json")).get("version", __version__)
-    if pinned != __version__:
-        yield False, f"The registered plugin is {pinned} and this is {__version__}; run `oncetold install` again."
-    absent = libraries.absent()
-    yield not absent, f"Missing {', '.join(absent)}; run `oncetold setup`." if absent else "The libraries are there."
-    if not shutil.which("oncetold"):
-        yield True, f'To use `oncetold` in your own terminal: export PATH="{os.path.dirname(places.launcher())}:$PATH"'
-    if error := read_text(places.local("last-error.txt")):
-        yield False, f"A hook failed: {error}. Please report it, then delete {places.local('last-error.txt')}."
-
-
-def _is_enabled(project: Project) -> bool:
-    names = (places.config("settings.json"), *(project.path(f".claude/settings{x}.json") for x in ("", ".local")))
-    enabled = [_json_file(name).get("enabledPlugins") for name in names]
-    plugins = {name: on for found in enabled if isinstance(found, dict) for name, on in found.items()}
-    return any(on for name, on in plugins.items() if name.startswith("oncetold@"))
-
-
-def _json_file(path: str) -> dict[str, object]:
-    try:
-        return dict(json.loads(files.read(path) or b"{}"))
-    except (ValueError, TypeError, OSError, Problem):
-        return {}
 
 
 def stores(project: Project) -> Iterator[Finding]:
