@@ -14,9 +14,9 @@ from oncetold.masking import mask
 from oncetold.policy.settings import denied_names
 from oncetold.scanning.afterwards import RECENT_DAYS, Change, changes, written_files
 
-_MAX_FILES, _MAX_REMARKS, _WIDTH = 8, 5, 200
+_MAX_FILES, _MAX_REMARKS = 8, 5
 _ROOM_FOR_ONE, _ROOM_FOR_EACH = 12_000, 2000  # characters
-_CAVEAT = "A formatter, a shell command or a merge may have made these changes, so ask before drawing a lesson."
+_CAVEAT = "A shell command or a merge may have made these changes, so ask before drawing a lesson."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> None:
     elif found := list(changes(project, histories)):
         print_lines(_report(found, denied_names(project)))
     else:
-        print(f"No edits: nothing has changed in the {counted(len(histories), 'file')} that the agent wrote.")
+        written = counted(len(histories), "file")
+        print(f"No edits: nothing has changed in the {written} that the agent wrote, formatting aside.")
 
 
 def _named_file(project: Project, name: str) -> str:
@@ -60,7 +61,8 @@ def _report(found: list[Change], names: list[str]) -> list[str]:
 
 
 def _capped(diff: list[str], room: int) -> list[str]:
-    lines = [line if len(line) <= _WIDTH else line[: _WIDTH - 1] + "…" for line in diff]
+    width = room // 6  # a paragraph of prose is one line, and the change may be at its end
+    lines = [line if len(line) <= width else line[: width - 1] + "…" for line in diff]
     for count, line in enumerate(lines):
         room -= len(line) + 1
         if room < 0:

@@ -47,7 +47,12 @@ def graduate(draft: Draft) -> Proposal:
         notes.insert(0, "This kind of run has worked only once so far.")
     title = f"Turn {counted(len(worked), 'run')} that worked into a skill?"
     summary = f"{record.name} became the skill {name}"
-    return Proposal("graduate", title, summary, [skill, *agents], f"graduate {name}", notes=notes)
+    card = [f"Skill: {draft.project.display(skill.path)}", f"When: {draft.cleaned['description']}"]
+    if agents:
+        files = ", ".join(draft.project.display(agent.path) for agent in agents)
+        card.append(f'Agents, unless you answer "without the agents": {files}')
+    card += draft.cleaned["body"].splitlines()
+    return Proposal("graduate", title, summary, [skill, *agents], f"graduate {name}", notes=notes, card=card)
 
 
 def _are_alike(record: runs.Note, other: runs.Note) -> bool:

@@ -11,13 +11,16 @@ from oncetold.gate.changes.base import Change
 from oncetold.gate.changes.properties import property_span
 from oncetold.gate.changes.text import Create, Replace, rewrite
 from oncetold.gate.proposal import Proposal
-from oncetold.kinds.agents import note_changes, roster_of, with_recorded_members
+from oncetold.kinds.agents import Member, note_changes, roster_of, with_recorded_members
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
 from oncetold.kinds.graduation import graduate as graduate
 from oncetold.parsers import records
 from oncetold.rendering.templates import render
 from oncetold.stores import runs
+
+_COSTS = ("shipped", "wall_clock", "tokens")
+_CARD_WIDTH = 180  # two rows of the dialog
 
 
 def run(draft: Draft) -> Proposal:
@@ -38,9 +41,22 @@ def run(draft: Draft) -> Proposal:
     agent_changes, skipped = note_changes(store, roster, name, record, values["outcome"] == "worked")
     subject = f"run {name}" if record else f"run {digest(values['task'], values['outcome'])}"
     title, summary = f"Record this run as {values['outcome']}?", f"{name} ({values['outcome']})"
-    return Proposal(
-        "run", title, summary, [*changes, *agent_changes], subject, evidence_of(draft)[0], notes=notes + skipped
-    )
+    evidence, card = evidence_of(draft)[0], _card(values, roster, record)
+    return Proposal("run", title, summary, changes + agent_changes, subject, evidence, notes=notes + skipped, card=card)
+
+
+def _card(values: Row, roster: list[Member], record: runs.Note | None) -> list[str]:
+    """What a later plan will go by."""
+    agents = [f"{member.name} ({member.model or records.UNKNOWN})" for member in roster]
+    costs = [f"{records.DETAIL_LABELS[name]}: {values[name]}" for name in _COSTS if values[name]]
+    lines = [
+        f"Completes {record.name}" if record else f"Task: {values['title']}",
+        f"Agents: {', '.join(dict.fromkeys(agents))}" if agents else "",
+        *(f"{label}: {lesson}" for label, lesson in values["lessons"].items()),
+        "; ".join(costs),
+        f"Circuit breaker: {values['termination']}" if values["termination"] else "",
+    ]
+    return [one_line(line, _CARD_WIDTH) for line in lines if line]
 
 
 def _values(draft: Draft, is_new: bool) -> Row:

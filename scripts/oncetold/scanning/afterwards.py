@@ -19,9 +19,9 @@ from oncetold.masking import mask
 from oncetold.parsers.transcripts.lines import CUT, lines_of, records_of
 from oncetold.parsers.transcripts.writes import Write, writes_of
 from oncetold.scanning.sources import project_transcripts
+from oncetold.stores.written import KEPT_DAYS, MAX_FILE_BYTES, wording_of
 
-RECENT_DAYS = 30
-_MAX_FILE_BYTES = 256 * 1024
+RECENT_DAYS = KEPT_DAYS
 
 
 @dataclass
@@ -59,10 +59,11 @@ def written_files(project: Project, only: str | None = None) -> dict[str, list[W
 
 
 def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Change]:
-    """The most recently written file first."""
+    """The most recently written file first. A change of formatting alone is none."""
     for path, writes in sorted(histories.items(), key=lambda item: item[1][-1].at, reverse=True):
         change = _compared(Change(project.label(path), writes[-1].at), path, writes)
-        if change.remark or change.left != change.now:
+        left, now = (wording_of(path, "\n".join(lines)) for lines in (change.left, change.now))
+        if change.remark or left != now:
             yield change
 
 
@@ -88,12 +89,12 @@ def _compared(change: Change, path: str, writes: list[Write]) -> Change:
     for write in writes:
         left = write.applied_to(left)
     try:
-        now = read_text(path, _MAX_FILE_BYTES)
+        now = read_text(path, MAX_FILE_BYTES)
     except (Problem, OSError):
         return Change(change.label, change.at, remark="is too large to compare, or cannot be read")
     if now is None:
         change.remark = "has been deleted or moved"
-    elif left is None or CUT in left + now or len(left) > _MAX_FILE_BYTES:
+    elif left is None or CUT in left + now or len(left) > MAX_FILE_BYTES:
         change.remark = "" if _still_holds(now, writes[-1]) else "may have changed, but cannot be compared"
     else:
         change.left, change.now = _lines(left), _lines(now)

@@ -7,11 +7,11 @@ import time
 
 from oncetold.base import clock, files, places
 from oncetold.base.project import Project
-from oncetold.stores import counters
+from oncetold.stores import counters, written
 from oncetold.stores.sessions import told_notes
 from oncetold.stores.signals import SignalLog
 
-_KEPT_DAYS = {"sessions": 14, "proposals": 90, "indexes": 30}
+_KEPT_DAYS = {"sessions": 14, "proposals": 90, "indexes": 30, written.FOLDER: written.KEPT_DAYS}
 
 
 def tidy_daily(project: Project) -> None:
