@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from contextlib import suppress
 
 from oncetold.base import clock
 from oncetold.base.errors import Problem
@@ -47,7 +48,8 @@ def run(args: argparse.Namespace) -> None:
     else:
         signal = new_signal("note", short_quote(text, denied_names(project)), session, source="agent")
         SignalLog(project).add(signal)
-        session_notes(project, session).add("unproposed", signal.id)
+        with suppress(OSError):  # from a sandbox; the next session start still mentions the signal
+            session_notes(project, session).add("unproposed", signal.id)
         print(f"Noted as {signal.id}.")
 
 

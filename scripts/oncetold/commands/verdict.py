@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     fields = _fields(loop, args)
     _report(loop, append_verdict(loop, fields))
     if fields["by_owner"]:
-        with suppress(OSError):  # from a sandbox. The verdict is stored, and an error would invite a second one
+        with suppress(OSError):  # the verdict is stored, and an error would invite a second one
             Claims(loop.project).settle(loop.name, fields["assertion"])
 
 

@@ -46,7 +46,7 @@ def mention_loops(event: Event) -> None:
 def _reacted_to(event: Event, words: str) -> Loop | None:
     found = []
     for loop in loops_of(event.project):
-        for run in LocalRuns(loop).all(_RECENT_BYTES)[-1:]:
+        for run in LocalRuns(loop).all()[-1:]:
             if loop.status == ACTIVE and (_has_just_run(event, run) or _harks_back(event, words, loop, run)):
                 found.append((run.session == event.session_id, run.at, loop.name, loop))
     return max(found)[-1] if found else None
@@ -113,7 +113,7 @@ def _silence(loop: Loop, since: str) -> str:
     long_ago = clock.stamp(max(7, SILENT_CADENCES * cadence))[:10]
     if not "0" < since <= long_ago:
         return ""
-    run_days = sorted({run.at[:10] for run in LocalRuns(loop).all(_RECENT_BYTES) if run.at[:10] > since})
+    run_days = sorted({run.at[:10] for run in LocalRuns(loop).all() if run.at[:10] > since})
     if not run_days or run_days[-1] <= long_ago:
         return f"has been silent since {max([since, *run_days])}: no verdict, and no run on this machine"
     if len(run_days) >= SILENT_CADENCES:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from oncetold.base import clock, files, jsonl
+from oncetold.base import clock, files
 from oncetold.base.fastjson import Row, string
 from oncetold.base.ids import digest, random_id
 from oncetold.base.textfile import one_line
-from oncetold.stores import staging
+from oncetold.stores.local_log import LocalLog
 from oncetold.stores.loops import Loop, gist
 from oncetold.stores.sessions import current_session_id, session_notes
 
-_READ_BYTES = 256 * 1024
+_MAX_BYTES, _ROWS_KEPT = 256 * 1024, 400
 
 
 class LocalRun:
@@ -29,15 +29,12 @@ class LocalRuns:
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
-        name = f"{digest(loop.name)}.jsonl"
-        self._path = loop.project.state_file("loops", name)
-        self._spare = f"{staging.PRIVATE}/loops/{name}"  # for a sandbox, which cannot write local state
+        self._log = LocalLog(loop.project, f"loop-{digest(loop.name)}.jsonl")
 
-    def all(self, size: int = _READ_BYTES) -> list[LocalRun]:
-        """Oldest first, from the last `size` bytes."""
-        rows = jsonl.tail(self._path, size) + jsonl.tail(self.loop.project.inside(self._spare), size)
+    def all(self) -> list[LocalRun]:
+        """Oldest first."""
         merged: dict[str, Row] = {}
-        for row in sorted(rows, key=lambda row: string(row.get("at"))):
+        for row in sorted(self._log.rows(), key=lambda row: string(row.get("at"))):
             merged.setdefault(string(row.get("id")), {}).update(row)
         return [LocalRun(row) for row in merged.values()]
 
@@ -75,13 +72,9 @@ class LocalRuns:
         project, session = self.loop.project, current_session_id()
         turn = _count(session_notes(project, session).get("turn"))
         row = {"id": run_id, "at": clock.stamp(), "session": session, "turn": turn, **facts}
-        try:
-            files.make_private_folder(project.state_file("loops"))
-            jsonl.append(self._path, [row])
-        except OSError:
-            staging.hide_private_folder(project)
-            files.make_private_folder(project.inside(f"{staging.PRIVATE}/loops"))
-            jsonl.append(project.inside(self._spare), [row])
+        self._log.append([row])
+        if files.size_of(self._log.path) > _MAX_BYTES:
+            self._log.rewrite(lambda: self._log.rows()[-_ROWS_KEPT:])
 
 
 def _count(value: object) -> int:
