@@ -49,9 +49,9 @@ def loop(draft: Draft) -> Proposal:
     facts, candidate = _given(draft), draft.line("skill_candidate", required=False)
     if known:
         return _changed_loop(draft, known, facts)
-    for field in _REQUIRED:
-        if field not in facts:
-            raise Problem(f"{field}: missing; there is no loop called {name} yet, and a new one needs it")
+    if missing := [field for field in _REQUIRED if field not in facts]:
+        others = ", ".join(other.name for other in loops.loops_of(draft.project)) or "none"
+        raise Problem(f"{missing[0]}: missing; no loop is called {name} (known: {others}), and a new one needs it")
     wiring = _load_step(draft, name, facts["load_in"])
     effect = "gains a step that reads the corrections" if wiring else "none; it reads the corrections already"
     return Proposal(

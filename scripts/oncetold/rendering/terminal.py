@@ -57,9 +57,12 @@ def _table(title: str, rows: list[Row]) -> Table:
 
 
 def _print_loop(console: Console, loop: Row) -> None:
-    console.print(
-        f"\nLoop {one_line(loop['process'])}: {loop['sound']} of {loop['verdicts']} calls sound", style="bold"
-    )
+    score = f"{loop['sound']} of {loop['verdicts']} calls sound"
+    if loop.get("partly"):
+        score += f", {loop['partly']} partly"
+    if loop.get("status") in ("paused", "ended"):
+        score += f" ({loop['status']})"
+    console.print(f"\nLoop {one_line(loop['process'])}: {score}", style="bold")
     for week in loop["by_week"][-_ROWS:]:
         console.print(f"  {week['week']} {week['sound'] / week['verdicts']:4.0%} of {week['verdicts']}")
     if loop["others"]:
