@@ -25,7 +25,7 @@ def main(args: list[str]) -> int:
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     if status := python("pip", "install", "--quiet", ".[dev]") or python("pip", "uninstall", "-qy", "oncetold"):
         return status  # the libraries stay; the pack itself is tested from the source tree
-    if python("pip", "install", "--quiet", "--only-binary=:all:", "-r", "tests/client-requirements.txt"):
+    if python("pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "-r", "tests/client-requirements.txt"):
         print("The Claude Code wheel does not install here, so the session tests cannot run.")
     lint = [("ruff", "check", "."), ("ruff", "format", "--check", "."), ("mypy",)] if "--lint" in args else []
     steps = [*lint, ("pytest", "-n", "auto", *(arg for arg in args if arg != "--lint"))]

@@ -29,7 +29,7 @@ def test_one_command_sets_up_a_machine_that_has_only_python(newcomer, bare_host)
     assert "no, I meant pnpm" in printed
 
     line = next(line for line in printed.splitlines() if "~/.bashrc: " in line).partition("~/.bashrc: ")[2]
-    assert newcomer.spawn("bash", "-c", f"{line}; oncetold install").returncode == 0
+    assert "To upgrade" in newcomer.spawn("bash", "-c", f"{line}; oncetold install").stdout
 
     bare_host.add_program("python3", "exit 127")
     with bare_host.session() as session:

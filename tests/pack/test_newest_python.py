@@ -1,4 +1,6 @@
-"""The newest Python, with no library: the hooks, and the commands that need none."""
+"""The hooks and the commands, on the newest Python and with warnings as errors."""
+
+import sysconfig
 
 import pytest
 
@@ -28,8 +30,13 @@ def test_the_hooks_save(world, newest):
     assert "Indent with tabs." in world.read()
 
 
-def test_the_command_line_starts(newest):
-    assert newest.json("signals") == []
+def test_the_commands_run(newest):
+    newest.env["PYTHONPATH"] = sysconfig.get_path("purelib")  # each library has a pure Python form
+    assert "stops: 1" in newest.out("demo")
+    assert PNPM["summary"] in newest.out("list")
+    assert newest.json("stats")["lessons"] != []
+    assert newest.json("undo")["kind"] == "undo"
+    assert "sound" in newest.out("doctor", "--check")
 
 
 def test_every_module_compiles_without_a_warning(world):

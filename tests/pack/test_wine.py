@@ -12,6 +12,7 @@ from support.tools import tool
 from support.world import NPM_GUARD, PNPM, REPO, World, context, decision, told
 
 ASSEMBLE = "import sys; from oncetold.install.plugin import assemble; assemble(sys.argv[1])"
+EDIT = "import subprocess; from oncetold.commands.review import editor_command; subprocess.run(editor_command())"
 
 
 def on_drive(path):
@@ -70,7 +71,7 @@ def windows(tmp_path):
             shutil.rmtree(tmp_path / "wine", ignore_errors=True)
 
 
-def test_the_main_job(windows):
+def test_the_main_job_and_what_surrounds_it(windows):
     windows.start()
     assert "self-improvement" in context(windows.prompt(PNPM["quote"]))
 
@@ -88,3 +89,11 @@ def test_the_main_job(windows):
     report = windows.out("doctor")
     assert "FIX" not in report
     assert "$env:PATH" in report
+
+    windows.write("code.cmd", "@echo editing %1\r\n")
+    packages = f"{on_drive(REPO / 'scripts')};{windows.env['PYTHONPATH']}"
+    edited = windows.spawn(windows.wine, windows.python, "-c", EDIT, EDITOR="code --wait", PYTHONPATH=packages)
+    assert edited.stdout == "editing --wait\n"
+
+    shutil.rmtree(windows.plugin / "scripts")
+    assert windows.spawn(*windows.hook_argv(), stdin="{}").returncode == 1

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
 import shutil
 import sys
 
 from oncetold import __version__
+from oncetold.base import places
+from oncetold.base.errors import Problem
 from oncetold.install import launcher, libraries, plugin
 
 _FIRST_STEPS = """
@@ -23,10 +26,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    client = plugin.find_client(args.claude)
+    try:
+        client = plugin.find_client(args.claude)
+    except Problem as error:
+        raise Problem(f"{error}. To see oncetold work without it, run `{_as_typed()} demo`") from error
     libraries.ensure()
     plugin.register(client)
     print(f"Installed oncetold {__version__} in Claude Code, with the hooks pinned to {sys.executable}.")
+    if places.plugin() == places.local("plugin"):
+        print("That is the copy that you had. To upgrade, run `python3 scripts/run.py install` in a newer clone.")
     if not shutil.which("oncetold"):
         print(f"\n{launcher.terminal_advice()}")
     print(_FIRST_STEPS)
+
+
+def _as_typed() -> str:
+    if sys.argv[0].endswith("run.py"):
+        return f"{os.path.basename(sys.executable)} {sys.argv[0]}"
+    return "oncetold"

@@ -22,8 +22,8 @@ _INCOMING = "GITHEAD_"  # a merge, but not a rebase, names the other commit in a
 # Git takes any failure for a conflict, and leaves our side alone with no markers. So if the command is gone, or fails
 # without writing, git's own merge takes over.
 _DRIVER = (
-    'before=$(cksum <%A); {launcher} merge-driver %O %A %B || {{ test "$before" = "$(cksum <%A)" && '
-    "git merge-file -L ours -L base -L theirs %A %O %B; }}"
+    "before=$(git hash-object --stdin <%A); {launcher} merge-driver %O %A %B || "
+    '{{ test "$before" = "$(git hash-object --stdin <%A)" && git merge-file -L ours -L base -L theirs %A %O %B; }}'
 )
 
 

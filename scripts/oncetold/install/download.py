@@ -6,6 +6,7 @@ import errno
 import glob
 import importlib.util
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,6 @@ from oncetold.base.errors import Problem
 _PIP_SETTINGS = {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0", "PIP_NO_DEPS": "0", "PIP_NO_DEPENDENCIES": "0"}
 _PIP_IGNORED = ("PIP_ROOT", "PIP_REQUIRE_VENV")
 _PIP_INSTALL = ("install", "--prefix=", "--no-input", "--disable-pip-version-check")
-_WAY_ROUND = "run it outside the sandbox: type `! oncetold setup` at the client's prompt, or use a terminal"
 
 
 def download(requirements: list[str], folder: str) -> None:
@@ -36,7 +36,7 @@ def download(requirements: list[str], folder: str) -> None:
                 os.rename(target, folder)
                 return
     if os.environ.get("SANDBOX_RUNTIME"):
-        raise Problem(f"could not download the libraries in the client's sandbox ({reason}); {_WAY_ROUND}")
+        raise Problem(f"could not download the libraries in the client's sandbox ({reason}); {_way_round()}")
     raise Problem(f"could not install the libraries ({reason}); check pip and the network, then run this again")
 
 
@@ -48,7 +48,14 @@ def _scratch_in(parent: str) -> tempfile.TemporaryDirectory[str]:
         if error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
             raise
         cause = f"{parent} is read-only, as it is in the client's sandbox"
-        raise Problem(f"{cause}; {_WAY_ROUND}. XDG_CACHE_HOME names another folder") from error
+        raise Problem(f"{cause}; {_way_round()}. XDG_CACHE_HOME names another folder") from error
+
+
+def _way_round() -> str:
+    in_a_terminal = f"run `{shlex.join([sys.executable, *sys.argv])}` in a terminal"
+    if sys.argv[1:] == ["setup"]:
+        return f"the user can type `! oncetold setup` at the client's prompt, or {in_a_terminal}"
+    return in_a_terminal
 
 
 def _failure_of(command: list[str], scratch: str) -> str:

@@ -26,14 +26,7 @@ def find_client(name: str) -> str:
     usual = os.pathsep.join(map(os.path.expanduser, _USUAL_FOLDERS))
     if client := shutil.which(name) or shutil.which(name, path=usual):
         return os.path.abspath(client)
-    cure = f"install it, or name it with --claude PATH. To see oncetold work without it, run `{_as_typed()} demo`"
-    raise Problem(f"Claude Code ({name}) is not on the PATH; {cure}")
-
-
-def _as_typed() -> str:
-    if sys.argv[0].endswith("run.py"):
-        return f"{os.path.basename(sys.executable)} {sys.argv[0]}"
-    return "oncetold"
+    raise Problem(f"Claude Code ({name}) is not on the PATH; install it, or name it with --claude PATH")
 
 
 def register(client: str) -> None:
