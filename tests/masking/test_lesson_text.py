@@ -81,7 +81,7 @@ def test_ordinary_text_stays(text):
         ("range 192.0.2.1-192.0.2.9", "range [SERVER_IP]-[SERVER_IP]"),
         ("http://[2001:db8::7]:80 and 2001:db8:0:1:2:3:4:5", "http://[[SERVER_IP]]:80 and [SERVER_IP]"),
         ("addr:2001:db8::7", "addr:[SERVER_IP]"),
-        ("Use db.internal, nas.local or shop.example.com.", "Use [HOST], [HOST] or [HOST]."),
+        ("Use db.internal, nas.local or shop.globex.com.", "Use [HOST], [HOST] or [HOST]."),
         ("It moved to api.example.test", "It moved to [HOST]"),
         ("open http://buildbox:8080/job", "open http://[HOST]:8080/job"),
         ("ssh deploy@buildbox", "ssh deploy@[HOST]"),

@@ -7,26 +7,22 @@ from oncetold.masking.shapes import has_digit, is_file_name
 
 # These and all their subdomains. A domain that hands subdomains to its customers belongs in PUBLIC_HOSTS instead.
 PUBLIC_DOMAINS = (
-    "amazon.com angular.io anthropic.com apache.org apple.com archive.org arxiv.org asp.net bitbucket.org claude.ai "
-    "claude.com cloudflare.com crates.io debian.org discord.com djangoproject.com docker.com docker.io facebook.com "
-    "figma.com ghcr.io git-scm.com github.com githubusercontent.com gitlab.com gmail.com gnu.org go.dev golang.org "
-    "google.com googleapis.com huggingface.co ietf.org instagram.com jsdelivr.net json-schema.org k8s.io kernel.org "
-    "kubernetes.io linkedin.com maven.org microsoft.com mozilla.org nextjs.org nodejs.org npmjs.com npmjs.org "
-    "nuget.org openai.com paypal.com pnpm.io postgresql.org pypi.org pytest.org python.org quay.io react.dev "
-    "readthedocs.io reddit.com redis.io rubygems.org rust-lang.org schema.org socket.io sqlite.org stackoverflow.com "
-    "stripe.com terraform.io twitter.com typescriptlang.org ubuntu.com unpkg.com vercel.com w3.org wikipedia.org "
-    "astral.sh bun.sh deno.com eslint.org jestjs.io kotlinlang.org mongodb.com mysql.com nginx.org numpy.org php.net "
-    "playwright.dev prettier.io prisma.io pytorch.org ruby-lang.org svelte.dev tailwindcss.com vite.dev vuejs.org "
-    "apnews.com bbc.co.uk bbc.com bloomberg.com cnn.com economist.com europa.eu ft.com gov.uk merriam-webster.com "
-    "nature.com nih.gov nytimes.com reuters.com sec.gov theguardian.com tiktok.com who.int wsj.com "
-    "x.com yarnpkg.com youtube.com localhost"
+    "amazon.com anthropic.com apple.com astral.sh bbc.co.uk claude.ai claude.com cloudflare.com crates.io "
+    "djangoproject.com docker.com docker.io europa.eu facebook.com figma.com github.com github.io "
+    "githubusercontent.com gitlab.com go.dev google.com googleapis.com gov.uk jsdelivr.net k8s.io kubernetes.io "
+    "linkedin.com microsoft.com mongodb.com mysql.com npmjs.com openai.com paypal.com readthedocs.io reddit.com "
+    "stackexchange.com stripe.com terraform.io twitter.com ubuntu.com vercel.com x.com yarnpkg.com youtube.com "
+    "discord.com example.com example.net example.org localhost"
 )
-PUBLIC_HOSTS = (
-    "api.slack.com api.telegram.org atlassian.com docs.rs example.com example.net example.org fly.io gcr.io github.io "
-    "heroku.com hooks.slack.com host.docker.internal hubspot.com linear.app medium.com netlify.com notion.so "
-    "airtable.com asana.com canva.com dropbox.com mailchimp.com monday.com substack.com trello.com zapier.com "
-    "outlook.com s3.amazonaws.com salesforce.com sentry.io shopify.com slack.com supabase.com zoom.us"
+PUBLIC_HOSTS = "api.slack.com hooks.slack.com api.telegram.org host.docker.internal s3.amazonaws.com"
+# The labels of a name that is published, and those of a company's own machines.
+_PUBLISHED = "www docs doc documentation developer developers learn help support blog pkg go guides reference fonts"
+_IN_HOUSE = (
+    "admin api app auth bastion build ci confluence corp db dev git gitlab grafana int internal intra intranet jenkins "
+    "jira mail portal preprod private prod qa redis registry sso stage staging svc test uat vault vpn wiki"
 )
+_PRIVATE_ENDINGS = "corp example home internal intra intranet invalid lan local localdomain private prod staging test"
+_MANUAL_PATHS = ("/doc", "/guide", "/tutorial", "/reference", "/latest", "/stable", "/en/", "/manual", "/advanced")
 # Last labels that mark a host wherever they stand, and those that are also words or file types.
 SURE_ENDINGS = (
     "ai au biz br ch cn co com corp cz de dk edu eu fi fr gov internal intra intranet io jp kr lan local localdomain "
@@ -37,17 +33,8 @@ DOUBTFUL_ENDINGS = (
     "tech test tv us"
 )
 HOST_LABELS = (
-    "corp",
-    "example",
-    "internal",
-    "intranet",
-    "svc",
-    "www",
-    "herokuapp",
-    "vercel",
-    "netlify",
-    "fly",
-    "ngrok",
+    *("corp", "example", "internal", "intranet", "svc", "www"),
+    *("herokuapp", "vercel", "netlify", "fly", "ngrok"),
 )
 HOST_LEADS = ("ssh", "ping", "curl", "host", "hostname", "server", "domain", "-h", "--host", "dig", "telnet", "visit")
 CODE_STEMS = (
@@ -62,12 +49,28 @@ def is_private_host(found: Found) -> bool:
     name = found.value.lower()
     if name.replace(".", "").isdigit() or ("." not in name and found.text[found.start - 1] not in "/@"):
         return False
-    return (_is_addressed(found) or _is_bare_host(found)) and not _is_public(name)
+    return (_is_addressed(found) or _is_bare_host(found)) and not _is_public(found)
 
 
-def _is_public(name: str) -> bool:
-    listed = any(f".{name}".endswith(f".{domain}") for domain in PUBLIC_DOMAINS.split())
-    return listed or name.removeprefix("www.") in PUBLIC_HOSTS.split()
+def _is_public(found: Found) -> bool:
+    name = found.value.lower()
+    if name in PUBLIC_HOSTS.split() or any(f".{name}".endswith(f".{domain}") for domain in PUBLIC_DOMAINS.split()):
+        return True
+    *labels, ending = name.split(".")
+    if not labels or ending in _PRIVATE_ENDINGS.split() or _is_logged_in_to(found):
+        return False
+    subdomains = labels[:-1]
+    words = "-".join(subdomains).split("-")
+    if any(word in _IN_HOUSE.split() or has_digit(word) for word in words):
+        return False
+    is_a_site = not subdomains or (len(subdomains) == 1 and subdomains[0] in _PUBLISHED.split())
+    return is_a_site or ending in ("org", "gov") or found.after.startswith(_MANUAL_PATHS)
+
+
+def _is_logged_in_to(found: Found) -> bool:
+    has_port = found.after[:1] == ":" and found.after[1:3].isdigit()
+    is_a_service = found.before.endswith("://") and not found.before.endswith(("http://", "https://"))
+    return has_port or is_a_service or found.before.endswith("@") or found.follows(REMOTE_COMMANDS, within=3)
 
 
 def _is_addressed(found: Found) -> bool:

@@ -1,11 +1,12 @@
-"""The blunt rule for whatever comes after a word such as "password", in many languages. It needs no `re`."""
+"""What comes after a word such as "password", in many languages. It needs no `re`."""
 
 from __future__ import annotations
 
+from oncetold.masking.credentials import is_labelled_secret, is_set_literally, is_token
+from oncetold.masking.harmless import is_known_form
 from oncetold.masking.marks import CREDENTIAL, MARKS
-from oncetold.masking.rules import cover_spans
+from oncetold.masking.rules import Found, cover_spans
 from oncetold.masking.shapes import has_digit, has_inner_symbol, is_file_name, is_term, is_word_chain, mixes_case
-from oncetold.masking.suspects import is_known_form
 from oncetold.masking.vocabulary import COMMON, FILLERS, HINTS, LINKS, PASSWORDS, PHRASES, QUALIFIERS, UNSPACED_LINKS
 
 TYPE_CHECKING = False
@@ -18,6 +19,8 @@ REACH = 300  # characters after a label
 LEAD = 50  # characters before it
 LONG_WORD = 9
 NEAR = 8  # words after a label
+_NEAR_A_HINT = 4
+_EVERYDAY = ("pin", "salt", "sig", "signature", "license", "licence", "unlock", "alarm", "combination", "код", "código")
 QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』"}
 ASSIGNS = ":=>：＝"
 VALUE_FOLLOWS = (
@@ -37,15 +40,21 @@ STOPS = ",;<>(){}，。、；" + '"`'
 WORD_ENDS = STOPS + UNSPACED_LINKS + "=：＝ \t\r\n\xa0\u3000"
 
 
-def mask_labelled(text: str) -> str:
+def mask_labelled(text: str, bluntly: bool = True) -> str:
+    """Bluntly, even a plain word goes. Otherwise the value has to look like a secret."""
     lowered = text.replace("İ", "i").lower()  # the one letter that grows when lowered
     spans: list[Span] = []
     for labels in (PHRASES, PASSWORDS, HINTS):
         for start, end in _find_labels(text, lowered, labels):
             if _is_inside_id(text, start):
                 continue
-            spans += _secrets_after(text, end, labels)
-            spans += _secret_before(text, start) if labels is PASSWORDS else []
+            if bluntly:
+                spans += _any_values(text, end, labels)
+            elif lowered[start:end] not in _EVERYDAY:
+                spans += _odd_values(text, end, labels, lowered[start:end])
+            if labels is PASSWORDS:
+                leading = _secret_before(text, start)
+                spans += [span for span in leading if bluntly or is_labelled_secret(Found(text, *span))]
     return cover_spans(text, sorted(spans), CREDENTIAL)
 
 
@@ -70,27 +79,55 @@ def _is_inside_word(text: str, index: int) -> bool:
     return len(pair) == 2 and pair.isascii() and pair.isalpha() and not (pair[0].islower() and pair[1].isupper())
 
 
-def _secrets_after(text: str, start: int, labels: list[str]) -> Iterator[Span]:
-    """Odd words near the label, and the word that "is" or ":" announces, however plain."""
+def _words_after(text: str, start: int, labels: list[str]) -> Iterator[tuple[Found, list[str], bool]]:
+    """Each word near a label, with the words passed on the way and whether "is" or ":" announces it."""
     lead, end = text[max(start - LEAD, 0) : start], start
     passed: list[str] = []
     for first, last in _words(text, start):
         word, gap = text[first:last], text[end:first]
-        assigned = any(map(gap.__contains__, ASSIGNS)) and not (passed and labels is HINTS)
+        assigned = any(map(gap.__contains__, ASSIGNS)) and (labels is not HINTS or passed in ([], ["value"]))
+        announced = word != "value" and (assigned or (labels is PHRASES and "\n" in gap))
         if len(passed) == NEAR or (not assigned and _has_moved_on(gap, word, passed)):
             return
         is_last = text[last : last + 2] in ("", ".", ". ", ".\n", ", ") or text[last] in "\r\n"
-        announced = assigned or (labels is PHRASES and "\n" in gap)
-        if labels is not HINTS and not announced:
+        if labels is not HINTS and not announced and word != "value":
             announced = _announces(lead, passed, is_last) or _stands_out(lead, word, passed, is_last)
-        if announced and (word in MARKS or not _is_common(word)):
-            is_phrase = labels is PHRASES or (word not in MARKS and _is_word_list(text, last))
-            yield first, _phrase_end(text, last) if is_phrase else last
-            return
-        if _is_odd(word, quoted=gap[-1:] in QUOTES and labels is not HINTS):
-            yield first, last
+        yield Found(text, first, last), passed, announced
         passed.append(word.lower())
         end = last
+
+
+def _any_values(text: str, start: int, labels: list[str]) -> Iterator[Span]:
+    """Odd words near the label, and the word that is announced, however plain."""
+    for found, _, announced in _words_after(text, start, labels):
+        word = found.value
+        if announced and (word in MARKS or not _is_common(word)):
+            is_phrase = labels is PHRASES or (word not in MARKS and _is_word_list(text, found.end))
+            yield found.start, _phrase_end(text, found.end) if is_phrase else found.end
+            return
+        if _is_odd(word, quoted=found.before[-1:] in QUOTES and labels is not HINTS):
+            yield found.start, found.end
+
+
+def _odd_values(text: str, start: int, labels: list[str], label: str) -> Iterator[Span]:
+    """The nearer a word is to the label, and the surer the label, the less odd it has to look."""
+    following = text[start : start + 2].lstrip("-/.+@")[:1]
+    if (following.isascii() and following.isalnum()) or following == "}":
+        return  # the label is part of a longer name or of a variable: password-reset, ${PASSWORD}
+    is_sure = labels is not HINTS and label not in ("secret", "cookie:")
+    for found, passed, announced in _words_after(text, start, labels):
+        if found.value in MARKS:
+            return
+        is_next = passed in ([], ["value"])
+        is_said = announced and (is_next or passed[-1] in (*LINKS, *FILLERS, "is", "was", "be", "to"))
+        if is_sure and (is_said or (is_next and has_digit(found.value) and not found.value.isdigit())):
+            is_secret = is_labelled_secret(found)
+        elif label == "secret" and is_next and is_set_literally(found):
+            is_secret = True
+        else:
+            is_secret = is_token(found) and (is_sure or len(passed) <= _NEAR_A_HINT)
+        if is_secret:
+            yield found.start, found.end
 
 
 def _has_moved_on(gap: str, word: str, passed: list[str]) -> bool:
@@ -124,9 +161,9 @@ def _words(text: str, start: int) -> Iterator[Span]:
         char = text[start]
         close = text.find(QUOTES[char], start + 1, stop) if _opens_quote(text, start) else -1
         if close > start + 1 and "\n" not in text[start:close]:
-            yield start + 1, close
+            yield start + 1, close - text.endswith("\\", start + 2, close)  # \"escaped\" quotes
             start = close + 1
-        elif char.isspace() or char in ASSIGNS + STOPS + "].?" or char in QUOTES:
+        elif char.isspace() or char in ASSIGNS + STOPS + "].?|*\\" or char in QUOTES:
             start += 1
         else:
             end = _word_end(text, start, stop)
@@ -135,7 +172,7 @@ def _words(text: str, start: int) -> Iterator[Span]:
 
 
 def _opens_quote(text: str, index: int) -> bool:
-    before = text[index - 1]
+    before = text[max(index - 2, 0) : index].rstrip("\\")[-1:]
     return text[index] in QUOTES and not (before.isascii() and before.isalnum())
 
 
@@ -143,9 +180,18 @@ def _word_end(text: str, start: int, stop: int) -> int:
     unspaced, end = _is_unspaced(text[start]), start + 1
     if text[start] in UNSPACED_LINKS:
         return end
-    while end < stop and text[end] not in WORD_ENDS and _is_unspaced(text[end]) == unspaced:
+    while end < stop and not _ends_a_word(text, end) and _is_unspaced(text[end]) == unspaced:
         end += 1
-    return start + max(len(text[start:end].rstrip(".?:'")), 1)
+    return start + max(len(text[start:end].rstrip(".?:'*\\]|")), 1)
+
+
+def _ends_a_word(text: str, index: int) -> bool:
+    """A password may hold a comma or a semicolon, but in a;b=c and a&b=c the next setting begins."""
+    if text[index] not in ",;&":
+        return text[index] in WORD_ENDS
+    following = text[index + 1 : index + 30]
+    name, assigned, _ = following.partition("=")
+    return not following[:1].isalnum() or (bool(assigned) and name.replace(" ", "_").isidentifier())
 
 
 def _is_unspaced(char: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncetold.masking import commands, credentials, personal, suspects
+from oncetold.masking import commands, credentials, personal, suspects, tokens
 from oncetold.masking.labels import mask_labelled
 from oncetold.masking.marks import to_marks, to_placeholders
 from oncetold.masking.names import mask_names
@@ -20,7 +20,7 @@ MAX_PASSES = 8
 
 def mask_credentials(text: str) -> str:
     """Credentials alone, with few false alarms: for private notes, and to check that a file holds no secret."""
-    return _settle(text, _steps(credentials.RULES))
+    return _settle(text, _credential_steps())
 
 
 def mask(text: str, names: Sequence[str] = (), known: str = "") -> str:
@@ -28,21 +28,28 @@ def mask(text: str, names: Sequence[str] = (), known: str = "") -> str:
 
     A contact, address, host or home folder stays if the text `known` holds it too. Credentials and `names` never do.
     """
-    return _settle(text, _fine_steps(names, known))
+    return _settle(text, [*_credential_steps(), *_personal_steps(names, known)])
 
 
 def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
     """All that `mask` hides and anything that might be a secret, for text that is stored unseen."""
     # Labels come before suspects, which may swallow a label that is joined to its neighbour.
-    return _settle(text, [*_fine_steps(names), *_steps(commands.RULES), mask_labelled, *_steps(suspects.RULES)])
+    blunt = [*_steps(commands.RULES), mask_labelled, *_steps(suspects.RULES)]
+    return _settle(text, [*_credential_steps(), *_personal_steps(names, ""), *blunt])
 
 
-def _fine_steps(names: Sequence[str], known: str = "") -> list[Step]:
+def _credential_steps() -> list[Step]:
+    """Labels and places come first, since they know where a value ends."""
     return [
         *_steps(credentials.RULES),
-        lambda text: personal.mask_details(text, known),
-        lambda text: mask_names(text, names),
+        *_steps(commands.CAREFUL_RULES),
+        lambda text: mask_labelled(text, bluntly=False),
+        *_steps(tokens.RULES),
     ]
+
+
+def _personal_steps(names: Sequence[str], known: str) -> list[Step]:
+    return [lambda text: personal.mask_details(text, known), lambda text: mask_names(text, names)]
 
 
 def _steps(rules: Sequence[Rule]) -> list[Step]:

@@ -1,4 +1,4 @@
-"""The user's deny-list: whole words or phrases, whatever their case, spacing or Unicode form."""
+"""The user's deny-list: whole names, whatever their case, accents, Unicode form, or the signs between their words."""
 
 from __future__ import annotations
 
@@ -11,56 +11,68 @@ if TYPE_CHECKING:
 
 # Scripts that put no space after a name: Thai and Lao, Myanmar, Hangul letters, Khmer, and the CJK blocks.
 UNSPACED = ((0xE00, 0xEFF), (0x1000, 0x11FF), (0x1780, 0x17FF), (0x2E80, 0xFAFF), (0xFF66, 0xFFDC), (0x20000, 0x3FFFF))
+_SEPARATORS = str.maketrans(dict.fromkeys("-‐‑–—_.,·・'’‘ʼ`´", " "))
+_INVISIBLE = dict.fromkeys([*range(0x300, 0x370), 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])  # accents too
 
 
 def mask_names(text: str, names: Sequence[str]) -> str:
     if not names:
         return text
-    quick = " ".join(_fold(text).split())
-    present = [name for name in (" ".join(_fold(name).split()) for name in names) if name and name in quick]
+    run_together = "".join(_fold(text).split())
+    present = [name for name in names if "".join(_fold(name).split()) in run_together]
     if not present:
         return text
-    folded, origins = _fold_with_origins(text)
-    spans = [span for name in present for span in _whole_words(name, folded, origins)]
+    folded, origins = _letters_of(text)
+    spans = [span for name in present for span in _places_of(name, text, folded, origins)]
     return cover_spans(text, sorted(spans), CLIENT)
 
 
 def _fold(text: str) -> str:
+    text = text.translate(_SEPARATORS)
     if text.isascii():
         return text.lower()
     from unicodedata import normalize
 
     # A character at a time, because normalising a long run of accents at once takes quadratic time.
-    return "".join(normalize("NFKD", char) for char in text.replace("İ", "i").replace("ı", "i")).casefold()
+    plain = "".join(normalize("NFKD", char) for char in text.replace("ı", "i"))
+    return plain.casefold().translate(_INVISIBLE)
 
 
-def _fold_with_origins(text: str) -> tuple[str, list[int]]:
-    """The folded text with single spaces, and where in `text` each of its characters, and its end, came from."""
-    forms = {char: _fold(char) for char in set(text)}
-    chars: list[str] = []
-    origins = []
-    for index, original in enumerate(text):
-        for char in forms[original]:
-            if not (char.isspace() and chars[-1:] == [" "]):
-                chars.append(" " if char.isspace() else char)
-                origins.append(index)
-    return "".join(chars), [*origins, len(text)]
+def _letters_of(text: str) -> tuple[str, list[int]]:
+    """The folded text without its separators, and where in `text` each of its characters, and its end, came from."""
+    forms = {char: "".join(_fold(char).split()) for char in set(text)}
+    origins = [index for index, char in enumerate(text) for _ in forms[char]]
+    return "".join(map(forms.__getitem__, text)), [*origins, len(text)]
 
 
-def _whole_words(name: str, folded: str, origins: list[int]) -> Iterator[tuple[int, int]]:
-    start = folded.find(name)
-    while start >= 0:
-        end = start + len(name)
-        joined = _joins(folded[start - 1 : start], name[0]) or _joins(name[-1], folded[end : end + 1])
-        if not joined and origins[end] != origins[end - 1]:
-            yield origins[start], origins[end - 1] + 1
-        start = folded.find(name, start + 1)
+def _places_of(name: str, text: str, folded: str, origins: list[int]) -> Iterator[tuple[int, int]]:
+    letters = "".join(_fold(name).split())
+    at = folded.find(letters) if letters else -1
+    while at >= 0:
+        start, end = origins[at], origins[at + len(letters) - 1] + 1
+        splits_a_character = origins[at + len(letters)] < end
+        while "\u0300" <= text[end : end + 1] <= "\u036f":
+            end += 1
+        is_whole = not (splits_a_character or _joins(text, start) or _joins(text, end))
+        if is_whole and _breaks(text[start:end]) <= _breaks(name):  # "Notable" is not "not able"
+            yield start, end
+        at = folded.find(letters, at + 1)
 
 
-def _joins(left: str, right: str) -> bool:
-    return _is_spaced_letter(left) and _is_spaced_letter(right)
+def _breaks(name: str) -> set[int]:
+    """After how many letters each word ends. Case marks an end too, as in AcmeCorp."""
+    origins = _letters_of(name)[1][:-1]
+    return {at for at, origin in enumerate(origins) if at and not _joins(name, origin)}
+
+
+def _joins(text: str, index: int) -> bool:
+    """Whether one word goes on across `index`. GlobexClient and globex2 are two words each."""
+    left, right = text[max(index - 1, 0) : index], text[index : index + 1]
+    if not (_is_spaced_letter(left) and _is_spaced_letter(right)) or left.isdigit() != right.isdigit():
+        return False
+    return not (left.islower() and right.isupper())
 
 
 def _is_spaced_letter(char: str) -> bool:
-    is_letter = char.isalnum() or "\u0300" <= char <= "\u036f"
+    is_letter = char.isalnum() or "\u0300" <= char <= "\u036f" or (bool(char) and ord(char) in _INVISIBLE)
     return is_letter and not any(low <= ord(char) <= high for low, high in UNSPACED)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from oncetold.masking.hosts import REMOTE_COMMANDS, is_private_host
+from oncetold.masking.hosts import HOST_LEADS, REMOTE_COMMANDS, is_private_host
 from oncetold.masking.marks import CONTACT, HOST, MARKS, SERVER_IP, USER
 from oncetold.masking.rules import Found, Pattern, Words, cover_spans
 from oncetold.masking.shapes import is_file_name
 
 VERSION_LEADS = ("version", "versions", "v", "ver", "release", "build", "section", "clause", "firmware")
+_ADDRESS_LEADS = (*HOST_LEADS, *REMOTE_COMMANDS, "ip", "address", "box")
 SHARED_HOMES = ("shared", "public", "default", "user", "username", "runner", "linuxbrew", "node", "you", "me")
 PHONE_LEADS = ("phone", "tel", "mobile", "cell", "fax", "call", "whatsapp", "telefon", "téléphone", "teléfono")
 IPV6 = r"(?<!\w)[0-9a-f]{1,4}(?:::?[0-9a-f]{1,4}){1,7}(?:::)?(?!\w|:\w)"
@@ -32,8 +33,16 @@ def is_ipv4(found: Found) -> bool:
     parts = found.value.split(".")
     if len(parts) != 4 or not all(part.isdigit() and len(part) <= 3 and int(part) < 256 for part in parts):
         return False
-    is_version = found.follows(VERSION_LEADS) or found.before.endswith(("==", ">=", "~="))
-    return parts[0] not in ("0", "127", "255") and not is_version
+    return parts[0] not in ("0", "127", "255") and not _is_version(found, list(map(int, parts)))
+
+
+def _is_version(found: Found, numbers: list[int]) -> bool:
+    """Said to be one, or made of small numbers, as few public addresses are, and not used as an address."""
+    if found.follows(VERSION_LEADS) or found.before.endswith(("==", ">=", "<=", "~=", "^")):
+        return True
+    has_port = found.after[:1] in (":", "/") and found.after[1:2].isdigit()
+    is_addressed = has_port or found.before.endswith("://") or found.follows(_ADDRESS_LEADS, within=3)
+    return numbers[0] != 10 and max(numbers[1:3]) < 20 and max(numbers) < 100 and not is_addressed
 
 
 def is_ipv6(found: Found) -> bool:

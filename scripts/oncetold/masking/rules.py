@@ -31,7 +31,8 @@ class Found:
 
     def follows(self, words: Iterable[str], within: int = 1) -> bool:
         """Whether one of `words` is among the last `within` words before the candidate."""
-        return any(word.strip("\"'`:=(,") in words for word in self.before.lower().split()[-within:])
+        lead = self.before.lower().rstrip("\"'`*( ")
+        return any(word.strip("\"'`*:=(,") in words for word in lead.split()[-within:])
 
 
 class Rule:

@@ -14,14 +14,20 @@ FOLLOWERS = {
 }  # fmt: skip
 TERMS = (
     "aes argon base base64url bcrypt blake ed25519 es256 fido hs256 hs512 int md5 oauth pbkdf pkcs rs256 rsa scrypt "
-    "sha uint utf uuid varchar x509 x86 1password auth0 python"
+    "sha uint utf uuid varchar x509 x86 1password auth0 python windows ubuntu postgres secp"
 )
 EXTENSIONS = (
     "bak c cfg conf cpp crt cs css csv db doc docx env gif go gz h html ini java jpeg jpg js json jsx key kt lock log "
-    "md mjs p12 pdf pem php png pub py rb rs sh sql svg tf tgz toml ts tsx txt webp xlsx xml yaml yml zip"
+    "md mjs p12 pdf pem php png pub py rb rs sh sql svg tf tgz toml ts tsx txt webp xlsx xml yaml yml zip "
+    "cjs dart dll ipynb jar jsonl mdx mp4 proto ps1 scss snap svelte swift vue whl woff2"
+)
+_ABBREVIATIONS = (
+    "aes api aws by cbc cfg cli cmd css ctx db dns ecdsa gcm html http https id io ipv is js json jwt of pkcs rsa sdk "
+    "sha sql src ssh ssl str tcp tls to ui url utf uuid xml"
 )
 STAND_INS = ("your", "xxxx", "***", "...", "redacted", "placeholder", "changeme", "dummy")
 SECRET_NAMES = ("password", "passwd", "pass", "pwd", "pw", "secret", "token", "key")
+PATTERN_SIGNS = (".*", ".+", "\\s", "\\S", "\\w", "\\d", "\\b", "[^", "(?", "a-z", "A-Z", "0-9]", "*.", "**/")
 SYMBOLS = "!#$%&*+?@^~"
 
 
@@ -67,6 +73,48 @@ def _pair_up(first: str, second: str) -> bool:
     return second.lower() in FOLLOWERS[first.lower()] and not (first.islower() and second.isupper())
 
 
+def segments(value: str) -> list[str]:
+    """The words and numbers of a name: parseHTTP2Frame has parse, HTTP, 2 and Frame."""
+    found = []
+    for piece in pieces(value):
+        start = 0
+        for at in range(1, len(piece)):
+            left, right, beyond = piece[at - 1], piece[at], piece[at + 1 : at + 2]
+            opens_a_word = right.isupper() and (left.islower() or beyond.islower())
+            if opens_a_word or left.isdigit() != right.isdigit():
+                found.append(piece[start:at])
+                start = at
+        found.append(piece[start:])
+    return found
+
+
+def is_random(value: str) -> bool:
+    """Whether too little of it is made of words. Names in code, however terse, are mostly words."""
+    parts = [part for part in segments(value) if not (len(part) >= 4 and is_hex(part))]
+    letters = sum(len(part) for part in parts if not part.isdigit())
+    if letters < 5 or is_hex(value) or not value.isascii():
+        return False
+    in_words = sum(map(len, filter(_reads_as_a_word, parts)))
+    changes = len(parts) - len(pieces(value))  # of case, or between letters and digits
+    if changes >= 3 and (has_digit(value) or letters >= 12):
+        is_shredded = changes >= 5 and sum(map(len, parts)) < 2.6 * len(parts)
+        is_shredded = is_shredded or (len(value) >= 16 and value.isalnum() and looks_random(value, usual_share=0.5))
+        return in_words < (0.7 if is_shredded else 0.5) * letters
+    is_long = max(map(len, pieces(value))) >= (12 if has_digit(value) else 16)
+    return is_long and in_words < 0.5 * letters and looks_random(value, usual_share=0.55)
+
+
+def _reads_as_a_word(part: str) -> bool:
+    word = part.lower()
+    if f" {word} " in f" {_ABBREVIATIONS} ":
+        return True
+    return len(word) >= 3 and not set(word).isdisjoint("aeiouy") and not looks_random(word, usual_share=0.7)
+
+
+def has_random_piece(value: str) -> bool:
+    return any(len(piece) >= 8 and is_random(piece) for piece in pieces(value))
+
+
 def is_term(value: str) -> bool:
     """A technical word with a number in it, such as argon2id or sha256."""
     word = value.lower()
@@ -79,11 +127,13 @@ def is_file_name(value: str) -> bool:
 
 
 def is_reference(value: str) -> bool:
-    """Whether the value only points at a secret or stands in for one: a variable, code, a path or a blank."""
+    """Whether the value only stands for a secret: a variable, code, a pattern, a path or a blank."""
     lowered = value.lower()
     if value in MARKS or lowered in SECRET_NAMES or lowered.startswith(STAND_INS) or "://" in value:
         return True
     if value.endswith(STAND_INS) or value.startswith(("${", "$(", "{", "<", "[", "%(", "%s", "#{", "./", "../", "~/")):
+        return True
+    if any(map(value.__contains__, PATTERN_SIGNS)):
         return True
     return _is_variable(value) or _is_code(value) or (_is_path(value) and not looks_random(value))
 

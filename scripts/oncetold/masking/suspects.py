@@ -2,38 +2,26 @@
 
 from __future__ import annotations
 
+from oncetold.masking import harmless, shapes, tokens
 from oncetold.masking.marks import CREDENTIAL
 from oncetold.masking.personal import has_phone_digits
 from oncetold.masking.rules import Found, Pattern, Words
-from oncetold.masking.shapes import (
-    has_inner_symbol,
-    is_term,
-    looks_random,
-    mixes_case,
-    mixes_letters_and_digits,
-    pieces,
-)
+from oncetold.masking.shapes import has_inner_symbol, looks_random, mixes_case, mixes_letters_and_digits, pieces
 
-ENTRY_PREFIXES = ("LRN", "ERR", "FEAT")
-TIME_SIGNS = str.maketrans("", "", "-:.+Z")
 KEPT_ENDINGS = ("@latest", "@next", "@main", "@github", "@gitlab", "@localhost")
-MODEL_PREFIXES = ("claude-", "gpt-", "gemini-", "llama-")
 
-
-def is_known_form(word: str) -> bool:
-    """The pack's own ids, time stamps, model names and technical terms, which a quote is of little use without."""
-    parts = word.split("-")
-    if len(parts) == 3 and parts[0] in ENTRY_PREFIXES:
-        return len(parts[1]) == 8 and parts[1].isdigit() and len(parts[2]) <= 6
-    if word.startswith(("loop-", *MODEL_PREFIXES)):
-        return not any(len(part) >= 8 and mixes_letters_and_digits(part) for part in parts)
-    return is_term(word) or (word[10:11] == "T" and word.replace("T", "").translate(TIME_SIGNS).isdigit())
+# Released names.
+ENTRY_PREFIXES = ("LRN", "ERR", "FEAT")
+TIME_SIGNS, MODEL_PREFIXES = harmless.TIME_SIGNS, harmless.MODEL_PREFIXES
+is_known_form, is_encoded = harmless.is_known_form, tokens.is_encoded
 
 
 def is_suspect(found: Found) -> bool:
     word = found.value
+    if is_known_form(word) or harmless.is_in_file_name(found):
+        return False
     if mixes_letters_and_digits(word):
-        return not is_known_form(word)
+        return not _is_a_name_in_code(word)
     if word.isdigit():
         return len(word) >= 9
     if has_inner_symbol(word) or (word[-1] in "!#$" and mixes_case(word[1:])):
@@ -44,9 +32,10 @@ def is_suspect(found: Found) -> bool:
     return len(longest) >= 10 and mixes_case(longest[1:]) and looks_random(longest, usual_share=0.5)
 
 
-def is_encoded(found: Found) -> bool:
-    """Base64 and dotted tokens, whose separators would otherwise leave short parts behind."""
-    return mixes_case(found.value) and looks_random(found.value)
+def _is_a_name_in_code(word: str) -> bool:
+    """Several words and one digit, as in useAuthV2 or user_profile_v2. People's passwords have more or fewer."""
+    is_plain = word.replace("-", "_").isidentifier() and sum(map(str.isdigit, word)) == 1
+    return is_plain and len(shapes.segments(word)) >= 4 and not shapes.is_random(word)
 
 
 def is_symbol_soup(found: Found) -> bool:
@@ -85,7 +74,6 @@ def has_many_digits(text: str) -> bool:
 RULES = (
     Words(CREDENTIAL, is_dotted_password, "$./", shortest=8, cues=".|$", trim="."),
     Words(CREDENTIAL, is_symbol_soup, "!#$%&*+@^~_-=()", shortest=24),
-    Words(CREDENTIAL, is_encoded, "+/=_-.", shortest=20, trim="."),
     Words(CREDENTIAL, is_suspect, "!#$%&*+@^~_-", shortest=8, trim="*_-"),
     Pattern(CREDENTIAL, "", r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}", is_long_number, when=has_many_digits),
     Pattern(

@@ -1,64 +1,86 @@
-"""Credentials that give themselves away with no label: a vendor's prefix, or sheer randomness."""
+"""The default: a word that looks random or made up is a credential wherever it stands, unless it is known harmless."""
 
 from __future__ import annotations
 
+from oncetold.masking import harmless, shapes
 from oncetold.masking.marks import CREDENTIAL
 from oncetold.masking.rules import Found, Words
-from oncetold.masking.shapes import has_digit, is_file_name, is_hex, looks_random, mixes_case, pieces
 
-# Prefixes that nothing else starts with.
-VENDORS = (
-    "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "glrt-", "gldt-", "glptt-", "ATATT", "ATBB",
-    "sk-ant-", "sk-proj-", "sk-svcacct-", "sk-or-", "gsk_", "pplx-", "AIza", "GOCSPX-", "ya29.",
-    "xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe", "xapp-", "xkeysib-",
-    "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "shpat_", "shpss_", "shpca_", "sq0atp-", "sq0csp-",
-    "dop_v1_", "doo_v1_", "dor_v1_", "dckr_pat_", "pypi-AgE", "rubygems_", "lin_api_", "glsa_", "sntrys_", "PMAK-",
-    "tskey-", "nfp_", "sbp_", "dp.pt.", "dp.st.", "hvs.", "AGE-SECRET-KEY-",
-)  # fmt: skip
-# Prefixes that ordinary names have too, so the rest must be random.
-SHARED_PREFIXES = ("sk-", "sk_", "hf_", "npm_", "SG.", "SK", "key-", "dapi", "xai-", "r8_", "ntn_", "secret_", "eyJ")
+# Prefixes that make a credential of a word, however orderly the rest of it looks.
+VENDORS = ("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "sk-ant-", "sk-proj-", "sk_live_", "sk_test_", "xox", "eyJ")
 AWS_PREFIXES = ("AKIA", "ASIA", "ABIA", "ACCA")
-# What comes before random text that is public: a checksum, a public key, inline data.
-PUBLIC_LEADS = ("sha1-", "sha256", "sha384", "sha512", "h1:", "base64,", "ssh-", "ecdsa-", "integrity", "checksum")
+# Prefixes that ordinary names have too, so the rest must be random or hexadecimal.
+SHARED_PREFIXES = ("sk-", "sk_", "SG.", "SK", "key-", "dapi", "secret_", "shpat_", "sbp_", "ya29.", "hvs.")
+PUBLIC_LEADS = harmless.PUBLIC_LEADS
+_SIGNS_AS_DIGITS = str.maketrans(dict.fromkeys("!#$%&*@^", "0"))
+COMMIT_LENGTH = 40
+LONGEST_SHORT_HASH = 19
 
 
 def is_vendor_token(found: Found) -> bool:
     word = found.value
     if word.startswith(AWS_PREFIXES):
         return len(word) == 20 and word.isalnum() and word.isupper()
+    body = max(shapes.pieces(word), key=len, default="")
     if word.startswith(VENDORS):
-        body = max(pieces(word), key=len)
-        return len(set(body)) > 4 and (has_digit(body) or mixes_case(body) or looks_random(body))
-    return word.startswith(SHARED_PREFIXES) and _has_random_body(word) and not _is_public(found)
+        return len(set(body)) > 4 and (shapes.has_digit(body) or shapes.mixes_case(body))
+    is_issued = shapes.is_random(body) or (len(body) >= 20 and shapes.is_hex(body[4:]))
+    return word.startswith(SHARED_PREFIXES) and is_issued and not harmless.is_harmless(found)
 
 
-def _has_random_body(word: str) -> bool:
-    body = word[4:]
-    return len(body) >= 20 and not is_file_name(word) and (looks_random(body) or (is_hex(body) and has_digit(body)))
-
-
-def is_bot_token(found: Found) -> bool:
-    """Telegram's form: the bot's number, a colon and the secret."""
-    number, _, secret = found.value.partition(":")
-    return number[-8:].isdigit() and secret.startswith("AA") and len(secret) >= 30
+def is_encoded(found: Found) -> bool:
+    """Base64, whose separators would otherwise leave short parts behind."""
+    word = found.value
+    return shapes.mixes_case(word) and shapes.is_random(word) and not harmless.is_harmless(found)
 
 
 def is_random_run(found: Found) -> bool:
-    """Mixed case sets these apart from hashes and UUIDs, which a lesson may need."""
     word = found.value
-    if not mixes_case(word) or is_hex(word) or _is_public(found) or max(map(len, pieces(word)), default=0) < 12:
+    is_odd = shapes.has_random_piece(word) or any(map(_is_hex_key, shapes.pieces(word)))
+    return (is_odd or _is_made_up(found)) and not harmless.is_harmless(found)
+
+
+def _is_hex_key(piece: str) -> bool:
+    """Lessons cite commits and UUIDs, so those two lengths pass unless a label is near."""
+    is_long = len(piece) > LONGEST_SHORT_HASH and len(piece) != COMMIT_LENGTH
+    return is_long and shapes.is_hex(piece) and shapes.mixes_letters_and_digits(piece) and len(set(piece)) > 6
+
+
+def _is_made_up(found: Found) -> bool:
+    """A long capitalised word and a number, such as Mapleotter42."""
+    name = found.value.rstrip("0123456789")
+    is_numbered = len(found.value) - len(name) >= 2 and not found.after.startswith(("(", "/"))
+    return is_numbered and name.isalpha() and name.istitle() and len(found.value) >= 10
+
+
+def is_password_with_signs(found: Found) -> bool:
+    """Summer2024!, Admin@1234, or what a password manager makes."""
+    word = found.value
+    if not shapes.mixes_case(word) or not any(map(word.__contains__, "!#$%&*@^")) or shapes.is_reference(word):
         return False
-    in_path = found.before.endswith((".", "/", ":")) and "/" in word + found.before[-1:]
-    return not in_path and not any(len(piece) >= 12 and is_hex(piece) for piece in pieces(word)) and looks_random(word)
+    if "://" in found.before.rpartition(" ")[2] or found.before.endswith("\\") or word.startswith("%"):
+        return False  # the signs of a link, a pattern or a format
+    name = word.rstrip("0123456789!#$%&*@^")
+    tail = word[len(name) :]
+    is_version = found.after[:1] == "." and found.after[1:2].isalnum()
+    is_suffixed = name.isalpha() and len(shapes.segments(name)) <= 2 and sum(map(str.isdigit, tail)) >= 2
+    is_a_release = is_version or (tail[:1] == "@" and tail[1:].isdigit() and len(tail) <= 3)  # React@18
+    if is_suffixed and not (tail[0] == "#" or tail.isdigit() or is_a_release):
+        return not shapes.is_term(word.rstrip(shapes.SYMBOLS))
+    signs_as_digits = word.translate(_SIGNS_AS_DIGITS)  # so that each counts as a change of kind
+    return shapes.is_random(signs_as_digits) and not is_a_release and not harmless.is_harmless(found)
 
 
-def _is_public(found: Found) -> bool:
-    lead = "".join(found.before.split()[-2:]).lower()
-    return any(map(lead.__contains__, PUBLIC_LEADS)) or found.value.lower().startswith(PUBLIC_LEADS)
+def is_bot_token(found: Found) -> bool:
+    """Telegram's form, in which the bot's number goes too."""
+    number, _, secret = found.value.partition(":")
+    return number[-8:].isdigit() and secret.startswith("AA") and len(secret) >= 30
 
 
 RULES = (
     Words(CREDENTIAL, is_vendor_token, "_-.", shortest=20, trim="."),
     Words(CREDENTIAL, is_bot_token, "_-:", shortest=40, cues=":aa", trim=":"),
-    Words(CREDENTIAL, is_random_run, "_-+/", shortest=32),
+    Words(CREDENTIAL, is_encoded, "_-+/", shortest=20, trim="/"),
+    Words(CREDENTIAL, is_password_with_signs, "!#$%&*+@^~_-", shortest=8, trim="*_-"),
+    Words(CREDENTIAL, is_random_run, "_-", shortest=8, trim="_-"),
 )
