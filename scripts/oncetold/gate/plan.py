@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from oncetold.base import files
 from oncetold.base.errors import Stale
 from oncetold.base.project import Project
-from oncetold.base.textfile import TextFile, readable
+from oncetold.base.textfile import HOW_TO_CONVERT, TextFile, readable
 from oncetold.gate.changes.base import Change, Desk
+from oncetold.gate.changes.encoding import Convert
 from oncetold.policy.targets import checked_target
 
 
@@ -25,7 +26,13 @@ class FilePlan:
         self.before = self.after = None if self.data is None else self._file.text
 
     def add(self, change: Change) -> None:
-        self.after = change.apply(self.after)
+        if isinstance(change, Convert):
+            self.before, self.after = None, change.converted(self.data)  # every line is to be seen anew
+            self._file = TextFile(b"")
+        else:
+            self.after = change.apply(self.after)
+        if self.after and not self._file.can_hold(self.after):
+            raise Stale(f"its older encoding cannot hold this text; {HOW_TO_CONVERT} (give this file as `target`)")
         self.changes.append(change)
 
     @property

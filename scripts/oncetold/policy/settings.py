@@ -24,11 +24,12 @@ class Settings:
     def __init__(self, project: Project) -> None:
         self.problems: list[str] = []  # files or values that could not be used
         self.ignored: list[str] = []  # names that are no setting here
+        self._may_forbid_signals = False
         personal, shared = self._load(project, PERSONAL), self._load(project, LEARNINGS)
         if shared.pop("notes_home", None):
             self.ignored.append("notes_home in the project's config.json (only personal settings may name it)")
         both = (personal, shared)
-        self.signals: bool = all(layer.get("signals", True) for layer in both)
+        self.signals: bool = all(layer.get("signals", True) for layer in both) and not self._may_forbid_signals
         self.notes_home: str | None = personal.get("notes_home")
         self.targets: list[list[str]] = [layer["targets"] for layer in both if "targets" in layer]
         self.code_homes: list[str] = [layer["code_home"] for layer in both if "code_home" in layer]
@@ -44,24 +45,30 @@ class Settings:
         try:
             written = fastjson.loads(project.read_text(f"{home}/config.json", MAX_BYTES).strip() or "{}")
         except (Problem, OSError) as error:
-            self.problems.append(explain(error))
+            self._stop_signals(explain(error))
             return {}
         except ValueError:
             written = None
         if not isinstance(written, dict):
-            self.problems.append(f"{place} is not a JSON object, so its settings are not used; mend or remove it")
+            self._stop_signals(f"{place} is not a JSON object, so its settings are not used; mend or remove it")
             return {}
         return {name.lower(): value for name, value in written.items() if self._usable(name.lower(), value, place)}
+
+    def _stop_signals(self, problem: str) -> None:
+        """What cannot be read may have been meant to switch them off."""
+        self._may_forbid_signals = True
+        self.problems.append(f"{problem}. Until then, no signals are stored")
 
     def _usable(self, name: str, value: object, place: str) -> bool:
         if name not in _SHAPES:
             self.ignored.append(f"{name[:40]!r} in {place} (no such setting)")
             return False
         kind, shape = _SHAPES[name]
-        if not (type(value) is kind and _holds_only_text(value)):
-            self.problems.append(f"{name} in {place} must be {shape}")
-            return False
-        return True
+        if type(value) is kind and _holds_only_text(value):
+            return True
+        report = self._stop_signals if name == "signals" else self.problems.append
+        report(f"{name} in {place} must be {shape}")
+        return False
 
 
 def _holds_only_text(value: object) -> bool:
@@ -70,10 +77,17 @@ def _holds_only_text(value: object) -> bool:
     return not isinstance(value, list) or all(isinstance(item, str) for item in value)
 
 
+def deny_lists(project: Project) -> list[str]:
+    homes = [PERSONAL, *[prefix + LEARNINGS for prefix in project.checkouts()]]
+    return [f"{home}/private/deny-list.txt" for home in homes]
+
+
 def denied_names(project: Project) -> list[str]:
     """Raises if a list cannot be read: storing text without it would let the names through."""
     names = []
-    for home in (PERSONAL, *[prefix + LEARNINGS for prefix in project.checkouts()]):
-        text = project.read_text(f"{home}/private/deny-list.txt", MAX_BYTES)
-        names += [name for line in text.splitlines() if (name := line.strip()) and not name.startswith("#")]
+    for label in deny_lists(project):
+        if data := project.read(label, MAX_BYTES):
+            from oncetold.parsers.deny_list import names_in
+
+            names += names_in(data, project.display(label))
     return names

@@ -6,6 +6,7 @@ from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
 from oncetold.base.shapes import checked
 from oncetold.gate.changes.base import Change
+from oncetold.gate.changes.encoding import Convert
 from oncetold.gate.changes.entries import AddEntry, Confirm, Count, NumberHeading, RemoveEntry, SetField, SetSection
 from oncetold.gate.changes.properties import AddToList, AddToNumber
 from oncetold.gate.changes.text import AddRule, Append, Create, Delete, RemoveRule, Replace
@@ -13,7 +14,7 @@ from oncetold.gate.changes.text import AddRule, Append, Create, Delete, RemoveRu
 _OPERATIONS: dict[str, type[Change]] = {
     operation.op: operation
     for operation in (
-        *(Create, Delete, Append, Replace, AddRule, RemoveRule, AddToList, AddToNumber),
+        *(Create, Delete, Append, Replace, AddRule, RemoveRule, AddToList, AddToNumber, Convert),
         *(AddEntry, RemoveEntry, SetField, SetSection, Confirm, Count, NumberHeading),
     )
 }

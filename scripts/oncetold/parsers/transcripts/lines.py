@@ -2,38 +2,40 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 
+from oncetold.base.codepages import decoded, likely_code_pages
 from oncetold.base.fastjson import Row
-from oncetold.base.textfile import TextFile
+from oncetold.base.textfile import WESTERN, TextFile, has_stray_bytes
 
 CUT = "\0"  # ends a string that was shortened
 _LONG_LINE = 2**21
 _KEPT_OF_A_STRING = 2**18
 _LONGEST_ESCAPE = len(r"\u0000")
-_AS_WESTERN = "oncetold.western"
+_SAMPLE = 2**16
 _scan = json.JSONDecoder(strict=False).scan_once  # type: ignore[attr-defined]
 
 
-def _read_as_western(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(_AS_WESTERN, _read_as_western)
-
-
 def lines_of(stream: io.BufferedReader) -> Iterator[str]:
-    """Takes UTF-8, UTF-16 or Windows-1252 with any line ends, and closes the stream when it is done."""
-    encoding = TextFile(stream.peek(4)[:4]).encoding
-    encoding, errors = (encoding, "replace") if encoding.startswith("utf-16") else ("utf-8", _AS_WESTERN)
+    """Takes UTF-8, UTF-16 or an older code page, with any line ends, and closes the stream when it is done."""
+    stream = io.BufferedReader(stream, _SAMPLE)
+    opening = stream.peek(_SAMPLE)
+    encoding, errors = TextFile(opening[:4]).encoding, "replace"
+    if not encoding.startswith("utf-16"):
+        encoding, errors = "utf-8", "surrogateescape"
+    code_pages: list[str] = []
     with io.TextIOWrapper(stream, encoding, errors) as text:
         read = text.readline
         while line := read(_LONG_LINE):
-            yield line if len(line) < _LONG_LINE else _shortened(_pieces(line, read))
+            if len(line) >= _LONG_LINE:
+                line = _shortened(_pieces(line, read))
+            if has_stray_bytes(line):
+                data = line.encode(encoding, errors)
+                code_pages = code_pages or likely_code_pages(opening.rpartition(b"\n")[0] + b"\n" + data) or [WESTERN]
+                line = decoded(data, code_pages[0], "replace")
+            yield line
 
 
 def records_of(lines: Iterable[str], on_damage: Callable[[], None] = lambda: None) -> Iterator[Row]:
