@@ -11,10 +11,13 @@ from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
 from oncetold.base.project import Project
 from oncetold.base.textfile import one_line, readable
-from oncetold.masking import mask
+from oncetold.masking import mask, mask_credentials
+from oncetold.masking.names import mask_names
+from oncetold.masking.personal import details_in, holds
 from oncetold.parsers.dates import day_from
 from oncetold.policy.settings import denied_names
 from oncetold.policy.targets import checked_target
+from oncetold.stores import committed
 from oncetold.stores.lessons import Lesson, Library
 
 MAX_ITEMS = 50
@@ -25,7 +28,9 @@ class Draft:
         self.project = project
         self.fields = {name: value for name, value in fields.items() if value is not None}
         self.cleaned: Row = {}  # what was read, fit to be stored
-        self._asked = {"kind", "quote"}
+        self._asked = {"kind", "quote", "keep"}
+        self._kept: dict[str, None] = {}  # what stayed only because of `keep`, in order
+        self._committed: dict[str, bool] = {}
 
     @cached_property
     def names(self) -> list[str]:
@@ -56,8 +61,37 @@ class Draft:
         return value
 
     def masked(self, text: str, known: str = "") -> str:
-        """`known` is text whose hosts and addresses may stay, such as the file that an edit changes."""
-        return mask(text, self.names, known)
+        """Hosts and addresses stay if committed files, the draft's `keep` list or the text `known` hold them."""
+        details = [detail for detail in details_in(text) if not holds(known, detail)]
+        self._look_up([detail for detail in details if detail not in self._committed])
+        public = [detail for detail in details if self._committed[detail]]
+        wanted = [detail for detail in details if detail not in public and holds(self._to_keep, detail)]
+        result = mask(text, self.names, "\n".join([known, *public, *wanted]))
+        self._kept.update(dict.fromkeys(detail for detail in wanted if detail in result))
+        return result
+
+    def _look_up(self, details: list[str]) -> None:
+        if details:
+            lines = committed.lines_holding(self.project, details)
+            self._committed.update({detail: holds(lines, detail) for detail in details})
+
+    @cached_property
+    def _to_keep(self) -> str:
+        items = self.items("keep")
+        for item in items:
+            if not isinstance(item, str) or not 0 < len(item) <= 300:
+                raise Problem("keep: each item must be a host or an address, as it stands in the text")
+            if mask_names(mask_credentials(item), self.names) != item:
+                raise Problem("keep: a credential or a name on the deny-list is never stored; take it out of `keep`")
+        if items:
+            self.cleaned["keep"] = items
+        return "\n".join(map(str, items))
+
+    def masking_notes(self) -> list[str]:
+        """For the dialog, so that nothing is unmasked on the agent's word alone."""
+        if not (self._to_keep and self._kept):
+            return []
+        return [f"Left unmasked on request, for anyone who reads the file to see: {', '.join(self._kept)}"]
 
     def text(self, name: str, limit: int = 8000, required: bool = True) -> str:
         text = self.masked(readable(self.unmasked(name, limit, required))).strip()

@@ -1,4 +1,4 @@
-"""Mends what a merge left: conflict markers, ids used twice, references to them, and counts."""
+"""Mends what a merge left: conflict markers, ids used twice, references to them, and counts. Converts files too."""
 
 from __future__ import annotations
 
@@ -6,45 +6,55 @@ from collections import defaultdict
 
 from oncetold.base.errors import Problem
 from oncetold.base.project import MAIN
-from oncetold.base.textfile import one_line
+from oncetold.base.textfile import counted, one_line
 from oncetold.gate.changes.base import Change, Desk
 from oncetold.gate.changes.entries import Count, pointer_to
 from oncetold.gate.changes.text import RemoveRule, rewrite
 from oncetold.gate.proposal import Proposal
+from oncetold.kinds.conversion import conversion
 from oncetold.kinds.draft import Draft
 from oncetold.parsers import conflicts, rules
 from oncetold.parsers.entries import id_stem, parse_entries, renamed
 from oncetold.parsers.splice import with_lines
+from oncetold.recall import newcomers
 from oncetold.recall.instructions import RULES_FILE, text_or_nothing
-from oncetold.recall.neighbours import neighbours, topic_of
 from oncetold.recall.rulebook import Rulebook
 from oncetold.stores import history
 from oncetold.stores.lessons import Lesson
 
-_MAX_COMPARED = 20
-
 
 def repair(draft: Draft) -> Proposal:
+    """A conversion comes first, since the rest needs the files read right."""
+    if converting := conversion(draft):
+        return converting
     mender = _Mender(draft)
     clashes = mender.renumber()
     removals = mender.mend_rules(clashes)
     changes = [*mender.text_changes(), *mender.count_changes(), *removals]
+    live = [lesson for lesson in mender.lessons if lesson.live]
+    arrived = newcomers.arrived(draft.project, live)
     if not changes:
-        raise Problem(
-            "kind: there are no conflict markers, duplicate ids, stray rules or lost counts, so nothing to repair"
+        raise Problem(_nothing_to_repair(arrived or []))
+    proposal = Proposal("repair", "Repair the lesson files?", "repaired after a merge", changes, "repair")
+    proposal.lessons = [lesson.entry.identity for lesson in [*clashes, *mender.undercounted]]
+    proposal.notes = [f"{old} is now {new}: {one_line(lesson.summary, 80)}" for lesson, (old, new) in clashes.items()]
+    if arrived is None:  # as after a rebase; the newest lessons are the likeliest
+        arrived = sorted(live, key=lambda lesson: lesson.entry.value("Logged"))[-newcomers.MAX_LISTED :]
+    if arrived and len(live) > 1:
+        new_names = {lesson: new for lesson, (_, new) in clashes.items()}
+        proposal.hints.update(newcomers.comparison(arrived, live, new_names))
+        proposal.notes.append(
+            f"{counted(len(arrived), 'recent lesson')} may contradict others; Claude compares them next."
         )
-    notes = [f"{old} is now {new}: {one_line(lesson.summary, 80)}" for lesson, (old, new) in clashes.items()]
-    identities = [lesson.entry.identity for lesson in [*clashes, *mender.undercounted]]
-    notes += mender.possible_contradictions(list(clashes))
-    return Proposal(
-        "repair",
-        "Repair the lesson files?",
-        "repaired after a merge",
-        changes,
-        "repair",
-        lessons=identities,
-        notes=notes,
-    )
+    return proposal
+
+
+def _nothing_to_repair(arrived: list[Lesson]) -> str:
+    problem = "kind: there are no conflict markers, duplicate ids, stray rules or lost counts, so nothing to repair"
+    if not arrived:
+        return problem
+    names = ", ".join(lesson.name for lesson in arrived[: newcomers.MAX_LISTED])
+    return f"{problem}; the merge brought {names}, so read them against the rest in `oncetold list`"
 
 
 class _Mender:
@@ -90,9 +100,8 @@ class _Mender:
         linked = {name for row in self.library.history.about(referrer.entry.identity) for name in row["lessons"]}
         meant = [twin for twin in twins if twin.entry.identity in linked]
         if len(meant) != 1:
-            meant = [
-                twin for twin in twins if self._sides_with(twin) == self._sides_with(referrer, lesson.name) != {0, 1}
-            ]
+            sides = self._sides_with(referrer, lesson.name)
+            meant = [twin for twin in twins if sides != {0, 1} and self._sides_with(twin) == sides]
         if len(meant) != 1:
             meant = [twin for twin in twins if self.lessons.index(twin) < self.lessons.index(referrer)] or twins[:1]
         return meant[-1] is lesson
@@ -130,14 +139,3 @@ class _Mender:
             for entry in parse_entries(self.texts[label])
             if (label, entry.identity) in wanted
         ]
-
-    def possible_contradictions(self, renumbered: list[Lesson]) -> list[str]:
-        """Looks at the lessons that the merge brought together, and at the newest."""
-        live = [lesson for lesson in self.lessons if lesson.live]
-        newest = sorted(live, key=lambda lesson: lesson.entry.value("Logged"))[-_MAX_COMPARED:]
-        pairs: dict[frozenset[Lesson], str] = {}
-        for lesson in [*renumbered[:_MAX_COMPARED], *newest]:
-            for other in neighbours([other for other in live if other is not lesson], lesson.key, topic_of(lesson)):
-                both = " and ".join(f'"{one_line(each.summary, 90)}"' for each in (other, lesson))
-                pairs.setdefault(frozenset((lesson, other)), f"These may contradict each other: {both}")
-        return list(pairs.values())[:5]

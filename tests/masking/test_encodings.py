@@ -1,0 +1,105 @@
+"""Files in older code pages are read right, or refused with the cause and converted by a repair."""
+
+import json
+
+import pytest
+
+from support.world import PNPM, entry, told
+
+REPAIR = {"kind": "repair"}
+LESSONS, DENY_LIST = ".learnings/LEARNINGS.md", ".learnings/private/deny-list.txt"
+SENTENCES = {
+    "cp1251": "Всегда используй pnpm вместо npm.",
+    "cp1250": "Vždy používej pnpm, protože řeší závislosti.",
+    "cp932": "パッケージは必ずpnpmでインストールする。",
+    "gbk": "总是使用pnpm安装依赖，不要用npm。",
+}
+NAMES = {"cp1251": "Ромашка", "cp1250": "Żółta Łąka", "cp932": "山田商事", "gbk": "蓝鹭科技"}
+
+
+def dialog(world, staged):
+    return world.ask(staged)["tool_input"]["questions"][0]["question"]
+
+
+@pytest.mark.parametrize("encoding", SENTENCES)
+def test_a_repair_shows_a_lesson_file_and_converts_it(world, encoding):
+    text = entry("L001", SENTENCES[encoding]).replace("\n", "\r\n")
+    world.write(LESSONS, text.encode(encoding))
+    staged = world.propose(REPAIR)
+    assert SENTENCES[encoding] in dialog(world, staged)
+    world.answer(staged)
+    assert world.read() == text
+    assert SENTENCES[encoding] in world.loaded()
+
+
+def test_a_western_file_loads_and_converts(world):
+    text = entry("L001", "Café à emporter, mañana.")
+    world.write(LESSONS, text.encode("cp1252"))
+    assert "Café à emporter, mañana." in world.loaded()
+    world.save(REPAIR)
+    assert world.read() == text
+
+
+def test_lines_that_were_added_as_utf8_survive_a_conversion(world):
+    old, added = SENTENCES["cp1251"] + "\n", "- Запускай тесты.\n"
+    world.write("CLAUDE.md", old.encode("cp1251") + added.encode())
+    world.save(REPAIR)
+    assert world.read("CLAUDE.md") == old + added
+
+
+@pytest.mark.parametrize("encoding", NAMES)
+def test_a_name_in_an_older_deny_list_is_never_stored(world, encoding):
+    path = world.write(DENY_LIST, NAMES[encoding].encode(encoding))
+    world.prompt(f"no, I meant the {NAMES[encoding]} account")
+    path.unlink()
+    written = world.everything_written()
+    assert NAMES[encoding] not in written
+    assert json.dumps(NAMES[encoding])[1:-1] not in written
+
+
+def test_a_hook_says_once_how_to_convert_the_deny_list(world):
+    world.write(DENY_LIST, "Ромашка".encode("cp1251"))
+    assert "save it as UTF-8" in told(world.prompt("no, I meant pnpm"))
+    assert told(world.prompt("no, I meant bun")) == ""
+
+
+def test_a_wrong_guess_can_be_overruled_and_the_history_holds_no_name(world):
+    world.write(DENY_LIST, "蓝鹭科技\n".encode("gbk"))
+    assert world.propose(REPAIR)["readings"]["gb18030"] == "蓝鹭科技"
+    world.save(REPAIR, encoding="gb18030")
+    assert world.read(DENY_LIST) == "蓝鹭科技\n"
+    assert json.dumps("蓝鹭")[1:-1] not in world.read(".learnings/history.jsonl")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "no-such-page", "hex"])
+def test_an_encoding_that_cannot_read_the_file_is_refused(world, encoding):
+    world.write("CLAUDE.md", SENTENCES["cp1251"].encode("cp1251"))
+    assert "give another `encoding`" in world.bad_draft(REPAIR, encoding=encoding)
+
+
+def test_a_file_that_changed_since_the_draft_is_not_converted(world):
+    world.write("CLAUDE.md", SENTENCES["cp1251"].encode("cp1251"))
+    staged = world.propose(REPAIR)
+    path = world.write("CLAUDE.md", "Другой текст.".encode("cp1251"))
+    world.answer(staged)
+    assert path.read_bytes() == "Другой текст.".encode("cp1251")
+
+
+@pytest.mark.parametrize("encoding", SENTENCES)
+def test_a_rule_is_not_mixed_into_an_older_file(world, encoding):
+    world.write("CLAUDE.md", SENTENCES[encoding].encode(encoding))
+    draft = {"kind": "promote", "lesson": world.learn(), "target": "CLAUDE.md"}
+    assert "save it as UTF-8" in world.bad_draft(draft, rule=SENTENCES[encoding])
+
+
+def test_a_western_file_refuses_what_it_cannot_hold(world):
+    world.write(LESSONS, entry("L001", "Café first.").encode("cp1252"))
+    assert "save it as UTF-8" in world.bad_draft(PNPM, summary="Use 茶.")
+
+
+@pytest.mark.parametrize("encoding", SENTENCES)
+def test_a_pasted_conversation_is_read_right(world, encoding):
+    said = f"no, I meant {SENTENCES[encoding]}"
+    text = f"User: Add zod.\n\nAssistant: {SENTENCES[encoding]}\n\nUser: {said}\n"
+    report = world.json("scan", world.write("paste.txt", text.encode(encoding)))
+    assert report["candidates"][0]["quote"] == said
