@@ -1,6 +1,7 @@
 """Commands in the client's sandbox, where the home folder can be read and not written."""
 
 import errno
+import json
 
 import pytest
 
@@ -8,6 +9,7 @@ from oncetold.base import files
 from oncetold.base.project import Project
 from oncetold.commands import cli
 from oncetold.stores.signals import SignalLog, new_signal
+from support.world import PNPM as LESSON
 
 PNPM = "no, I meant pnpm"
 
@@ -46,3 +48,14 @@ def test_dismissing_holds_and_moves_home_later(world, sandboxed):
     world.out("signals", "--dismiss", "all")
     assert [path.name for path in (world.project / ".learnings" / "private").iterdir()] == [".gitignore"]
     assert world.json("signals") == []
+
+
+def test_a_digest_can_be_read_cited_and_marked_as_reviewed(world, transcript, sandboxed):
+    world.start()
+    transcript().told("do we need tests for this?")
+    reference = json.loads(sandboxed("scan", "--digest", "--json"))["prompts"][0]["ref"]
+    sandboxed("scan", "--digest", "--reviewed")
+    assert "Nothing is new" in sandboxed("scan", "--digest", "--new")
+    assert world.git("status", "--porcelain").stdout == ""
+    world.save(LESSON, quote=None, refs=[reference])
+    assert "do we need tests for this?" in world.read()

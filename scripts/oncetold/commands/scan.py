@@ -6,24 +6,27 @@ import argparse
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING, cast
 
 from oncetold.base import files
 from oncetold.base.errors import Problem, explain
 from oncetold.base.fastjson import Row
-from oncetold.base.project import find_project
+from oncetold.base.project import Project, find_project
 from oncetold.base.textfile import counted, one_line
+from oncetold.commands import scan_digest
 from oncetold.commands.streams import print_json, print_lines, warn
 from oncetold.parsers.transcripts.fields import stamp_of
 from oncetold.parsers.transcripts.moments import REJECTION, TOOL_ERROR, TURN
 from oncetold.policy.settings import Settings
 from oncetold.scanning import sources
+from oncetold.scanning.follow_ups import FollowUps
 from oncetold.scanning.intake import Intake, take_in
 from oncetold.scanning.memory import feedback_notes
 from oncetold.scanning.survey import Survey, Tracker
 from oncetold.scanning.topics import Topic
+from oncetold.stores.reviews import Reviews
 
 if TYPE_CHECKING:
     from io import FileIO
@@ -38,22 +41,56 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the counts and candidates as JSON")
     parser.add_argument("--since", metavar="DATE|30d", help="leave out what is older than this date or age")
     parser.add_argument("--memory", action="store_true", help="also offer the built-in memory's feedback notes")
+    digest = parser.add_argument_group("a digest, for the agent to read")
+    digest.add_argument("--digest", action="store_true", help="print your follow-up prompts, masked, with references")
+    digest.add_argument("--page", type=int, metavar="N", help="which page of 20,000 characters (default: 1)")
+    digest.add_argument("--new", action="store_true", help="only what is new since the last review")
+    digest.add_argument(
+        "--reviewed", action="store_true", help="instead of printing the prompts, mark them as reviewed"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
+    _check_flags(args)
     project = find_project()
     settings, start = Settings(project), None if args.since is None else _start(args.since)
     paths = sources.named_files(args.files) if args.files else sources.project_transcripts(project, start or 0)
     since = "" if start is None else stamp_of(start)
-    survey = Survey(since, settings.cues)
+    survey, follow_ups = Survey(since, settings.cues), FollowUps()
+    if args.digest:
+        survey.collectors = [follow_ups]
+    elif not args.files:
+        survey.collectors.append(follow_ups)
     for problem in [*settings.problems, *_read(survey, paths, were_named=bool(args.files))]:
         warn(problem)
+    if args.reviewed:
+        return scan_digest.mark_reviewed(project, follow_ups, args.json)
+    if args.digest:
+        return scan_digest.show_page(project, survey, follow_ups, args, settings.signals)
     notes = [note for note in feedback_notes(project) if note.at >= since] if args.memory else []
     intake = take_in(project, [*survey.findings.all(), *notes], settings.signals, alone=bool(args.files))
+    if settings.signals and not args.files:
+        _note_unreviewed(project, follow_ups)
     if args.json:
-        print_json(_as_json(survey, intake, settings.signals))
-    else:
-        print_lines([*_summary(survey, intake, settings.signals), *_offers(intake.topics, settings.signals)])
+        return print_json(_as_json(survey, intake, settings.signals))
+    return print_lines([*_summary(survey, intake, settings.signals), *_offers(intake.topics, settings.signals)])
+
+
+def _check_flags(args: argparse.Namespace) -> None:
+    if not args.digest and (args.new or args.reviewed or args.page is not None):
+        raise Problem("--page, --new and --reviewed belong to the digest; add --digest")
+    if args.digest and args.memory:
+        raise Problem("--memory: a digest holds only the user's prompts; run `oncetold scan --memory` by itself")
+    if args.page is not None and args.page < 1:
+        raise Problem("--page: must be a whole number from 1 up")
+
+
+def _note_unreviewed(project: Project, follow_ups: FollowUps) -> None:
+    """Most repeats are calm and make no signal, so an evening scan also counts what a review would read."""
+    reviews = Reviews(project)
+    unreviewed = {follow_up.id for follow_up in follow_ups.all()} - reviews.covered()
+    with suppress(OSError):  # in a sandbox
+        reviews.note_unreviewed(len(unreviewed))
 
 
 def _start(since: str) -> float:
@@ -122,7 +159,7 @@ def _summary(survey: Survey, intake: Intake, is_on: bool) -> Iterator[str]:
         yield f"Skipped {counted(survey.damaged_lines, 'damaged line')}."
     yield f"{counted(intake.stored, 'new signal')}." if is_on else "Signals are switched off, so nothing was stored."
     if passed_over := survey.findings.labeller.passed_over:
-        yield f"{counted(passed_over, 'prompt')} got only a quick look; with --since, fewer are read more closely."
+        yield f"{counted(passed_over, 'prompt')} took the label of another with the same cue words."
     if survey.findings.left_out:
         yield f"{survey.findings.left_out:,} more were over the limits of one scan."
     if intake.without_room:

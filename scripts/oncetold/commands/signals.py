@@ -8,6 +8,7 @@ from oncetold.base.errors import Problem
 from oncetold.base.project import find_project
 from oncetold.base.textfile import counted
 from oncetold.commands.streams import print_json, print_lines, warn
+from oncetold.stores.references import References
 from oncetold.stores.signals import DISMISSED, Signal, SignalLog
 
 _LISTED = 30
@@ -15,7 +16,12 @@ _LISTED = 30
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="all of them, as JSON")
-    parser.add_argument("--dismiss", nargs="+", metavar="ID", help="close these, or `all`, as not worth a lesson")
+    parser.add_argument(
+        "--dismiss",
+        nargs="+",
+        metavar="ID",
+        help="close these signals or digest references, or `all` signals, as not worth a lesson",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -39,9 +45,19 @@ def _line(signal: Signal) -> str:
 
 
 def _dismiss(log: SignalLog, open_ids: list[str], wanted: list[str]) -> None:
-    ids = open_ids if wanted == ["all"] else wanted
-    if unknown := set(ids).difference(open_ids):
-        raise Problem(f"no open signal is called {min(unknown)!r}; `oncetold signals` lists them")
+    ids = open_ids if wanted == ["all"] else _signal_ids(log, set(open_ids), wanted)
     log.close(ids, DISMISSED)
     log.compact()
     print(f"Dismissed {counted(len(ids), 'signal')}.")
+
+
+def _signal_ids(log: SignalLog, open_ids: set[str], names: list[str]) -> list[str]:
+    shown, ids = References(log.project).signal_rows(), []
+    for name in names:
+        if name in open_ids:
+            ids.append(name)
+        elif name in shown:
+            ids += [row["id"] for row in shown[name]]
+        else:
+            raise Problem(f"no open signal is called {name!r}; `oncetold signals` lists them")
+    return list(dict.fromkeys(ids))

@@ -1,4 +1,4 @@
-"""One pass over transcripts: the counts, and the findings."""
+"""One pass over transcripts: the counts, and each moment once for every collector."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable
+from typing import Protocol
 
 from oncetold.base import clock
 from oncetold.base.ids import digest
@@ -21,11 +22,16 @@ Tracker = Callable[[io.FileIO], io.FileIO]  # wraps a file, to watch how much of
 _BUFFER = 2**18
 
 
+class Collector(Protocol):
+    def consider(self, moment: Moment, at: str) -> None: ...
+
+
 class Survey:
     def __init__(self, since: str, cues: dict[str, list[str]]) -> None:
         self.counts: Counter[str] = Counter()
         self.files = self.damaged_lines = 0
         self.findings = Findings(cues)
+        self.collectors: list[Collector] = [self.findings]
         self._since, self._seen = since, Seen()
 
     def read(self, path: str, track: Tracker | None = None) -> bool:
@@ -49,7 +55,8 @@ class Survey:
         at = stamp_of(moment.time) or file_time
         if at >= self._since:
             self.counts[moment.kind] += 1
-            self.findings.consider(moment, at)
+            for collector in self.collectors:
+                collector.consider(moment, at)
 
     def _note_damage(self) -> None:
         self.damaged_lines += 1

@@ -8,6 +8,7 @@ from oncetold.base.fastjson import Row
 from oncetold.base.ids import random_id
 from oncetold.base.project import Project
 from oncetold.stores.local_log import FROM_THE_PROJECT, LocalLog
+from oncetold.stores.references import References
 
 OPEN_DAYS, CLOSED_DAYS = 30, 400
 MAX_LOG_BYTES = 8 * 2**20
@@ -17,7 +18,7 @@ ACCEPTED, REJECTED, DISMISSED, EXPIRED = "accepted", "rejected", "dismissed", "e
 
 
 class Signal:
-    """`kind` is the detector's label, or denial, error, note or memory. `source` is hook, scan or agent."""
+    """`kind` is the detector's label, or denial, error, note, memory or prompt. `source` is hook, scan or agent."""
 
     def __init__(self, row: Row) -> None:
         self.row = row
@@ -35,6 +36,10 @@ class Signal:
     @property
     def is_users(self) -> bool:
         return self.kind not in ("error", "note", "memory")
+
+    @property
+    def is_ruled_out(self) -> bool:
+        return self.outcome in (REJECTED, DISMISSED)
 
 
 def new_signal(kind: str, quote: str, session: str, **more: str) -> Signal:
@@ -59,8 +64,12 @@ class SignalLog:
         self._log.append([signal.row for signal in signals])
 
     def close(self, ids: list[str], outcome: str) -> None:
-        if ids:
-            self._log.append([{"close": signal_id, "outcome": outcome} for signal_id in ids])
+        """A prompt that a digest showed enters the log here, closed: it never waited as a signal."""
+        if not ids:
+            return
+        wanted = set(ids)
+        cited = [row for rows in References(self.project).signal_rows().values() for row in rows if row["id"] in wanted]
+        self._log.append([*cited, *[{"close": signal_id, "outcome": outcome} for signal_id in ids]])
 
     def all(self) -> list[Signal]:
         """Oldest first, the closed ones too: they keep a scan from bringing back what was decided."""
@@ -77,6 +86,7 @@ class SignalLog:
     def compact(self) -> None:
         """Drops the words of what has expired, and sets damaged lines aside."""
         self._log.rewrite(self._kept_rows)
+        References(self.project).compact()
 
     def _kept_rows(self) -> list[Row]:
         signals, oldest = self.all(), clock.stamp(CLOSED_DAYS)

@@ -1,0 +1,191 @@
+"""The digest, and drafts that cite it."""
+
+import re
+
+import pytest
+
+from oncetold.scanning.pages import PAGE_LENGTH
+from oncetold.stores.reviews import WORTH_A_REVIEW
+from support.world import told
+
+ASKED = ("do we need tests for this?", "please cover that with a test too")
+LESSON = {
+    "kind": "lesson",
+    "summary": "Add tests with every change.",
+    "action": "Write them first.",
+    "pattern_key": "testing.changes.coverage",
+}
+EDIT = {"kind": "edit", "confidence": "high", "target": "playbook.md", "before": "Ship it.", "after": "Test it."}
+
+
+def shown(world, *args):
+    return {prompt["text"]: prompt["ref"] for prompt in world.json("scan", "--digest", *args)["prompts"]}
+
+
+def dialog(world, proposal):
+    return world.ask(proposal)["tool_input"]["questions"][0]["question"]
+
+
+def distinct(count):
+    return [
+        f"rework the {'bcdfg'[n % 5]}{n}x panel so that it wraps its labels on a narrow screen" for n in range(count)
+    ]
+
+
+@pytest.fixture
+def refs(world, transcript):
+    """One preference, three times in two sessions."""
+    transcript().told(*ASKED)
+    later = transcript()
+    later.at = "2026-03-09T09:00:00.000Z"
+    later.told("Do we need tests for this")
+    found = shown(world)
+    return [found[ASKED[1]], found["Do we need tests for this"]]
+
+
+def test_only_the_persons_follow_ups_are_shown(world, transcript):
+    lines = transcript().user("Build the shop.").told("yes, go ahead", "/compact", "<task-notification>done", ASKED[0])
+    lines.failed("make", "no rule").denied("npm i", "use pnpm").user("a brief", isSidechain=True)
+    assert set(shown(world)) == {ASKED[0], "use pnpm"}
+
+
+def test_the_same_words_are_one_line_with_a_count(world, refs):
+    assert f'{refs[1]} (2x in 2 sessions) "Do we need tests for this"' in world.out("scan", "--digest")
+
+
+def test_a_line_names_its_session_skill_and_file(world, transcript):
+    brief = world.write("briefs/weekly.md", "text")
+    lines = transcript("0123abcd-0000-0000-0000-000000000000").tool("Skill", {"skill": "weekly"})
+    lines.tool("Write", {"file_path": str(brief)}).user("too formal")
+    page = world.out("scan", "--digest")
+    assert re.search(r'# 2026-03-02 0123abcd /weekly\n\w{5} "too formal" \[briefs/weekly.md\]', page)
+
+
+def test_a_typed_command_is_the_skill_in_use_unless_the_client_answered_it(world, transcript):
+    lines = transcript().user("<command-name>/brief</command-name>").reply()
+    lines.user("<command-name>/model</command-name>").user("<local-command-stdout>Set").told("too formal")
+    assert " /brief\n" in world.out("scan", "--digest")
+
+
+def test_secrets_are_neither_printed_nor_stored(world, transcript):
+    secret = "Zq8" + "vT4mK9pL2xW7nB5r"
+    lines = transcript().told(f"the password is {secret}", f"{'tidy the page and ' * 20} token={secret}")
+    assert secret not in world.out("scan", "--digest")
+    lines.path.unlink()
+    assert secret not in world.everything_written()
+
+
+def test_a_long_prompt_keeps_its_last_words(world, transcript):
+    transcript().told(f"Move the chart {'and the legend ' * 30}down. And do it on a branch.")
+    assert next(iter(shown(world))).endswith("And do it on a branch.")
+
+
+def test_pages_are_bounded_and_hold_every_prompt_once(world, transcript):
+    prompts = distinct(400)
+    transcript().told(*prompts, ASKED[0])
+    first, second = world.out("scan", "--digest"), world.out("scan", "--digest", "--page", 2)
+    assert len(first) <= PAGE_LENGTH
+    assert ASKED[0] in first
+    assert "--page 2" in first
+    assert sorted(re.findall(r'"(rework .*)"', first + second)) == sorted(prompts)
+    assert "has 2 pages" in world.refused("scan", "--digest", "--page", 3)
+
+
+@pytest.mark.parametrize("flags", [["--new"], ["--digest", "--page", "0"], ["--digest", "--memory"]])
+def test_flags_that_do_not_go_together_are_refused(world, flags):
+    assert flags[-1].replace("0", "--page") in world.refused("scan", *flags)
+
+
+def test_no_transcripts_is_said(world):
+    assert world.out("scan", "--digest") == "Found no transcripts to read.\n"
+
+
+def test_a_pasted_conversation_can_be_cited(world):
+    pasted = world.write("chat.txt", f"Claude: Done.\nUser: {ASKED[0]}\n")
+    assert ASKED[0] in dialog(world, world.propose(LESSON, refs=list(shown(world, pasted).values())))
+
+
+def test_new_starts_after_the_last_review(world, transcript, refs):
+    assert len(shown(world, "--new")) == 2
+    world.out("scan", "--digest", "--reviewed")
+    assert "Nothing is new" in world.out("scan", "--digest", "--new")
+    transcript().told("keep it shorter")
+    assert list(shown(world, "--new")) == ["keep it shorter"]
+    assert len(shown(world)) == 3
+
+
+def test_a_lesson_takes_its_quote_count_and_first_day_from_the_prompts(world, refs):
+    world.save(LESSON, refs=refs)
+    assert f'"{ASKED[1]}"' in world.read()
+    assert "Recurrence-Count: 3\n- First-Seen: 2026-03-02" in world.read()
+    assert shown(world) == {}
+
+
+def test_a_quote_that_nobody_said_is_not_used(world, refs):
+    assert "always test" not in dialog(world, world.propose(LESSON, refs=refs, quote="always test"))
+
+
+def test_an_unknown_reference_is_refused(world, refs):
+    assert "'zzzzz' is not in a recent digest" in world.bad_draft(LESSON, refs=["zzzzz"])
+
+
+def test_a_prompt_that_a_hook_caught_counts_once_and_its_signal_is_settled(world, transcript):
+    world.prompt("no, I meant pnpm")
+    transcript(world.session).told("no, I meant pnpm")
+    world.save(LESSON, refs=list(shown(world).values()), signals=[world.json("signals")[0]["id"]])
+    assert "Recurrence-Count: 1" in world.read()
+    assert world.json("signals") == []
+
+
+def test_a_digest_leaves_no_signals_waiting(world, refs):
+    assert world.json("signals") == []
+
+
+def test_what_was_dismissed_stays_out_when_it_is_said_again(world, transcript, refs):
+    world.out("signals", "--dismiss", refs[0])
+    transcript().told(ASKED[1])
+    assert list(shown(world).values()) == [refs[1]]
+    assert "declined or dismissed" in world.bad_draft(LESSON, refs=refs[:1])
+
+
+def test_a_dismissed_signal_of_a_hook_stays_out(world, transcript):
+    world.prompt("no, I meant pnpm")
+    transcript(world.session).told("no, I meant pnpm")
+    world.out("signals", "--dismiss", "all")
+    assert shown(world) == {}
+
+
+def test_what_was_declined_stays_out_when_it_is_reworded(world, transcript, refs):
+    world.answer(world.propose(LESSON, refs=refs), "Skip")
+    transcript().told("cover it with tests", "keep it shorter")
+    assert list(shown(world)) == ["keep it shorter"]
+
+
+def test_with_signals_off_nothing_is_stored(world, transcript):
+    world.write(".learnings/config.json", '{"signals": false}')
+    lines = transcript().told(ASKED[0])
+    assert ASKED[0] in world.out("scan", "--digest")
+    lines.path.unlink()
+    assert ASKED[0] not in world.everything_written()
+
+
+@pytest.mark.parametrize("draft", [LESSON, EDIT], ids=["lesson", "edit"])
+def test_wired_the_dialog_says_how_often(world, refs, draft):
+    world.write("playbook.md", "Ship it.\n")
+    question = dialog(world, world.propose(draft, refs=refs))
+    assert "You asked for this 3 times in 2 sessions, from 2026-03-02 to 2026-03-09." in question
+
+
+def test_wired_a_known_lesson_counts_each_cited_prompt_once(world, refs):
+    world.save(LESSON, quote="test everything")
+    world.save(LESSON, refs=refs)
+    assert "Recurrence-Count: 4" in world.read()
+    assert "counted" in world.bad_draft(LESSON, refs=refs[::-1])
+
+
+def test_wired_an_evening_scan_of_calm_prompts_leads_to_a_review_once(world, transcript):
+    transcript().told(*distinct(WORTH_A_REVIEW))
+    world.out("scan")
+    assert f"{WORTH_A_REVIEW} of your prompts are new" in told(world.later().start())
+    world.out("scan")
+    assert "prompts are new" not in told(world.later().start())
