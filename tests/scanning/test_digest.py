@@ -170,20 +170,20 @@ def test_with_signals_off_nothing_is_stored(world, transcript):
 
 
 @pytest.mark.parametrize("draft", [LESSON, EDIT], ids=["lesson", "edit"])
-def test_wired_the_dialog_says_how_often(world, refs, draft):
+def test_the_dialog_says_how_often(world, refs, draft):
     world.write("playbook.md", "Ship it.\n")
     question = dialog(world, world.propose(draft, refs=refs))
     assert "You asked for this 3 times in 2 sessions, from 2026-03-02 to 2026-03-09." in question
 
 
-def test_wired_a_known_lesson_counts_each_cited_prompt_once(world, refs):
+def test_a_known_lesson_counts_each_cited_prompt_once(world, refs):
     world.save(LESSON, quote="test everything")
     world.save(LESSON, refs=refs)
     assert "Recurrence-Count: 4" in world.read()
     assert "counted" in world.bad_draft(LESSON, refs=refs[::-1])
 
 
-def test_wired_an_evening_scan_of_calm_prompts_leads_to_a_review_once(world, transcript):
+def test_an_evening_scan_of_calm_prompts_leads_to_a_review_once(world, transcript):
     transcript().told(*distinct(WORTH_A_REVIEW))
     world.out("scan")
     assert f"{WORTH_A_REVIEW} of your prompts are new" in told(world.later().start())

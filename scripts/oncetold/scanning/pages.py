@@ -14,7 +14,7 @@ from oncetold.parsers.transcripts.pasted import SESSION_PREFIX
 from oncetold.scanning.digest import Wording
 
 PAGE_LENGTH = 20_000
-FRAME_LENGTH = 900  # of which this much is for the lines above and below the prompts
+FRAME_LENGTH = 700  # of which this much is for the lines above and below the prompts
 _HEAD, _TAIL = 110, 85  # people often put what they want last
 _MASKED_IN_FULL = 1000
 _NAME_LENGTH = 60
@@ -25,7 +25,8 @@ _UUID_LENGTH = 36
 class Line:
     wording: Wording
     text: str  # masked, as is the rest
-    heading: str  # its session, less the date
+    session: str
+    skill: str
     in_use: str
 
     def __str__(self) -> str:
@@ -52,43 +53,44 @@ def printed(lines: list[Line]) -> Iterator[str]:
     """In order of time, a session at a time."""
     sessions: defaultdict[str, list[Line]] = defaultdict(list)
     for line in sorted(lines, key=lambda line: line.wording.newest.at):
-        sessions[line.heading].append(line)
-    for heading, members in sessions.items():
-        yield _heading(members[0].wording.newest.at, heading)
+        sessions[line.session].append(line)
+    for members in sessions.values():
+        yield _heading(members)
         yield from map(str, members)
 
 
 class _Page:
     def __init__(self) -> None:
         self.lines: list[Line] = []
-        self._headings: set[str] = set()
+        self._sessions: defaultdict[str, list[Line]] = defaultdict(list)
         self._room = PAGE_LENGTH - FRAME_LENGTH
 
     def add(self, line: Line) -> bool:
-        length = len(str(line)) + 1
-        if line.heading not in self._headings:
-            length += len(_heading(line.wording.newest.at, line.heading)) + 1
+        members = self._sessions[line.session]
+        length = len(f"{_heading([*members, line])}\n{line}\n")
+        if members:
+            length -= len(f"{_heading(members)}\n")
         if length > self._room:
             return False
         self._room -= length
-        self._headings.add(line.heading)
+        members.append(line)
         self.lines.append(line)
         return True
 
 
-def _heading(at: str, heading: str) -> str:
-    return f"# {at[:10]} {heading}"
+def _heading(members: list[Line]) -> str:
+    skills = dict.fromkeys(f"/{line.skill}" for line in members if line.skill)
+    return " ".join(["#", members[0].wording.newest.at[:10], members[0].session, *skills])
 
 
 def _line(wording: Wording, project: Project, names: list[str]) -> Line:
     newest = wording.newest
-    heading = _short_name(newest.session)
-    if newest.skill:
-        heading += f" /{short_quote(readable(newest.skill), names, _NAME_LENGTH)}"
-    document = ""
+    skill = document = ""
+    if ":" not in newest.skill:  # a plugin's skill is not the user's to edit
+        skill = short_quote(readable(newest.skill), names, _NAME_LENGTH)
     if _may_guide_the_work(project, newest.document):
         document = short_quote(readable(project.label(newest.document)), names, _NAME_LENGTH)
-    return Line(wording, _excerpt(newest.text, names), heading, document)
+    return Line(wording, _excerpt(newest.text, names), _short_name(newest.session), skill, document)
 
 
 def _short_name(session: str) -> str:
