@@ -16,8 +16,6 @@ from oncetold.stores import references
 from oncetold.stores.signals import EXPIRED, REJECTED, Signal, new_signal
 
 _REFERENCE_LENGTH = 5
-_LONG_PROMPT = 400  # past this, length says no more about a prompt's worth
-_ECHOES_COUNTED = 2
 
 
 @dataclass
@@ -71,31 +69,12 @@ class _Topics:
 
 
 def ranked(follow_ups: list[FollowUp]) -> list[Wording]:
-    """Short prompts first: they cost least, and hold a bare preference most often.
-
-    A prompt moves up if it was said more than once, or if a pair of its words comes back in another session.
-    """
+    """Short prompts first: they cost least, and most often hold a bare preference. Repeats share the cost."""
     by_wording: defaultdict[str, Wording] = defaultdict(Wording)
     for follow_up in follow_ups:
         by_wording[follow_up.wording].said.append(follow_up)
     _give_references(by_wording)
-    pairs = {wording.reference: _pairs_in(wording.newest.text) for wording in by_wording.values()}
-    sessions_with: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for wording in by_wording.values():
-        for pair in pairs[wording.reference]:
-            sessions_with[pair].add(wording.newest.session)
-
-    def cost(wording: Wording) -> float:
-        echoes = sum(len(sessions_with[pair]) > 1 for pair in pairs[wording.reference])
-        worth = len(wording.said) * (1 + min(echoes, _ECHOES_COUNTED))
-        return min(len(wording.newest.text), _LONG_PROMPT) / worth
-
-    return sorted(by_wording.values(), key=cost)
-
-
-def _pairs_in(text: str) -> set[tuple[str, str]]:
-    found = terms(text[:_LONG_PROMPT])
-    return set(zip(found, found[1:]))
+    return sorted(by_wording.values(), key=lambda wording: len(wording.newest.text) / len(wording.said))
 
 
 def _give_references(by_wording: dict[str, Wording]) -> None:
