@@ -1,4 +1,7 @@
-"""Tells a transcript from pasted text by what it holds, and reads either."""
+"""Tells a transcript from pasted text by what it holds, and reads either.
+
+All that scans and digests know of a conversation is its moments. Another client needs a reader that yields them.
+"""
 
 from __future__ import annotations
 
