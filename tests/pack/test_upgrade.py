@@ -69,7 +69,8 @@ def test_the_guard_holds_in_a_session_that_began_before_the_upgrade(upgraded):
     assert "pnpm add" in reason(reply)
 
 
-def test_a_call_that_the_release_stopped_is_put_to_the_user_when_tried_again(upgraded):
+def test_a_call_that_the_release_stopped_can_still_be_put_to_the_user(upgraded):
+    upgraded.tool("Bash", command="npm install zod")
     assert decision(upgraded.tool("Bash", command="npm install zod")) == "ask"
 
 

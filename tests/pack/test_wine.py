@@ -76,7 +76,7 @@ def test_the_main_job_and_what_surrounds_it(windows):
     assert "self-improvement" in context(windows.prompt(PNPM["quote"]))
 
     proposal = windows.propose(PNPM, summary="Écrire pnpm, 茶.")
-    assert "captured by a hook" in str(proposal["ask"])
+    assert "captured by a hook" in str(windows.ask(proposal)["tool_input"])
     assert "Saved" in told(windows.answer(proposal))
     assert "Écrire pnpm, 茶." in windows.loaded()
     assert "Écrire pnpm, 茶." in windows.out("list")
