@@ -89,7 +89,7 @@ def _what_is_judged(loop: Loop, assertion: str) -> tuple[str, str]:
     """The claim, and the id of the run that made it if this machine saw that run."""
     runs = LocalRuns(loop)
     if judged := runs.judged_by(assertion):
-        return assertion or judged.claim or loop.fact("claim"), judged.id
+        return judged.claim or assertion or loop.fact("claim"), judged.id
     if not assertion and not any(run.claim for run in runs.all()):
         assertion = Claims(loop.project).latest(loop.name)  # noted by 0.1.0
     return assertion or loop.fact("claim"), ""

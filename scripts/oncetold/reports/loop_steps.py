@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import shlex
 
 from oncetold.base.fastjson import Row
 from oncetold.base.textfile import one_line
-from oncetold.stores.loop_runs import LocalRuns
+from oncetold.stores.loop_runs import LocalRun, LocalRuns
 from oncetold.stores.loops import Loop, gist
 from oncetold.stores.verdicts import VerdictLog
 
@@ -14,7 +15,7 @@ _CHOICES = "VERDICT is sound, partly or off. Leave out --correction if they gave
 
 
 def steps_for(loop: Loop, log: VerdictLog) -> list[str]:
-    owners = " or ".join(loop.owner_names)
+    owners = ", also called ".join(loop.owner_names)
     surface = loop.fact("surface")
     if surface == "slack":
         thumbs = 'End the post with it, and then the line "👍 or 👎, and a word on why if you like".'
@@ -67,24 +68,24 @@ def _record_a_reaction(loop: Loop) -> str:
 
 
 def _read_the_thread(loop: Loop, log: VerdictLog) -> str:
-    command = f"oncetold verdict {loop.name} --assertion 'THE CLAIM IN THAT POST' --source 'slack:NAME'"
+    last = next((run for run in reversed(LocalRuns(loop).all()) if run.claim), None)
+    claim = shlex.quote(last.claim if last else "THE CLAIM IN THAT POST")
+    command = f"oncetold verdict {loop.name} --assertion {claim} --source 'slack:NAME'"
     lines = [
         "Before you write, read the reactions and replies to the last post in Slack, if there is one.",
         "If you cannot reach Slack, ask the user to paste them. Record each person's verdict, once:",
         f"{command} --verdict VERDICT --correction 'THEIR WORDS'",
         _CHOICES,
+        "Follow what that prints. A correction that is saved now applies to this run too.",
     ]
-    return "\n   ".join([*lines, *_last_post(loop, log)])
+    if last:
+        lines.append(f"That claim was posted on {last.at[:10]}; if there is a newer post, give its claim instead.")
+        lines.append(f"Recorded on it so far: {_recorded_on(last, log) or 'nothing'}.")
+    return "\n   ".join(lines)
 
 
-def _last_post(loop: Loop, log: VerdictLog) -> list[str]:
-    """Says what is recorded already, since a reply that is recorded twice would count as said twice."""
-    for run in reversed(LocalRuns(loop).all()):
-        if run.claim:
-            verdicts = [v for v in log.standing if v.timestamp >= run.at and gist(v.assertion) == gist(run.claim)]
-            recorded = [f"{one_line(v.source, 60)} {v.verdict}" for v in verdicts[-10:] if v.run in ("", run.id)]
-            return [
-                f'The last claim noted here, on {run.at[:10]}: "{run.claim}"',
-                f"Recorded on it so far: {', '.join(recorded) or 'nothing'}.",
-            ]
-    return []
+def _recorded_on(run: LocalRun, log: VerdictLog) -> str:
+    """A reply that was recorded twice would count as said twice."""
+    later = [verdict for verdict in log.standing if verdict.timestamp >= run.at and verdict.run in ("", run.id)]
+    verdicts = [verdict for verdict in later if gist(verdict.assertion) == gist(run.claim)]
+    return ", ".join(f"{one_line(verdict.source, 60)} {verdict.verdict}" for verdict in verdicts[-10:])

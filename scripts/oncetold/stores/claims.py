@@ -40,8 +40,7 @@ class Claims:
         return rows + [{"open": "\t".join(parts)} for parts in self._open()]
 
     def _open(self) -> list[list[str]]:
-        items = dict.fromkeys(self._released.items("open"))
-        for row in self._log.rows():
-            items.pop(string(row.get("settled")), None)
-            items[string(row.get("open"))] = None
-        return [parts for item in items if len(parts := item.split("\t")) == 3]
+        rows = self._log.rows()  # in no sure order, since those from a sandbox come last
+        settled = {string(row.get("settled")) for row in rows}
+        noted = dict.fromkeys([*self._released.items("open"), *[string(row.get("open")) for row in rows]])
+        return [item.split("\t") for item in noted if item.count("\t") == 2 and item not in settled]

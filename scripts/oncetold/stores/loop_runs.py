@@ -11,6 +11,7 @@ from oncetold.stores.loops import Loop, gist
 from oncetold.stores.sessions import current_session_id, session_notes
 
 _MAX_BYTES, _ROWS_KEPT = 256 * 1024, 400
+_TOO_SHORT_TO_PLACE = 20
 
 
 class LocalRun:
@@ -22,6 +23,11 @@ class LocalRun:
         self.was_read = bool(row.get("read"))
         self.claim = one_line(string(row.get("claim")), 300)
         self.due = string(row.get("due"))
+
+    def made(self, assertion: str) -> bool:
+        """The claim may be quoted with words around it, as it stood in a post."""
+        claim, quoted = gist(self.claim), gist(assertion)
+        return claim == quoted or (len(claim) >= _TOO_SHORT_TO_PLACE and claim in quoted)
 
 
 class LocalRuns:
@@ -51,10 +57,12 @@ class LocalRuns:
 
     def judged_by(self, assertion: str) -> LocalRun | None:
         """The run that a verdict given now is about: the last that made this claim or, with none, was delivered."""
-        patience = max(7, 2 * self.loop.days)
-        runs = [run for run in self.all() if max(run.at, run.due) > clock.stamp(patience)]
-        if assertion and gist(assertion) != gist(self.loop.fact("claim")):
-            runs = [run for run in runs if gist(run.claim) == gist(assertion)]
+        runs = self.all()
+        is_particular = gist(assertion) not in ("", gist(self.loop.fact("claim")))
+        if is_particular:
+            runs = [run for run in runs if run.made(assertion)]
+        if not (is_particular and self.loop.fact("surface") == "slack"):  # a thread may be read after any gap
+            runs = [run for run in runs if max(run.at, run.due) > clock.stamp(max(7, 2 * self.loop.days))]
         while runs and self._delivered_nothing(runs):
             runs.pop()
         return runs[-1] if runs else None
