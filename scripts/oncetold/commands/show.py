@@ -15,15 +15,12 @@ from oncetold.commands.streams import print_json, print_lines
 from oncetold.gate.proposal import OPEN, POSTPONED
 from oncetold.gate.question import MAX_QUESTIONS, question_for
 from oncetold.gate.queue import Queue
-from oncetold.reports import briefing
 from oncetold.reports.changelog import changelog_lines, logged
+from oncetold.reports.loop_record import loop_lines
 from oncetold.stores.history import History
 from oncetold.stores.lessons import Library
-from oncetold.stores.loops import Loop, loops_of
+from oncetold.stores.loops import loops_of
 from oncetold.stores.sessions import current_session_id
-from oncetold.stores.verdicts import VerdictLog
-
-_VERDICTS = 15
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
         history = History(project)
         print_lines(changelog_lines(logged(project, history, history.find(name)), whole=True))
     elif loop := next((loop for loop in loops_of(project) if loop.name == slug(name)), None):
-        _loop(loop)
+        print_lines(loop_lines(loop))
     else:
         _lesson_or_record(project, name, args.json)
 
@@ -85,19 +82,6 @@ def _lesson(project: Project, name: str, as_json: bool) -> None:
     ]
     facts_line = f"In {project.display(lesson.place)}; count {lesson.count}; flags: {', '.join(flags) or 'none'}"
     return print_lines([lesson.entry.text, "", facts_line, *(["History:", *lines] if lines else [])])
-
-
-def _loop(loop: Loop) -> None:
-    log = VerdictLog(loop)
-    lines = [f"{name}: {loop.fact(name)}" for name in ("process", "claim", "cadence", "surface", "owner", "load_in")]
-    lines += [] if loop.is_wired() else ["Unwired: the load step is gone. Propose the loop again to put it back."]
-    lines += ["Approved corrections:", *(loop.corrections_in_force() or ["none"]), "Latest verdicts:"]
-    for verdict in log.standing[-_VERDICTS:]:
-        words = " / ".join(one_line(text, 200) for text in (verdict.assertion, verdict.correction) if text)
-        lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({verdict.source}): {words}")
-    lines += [briefing.conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS:]]
-    lines += log.damage
-    print_lines([*lines, *map(briefing.flag_line, briefing.flagged_corrections(log, Library(loop.project)))])
 
 
 def _sheet(project: Project, title: str) -> None:

@@ -72,10 +72,9 @@ def _agent_files(draft: Draft, store: runs.RunStore, scope: str, proven: list[Se
     """The files, and a line for each agent that has one already."""
     created, notes = [], []
     for setup in _chosen(draft, proven):
-        folders = [".claude/agents", CONFIG + "agents"]
-        labels = [f"{folder}/{setup.agent}.md" for folder in folders]
-        if existing := [label for label in labels if os.path.lexists(draft.project.path(label))]:
-            notes.append(f"{draft.project.display(existing[0])} exists already, and is left alone.")
+        label = f"{CONFIG if scope == 'personal' else '.claude/'}agents/{setup.agent}.md"
+        if os.path.lexists(draft.project.path(label)):
+            notes.append(f"{draft.project.display(label)} exists already, and is left alone.")
             continue
         note = store.agents.get(setup.agent) or runs.Note("", "", {})
         model = _MODEL.search(setup.model)
@@ -88,7 +87,7 @@ def _agent_files(draft: Draft, store: runs.RunStore, scope: str, proven: list[Se
             did_well=_without_links(remarks(note, "when it did well")),
             struggled=_without_links(remarks(note, "when it struggled")),
         )
-        created.append(Create(labels[scope == "personal"], draft.masked(text)))
+        created.append(Create(label, draft.masked(text)))
     return created, notes
 
 

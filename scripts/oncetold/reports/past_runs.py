@@ -21,7 +21,8 @@ _GROUPS = {
 
 def runs_for(store: RunStore, text: str) -> list[str]:
     matching = _matching(store, text)
-    runs = [run_of(record) for record in matching]
+    every_run = {record.name: run_of(record) for record in store.records}
+    runs = [every_run[record.name] for record in matching]
     lines = [
         f"The skill {skill} was made from these runs: use it, rather than planning afresh."
         for skill in store.skills_made_from(matching)
@@ -29,12 +30,12 @@ def runs_for(store: RunStore, text: str) -> list[str]:
     groups = by_outcome(runs)
     for outcome, heading in _GROUPS.items():
         lines += _listed(heading, [_run_lines(run) for run in groups[outcome]])
-    lines += _agents(store, runs, with_unrecorded=not text)
+    lines += _agents(store, runs, setups_in(list(every_run.values())), with_unrecorded=not text)
     if any(run.outcome for run in runs):
         lines.append("`oncetold show NAME` opens a record or an agent's note.")
     else:
         lines += ["No judged run of this kind yet.", *_task_types(store)]
-    unjudged = [_headline(run_of(record)) for record in store.records if not record.outcome]
+    unjudged = [_headline(run) for run in every_run.values() if not run.outcome]
     lines += _listed("Waiting for an outcome:", unjudged)
     return lines + _listed("Skipped:", [f"- {name}.md: {why}" for name, why in store.broken.items()])
 
@@ -86,9 +87,8 @@ def _labelled(facts: dict[str, str]) -> str:
     return "; ".join(f"{label}: {value}" for label, value in facts.items() if value)
 
 
-def _agents(store: RunStore, runs: list[Run], with_unrecorded: bool) -> list[str]:
+def _agents(store: RunStore, runs: list[Run], everywhere: list[Setup], with_unrecorded: bool) -> list[str]:
     """An agent is proven by runs of this kind. Its scores are over all runs."""
-    everywhere = setups_in([run_of(record) for record in store.records])
     best = {setup.agent: setup for setup in proven_in(runs)}
     unproven = {setup.agent: setup for setup in reversed(setups_in(runs)) if setup.agent not in best}
     proven = [_agent_lines(store, setup, everywhere) for setup in best.values()]
