@@ -1,16 +1,17 @@
-"""Places in a command, a call or a login where a password stands with no label before it."""
+"""Places in a command, a call or a login where even a word that does not look random is the password."""
 
 from __future__ import annotations
 
-from oncetold.masking.credentials import VALUE, is_argument, is_labelled_secret, is_value
+from oncetold.masking.credentials import is_argument, is_labelled_secret, is_value
 from oncetold.masking.marks import CREDENTIAL
-from oncetold.masking.rules import Found, Pattern
-from oncetold.masking.shapes import is_reference
+from oncetold.masking.rules import Found, Rule
 from oncetold.masking.vocabulary import COMMON
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
+
+    from oncetold.masking.rules import Span
 
 LOGINS = "log in|login|logged in|sign in|creds|credentials|admin|root"
 LOGIN_LEADS = (
@@ -18,43 +19,93 @@ LOGIN_LEADS = (
     "creds are |creds: |credentials are |credentials: "
 )
 SHORT_FLAG_TOOLS = "login|redis-cli|mongo|sqlcmd|ldap|zip|smbclient|ipmitool|mosquitto|keytool"
-WORD = r"""["']?([^\s"']{4,200})"""
+WORD = r"""["']?([^\s"']{4,200})"""  # a released name
+_REACH = 200
+_BEFORE_THEIR_CUE = ("echo", "type", "enter")
 
-# The cues, what else the text must hold, and the pattern.
+# What the line must hold, what leads up to the value, and any separators still to pass on the way to it.
 PLACES = (
-    (SHORT_FLAG_TOOLS, " -", r"<cue>[^\n]{0,200}? -(?:[apw]|storepass) ?(?!\d{1,5}\b)" + WORD),
-    ("sudo -s|chpasswd|stdin", "echo ", r"""echo (?:-n )?""" + WORD + r"""["']? ?\|[^\n]{0,100}?<cue>"""),
-    ("htpasswd -", "b", r"<cue>\w{1,5} \S{1,100} \S{1,60} " + WORD),
-    ("securestring |community ", "-", r"(?:-securestring|snmp\S{0,10} community) (?:-string )?" + WORD),
-    ("sqlplus |impdp |expdp |thin:", "/", r"<cue>\w{1,60}/(\S{4,200}(?=@)|[^\s@]{4,200})"),
-    ("login(|auth(|auth=(|credential(|authenticate(", ",", r"""<cue>[^\n,()]{1,80}, ?["']([^\n"']{1,200})"""),
-    ("password", "</", r"""<cue> [^<>\n]{1,200}>([^<\s]{4,200})</"""),
-    ("password 0 |password 7 |secret 0 |secret 5 ", "", "<cue>" + WORD),
-    ("asks for|asked for|prompt", "password", r"\b(?:type|enter|use) " + WORD + r"""["']? (?:when|if|at) """),
-    (LOGINS, " / ", r"<cue>[^\n/]{0,40} / " + WORD),
-    (LOGIN_LEADS, "", r"<cue>[\w.@-]{1,40}[:/](?!/)" + WORD),
-    ("admin:", "", "<cue>" + WORD),
-    (" pass | password ", "", r"\b(?:login|user|username|as) \S{1,60} (?:and |with )?pass(?:word)? " + WORD),
+    (SHORT_FLAG_TOOLS, " -a | -p | -w | -storepass ", ""),
+    ("sudo -s|chpasswd|-stdin", "echo |echo -n ", ""),
+    ("htpasswd -", "htpasswd -", "   "),
+    ("securestring ", "-securestring | -string ", ""),
+    ("snmp", " community ", ""),
+    ("sqlplus |impdp |expdp |thin:", "sqlplus |impdp |expdp |thin:", "/"),
+    ("login(|auth(|auth=(|credential(|authenticate(", "', |\", ", ""),
+    ("password ", '">', ""),
+    ("password |secret ", "password 0 |password 7 |secret 0 |secret 5 ", ""),
+    ("asks for a password|asks for the password|password prompt", "type |enter ", ""),
+    (LOGINS, " / ", ""),
+    (LOGIN_LEADS, LOGIN_LEADS, ":"),
+    (LOGIN_LEADS, LOGIN_LEADS, "/"),
+    ("admin:", "admin:", ""),
+    ("machine ", " password ", ""),
+    ("user |username |login as |log in as ", " pass | and password | with password ", ""),
 )
 
 
+class Place(Rule):
+    def __init__(self, cues: str, leads: str, separators: str, test: Callable[[Found], bool]) -> None:
+        super().__init__(CREDENTIAL, cues, test)
+        self.leads, self.separators = leads.split("|"), separators
+
+    def candidates(self, text: str) -> Iterator[Span]:
+        lowered = text.replace("İ", "i").lower()  # the one letter that grows when lowered
+        spans = []
+        for lead in self.leads:
+            at = lowered.find(lead)
+            while at >= 0:
+                around = Found(lowered, at, at + len(lead))
+                line = around.before + lead
+                if lead.startswith(_BEFORE_THEIR_CUE):
+                    line += around.after
+                if any(cue in line for cue in self.cues):
+                    spans += self._value_from(text, around.end)
+                at = lowered.find(lead, around.end)
+        return iter(sorted(spans))
+
+    def _value_from(self, text: str, start: int) -> list[Span]:
+        line = rest = text[start : start + _REACH].partition("\n")[0]
+        for separator in self.separators:
+            passed, _, rest = rest.partition(separator)
+            if " " in passed or rest.startswith("/"):
+                return []
+        value = _first_value(rest)
+        if self.separators == "/" and "@" in value:  # user/password@database
+            value = value.rpartition("@")[0]
+        first = start + len(line) - len(rest) + rest.find(value)
+        return [(first, first + len(value))] if value else []
+
+
+def _first_value(text: str) -> str:
+    if text[:1] in ('"', "'", "`") and text[0] in text[1:]:
+        return text[1:].partition(text[0])[0]
+    word = text.partition(" ")[0]
+    for stop in ('"', "'", "`", "</", "\r", "\t"):
+        word = word.partition(stop)[0]
+    return word.rstrip(".,;)")
+
+
 def is_uncommon(found: Found) -> bool:
-    return found.value.lower() not in COMMON and not is_reference(found.value) and found.value[0] != "-"
+    word = found.value
+    is_a_port = word.replace(":", "").isdigit() and len(word.partition(":")[0]) <= 5
+    is_a_word = len(word) >= 4 and word[0] != "-" and " " not in word and not is_a_port
+    return is_a_word and word.lower() not in COMMON and is_value(found)
 
 
-def rules_for(test: Callable[[Found], bool]) -> tuple[Pattern, ...]:
-    return (*_CERTAIN, *(_rule(*place, test) for place in PLACES))
+def _is_odd(found: Found) -> bool:
+    return is_uncommon(found) and is_labelled_secret(found)
 
 
-def _rule(cues: str, needed: str, pattern: str, test: Callable[[Found], bool]) -> Pattern:
-    return Pattern(CREDENTIAL, cues, pattern, test, when=lambda text: needed in text)
+def _is_joined_to_its_flag(found: Found) -> bool:
+    return found.before.endswith("-p") and is_value(found)  # -P is the port
 
 
 # Here even a lesson loses a plain word.
 _CERTAIN = (
-    _rule("curl ", "-u", r"""curl [^\n]{0,200}?(?<!\S)(?:-u ?|--user[ =])["']?[^\s:]{1,60}:([^\s"'`]+)""", is_value),
-    _rule("mysql|mariadb", " -p", r"<cue>[^\n]{0,200}? (?-i:-p)(?! )" + VALUE, is_value),
-    _rule("sshpass -p|--password|--passphrase", "", r"<cue>[ =]" + VALUE, is_argument),
+    Place("curl ", " -u| -u | --user | --user=", ":", is_value),
+    Place("mysql |mysqldump |mariadb ", " -p", "", _is_joined_to_its_flag),
+    Place("sshpass|--pass", "sshpass -p |--password |--password=|--passphrase |--passphrase=", "", is_argument),
 )
-RULES = rules_for(is_uncommon)
-CAREFUL_RULES = rules_for(is_labelled_secret)
+RULES = tuple(Place(*place, is_uncommon) for place in PLACES)
+CAREFUL_RULES = (*_CERTAIN, *(Place(*place, _is_odd) for place in PLACES))

@@ -14,9 +14,6 @@ if TYPE_CHECKING:
     from oncetold.masking.rules import Span
 
 NOT_VALUES = ("true", "false", "none", "null", "nil", "undefined", "str", "string", "required", "yes", "no", "prompt")
-QUOTED = r"""\\?"([^"\n]{0,199}[^"\n\\])\\?"|'([^'\n]{1,200})'|`([^`\n]{1,200})`"""
-BARE = r"""((?:[^\s"'`,;&]|[,;&](?![\w-]{1,30}=)(?=[^\s"'`]))*[^\s"'`,;&.)}\]])"""
-VALUE = rf"""(?:{QUOTED}|["'`]?(?=[^\s.)}}\]]){BARE})"""
 KEY_BLOCK = r"private key[ a-z]{0,6}-{4,5}"
 BASE64 = r"[a-z0-9+/=]"
 LAST_LINE = rf"(?:\r?\n *{BASE64}+(?![^\r\n]))?"
@@ -104,6 +101,9 @@ RULES = (
 PASSWORD_WORDS = ("password", "passwd", "passphrase", "passcode", "pwd", "_pass")
 TOKENS = "token|secret|credential|credentials|apikey|api key|api-key|_key|access key|accesskey|accountkey|secret key"
 LABELS = "|".join((*PASSWORD_WORDS, TOKENS))
+QUOTED = r"""\\?"([^"\n]{0,199}[^"\n\\])\\?"|'([^'\n]{1,200})'|`([^`\n]{1,200})`"""
+BARE = r"""((?:[^\s"'`,;&]|[,;&](?![\w-]{1,30}=)(?=[^\s"'`]))*[^\s"'`,;&.)}\]])"""
+VALUE = rf"""(?:{QUOTED}|["'`]?(?=[^\s.)}}\]]){BARE})"""
 ASSIGNS = r"""\\?["'`]?\]?\*{0,2} {0,20}(?:=>|:=|[:=](?!=))(?:\*\*)?[ \t]{0,20}"""
 SAYS = r"(?: (?:for|of|on|to|at|in)(?: \S{1,40}){1,5}?)?(?: (?:is|was|to|should be))(?: now)?:?"
 

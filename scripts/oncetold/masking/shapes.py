@@ -33,6 +33,8 @@ SYMBOLS = "!#$%&*+?@^~"
 
 def pieces(value: str) -> list[str]:
     """The runs of letters and digits."""
+    if value.isalnum():
+        return [value]
     return "".join(char if char.isalnum() else " " for char in value).split()
 
 
@@ -90,6 +92,8 @@ def segments(value: str) -> list[str]:
 
 def is_random(value: str) -> bool:
     """Whether too little of it is made of words. Names in code, however terse, are mostly words."""
+    if value.isalpha() and len(value) < (12 if mixes_case(value[1:]) else 16):  # most words, and quickly
+        return False
     parts = [part for part in segments(value) if not (len(part) >= 4 and is_hex(part))]
     letters = sum(len(part) for part in parts if not part.isdigit())
     if letters < 5 or is_hex(value) or not value.isascii():
@@ -98,8 +102,10 @@ def is_random(value: str) -> bool:
     changes = len(parts) - len(pieces(value))  # of case, or between letters and digits
     if changes >= 3 and (has_digit(value) or letters >= 12):
         is_shredded = changes >= 5 and sum(map(len, parts)) < 2.6 * len(parts)
-        is_shredded = is_shredded or (len(value) >= 16 and value.isalnum() and looks_random(value, usual_share=0.5))
+        is_shredded = is_shredded or (len(value) >= 12 and value.isalnum() and looks_random(value, usual_share=0.5))
         return in_words < (0.7 if is_shredded else 0.5) * letters
+    if value.isalnum() and len(value) >= 12 and has_digit(value.strip("0123456789")):
+        return in_words < 0.7 * letters and looks_random(value)
     is_long = max(map(len, pieces(value))) >= (12 if has_digit(value) else 16)
     return is_long and in_words < 0.5 * letters and looks_random(value, usual_share=0.55)
 
@@ -108,7 +114,8 @@ def _reads_as_a_word(part: str) -> bool:
     word = part.lower()
     if f" {word} " in f" {_ABBREVIATIONS} ":
         return True
-    return len(word) >= 3 and not set(word).isdisjoint("aeiouy") and not looks_random(word, usual_share=0.7)
+    can_be_said = len(word) >= 3 and not set(word[:4]).isdisjoint("aeiouy")
+    return can_be_said and not looks_random(word, usual_share=0.76)
 
 
 def has_random_piece(value: str) -> bool:

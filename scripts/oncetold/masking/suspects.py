@@ -54,7 +54,7 @@ def is_grouped_code(found: Found) -> bool:
 
 
 def has_short_code(text: str) -> bool:
-    return sum(map(text.count, "0123456789")) >= 5
+    return b"00000" in _as_zeros(text).replace(b" ", b"")
 
 
 def has_groups(text: str) -> bool:
@@ -68,7 +68,11 @@ def is_dotted_password(found: Found) -> bool:
 
 
 def has_many_digits(text: str) -> bool:
-    return sum(map(text.count, "0123456789")) >= 12
+    return b"0" * 12 in _as_zeros(text).translate(None, b" -")
+
+
+def _as_zeros(text: str) -> bytes:
+    return text.encode("ascii", "replace").translate(bytes.maketrans(b"123456789", b"0" * 9))
 
 
 RULES = (

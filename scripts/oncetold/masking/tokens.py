@@ -56,7 +56,8 @@ def _is_made_up(found: Found) -> bool:
 def is_password_with_signs(found: Found) -> bool:
     """Summer2024!, Admin@1234, or what a password manager makes."""
     word = found.value
-    if not shapes.mixes_case(word) or not any(map(word.__contains__, "!#$%&*@^")) or shapes.is_reference(word):
+    has_signs = any(map(word.lstrip("#@").__contains__, "!#$%&*@^"))  # not a hashtag or a handle
+    if not (has_signs and shapes.mixes_case(word)) or shapes.is_reference(word):
         return False
     if "://" in found.before.rpartition(" ")[2] or found.before.endswith("\\") or word.startswith("%"):
         return False  # the signs of a link, a pattern or a format
