@@ -189,11 +189,16 @@ def _page_change(known: Loop, new: Facts) -> list[Change]:
 
 
 def _handover(known: Loop, new: Facts) -> list[Change]:
-    """Lines that 0.1.0 wrote do not say who the owner was, so the log notes when that changed."""
-    if "owner" not in new:
+    """Notes in the log what held until now, so that past verdicts go on being read by it."""
+    former: dict[str, object] = {}
+    if "owner" in new:
+        former["former_owner"] = known.owner_names
+    if "claim" in new:
+        former["former_claim"] = known.fact("claim")
+    if not former:
         return []
-    row = {"timestamp": clock.stamp(), "former_owner": known.owner_names}
-    return [Append(known.verdicts_file, json.dumps(row, ensure_ascii=False) + "\n")]
+    line = json.dumps({"timestamp": clock.stamp(), **former}, ensure_ascii=False)
+    return [Append(known.verdicts_file, f"{line}\n")]
 
 
 def _load_step(draft: Draft, name: str, load_in: str) -> list[Change]:

@@ -38,7 +38,7 @@ def runs_of(loop: Loop, log: VerdictLog | None = None) -> list[LoopRun]:
         run = seen.get(call.run)
         if run is None:
             runs.append(run := LoopRun(first.timestamp, ""))
-        run.claim = run.claim or first.assertion
+        run.claim = run.claim or first.assertion or loop.fact("claim")
         run.owners, run.others, run.verdicts = call.owners, call.others, call.verdicts
     runs = _without_second_looks(sorted(runs, key=lambda run: run.at), loop.days)
     _add_corrections(loop, runs)

@@ -1,4 +1,4 @@
-"""A loop's log of verdicts. It only grows: a withdrawal, or a change of owner, is a line of its own."""
+"""A loop's log of verdicts. It only grows: a withdrawal, or a change of owner or claim, is a line of its own."""
 
 from __future__ import annotations
 
@@ -64,6 +64,8 @@ class VerdictLog:
         rows, damaged = jsonl.parse(loop.project.read(loop.verdicts_file))
         self._damaged = len(damaged)
         withdrawn = {str(row.get("withdraws")) for row in rows}
+        claims = [loop.fact("claim"), *(string(row.get("former_claim")) for row in rows)]
+        self._general_claims = {"", *map(gist, claims)}
         owners, standing = _Owners(loop, rows), {}
         for row in rows:
             if row.get("verdict") in (SOUND, PARTLY, OFF) and str(row.get("expires") or "9") >= clock.today():
@@ -76,14 +78,14 @@ class VerdictLog:
     @cached_property
     def calls(self) -> list[Call]:
         """Verdicts that name their run go by that. The rest go by their claim, and by how close in time they are."""
-        general, days = gist(self.loop.fact("claim")), self.loop.days
+        general, days = self._general_claims, self.loop.days
         calls: list[Call] = []
         by_run: dict[str, Call] = {}
         by_claim: dict[str, Call] = {}
         for verdict in self.standing:
             claim = gist(verdict.assertion)
             call = by_run.get(verdict.run)
-            if call is None and claim in by_claim and _continues(by_claim[claim], verdict, claim == general, days):
+            if call is None and claim in by_claim and _continues(by_claim[claim], verdict, claim in general, days):
                 call = by_claim[claim]
             if call is None:
                 call = by_claim[claim] = Call([], verdict.run)
