@@ -31,7 +31,7 @@ try `<S>` instead
 """.splitlines()
 TUNED.append("- name: DB_PASSWORD\n  value: <S>")
 
-# Written after the masker was tuned. Do not tune on these: the benchmark reports them as unseen.
+# Do not tune the masker on these: the benchmark reports them as unseen.
 UNSEEN = """\
 kubectl create secret generic db --from-literal=pw=<S>
 az login --service-principal -u app -p <S> --tenant t

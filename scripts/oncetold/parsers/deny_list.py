@@ -31,9 +31,9 @@ def _names_on(line: str) -> list[str]:
     for comment in (" #", "# ", " //", " <!--"):
         entry = entry.partition(comment)[0]
     listed = entry
-    for remark in (" (", " - ", " – ", " — ", ": "):
+    for remark in (" (", " - ", " – ", " — "):
         listed = listed.partition(remark)[0]
-    for separator in ";|，、":
+    for separator in ":;|，、":
         listed = listed.replace(separator, ",")
     names = [name.strip(_WRAPPING) for name in (entry, *listed.split(","))]
     return [name for name in names if any(map(str.isalnum, name)) and not _is_legal_form(name)]
