@@ -61,7 +61,8 @@ def test_text_arrives_whole_with_the_habits_of_windows_powershell(world):
     habits = "$PSNativeCommandArgumentPassing = 'Legacy'; $OutputEncoding = [Text.Encoding]::ASCII; "
     in_powershell(world, "oncetold note 'it''s \"a b\" & 50%22 in src\\'", habits)
     assert world.json("signals")[0]["quote"] == 'it\'s "a b" & 50%22 in src\\'
-    assert "茶" in str(json.loads(in_powershell(world, piping({**PNPM, "summary": "Order 茶."}), habits)))
+    in_powershell(world, piping({**PNPM, "summary": "Order 茶."}), habits)
+    assert "Order 茶." in world.out("list", "--waiting")
 
 
 @pytest.mark.parametrize(

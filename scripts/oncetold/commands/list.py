@@ -11,7 +11,6 @@ from oncetold.base.project import Project, find_project
 from oncetold.base.textfile import one_line, read_text
 from oncetold.commands.streams import print_json, print_lines, warn
 from oncetold.gate.queue import Queue
-from oncetold.stores.history import History
 from oncetold.stores.lessons import Lesson, Library, lessons_in
 
 
@@ -21,15 +20,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--file", metavar="F", help="read just this lesson file")
     what.add_argument("--flagged", action="store_true", help="only lessons that are due for a next step")
     what.add_argument("--waiting", action="store_true", help="proposals that wait for a decision")
-    what.add_argument("--history", action="store_true", help="accepted changes")
+    what.add_argument("--history", action="store_true", help="accepted changes, as a changelog")
+    what.add_argument("--edits", action="store_true", help="accepted edits that are still in their files")
 
 
 def run(args: argparse.Namespace) -> None:
     project = find_project()
+    if args.history or args.edits:
+        from oncetold.commands.history import print_changes
+
+        print_changes(project, args.edits, args.json)
+        return
     if args.waiting:
         rows, line, nothing = _waiting(project), "{id}  {kind}{note}: {summary}", "No proposals are waiting."
-    elif args.history:
-        rows, line, nothing = _history(project), "{id}  {at}  {kind}{note}: {summary}", "No changes yet."
     else:
         rows = _file(args.file) if args.file else [row for row in _library(project) if row["flags"] or not args.flagged]
         line, nothing = "{name}  {note}  {summary}", "No lessons."
@@ -39,6 +42,10 @@ def run(args: argparse.Namespace) -> None:
         print_lines(
             [line.format(**{**row, "summary": one_line(row["summary"] or "", 200)}) for row in rows] or [nothing]
         )
+    if args.flagged and not args.json:
+        from oncetold.commands.history import print_old_edits
+
+        print_old_edits(project)
 
 
 def _library(project: Project) -> list[Row]:
@@ -83,16 +90,4 @@ def _waiting(project: Project) -> list[Row]:
     return [
         {"id": p.id, "kind": p.kind, "summary": p.summary, "state": p.state, "note": notes.get(p.state, "")}
         for p in proposals
-    ]
-
-
-def _history(project: Project) -> list[Row]:
-    history = History(project)
-    return [
-        {
-            **{name: row[name] for name in ("id", "at", "kind", "summary")},
-            "undone": row["id"] in history.undone,
-            "note": " (undone)" if row["id"] in history.undone else "",
-        }
-        for row in history.rows
     ]

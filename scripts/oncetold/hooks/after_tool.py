@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncetold.conversation.actions import ToolCall
+from oncetold.hooks import hand_edits
 from oncetold.hooks.event import Event
 
 _MAX_FIXES = 2
@@ -56,6 +57,7 @@ def _bare_feedback(event: Event, call: ToolCall, result: str) -> str:
 
 
 def _note_that_it_ran(event: Event) -> None:
+    hand_edits.after_call(event)
     session = event.session
     if not (session.prompted or session.disputed):
         return

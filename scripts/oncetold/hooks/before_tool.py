@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from oncetold.base import files, places
-from oncetold.conversation.actions import Edit, Read, Run
+from oncetold.conversation.actions import Edit, Read, Run, ToolUse
 from oncetold.conversation.exchange import ALLOW, ASK
 from oncetold.hooks.event import Event
 from oncetold.hooks.own_commands import UNPROMPTED, before_own_command
@@ -27,6 +27,14 @@ def on_pre_tool_use(event: Event) -> None:
             _ask_before_writing_a_store(event, _redirect_targets(action))
         elif isinstance(action, Edit):
             _ask_before_writing_a_store(event, [action.path])
+        elif isinstance(action, ToolUse):
+            from oncetold.hooks import planning
+
+            planning.before_call(event)
+    if any(isinstance(action, (Read, Run)) for action in event.moment.call.actions):
+        from oncetold.hooks import hand_edits
+
+        hand_edits.before_call(event)
     return _enforce_guards(event)
 
 

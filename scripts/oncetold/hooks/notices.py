@@ -12,7 +12,7 @@ from oncetold.hooks.event import Event
 from oncetold.install import consent
 from oncetold.policy.settings import Settings
 from oncetold.stores import arrivals, loops, staging
-from oncetold.stores.claims import Claims
+from oncetold.stores.reviews import Reviews
 from oncetold.stores.session_state import SessionState
 from oncetold.stores.sessions import Notes, told_notes
 from oncetold.stores.signals import SignalLog
@@ -86,6 +86,8 @@ def _about_what_waits(event: Event, told: Notes) -> None:
         parts = [counted(len(ids), noun) for ids, noun in ((queued, "signal"), (proposals, "proposal")) if ids]
         _tell_both(event, f"{' and '.join(parts)} waiting from earlier; /oncetold:review goes through them.")
         told.set(waiting=newest)
+    elif notice := Reviews(event.project).take_notice():
+        _tell_both(event, notice)
     if log.damaged:
         event.reply.for_user.append(f"Set aside {counted(len(log.damaged), 'damaged line')} of {log.path}.")
         log.compact()
@@ -106,8 +108,7 @@ def _about_loops(event: Event) -> None:
         _tell_both(
             event, f"Loop {names} is unwired: its load step is gone, so corrections do not load. See `oncetold doctor`."
         )
-    claims = Claims(event.project)
-    for process, claim in claims.due()[:1] if known else ():
-        ask = f'At a pause, ask the user once whether this claim of {process} held up: "{claim}"'
-        event.reply.for_agent.append(f"{ask} Record the answer with `oncetold verdict {process}`.")
-        claims.settle(process, claim)
+    if known:
+        from oncetold.hooks.loops import mention_loops
+
+        mention_loops(event)

@@ -25,7 +25,7 @@ def before_own_command(event: Event, run: Run) -> None:
     call = own_call(run.script, run.is_powershell)
     if call is None:
         return
-    if _needs_no_prompt(call.name, call.arguments) and not run.leaves_sandbox:
+    if _needs_no_prompt(call.name, call.arguments[1:]) and not run.leaves_sandbox:
         event.reply.decide(ALLOW, "It writes nothing that guides the agent.")
     elif call.name == "setup":
         _ask_before_downloading(event)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncetold.base.ids import digest
+from oncetold.hooks import planning
 from oncetold.hooks.event import Event
 from oncetold.noticing.detector import detect, is_wrap_up
 from oncetold.parsers.speech import own_words
@@ -10,6 +11,7 @@ from oncetold.policy.settings import Settings
 from oncetold.recall.index import Card
 
 MAX_RECALLED = 3
+_BARE_VERDICTS = ("sound", "partly", "off", "thumbs up", "thumbs down", "+1", "-1")
 
 
 def scheduled_fingerprint(prompt: str) -> str:
@@ -22,7 +24,11 @@ def on_prompt(event: Event) -> None:
     is_typed = bool(words) and scheduled_fingerprint(prompt) not in session.scheduled.all()
     with session:
         if words:
-            _respond(event, words, _label(event, prompt) if is_typed else "none")
+            label = _label(event, prompt) if is_typed else "none"
+            if is_typed and _is_for_a_loop(event, words, label):
+                label = "none"
+            _respond(event, words, label)
+            planning.on_words(event, words)
         if is_typed:
             session.turn.add_one()
             session.prompted.clear()
@@ -36,6 +42,15 @@ def _label(event: Event, prompt: str) -> str:
     if not settings.signals:
         return "none"
     return detect(prompt, bool(session.fresh), bool(session.prompted), settings.cues)
+
+
+def _is_for_a_loop(event: Event, words: str, label: str) -> bool:
+    opening = words[:40].lower().partition(",")[0].strip(" .!")
+    if label == "none" and opening not in _BARE_VERDICTS and "👎" not in words and "👍" not in words:
+        return False
+    from oncetold.hooks.loops import points_to_a_loop
+
+    return points_to_a_loop(event, words)
 
 
 def _respond(event: Event, words: str, label: str) -> None:

@@ -15,7 +15,7 @@ from oncetold.gate.changes.text import Append, Create
 from oncetold.gate.proposal import Evidence, Proposal
 from oncetold.kinds import steps
 from oncetold.kinds.draft import Draft
-from oncetold.kinds.evidence import evidence_of, said_again
+from oncetold.kinds.evidence import evidence_of, said_again, times_to_count
 from oncetold.masking import mask, mask_credentials
 from oncetold.parsers.entries import identity_of
 from oncetold.parsers.words import same_topic, terms
@@ -150,7 +150,7 @@ def _recurrence(draft: Draft, known: Lesson, evidence: Evidence) -> Proposal:
     if evidence.occurrence in [row.get("occurrence") for row in draft.library.history.standing(known.entry.identity)]:
         raise Problem(f"quote: this occurrence is counted in {known.name} already; there is nothing to propose")
     wakes = not known.live and known.entry.status not in ("promoted", "implemented", "wont_fix")
-    count = Count(known.label, pointer_to(known.entry), 1, clock.today())
+    count = Count(known.label, pointer_to(known.entry), times_to_count(draft), clock.today())
     hint = "This key is known, so only its count goes up. If the user reversed it, propose again with `supersedes`."
     return Proposal(
         kind="recur",

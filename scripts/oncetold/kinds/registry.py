@@ -10,7 +10,7 @@ from oncetold.gate.proposal import Proposal
 from oncetold.gate.queue import Queue
 from oncetold.kinds import correction, edit, guard, lesson, loop, promote, repair, revise, run, undo
 from oncetold.kinds.draft import Draft
-from oncetold.kinds.evidence import evidence_of
+from oncetold.kinds.evidence import evidence_of, how_often
 
 KINDS: dict[str, Callable[[Draft], Proposal]] = {
     "lesson": lesson.lesson,
@@ -36,7 +36,9 @@ def stage_draft(project: Project, fields: Row, replacing: str = "") -> Proposal:
     proposal = KINDS[draft.choice("kind", list(KINDS))](draft)
     if draft.has("quote") and not proposal.evidence.quote:  # any kind may cite the words that prompted it
         proposal.evidence = evidence_of(draft)[0]
+    proposal.notes[:0] = how_often(draft)
     draft.refuse_unread_fields()
+    proposal.notes = [*draft.masking_notes(), *proposal.notes]
     proposal.draft = draft.cleaned
     Queue(project).stage(proposal, replacing)
     return proposal

@@ -115,5 +115,5 @@ def _news(library: Library, book: Rulebook) -> Row:
         "flags": {flag: {"count": len(names), "first": names[0]} for flag, names in flagged.items()},
         "pending": sum((lesson.entry.status or "").startswith("pending") for lesson in library.lessons),
         "needs_repair": bool(library.conflicted or book.astray()) or any(times > 1 for times in ids.values()),
-        "problems": library.problems[:3],
+        "problems": [*library.problems, *library.cautions][:3],
     }

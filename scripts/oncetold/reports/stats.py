@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from datetime import date, timedelta
 
 from oncetold.base import clock
 from oncetold.base.fastjson import Row
 from oncetold.base.project import Project
-from oncetold.parsers.dates import iso_date
+from oncetold.parsers.dates import monday_of
 from oncetold.policy import ladder
+from oncetold.reports.loop_record import stats_row
 from oncetold.stores import counters
 from oncetold.stores.lessons import Lesson, Library
-from oncetold.stores.loops import Loop, loops_of
+from oncetold.stores.loops import loops_of
 from oncetold.stores.signals import DISMISSED, REJECTED, SignalLog
-from oncetold.stores.verdicts import SOUND, VerdictLog
 
 WEEKS = 8
 REPEATS_FOR_A_GUARD, OVERRIDES_FOR_RETIREMENT, SILENT_DAYS = 2, 3, 90
@@ -41,7 +40,7 @@ def gather(project: Project, month: str = "") -> Row:
         "totals": {name: sum(count[name] for count in counts.values()) for name in (*_COLUMNS.values(), "repeats")},
         "context": {"characters": sum(event["times"] for event in events if event["event"] == counters.CONTEXT)},
         "repeats_by_week": _by_week(list(repeats.values())),
-        "loops": [_loop_row(loop, month) for loop in loops_of(project)],
+        "loops": [stats_row(loop, month) for loop in loops_of(project)],
         "changes": [
             {name: row[name] for name in ("id", "at", "kind", "summary")}
             for row in library.history.rows
@@ -80,32 +79,7 @@ def _row(library: Library, lesson: Lesson, count: Counter[str], watched_since: s
     return {"id": lesson.name, "summary": lesson.summary, **numbers, "flags": flags}
 
 
-def _loop_row(loop: Loop, month: str) -> Row:
-    log = VerdictLog(loop)
-    verdicts = [verdict for verdict in log.owners if verdict.timestamp.startswith(month)]
-    sound = [verdict for verdict in verdicts if verdict.verdict == SOUND]
-    weeks, sound_weeks = (Counter(_monday(v.timestamp) for v in group) for group in (verdicts, sound))
-    return {
-        "process": loop.name,
-        "verdicts": len(verdicts),
-        "sound": len(sound),
-        "share": round(len(sound) / len(verdicts), 2) if verdicts else None,
-        "by_week": [
-            {"week": week, "verdicts": weeks[week], "sound": sound_weeks[week]} for week in sorted(weeks) if week
-        ],
-        "others": len(log.standing) - len(log.owners),
-        "conflicts": len(log.conflicts()),
-    }
-
-
 def _by_week(days: list[str]) -> list[Row]:
-    counts = Counter(map(_monday, days))
-    weeks = [_monday(clock.today(7 * back)) for back in reversed(range(WEEKS))]
+    counts = Counter(map(monday_of, days))
+    weeks = [monday_of(clock.today(7 * back)) for back in reversed(range(WEEKS))]
     return [{"week": week, "repeats": counts[week]} for week in weeks]
-
-
-def _monday(stamp: str) -> str:
-    if not iso_date(stamp):
-        return ""
-    day = date.fromisoformat(iso_date(stamp))
-    return (day - timedelta(days=day.weekday())).isoformat()

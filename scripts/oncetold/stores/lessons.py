@@ -8,7 +8,7 @@ from functools import cached_property
 from oncetold.base.errors import Outside, Problem, explain
 from oncetold.base.ids import digest
 from oncetold.base.project import MAIN, PERSONAL, Project
-from oncetold.base.textfile import one_line
+from oncetold.base.textfile import HOW_TO_CONVERT, TextFile, is_garbled, one_line
 from oncetold.parsers import conflicts
 from oncetold.parsers.entries import Entry, parse_entries
 from oncetold.policy import guards, ladder
@@ -76,12 +76,16 @@ class Library:
         """Refuses if a file cannot be read, unless `partial` says that the rest will do."""
         self.project = project
         self.problems: list[str] = []
+        self.cautions: list[str] = []  # unlike problems, these cost no lesson
         self.conflicted: list[str] = []
         self.lessons: list[Lesson] = []
         self._weight = 0.0
         for label in homes.lesson_files(project):
             try:
-                self._add(label, project.read_text(label))
+                file = TextFile(project.read(label) or b"")
+                self._add(label, file.text)
+                if not file.is_unicode:
+                    self._leave_out_garbled(label)
             except (Problem, OSError) as error:
                 if not (partial or isinstance(error, Outside)):
                     raise
@@ -107,6 +111,21 @@ class Library:
             self.conflicted.append(label)
         found = lessons_in(text, label)
         self.lessons = self._with_main_checkouts(found) if label.startswith(MAIN) and found else self.lessons + found
+
+    def _leave_out_garbled(self, label: str) -> None:
+        """Keeps the file's other lessons, for those who catch the refusal."""
+        lost = {
+            lesson
+            for lesson in self.lessons
+            if lesson.label == label
+            and not (lesson.summary + lesson.entry.action).isascii()
+            and is_garbled(lesson.entry.text)
+        }
+        name = self.project.display(label)
+        if lost:
+            self.lessons = [lesson for lesson in self.lessons if lesson not in lost]
+            raise Problem(f"{name} is not in UTF-8, so {len(lost)} of its lessons cannot be read; {HOW_TO_CONVERT}")
+        self.cautions.append(f"{name} is not in UTF-8 and is read as Windows-1252; {HOW_TO_CONVERT}")
 
     def _with_main_checkouts(self, found: list[Lesson]) -> list[Lesson]:
         """A worktree's own copy of a lesson wins, unless the main checkout alone has changed it, or has retired it."""

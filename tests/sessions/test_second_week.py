@@ -1,0 +1,51 @@
+"""Hand edits and past runs reach the agent in a later session of the real client."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from support.api import ask_as_printed, bash, call, last_tool_output, say
+from support.client import allow
+from support.printed import skill_commands
+
+
+def as_the_hook_says(request):
+    return bash(re.search(r"`(oncetold edits [^`]+)`", json.dumps(request["messages"]))[1])
+
+
+def test_a_hand_edit_is_mentioned_and_its_diff_needs_no_prompt(host, world):
+    note, log = (str(world.project / name) for name in ("my note.md", "log.md"))
+    with host.session() as session:
+        writes = [call("Write", file_path=path, content="We will leverage it.\n") for path in (note, log)]
+        session.send("write both", *writes, bash("echo More. >> log.md"), decide=allow)
+    world.write("my note.md", "We will use it.\n")
+    with host.session() as session:
+        session.send("go on", call("Read", file_path=log), call("Read", file_path=note), as_the_hook_says)
+    assert session.prompts == []
+    assert "-We will leverage it.\n+We will use it." in last_tool_output(host.api.turns[-1])
+    assert not host.api.model_saw("edited log.md")
+
+
+def test_starting_an_agent_brings_up_past_runs(host, world):
+    world.write("../.claude/loops/loop-record-a.md", "---\nloop_outcome: worked\n---\n")
+    launch = call("Agent", description="d", prompt="p", subagent_type="general-purpose", run_in_background=False)
+    with host.session() as session:
+        session.send("audit the code", launch)
+    assert host.api.model_saw("has saved 1 multi-agent run")
+
+
+@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+def test_a_runs_dialog_fits_a_small_terminal(host):
+    save = next(command for command in skill_commands("loops-save") if '"kind": "run"' in command)
+    host.api.script[:] = [bash(save), ask_as_printed, say("All set.")]
+    with host.tui() as tui:
+        tui.tmux("resize-window", "-x", "100", "-y", "32")
+        tui.screen("No lessons yet")
+        tui.keys("save this run", "Enter")
+        tui.screen("Write exactly this")
+        screen = tui.tmux("capture-pane", "-p")
+    wanted = ["Record this run as worked?", "security-reviewer (opus)", "Reusable: One concern", "Write exactly this"]
+    assert [words for words in wanted if words not in screen] == []
+    assert "more lines" not in screen
