@@ -5,6 +5,8 @@ import re
 import pytest
 
 from oncetold.scanning.pages import PAGE_LENGTH
+from oncetold.stores.reviews import WORTH_A_REVIEW
+from support.world import told
 
 ASKED = ("do we need tests for this?", "please cover that with a test too")
 LESSON = {
@@ -165,3 +167,25 @@ def test_with_signals_off_nothing_is_stored(world, transcript):
     assert ASKED[0] in world.out("scan", "--digest")
     lines.path.unlink()
     assert ASKED[0] not in world.everything_written()
+
+
+@pytest.mark.parametrize("draft", [LESSON, EDIT], ids=["lesson", "edit"])
+def test_the_dialog_says_how_often(world, refs, draft):
+    world.write("playbook.md", "Ship it.\n")
+    question = dialog(world, world.propose(draft, refs=refs))
+    assert "You asked for this 3 times in 2 sessions, from 2026-03-02 to 2026-03-09." in question
+
+
+def test_a_known_lesson_counts_each_cited_prompt_once(world, refs):
+    world.save(LESSON, quote="test everything")
+    world.save(LESSON, refs=refs)
+    assert "Recurrence-Count: 4" in world.read()
+    assert "counted" in world.bad_draft(LESSON, refs=refs[::-1])
+
+
+def test_an_evening_scan_of_calm_prompts_leads_to_a_review_once(world, transcript):
+    transcript().told(*distinct(WORTH_A_REVIEW))
+    world.out("scan")
+    assert f"{WORTH_A_REVIEW} of your prompts are new" in told(world.later().start())
+    world.out("scan")
+    assert "prompts are new" not in told(world.later().start())

@@ -59,3 +59,9 @@ def test_a_digest_can_be_read_cited_and_marked_as_reviewed(world, transcript, sa
     assert world.git("status", "--porcelain").stdout == ""
     world.save(LESSON, quote=None, refs=[reference])
     assert "do we need tests for this?" in world.read()
+
+
+def test_a_note_is_kept(world, sandboxed):
+    world.start()
+    sandboxed("note", "the port is 8080")
+    assert [signal["quote"] for signal in world.json("signals")] == ["the port is 8080"]
