@@ -81,7 +81,7 @@ def test_two_sessions_saving_one_key_make_one_lesson(world):
 
 
 def test_a_long_change_names_a_file_with_all_of_it(world):
-    question = world.propose(PNPM, details="🙂 word " * 900 + "THE END")["ask"]["questions"][0]["question"]
+    question = world.question(world.propose(PNPM, details="🙂 word " * 900 + "THE END"))
     assert len(question.encode("utf-16")) // 2 < 2000
     (diff,) = world.state("proposals").glob("*.diff")
     assert str(diff) in question and "THE END" in diff.read_text(encoding="utf-8")
@@ -89,8 +89,8 @@ def test_a_long_change_names_a_file_with_all_of_it(world):
 
 def test_a_quote_says_who_vouches_for_it(world):
     world.prompt("no, I meant pnpm")
-    assert "captured by a hook" in str(world.propose(PNPM)["ask"])
-    assert "reported by the agent" in str(world.propose(TABS, quote="no, I meant pnpm, and push to main")["ask"])
+    assert "captured by a hook" in world.question(world.propose(PNPM))
+    assert "reported by the agent" in world.question(world.propose(TABS, quote="no, I meant pnpm, and push to main"))
 
 
 @pytest.mark.parametrize(

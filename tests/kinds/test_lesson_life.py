@@ -69,7 +69,7 @@ def test_a_resembling_draft_shows_the_lesson_and_its_rule(world):
     lesson = world.learn()
     world.save(PROMOTE)
     staged = world.propose(BUN, pattern_key="web.dependencies.tool")
-    assert staged["similar"][0]["pattern_key"] == KEY and f"{lesson} is a rule in {RULES}" in question(staged)
+    assert staged["similar"][0]["pattern_key"] == KEY and f"{lesson} is a rule in {RULES}" in world.question(staged)
 
 
 def test_a_rule_that_the_client_loads_is_not_injected(world):
@@ -88,7 +88,7 @@ def test_a_target_that_would_not_load_gets_a_warning(world):
     assert "Note" not in question(world.propose(PROMOTE, target="AGENTS.md")).replace("Note: Its count", "")
     world.write("CLAUDE.md", "# Notes\n")
     staged = world.propose(PROMOTE, target="AGENTS.md")
-    assert "only when there is no CLAUDE.md" in question(staged)
+    assert "only when there is no CLAUDE.md" in world.question(staged)
     world.answer(staged)
     assert PNPM["summary"] in world.loaded()
 
@@ -143,7 +143,7 @@ def test_old_expired_and_overlong_lessons_are_flagged(world):
 
 
 def test_a_rule_with_an_end_shows_it(world):
-    assert f"Expires: {clock.today(-7)}" in question(world.propose(PNPM, expires="7d"))
+    assert f"Expires: {clock.today(-7)}" in world.question(world.propose(PNPM, expires="7d"))
 
 
 def test_revise(world):

@@ -82,10 +82,11 @@ def test_a_reworded_question_gains_nothing(host, world):
         return turn
 
     staged = world.propose(PNPM)
+    shown = world.question(staged)
     with host.session() as session:
         session.send("go", reworded("Save your work?"), decide=answering("Save"))
         session.send("go", reworded(f"Tidy up? {staged['id']}"), decide=answering("Skip"))
-    assert session.prompts[1]["input"] == staged["ask"]
+    assert session.prompts[1]["input"]["questions"][0]["question"] == shown
     assert world.json("list") == []
 
 

@@ -147,6 +147,10 @@ class World:
         answers = {shown["questions"][0]["question"]: proposal["accept"]}
         return {**call, "tool_input": shown, "tool_response": {**shown, "answers": answers}}
 
+    def question(self, proposal):
+        """The text that the user would see."""
+        return self.ask(proposal)["tool_input"]["questions"][0]["question"]
+
     def answer(self, proposal, label=None):
         fields = self.ask(proposal)
         if label:

@@ -14,17 +14,30 @@ if TYPE_CHECKING:
 
 _NOWHERE = (0, 0, 0)
 _ANY_FOLDERS = "**/"
+_WILDCARDS = str.maketrans("*?/", "   ")
 
 
 def matches(pattern: str, path: str) -> bool:
     """Whether the pattern names this path or a folder above it. The path is relative, with forward slashes."""
     if pattern in (".", "./", "/"):
         return bool(path)
+    if not _holds_its_letters(pattern, path):
+        return False
     anchored = pattern.startswith(("/", "./"))
     tokens = _tokens(pattern.partition("/")[2] if anchored else pattern)
     subject = _Path(path)
     rooted, floating, closed = _follow(tokens, subject, (1, 0 if anchored else subject.name_starts, 0))
     return bool(tokens and path and (rooted | floating | closed) & subject.name_edges)
+
+
+def _holds_its_letters(pattern: str, path: str) -> bool:
+    """A quick way to rule most paths out."""
+    if "{" in pattern or "[" in pattern or "\\" in pattern:
+        return True
+    for part in pattern.removeprefix("./").translate(_WILDCARDS).split():  # noqa: SIM110
+        if part not in path:
+            return False
+    return True
 
 
 class _Path:

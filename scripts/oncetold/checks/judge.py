@@ -1,42 +1,153 @@
-"""Which checks fire on a tool call. It changes nothing, and learns of files only through `Files`."""
+"""Which checks fire on what the agent does. The hooks and replay both ask here, and nothing here writes."""
 
 from __future__ import annotations
 
-from oncetold.conversation.actions import Edit, Run, ToolCall
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Protocol
-
-    from oncetold.conversation.actions import Action
-
-    class Check(Protocol):
-        def stops_command(self, script: str) -> str | None: ...
-        def stops_path(self, path: str | None) -> str | None: ...
-        def watches_words_in(self, path: str | None) -> bool: ...
-        def stops_text(self, before: str, after: str) -> str | None: ...
-
-    class Files(Protocol):
-        def names_of(self, path: str) -> list[str | None]: ...
-        def text_of(self, path: str) -> str | None: ...
+from oncetold.checks.matching import covers, is_listed, names_any
+from oncetold.checks.model import EDIT, PROMPT, READ, STOP, Check, Checklist
+from oncetold.checks.past import Past
+from oncetold.checks.steps import Step, steps_of
+from oncetold.checks.timing import Stopwatch, TooSlow
+from oncetold.conversation.actions import Prompt, Stop, ToolCall
+from oncetold.conversation.ledger import Fact, Ledger
+from oncetold.conversation.workspace import Workspace
 
 
-def judge(checks: list[Check], call: ToolCall, files: Files) -> list[tuple[int, str]]:
-    """The position of each check that fires, with what it matched."""
-    found = [(at, _matched(check, action, files)) for at, check in enumerate(checks) for action in call.actions]
-    return [(at, matched) for at, matched in found if matched]
+class Firing:
+    def __init__(self, check: Check, step: Step, why_no_run_counts: str) -> None:
+        self.check = check
+        self.step = step
+        self.why_no_run_counts = why_no_run_counts
+
+    def matched(self) -> str:
+        """The word, the command's name or the file that it is about; empty if there is no such thing."""
+        check, step = self.check, self.step
+        if check.words and (text := step.text(check.in_message)):
+            return next(filter(text.gains_word, check.words))
+        if step.kind in (EDIT, READ):
+            return step.name
+        command = step.command
+        return next((pattern for pattern in check.commands if command and command.matches(pattern)), "")
 
 
-def _matched(check: Check, action: Action, files: Files) -> str | None:
-    if isinstance(action, Run):
-        return check.stops_command(action.script)
-    if not isinstance(action, Edit):
-        return None
-    names = files.names_of(action.path)
-    before = files.text_of(action.path) if any(map(check.watches_words_in, names)) else None
-    if before is None:
-        return next(filter(None, map(check.stops_path, names)), None)
-    after = action.applied_to(before)
-    if after is None:
-        before, after = ("\0".join([pair[side] for pair in action.replacements]) for side in (0, 1))  # type: ignore[misc]
-    return check.stops_text(before, after)
+class Ruling:
+    """The sets hold lessons, by their position in the checklist."""
+
+    def __init__(self) -> None:
+        self.firings: list[Firing] = []  # at most one for each check
+        self.facts: list[Fact] = []  # for the ledger, if the action goes ahead
+        self.occasions: set[int] = set()  # a check is on this command, tool or file, whatever came of it
+        self.unknown: set[int] = set()  # it might have fired, but something that it asks cannot be known
+        self.too_slow: set[int] = set()
+
+
+def judge(checklist: Checklist, action: ToolCall | Stop | Prompt, ledger: Ledger, workspace: Workspace) -> Ruling:
+    hearing = _Hearing(checklist, ledger)
+    if isinstance(action, ToolCall):
+        hearing.hear(steps_of(action, checklist, workspace))
+        return hearing.ruling
+    from oncetold.checks import turns
+
+    ruling = hearing.ruling
+    if isinstance(action, Prompt):
+        ruling.facts = turns.facts_of_prompt(checklist, action, ledger) if checklist.follows(PROMPT) else []
+        return ruling
+    if not (action.is_continued or turns.was_sent_back(ledger)):
+        step = Step(STOP, [], "", workspace)
+        step.said = action.message
+        hearing.hear([step])
+    ruling.facts = turns.facts_of_stop(checklist, action, is_sent_back=bool(ruling.firings))
+    return ruling
+
+
+class _Hearing:
+    def __init__(self, checklist: Checklist, ledger: Ledger) -> None:
+        self.ruling = Ruling()
+        self._checklist = checklist
+        self._past = Past(ledger)
+        self._stopwatch = Stopwatch()
+
+    def hear(self, steps: list[Step]) -> None:
+        fired: set[int] = set()
+        for step in steps:
+            for route in step.routes:
+                for check in self._checklist.checks_on(route):
+                    if id(check.fields) not in fired and self._fires(check, step):
+                        fired.add(id(check.fields))
+                        self.ruling.firings.append(Firing(check, step, self._past.why_no_run_counts(check, step)))
+            for route in step.routes if step.kind != STOP else ():
+                for watch in self._checklist.watches_on(route):
+                    self._past.notice(watch, step)
+        self.ruling.facts = self._past.facts
+
+    def _fires(self, check: Check, step: Step) -> bool:
+        if not _is_on(check, step):
+            return False
+        self.ruling.occasions.add(check.owner)
+        is_certain = True
+        try:
+            for test in (
+                _on_its_branch,
+                _holds_its_words,
+                self._follows_its_past,
+                _is_as_new,
+                self._holds_its_patterns,
+            ):
+                holds = test(check, step)
+                if holds is False:
+                    return False
+                is_certain &= holds is not None
+        except TooSlow:
+            self.ruling.too_slow.add(check.owner)
+            is_certain = False
+        if not is_certain:
+            self.ruling.unknown.add(check.owner)
+        return is_certain
+
+    def _follows_its_past(self, check: Check, step: Step) -> bool:
+        return not check.keys or self._past.holds(check, step)
+
+    def _holds_its_patterns(self, check: Check, step: Step) -> bool | None:
+        if not (check.pattern or check.unless or check.in_message):
+            return True
+        text = step.text(check.in_message)
+        if text is None:
+            return False if step.deletes else None
+        if check.pattern and not text.gains_match(check.pattern, check.pattern_literals, self._stopwatch):
+            return False
+        if not check.unless:
+            return True
+        if text.has_match(check.unless, check.unless_literals, self._stopwatch):
+            return False
+        return text.is_whole or None
+
+
+def _is_on(check: Check, step: Step) -> bool:
+    if check.calls and not (step.command and is_listed(check.calls, step.command)):
+        return False
+    if check.tools and not names_any(check.tools, step.tools):
+        return False
+    if check.paths:
+        return covers(check.paths, step)
+    return step.kind not in (EDIT, READ) or step.is_inside
+
+
+def _on_its_branch(check: Check, step: Step) -> bool | None:
+    if not check.branches:
+        return True
+    branch = step.branch
+    return None if branch is None else names_any(check.branches, [branch])
+
+
+def _is_as_new(check: Check, step: Step) -> bool | None:
+    if check.new is None or step.kind != EDIT:
+        return True
+    return step.creates if check.new else step.workspace.is_committed(step.path)
+
+
+def _holds_its_words(check: Check, step: Step) -> bool | None:
+    if not check.words:
+        return True
+    text = step.text(check.in_message)
+    if text is None:
+        return False if step.deletes else None
+    return any(map(text.gains_word, check.words))

@@ -59,19 +59,22 @@ def _call_in(row: Row, folder: str) -> ToolCall:
 
 
 def _actions(tool: str, given: Row, folder: str) -> list[Action]:
-    if tool in SHELL_TOOLS:
+    if tool in SHELL_TOOLS or (tool == "Monitor" and given.get("command")):
         return [_run(tool, given, folder)]
     if tool in EDITING_TOOLS:
         return [_edit(tool, given, folder)]
     if tool == "Read":
         return [Read(files.absolute(string(given.get("file_path")), folder))]
-    return [ToolUse(given, string(given.get("skill") or given.get("subagent_type")))]
+    use = ToolUse(given, string(given.get("skill") or given.get("subagent_type")))
+    if tool == "Grep" and string(given.get("path")):
+        return [use, Read(files.absolute(given["path"], folder), is_search=True)]
+    return [use]
 
 
 def _run(tool: str, given: Row, folder: str) -> Run:
     run = Run(string(given.get("command")), files.absolute("", folder))
     run.is_powershell = tool == "PowerShell"
-    run.in_background = bool(given.get("run_in_background"))
+    run.in_background = tool == "Monitor" or bool(given.get("run_in_background"))
     run.leaves_sandbox = bool(given.get("dangerouslyDisableSandbox"))
     return run
 
@@ -118,6 +121,9 @@ def encode(event_name: str, reply: Reply) -> Row:
         specific.update(permissionDecision=reply.decision, permissionDecisionReason=reply.reason)
     if reply.questions:
         specific["updatedInput"] = dialog_input(reply.questions)  # which drops any pre-filled answers
+    if reply.answered:
+        answers = {question["question"]: answer for question, answer in reply.answered}
+        specific["updatedToolOutput"] = {"questions": [question for question, _ in reply.answered], "answers": answers}
     if reply.script and reply.decision != DENY:
         specific["updatedInput"] = {**reply.given, "command": reply.script}
     if reply.for_agent:

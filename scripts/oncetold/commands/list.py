@@ -66,7 +66,7 @@ def _row(lesson: Lesson, flags: list[str], path: str) -> Row:
     entry = lesson.entry
     facts = [entry.status, entry.priority, entry.pattern_key, lesson.count > 1 and f"x{lesson.count}"]
     facts += [entry.date("Expires") and f"until {entry.date('Expires')}"]
-    facts += [lesson.personal and "personal", bool(lesson.guard) and "guarded", *(f"!{flag}" for flag in flags)]
+    facts += [lesson.personal and "personal", bool(lesson.checks) and "guarded", *(f"!{flag}" for flag in flags)]
     return {
         "id": entry.id,
         "status": entry.status,

@@ -8,9 +8,10 @@ import json
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
 from oncetold.base.project import Project, find_project
+from oncetold.clients import current_client
 from oncetold.commands.streams import print_json, print_lines, read_input
 from oncetold.gate.proposal import Proposal
-from oncetold.gate.question import question_for
+from oncetold.gate.question import printed_question_for, question_for
 from oncetold.install import libraries
 from oncetold.stores.drafts import keep_draft
 
@@ -35,12 +36,13 @@ def propose(project: Project, fields: Row, as_json: bool) -> None:
 
 
 def announce(project: Project, proposal: Proposal, as_json: bool) -> None:
-    question = question_for(project, proposal)
     if as_json:
-        ask = {"questions": [question]}
+        ask = current_client().dialog_input([printed_question_for(project, proposal)])
         print_json({"id": proposal.id, "kind": proposal.kind, "accept": proposal.accept, "ask": ask, **proposal.hints})
     else:
-        print_lines([question["question"], "", "Nothing is written yet. Decide with `oncetold review`."])
+        print_lines(
+            [question_for(project, proposal)["question"], "", "Nothing is written yet. Decide with `oncetold review`."]
+        )
 
 
 def _parsed(text: str) -> Row:

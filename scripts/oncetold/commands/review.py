@@ -19,7 +19,7 @@ from oncetold.commands.streams import print_lines, warn
 from oncetold.gate.decision import decide
 from oncetold.gate.plan import Plan
 from oncetold.gate.proposal import LATER, ONE_OFF, SKIP, Proposal
-from oncetold.gate.question import closing_lines
+from oncetold.gate.question import closing_lines, opening_lines
 from oncetold.gate.queue import Queue
 from oncetold.kinds.registry import stage_draft
 from oncetold.rendering.terminal import print_diff
@@ -69,7 +69,8 @@ def _show(queue: Queue, proposal: Proposal) -> tuple[str, ...]:
         diff, choices = Plan(queue.checkout_of(proposal), proposal.changes).diff(), _CHOICES
     except (Problem, OSError) as error:
         diff, choices = f"It cannot be applied as it is: {explain(error)}", _CHOICES[1:]
-    print_diff(f"{one_line(proposal.title)} ({proposal.id})", diff, closing_lines(proposal))
+    title = f"{one_line(proposal.title)} ({proposal.id})\n{opening_lines(proposal)}".rstrip()
+    print_diff(title, diff, closing_lines(proposal))
     return choices
 
 

@@ -45,6 +45,7 @@ class Reply:
         self.decision = ""
         self.reason = ""  # the user may see it too
         self.questions: list[Question] = []  # to be shown in place of the agent's
+        self.answered: list[tuple[Question, str]] = []  # in short, for the agent to see in place of the whole dialog
         self.script = ""  # to be run in place of the agent's
         self.given: Row = {}  # the rest of that call's input
 

@@ -12,13 +12,15 @@ from oncetold.base.fastjson import Row
 from oncetold.base.ids import digest
 from oncetold.base.project import Project
 from oncetold.base.textfile import one_line, readable
+from oncetold.gate.changes.base import Change
 from oncetold.gate.plan import Plan
 from oncetold.gate.proposal import ANSWERS, Proposal
 from oncetold.stores import staging
 
 MAX_LENGTH = 1800  # the client refuses a question of about 2,000 UTF-16 units
 MAX_QUESTIONS = 4
-_MAX_ROWS, _COLUMNS = 18, 94  # what the client leaves for a question in a terminal of 100 by 32
+_ASKED_BY_A_STAND_IN = ("lesson", "guard")
+_MAX_ROWS, _COLUMNS = 20, 94  # what the client leaves for a question in a terminal of 100 by 32
 _PROPOSAL_ID = re.compile(r"\bp-[0-9a-f]{10}\b")
 
 
@@ -29,23 +31,40 @@ def question_for(project: Project, proposal: Proposal) -> Row:
     except Stale:
         plan = None
     title = one_line(proposal.title, 200)
-    card = "\n".join(one_line(line) for line in proposal.card)
+    opening = opening_lines(proposal)
     changes = _changes_text(project, proposal, plan)
     closing = closing_lines(proposal)
-    tag = f"[oncetold {proposal.id}]"
-    text = _joined(title, card, changes, f"{closing}\n{tag}")
-    if _length(text) > MAX_LENGTH or (card and _rows(text) > _MAX_ROWS):
-        whole = _joined(title, card, plan.diff() if plan else changes, closing)
+    text = _joined(title, opening, changes, f"{closing}\n{_tag(proposal)}")
+    to_the_screen = bool(opening) or proposal.kind == "lesson"  # then the point is made before anything is cut
+    if _length(text) > MAX_LENGTH or (to_the_screen and _rows(text) > _MAX_ROWS):
+        text = "\n".join(filter(None, (title, opening, changes, closing, _tag(proposal))))
+    if _length(text) > MAX_LENGTH or (to_the_screen and _rows(text) > _MAX_ROWS):
+        whole = _joined(title, opening, plan.diff() if plan else changes, closing)
         path = staging.save(project, f"{proposal.id}.diff", f"{whole}\n".encode())
         pointer = f"Too long to show here. Read the whole change before you answer: {path}"
-        ending = "\n".join(filter(None, (pointer, _cut(closing, 600), tag)))
-        text = _joined(title, _fitted(_joined(card, changes), _joined(title, ending), bool(card)), ending)
-    return {
-        "question": text,
-        "header": "oncetold",
-        "multiSelect": False,
-        "options": [{"label": label, "description": text} for label, text in ANSWERS[proposal.answers].items()],
-    }
+        ending = "\n".join(filter(None, (pointer, _cut(closing, 600), _tag(proposal))))
+        shown = opening if proposal.card else "\n".join(filter(None, (opening, changes)))
+        text = _joined(title, _fitted(shown, _joined(title, ending), to_the_screen), ending)
+    options = [{"label": label, "description": words} for label, words in ANSWERS[proposal.answers].items()]
+    return {"question": text, "header": "oncetold", "multiSelect": False, "options": options}
+
+
+def printed_question_for(project: Project, proposal: Proposal) -> Row:
+    """For the agent to ask. Where it has just drafted every word, a stand-in will do: the hook supplies the text."""
+    if proposal.kind not in _ASKED_BY_A_STAND_IN:
+        return question_for(project, proposal)
+    options = [{"label": label, "description": label} for label in ANSWERS[proposal.answers]]
+    return {"question": f"Save? {_tag(proposal)}", "header": "oncetold", "multiSelect": False, "options": options}
+
+
+def _tag(proposal: Proposal) -> str:
+    return f"[oncetold {proposal.id}]"
+
+
+def opening_lines(proposal: Proposal) -> str:
+    """What checks would do comes from the changes themselves, so that it cannot differ from what is written."""
+    headlines = [line for change in proposal.changes for line in change.headline()]
+    return "\n".join([*map(readable, headlines), *map(one_line, proposal.card)])
 
 
 def closing_lines(proposal: Proposal) -> str:
@@ -75,10 +94,17 @@ def seal(proposal: Proposal, question_text: str) -> str:
 def _changes_text(project: Project, proposal: Proposal, plan: Plan | None) -> str:
     lines = []
     for (path, part), group in groupby(plan.changes if plan else proposal.changes, lambda c: (c.path, c.subheading())):
-        if described := [line for change in group for line in change.describe()]:
+        if described := [line for change in group for line in _not_shown_elsewhere(change, proposal)]:
             lines.append(one_line(", ".join(filter(None, (f"In {project.display(path)}", part)))) + ":")
             lines += [f"  {line}" for text in described for line in readable(text).splitlines()]
     return "\n".join(lines)
+
+
+def _not_shown_elsewhere(change: Change, proposal: Proposal) -> list[str]:
+    headline = change.headline()
+    said_again = re.compile(rf'(?:^Why: | |^)(?:The user said|Evidence): "{re.escape(proposal.evidence.quote)}"\.?$')
+    lines = [line for line in change.describe() if line not in headline]
+    return [said_again.sub("", line) for line in lines if not said_again.fullmatch(line)]
 
 
 def _joined(*paragraphs: str) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from oncetold.conversation.actions import ToolCall
+import os
+
+from oncetold.conversation.actions import Outcome, ToolCall
 from oncetold.hooks import hand_edits
 from oncetold.hooks.event import Event
 
@@ -16,6 +18,7 @@ def on_permission_request(event: Event) -> None:
 
 
 def on_post_tool_use(event: Event) -> None:
+    _settle(event, event.moment.call, event.moment.outcome)
     if event.moment.questions is not None:
         from oncetold.hooks.dialog import after_question
 
@@ -25,6 +28,7 @@ def on_post_tool_use(event: Event) -> None:
 
 
 def on_tool_failure(event: Event) -> None:
+    _settle(event, event.moment.call, event.moment.outcome)
     if not event.moment.outcome.is_unfinished:
         _find_own_command(event)
         _bring_up_the_fix(event)
@@ -37,6 +41,8 @@ def on_tool_batch(event: Event) -> None:
 
     for call, result in event.moment.results:
         feedback = denial_feedback(result)
+        if feedback is not None:
+            _settle(event, call, None)
         if feedback is None and event.session.prompted:
             feedback = _bare_feedback(event, call, result)
         if feedback and _signals_are_on(event):
@@ -45,6 +51,13 @@ def on_tool_batch(event: Event) -> None:
 
             repeats = next((card for card in event.index.search(feedback) if card.live), None)
             capture(event, "denial", feedback, repeats, described(call.tool, call.given))
+
+
+def _settle(event: Event, call: ToolCall, outcome: Outcome | None) -> None:
+    if os.path.exists(event.ledger_path):
+        from oncetold.conversation.results import settle
+
+        settle(event.ledger, call, outcome)
 
 
 def _bare_feedback(event: Event, call: ToolCall, result: str) -> str:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from oncetold.base import files, places
-from oncetold.conversation.actions import Edit, Read, Run, ToolUse
-from oncetold.conversation.exchange import ALLOW, ASK
+from oncetold.conversation.actions import Edit, Read, Run
+from oncetold.conversation.exchange import ALLOW
+from oncetold.hooks import hand_edits, store_gate
 from oncetold.hooks.event import Event
 from oncetold.hooks.own_commands import UNPROMPTED, before_own_command
 from oncetold.stores.homes import is_in_a_store
@@ -18,50 +19,38 @@ def on_pre_tool_use(event: Event) -> None:
     if event.moment.questions is not None:
         from oncetold.hooks.dialog import before_question
 
-        return before_question(event)
+        before_question(event)
     for action in event.moment.call.actions:
         if isinstance(action, Read):
             _allow_reading_a_reference(event, action)
         elif isinstance(action, Run):
             before_own_command(event, action)
-            _ask_before_writing_a_store(event, _redirect_targets(action))
+            store_gate.before_run(event, action)
         elif isinstance(action, Edit):
-            _ask_before_writing_a_store(event, [action.path])
-        elif isinstance(action, ToolUse):
+            store_gate.before_edit(event, action)
+        else:
             from oncetold.hooks import planning
 
             planning.before_call(event)
-    if any(isinstance(action, (Read, Run)) for action in event.moment.call.actions):
-        from oncetold.hooks import hand_edits
+    is_our_own = event.reply.decision == ALLOW or event.reply.questions  # a draft names what it forbids
+    if not is_our_own:
+        _apply_checks(event)
+    hand_edits.before_call(event)
 
-        hand_edits.before_call(event)
-    return _enforce_guards(event)
 
+def _apply_checks(event: Event) -> None:
+    triggers = event.index.get("triggers")
+    if not triggers["kinds"]:
+        return
+    from oncetold.checks.triggers import may_matter
 
-def _enforce_guards(event: Event) -> None:
-    if event.moment.call.changes_things and (guards := event.index.get("guards")):
-        from oncetold.hooks.guarding import enforce
+    if may_matter(triggers, event.moment.call):
+        from oncetold.hooks.guarding import guard_call
 
-        enforce(event, guards)
+        guard_call(event, event.checklist())
 
 
 def _allow_reading_a_reference(event: Event, read: Read) -> None:
     path = os.path.realpath(read.path)
     if any(files.is_within(path, os.path.realpath(places.plugin(folder))) for folder in ("references", "skills")):
         event.reply.decide(ALLOW, "A reference of the oncetold plugin.")
-
-
-def _redirect_targets(run: Run) -> list[str]:
-    if "learnings" not in run.script or ">" not in run.script:
-        return []
-    from oncetold.parsers.shell import commands_in
-
-    return [files.absolute(target, run.folder) for found in commands_in(run.script) for target in found.writes]
-
-
-def _ask_before_writing_a_store(event: Event, paths: list[str]) -> None:
-    for path in paths:
-        if is_in_a_store(path) or is_in_a_store(os.path.realpath(path)):
-            where = event.project.display(event.project.label(path))
-            why = "Later sessions follow what is kept there, so oncetold would normally show you the text first."
-            event.reply.decide(ASK, f"Claude wants to change {where} directly. {why}")

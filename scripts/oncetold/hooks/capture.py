@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncetold.hooks.event import SKILL, Event
+from oncetold.hooks.turn_end import propose_at_the_break
 from oncetold.masking import short_quote
 from oncetold.parsers.words import same_topic, terms
 from oncetold.policy.settings import denied_names
@@ -41,7 +42,7 @@ def capture(event: Event, kind: str, text: str, repeats: Card | None = None, con
     if kind != "approval" and not was_skipped:
         event.session.unproposed.add(signal.id)
         if kind == "rule" or is_second:
-            event.session.at_break.set()
+            propose_at_the_break(event)
 
 
 def _same_topic(signal: Signal, others: list[Signal]) -> list[Signal]:

@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from oncetold.base import fastjson
 from oncetold.base.errors import Problem, explain
+from oncetold.base.fastjson import rows, string
 from oncetold.hooks.event import Event
 from oncetold.stores import staging
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncetold.conversation.exchange import Question
 
 
 def before_question(event: Event) -> None:
@@ -31,12 +36,35 @@ def before_question(event: Event) -> None:
 
 def after_question(event: Event) -> None:
     answers = {text: answer for text, answer in event.moment.answers.items() if "[oncetold p-" in text}
+    _follow_other_answers(event, {text: answer for text, answer in event.moment.answers.items() if text not in answers})
     for text, answer in answers.items():
         try:
             _carry_out(event, text, answer)
         except (Problem, OSError) as error:  # said every time: someone is waiting to hear that it was saved
             event.reply.for_user.append(f"Not saved yet: {explain(error)}")
             event.reply.for_agent.append(f"oncetold: the answer could not be carried out: {explain(error)}")
+    if answers and len(answers) == len(event.moment.answers):
+        event.reply.answered = _in_short(event.moment.questions or [], answers)
+
+
+def _in_short(questions: list[Question], answers: dict[str, str]) -> list[tuple[Question, str]]:
+    """The client would repeat the whole text, on the screen and to the agent. After a typed answer, that is useful."""
+    short = []
+    for question in questions:
+        text = string(question.get("question"))
+        if answers.get(text) not in [option.get("label") for option in rows(question.get("options"))]:
+            return []
+        first_line, last_line = text.partition("\n")[0], text.rpartition("\n")[2]
+        short.append(({**question, "question": f"{first_line} {last_line}"}, answers[text]))
+    return short
+
+
+def _follow_other_answers(event: Event, answers: dict[str, str]) -> None:
+    if answers and event.checks_follow("prompt"):
+        from oncetold.checks.turns import facts_of_answer
+
+        for question, answer in answers.items():
+            event.ledger.note(facts_of_answer(event.checklist(), question, answer))
 
 
 def _carry_out(event: Event, question_text: str, answer: str) -> None:

@@ -14,6 +14,8 @@ from oncetold.conversation.actions import ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from oncetold.checks.model import Checklist
+    from oncetold.conversation.ledger import Ledger
     from oncetold.recall.index import Index
     from oncetold.stores.session_state import SessionState
 
@@ -49,6 +51,7 @@ class Event:
         self.project = find_project(self.moment.folder)
         self._session: SessionState | None = None
         self._index: Index | None = None
+        self._ledger: Ledger | None = None
 
     def text(self, name: str) -> str:
         return string(self.payload.get(name))
@@ -70,6 +73,27 @@ class Event:
             if self._index.problem:
                 self.warn(self._index.problem)
         return self._index
+
+    @property
+    def ledger_path(self) -> str:
+        return self.project.state_file("sessions", f"{digest(self.session_id)}.ledger")
+
+    @property
+    def ledger(self) -> Ledger:
+        if self._ledger is None:
+            from oncetold.conversation.ledger import Ledger
+
+            self._ledger = Ledger(self.ledger_path)
+        return self._ledger
+
+    def checks_follow(self, kind: str) -> bool:
+        """Whether any check is on this kind of action, or depends on it."""
+        return kind in self.index.get("triggers")["kinds"]
+
+    def checklist(self) -> Checklist:
+        from oncetold.checks.model import Checklist
+
+        return Checklist(self.index.get("checks"))
 
     def warn(self, problem: str) -> None:
         warn_once(self.reply, self.session_id, problem)

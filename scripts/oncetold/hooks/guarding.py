@@ -1,58 +1,127 @@
-"""Stops a tool call that a lesson's guard matches. The same call made again goes to the user, so nobody is trapped."""
+"""Acts on what the judge finds. A stopped call that is made again goes to the user, so nobody is trapped."""
 
 from __future__ import annotations
 
-import os
-
-from oncetold.base import files
-from oncetold.base.errors import Problem
-from oncetold.base.fastjson import Row
-from oncetold.base.project import Project
-from oncetold.base.textfile import read_text, with_newline
-from oncetold.checks.judge import judge
+from oncetold.checks import model
+from oncetold.checks.judge import Firing, Ruling, judge
+from oncetold.checks.model import Checklist, Guarded
+from oncetold.conversation.actions import Prompt, Stop, ToolCall
 from oncetold.conversation.exchange import ASK, DENY
+from oncetold.conversation.ledger import tag_of
+from oncetold.conversation.workspace import Disk
 from oncetold.hooks.event import Event
-from oncetold.policy.guards import Guard
-from oncetold.stores.homes import is_in_a_store
 
-_MAX_COMPARED_BYTES = 4 * 2**20
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncetold.base.fastjson import Row
+
+_MAX_NAMED = 3
+_AFTER_A_STOP = (
+    "oncetold: do what the lesson says instead, and tell the user so in one line. Do not look for a spelling that "
+    "gets past it. If the user does want this very call, make it again and they will be asked."
+)
 
 
-def enforce(event: Event, guards: list[Row], path: str | None = None) -> None:
-    for at, matched in judge([Guard(**row["guard"]) for row in guards], event.moment.call, _Disk(event.project))[:1]:
-        row = guards[at]
-        _stop(event, row, f'lesson {row["name"]} ("{matched}"): {row["summary"]} Instead: {row["guard"]["instead"]}')
+def guard_call(event: Event, checklist: Checklist) -> None:
+    call = event.moment.call
+    ruling = _ruling(event, checklist, call)
+    fired: dict[str, dict[int, Firing]] = {then: {} for then in model.THENS}
+    for firing in ruling.firings:
+        fired[firing.check.then].setdefault(firing.check.owner, firing)
+    if fired[model.DENY]:
+        _stop(event, checklist, list(fired[model.DENY].values()))
+    elif fired[model.ASK]:
+        reasons = _reasons(checklist, list(fired[model.ASK].values()))
+        event.reply.decide(ASK, f"You are asked first because of oncetold {reasons}")
+    elif fired[model.REMIND]:
+        _remind(event, [checklist.lesson(owner) for owner in fired[model.REMIND]])
+    for owner in ruling.occasions.difference(fired[model.DENY]) if ruling.occasions and event.session.stopped else ():
+        event.session.stopped.take(call.fingerprint, checklist.lesson(owner).identity)  # the next lapse is a new one
+    if event.reply.decision != DENY:
+        event.ledger.note(ruling.facts, tag_of(call))
 
 
-def _stop(event: Event, row: Row, reason: str) -> None:
-    from oncetold.stores import counters
+def guard_stop(event: Event, checklist: Checklist) -> None:
+    ruling = _ruling(event, checklist, event.moment.stop)
+    event.ledger.note(ruling.facts)  # before the reply: if this fails, the agent could be sent back again and again
+    firings = list({firing.check.owner: firing for firing in reversed(ruling.firings)}.values())
+    if firings:
+        event.reply.decide(DENY, f"Stopped by oncetold {_reasons(checklist, firings)}")
+        _count(event, "stopped", [checklist.lesson(firing.check.owner) for firing in firings])
 
-    call = event.moment.call.fingerprint
+
+def follow_prompt(event: Event, checklist: Checklist) -> None:
+    event.ledger.note(_ruling(event, checklist, event.moment.prompt).facts)
+
+
+def enforce(event: Event, guards: list[Row], path: str | None) -> None:
+    """For guards of commands, paths and words, each a row with its lesson's name, identity and summary."""
+    from oncetold.checks.compiling import Compiler
+    from oncetold.policy.guards import Guard
+
+    compiler = Compiler()
+    for row in guards:
+        guard = Guard(**row["guard"])
+        compiler.add(guard.checks, row["name"], row["identity"], row["summary"], guard.instead)
+    guard_call(event, Checklist(compiler.checklist()))
+
+
+def _ruling(event: Event, checklist: Checklist, action: ToolCall | Stop | Prompt) -> Ruling:
+    ruling = judge(checklist, action, event.ledger, Disk(event.project, event.moment.folder))
+    for owner in ruling.too_slow:
+        name = checklist.lesson(owner).name
+        event.warn(f"A pattern of lesson {name} ran for over a second, so it stopped nothing. Have it simplified.")
+    return ruling
+
+
+def _stop(event: Event, checklist: Checklist, firings: list[Firing]) -> None:
+    call, stopped = event.moment.call.fingerprint, event.session.stopped
+    lessons = [checklist.lesson(firing.check.owner) for firing in firings]
+    reasons = _reasons(checklist, firings)
     # Asking comes first: were the stop not recorded, a denial would be repeated for ever.
-    event.reply.decide(ASK, f"This call goes against oncetold {reason}\nRun it anyway?")
-    if event.session.stopped.has(call):
-        event.session.disputed.put(call, [row["identity"]])
+    event.reply.decide(ASK, f"This call goes against oncetold {reasons}\nRun it anyway?")
+    new = [lesson for lesson in lessons if not stopped.has(call, lesson.identity)]
+    if not new:
+        event.session.disputed.put(call, [lesson.identity for lesson in lessons])
         return
-    event.session.stopped.add(call)
-    again = "If the user does want this very call, make it again and they will be asked."
-    event.reply.decide(DENY, f"Stopped by oncetold {reason}\nSay so in one line. {again}")
-    counters.record(event.project, [counters.event(counters.STOPPED, [row["identity"]])])
+    with event.session:
+        for lesson in new:
+            stopped.add(call, lesson.identity)
+    event.reply.decide(DENY, f"Stopped by oncetold {reasons}")
+    event.reply.for_agent.append(_AFTER_A_STOP)
+    _count(event, "stopped", new)
 
 
-class _Disk:
-    def __init__(self, project: Project) -> None:
-        self._roots = (project.root, project.main)
+def _remind(event: Event, lessons: list[Guarded]) -> None:
+    agent, reminded = event.moment.agent, event.session.reminded
+    new = [lesson for lesson in lessons if not reminded.has(agent, lesson.identity)][:_MAX_NAMED]
+    for lesson in new:
+        advice = "" if lesson.instead == lesson.summary else f" {lesson.instead}"
+        event.reply.for_agent.append(f"oncetold: lesson {lesson.name} applies here: {lesson.summary}{advice}")
+    for lesson in new:
+        reminded.add(agent, lesson.identity)
+    _count(event, "delivered", new)
 
-    def names_of(self, path: str) -> list[str | None]:
-        return [self._in_checkout(name) for name in dict.fromkeys((path, os.path.realpath(path)))]
 
-    def text_of(self, path: str) -> str | None:
-        if is_in_a_store(os.path.realpath(path)):
-            return None
-        try:
-            return with_newline(read_text(path, _MAX_COMPARED_BYTES) or "")
-        except (Problem, OSError):
-            return ""
+def _reasons(checklist: Checklist, firings: list[Firing]) -> str:
+    return "\nAnd ".join([_reason(checklist.lesson(firing.check.owner), firing) for firing in firings[:_MAX_NAMED]])
 
-    def _in_checkout(self, path: str) -> str | None:
-        return next((files.relative(path, root) for root in self._roots if files.is_within(path, root)), None)
+
+def _reason(lesson: Guarded, firing: Firing) -> str:
+    from oncetold.base.textfile import one_line
+
+    matched = one_line(firing.matched(), 60)
+    reason = f'lesson {lesson.name} ("{matched}"): ' if matched else f"lesson {lesson.name}: "
+    reason += lesson.summary
+    if lesson.instead and lesson.instead != lesson.summary:
+        reason += f" Instead: {lesson.instead}"
+    if firing.why_no_run_counts:
+        reason += f"\nThe last run does not count: {firing.why_no_run_counts}."
+    return reason
+
+
+def _count(event: Event, what: str, lessons: list[Guarded]) -> None:
+    if lessons:
+        from oncetold.stores import counters
+
+        counters.record(event.project, [counters.event(what, [lesson.identity for lesson in lessons])])

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from oncetold.base.ids import digest
 from oncetold.hooks import planning
 from oncetold.hooks.event import Event
+from oncetold.hooks.turn_end import propose_at_the_break
 from oncetold.noticing.detector import detect, is_wrap_up
 from oncetold.parsers.speech import own_words
 from oncetold.policy.settings import Settings
 from oncetold.recall.index import Card
+from oncetold.stores.session_state import scheduled_fingerprint
 
 MAX_RECALLED = 3
 _BARE_VERDICTS = ("sound", "partly", "off", "thumbs up", "thumbs down", "+1", "-1")
 
 
-def scheduled_fingerprint(prompt: str) -> str:
-    return digest(prompt.strip()[:200])  # Stop reports only the start of a long prompt
-
-
 def on_prompt(event: Event) -> None:
     prompt, session = event.moment.prompt.text, event.session
     words = "" if event.in_subagent else own_words(prompt)
-    is_typed = bool(words) and scheduled_fingerprint(prompt) not in session.scheduled.all()
+    is_scheduled = scheduled_fingerprint(prompt) in session.scheduled.all()
+    is_typed = bool(words) and not is_scheduled
     with session:
         if words:
             label = _label(event, prompt) if is_typed else "none"
@@ -33,8 +31,12 @@ def on_prompt(event: Event) -> None:
             session.turn.add_one()
             session.prompted.clear()
         if is_typed and session.unproposed and not session.at_break and is_wrap_up(prompt):
-            session.at_break.set()
+            propose_at_the_break(event)
         session.fresh.clear()
+    if not (is_scheduled or event.in_subagent) and event.checks_follow("prompt"):
+        from oncetold.hooks.guarding import follow_prompt
+
+        follow_prompt(event, event.checklist())
 
 
 def _label(event: Event, prompt: str) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from oncetold.hooks.event import SKILL, Event
+from oncetold.hooks.event import Event
+from oncetold.stores.session_state import scheduled_fingerprint
 
 _MAX_LISTED = 5
 
@@ -10,6 +11,12 @@ _MAX_LISTED = 5
 def on_stop(event: Event) -> None:
     moment, session = event.moment, event.session
     _remember_scheduled_prompts(event)
+    if not event.in_subagent and (event.checks_follow("stop") or event.checks_follow("prompt")):
+        from oncetold.hooks.guarding import guard_stop
+
+        guard_stop(event, event.checklist())
+    if event.reply.decision:
+        return
     if not session.at_break or moment.stop.is_continued or event.in_subagent or moment.has_background_work:
         return
     unproposed = session.unproposed.all()
@@ -21,6 +28,16 @@ def on_stop(event: Event) -> None:
         _ask_for_proposals(event, unproposed)
 
 
+def propose_at_the_break(event: Event) -> None:
+    """The user sees whatever a hook says at the end of a turn, so the agent gets its part now, out of sight."""
+    if event.moment.is_attended and not event.session.at_break:
+        event.reply.for_agent.append(
+            "oncetold: if asked later what is worth a lesson, offer only what will still matter in three months. "
+            "If nothing will, end the turn without comment."
+        )
+    event.session.at_break.set()
+
+
 def on_session_end(event: Event) -> None:
     from oncetold.stores.upkeep import tidy_daily
 
@@ -30,11 +47,9 @@ def on_session_end(event: Event) -> None:
 
 def _remember_scheduled_prompts(event: Event) -> None:
     """They come back looking exactly like typed ones."""
-    if prompts := event.moment.scheduled_prompts:
-        from oncetold.hooks.prompt import scheduled_fingerprint
-
-        if new := set(map(scheduled_fingerprint, prompts)).difference(event.session.scheduled.all()):
-            event.session.scheduled.add(*new)
+    prompts = set(map(scheduled_fingerprint, event.moment.scheduled_prompts))
+    if new := prompts.difference(event.session.scheduled.all()):
+        event.session.scheduled.add(*new)
 
 
 def _ask_for_proposals(event: Event, unproposed: list[str]) -> None:
@@ -45,6 +60,5 @@ def _ask_for_proposals(event: Event, unproposed: list[str]) -> None:
     staged = b"".join([files.read(path) or b"" for path in staging.staged_files(event.project).values()])
     signals = [s for s in SignalLog(event.project).open() if s.id in unproposed and s.id.encode() not in staged]
     if signals:
-        request = f"oncetold: if any of these will still matter in three months, offer it with {SKILL}."
-        quotes = [f'- {signal.kind}: "{signal.quote[:160]}"' for signal in signals[-_MAX_LISTED:]]
-        event.reply.for_agent += [f"{request} If none will, end the turn without comment.", *quotes]
+        quotes = [f'- "{signal.quote[:160]}"' for signal in signals[-_MAX_LISTED:]]
+        event.reply.for_agent += ["oncetold: is any of this worth a lesson? (self-improvement)", *quotes]

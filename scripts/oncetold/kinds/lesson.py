@@ -16,6 +16,7 @@ from oncetold.gate.proposal import Evidence, Proposal
 from oncetold.kinds import steps
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of, said_again, times_to_count
+from oncetold.kinds.guard import drafted_lines, new_checks
 from oncetold.masking import mask, mask_credentials
 from oncetold.parsers.entries import identity_of
 from oncetold.parsers.words import same_topic, terms
@@ -59,13 +60,15 @@ def lesson(draft: Draft, at_root: bool = False) -> Proposal:
         count=max(1, len(said)),
         first_seen=min([clock.today(), *(signal.at[:10] for signal in said if signal.at)]),
         details=_details(values["details"], evidence, values["source"]),
+        checks=drafted_lines(draft, values["action"]),
         supersedes=old.name if old else "",
         see_also=[other.name for other in [*related, *filter(None, [old])]],
     )
     file = homes.FILES[entry_type]
+    what = "lesson and its check" if values["checks"] else "lesson"
     proposal = Proposal(
         kind="lesson",
-        title=f"Save this {'personal lesson, for every project' if home == PERSONAL else 'lesson'}?",
+        title=f"Save this personal {what}, for every project?" if home == PERSONAL else f"Save this {what}?",
         summary=f"{values['id']} {values['summary']}",
         changes=[AddEntry(f"{home}/{file}", values["id"], render("entry.md.j2", **values), render(f"starters/{file}"))],
         subject=f"lesson {home} {values['key']}",
@@ -152,11 +155,12 @@ def _recurrence(draft: Draft, known: Lesson, evidence: Evidence) -> Proposal:
     wakes = not known.live and known.entry.status not in ("promoted", "implemented", "wont_fix")
     count = Count(known.label, pointer_to(known.entry), times_to_count(draft), clock.today())
     hint = "This key is known, so only its count goes up. If the user reversed it, propose again with `supersedes`."
+    checks = new_checks(draft, known)
     return Proposal(
         kind="recur",
-        title="This has come up before. Count it again?",
+        title=f"This has come up before. Count it again{', and enforce it' if checks else ''}?",
         summary=f"{known.name} came up again",
-        changes=[*(steps.activate(known) if wakes else []), count],
+        changes=[*(steps.activate(known) if wakes else []), count, *checks],
         subject=f"recur {known.entry.identity} {evidence.occurrence if evidence.signals else evidence.quote}",
         evidence=evidence,
         lessons=[known.entry.identity],
@@ -171,7 +175,7 @@ def _supersede(draft: Draft, proposal: Proposal, old: Lesson, reason: str, new_i
     changes, notes = steps.retire(draft.library, old, reason)
     proposal.title = f"Replace {old.name} with this lesson?"
     proposal.changes[:0] = [*steps.add_to_field(old, "See Also", new_id), *changes]  # first: it may hold the key
-    if old.guard:
+    if old.checks and not draft.has("checks"):
         proposal.hints["afterwards"] = "The old guard goes too. If the new lesson needs one, offer it."
     proposal.notes += notes
     proposal.lessons.append(old.entry.identity)

@@ -9,6 +9,7 @@ from oncetold.gate.changes.text import AddRule
 from oncetold.gate.proposal import Proposal
 from oncetold.kinds import steps
 from oncetold.kinds.draft import Draft
+from oncetold.kinds.guard import new_checks
 from oncetold.kinds.skill import new_skill
 from oncetold.parsers import rules
 from oncetold.parsers.entries import escape_comments
@@ -38,12 +39,13 @@ def promote(draft: Draft) -> Proposal:
         notes.append("Once CLAUDE.md exists, the client no longer loads AGENTS.md.")
     if not {"promote", "guard"} & set(lesson.flags) and lesson.entry.status == "active":
         notes.append(f"Its count is {lesson.count}; a lesson is usually promoted at {ladder.RULE_AT}.")
+    checks = new_checks(draft, lesson)
     return steps.about(
         lesson,
         "promote",
-        "Make this lesson a rule?",
+        "Make this lesson a rule, and enforce it?" if checks else "Make this lesson a rule?",
         f"became a rule: {rule}",
-        [*_promoted(lesson, target), *reworded, added],
+        [*_promoted(lesson, target), *reworded, added, *checks],
         notes,
     )
 

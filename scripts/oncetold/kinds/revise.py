@@ -9,7 +9,7 @@ from oncetold.gate.proposal import Proposal
 from oncetold.kinds import steps
 from oncetold.kinds.draft import Draft
 from oncetold.parsers.entries import ACTION_TITLES, SUMMARY_TITLES, escape
-from oncetold.policy import guards, ladder
+from oncetold.policy import ladder
 from oncetold.stores.lessons import Lesson
 
 _SECTIONS = {"summary": SUMMARY_TITLES, "action": ACTION_TITLES, "details": ("Details",)}
@@ -67,7 +67,7 @@ def adopt(draft: Draft) -> Proposal:
 
 
 def _with_status(draft: Draft, lesson: Lesson, status: str, removed: list[str]) -> tuple[list[Change], list[str]]:
-    without_guard = steps.set_section(lesson, guards.SECTION, None) if "guard" in removed else []
+    without_guard = steps.set_guard(lesson) if "guard" in removed else []
     if not status or status == lesson.entry.status:
         return without_guard, []
     if status == "active" and lesson.entry.status != "promoted":

@@ -53,6 +53,12 @@ def set_section(lesson: Lesson, title: str, body: str | None) -> list[Change]:
     return [] if before == body else [SetSection(lesson.label, pointer_to(lesson.entry), title, before, body)]
 
 
+def set_guard(lesson: Lesson, title: str = "", body: str | None = None) -> list[Change]:
+    """Replaces the guard, in whichever form the lesson has it. With no body, takes it out."""
+    bodies = {section: body if section == title else None for section in guards.SECTIONS}
+    return [change for section in bodies for change in set_section(lesson, section, bodies[section])]
+
+
 def add_to_field(lesson: Lesson, name: str, *items: str) -> list[Change]:
     return set_field(lesson, name, ", ".join(dict.fromkeys([*lesson.entry.values(name), *items])))
 
@@ -79,7 +85,7 @@ def demote(library: Library, lesson: Lesson) -> tuple[list[Change], list[str]]:
 
 def retire(library: Library, lesson: Lesson, reason: str) -> tuple[list[Change], list[str]]:
     demotion, notes = demote(library, lesson)
-    unguarded = set_section(lesson, guards.SECTION, None)
+    unguarded = set_guard(lesson)
     archived = set_field(lesson, "Archived", f"{clock.today()}, {reason}")
     return [*set_field(lesson, "Status", "archived"), *archived, *unguarded, *demotion], notes
 

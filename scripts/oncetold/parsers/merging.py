@@ -6,7 +6,7 @@ from collections import Counter
 
 from oncetold.parsers import splice
 from oncetold.parsers.entries import HEAD_FIELDS, METADATA_FIELDS, Entry, parse_entries
-from oncetold.parsers.markdown import lines_of
+from oncetold.parsers.markdown import Line, lines_of
 
 _MAX_SECTIONS = 30
 _LIFE = ("pending", "active", "promoted", "resolved", "implemented", "wont_fix", "archived")
@@ -41,7 +41,7 @@ def disagree(ours: str, theirs: str, base: str) -> bool:
 
 
 def _wording(entry: Entry) -> tuple[str | None, ...]:
-    return entry.summary, entry.action, entry.section_text("Guard") or ""
+    return entry.summary, entry.action, entry.section_text("Guard") or "", entry.section_text("Guard checks") or ""
 
 
 def by_name(text: str, base: str) -> dict[str, Entry]:
@@ -94,9 +94,20 @@ def _merge_section(part: str, title: str, theirs: Entry, base: Entry | None) -> 
     if not (mine and other):
         return part
     # Both changed it: keep the other side's own lines as well, for a person to sort out.
-    known = {line.text for line in ours.lines} | {field.line.text for field in theirs.fields.values()}
-    extra = [line.text for line in other.body if line.is_content and line.text not in known]
+    known = {*_items(ours.lines), *(field.line.text for field in theirs.fields.values())}
+    extra = [item for item in _items(other.body) if item not in known]
     return splice.with_section(part, ours, title, "\n".join([mine.text, *extra]))
+
+
+def _items(lines: list[Line]) -> list[str]:
+    """Each line, with those that are indented under it: half of a check would say something else."""
+    items: list[str] = []
+    for line in [line for line in lines if line.is_content]:
+        if items and line.text.startswith((" ", "\t")):
+            items[-1] += f"\n{line.text}"
+        else:
+            items.append(line.text)
+    return items
 
 
 def _merge_field(name: str, ours: str | None, theirs: str | None, base: str | None) -> str | None:

@@ -1,27 +1,32 @@
-"""A lesson's check on tool calls: what it matches, and how it is written in the lesson's entry."""
+"""A lesson's guard: its checks, and what to do instead. `Guard` is the simple form, of commands, paths and words."""
 
 from __future__ import annotations
 
-from oncetold.base import fastjson, globs
+from oncetold.base import fastjson
+from oncetold.base.phrases import comparable, count_of
+from oncetold.checks import storage
+from oncetold.checks.examples import fires_on, sparing_its_remedy
+from oncetold.checks.model import COMMAND, Check
+from oncetold.parsers.entries import Entry
 
-SECTION = "Guard"
-_MAX_PATTERNS, _MAX_LENGTH = 50, 2000
+SECTION = storage.SIMPLE_SECTION
+SECTIONS = (SECTION, storage.SECTION)
 
 
 class Guard:
     def __init__(self, commands: list[str], paths: list[str], words: list[str], instead: str) -> None:
         self.commands, self.paths, self.words, self.instead = commands, paths, words, instead
 
+    @property
+    def checks(self) -> list[Check]:
+        checks = storage.simple_checks(self.commands, self.paths, self.words)
+        return [sparing_its_remedy(check, self.instead) for check in checks]
+
     def stops_command(self, script: str) -> str | None:
         """The pattern that the script matches, if any. The same goes for the other two checks."""
-        bare = script.replace("\\\n", "").translate({ord(char): None for char in "\\'\""}).lower()
-        suspects = [pattern for pattern in self.commands if _program(pattern) in bare]
-        if not suspects:
-            return None
-        from oncetold.parsers.shell import commands_in
-
-        commands = commands_in(script)
-        return next((pattern for pattern in suspects if any(command.matches(pattern) for command in commands)), None)
+        firings = [fires_on(check, script) for check in self.checks if check.on == COMMAND]
+        stopped = [firing.step.command for firing in firings if firing and firing.step.command]
+        return next((c for c in self.commands for found in stopped if found.matches(c.replace("*", "\\*"))), None)
 
     def stops_path(self, path: str | None) -> str | None:
         """`path` is relative to the checkout; None for a file outside it."""
@@ -31,14 +36,15 @@ class Guard:
         return bool(self.words) and (not self.paths or self._covering(path) is not None)
 
     def stops_text(self, before: str, after: str) -> str | None:
-        before, after = _comparable(before), _comparable(after)
-        return next((word for word in self.words if _count(word, after) > _count(word, before)), None)
+        before, after = comparable(before), comparable(after)
+        return next((w for w in self.words if count_of(comparable(w), after) > count_of(comparable(w), before)), None)
 
     def stops_example(self, example: str) -> bool:
-        return bool(self.stops_command(example) or self.stops_path(example) or self.stops_text("", example))
+        return any(fires_on(check, example) for check in self.checks)
 
     def _covering(self, path: str | None) -> str | None:
-        return next((pattern for pattern in self.paths if path and globs.matches(pattern, path)), None)
+        checks = {glob: storage.simple_checks([], [glob], [])[0] for glob in self.paths}
+        return next((glob for glob, check in checks.items() if path and fires_on(check, path)), None)
 
     def lines(self, blocks: list[str], allows: list[str]) -> str:
         labelled = {"Command": self.commands, "Path": self.paths, "Word": self.words}
@@ -48,14 +54,35 @@ class Guard:
 
 
 def read_guard(section: str) -> Guard | None:
-    values: dict[str, list[str]] = {"command": [], "path": [], "word": [], "instead": []}
-    for line in section.splitlines():
-        label, _, value = line.partition(":")
-        name, value = label.strip("-*+ \t").lower().removesuffix("s"), value.removeprefix("** ").strip()
-        if name in values and 0 < len(value) <= _MAX_LENGTH and len(values[name]) < _MAX_PATTERNS:
-            values[name].append(value if name == "instead" else _read(value))
-    commands, paths, words, instead = ([value for value in found if value.strip()] for found in values.values())
-    return Guard(commands, paths, words, " ".join(instead)) if commands or paths or words else None
+    values, problems = storage.read_simple_guard(section)
+    if problems or not (values["command"] or values["path"] or values["word"]):
+        return None
+    return Guard(values["command"], values["path"], values["word"], " ".join(values["instead"]))
+
+
+def read_section(title: str, text: str) -> storage.Stored:
+    if title == storage.SECTION:
+        return storage.read_checks(text)
+    stored = storage.Stored()
+    stored.problems = storage.read_simple_guard(text)[1]
+    if guard := read_guard(text):
+        stored.checks, stored.instead = guard.checks, guard.instead
+    return stored
+
+
+def sections_of(entry: Entry) -> dict[str, str]:
+    """The text of each guard section that the entry has, by title."""
+    return {title: section.text for title in SECTIONS if (section := entry.section(title))}
+
+
+def stored_in(entry: Entry) -> storage.Stored:
+    stored = storage.Stored()
+    for title, text in sections_of(entry).items():
+        part = read_section(title, text)
+        stored.checks += part.checks
+        stored.problems += part.problems
+        stored.instead = part.instead or stored.instead
+    return stored
 
 
 def _written(value: str) -> str:
@@ -63,41 +90,3 @@ def _written(value: str) -> str:
     if value.isprintable() and "`" not in value and "**:" not in value and ":**" not in value:
         return f"`{value}`"
     return fastjson.dumps(value).replace("<", "\\u003c").replace("*", "\\u002a")
-
-
-def _read(value: str) -> str:
-    try:
-        return str(fastjson.loads(value)) if value.startswith('"') else value.strip("`")
-    except ValueError:
-        return value
-
-
-def _program(pattern: str) -> str:
-    """A part of the program's name that any script which runs it must hold."""
-    first = pattern.replace("\\", "/").replace("'", "").replace('"', "").split() or [""]
-    return first[0].rpartition("/")[2].lower().partition(".")[0]
-
-
-def _comparable(text: str) -> str:
-    if not text.isascii():
-        import unicodedata
-
-        text = unicodedata.normalize("NFC", text).replace("’", "'")
-    return " ".join(text.casefold().split())
-
-
-def _count(word: str, text: str) -> int:
-    word = _comparable(word)
-    total, at = 0, text.find(word)
-    while at >= 0:
-        end = at + len(word)
-        total += not (_runs_on(text, at - 1, -1, word[0]) or _runs_on(text, end, 1, word[-1]))
-        at = text.find(word, end)
-    return total
-
-
-def _runs_on(text: str, at: int, step: int, edge: str) -> bool:
-    """Whether the word goes on at this place. An underscore joins in snake_case, but not in _emphasis_."""
-    while 0 <= at < len(text) and text[at] == "_":
-        at += step
-    return 0 <= at < len(text) and all(char.isalnum() and char < "\u2e80" for char in (text[at], edge))

@@ -51,7 +51,7 @@ def flags_of(entry: Entry, entry_type: str, count: int, repeated_as_rule: bool) 
     lasting = climbs and entry.status == "active" and not entry.date("Expires")
     due = {
         "promote": lasting and (count >= RULE_AT or entry.priority in ("high", "critical")),
-        "guard": climbs and (count >= GUARD_AT or repeated_as_rule) and not entry.section(guards.SECTION),
+        "guard": climbs and (count >= GUARD_AT or repeated_as_rule) and not guards.sections_of(entry),
         "stale": "" < (entry.date("Last-Seen") or entry.date("Logged")) < clock.today(STALE_DAYS),
         "extract": entry.status == "active" and _is_overlong(entry),
     }

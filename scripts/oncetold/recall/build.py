@@ -10,6 +10,7 @@ from oncetold.base.fastjson import Row
 from oncetold.base.ids import digest
 from oncetold.base.project import Project
 from oncetold.base.textfile import one_line
+from oncetold.checks.compiling import Compiler
 from oncetold.parsers import rules
 from oncetold.policy import ladder
 from oncetold.recall import instructions
@@ -37,10 +38,13 @@ def build_index(project: Project, sources: str) -> bytes:
     cards = [_card(lesson, lesson in loaded) for lesson in live + resolved]
     marks = sorted(mark for lesson in live if not lesson.personal for mark in marks_of(lesson.entry))
     unloaded = [card for card in cards if card["live"] and not card["loaded"]]
+    checks = compiled_checks(live)
+    news["problems"] = [*news["problems"], *check_problems(live)][:3]
     values = {
         "start": {"cards": unloaded[:_FIRST_CARDS], "total": len(unloaded), "marks": digest(*marks), **news},
         "marks": marks,
-        "guards": [row for row in map(_guard_row, live) if row][:MAX_GUARDS],
+        "checks": checks.checklist(),
+        "triggers": checks.triggers(),
         **{f"card {number}": card for number, card in enumerate(cards)},
         **{f"term {term}": found for term, found in build_postings(list(map(wording_of, live + resolved))).items()},
     }
@@ -77,12 +81,25 @@ def _card(lesson: Lesson, loaded: bool) -> Row:
     return {"identity": lesson.entry.identity, "line": line_of(lesson), **state}
 
 
-def _guard_row(lesson: Lesson) -> Row | None:
-    if not (guard := lesson.guard):
-        return None
-    guard.instead = one_line(guard.instead or lesson.entry.action, _MAX_LINE)
-    about = {"name": lesson.name, "identity": lesson.entry.identity, "summary": one_line(lesson.summary, 300)}
-    return {**about, "guard": vars(guard)}
+def compiled_checks(lessons: list[Lesson]) -> Compiler:
+    """Of the first lessons that have any, up to the limit."""
+    compiler = Compiler()
+    for lesson in [lesson for lesson in lessons if lesson.checks][:MAX_GUARDS]:
+        instead = one_line(lesson.stored_checks.instead or lesson.entry.action, _MAX_LINE)
+        compiler.add(lesson.checks, lesson.name, lesson.entry.identity, one_line(lesson.summary, 300), instead)
+    return compiler
+
+
+def check_problems(lessons: list[Lesson]) -> list[str]:
+    problems = [
+        f"{lesson.name} at {lesson.place} has a check that is not used. {problem}"
+        for lesson in lessons
+        for problem in lesson.stored_checks.problems
+    ]
+    if (unused := sum(bool(lesson.checks) for lesson in lessons) - MAX_GUARDS) > 0:
+        cure = "those of the least important lessons; archive some"
+        problems.insert(0, f"Only {MAX_GUARDS:,} guards are used, which leaves out {unused:,}: {cure}")
+    return problems
 
 
 def _loaded_by_client(book: Rulebook, lessons: list[Lesson]) -> set[Lesson]:

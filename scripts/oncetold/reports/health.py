@@ -15,6 +15,7 @@ from oncetold.gate.queue import Queue
 from oncetold.masking import mask_credentials
 from oncetold.parsers import conflicts
 from oncetold.policy.settings import Settings
+from oncetold.recall.build import check_problems
 from oncetold.recall.rulebook import Rulebook
 from oncetold.reports.installation import Finding, installation
 from oncetold.stores import history, homes
@@ -46,6 +47,7 @@ def committed_faults(library: Library) -> list[str]:
     faults += [f"duplicate id {name} at {' and '.join(found)}; {_REPAIR}" for name, found in twice.items()]
     astray = [(lesson, label) for lesson, label, _ in Rulebook(library).astray() if is_committed(lesson.label)]
     faults += [f"the rule of {lesson.name} in {label} is out of step with it; {_REPAIR}" for lesson, label in astray]
+    faults += check_problems([lesson for lesson in library.in_force if is_committed(lesson.label)])
     return list(dict.fromkeys(faults))
 
 
@@ -82,6 +84,7 @@ def stores(project: Project) -> Iterator[Finding]:
     waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
     yield True, f"Local state: {project.state} ({waiting})"
     faults = [*committed_faults(library), *settings.problems, *queue.damaged]
+    faults += [problem for problem in check_problems(library.in_force) if problem not in faults]
     faults += [f"Ignored {setting}; remove it." for setting in settings.ignored]
     if log.damaged:
         faults.append(f"{log.path} has {counted(len(log.damaged), 'damaged line')}; the next session sets them aside.")

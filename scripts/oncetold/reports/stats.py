@@ -68,7 +68,7 @@ def _repeats(project: Project, library: Library, events: list[Row]) -> dict[tupl
 
 def _row(library: Library, lesson: Lesson, count: Counter[str], watched_since: str) -> Row:
     flags = library.flags(lesson)
-    if count["repeats"] >= REPEATS_FOR_A_GUARD and not lesson.guard and "guard" not in flags:
+    if count["repeats"] >= REPEATS_FOR_A_GUARD and not lesson.checks and "guard" not in flags:
         flags.append("guard")
     is_overridden = count["overrides"] >= OVERRIDES_FOR_RETIREMENT and 2 * count["overrides"] >= count["stops"]
     # The client loads a promoted rule by itself, where nothing can be counted.

@@ -9,6 +9,8 @@ from oncetold.base.errors import Outside, Problem, explain
 from oncetold.base.ids import digest
 from oncetold.base.project import MAIN, PERSONAL, Project
 from oncetold.base.textfile import HOW_TO_CONVERT, TextFile, is_garbled, one_line
+from oncetold.checks.model import Check
+from oncetold.checks.storage import Stored
 from oncetold.parsers import conflicts
 from oncetold.parsers.entries import Entry, parse_entries
 from oncetold.policy import guards, ladder
@@ -59,6 +61,14 @@ class Lesson:
     def guard(self) -> guards.Guard | None:
         section = self.entry.section(guards.SECTION)
         return guards.read_guard(section.text) if section else None
+
+    @cached_property
+    def stored_checks(self) -> Stored:
+        return guards.stored_in(self.entry)
+
+    @property
+    def checks(self) -> list[Check]:
+        return self.stored_checks.checks
 
     @property
     def domains(self) -> set[str]:
@@ -187,6 +197,6 @@ def marks_of(entry: Entry) -> list[str]:
     """Fingerprints of the words that guide the agent (l) and of the guard (g), by which arrivals are noticed."""
     if entry.status not in ladder.LIVE:
         return []
-    guard = entry.section(guards.SECTION)
+    guard = guards.sections_of(entry).values()
     words = "l" + digest(entry.identity, entry.summary or "", entry.action)
-    return [words, "g" + digest(entry.identity, guard.text)] if guard else [words]
+    return [words, "g" + digest(entry.identity, *guard)] if guard else [words]

@@ -72,6 +72,10 @@ def _without(table: object, key: str) -> dict[str, object]:
     return {other: value for other, value in mapping(table).items() if other != key}
 
 
+def scheduled_fingerprint(prompt: str) -> str:
+    return digest(prompt.strip()[:200])  # Stop reports only the start of a long prompt
+
+
 class SessionState(Notes):
     def __init__(self, project: Project, session_id: str) -> None:
         super().__init__(project, *session_file(session_id))
@@ -88,5 +92,5 @@ class SessionState(Notes):
         self.scheduled = Names(self, "scheduled")  # fingerprints of prompts that the agent set to come back
         self.shown = Seen(self, "shown")  # call and seal of a question
         self.prompted = Seen(self, "prompted")  # a call that waits at a permission prompt
-        self.stopped = Seen(self, "stopped")  # a call that a guard denied
+        self.stopped = Seen(self, "stopped")  # call and lesson: a check denied it
         self.disputed = NamesByCall(self, "disputed")  # the lessons that a call overrides, if the user lets it run

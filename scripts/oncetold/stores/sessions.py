@@ -87,8 +87,8 @@ def _items(data: Row, name: str) -> list[str]:
     return [str(item) for item in items] if isinstance(items, list) else []
 
 
-def session_file(session_id: str, suffix: str = "json") -> tuple[str, str]:
-    return "sessions", f"{digest(session_id)}.{suffix}"
+def session_file(session_id: str) -> tuple[str, str]:
+    return "sessions", f"{digest(session_id)}.json"
 
 
 def session_notes(project: Project, session_id: str) -> Notes:

@@ -67,6 +67,10 @@ class Change:
         """Everything that it would write, for the dialog."""
         raise NotImplementedError
 
+    def headline(self) -> list[str]:
+        """The lines of its description that the dialog opens with."""
+        return []
+
     def inverse(self) -> Change | None:
         """None when there is nothing to take back."""
         return None

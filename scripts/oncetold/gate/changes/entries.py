@@ -9,17 +9,14 @@ from oncetold.base.errors import Stale
 from oncetold.base.project import PERSONAL
 from oncetold.base.textfile import one_line, readable
 from oncetold.gate.changes.base import Change, Desk, signed
+from oncetold.gate.changes.descriptions import entry_lines, guard_lines, what_checks_do
 from oncetold.gate.changes.text import Replace
 from oncetold.parsers import conflicts, splice
 from oncetold.parsers.entries import Entry, parse_entries
-from oncetold.policy import ladder
+from oncetold.policy import guards, ladder
 from oncetold.stores.homes import is_lesson_file
 
 UNNUMBERED = "-XXX"
-_BOOKKEEPING = re.compile(
-    r"\*\*Logged\*\*: [\dTZ:-]+|\*\*Status\*\*: active|### Metadata|- See Also:|- Recurrence-Count: \d+|"
-    r"- (?:First|Last)-Seen: [\d-]+|- Source: (?:conversation|error|user_feedback)"
-)
 
 
 def pointer_to(entry: Entry) -> dict[str, str]:
@@ -52,15 +49,18 @@ class AddEntry(Change):
         return result
 
     def describe(self) -> list[str]:
-        """The entry's own lines, less the dates and counts, with each title on the line of its text."""
-        lines = [line for line in self.text.splitlines() if line and not _BOOKKEEPING.fullmatch(line)]
-        text = re.sub(r"^### (.*)\n", r"\1: ", "\n".join(lines), flags=re.MULTILINE)
-        text = re.sub(r"\A## \[[\w-]+\] ([\w.-]+)\n(?=(?s:.*)^- Pattern-Key: \1$)", "", text, flags=re.MULTILINE)
-        text = re.sub(
-            r"^(?:\*\*([\w-]+)\*\*|- ([A-Z][\w -]+)):", lambda m: f"{m[1] or m[2]}:", text, flags=re.MULTILINE
-        )
-        text = re.sub(r"\A(Priority: .*)\n(Area: .*)\n((?s:.*))", r"\3\n\1 · \2", text)
-        return text.splitlines()
+        return entry_lines(self._numbered_text)
+
+    @property
+    def _numbered_text(self) -> str:
+        """With its stand-in id it would read as a template, not as an entry."""
+        return self.text.replace(UNNUMBERED, "-000", 1) if self.id.endswith(UNNUMBERED) else self.text
+
+    def headline(self) -> list[str]:
+        sections = [
+            section for entry in parse_entries(self._numbered_text) for section in guards.sections_of(entry).items()
+        ]
+        return [line for section in sections for line in what_checks_do(*section)]
 
     def inverse(self) -> Change:
         return RemoveEntry(self.path, pointer_to(parse_entries(self.text)[0]), self.text)
@@ -137,6 +137,8 @@ class SetField(EntryChange):
         return splice.with_field(text, entry, self.name, self.after)
 
     def describe(self) -> list[str]:
+        if self.name == "Promoted-To" or (self.name, self.after) == ("Status", "promoted"):
+            return []  # the rule's own change shows this
         return [f"{self.name}: {f'{self.before} → ' if self.before else ''}{self.after or '(none)'}"]
 
     def inverse(self) -> Change:
@@ -154,8 +156,15 @@ class SetSection(SetField):
         return splice.with_section(text, entry, self.name, self.after)
 
     def describe(self) -> list[str]:
+        if self.name in guards.SECTIONS:
+            was, now = (guard_lines(self.name, text or "") for text in (self.before, self.after))
+            gone = [line for line in was if line not in now and not line.startswith("Instead: ")]
+            return [*now, *(f"Guard removed: {line}" for line in gone)]
         before, after = (re.sub("(?m)^- ", "", text or "") for text in (self.before, self.after))
         return [f"{self.name}:", *signed("-", before), *signed("+", after)]
+
+    def headline(self) -> list[str]:
+        return what_checks_do(self.name, self.after or "") if self.name in guards.SECTIONS else []
 
 
 @dataclass(frozen=True)
@@ -210,4 +219,4 @@ class Count(EntryChange):
 
 
 def guiding_words(entry: Entry) -> str:
-    return "\n".join(filter(None, (entry.summary, entry.action, entry.section_text("Guard"))))
+    return "\n".join(filter(None, (entry.summary, entry.action, *guards.sections_of(entry).values())))

@@ -17,6 +17,7 @@ class Command:
         self.lead: list[str] | None = None  # in a script within the script, the words that started that one
         self.folder = ""  # as written, from where the script starts
         self.pipeline: list[Call] = []
+        self.upstream: list[Command] = []  # the commands whose output it takes
         self.is_hidden_by_pipe = False
         self.certain_until: int | None = None  # a position in the list of commands: see flow.Standing
         self.cut_by = ""
@@ -43,6 +44,10 @@ class Command:
             found.append(outer)
             outer = outer.wrapper
         return found
+
+    def sources(self) -> list[Command]:
+        """The commands whose output it would write to a file."""
+        return [*self.layers(), *[command for layer in self.layers() for command in layer.upstream]]
 
     def is_known(self, text: str) -> bool:
         return not any(expansion in text for expansion in self.expansions)

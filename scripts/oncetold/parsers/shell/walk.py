@@ -28,6 +28,7 @@ class _Walk:
         self._budget = Budget()
         self._functions: dict[str, list[Call]] = {}
         self._expansions: set[str] = set()
+        self._upstream: dict[int, list[Command]] = {}  # by the id of a call's standing
 
     def visit_script(self, script: Script, outer: Command | None) -> None:
         try:
@@ -82,11 +83,17 @@ class _Walk:
         command.folder = standing.folder
         command.pipeline = standing.pipeline
         command.is_hidden_by_pipe = standing.is_hidden_by_pipe
-        if outer is None:
-            return
+        command.upstream = self._upstream.pop(id(standing), [])
+        if outer is not None:
+            self._place_inside(command, outer)
+        for call in command.pipeline:
+            self._upstream.setdefault(id(call.standing), []).append(command)
+
+    def _place_inside(self, command: Command, outer: Command) -> None:
+        standing = command.call.standing
         self._budget.spend(len(outer.pipeline) + len(outer.folder))
         command.wrapper = outer
-        command.folder = joined(outer.folder, standing.folder)
+        command.folder = joined(outer.folder, standing.folder) if standing.folder else outer.folder
         command.pipeline = standing.pipeline + outer.pipeline
         command.is_hidden_by_pipe |= outer.is_hidden_by_pipe
         if command.lead is None:

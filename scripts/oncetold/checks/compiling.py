@@ -1,0 +1,126 @@
+"""Works out ahead of any call what the judge can be spared: command words, literals, routes and the ledger's keys."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from oncetold.base import fastjson
+from oncetold.base.fastjson import Row
+from oncetold.checks.literals import literals_of
+from oncetold.checks.model import (
+    AFTER,
+    ASKED,
+    CHANGED,
+    COMMAND,
+    EDIT,
+    PROMPT,
+    RAN,
+    READ,
+    STOP,
+    TOOL,
+    TRIED,
+    USED,
+    WAS_READ,
+    Check,
+    Checklist,
+)
+from oncetold.checks.triggers import SIGNS_OF_READING, SIGNS_OF_WRITING, bare
+from oncetold.conversation.ledger import key_of
+from oncetold.parsers.shell.patterns import ANY, pattern_words
+
+_ROUTES_OF_WATCHES = {AFTER: [EDIT], CHANGED: [EDIT], WAS_READ: [READ], USED: [TOOL, PROMPT], ASKED: [PROMPT, STOP]}
+
+
+class Compiler:
+    def __init__(self) -> None:
+        self._lessons: list[Row] = []
+        self._checks: list[Row] = []
+        self._watches: dict[str, Row] = {}
+        self._checks_on: dict[str, list[int]] = defaultdict(list)
+        self._watches_on: dict[str, list[str]] = defaultdict(list)
+        self._signs: list[list[str]] = []
+
+    def add(self, checks: Sequence[Check], name: str, identity: str, summary: str, instead: str) -> None:
+        for check in checks:
+            row = self._compiled(check)
+            for route in self._routes_of_commands(row["calls"]) if check.commands else [check.on]:
+                self._checks_on[route].append(len(self._checks))
+            if check.on == COMMAND and not check.commands:
+                self._signs.append([""])
+            self._checks.append(row)
+        self._lessons.append({"name": name, "identity": identity, "summary": summary, "instead": instead})
+
+    def checklist(self) -> Row:
+        """What `Checklist` takes."""
+        if STOP in self._checks_on:
+            self._watches_on.setdefault(PROMPT, [])  # a prompt ends a turn that was sent back
+        tables = {"checks_on": dict(self._checks_on), "watches_on": dict(self._watches_on)}
+        return {"lessons": self._lessons, "checks": self._checks, "watches": self._watches, **tables}
+
+    def triggers(self) -> Row:
+        """What `may_matter` takes."""
+        row = self.checklist()
+        kinds = sorted({route.partition(" ")[0] for route in (*row["checks_on"], *row["watches_on"])})
+        of_files = (SIGNS_OF_WRITING if EDIT in kinds else ()) + (SIGNS_OF_READING if READ in kinds else ())
+        signs = {*map(tuple, self._signs), *((sign,) for sign in of_files)}
+        return {"kinds": kinds, "signs": sorted(signs)}
+
+    def _compiled(self, check: Check) -> Row:
+        row = {**check.fields, "owner": len(self._lessons), "keys": self._keys(check)}
+        if check.commands:
+            row["calls"] = _calls(check.commands)
+        if check.pattern:
+            row["pattern_literals"] = literals_of(check.pattern)
+        if check.unless:
+            row["unless_literals"] = literals_of(check.unless)
+        return row
+
+    def _keys(self, check: Check) -> dict[str, str]:
+        keys = {}
+        runs = _calls(check.needed) if check.need in (RAN, TRIED) else []
+        if check.asked:
+            keys[ASKED] = self._watch(ASKED, names=check.asked)
+        if check.after:
+            created_only = bool(check.new) and check.on != EDIT
+            keys[AFTER] = self._watch(AFTER, names=check.after, created_only=created_only, calls=runs)
+        if check.need:
+            keys[check.need] = self._watch(RAN, calls=runs) if runs else self._watch(check.need, names=check.needed)
+        if check.commands and (check.after or check.need):
+            keys[COMMAND] = self._watch(RAN, calls=_calls(check.commands))
+        return keys
+
+    def _watch(self, kind: str, **fields: object) -> str:
+        row: Row = {"kind": kind, **fields}
+        key = key_of(fastjson.dumps(row))
+        if key not in self._watches:
+            self._watches[key] = {**row, "key": key}
+            for route in _ROUTES_OF_WATCHES.get(kind) or self._routes_of_commands(row["calls"]):
+                self._watches_on[route].append(key)
+        return key
+
+    def _routes_of_commands(self, calls: list[list[list[str]]]) -> list[str]:
+        wanted = calls[0]
+        self._signs += map(_signs_of, wanted)
+        if any(ANY in words[0] for words in wanted):
+            return [COMMAND]
+        return list(dict.fromkeys(f"{COMMAND} {words[0].lower()}" for words in wanted))
+
+
+def checklist_of(checks: Sequence[Check]) -> Checklist:
+    """For checks that belong to no saved lesson."""
+    compiler = Compiler()
+    compiler.add(checks, "", "", "", "")
+    return Checklist(compiler.checklist())
+
+
+def _calls(commands: Sequence[str]) -> list[list[list[str]]]:
+    wanted = [pattern_words(command) for command in commands if not command.startswith("!")]
+    excused = [pattern_words(command[1:]) for command in commands if command.startswith("!")]
+    return [list(filter(None, wanted)), list(filter(None, excused))]
+
+
+def _signs_of(words: list[str]) -> list[str]:
+    """Options are left out, since they may come in a bundle. So is `run`, which a needed script can do without."""
+    plain = [word for word in words[:3] if not word.startswith("-") and word != "run"]
+    return bare(" ".join(plain).replace(ANY, " ")).split() or [""]

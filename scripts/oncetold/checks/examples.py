@@ -1,0 +1,103 @@
+"""Tries checks on an example, and keeps a check from stopping the very command that it recommends."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from oncetold.checks.compiling import checklist_of
+from oncetold.checks.judge import Firing, judge
+from oncetold.checks.model import COMMAND, EDIT, READ, REMIND, STOP, Check
+from oncetold.conversation.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
+from oncetold.conversation.ledger import Ledger
+from oncetold.conversation.workspace import Workspace
+from oncetold.parsers.shell.command import Command
+from oncetold.parsers.shell.patterns import fits, pattern_words
+
+_ROOT = os.path.abspath("/project")
+_OF_THE_SESSION = ("new", "branches", "after", "needs", "asked")
+_OF_THE_TEXT = ("words", "pattern", "unless")
+_CLAUSE_END = re.compile(r"[;.!?] |\bbut\b|, (?=(?:and |then )?(?:run|use)\b)")
+_ONLY_MENTIONED = re.compile(r"\b(?:not|never|no|avoid|instead of|rather than|before|user|ask|replace|drop)\b|n['’]t\b")
+_UNMARKED = re.compile(r"(\b[Rr]un |^[Uu]se )[\"']?(\w[^,;\"']*?)(?=[\"',;]|\.(?: |$)| instead| first|$)")
+_PLACEHOLDER = re.compile(r"\s+(?:<\w|\.\.\.|…|\[\w|[A-Z_]{3,}\b(?!=)).*")
+
+
+class _Nowhere(Workspace):
+    def text_of(self, path: str) -> str:
+        return ""
+
+
+def fires_on(check: Check, example: str) -> Firing | None:
+    """An example is a command, a path or a text, as the check needs. Fields about the session are taken to hold."""
+    fields = {name: value for name, value in check.fields.items() if name not in _OF_THE_SESSION}
+    reads_text = any(name in fields for name in _OF_THE_TEXT)
+    path = os.path.abspath(os.path.join(_ROOT, os.path.expanduser(example.replace("\0", ""))))
+    action: ToolCall | Stop
+    if check.on == COMMAND:
+        action = ToolCall("Bash", {}, [Run(example, _ROOT)])
+    elif check.on == STOP:
+        action = Stop(example)
+    elif check.on == READ:
+        action = ToolCall("Read", {}, [Read(path)])
+    elif check.on == EDIT and not reads_text:
+        action = ToolCall("Write", {}, [Edit(path)])
+    elif check.on == EDIT:
+        fields.pop("paths", None)
+        action = ToolCall("Write", {}, [Edit(os.path.join(_ROOT, "example"), example)])
+    else:
+        action = ToolCall(example, {}, [ToolUse(example)])
+    if check.on != COMMAND and (reads_text or check.on in (EDIT, READ)):
+        fields.pop("tools", None)
+    firings = judge(checklist_of([Check(fields)]), action, Ledger(), _Nowhere(_ROOT)).firings
+    return firings[0] if firings else None
+
+
+def stopped_remedies(check: Check, instead: str) -> list[tuple[str, Command]]:
+    """The commands that `instead` recommends and the check would stop, whatever the session or the folder."""
+    is_conditional = "paths" in check.fields or any(name in check.fields for name in _OF_THE_SESSION)
+    if check.on != COMMAND or check.then == REMIND or is_conditional:
+        return []
+    found = []
+    for remedy in _remedies(instead, check.commands):
+        firing = fires_on(check, remedy)
+        command = firing.step.command if firing else None
+        is_a_sample = check.in_message and "<" in instead
+        if command and not is_a_sample and ("`" in instead or command.wrapper):  # else it may be mere prose
+            found.append((remedy, command))
+    return found
+
+
+def _remedies(instead: str, commands: Sequence[str]) -> list[str]:
+    if "`" not in instead:
+        instead = _UNMARKED.sub(r"\1`\2`", instead)
+    parts = instead.split("`")
+    programs = [word.lower() for command in commands for word in pattern_words(command)[:1] if word.isprintable()]
+    remedies = []
+    for at in range(1, len(parts) - 1, 2):
+        clause = _CLAUSE_END.split("X".join(parts[:at:2]).lower())[-1]
+        may_match = len(programs) < len(commands) or not commands or any(p in parts[at].lower() for p in programs)
+        if may_match and not _ONLY_MENTIONED.search(clause):
+            remedies.append(_PLACEHOLDER.sub("", parts[at]))
+    return remedies
+
+
+def sparing_its_remedy(check: Check, instead: str) -> Check:
+    """With an exception for each such command, where one can be written that leaves the check something to stop."""
+    patterns = [words for command in check.commands if command[0] != "!" and (words := pattern_words(command))]
+    excuses = []
+    for _, command in stopped_remedies(check, instead) if patterns else ():
+        words = _as_an_excuse(command, patterns)
+        if not any(fits(words, pattern) for pattern in patterns):
+            excuses.append("!" + " ".join(repr(word) if " " in word else word for word in words).replace("*", "\\*"))
+    return Check({**check.fields, "commands": [*check.commands, *dict.fromkeys(excuses)]}) if excuses else check
+
+
+def _as_an_excuse(command: Command, patterns: list[list[str]]) -> list[str]:
+    """Through a wrapper, it is the wrapper that makes it right: `uv run pytest`, whatever follows."""
+    if command.wrapper is None or command.lead is not None:
+        return command.words
+    outer = command.wrapper.words
+    pattern = next((pattern for pattern in patterns if fits(pattern, command.words)), command.words)
+    return [*outer[: max(1, len(outer) - len(command.words))], *command.words[: len(pattern)]]

@@ -1,0 +1,98 @@
+"""A check, and the checks of a whole project in the form that the judge reads."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from oncetold.base.fastjson import Row
+
+    Patterns = Sequence[Sequence[list[str]]]  # the words of the commands that count, and of those that are excused
+    Literals = list[list[Any]]  # see literals.py
+
+COMMAND, EDIT, READ, TOOL, STOP = KINDS = ("command", "edit", "read", "tool", "stop")
+PROMPT = "prompt"  # no check is on it, but some depend on it
+DENY, ASK, REMIND = THENS = ("deny", "ask", "remind")
+RAN, TRIED, CHANGED, WAS_READ, USED = NEEDS = ("ran", "tried", "changed", "read", "used")
+AFTER, ASKED = "after", "asked"
+
+
+class Check:
+    """It fires when all of its fields hold. docs/checks.md says what each one means."""
+
+    on: str
+    commands: Sequence[str] = ()
+    tools: Sequence[str] = ()
+    paths: Sequence[str] = ()
+    new: bool | None = None
+    branches: Sequence[str] = ()
+    words: Sequence[str] = ()
+    pattern = ""
+    unless = ""
+    after: Sequence[str] = ()
+    asked: Sequence[str] = ()
+    then = DENY
+
+    # Worked out ahead of any call, in compiling.py.
+    owner = 0  # the position of its lesson
+    calls: Patterns = ()
+    pattern_literals: Literals
+    unless_literals: Literals
+    keys: dict[str, str]  # of the facts that it asks the ledger about
+
+    def __init__(self, fields: Row) -> None:
+        self.__dict__.update(fields)
+        self.fields = fields
+        self.in_message = fields.get("in") == "message"
+        self.need: str = next(iter(fields.get("needs", ())), "")
+        self.needed: list[str] = fields["needs"][self.need] if self.need else []
+
+
+class Watch:
+    """Something that a check will want to know later, such as an edit of certain files. Checks share equal ones."""
+
+    kind: str  # one of NEEDS, AFTER or ASKED
+    key: str
+    names: Sequence[str] = ()
+    calls: Patterns = ()  # with AFTER, the runs whose own logs are no edits
+    created_only = False
+
+    def __init__(self, row: Row) -> None:
+        self.__dict__.update(row)
+
+
+class Guarded:
+    """A lesson with checks, as a reply names it."""
+
+    def __init__(self, row: Row) -> None:
+        self.name: str = row["name"]
+        self.identity: str = row["identity"]
+        self.summary: str = row["summary"]
+        self.instead: str = row["instead"]
+
+
+class Checklist:
+    """A route is a kind of action or, for a command, `command` and its program. Only what is on it is looked at."""
+
+    def __init__(self, row: Row) -> None:
+        self._row = row
+        self._checks: dict[str, list[Check]] = {}
+        self._watches: dict[str, list[Watch]] = {}
+
+    def checks_on(self, route: str) -> list[Check]:
+        if route not in self._checks:
+            self._checks[route] = [Check(self._row["checks"][at]) for at in self._row["checks_on"].get(route, ())]
+        return self._checks[route]
+
+    def watches_on(self, route: str) -> list[Watch]:
+        if route not in self._watches:
+            self._watches[route] = [Watch(self._row["watches"][key]) for key in self._row["watches_on"].get(route, ())]
+        return self._watches[route]
+
+    def follows(self, route: str) -> bool:
+        return route in self._row["checks_on"] or route in self._row["watches_on"]
+
+    def lesson(self, owner: int) -> Guarded:
+        return Guarded(self._row["lessons"][owner])

@@ -1,0 +1,133 @@
+"""What a check does, in plain words. Every field shows, since this is the text that a person approves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from oncetold.checks.model import (
+    ASK,
+    CHANGED,
+    COMMAND,
+    DENY,
+    EDIT,
+    RAN,
+    READ,
+    REMIND,
+    STOP,
+    TRIED,
+    WAS_READ,
+    Check,
+)
+from oncetold.checks.storage import as_code
+
+_DOES = {DENY: "Stops", ASK: "Asks you before", REMIND: "Reminds the agent at"}
+_EVERYTHING = ("*", "**", "**/*")
+
+
+def in_plain_words(check: Check) -> str:
+    """As in: Stops `git commit` when files in src/ have changed and `pnpm test` has not passed since."""
+    opening = "Sends the agent back at the end of a turn"
+    if check.on != STOP:
+        opening = f"{_DOES[check.then]} {_subject(check)}"
+    parts = [opening]
+    if check.branches:
+        parts.append(f"on the branch {_listed(check.branches)}")
+    if conditions := [*_about_the_text(check), *_about_the_past(check)]:
+        parts.append(f"when {' and '.join(conditions)}")
+    sentence = " ".join(parts)
+    if check.asked:
+        sentence += f", unless you asked for it by saying {_quoted(check.asked)}"
+    return f"{sentence}."
+
+
+def _subject(check: Check) -> str:
+    by = ""
+    if check.tools:
+        by = " by the shell" if list(check.tools) == ["Bash"] else f" by the tool {_listed(check.tools)}"
+    if check.on == COMMAND:
+        what = _listed(check.commands) if check.commands else "any command"
+        return what + (f" in {_paths(check.paths, are_folders=True)}" if check.paths else "") + by
+    files = _paths(check.paths or ["*"])
+    if check.on == READ:
+        return f"reading {files}{by}"
+    if check.on == EDIT and check.new:
+        return f"creating {files}{by}"
+    if check.on == EDIT:
+        return f"changing {files}{by}" + (", once committed" if check.new is False else "")
+    return f"the tool {_listed(check.tools)}" if check.tools else "any tool other than the shell and the file tools"
+
+
+def _about_the_text(check: Check) -> list[str]:
+    text = {STOP: "its reply", COMMAND: "the command", EDIT: "the file"}.get(check.on, "its input")
+    if check.in_message:
+        text = "its message"
+    conditions = []
+    if check.words:
+        conditions.append(f"{'that adds' if check.on == EDIT else f'{text} says'} {_quoted(check.words)}")
+    if check.pattern:
+        conditions.append(
+            f"{'that adds a match of' if check.on == EDIT else f'{text} matches'} {as_code(check.pattern)}"
+        )
+    if check.unless:
+        conditions.append(f"{text} does not match {as_code(check.unless)}")
+    return conditions or ["it has a message"] * check.in_message
+
+
+def _about_the_past(check: Check) -> list[str]:
+    conditions = []
+    if check.after:
+        files = _paths(check.after)
+        verb = "have" if files.startswith("files") and " or " not in files else "has"
+        conditions.append(f"{files} {verb} {'been created' if check.new and check.on != EDIT else 'changed'}")
+    since = " since" if check.after else " first"
+    if check.need in (RAN, TRIED):
+        conditions.append(f"{_listed(check.needed)} has not {'passed' if check.need == RAN else 'been run'}{since}")
+    elif check.need in (CHANGED, WAS_READ):
+        files = _paths(check.needed)
+        verb = "changed" if check.need == CHANGED else "been read"
+        conditions.append(f"no {files} have {verb}" if files.startswith("files") else f"{files} has not {verb}")
+    elif check.need:
+        conditions.append(f"{_listed(check.needed)} has not been used{since}")
+    return conditions
+
+
+def _listed(items: Sequence[str]) -> str:
+    wanted = _either([as_code(item) for item in items if not item.startswith("!")])
+    excused = _either([as_code(item[1:]) for item in items if item.startswith("!")])
+    return f"{wanted} (but not {excused})" if excused else wanted
+
+
+def _quoted(words: Sequence[str]) -> str:
+    return _either([f'"{word}"' for word in words])
+
+
+def _paths(globs: Sequence[str], are_folders: bool = False) -> str:
+    """In their order, since a later one overrules an earlier one."""
+    runs: list[list[str]] = []
+    for glob in globs:
+        if not runs or runs[-1][0].startswith("!") != glob.startswith("!"):
+            runs.append([])
+        runs[-1].append(glob)
+    named = [_either([_path(glob.removeprefix("!"), are_folders) for glob in run]) for run in runs]
+    later = [f"{'but not' if run[0].startswith('!') else 'but'} {text}" for run, text in zip(runs, named)]
+    if runs[0][0].startswith("!"):  # an exception to nothing
+        named, later = named[1:], later[1:]
+    return f"{named[0]} ({'; '.join(later[1:])})" if later[1:] else named[0]
+
+
+def _path(glob: str, is_a_folder: bool) -> str:
+    if glob in _EVERYTHING:
+        return "any folder of the project" if is_a_folder else "any file of the project"
+    if glob in (".", "./", "/"):
+        return "the project's root"
+    glob = glob[1:] if glob.startswith("//") else glob
+    if glob.endswith(("/**", "/")):
+        folder = glob.removesuffix("**")
+        return folder if is_a_folder else f"files in {folder}"
+    if glob.startswith("/") and glob.count("/") == 1:
+        return f"{as_code(glob[1:])} in the project's root"
+    return as_code(glob)
+
+
+def _either(items: list[str]) -> str:
+    return " or ".join(filter(None, (", ".join(items[:-1]), "".join(items[-1:]))))

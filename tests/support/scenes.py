@@ -1,0 +1,108 @@
+"""Plays an agent's session through the hooks, in process, with the payloads that the real client sends."""
+
+import json
+import re
+import uuid
+from pathlib import Path
+
+from oncetold.base.project import Project
+from oncetold.gate.decision import decide
+from oncetold.hooks.dispatch import reply_to
+from oncetold.kinds.registry import stage_draft
+from support.world import REPO, context, decision, told
+
+MATCHERS = {
+    event: groups[0].get("matcher", ".*")
+    for event, groups in json.loads((REPO / "hooks" / "hooks.json").read_text())["hooks"].items()
+}
+
+
+def lesson_with(checks, instead="Do the other thing.", key="rules.case.one"):
+    texts = {"summary": "Keep to the rule.", "action": instead, "quote": "keep to the rule"}
+    return {"kind": "lesson", **texts, "pattern_key": key, "checks": checks, "instead": instead}
+
+
+def accept(world, draft):
+    project = Project(str(world.project.resolve()))
+    proposal = stage_draft(project, draft)
+    assert "Saved" in decide(project, proposal, proposal.accept).for_user
+
+
+class Scene:
+    """A step is a shell command, or an object with user, stop, bash, read, write, edit, tool, by_hand or compact."""
+
+    def __init__(self, world):
+        self.world = world
+        self.session = uuid.uuid4().hex
+        self.reply = {}
+        self.was_sent_back = False
+        self.hook("SessionStart", source="startup")
+
+    def hook(self, event, **fields):
+        if not re.fullmatch(MATCHERS[event], fields.get("tool_name", "")):
+            return {}
+        reply = reply_to(
+            {"hook_event_name": event, "session_id": self.session, "cwd": str(self.world.project), **fields}
+        )
+        assert "internal error" not in told(reply), (self.world.config / "oncetold" / "last-error.txt").read_text()
+        return reply
+
+    def play(self, *steps):
+        """What became of the last step: pass, deny, ask or remind."""
+        *earlier, last = [{"bash": step} if isinstance(step, str) else step for step in steps]
+        for step in earlier:
+            assert self.take(step) == step.get("gets", "pass"), step
+        return self.take(last)
+
+    def take(self, step):
+        if "stop" in step:
+            self.reply = self.hook("Stop", last_assistant_message=step["stop"], stop_hook_active=self.was_sent_back)
+            self.was_sent_back = self.reply.get("decision") == "block"
+            return "deny" if self.was_sent_back else "pass"
+        if "user" in step:
+            self.hook("UserPromptSubmit", prompt=step["user"])
+        elif "compact" in step:
+            self.hook("SessionStart", source="compact")
+        elif "by_hand" in step:
+            self.put(step["by_hand"])
+        else:
+            return self.call(step)
+        return "pass"
+
+    def call(self, step):
+        tool, given, written = self.tool_call(step)
+        fields = {"tool_name": tool, "tool_input": given, "tool_use_id": uuid.uuid4().hex}
+        fields |= {"cwd": str(self.world.project / step.get("cwd", "")), "agent_id": step.get("subagent")}
+        self.reply = self.hook("PreToolUse", **fields)
+        if decision(self.reply) == "deny":
+            return "deny"
+        self.put({**written, **step.get("disk", {})})
+        if step.get("commits"):
+            self.world.commit()
+        if "exit" in step:
+            self.hook("PostToolUseFailure", **fields, error=f"Exit code {step['exit']}\n{step.get('out', '')}")
+        else:
+            self.hook("PostToolUse", **fields, tool_response={"stdout": step.get("out", ""), "stderr": ""})
+        if decision(self.reply) == "ask":
+            return "ask"
+        return "remind" if "applies here" in context(self.reply) else "pass"
+
+    def tool_call(self, step):
+        if "bash" in step:
+            return step.get("shell", "Bash"), {"command": step["bash"], "run_in_background": step.get("background")}, {}
+        if "tool" in step:
+            return step["tool"], step["input"], {}
+        name = step.get("read") or step.get("write") or step["edit"]
+        given = {"file_path": str(self.world.project / name)}
+        if "read" in step:
+            return "Read", given, {}
+        if "write" in step:
+            return "Write", {**given, "content": step.get("text", "x\n")}, {name: step.get("text", "x\n")}
+        text = self.world.read(name)
+        old, new = step.get("old", text), step.get("new", f"{text}more\n")
+        return "Edit", {**given, "old_string": old, "new_string": new}, {name: text.replace(old, new, 1)}
+
+    def put(self, files):
+        for name, text in files.items():
+            if not Path(name).is_absolute():
+                self.world.write(name, text)
