@@ -83,7 +83,7 @@ class _Session:
         if results := blocks(content, "tool_result"):
             return self._results(record, results, "" if results == content else text_of(content))
         written = text_of(content)
-        if _is_from_a_person(record) and (text := persons_text(written)):
+        if is_from_a_person(record) and (text := persons_text(written)):
             self.command = ""
             return [*self.queue.typed(text), self._turn(record, text)]
         if command := _COMMAND_NAME.search(written, 0, 500):
@@ -98,14 +98,14 @@ class _Session:
             return []
         self.queue.attached(text)
         mode = attached.get("commandMode", "prompt")
-        if mode == "prompt" and _is_from_a_person(record) and _is_from_a_person(attached):
+        if mode == "prompt" and is_from_a_person(record) and is_from_a_person(attached):
             return [self._turn(record, text)]
         return []
 
     def queue_operation(self, record: Row) -> list[Moment]:
         written = text_of(record.get("content"))
         message = self._moment(TURN, record, persons_text(written) or (written and FROM_A_MACHINE), "", self.action)
-        return self.queue.operate(record if _is_from_a_person(record) else {**record, "reason": ""}, message)
+        return self.queue.operate(record if is_from_a_person(record) else {**record, "reason": ""}, message)
 
     def _turn(self, record: Row, text: str) -> Moment:
         turn = self._moment(TURN, record, text, string(record.get("uuid")), self.action)
@@ -150,7 +150,7 @@ class _Session:
         return Moment(kind, text, key, session, record.get("timestamp"), action, skill=self.skill, document=document)
 
 
-def _is_from_a_person(record: Row) -> bool:
+def is_from_a_person(record: Row) -> bool:
     """Most lines carry none of these marks, so only their presence tells."""
     if record.get("isSidechain") or record.get("isMeta") or record.get("isCompactSummary"):
         return False

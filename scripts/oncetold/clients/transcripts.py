@@ -1,0 +1,111 @@
+"""Reads transcript files into deeds, a session at a time, with its subagents' files merged in by time."""
+
+from __future__ import annotations
+
+import heapq
+import io
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+
+from oncetold.base.fastjson import Row, string
+from oncetold.clients import claude_transcript
+from oncetold.conversation.deeds import Deed
+from oncetold.parsers.transcripts.lines import lines_of, records_of
+
+Reader = Callable[[Iterable[Row], str], Iterator[Deed]]  # given the records, and a name for a session that has none
+Tracker = Callable[[io.FileIO], io.FileIO]  # wraps a file, to watch how much of it has been read
+_BUFFER = 2**18
+_SUBAGENTS = "subagents"
+_LINES_TO_A_TIME = 20
+
+
+def reader_for(first_record: Row) -> Reader:
+    return claude_transcript.deeds_of
+
+
+class Transcript:
+    """One session's file, and those of its subagents."""
+
+    def __init__(self, path: str, of_subagents: list[str] | None = None) -> None:
+        self.path = path
+        self.of_subagents = _subagent_files(path) if of_subagents is None else of_subagents
+        self.damaged_lines = 0
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path, *self.of_subagents]
+
+    def deeds(self, track: Tracker | None = None, last_bytes: int = 0) -> Iterator[Deed]:
+        """With `last_bytes`, only the end of a longer file is read."""
+        records = self._records(self.path, track, last_bytes)
+        opening = list(islice(records, 1))
+        if not opening:
+            return iter(())
+        records = chain(opening, records)
+        if self.of_subagents:
+            records = self._merged(records, track, last_bytes)
+        return reader_for(opening[0])(records, os.path.splitext(os.path.basename(self.path))[0])
+
+    def _merged(self, main: Iterator[Row], track: Tracker | None, last_bytes: int) -> Iterator[Row]:
+        opening = list(islice(main, _LINES_TO_A_TIME))
+        is_cut = 0 < last_bytes < os.path.getsize(self.path)
+        start = _first_time(opening) if is_cut else ""
+        sides = [self._when_needed(path, start, track) for path in self.of_subagents]
+        merged = heapq.merge(_timed(chain(opening, main)), *sides, key=lambda pair: pair[0])
+        return (record for _, record in merged)
+
+    def _when_needed(self, path: str, start: str, track: Tracker | None) -> Iterator[tuple[str, Row]]:
+        """A session can have more subagents than a process may have open files."""
+        with open(path, "rb") as stream:
+            first = _first_time(records_of(islice(lines_of(stream), _LINES_TO_A_TIME)))
+        if first >= start:
+            yield first, {}
+            yield from _timed(self._records(path, track, 0))
+
+    def _records(self, path: str, track: Tracker | None, last_bytes: int) -> Iterator[Row]:
+        with io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path) as file:
+            is_cut = 0 < last_bytes < os.fstat(file.fileno()).st_size
+            if is_cut:
+                file.seek(-last_bytes, os.SEEK_END)
+            lines = lines_of(io.BufferedReader(track(file) if track else file, _BUFFER))
+            yield from records_of(islice(lines, is_cut, None), self._note_damage)
+
+    def _note_damage(self) -> None:
+        self.damaged_lines += 1
+
+
+def transcripts_of(paths: list[str]) -> list[Transcript]:
+    """A subagent's file goes with its session's, and stands alone only if that is not among the paths."""
+    transcripts = [Transcript(path) for path in paths if not _session_folder(path)]
+    taken = {os.path.abspath(path) for transcript in transcripts for path in transcript.paths}
+    strays = defaultdict(list)
+    for path in paths:
+        if os.path.abspath(path) not in taken:
+            strays[_session_folder(path)].append(path)
+    return transcripts + [Transcript(first, others) for first, *others in strays.values()]
+
+
+def _session_folder(path: str) -> str:
+    """Of a subagent's file; empty for any other."""
+    folder, found, _ = os.path.abspath(path).rpartition(os.sep + _SUBAGENTS + os.sep)
+    return folder if found and os.path.basename(path).startswith("agent-") else ""
+
+
+def _subagent_files(path: str) -> list[str]:
+    folder = os.path.join(os.path.splitext(path)[0], _SUBAGENTS)
+    paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
+    return sorted(path for path in paths if path.endswith(".jsonl") and os.path.isfile(path))
+
+
+def _first_time(records: Iterable[Row]) -> str:
+    return next(filter(None, (string(record.get("timestamp")) for record in records)), "")
+
+
+def _timed(records: Iterable[Row]) -> Iterator[tuple[str, Row]]:
+    time = ""
+    for record in records:
+        time = string(record.get("timestamp")) or time
+        yield time, record
