@@ -21,15 +21,16 @@ _LESSON = {
     "details": "npm wrote a second lock file.",
     "pattern_key": "web.packages.manager",
     "keywords": ["npm", "yarn", "install", "dependency", "lockfile"],
+    "checks": [{"on": "command", "commands": ["npm install", "npm i"]}],
     "quote": "no, I meant pnpm",
 }
-_GUARD = {
-    "kind": "guard",
-    "lesson": _LESSON["pattern_key"],
-    "commands": ["npm install", "npm i"],
-    "instead": "Run `pnpm add`.",
-    "blocks": ["npm install zod"],
-    "allows": ["pnpm install"],
+_TESTS_FIRST = {
+    "kind": "lesson",
+    "summary": "Run the tests before you commit.",
+    "action": "Run `pnpm test` first.",
+    "pattern_key": "web.tests.before-commit",
+    "checks": [{"on": "command", "commands": ["git commit"], "after": ["src/**"], "needs": {"ran": ["pnpm test"]}}],
+    "quote": "from now on, run the tests before you commit",
 }
 
 
@@ -54,20 +55,28 @@ def _play(stage: _Stage) -> None:
     _say("Hook", stage.hook("UserPromptSubmit", prompt="no, I meant pnpm")["additionalContext"])
     stage.scene("2. Claude stops, reviews and does it again")
     _say("Claude", "$ pnpm add zod\nRedone with pnpm; I had assumed npm without looking at the lock file.")
-    stage.scene("3. One dialog")
+    stage.scene("3. One dialog saves the lesson and its check")
     if not stage.approve(_LESSON):
         return
     stage.scene("4. The next session starts with the lesson", "tuesday")
     _say("Hook", stage.hook("SessionStart", source="startup")["additionalContext"])
-    stage.scene("5. A guard stops the repeat")
-    _say("You", "never let npm install anything here")
-    if not stage.approve({**_GUARD, "quote": "never let npm install anything here"}):
-        return
-    for command in ("cd web && npm i zod", "cd web && pnpm add zod"):
-        _say("Claude", f"$ {command}")
-        reply = stage.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
-        _say("Hook", reply.get("permissionDecisionReason", "(silent: the call goes ahead)"))
+    stage.scene("5. The check stops the repeat")
+    stage.command("cd web && npm i zod")
+    stage.command("cd web && pnpm add zod")
     _say("Stats", f"stops: {stage.run('stats', '--json')['totals']['stops']}")
+    _play_tests_first(stage)
+
+
+def _play_tests_first(stage: _Stage) -> None:
+    stage.scene("6. A check can depend on what came before")
+    _say("You", str(_TESTS_FIRST["quote"]))
+    stage.hook("UserPromptSubmit", prompt=_TESTS_FIRST["quote"])
+    if not stage.approve(_TESTS_FIRST):
+        return
+    stage.call("edits src/cart.ts", "Write", file_path="src/cart.ts", content="export const total = 2\n")
+    stage.command("git commit -am 'Round the totals'")
+    stage.command("pnpm test")
+    stage.command("git commit -am 'Round the totals'")
 
 
 class _Stage:
@@ -96,6 +105,18 @@ class _Stage:
             "hook", given={"hook_event_name": event, "session_id": self.session, "cwd": self.project, **fields}
         )
         return {**reply, **reply.get("hookSpecificOutput", {})}
+
+    def call(self, shown: str, tool: str, **given: str) -> None:
+        """Nothing is run: the hooks are told that a call which they let through has succeeded."""
+        _say("Claude", shown)
+        fields = {"tool_name": tool, "tool_input": given, "tool_use_id": os.urandom(4).hex()}
+        reply = self.hook("PreToolUse", **fields)
+        _say("Hook", reply.get("permissionDecisionReason", "(silent: the call goes ahead)"))
+        if "permissionDecision" not in reply:
+            self.hook("PostToolUse", **fields)
+
+    def command(self, command: str) -> None:
+        self.call(f"$ {command}", "Bash", command=command)
 
     def approve(self, draft: Row) -> bool:
         staged = self.run("propose", "--json", given=draft)

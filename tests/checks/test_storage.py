@@ -1,0 +1,171 @@
+"""A check as lines in its lesson: written, edited by hand, merged, retired, and read by 0.1.0's rules."""
+
+import textwrap
+
+import pytest
+
+from oncetold.base import clock
+from oncetold.base.errors import Problem
+from oncetold.checks.fields import check_from
+from oncetold.checks.storage import lines_of_checks, read_checks
+from oncetold.checks.wording import in_plain_words
+from oncetold.parsers import merging
+from oncetold.parsers.entries import parse_entries
+from oncetold.policy import guards
+from oncetold.recall import build
+from support.scenes import Scene, accept, lesson_with
+from support.world import PNPM, entry, told
+
+KEY = "rules.case.one"
+PUSH = {"on": "command", "commands": ["git push"], "branches": ["main"]}
+TESTS_FIRST = {"on": "command", "commands": ["git commit"], "after": ["src/**"], "needs": {"ran": ["pnpm test"]}}
+
+
+def with_section(title, body, entry_id="L001"):
+    return entry(entry_id, "Keep to it.").replace("### Metadata", f"### {title}\n{body}\n\n### Metadata")
+
+
+@pytest.mark.parametrize("pattern", ["`a`", "``", " a ", " $", "a, `b`", "a*[*]: x", "<!--", r"\\*_[a]", "é\u200b\t\n"])
+def test_an_awkward_pattern_reads_back_and_leaves_the_entry_whole(shop, pattern):
+    check = {"on": "stop", "pattern": pattern}
+    accept(shop, lesson_with([check]))
+    (saved,) = parse_entries(shop.read())
+    assert saved.pattern_key == KEY
+    assert [stored.fields for stored in guards.stored_in(saved).checks] == [check_from(check).fields]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "* **On:** Command\n* **Commands:** git commit\n* **After:** src/**\n* **Needs ran:** “pnpm test”",
+        "On: command\n  Command: `git commit`\n  After: `src/**`\n  Needs-ran: `pnpm test`",
+        "Why we have this.\n\n- On: command\n  - Commands:\n    `git commit`\n  - After: `src/**`\n"
+        "  - Needs ran: `pnpm\n    test`\n- Note: since March\n<!-- - Branches: `main` -->",
+    ],
+)
+def test_a_check_as_people_and_formatters_write_it(typed):
+    stored = read_checks(typed)
+    assert stored.problems == []
+    assert [check.fields for check in stored.checks] == [TESTS_FIRST]
+
+
+def test_a_wrapped_simple_guard_holds_and_its_advice_is_whole():
+    guard = guards.read_guard("- Command:\n  `npm install --save-exact`\n- Instead: Run the other\n  one, please.")
+    assert guard.commands == ["npm install --save-exact"]
+    assert guard.instead == "Run the other one, please."
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "named"),
+    [
+        ("Guard", "- Command: `git commit`\n- After: `src/**`", "after"),
+        ("Guard", "- Command: `git commit`\n  After: `src/**`", "after"),
+        ("Guard checks", "- On: command\n  - Commands: `git commit`\n  - Weekday: `Friday`", "weekday"),
+        ("Guard checks", "- On: command\n  - Commands: `git commit`\n  - only on Fridays", "Fridays"),
+        ("Guard checks", "- On: command\n  - Commands: `git commit` on Fridays", "outside its backticks"),
+    ],
+)
+def test_a_check_that_is_not_understood_does_not_fire_and_is_named(shop, title, body, named):
+    shop.write(".learnings/LEARNINGS.md", with_section(title, body))
+    assert Scene(shop).play("git commit") == "pass"
+    assert named in shop.out("doctor")
+    assert "not used" in told(shop.start())
+
+
+def test_a_check_is_stored_where_the_first_release_does_not_look(shop):
+    accept(shop, lesson_with([TESTS_FIRST]))
+    assert parse_entries(shop.read())[0].section("Guard") is None
+
+
+def test_a_simple_guard_with_an_exception_is_stored_as_checks(shop):
+    accept(shop, PNPM)
+    examples = {"blocks": ["git stash"], "allows": ["git stash list"], "instead": "Commit it."}
+    accept(
+        shop, {"kind": "guard", "lesson": PNPM["pattern_key"], "commands": ["git stash", "!git stash list"], **examples}
+    )
+    assert parse_entries(shop.read())[0].section("Guard") is None
+    assert Scene(shop).play("git stash list", "git stash pop") == "deny"
+
+
+def test_a_check_that_would_stop_its_own_advice_is_refused(shop):
+    with pytest.raises(Problem, match="its own advice"):
+        accept(shop, lesson_with([{"on": "command", "pattern": "pytest"}], "Run `uv run pytest`."))
+
+
+def test_advice_may_name_what_is_wrong(shop):
+    accept(shop, lesson_with([{"on": "command", "commands": ["npm i"]}], "Run `pnpm add zod`, not `npm i zod`."))
+    assert Scene(shop).play("npm i zod") == "deny"
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        {"kind": "archive", "lesson": KEY, "reason": "No longer."},
+        {"kind": "revise", "lesson": KEY, "remove": ["guard"]},
+        {"kind": "revise", "lesson": KEY, "expires": clock.today(2)},
+        {"kind": "guard", "lesson": KEY, "checks": [TESTS_FIRST]},
+        {**PNPM, "supersedes": KEY},
+    ],
+)
+def test_a_check_goes_with_its_lesson_and_comes_back_with_an_undo(shop, draft):
+    accept(shop, lesson_with([PUSH]))
+    before = shop.read()
+    accept(shop, draft)
+    assert Scene(shop).play("git push") == "pass"
+    accept(shop, {"kind": "undo", "change": shop.json("list", "--history")[-1]["id"]})
+    assert shop.read() == before
+    assert Scene(shop).play("git push") == "deny"
+
+
+@pytest.mark.parametrize("draft", [{"kind": "promote", "lesson": KEY, "rule": "Not on main."}, lesson_with(None)])
+def test_a_promotion_or_a_recurrence_takes_its_check_along(shop, draft):
+    accept(shop, {**lesson_with(None), "instead": None})
+    accept(shop, {**draft, "checks": [PUSH], "quote": "never push to main"})
+    assert Scene(shop).play("git push") == "deny"
+
+
+def test_two_sides_checks_merge_whole():
+    other = {**TESTS_FIRST, "needs": {"ran": ["pnpm lint"]}}
+    ours, theirs = (with_section("Guard checks", lines_of_checks([check_from(c)], "Do.")) for c in (TESTS_FIRST, other))
+    (merged,) = parse_entries(merging.merge(ours, theirs))
+    assert [check.fields for check in guards.stored_in(merged).checks] == [TESTS_FIRST, other]
+    assert merging.disagree(ours, theirs, entry("L001", "Keep to it."))
+
+
+def test_the_user_is_told_when_there_are_too_many_guards(shop):
+    lessons = [with_section("Guard", f"- Command: `run{n}`", f"LRN-{n}") for n in range(build.MAX_GUARDS + 2)]
+    shop.write(".learnings/LEARNINGS.md", "".join(lessons))
+    assert "leaves out 2" in told(shop.start())
+
+
+def test_the_dialog_opens_with_what_the_check_does_and_fits(shop):
+    draft = {**PNPM, "checks": [TESTS_FIRST], "details": "It broke the build. " * 60, "priority": "high"}
+    lines = shop.question(shop.propose(draft)).splitlines()
+    sentence = "Stops `git commit` when files in src/ have changed and `pnpm test` has not passed since."
+    assert next(line for line in lines[1:] if line) == sentence
+    assert sum(len(textwrap.wrap(line, 94)) or 1 for line in lines) <= 20
+    assert not [line for line in lines if "Pattern-Key" in line or "Area" in line or "On: " in line]
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        (
+            {"on": "command", "commands": ["npm i", "!npm i -g"], "paths": ["*", "!web/**"], "then": "ask"},
+            "Asks you before `npm i` (but not `npm i -g`) in any folder of the project (but not web/).",
+        ),
+        (
+            {**PUSH, "asked": ["push"]},
+            'Stops `git push` on the branch `main`, unless you asked for it by saying "push".',
+        ),
+        ({"on": "edit", "paths": ["/*.md"], "new": True}, "Stops creating `*.md` in the project's root."),
+        ({"on": "edit", "words": ["a", "b"]}, 'Stops changing any file of the project when that adds "a" or "b".'),
+        (
+            {"on": "stop", "after": ["*.tsx"], "new": True, "needs": {"changed": ["stories/"]}},
+            "Sends the agent back at the end of a turn when `*.tsx` has been created "
+            "and no files in stories/ have changed.",
+        ),
+    ],
+)
+def test_plain_words(fields, words):
+    assert in_plain_words(check_from(fields)) == words
