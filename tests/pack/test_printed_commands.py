@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="the commands are for
 PAGES = [*REPO.glob("skills/*/SKILL.md"), *REPO.glob("references/*.md"), *REPO.glob("commands/*.md")]
 PAGES = sorted(str(path.relative_to(REPO)) for path in [*PAGES, REPO / "README.md", *REPO.glob("docs/*.md")])
 BUILDS_ON = {
-    **dict.fromkeys(("promotion-criteria.md", "upkeep.md", "README.md", "lessons.md"), "self-improvement"),
+    **dict.fromkeys(("promotion-criteria.md", "checks.md", "upkeep.md", "README.md", "lessons.md"), "self-improvement"),
     **dict.fromkeys(("loop-routing.md",), "self-iteration"),
 }
 
