@@ -1,0 +1,96 @@
+"""Lessons whose checks enforce a rule that the user wrote in a file of their own."""
+
+from __future__ import annotations
+
+import subprocess
+import time
+
+from oncetold.base.errors import Problem
+from oncetold.base.project import Project
+from oncetold.base.textfile import TextFile
+from oncetold.parsers.entries import Entry
+from oncetold.parsers.quoted_rules import are_alike, lines_of_rule, whole_sentences
+
+_MAX_BYTES = 2**20
+_MAX_VERSIONS = 1000
+_GIT_SECONDS = 10
+
+
+def file_of(entry: Entry) -> str:
+    """The label of the file that holds the rule; empty for any other lesson."""
+    return entry.value("Enforces")
+
+
+def text_of(project: Project, label: str) -> str:
+    """A lesson file may name anything, and what cannot be read holds no rule."""
+    try:
+        return project.read_text(label, _MAX_BYTES)
+    except (Problem, OSError, ValueError):
+        return ""
+
+
+def is_still_written(project: Project, entry: Entry) -> bool:
+    rule = entry.value("Rule-Text")
+    now = whole_sentences(text_of(project, file_of(entry)), rule)
+    return bool(now) and are_alike(now, rule)
+
+
+def written_at(entry: Entry) -> str:
+    """From when a lesson's rule could be broken: a time or a day, in UTC. Empty if that is not known."""
+    if file_of(entry):
+        return entry.value("Rule-Written")
+    logged = entry.value("Logged")
+    return logged if logged.endswith("Z") and logged.startswith(entry.date("Logged")) else entry.date("Logged")
+
+
+class Versions:
+    """A file's committed versions, newest first. None if git does not know the file."""
+
+    def __init__(self, folder: str, name: str) -> None:
+        self._versions: list[tuple[int, str]] = []
+        log = ["log", "--follow", "--raw", "--no-abbrev", "--format=%at", f"-{_MAX_VERSIONS}", "--", name]
+        times, blobs = [], []
+        seconds = 0
+        for line in _git(folder, log).decode(errors="replace").splitlines():
+            if line.isdecimal():
+                seconds = int(line)
+            elif line.startswith(":"):
+                times.append(seconds)
+                blobs.append(line.split()[3])
+        if blobs:
+            contents = _git(folder, ["cat-file", "--batch"], "\n".join([*blobs, ""]).encode())
+            self._versions = list(zip(times, _texts_in(contents)))
+
+    def first_with(self, quote: str) -> str:
+        """When the words were first committed. Unlike `git blame`, this sees past a rewrapped or moved line."""
+        for seconds, text in sorted(self._versions):
+            if lines_of_rule(text, quote):
+                return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+        return ""
+
+    def __bool__(self) -> bool:
+        return bool(self._versions)
+
+
+def _texts_in(batch: bytes) -> list[str]:
+    """Each object is a line that ends with its size, or with `missing`, and then its bytes."""
+    texts = []
+    at = 0
+    while (end := batch.find(b"\n", at)) >= 0:
+        size = batch[at:end].rpartition(b" ")[2]
+        at = end + 1
+        if size.isdigit():
+            texts.append(TextFile(batch[at : at + int(size)]).text)
+            at += int(size) + 1
+        else:
+            texts.append("")
+    return texts
+
+
+def _git(folder: str, arguments: list[str], given: bytes = b"") -> bytes:
+    # A repository's own settings could name a program to check signatures with.
+    command = ["git", "-C", folder, "--literal-pathspecs", "-c", "log.showSignature=false", *arguments]
+    try:
+        return subprocess.run(command, input=given, capture_output=True, timeout=_GIT_SECONDS).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return b""
