@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from oncetold.base import clock
 from oncetold.parsers.entries import Entry
@@ -19,7 +20,8 @@ STATUSES = {
     "feature_request": ("pending", "active", "archived", "implemented", "wont_fix"),
 }
 RULE_AT, GUARD_AT = 3, 4
-STALE_DAYS = 365
+REPEATS_FOR_A_GUARD, OVERRIDES_FOR_RETIREMENT = 2, 3
+SILENT_DAYS, STALE_DAYS = 90, 365
 MAX_WORDS, MAX_STEPS = 200, 5
 NEARLY_ALIKE = 0.7
 _COMPARED_WITH = 12
@@ -31,7 +33,21 @@ ADVICE = {
     "expired": "past the expiry date",
     "extract": "long enough to be a skill",
     "duplicate": "nearly the same as another",
+    "retire": "often overridden, or never used",
 }
+
+
+class Record(NamedTuple):
+    """What was counted about a lesson."""
+
+    count: int
+    repeated_as_rule: bool
+    repeats: int = 0  # confirmed since it was saved
+    last_repeat: str = ""
+    deliveries: int = 0
+    stops: int = 0
+    overrides: int = 0
+    watched_since: str = ""  # the first day of counting
 
 
 def is_expired(entry: Entry) -> bool:
@@ -43,19 +59,39 @@ def is_live(entry: Entry) -> bool:
 
 
 def flags_of(entry: Entry, entry_type: str, count: int, repeated_as_rule: bool) -> list[str]:
+    """From the file alone."""
+    return flags_for(entry, entry_type, Record(count, repeated_as_rule))
+
+
+def flags_for(entry: Entry, entry_type: str, record: Record) -> list[str]:
     if entry.status not in LIVE:
         return []
     if is_expired(entry):
         return ["expired"]
     climbs = "promoted" in STATUSES[entry_type]
     lasting = climbs and entry.status == "active" and not entry.date("Expires")
+    is_not_holding = record.count >= GUARD_AT or record.repeated_as_rule or record.repeats >= REPEATS_FOR_A_GUARD
+    last_seen = max(entry.date("Last-Seen") or entry.date("Logged"), record.last_repeat)
     due = {
-        "promote": lasting and (count >= RULE_AT or entry.priority in ("high", "critical")),
-        "guard": climbs and (count >= GUARD_AT or repeated_as_rule) and not guards.sections_of(entry),
-        "stale": "" < (entry.date("Last-Seen") or entry.date("Logged")) < clock.today(STALE_DAYS),
+        "promote": lasting and (record.count >= RULE_AT or entry.priority in ("high", "critical")),
+        "guard": climbs and is_not_holding and not guards.sections_of(entry),
+        "stale": "" < last_seen < clock.today(STALE_DAYS),
         "extract": entry.status == "active" and _is_overlong(entry),
+        "retire": _is_overridden(record) or _is_silent(entry, record),
     }
     return [flag for flag, is_due in due.items() if is_due]
+
+
+def _is_overridden(record: Record) -> bool:
+    return record.overrides >= OVERRIDES_FOR_RETIREMENT and 2 * record.overrides >= record.stops
+
+
+def _is_silent(entry: Entry, record: Record) -> bool:
+    """Never of a promoted rule: the client loads that by itself, where nothing can be counted."""
+    if entry.status != "active" or record.deliveries or record.stops or record.overrides or record.repeats:
+        return False
+    long_ago = clock.today(SILENT_DAYS)
+    return "" < record.watched_since <= long_ago and entry.date("Logged") <= long_ago
 
 
 def _is_overlong(entry: Entry) -> bool:

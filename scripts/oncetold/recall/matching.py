@@ -39,6 +39,11 @@ class Wording:
 
 def best_matches(text: str, postings_of: Callable[[str], Any]) -> list[int]:
     """The numbers of the lessons that match well enough to be worth the agent's attention, the best first."""
+    return list(match_strengths(text, postings_of))
+
+
+def match_strengths(text: str, postings_of: Callable[[str], Any]) -> dict[int, float]:
+    """The same, each with its points as a multiple of those that are enough."""
     typed = words(gist(text))
     said = terms_and_particles(typed)
     telling = _most_telling([term for term in said if term not in PARTICLES], postings_of)
@@ -47,7 +52,7 @@ def best_matches(text: str, postings_of: Callable[[str], Any]) -> list[int]:
         found[key] = postings_of(key) or []
     enough = _enough(sum(telling.values()) / 100, typed)
     ranked = sorted([(-score, number) for number, score in _scores(found.values(), enough).items() if score >= enough])
-    return [number for _, number in ranked]
+    return {number: -negated / enough for negated, number in ranked}
 
 
 def terms_and_particles(said: list[str]) -> list[str]:

@@ -6,8 +6,10 @@ from oncetold.base import clock, files, jsonl
 from oncetold.base.fastjson import Row
 from oncetold.base.project import Project
 
-DELIVERED, STOPPED, OVERRIDDEN, REPEATED, CONTEXT = "delivered", "stopped", "overridden", "repeated", "context"
+DELIVERED, STOPPED, OVERRIDDEN, CONTEXT = "delivered", "stopped", "overridden", "context"
+REPEATED = "repeated"  # a word match that 0.1.0 stored; nobody confirmed it, so it is not counted
 KEPT_DAYS = 400
+FLAGS_MARKER = "flags-changed"
 _FILE = "counters.jsonl"
 
 
@@ -19,6 +21,13 @@ def event(name: str, lessons: list[str], times: int = 1, signal: str = "") -> Ro
 def record(project: Project, events: list[Row]) -> None:
     with project.state_lock():
         jsonl.append(project.state_file(_FILE), events)
+    if any(row["event"] == OVERRIDDEN for row in events):
+        mark_flags_as_changed(project)
+
+
+def mark_flags_as_changed(project: Project) -> None:
+    """The index watches this file, and computes the flags again when it changes."""
+    files.write_private(project.state_file(FLAGS_MARKER), b"")
 
 
 def read_events(project: Project) -> list[Row]:

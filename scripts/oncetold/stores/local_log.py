@@ -27,6 +27,7 @@ class LocalLog:
         self.path = project.state_file(name)
         self.damaged: list[bytes] = []
         self._spare_label = f"{staging.PRIVATE}/waiting-{name}"
+        self.paths = (self.path, project.path(self._spare_label))
 
     def append(self, rows: list[Row]) -> None:
         try:

@@ -15,6 +15,7 @@ from oncetold.parsers import conflicts, splice
 from oncetold.parsers.entries import Entry, parse_entries
 from oncetold.policy import guards, ladder
 from oncetold.stores.homes import is_lesson_file
+from oncetold.stores.tally import Tally, carried_by
 
 UNNUMBERED = "-XXX"
 
@@ -88,7 +89,7 @@ class EntryChange(Change):
         wanted = (self.entry.get("id") or None, self.entry.get("identity"))
         found = [entry for entry in parse_entries(text or "") if entry.id == wanted[0] and entry.identity == wanted[1]]
         if len(found) > 1:
-            found = [entry for entry in found if pointer_to(entry) == self.entry]
+            found = [entry for entry in found if pointer_to(entry).items() <= self.entry.items()]
         if len(found) != 1:
             raise Stale(f"{self.entry.get('id') or 'the entry'} is not there exactly once")
         return found[0]
@@ -198,9 +199,15 @@ class Count(EntryChange):
         entry = self.locate(text)
         if self.step > 0 and entry.status == "archived":
             raise Stale(f"{entry.id} has been archived")
+        if self.step > 0 and self._is_counted(desk):
+            raise Stale(f"a repeat of {entry.id} has been counted since")
         count = max(1, desk.history.true_count(entry.identity, entry.count or 1) + self.step)
         known = desk.history.recurrences(entry.identity) + self.step
         return replace(self, count=count, known=known, day_before=entry.field_text("Last-Seen") or "")
+
+    def _is_counted(self, desk: Desk) -> bool:
+        tally = Tally(desk.project, desk.history.rows)
+        return any(map(tally.is_in_the_file, carried_by(self.entry)))
 
     def apply(self, text: str | None) -> str:
         entry = self.locate(text)
