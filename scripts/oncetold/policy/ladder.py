@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from oncetold.base import clock
 from oncetold.parsers.entries import Entry
@@ -34,10 +34,12 @@ ADVICE = {
     "extract": "long enough to be a skill",
     "duplicate": "nearly the same as another",
     "retire": "often overridden, or never used",
+    "reworded": "enforcing a rule that was removed or reworded",
 }
 
 
-class Record(NamedTuple):
+@dataclass
+class Record:
     """What was counted about a lesson."""
 
     count: int
@@ -69,7 +71,7 @@ def flags_for(entry: Entry, entry_type: str, record: Record) -> list[str]:
     if is_expired(entry):
         return ["expired"]
     climbs = "promoted" in STATUSES[entry_type]
-    lasting = climbs and entry.status == "active" and not entry.date("Expires")
+    lasting = climbs and entry.status == "active" and not (entry.date("Expires") or entry.field("Enforces"))
     is_not_holding = record.count >= GUARD_AT or record.repeated_as_rule or record.repeats >= REPEATS_FOR_A_GUARD
     last_seen = max(entry.date("Last-Seen") or entry.date("Logged"), record.last_repeat)
     due = {
