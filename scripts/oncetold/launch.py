@@ -16,6 +16,12 @@ def main() -> int:
 
         answer_client()
         os._exit(0)  # all is written; tearing the interpreter down would cost a tenth of the hook's time
+    if sys.argv[1:] == ["codex-dialog"]:
+        from oncetold.clients.codex_server import serve
+
+        gc.enable()
+        serve()
+        return 0
     from oncetold.commands.cli import run
 
     arguments = sys.argv[1:]

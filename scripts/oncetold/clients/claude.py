@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from oncetold.base import files
+from oncetold.base import files, places
 from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.conversation.actions import Edit, Outcome, Prompt, Read, Run, Stop, ToolCall, ToolUse
 from oncetold.conversation.exchange import DENY, Moment, Reply
@@ -14,10 +14,16 @@ if TYPE_CHECKING:
     from oncetold.conversation.actions import Action
     from oncetold.conversation.exchange import Question
 
-NAME = "Claude Code"
+KEY, NAME = "claude", "Claude Code"
+DIALOG_TOOL = "AskUserQuestion"
+INSTRUCTION_FILES: tuple[str, ...] = (".claude/rules/learned.md", "CLAUDE.md", "CLAUDE.local.md")
+CAN_ASK = SETS_THE_PATH = DESCRIBES_SKILLS = True
 EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell")
-_DIALOG_TOOL = "AskUserQuestion"
+
+
+def home(*parts: str) -> str:
+    return places.config(*parts)
 
 
 def session_id() -> str:
@@ -35,12 +41,17 @@ def decode(payload: Row) -> Moment:
     moment.transcript = string(payload.get("transcript_path"))
     moment.is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
     moment.source = string(payload.get("source"))
+    moment.is_loading_files = moment.source == "startup" and moment.session == session_id()
+    moment.loaded_file = string(payload.get("file_path"))
+    is_scoped = payload.get("load_reason") in ("path_glob_match", "nested_traversal")
+    moment.is_loaded_on_demand = is_scoped or "trigger_file_path" in payload
+    moment.is_planning = payload.get("permission_mode") == "plan"
     moment.prompt = Prompt(string(payload.get("prompt")))
     moment.call = _call_in(payload, folder)
     moment.outcome = _outcome(payload)
     for result in rows(payload.get("tool_calls")):
         moment.results.append((_call_in(result, folder), string(result.get("tool_response"))))
-    if moment.call.tool == _DIALOG_TOOL:
+    if moment.call.tool == DIALOG_TOOL:
         moment.questions = rows(moment.call.given.get("questions"))
         moment.answers = _answers(mapping(payload.get("tool_response")))
     moment.stop = Stop(string(payload.get("last_assistant_message")), bool(payload.get("stop_hook_active")))

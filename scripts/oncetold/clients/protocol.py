@@ -10,13 +10,20 @@ if TYPE_CHECKING:
 
 
 class Client(Protocol):
+    KEY: str  # as in `install --client`
     NAME: str
+    DIALOG_TOOL: str  # the agent calls it with `dialog_input`
+    INSTRUCTION_FILES: tuple[str, ...]  # globs of the project's files that it loads; new rules go to the first
+    # What it has. hooks/stand_ins.py makes up for the rest.
+    CAN_ASK: bool  # a hook can put a call to the user
+    SETS_THE_PATH: bool  # a hook can set variables for the agent's shell
+    DESCRIBES_SKILLS: bool  # the agent is told when to open each
 
     def event_name(self, payload: Row) -> str:
-        """As in hooks.dispatch.HANDLERS."""
+        """As in hooks.dispatch.HANDLERS; empty for an event that is to be passed over."""
 
     def decode(self, payload: Row) -> Moment:
-        """Takes fields of any shape without raising."""
+        """Takes fields of any shape without raising. Tools get Claude Code's names, as checks write them."""
 
     def encode(self, event_name: str, reply: Reply) -> Row:
         """What the hook prints."""
@@ -26,3 +33,6 @@ class Client(Protocol):
 
     def session_id(self) -> str:
         """Of the session in whose shell this process runs; empty outside one."""
+
+    def home(self, *parts: str) -> str:
+        """In the folder of the user's settings for this client."""

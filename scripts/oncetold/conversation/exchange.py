@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 ALLOW, ASK, DENY = "allow", "ask", "deny"
 _STRICTNESS = ("", ALLOW, ASK, DENY)
+TOLD = "The user was told: "  # leads a line for the agent that repeats one for the user
+_EXPORTS, _END_OF_EXPORTS = "export ONCETOLD_PROJECT=", ':"$PATH"; '
 
 
 class Moment:
@@ -25,8 +27,13 @@ class Moment:
         self.transcript = ""
         self.is_attended = False  # known to have a person watching
         self.source = ""  # of a session's start: startup, resume, fork, clear or compact
+        self.is_loading_files = False  # at a start: the client is about to say which files it loads
+        self.loaded_file = ""  # an instruction file that the client has put into the context
+        self.is_loaded_on_demand = False  # for a file that was read, so a compaction may drop it
+        self.is_planning = False  # the client is in plan mode, where nothing can be proposed
         self.prompt = Prompt("")
         self.call = ToolCall("", {}, [])
+        self.parent_call = ""  # the id of the call that this one is part of
         self.outcome = Outcome(None)
         self.results: list[tuple[ToolCall, str]] = []  # of a whole batch, refused calls included
         self.questions: list[Question] | None = None  # when the call is a dialog
@@ -54,3 +61,18 @@ class Reply:
         if _STRICTNESS.index(decision) >= _STRICTNESS.index(self.decision):
             self.decision = decision
             self.reason = reason
+
+    def reason_to_go_on(self) -> str:
+        """For a client in which the agent hears nothing at the end of a turn unless it is sent back."""
+        return self.reason if self.decision == DENY else "\n".join(self.for_agent)
+
+
+def with_exports(script: str, quoted_project: str, quoted_folder: str) -> str:
+    """For a shell that has no `oncetold` on its PATH."""
+    return f"{_EXPORTS}{quoted_project} PATH={quoted_folder}{_END_OF_EXPORTS}{script}"
+
+
+def without_exports(script: str) -> str:
+    if script.startswith(_EXPORTS):
+        return script.partition(_END_OF_EXPORTS)[2] or script
+    return script

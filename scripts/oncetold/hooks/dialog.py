@@ -74,7 +74,11 @@ def _carry_out(event: Event, question_text: str, answer: str) -> None:
 
     proposal = next(map(Queue(event.project).get, ids_named_in({"question": question_text})), None)
     shown, call_id = event.session.shown, event.moment.call.id
-    if not (proposal and answer and shown.has(call_id, seal(proposal, question_text))):
+    if proposal and not answer:
+        waits = f"{proposal.id} waits for `oncetold review` in a terminal. Do not ask again in this session."
+        event.reply.for_agent.append(f"oncetold: nothing was written, since no person answered. {waits}")
+        return
+    if not (proposal and shown.has(call_id, seal(proposal, question_text))):
         event.reply.for_agent.append("oncetold: nothing was written, since no person answered an open proposal.")
         return
     outcome = decide(event.project, proposal, answer)

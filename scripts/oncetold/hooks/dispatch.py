@@ -15,6 +15,7 @@ MAX_INPUT_BYTES = 64 * 2**20
 HANDLERS = {
     "SessionStart": ("session_start", "on_session_start"),
     "SubagentStart": ("session_start", "on_subagent_start"),
+    "InstructionsLoaded": ("loaded_files", "on_file_loaded"),
     "UserPromptSubmit": ("prompt", "on_prompt"),
     "PreToolUse": ("before_tool", "on_pre_tool_use"),
     "PermissionRequest": ("after_tool", "on_permission_request"),
@@ -39,12 +40,17 @@ def answer_client() -> None:
 def reply_to(payload: Row) -> Row:
     client, reply = client_of(payload), Reply()
     name = client.event_name(payload)
-    if name not in HANDLERS:
+    if name not in HANDLERS and name != "Unsupported":
         return {}
-    module, function = HANDLERS[name]
+    module, function = HANDLERS.get(name, ("stand_ins", "on_unsupported"))
     try:
         handler = getattr(__import__(f"oncetold.hooks.{module}", fromlist=[function]), function)
-        handler(Event(payload, reply))
+        if client.CAN_ASK and client.SETS_THE_PATH and client.DESCRIBES_SKILLS:
+            handler(Event(payload, reply))
+        else:
+            from oncetold.hooks.stand_ins import around
+
+            around(handler, Event(payload, reply))
     except Exception as error:
         warn_once(reply, client.decode(payload).session, explain(error))
         if not isinstance(error, (Problem, OSError)):

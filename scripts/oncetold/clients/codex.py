@@ -1,0 +1,141 @@
+"""OpenAI's Codex CLI. Its hooks have Claude Code's form, but cannot ask and are not told how a command ended."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.base import fastjson, files
+from oncetold.base.errors import Problem
+from oncetold.base.fastjson import Row, mapping, rows, string
+from oncetold.clients import claude
+from oncetold.conversation.actions import Outcome, ToolCall
+from oncetold.conversation.exchange import ALLOW, DENY, Moment, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncetold.conversation.exchange import Question
+
+KEY, NAME = "codex", "Codex"
+DIALOG_TOOL = "mcp__oncetold__ask"  # see codex_server.py
+INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
+CAN_ASK = SETS_THE_PATH = DESCRIBES_SKILLS = False
+
+
+def home(*parts: str) -> str:
+    return os.path.join(os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex"), *parts)
+
+
+def session_id() -> str:
+    return os.environ.get("CODEX_SESSION_ID") or os.environ.get("CODEX_THREAD_ID", "")
+
+
+def event_name(payload: Row) -> str:
+    name = claude.event_name(payload)
+    if name == "PostToolUse" and _outcome(payload).succeeded is False:
+        return "PostToolUseFailure"
+    return name
+
+
+def decode(payload: Row) -> Moment:
+    moment = claude.decode(payload)
+    moment.is_attended = moment.name in ("UserPromptSubmit", "Stop") and _has_a_person(moment.transcript)
+    moment.parent_call = string(payload.get("parent_tool_use_id"))
+    folder = string(payload.get("workspace_cwd")) or moment.folder
+    moment.call = tool_call(moment.call.tool, moment.call.given, folder, moment.call.id)
+    if moment.name == "PostToolUse":
+        moment.name = event_name(payload)
+        moment.outcome = _outcome(payload)
+    if moment.call.tool == DIALOG_TOOL:
+        moment.questions = [{"question": f"{moment.call.given.get('proposal')}"}]
+        moment.answers = _answers(mapping(payload.get("tool_response")))
+    return moment
+
+
+def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall:
+    if tool == "apply_patch":
+        from oncetold.conversation.patches import patch_call
+
+        return patch_call(string(given.get("command")), folder, call_id)
+    call = claude.tool_call(tool, given, folder, call_id)
+    if call.run:
+        call.run.is_powershell = os.name == "nt"
+    return call
+
+
+def _outcome(payload: Row) -> Outcome:
+    output = string(payload.get("tool_response"))
+    if payload.get("tool_name") == "apply_patch":
+        return Outcome(not output.startswith("Exit code") or output.startswith("Exit code: 0"), output)
+    if payload.get("tool_name") != "Bash":
+        return Outcome(not mapping(payload.get("tool_response")).get("isError"), output)
+    code = _exit_code(string(payload.get("transcript_path")), string(payload.get("tool_use_id")))
+    if code is None:
+        return Outcome(None, output)
+    if code:
+        return Outcome(False, f"Exit code {code}\n{output}")
+    return Outcome(True, output)
+
+
+def _exit_code(transcript: str, call_id: str) -> int | None:
+    from oncetold.clients.recent import last_record_with
+
+    record = last_record_with(transcript, f'"{call_id}"', '"exit_code"') if call_id else {}
+    event = mapping(record.get("payload"))
+    code = mapping(event.get("item") or event).get("exit_code")
+    return code if isinstance(code, int) else None
+
+
+def _has_a_person(transcript: str) -> bool:
+    """The transcript's first line names the program that started the session."""
+    try:
+        with open(files.open_regular(transcript, os.O_RDONLY), "rb") as file:
+            opening = fastjson.loads(file.readline(2**20))
+    except (OSError, ValueError, Problem):
+        return False
+    return mapping(mapping(opening).get("payload")).get("originator") == "codex-tui"
+
+
+def _answers(response: Row) -> dict[str, str]:
+    """The server says what it showed, so an answer is tied to the text on the screen."""
+    said = mapping(mapping(response.get("_meta")).get("oncetold"))
+    if not said:
+        return {}
+    return {string(said.get("shown")): string(said.get("answer"))}
+
+
+def dialog_input(questions: list[Question]) -> Row:
+    """Only the tag that ends the question: the hook supplies the rest."""
+    return {"proposal": string(questions[0].get("question")).rpartition(" ")[2].rstrip("]")}
+
+
+def encode(event_name: str, reply: Reply) -> Row:
+    if event_name == "SessionEnd":
+        return {}
+    row: Row = {}
+    if reply.for_user:
+        row["systemMessage"] = "\n".join([f"oncetold: {line}" for line in reply.for_user])
+    if event_name == "Stop":
+        if reason := reply.reason_to_go_on():
+            row.update(decision="block", reason=reason)
+        return row
+    specific = _decision(reply)
+    if reply.for_agent:
+        specific["additionalContext"] = "\n".join(reply.for_agent)
+    if specific:
+        row["hookSpecificOutput"] = {"hookEventName": event_name.removesuffix("Failure"), **specific}
+    return row
+
+
+def _decision(reply: Reply) -> Row:
+    """Codex takes `ask`, and `allow` with no new input, for a hook that failed, and runs the call."""
+    if reply.decision not in ("", ALLOW):
+        return {"permissionDecision": DENY, "permissionDecisionReason": reply.reason}
+    if reply.questions:
+        question = reply.questions[0]
+        labels = [option["label"] for option in rows(question.get("options"))]
+        given = {**dialog_input([question]), "text": question["question"], "answers": labels}
+    elif reply.script:
+        given = {**reply.given, "command": reply.script}
+    else:
+        return {}
+    return {"permissionDecision": ALLOW, "updatedInput": given}

@@ -1,0 +1,163 @@
+"""GitHub Copilot CLI. Its events have Claude Code's names; its tools, results and replies have shapes of their own."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.base.fastjson import Row, mapping, rows, string
+from oncetold.clients import claude
+from oncetold.clients.recent import last_record_with
+from oncetold.conversation.actions import Outcome, Prompt, Stop, ToolCall
+from oncetold.conversation.exchange import DENY, TOLD, Moment, Reply, without_exports
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncetold.conversation.exchange import Question
+
+KEY, NAME = "copilot", "Copilot CLI"
+DIALOG_TOOL = "ask_user"
+INSTRUCTION_FILES: tuple[str, ...] = (
+    *("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/rules/**/*.md", ".github/copilot-instructions.md"),
+)
+CAN_ASK = DESCRIBES_SKILLS = True
+SETS_THE_PATH = False
+# Transcripts have the names on the left. Hooks get most of those on the right.
+_TOOLS = {
+    **{"bash": "Bash", "powershell": "PowerShell", "create": "Write", "edit": "Edit", "view": "Read"},
+    **{"grep": "Grep", "rg": "Grep", "glob": "Glob", "skill": "Skill", "task": "Agent", "Task": "Agent"},
+    **{"web_fetch": "WebFetch", "web_search": "WebSearch", "ask_user": "AskUserQuestion"},
+}
+_FIELDS = {"file_text": "content", "old_str": "old_string", "new_str": "new_string", "agent_type": "subagent_type"}
+_CONTINUATION = "Stop hook feedback: "  # the reason for going on comes back as if it were typed
+_ANSWER_LEADS = ("User responded: ", "User selected: ")
+
+
+def home(*parts: str) -> str:
+    return os.path.join(os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot"), *parts)
+
+
+def session_id() -> str:
+    return os.environ.get("COPILOT_AGENT_SESSION_ID", "")
+
+
+def event_name(payload: Row) -> str:
+    name = claude.event_name(payload)
+    if name == "UserPromptSubmit" and _is_from_a_hook(payload):
+        return ""
+    if name == "PostToolUse" and _outcome(payload).succeeded is False:
+        return "PostToolUseFailure"
+    return name
+
+
+def decode(payload: Row) -> Moment:
+    name = event_name(payload)
+    moment = Moment(name, string(payload.get("session_id"))[:200], string(payload.get("cwd")))
+    moment.agent = str(payload.get("agent_id") or "")
+    moment.transcript = _transcript(payload)
+    moment.source = string(payload.get("source")).replace("new", "startup")
+    moment.prompt = Prompt(string(payload.get("prompt")))
+    given = payload.get("tool_input")
+    if name != "PreToolUse" and "command" in mapping(given):  # with no id, a call is known by what the agent wrote
+        given = {**mapping(given), "command": without_exports(string(mapping(given)["command"]))}
+    moment.call = tool_call(string(payload.get("tool_name")), given, moment.folder)
+    moment.outcome = _outcome(payload)
+    if moment.call.tool == "AskUserQuestion":
+        text = string(moment.call.given.get("message"))
+        moment.questions = [{"question": text}]
+        moment.answers = {text: _answer(moment.outcome.output)}
+    if name == "Stop":
+        said = mapping(last_record_with(moment.transcript, '"assistant.message"').get("data"))
+        moment.stop = Stop(string(said.get("content")), bool(payload.get("stop_hook_active")))
+    return moment
+
+
+def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolCall:
+    patch = string(given) or string(mapping(given).get("input") or mapping(given).get("patch"))
+    if tool in ("Edit", "apply_patch") and patch:
+        from oncetold.conversation.patches import patch_call
+
+        return patch_call(patch, folder, call_id)
+    tool, fields = _TOOLS.get(tool, tool), mapping(given)
+    if "-" in tool:
+        server, _, action = tool.rpartition("-")
+        return claude.tool_call(f"mcp__{server}__{action}", fields, folder, call_id)
+    if tool in ("Write", "Edit", "Read", "Agent"):
+        fields = {{**_FIELDS, "path": "file_path"}.get(name, name): value for name, value in fields.items()}
+    call = claude.tool_call(tool, fields, folder, call_id)
+    if call.run:
+        call.run.is_powershell |= os.name == "nt"
+        call.run.in_background = fields.get("mode") in ("async", "detached") or bool(fields.get("detach"))
+    return call
+
+
+def outcome_of(text: str) -> Outcome:
+    """Of a shell command. A line at the end of its output says how it ended."""
+    output, mark, ending = text.rstrip().rpartition("\n<" if "\n<" in text else "<")
+    code = ending.partition("exit code ")[2].removesuffix(">")
+    if not (mark and code.lstrip("-").isdecimal()):
+        return Outcome(None, text, is_unfinished="still running" in ending or "background" in ending)
+    if code == "0":
+        return Outcome(True, output)
+    return Outcome(False, f"Exit code {code}\n{output}")
+
+
+def _outcome(payload: Row) -> Outcome:
+    if claude.event_name(payload) == "PostToolUseFailure":
+        return Outcome(False, string(payload.get("error")))
+    text = string(mapping(payload.get("tool_result")).get("text_result_for_llm"))
+    if payload.get("tool_name") in claude.SHELL_TOOLS:
+        return outcome_of(text)
+    return Outcome(True, text)
+
+
+def _answer(result: str) -> str:
+    """Empty when the user closed the dialog, or the client answered for them as autopilot does."""
+    return result.partition(": ")[2].strip() if result.startswith(_ANSWER_LEADS) else ""
+
+
+def _transcript(payload: Row) -> str:
+    session = os.path.basename(string(payload.get("session_id")))
+    return string(payload.get("transcript_path")) or home("session-state", session, "events.jsonl")
+
+
+def _is_from_a_hook(payload: Row) -> bool:
+    """Ours says so itself. Another plugin's is in the transcript, as the output of the last Stop hook."""
+    prompt = string(payload.get("prompt")).strip()
+    if prompt.startswith(_CONTINUATION):
+        return True
+    stop = last_record_with(_transcript(payload), '"agentStop"', '"hook.end"')
+    reason = string(mapping(mapping(stop.get("data")).get("output")).get("reason")).strip()
+    return bool(reason) and reason in prompt
+
+
+def dialog_input(questions: list[Question]) -> Row:
+    """It takes one question at a time."""
+    labels = [option["label"] for option in rows(questions[0].get("options"))]
+    field = {"type": "string", "enum": labels}
+    return {"message": questions[0]["question"], "requestedSchema": {"properties": {"answer": field}}}
+
+
+def encode(event_name: str, reply: Reply) -> Row:
+    if event_name == "Stop" and (reason := reply.reason_to_go_on()):
+        return {"decision": "block", "reason": _CONTINUATION + reason}
+    if event_name in ("Stop", "SessionEnd"):
+        return {}
+    specific: Row = {}
+    if context := _context(reply):
+        specific["additionalContext"] = context
+    if event_name != "PreToolUse":
+        return specific
+    if reply.decision:
+        specific.update(permissionDecision=reply.decision, permissionDecisionReason=reply.reason)
+    if reply.questions:
+        specific["updatedInput"] = dialog_input(reply.questions)
+    elif reply.script and reply.decision != DENY:
+        specific["updatedInput"] = {**reply.given, "command": reply.script}
+    return specific and {"hookSpecificOutput": {"hookEventName": event_name, **specific}}
+
+
+def _context(reply: Reply) -> str:
+    """The client shows no message of a hook's, so the agent passes them on."""
+    lines = [line for line in reply.for_agent if not line.startswith(TOLD)]
+    said = "\n".join(lines)
+    return "\n".join([*lines, *[f"Tell the user: {line}" for line in reply.for_user if line not in said]])

@@ -1,0 +1,92 @@
+"""What the pack does in place of what a client lacks. Claude Code's hooks never import this."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.base import files, places
+from oncetold.base.ids import digest
+from oncetold.conversation.actions import Run
+from oncetold.conversation.exchange import ALLOW, ASK, DENY, with_exports
+from oncetold.hooks.event import Event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_SKILLS = (
+    "oncetold skills: self-improvement for a correction or a standing rule; closed-loop to learn from past sessions "
+    "or the user's edits; loops-save to keep a multi-agent run that went well."
+)
+_CODE_LENGTH = 6
+_WAITING, _ALLOWED, _LET_THROUGH = "calls_waiting", "calls_allowed", "calls_let_through"
+
+
+def around(handler: Callable[[Event], None], event: Event) -> None:
+    name, client = event.moment.name, event.client
+    if name == "SessionStart" and not client.DESCRIBES_SKILLS:
+        event.reply.for_agent.append(_SKILLS)
+    if name == "UserPromptSubmit" and _allows_a_call(event):
+        return
+    handler(event)
+    if name == "SessionStart":
+        files.write_private(places.local("clients", client.KEY), b"")  # `doctor` reads its date
+    elif name == "PreToolUse":
+        if event.reply.decision in (ASK, DENY) and not client.CAN_ASK:
+            _ask_in_the_conversation(event)
+        if event.moment.call.run and not client.SETS_THE_PATH:
+            _bring_the_command(event, event.moment.call.run)
+
+
+def on_unsupported(event: Event) -> None:
+    event.warn(
+        f"It does not work in {event.session_id}: no lesson is loaded and no guard is enforced. To have this client "
+        "read the lessons, ask a supported one to share them in AGENTS.md."
+    )
+
+
+def _ask_in_the_conversation(event: Event) -> None:
+    """The call is denied until the user types its code, and then let through once."""
+    reply, session, call = event.reply, event.session, event.moment.call
+    code = digest(event.session_id, call.fingerprint)[:_CODE_LENGTH]
+    is_part_of_an_allowed_call = event.moment.parent_call in session.items(_LET_THROUGH)
+    if is_part_of_an_allowed_call or (reply.decision == ASK and session.take(_ALLOWED, call.fingerprint)):
+        reply.decision = reply.reason = ""
+        reply.for_agent.clear()
+        session.add(_LET_THROUGH, call.id or call.fingerprint)
+        return
+    was_noted = reply.decision == ASK
+    reason = reply.reason.removesuffix("\nRun it anyway?")
+    reply.decide(DENY, f"{reason}\nOnly the user can let this call through, once, by replying: allow {code}")
+    session.add(_WAITING, f"{code} {call.fingerprint}")
+    if was_noted and os.path.exists(event.ledger_path):
+        from oncetold.conversation.results import settle
+
+        settle(event.ledger, call, None)
+
+
+def _allows_a_call(event: Event) -> bool:
+    """Says whether that is all that the prompt does."""
+    words = [word.strip("`'\".,:;!") for word in event.moment.prompt.text[:500].lower().split()]
+    if words[:1] != ["allow"] or event.in_subagent:
+        return False
+    codes = [word for word in words[1:] if len(word) == _CODE_LENGTH]
+    calls = {waiting.split()[1] for code in codes for waiting in event.session.take(_WAITING, f"{code} ")}
+    if not calls:
+        return False
+    event.session.add(_ALLOWED, *calls)
+    event.reply.for_agent.append("oncetold: the user lets that call through once. Make it again, exactly as it was.")
+    return len(codes) == len(words) - 1
+
+
+def _bring_the_command(event: Event, run: Run) -> None:
+    if "oncetold" not in run.script or run.is_powershell or event.reply.decision == DENY:
+        return
+    from oncetold.install.launcher import quoted, write_launcher
+    from oncetold.parsers.shell.walk import commands_in
+
+    if event.reply.decision == ALLOW or any(command.words[0] == "oncetold" for command in commands_in(run.script)):
+        write_launcher()
+        folder = os.path.dirname(places.launcher())
+        event.reply.given = event.moment.call.given
+        event.reply.script = with_exports(run.script, quoted(event.project.root), quoted(folder))
