@@ -10,6 +10,7 @@ from oncetold.base.textfile import counted
 from oncetold.gate.changes.base import Change
 from oncetold.gate.changes.entries import Count, pointer_to
 from oncetold.gate.proposal import Proposal
+from oncetold.policy import ladder
 from oncetold.stores.lessons import Lesson, Library
 from oncetold.stores.repeats import CARRIED, Repeat, RepeatLog
 from oncetold.stores.tally import Tally, carried_by
@@ -46,6 +47,18 @@ def mark_as_written(project: Project, changes: list[Change]) -> None:
         for change in changes:
             if isinstance(change, Count) and (ids := carried_by(change.entry)):
                 RepeatLog(project).mark(ids, is_written=change.step > 0)
+
+
+def flag_hints(library: Library, identities: list[str]) -> list[str]:
+    """For the agent, once a count has changed."""
+    hints = []
+    for lesson in library.lessons:
+        if lesson.entry.identity in identities:
+            count = lesson.count + Tally(library.project, library.history.rows).ahead(lesson.entry.identity)
+            for flag in library.flags(lesson):
+                advice = ladder.ADVICE[flag]
+                hints.append(f"Flag {flag}: {lesson.name} (count {count}) is {advice}; mention it in one line.")
+    return hints
 
 
 def _counts(library: Library, proposal: Proposal) -> list[Count]:

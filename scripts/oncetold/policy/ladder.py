@@ -50,6 +50,7 @@ class Record:
     stops: int = 0
     overrides: int = 0
     watched_since: str = ""  # the first day of counting
+    has_lost_its_rule: bool = False  # it enforces a line of the user's own that no longer stands
 
 
 def is_expired(entry: Entry) -> bool:
@@ -80,6 +81,7 @@ def flags_for(entry: Entry, entry_type: str, record: Record) -> list[str]:
         "stale": "" < last_seen < clock.today(STALE_DAYS),
         "extract": entry.status == "active" and _is_overlong(entry),
         "retire": _is_overridden(record) or _is_silent(entry, record),
+        "reworded": record.has_lost_its_rule,
     }
     return [flag for flag, is_due in due.items() if is_due]
 
@@ -89,8 +91,10 @@ def _is_overridden(record: Record) -> bool:
 
 
 def _is_silent(entry: Entry, record: Record) -> bool:
-    """Never of a promoted rule: the client loads that by itself, where nothing can be counted."""
-    if entry.status != "active" or record.deliveries or record.stops or record.overrides or record.repeats:
+    """Never of a written rule: the client loads that by itself, where nothing can be counted."""
+    if entry.status != "active" or entry.field("Enforces"):
+        return False
+    if record.deliveries or record.stops or record.overrides or record.repeats:
         return False
     long_ago = clock.today(SILENT_DAYS)
     return "" < record.watched_since <= long_ago and entry.date("Logged") <= long_ago

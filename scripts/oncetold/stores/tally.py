@@ -11,7 +11,7 @@ from oncetold.base.fastjson import Row, mapping, string
 from oncetold.base.project import Project
 from oncetold.parsers.entries import Entry
 from oncetold.policy import ladder
-from oncetold.stores import counters
+from oncetold.stores import counters, enforced
 from oncetold.stores.repeats import CARRIED, Repeat, RepeatLog
 
 _LARGEST_STEP = 1000  # the history comes through git, and may claim anything
@@ -38,6 +38,7 @@ class Tally:
             stops=events[counters.STOPPED],
             overrides=events[counters.OVERRIDDEN],
             watched_since=self.since,
+            has_lost_its_rule=bool(enforced.file_of(entry)) and not enforced.is_still_written(self.project, entry),
         )
         return ladder.flags_for(entry, entry_type, record)
 
