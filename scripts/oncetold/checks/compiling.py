@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -37,15 +38,16 @@ class Compiler:
         self._lessons: list[Row] = []
         self._checks: list[Row] = []
         self._watches: dict[str, Row] = {}
-        self._checks_on: dict[str, list[int]] = defaultdict(list)
-        self._watches_on: dict[str, list[str]] = defaultdict(list)
+        self._checks_on: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        self._watches_on: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._signs: list[list[str]] = []
 
     def add(self, checks: Sequence[Check], name: str, identity: str, summary: str, instead: str) -> None:
         for check in checks:
             row = self._compiled(check)
-            for route in self._routes_of_commands(row["calls"]) if check.commands else [check.on]:
-                self._checks_on[route].append(len(self._checks))
+            routes = self._routes_of_commands(row["calls"]) if check.commands else _routes(check.on, check.paths)
+            for route, sign in routes:
+                self._checks_on[route].append((sign, len(self._checks)))
             if check.on == COMMAND and not check.commands:
                 self._signs.append([""])
             self._checks.append(row)
@@ -95,16 +97,25 @@ class Compiler:
         key = key_of(fastjson.dumps(row))
         if key not in self._watches:
             self._watches[key] = {**row, "key": key}
-            for route in _ROUTES_OF_WATCHES.get(kind) or self._routes_of_commands(row["calls"]):
-                self._watches_on[route].append(key)
+            routes = [pair for route in _ROUTES_OF_WATCHES.get(kind, ()) for pair in _routes(route, row["names"])]
+            for route, sign in routes or self._routes_of_commands(row["calls"]):
+                self._watches_on[route].append((sign, key))
         return key
 
-    def _routes_of_commands(self, calls: list[list[list[str]]]) -> list[str]:
+    def _routes_of_commands(self, calls: list[list[list[str]]]) -> list[tuple[str, str]]:
         wanted = calls[0]
         self._signs += map(_signs_of, wanted)
         if any(ANY in words[0] for words in wanted):
-            return [COMMAND]
-        return list(dict.fromkeys(f"{COMMAND} {words[0].lower()}" for words in wanted))
+            return [(COMMAND, "")]
+        return [(f"{COMMAND} {words[0].lower()}", _signs_of(words)[-1]) for words in wanted]
+
+
+def _routes(kind: str, globs: Sequence[str]) -> list[tuple[str, str]]:
+    """With a sign for each glob: its longest run of plain characters."""
+    if kind not in (EDIT, READ) or not globs:
+        return [(kind, "")]
+    plain = [re.sub(r"[\[{\\].*", "", glob.removeprefix("~/")) for glob in globs if not glob.startswith("!")]
+    return [(kind, max(re.findall(r"[\w-]+", glob.lower()), key=len, default="")) for glob in plain]
 
 
 def checklist_of(checks: Sequence[Check]) -> Checklist:

@@ -67,15 +67,16 @@ class _Hearing:
         self._stopwatch = Stopwatch()
 
     def hear(self, steps: list[Step]) -> None:
-        fired: set[int] = set()
+        fired: set[Check] = set()
         for step in steps:
-            for route in step.routes:
-                for check in self._checklist.checks_on(route):
-                    if id(check.fields) not in fired and self._fires(check, step):
-                        fired.add(id(check.fields))
+            routes, signs = step.routes, step.signs
+            for route in routes:
+                for check in self._checklist.checks_on(route, signs):
+                    if check not in fired and self._fires(check, step):
+                        fired.add(check)
                         self.ruling.firings.append(Firing(check, step, self._past.why_no_run_counts(check, step)))
-            for route in step.routes if step.kind != STOP else ():
-                for watch in self._checklist.watches_on(route):
+            for route in routes if step.kind != STOP else ():
+                for watch in self._checklist.watches_on(route, signs):
                     self._past.notice(watch, step)
         self.ruling.facts = self._past.facts
 

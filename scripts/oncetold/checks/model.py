@@ -74,25 +74,32 @@ class Guarded:
 
 
 class Checklist:
-    """A route is a kind of action or, for a command, `command` and its program. Only what is on it is looked at."""
+    """A route is a kind of action or, for a command, `command` and its program. Only what is on it is looked at.
+
+    On its route, each check or watch has signs: a step whose own text holds none of them is not for it.
+    """
 
     def __init__(self, row: Row) -> None:
         self._row = row
-        self._checks: dict[str, list[Check]] = {}
-        self._watches: dict[str, list[Watch]] = {}
+        self._checks: dict[int, Check] = {}
 
-    def checks_on(self, route: str) -> list[Check]:
-        if route not in self._checks:
-            self._checks[route] = [Check(self._row["checks"][at]) for at in self._row["checks_on"].get(route, ())]
-        return self._checks[route]
+    def checks_on(self, route: str, text: str | None = None) -> list[Check]:
+        found = []
+        for at in _signed(self._row["checks_on"].get(route, ()), text):
+            if at not in self._checks:
+                self._checks[at] = Check(self._row["checks"][at])
+            found.append(self._checks[at])
+        return found
 
-    def watches_on(self, route: str) -> list[Watch]:
-        if route not in self._watches:
-            self._watches[route] = [Watch(self._row["watches"][key]) for key in self._row["watches_on"].get(route, ())]
-        return self._watches[route]
+    def watches_on(self, route: str, text: str | None = None) -> list[Watch]:
+        return [Watch(self._row["watches"][key]) for key in _signed(self._row["watches_on"].get(route, ()), text)]
 
     def follows(self, route: str) -> bool:
         return route in self._row["checks_on"] or route in self._row["watches_on"]
 
     def lesson(self, owner: int) -> Guarded:
         return Guarded(self._row["lessons"][owner])
+
+
+def _signed(table: Sequence[Sequence[Any]], text: str | None) -> list[Any]:
+    return list({name: None for sign, name in table if text is None or sign in text})

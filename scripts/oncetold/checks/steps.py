@@ -47,6 +47,15 @@ class Step:
         return [self.kind]
 
     @property
+    def signs(self) -> str | None:
+        """The text in which a checklist looks for its signs. None where any check could apply."""
+        if self.kind == COMMAND and self.command:
+            return " ".join(self.command.words).lower()
+        if self.kind in (EDIT, READ) and not self.is_folder:
+            return " ".join([name for _, name in self.places]).lower()
+        return None
+
+    @property
     def ignores_case(self) -> bool:
         return self.workspace.ignores_case()
 

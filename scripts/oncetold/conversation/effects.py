@@ -7,7 +7,6 @@ import os
 from oncetold.base import files, globs
 from oncetold.conversation.actions import Edit, Read
 from oncetold.parsers.shell.calls import output_of
-from oncetold.parsers.shell.flow import joined
 from oncetold.parsers.shell.options import all_options
 
 TYPE_CHECKING = False
@@ -52,7 +51,7 @@ class Effects:
                         path = value + path[len(name) :]
             for expansion in ("$OLDPWD", *self._command.expansions):
                 path = path.replace(expansion, UNKNOWN)
-        return files.absolute(joined(folder, path), "")
+        return files.absolute(path, folder)
 
     def reads(self) -> list[Read]:
         program, *arguments = self._command.words

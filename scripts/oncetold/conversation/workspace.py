@@ -72,9 +72,15 @@ class Disk(Workspace):
         self.folder = files.absolute(folder, project.root)
         self._project = project
         self._ignores_case: bool | None = None
+        self._places: dict[str, list[Place]] = {}
         self._answers: dict[tuple[str, ...], bool] = {}
 
     def places_of(self, path: str) -> list[Place]:
+        if path not in self._places:
+            self._places[path] = self._find_places(path)
+        return self._places[path]
+
+    def _find_places(self, path: str) -> list[Place]:
         spellings = dict.fromkeys((path, os.path.realpath(path)))
         found = [inside(spelling, root) for spelling in spellings if (root := self._checkout_of(spelling))]
         return found or [place for spelling in spellings for place in self._outside(spelling)]

@@ -7,7 +7,7 @@ from oncetold.checks.judge import Firing, Ruling, judge
 from oncetold.checks.model import Checklist, Guarded
 from oncetold.conversation.actions import Prompt, Stop, ToolCall
 from oncetold.conversation.exchange import ASK, DENY
-from oncetold.conversation.ledger import tag_of
+from oncetold.conversation.ledger import NEVER, Fact, key_of, tag_of
 from oncetold.conversation.workspace import Disk
 from oncetold.hooks.event import Event
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from oncetold.base.fastjson import Row
 
 _MAX_NAMED = 3
+_ANY_DENIAL = key_of("denied")
 _AFTER_A_STOP = (
     "oncetold: do what the lesson says instead, and tell the user so in one line. Do not look for a spelling that "
     "gets past it. If the user does want this very call, make it again and they will be asked."
@@ -35,8 +36,8 @@ def guard_call(event: Event, checklist: Checklist) -> None:
         event.reply.decide(ASK, f"You are asked first because of oncetold {reasons}")
     elif fired[model.REMIND]:
         _remind(event, [checklist.lesson(owner) for owner in fired[model.REMIND]])
-    for owner in ruling.occasions.difference(fired[model.DENY]) if ruling.occasions and event.session.stopped else ():
-        event.session.stopped.take(call.fingerprint, checklist.lesson(owner).identity)  # the next lapse is a new one
+    if ruling.occasions and not fired[model.DENY] and event.ledger.last(_ANY_DENIAL) > NEVER:
+        _forget_denials(event)
     if event.reply.decision != DENY:
         event.ledger.note(ruling.facts, tag_of(call))
 
@@ -75,21 +76,27 @@ def _ruling(event: Event, checklist: Checklist, action: ToolCall | Stop | Prompt
 
 
 def _stop(event: Event, checklist: Checklist, firings: list[Firing]) -> None:
-    call, stopped = event.moment.call.fingerprint, event.session.stopped
+    call, ledger = event.moment.call.fingerprint, event.ledger
     lessons = [checklist.lesson(firing.check.owner) for firing in firings]
     reasons = _reasons(checklist, firings)
     # Asking comes first: were the stop not recorded, a denial would be repeated for ever.
     event.reply.decide(ASK, f"This call goes against oncetold {reasons}\nRun it anyway?")
-    new = [lesson for lesson in lessons if not stopped.has(call, lesson.identity)]
+    mended = ledger.last(key_of(call, "mended"))
+    new = [lesson for lesson in lessons if ledger.last(key_of(call, lesson.identity)) <= mended]
     if not new:
         event.session.disputed.put(call, [lesson.identity for lesson in lessons])
         return
-    with event.session:
-        for lesson in new:
-            stopped.add(call, lesson.identity)
+    ledger.note([Fact(_ANY_DENIAL), Fact(key_of(call)), *[Fact(key_of(call, lesson.identity)) for lesson in new]])
     event.reply.decide(DENY, f"Stopped by oncetold {reasons}")
     event.reply.for_agent.append(_AFTER_A_STOP)
     _count(event, "stopped", new)
+
+
+def _forget_denials(event: Event) -> None:
+    """The call passes now, so if it fires again later, that is a new lapse and not the agent insisting."""
+    call = event.moment.call.fingerprint
+    if event.ledger.last(key_of(call)) > event.ledger.last(key_of(call, "mended")):
+        event.ledger.note([Fact(key_of(call, "mended"))])
 
 
 def _remind(event: Event, lessons: list[Guarded]) -> None:

@@ -92,5 +92,4 @@ class SessionState(Notes):
         self.scheduled = Names(self, "scheduled")  # fingerprints of prompts that the agent set to come back
         self.shown = Seen(self, "shown")  # call and seal of a question
         self.prompted = Seen(self, "prompted")  # a call that waits at a permission prompt
-        self.stopped = Seen(self, "stopped")  # call and lesson: a check denied it
         self.disputed = NamesByCall(self, "disputed")  # the lessons that a call overrides, if the user lets it run

@@ -13,12 +13,14 @@ END = ""
 
 # Longer than any reserved word or descriptor name, so that looking ahead costs a constant.
 _LOOKAHEAD = 24
+_BLANKS = (" ", "\t", "\\\n")
 
 
 class Cursor:
     def __init__(self, text: str) -> None:
         self.text = text
         self.position = 0
+        self._peeked = (-1, END)  # the grammar looks at one place many times
 
     def char(self) -> str:
         """The next character, or END."""
@@ -63,11 +65,17 @@ class Cursor:
         return self.text[start : self.position]
 
     def skip_blanks(self) -> None:
-        while self.take(" ") or self.take("\t") or self.take("\\\n"):
-            pass
+        while self.text.startswith(_BLANKS, self.position):
+            self.position += 2 if self.text[self.position] == "\\" else 1
 
     def peek(self) -> str:
         """Skip blanks and a comment, then show the next operator, the start of the next word, or END."""
+        if self._peeked[0] != self.position:
+            token = self._next_token()
+            self._peeked = (self.position, token)
+        return self._peeked[1]
+
+    def _next_token(self) -> str:
         self.skip_blanks()
         if self.at("#"):
             self.take_line()
