@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from oncetold.base.fastjson import Row
 
 # What a script must hold, in the form that `bare` gives it, if it writes or reads a file.
-SIGNS_OF_WRITING = (">", " tee ", " rm ", " unlink ", " truncate ", " cp ", " mv ", " sed ", " perl ")
+SIGNS_OF_WRITING = (">", " tee ", " rm ", " unlink ", " truncate ", " cp ", " mv ", " sed ", " perl ", "begin patch")
 SIGNS_OF_READING = (" cat ", " less ", " more ", " head ", " tail ", " sed ", "grep ", " rg ")
 _SIGNS_IN_POWERSHELL = ("pwsh", "powershell", "cmd")
 _BARE = str.maketrans(dict.fromkeys("\\'\"") | dict.fromkeys("\t\n;&|(){}`/=", " "))

@@ -87,6 +87,10 @@ class Effects:
             return [self._deleted(path) for path in self._paths(all_options(arguments, [])[1])]
         if program == "truncate":
             return [Edit(path) for path in self._paths(all_options(arguments, ["-s", "-r", "--size"])[1])]
+        if program in ("apply_patch", "applypatch"):
+            from oncetold.conversation.patches import edits_in
+
+            return edits_in(" ".join(arguments) or self._command.call.stdin.known_text(), self.path_of())
         if program in ("cp", "mv"):
             return self._copied(arguments, removes_the_source=program == "mv")
         return []

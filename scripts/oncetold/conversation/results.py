@@ -20,6 +20,7 @@ _FAILURES = ("fail", "fails", "failed", "failing", "failure", "failures", "error
 _PASSES = ("pass", "passes", "passed", "passing")
 _SHOUTED_FAILURES = frozenset(["FAIL", "FAILED", "FAILURE", "FAILURES", "ELIFECYCLE", "ERR"])
 _FAILED_LINES = ("traceback (most", "panic:", "not ok ", "fatal:", "npm error")
+_FAILED_ENDINGS = ("task failed", "build failed", "command failed")
 _EXITS = (["exited", "with", "code"], ["exit", "code"], ["exit", "status"])
 _PASSED_TESTS = ("✓", "✔", "√", "ok ", "PASS ", "--- PASS", "(pass)", "=== RUN")  # whose names may say "404 error"
 _GOOD_NEWS = frozenset(["ok", "OK", "PASS", "PASSED", "Success", "SUCCESS", "SUCCESSFUL", "successfully"])
@@ -62,7 +63,9 @@ def _shows_a_failure(line: str) -> bool:
     words = lowered.translate(_SEPARATORS).split()
     if not words or line.startswith(_PASSED_TESTS):
         return False
-    if lowered.startswith(_FAILED_LINES) or any(_number_after(phrase, words) for phrase in _EXITS):
+    if lowered.startswith(_FAILED_LINES) or lowered.endswith(_FAILED_ENDINGS):
+        return True
+    if any(_number_after(phrase, words) for phrase in _EXITS):
         return True
     counts = _counts_of(_FAILURES, words)
     if lowered.startswith("error") or not _SHOUTED_FAILURES.isdisjoint(line.translate(_SEPARATORS).split()):

@@ -51,4 +51,4 @@ def _is_a_backup(event: Event, edit: Edit) -> bool:
 
 def _ask(event: Event, path: str) -> None:
     where = event.project.display(event.project.label(path))
-    event.reply.decide(ASK, f"Claude wants to change {where} directly. {_WHY}")
+    event.reply.decide(ASK, f"The agent wants to change {where} directly. {_WHY}")
