@@ -6,6 +6,7 @@ import heapq
 import io
 import os
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -22,6 +23,10 @@ _SUBAGENTS = "subagents"
 _LINES_TO_A_TIME = 20
 
 
+class OutOfTime(Exception):
+    pass
+
+
 def reader_for(first_record: Row) -> Reader:
     return claude_transcript.deeds_of
 
@@ -33,13 +38,15 @@ class Transcript:
         self.path = path
         self.of_subagents = _subagent_files(path) if of_subagents is None else of_subagents
         self.damaged_lines = 0
+        self._deadline: float | None = None
 
     @property
     def paths(self) -> list[str]:
         return [self.path, *self.of_subagents]
 
-    def deeds(self, track: Tracker | None = None, last_bytes: int = 0) -> Iterator[Deed]:
-        """With `last_bytes`, only the end of a longer file is read."""
+    def deeds(self, track: Tracker | None = None, last_bytes: int = 0, deadline: float | None = None) -> Iterator[Deed]:
+        """With `last_bytes`, only the end of a longer file is read. Past the monotonic `deadline`, raises OutOfTime."""
+        self._deadline = deadline
         records = self._records(self.path, track, last_bytes)
         opening = list(islice(records, 1))
         if not opening:
@@ -60,7 +67,7 @@ class Transcript:
     def _when_needed(self, path: str, start: str, track: Tracker | None) -> Iterator[tuple[str, Row]]:
         """A session can have more subagents than a process may have open files."""
         with open(path, "rb") as stream:
-            first = _first_time(records_of(islice(lines_of(stream), _LINES_TO_A_TIME)))
+            first = _first_time(records_of(islice(self._in_time(lines_of(stream)), _LINES_TO_A_TIME)))
         if first >= start:
             yield first, {}
             yield from _timed(self._records(path, track, 0))
@@ -71,7 +78,10 @@ class Transcript:
             if is_cut:
                 file.seek(-last_bytes, os.SEEK_END)
             lines = lines_of(io.BufferedReader(track(file) if track else file, _BUFFER))
-            yield from records_of(islice(lines, is_cut, None), self._note_damage)
+            yield from records_of(islice(self._in_time(lines), is_cut, None), self._note_damage)
+
+    def _in_time(self, lines: Iterator[str]) -> Iterator[str]:
+        return lines if self._deadline is None else _until(self._deadline, lines)
 
     def _note_damage(self) -> None:
         self.damaged_lines += 1
@@ -79,16 +89,16 @@ class Transcript:
 
 def transcripts_of(paths: list[str]) -> list[Transcript]:
     """A subagent's file goes with its session's, and stands alone only if that is not among the paths."""
-    transcripts = [Transcript(path) for path in paths if not _session_folder(path)]
+    transcripts = [Transcript(path) for path in paths if not session_folder(path)]
     taken = {os.path.abspath(path) for transcript in transcripts for path in transcript.paths}
     strays = defaultdict(list)
     for path in paths:
         if os.path.abspath(path) not in taken:
-            strays[_session_folder(path)].append(path)
+            strays[session_folder(path)].append(path)
     return transcripts + [Transcript(first, others) for first, *others in strays.values()]
 
 
-def _session_folder(path: str) -> str:
+def session_folder(path: str) -> str:
     """Of a subagent's file; empty for any other."""
     folder, found, _ = os.path.abspath(path).rpartition(os.sep + _SUBAGENTS + os.sep)
     return folder if found and os.path.basename(path).startswith("agent-") else ""
@@ -98,6 +108,13 @@ def _subagent_files(path: str) -> list[str]:
     folder = os.path.join(os.path.splitext(path)[0], _SUBAGENTS)
     paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
     return sorted(path for path in paths if path.endswith(".jsonl") and os.path.isfile(path))
+
+
+def _until(deadline: float, lines: Iterator[str]) -> Iterator[str]:
+    for line in lines:
+        if time.monotonic() > deadline:
+            raise OutOfTime
+        yield line
 
 
 def _first_time(records: Iterable[Row]) -> str:

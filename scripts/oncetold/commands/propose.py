@@ -19,11 +19,20 @@ MAX_DRAFT_BYTES = 256 * 1024
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print {id, kind, accept, ask}")
+    parser.add_argument("--json", action="store_true", help="print {id, kind, accept, ask_with, ask}")
+    parser.add_argument("--many", action="store_true", help="stage a list of drafts with checks, the most broken first")
 
 
 def run(args: argparse.Namespace) -> None:
-    propose(find_project(), _parsed(read_input(MAX_DRAFT_BYTES)), args.json)
+    given = _parsed(read_input(MAX_DRAFT_BYTES))
+    if args.many:
+        from oncetold.commands.propose_many import propose_many
+
+        propose_many(find_project(), given, args.json)
+    elif isinstance(given, dict):
+        propose(find_project(), given, args.json)
+    else:
+        raise Problem('the draft must be one JSON object, such as {"kind": "lesson", ...}; for a list, add --many')
 
 
 def propose(project: Project, fields: Row, as_json: bool) -> None:
@@ -32,24 +41,27 @@ def propose(project: Project, fields: Row, as_json: bool) -> None:
     except ModuleNotFoundError as error:
         keep_draft(project, fields)
         raise Problem(f"{libraries.missing(error)}, which will stage this draft: it has been kept") from error
-    announce(project, stage_draft(project, fields), as_json)
+    proposal = stage_draft(project, fields)
+    if proposal.kind == "guard" or "checks" in proposal.draft:
+        from oncetold.kinds.trial import try_on_recent_sessions
+
+        try_on_recent_sessions(project, proposal)
+    announce(project, proposal, as_json)
 
 
 def announce(project: Project, proposal: Proposal, as_json: bool) -> None:
     if as_json:
-        ask = current_client().dialog_input([printed_question_for(project, proposal)])
-        print_json({"id": proposal.id, "kind": proposal.kind, "accept": proposal.accept, "ask": ask, **proposal.hints})
+        client = current_client()
+        how = {"ask_with": client.DIALOG_TOOL, "ask": client.dialog_input([printed_question_for(project, proposal)])}
+        print_json({"id": proposal.id, "kind": proposal.kind, "accept": proposal.accept, **how, **proposal.hints})
     else:
         print_lines(
             [question_for(project, proposal)["question"], "", "Nothing is written yet. Decide with `oncetold review`."]
         )
 
 
-def _parsed(text: str) -> Row:
+def _parsed(text: str) -> object:
     try:
-        fields = json.loads(text, strict=False)
+        return json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
         raise Problem(f"the draft is not valid JSON ({error}); send one JSON object on standard input") from error
-    if not isinstance(fields, dict):
-        raise Problem('the draft must be one JSON object, such as {"kind": "lesson", ...}')
-    return fields

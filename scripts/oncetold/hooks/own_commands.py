@@ -13,7 +13,7 @@ UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "
 _INSIDE_THE_PROJECT = ("edits",)
 _READING_SESSIONS = ("scan", "replay")  # without a FILE, these read this project's own
 _SWITCHES = ("--digest", "--new", "--reviewed", "--json", "--memory")
-_VALUED = ("--since", "--page")
+_VALUED = ("--since", "--page", "--examples")
 _NOT_FOUND = ("oncetold: command not found", "command not found: oncetold", "'oncetold' is not recognized")
 
 

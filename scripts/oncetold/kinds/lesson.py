@@ -10,13 +10,15 @@ from oncetold.base.fastjson import Row
 from oncetold.base.project import LEARNINGS, PERSONAL
 from oncetold.base.textfile import one_line, readable
 from oncetold.gate.changes.base import Change
-from oncetold.gate.changes.entries import AddEntry, Count, pointer_to
+from oncetold.gate.changes.entries import AddEntry
 from oncetold.gate.changes.text import Append, Create
 from oncetold.gate.proposal import Evidence, Proposal
 from oncetold.kinds import steps
 from oncetold.kinds.draft import Draft
-from oncetold.kinds.evidence import evidence_of, said_again, times_to_count
+from oncetold.kinds.enforcing import WrittenRule, written_rule
+from oncetold.kinds.evidence import evidence_of, said_again
 from oncetold.kinds.guard import drafted_lines, new_checks
+from oncetold.kinds.repeats import count_again
 from oncetold.masking import mask, mask_credentials
 from oncetold.parsers.entries import identity_of
 from oncetold.parsers.words import same_topic, terms
@@ -36,12 +38,17 @@ def lesson(draft: Draft, at_root: bool = False) -> Proposal:
         draft.choice("type", list(ladder.PREFIXES), "learning"),
         draft.choice("scope", ("project", "personal"), ""),
     )
-    values = _entry_values(draft, entry_type)
-    evidence, signals = evidence_of(draft)
+    rule = written_rule(draft) if draft.has("enforces") else None
+    values = _entry_values(draft, entry_type, rule)
+    if rule:
+        scope = rule.scope(scope)
+    evidence, signals = (rule.evidence, []) if rule else evidence_of(draft)
     related = [draft.lesson_called("see_also", name) for name in draft.lines("see_also")]
     old, why = draft.lesson("supersedes") if draft.has("supersedes") else None, draft.line("reason", required=False)
     private = draft.keep("private", mask_credentials(readable(draft.unmasked("private", 4000, required=False))))
     known = _with_key(draft, values, scope, old)
+    if rule and known and known.live:
+        return rule.for_a_known_lesson(draft, known)
     if known and not ladder.is_expired(known.entry):
         return _recurrence(draft, known, evidence)
     if not _KEY.fullmatch(values["key"]):
@@ -59,7 +66,8 @@ def lesson(draft: Draft, at_root: bool = False) -> Proposal:
         logged=_logged(draft, values["key"]),
         count=max(1, len(said)),
         first_seen=min([clock.today(), *(signal.at[:10] for signal in said if signal.at)]),
-        details=_details(values["details"], evidence, values["source"]),
+        details=values["details"] if rule else _details(values["details"], evidence, values["source"]),
+        rule_fields=rule.fields if rule else {},
         checks=drafted_lines(draft, values["action"]),
         supersedes=old.name if old else "",
         see_also=[other.name for other in [*related, *filter(None, [old])]],
@@ -75,6 +83,8 @@ def lesson(draft: Draft, at_root: bool = False) -> Proposal:
         evidence=evidence,
         lessons=[identity_of(values["key"], values["logged"]), *(other.entry.identity for other in related)],
     )
+    if rule:
+        rule.present(proposal)
     if old:
         _supersede(draft, proposal, old, f"superseded by {values['id']}: {why or evidence.quote}", values["id"])
     if private:
@@ -87,8 +97,11 @@ def recur(draft: Draft) -> Proposal:
     return _recurrence(draft, draft.lesson(), evidence_of(draft)[0])
 
 
-def _entry_values(draft: Draft, entry_type: str) -> Row:
-    summary, action = draft.line("summary"), draft.line("action", 2000)
+def _entry_values(draft: Draft, entry_type: str, rule: WrittenRule | None) -> Row:
+    summary, action = draft.line("summary", required=not rule), draft.line("action", 2000, required=not rule)
+    if rule:
+        summary = summary or one_line(rule.text, 600)
+        action = action or draft.line("instead", required=False) or summary
     key = draft.unmasked("pattern_key", 120).strip("` ").lower()
     as_words = key.replace(".", " ")  # as a whole, a key can look like a host name
     if mask(as_words, draft.names) != as_words:
@@ -153,7 +166,7 @@ def _recurrence(draft: Draft, known: Lesson, evidence: Evidence) -> Proposal:
     if evidence.occurrence in [row.get("occurrence") for row in draft.library.history.standing(known.entry.identity)]:
         raise Problem(f"quote: this occurrence is counted in {known.name} already; there is nothing to propose")
     wakes = not known.live and known.entry.status not in ("promoted", "implemented", "wont_fix")
-    count = Count(known.label, pointer_to(known.entry), times_to_count(draft), clock.today())
+    count = count_again(draft, known, evidence)
     hint = "This key is known, so only its count goes up. If the user reversed it, propose again with `supersedes`."
     checks = new_checks(draft, known)
     return Proposal(

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from oncetold.base.errors import Problem
-from oncetold.base.project import Project
+from oncetold.base.project import CONFIG, Project
 from oncetold.base.textfile import TextFile
 from oncetold.parsers.entries import Entry
 from oncetold.parsers.quoted_rules import are_alike, lines_of_rule, whole_sentences
@@ -23,6 +23,8 @@ def file_of(entry: Entry) -> str:
 
 def text_of(project: Project, label: str) -> str:
     """A lesson file may name anything, and what cannot be read holds no rule."""
+    if label.startswith(CONFIG) and (".." in label or not label.endswith(".md")):
+        return ""
     try:
         return project.read_text(label, _MAX_BYTES)
     except (Problem, OSError, ValueError):
@@ -44,7 +46,7 @@ def written_at(entry: Entry) -> str:
 
 
 class Versions:
-    """A file's committed versions, newest first. None if git does not know the file."""
+    """A file's committed versions, of which there are none if git does not know it."""
 
     def __init__(self, folder: str, name: str) -> None:
         self._versions: list[tuple[int, str]] = []

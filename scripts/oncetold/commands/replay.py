@@ -1,0 +1,100 @@
+"""`oncetold replay`"""
+
+from __future__ import annotations
+
+import argparse
+
+from oncetold.base import files
+from oncetold.base.errors import Problem
+from oncetold.base.fastjson import Row
+from oncetold.base.project import find_project
+from oncetold.base.textfile import counted, one_line
+from oncetold.checks.replay import MAX_EXAMPLES
+from oncetold.commands.reading import progress_bar, start_of
+from oncetold.commands.streams import print_json, print_lines, warn
+from oncetold.scanning import sources
+from oncetold.scanning.replaying import Scope, replayed, saved_subjects
+
+_MOST_EXAMPLES = 1000
+_MAX_WARNINGS = 5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    files_help = "transcripts, folders of them, or - (default: this project's transcripts)"
+    parser.add_argument("files", nargs="*", metavar="FILE", help=files_help)
+    root_help = "the project's folder as the transcripts name it; repeat it for several (default: where each began)"
+    parser.add_argument("--root", action="append", default=[], metavar="DIR", help=root_help)
+    parser.add_argument("--since", metavar="DATE|30d", help="leave out what is older than this date or age")
+    examples_help = f"how many hits to show for each lesson (default: {MAX_EXAMPLES})"
+    parser.add_argument("--examples", type=int, default=MAX_EXAMPLES, metavar="N", help=examples_help)
+    parser.add_argument("--json", action="store_true", help="print the counts and examples as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    if not 1 <= args.examples <= _MOST_EXAMPLES:
+        raise Problem(f"--examples: must be a whole number from 1 to {_MOST_EXAMPLES:,}")
+    project = find_project()
+    scope = Scope(sources.named_files(args.files) if args.files else None, args.root, examples=args.examples)
+    if args.since is not None:
+        scope.since = start_of(args.since)
+    lessons, transcripts = saved_subjects(project), scope.transcripts(project)
+    size = sum(files.size_of(path) for transcript in transcripts for path in transcript.paths)
+    with progress_bar(size) as track:
+        results = replayed(project, lessons, transcripts, scope, track)
+    for problem in results["problems"][:_MAX_WARNINGS]:
+        warn(problem)
+    if args.json:
+        print_json(results)
+    elif not results["sessions"]:
+        print_lines([_why_nothing(results, args), *_damage(results)])
+    else:
+        print_lines([*_overview(results), *(line for row in results["lessons"] for line in _lesson(row))])
+
+
+def _why_nothing(results: Row, args: argparse.Namespace) -> str:
+    if args.since is not None:
+        return f"No transcripts have anything since {one_line(args.since, 40)}, so there is nothing to replay."
+    if results["files"]:
+        return f"No sessions in {counted(results['files'], 'file')}. Replay reads a client's own transcripts (.jsonl)."
+    return "No transcripts of this project were found. To replay others, name them: `oncetold replay FILE...`"
+
+
+def _damage(results: Row) -> list[str]:
+    damaged = results["damaged_lines"]
+    return [f"Left out {counted(damaged, 'damaged line')}."] if damaged else []
+
+
+def _overview(results: Row) -> list[str]:
+    days = results["from"] if results["from"] == results["to"] else f"{results['from']} to {results['to']}"
+    lines = [f"Replayed {counted(results['sessions'], 'session')} ({days}), with {counted(results['calls'], 'call')}."]
+    if not results["lessons"]:
+        lines.append('No lesson has a check yet. Ask the agent to "enforce my CLAUDE.md".')
+    return lines + _damage(results)
+
+
+def _lesson(row: Row) -> list[str]:
+    lines = ["", f"{row['id']} {one_line(row['summary'], 100)}"]
+    if not row["occasions"]:
+        return [*lines, "  Nothing that it watches came up."]
+    if not row["written"]:
+        lines.append(f"  Fired {_count(row)}")
+    for period, name in (("after", "Since"), ("before", "Before")) if row["written"] else ():
+        if row[period]["occasions"]:
+            lines.append(f"  {name} the rule ({row['written']}): fired {_count(row[period])}")
+    if row["never_ran"]:
+        lines.append(f"  {row['never_ran']:,} of these never ran; oncetold stopped {row['stopped']:,}.")
+    if row["too_slow"]:
+        lines.append("  A pattern ran for over a second, and was left out from then on. Have it simplified.")
+    for example in row["examples"]:
+        note = f" ({example['note']})" if example["note"] else ""
+        lines.append(f"    {example['date']} {example['session'][:8]}  {example['text']}{note}")
+    return lines
+
+
+def _count(count: Row) -> str:
+    text = f"on {count['fired']:,} of {counted(count['occasions'], 'occasion')}"
+    if count["fired"]:
+        text += f", in {counted(count['sessions'], 'session')}"
+    if count["unknown"]:
+        text += f"; {count['unknown']:,} unknown"
+    return text

@@ -1,0 +1,107 @@
+"""Tries proposed checks on past sessions, so that the agent can narrow them and the user knows what to expect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice
+
+from oncetold.base.fastjson import Row, mapping, string
+from oncetold.base.project import Project
+from oncetold.base.textfile import counted, one_line
+from oncetold.checks.examples import sparing_its_remedy
+from oncetold.checks.model import ASK, DENY, REMIND, STOP, Check
+from oncetold.clients.transcripts import Transcript, session_folder
+from oncetold.gate.proposal import Proposal
+from oncetold.gate.queue import Queue
+from oncetold.policy.guards import Guard
+from oncetold.scanning import sources
+from oncetold.scanning.replaying import Scope, Subject, replayed
+
+RECENT_SESSIONS = 30
+_SECONDS_FOR_ONE = 0.9
+_SECONDS_FOR_MANY = 60  # a client stops a command after two minutes
+_SAMPLES, _SAMPLE_LENGTH = 3, 110
+_LEAD = "Would have "
+
+
+def try_on_recent_sessions(project: Project, proposal: Proposal) -> None:
+    latest = islice(_latest_first(project), RECENT_SESSIONS)
+    _try(project, [proposal], latest, _SECONDS_FOR_ONE)
+
+
+def try_on_all_sessions(project: Project, proposals: list[Proposal]) -> Row:
+    """The replay's results, in which a lesson's `id` is its proposal's."""
+    return _try(project, proposals, _latest_first(project), _SECONDS_FOR_MANY)
+
+
+def checks_of(proposal: Proposal) -> list[Check]:
+    draft = proposal.draft
+    instead = string(draft.get("instead") or draft.get("action"))
+    if "checks" in draft:
+        return [sparing_its_remedy(Check(fields), instead) for fields in draft["checks"]]
+    if proposal.kind != "guard":
+        return []
+    return Guard(draft.get("commands", []), draft.get("paths", []), draft.get("words", []), instead).checks
+
+
+def _latest_first(project: Project) -> Iterable[Transcript]:
+    return (Transcript(path) for path in reversed(sources.project_transcripts(project)) if not session_folder(path))
+
+
+def _try(project: Project, proposals: list[Proposal], transcripts: Iterable[Transcript], seconds: float) -> Row:
+    subjects = [
+        Subject(p.id, string(p.draft.get("summary") or p.draft.get("quote")), checks_of(p), _written(p))
+        for p in proposals
+    ]
+    results = replayed(project, subjects, transcripts, Scope(examples=_SAMPLES, seconds=seconds))
+    rows = {row["id"]: row for row in results["lessons"]}
+    for proposal in proposals if results["calls"] or any(row["occasions"] for row in rows.values()) else ():
+        row = rows[proposal.id]
+        proposal.card = [line for line in proposal.card if not line.startswith(_LEAD)]
+        proposal.card.insert(0, _sentence(row, results))
+        proposal.hints["tried"] = _for_the_agent(row, results)
+        Queue(project).save(proposal)
+    return results
+
+
+def _written(proposal: Proposal) -> str:
+    return string(mapping(proposal.hints.get("rule")).get("written"))
+
+
+def _sentence(row: Row, results: Row) -> str:
+    times = row["would_have"]
+    deeds = {
+        DENY: f"stopped {counted(times.get(DENY, 0), 'call')}",
+        ASK: f"asked you about {counted(times.get(ASK, 0), 'call')}",
+        REMIND: f"had a reminder for {counted(times.get(REMIND, 0), 'call')}",
+        STOP: f"sent the agent back {counted(times.get(STOP, 0), 'time')}",
+    }
+    what = " and ".join([words for kind, words in deeds.items() if kind in times]) or "stopped nothing"
+    where = "your last session" if results["sessions"] == 1 else f"your last {results['sessions']:,} sessions"
+    sentence = f"{_LEAD}{what} in {where}"
+    if not results["is_complete"]:
+        sentence += ", as far as there was time to read"
+    if row["before"]["occasions"]:
+        sentence += ", counting from when the rule was written"
+    if unknown := row["after"]["unknown"]:
+        sentence += f"; {unknown:,} more cannot be told from the transcripts"
+    return f"{sentence}."
+
+
+def _for_the_agent(row: Row, results: Row) -> Row:
+    after = row["after"]
+    tried = {"sessions": results["sessions"], "fired": after["fired"], "of": after["occasions"]}
+    if after["unknown"]:
+        tried["unknown"] = after["unknown"]
+    if row["before"]["fired"]:
+        tried["before_the_rule"] = row["before"]["fired"]
+    if row["too_slow"]:
+        tried["problem"] = "a pattern ran for over a second; simplify it"
+    if row["examples"]:
+        tried["hits"] = list(dict.fromkeys(map(_sample, row["examples"])))
+    return tried
+
+
+def _sample(example: Row) -> str:
+    note = f" ({example['note']})" if example["note"] else ""
+    return f"{example['date']} {one_line(example['text'], _SAMPLE_LENGTH)}{note}"

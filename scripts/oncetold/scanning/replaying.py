@@ -1,0 +1,140 @@
+"""How often lessons' checks would have fired in a project's past sessions, as data."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from oncetold.base import clock
+from oncetold.base.errors import explain
+from oncetold.base.fastjson import Row
+from oncetold.base.project import Project
+from oncetold.checks.compiling import Compiler
+from oncetold.checks.model import Check
+from oncetold.checks.replay import MAX_EXAMPLES, Count, Replay, Tally
+from oncetold.checks.replay_project import Ignores, Roots
+from oncetold.clients.transcripts import OutOfTime, Tracker, Transcript, transcripts_of
+from oncetold.parsers.transcripts.fields import stamp_of
+from oncetold.policy.settings import denied_names
+from oncetold.scanning import sources
+from oncetold.stores.enforced import file_of, written_at
+from oncetold.stores.lessons import Library
+
+
+@dataclass
+class Subject:
+    """A lesson with checks, saved or only proposed."""
+
+    name: str
+    summary: str
+    checks: list[Check]
+    written: str = ""  # from when its rule held; empty for always
+    enforces: str = ""  # the user's file that holds the rule
+
+
+@dataclass
+class Scope:
+    """What to replay. By default, all of the project's own transcripts."""
+
+    paths: list[str] | None = None
+    roots: Sequence[str] = ()  # the project's folders as the transcripts name them
+    since: float = 0  # in seconds from 1970
+    examples: int = MAX_EXAMPLES  # for each lesson
+    seconds: float | None = None  # after these, the rest is left out
+
+    def transcripts(self, project: Project) -> list[Transcript]:
+        return transcripts_of(sources.project_transcripts(project, self.since) if self.paths is None else self.paths)
+
+
+def replay_saved_checks(project: Project, scope: Scope | None = None) -> Row:
+    """What `oncetold replay --json` prints; docs/replay.md has the fields. It writes nothing."""
+    scope = scope or Scope()
+    return replayed(project, saved_subjects(project), scope.transcripts(project), scope)
+
+
+def saved_subjects(project: Project) -> list[Subject]:
+    return [
+        Subject(lesson.name, lesson.summary, lesson.checks, written_at(lesson.entry), file_of(lesson.entry))
+        for lesson in Library(project).in_force
+        if lesson.checks
+    ]
+
+
+def replayed(
+    project: Project,
+    lessons: list[Subject],
+    transcripts: Iterable[Transcript],
+    scope: Scope,
+    track: Tracker | None = None,
+) -> Row:
+    """The lessons come out with the most broken first."""
+    compiler = Compiler()
+    for lesson in lessons:
+        compiler.add(lesson.checks, lesson.name, "", "", "")
+    written = [lesson.written for lesson in lessons]
+    deadline = None if scope.seconds is None else time.monotonic() + scope.seconds
+    problems = []
+    files = damaged_lines = 0
+    is_complete = True
+    with Ignores(project.root) as ignores:
+        since = stamp_of(scope.since) if scope.since else ""
+        replay = Replay(compiler, written, Roots(project, scope.roots), ignores, since)
+        replay.most_examples = scope.examples
+        for transcript in transcripts:
+            undated = stamp_of(sources.modified(transcript.path) or None) or clock.stamp()
+            try:
+                replay.play(transcript.deeds(track, deadline=deadline), undated)
+            except OutOfTime:
+                is_complete = False
+            except OSError as error:  # the client may delete a transcript at any time
+                if scope.paths is not None:
+                    raise
+                problems.append(explain(error))
+            files += len(transcript.paths)
+            damaged_lines += transcript.damaged_lines
+            if not is_complete:
+                break
+    names = denied_names(project)
+    rows = [_row(lesson, replay.tallies[at], names) for at, lesson in enumerate(lessons)]
+    return {
+        "sessions": len(replay.sessions),
+        "lessons": sorted(rows, key=lambda row: (-row["after"]["fired"], -row["fired"])),
+        "files": files,
+        "calls": replay.calls,
+        "copied_calls": replay.copies,
+        "damaged_lines": damaged_lines,
+        "from": replay.first[:10],
+        "to": replay.last[:10],
+        "is_complete": is_complete,
+        "problems": problems,
+    }
+
+
+def _row(lesson: Subject, tally: Tally, names: list[str]) -> Row:
+    before, after = tally.before, tally.after
+    sums = (before.fired + after.fired, before.occasions + after.occasions, before.unknown + after.unknown)
+    return {
+        "id": lesson.name,
+        "summary": lesson.summary,
+        **_counts(Count(*sums, before.sessions | after.sessions)),
+        "examples": [hit.as_row(names) for hit in sorted(tally.hits, key=lambda hit: hit.at, reverse=True)],
+        "written": lesson.written[:10],
+        "enforces": lesson.enforces,
+        "before": _counts(before),
+        "after": _counts(after),
+        "would_have": {what: times for what, times in tally.would_have.items() if times},
+        "never_ran": tally.never_ran,
+        "stopped": tally.stopped,
+        "by_day": dict(sorted(tally.by_day.items())),
+        "too_slow": tally.is_too_slow,
+    }
+
+
+def _counts(count: Count) -> Row:
+    return {
+        "fired": count.fired,
+        "sessions": len(count.sessions),
+        "occasions": count.occasions,
+        "unknown": count.unknown,
+    }
