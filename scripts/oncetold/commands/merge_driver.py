@@ -4,49 +4,73 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 import subprocess
 
-from oncetold.base import files, places
-from oncetold.base.errors import Problem
-from oncetold.base.project import LEARNINGS, Project, find_project
+from oncetold.base import files
+from oncetold.base.errors import Problem, Stale
+from oncetold.base.project import find_project
 from oncetold.base.textfile import TextFile
 from oncetold.gate.changes.base import Desk
-from oncetold.gate.changes.text import Append
-from oncetold.install.launcher import write_launcher
-from oncetold.parsers import merging
+from oncetold.install import team
+from oncetold.parsers import merging, shared_block
 from oncetold.parsers.entries import Entry, id_stem, renamed
-from oncetold.stores.homes import FILES
 
 _INCOMING = "GITHEAD_"  # a merge, but not a rebase, names the other commit in a variable that starts so
-# Git takes any failure for a conflict, and leaves our side alone with no markers. So if the command is gone, or fails
-# without writing, git's own merge takes over.
-_DRIVER = (
-    "before=$(git hash-object --stdin <%A); {launcher} merge-driver %O %A %B || "
-    '{{ test "$before" = "$(git hash-object --stdin <%A)" && git merge-file -L ours -L base -L theirs %A %O %B; }}'
-)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("versions", nargs="*", metavar="BASE OURS THEIRS", help="as git passes them")
     parser.add_argument("--install", action="store_true", help="switch it on in this clone")
+    parser.add_argument(
+        "--shared", action="store_true", help="the files are instructions, which may hold shared lessons"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     if args.install:
-        _install(find_project())
+        team.install_driver(find_project())
+        print("Git will now merge this clone's lesson files entry by entry.")
         return 0
     if len(args.versions) != 3:
         raise Problem("git runs this with three files; to switch it on, run `oncetold merge-driver --install`")
+    if args.shared:
+        return _merge_instructions(*args.versions)
     base, ours, theirs = (TextFile(files.read(path) or b"") for path in args.versions)
     if merging.disagree(ours.text, theirs.text, base.text):
-        labels = ("-L", "ours", "-L", "base", "-L", "theirs")
-        subprocess.run(["git", "merge-file", *labels, args.versions[1], args.versions[0], args.versions[2]])
+        _merge_as_git_does(*args.versions)
         return 1
     merged = merging.merge(*_with_unique_ids(ours.text, theirs.text, base.text), base.text)
     with open(args.versions[1], "wb") as file:
         file.write(ours.encode(merged))
     return 0
+
+
+def _merge_as_git_does(base: str, ours: str, theirs: str) -> int:
+    labels = ("-L", "ours", "-L", "base", "-L", "theirs")
+    return min(1, abs(subprocess.run(["git", "merge-file", *labels, ours, base, theirs]).returncode))
+
+
+def _merge_instructions(*paths: str) -> int:
+    """Gives each version the merged block, and leaves the user's own text to git, conflicts and all."""
+    versions = [TextFile(files.read(path) or b"") for path in paths]
+    try:
+        texts = _with_merged_blocks(*(version.text for version in versions))
+    except Stale:  # damaged markers: there is no telling whose text is whose
+        return _merge_as_git_does(*paths)
+    if all(version.can_hold(text) for version, text in zip(versions, texts)):
+        for path, version, text in zip(paths, versions, texts):
+            with open(path, "wb") as file:
+                file.write(version.encode(text))
+    return _merge_as_git_does(*paths)
+
+
+def _with_merged_blocks(base: str, ours: str, theirs: str) -> tuple[str, str, str]:
+    if not (shared_block.is_tidy(ours) and shared_block.is_tidy(theirs)):
+        return base, ours, theirs
+    items = shared_block.merged_items(*map(shared_block.items_in, (ours, theirs, base)))
+    if shared_block.blocks_in(base):
+        base = shared_block.rewritten(base, items)
+    return base, shared_block.rewritten(ours, items), shared_block.rewritten(theirs, items)
 
 
 def _with_unique_ids(ours: str, theirs: str, base: str) -> tuple[str, str]:
@@ -73,25 +97,3 @@ def _is_cited_elsewhere(entry: Entry, commit: str) -> bool:
         return entry.status == "promoted"
     search = ["git", "grep", "-lwF", "-e", entry.id or "", commit, "--", "*.md"]
     return len(subprocess.run(search, capture_output=True).stdout.splitlines()) > 1
-
-
-def _install(project: Project) -> None:
-    """All inside .git: the command names a path of this machine, so it cannot be committed."""
-    write_launcher()
-    _git(project, "config", "merge.oncetold.name", "oncetold lesson files")
-    launcher = shlex.quote(places.launcher()).replace("%", "%%")
-    _git(project, "config", "merge.oncetold.driver", _DRIVER.format(launcher=launcher))
-    path = os.path.join(project.root, _git(project, "rev-parse", "--git-path", "info/attributes"))
-    attributes = TextFile(files.read(path) or b"")
-    text = attributes.text
-    for name in FILES.values():
-        text = Append(path, f"**/{LEARNINGS}/{name} merge=oncetold\n", once=True).apply(text)
-    files.write_private(path, attributes.encode(text), 0o666)
-    print("Git will now merge this clone's lesson files entry by entry.")
-
-
-def _git(project: Project, *args: str) -> str:
-    result = subprocess.run(["git", *args], cwd=project.root, capture_output=True)
-    if result.returncode:
-        raise Problem(f"git says: {os.fsdecode(result.stderr).strip()}; run this inside a clone")
-    return os.fsdecode(result.stdout).strip()

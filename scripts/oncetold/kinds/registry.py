@@ -8,7 +8,7 @@ from oncetold.base.fastjson import Row
 from oncetold.base.project import Project
 from oncetold.gate.proposal import Proposal
 from oncetold.gate.queue import Queue
-from oncetold.kinds import correction, edit, guard, lesson, loop, promote, repair, revise, run, undo
+from oncetold.kinds import correction, edit, guard, lesson, loop, promote, repair, revise, run, share, undo
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of, how_often
 
@@ -22,6 +22,7 @@ KINDS: dict[str, Callable[[Draft], Proposal]] = {
     "archive": revise.archive,
     "adopt": revise.adopt,
     "repair": repair.repair,
+    "share": share.share,
     "undo": undo.undo,
     "edit": edit.edit,
     "loop": loop.loop,

@@ -1,24 +1,26 @@
-"""Mends what a merge left: conflict markers, ids used twice, references to them, and counts. Converts files too."""
+"""Mends what a merge left: conflict markers, ids used twice, references, counts and shared lessons. Converts files too."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 
-from oncetold.base.errors import Problem
+from oncetold.base.errors import Problem, Stale
 from oncetold.base.project import MAIN
 from oncetold.base.textfile import counted, one_line
 from oncetold.gate.changes.base import Change, Desk
 from oncetold.gate.changes.entries import Count, pointer_to
-from oncetold.gate.changes.text import RemoveRule, rewrite
+from oncetold.gate.changes.text import RemoveRule
 from oncetold.gate.proposal import Proposal
+from oncetold.gate.sharing import change_between
 from oncetold.kinds.conversion import conversion
 from oncetold.kinds.draft import Draft
-from oncetold.parsers import conflicts, rules
+from oncetold.parsers import conflicts, rules, shared_block
 from oncetold.parsers.entries import id_stem, parse_entries, renamed
 from oncetold.parsers.splice import with_lines
 from oncetold.recall import newcomers
 from oncetold.recall.instructions import RULES_FILE, text_or_nothing
 from oncetold.recall.rulebook import Rulebook
+from oncetold.recall.sharing import TARGETS_FILE, Sharing, described, targets_of
 from oncetold.stores import history
 from oncetold.stores.lessons import Lesson
 
@@ -30,6 +32,7 @@ def repair(draft: Draft) -> Proposal:
     mender = _Mender(draft)
     clashes = mender.renumber()
     removals = mender.mend_rules(clashes)
+    strangers = mender.rebuild_blocks()
     changes = [*mender.text_changes(), *mender.count_changes(), *removals]
     live = [lesson for lesson in mender.lessons if lesson.live]
     arrived = newcomers.arrived(draft.project, live)
@@ -38,6 +41,7 @@ def repair(draft: Draft) -> Proposal:
     proposal = Proposal("repair", "Repair the lesson files?", "repaired after a merge", changes, "repair")
     proposal.lessons = [lesson.entry.identity for lesson in [*clashes, *mender.undercounted]]
     proposal.notes = [f"{old} is now {new}: {one_line(lesson.summary, 80)}" for lesson, (old, new) in clashes.items()]
+    proposal.notes += strangers
     if arrived is None:  # as after a rebase; the newest lessons are the likeliest
         arrived = sorted(live, key=lambda lesson: lesson.entry.value("Logged"))[-newcomers.MAX_LISTED :]
     if arrived and len(live) > 1:
@@ -57,6 +61,16 @@ def _nothing_to_repair(arrived: list[Lesson]) -> str:
     return f"{problem}; the merge brought {names}, so read them against the rest in `oncetold list`"
 
 
+def _with_tidy_block(target: str, text: str) -> str:
+    """One block, with both sides' lines. A conflict in the user's own text stays."""
+    try:
+        if not shared_block.blocks_in(text):
+            return text
+        return shared_block.with_block(text, shared_block.items_in(text))
+    except Stale as error:
+        raise Problem(f"{target}: {error}, then propose the repair again") from error
+
+
 class _Mender:
     def __init__(self, draft: Draft) -> None:
         self.project, self.library = draft.project, draft.library
@@ -70,6 +84,12 @@ class _Mender:
                 raise Problem(f"{label} has conflicts that cut across each other; {cure}, or settle them by hand")
         self.texts = {label: conflicts.resolved(text) for label, text in self.found.items()}
         self.texts[history.PROJECT_FILE] = conflicts.union(self.found[history.PROJECT_FILE])
+        self.shared = targets_of(self.project)
+        for target in self.shared:
+            self.found[target] = self.project.read_text(target)
+            self.texts[target] = rules.with_both_sides_rules(_with_tidy_block(target, self.found[target]))
+        if conflicts.sides(listed := self.project.read_text(TARGETS_FILE)):
+            self.found[TARGETS_FILE], self.texts[TARGETS_FILE] = listed, conflicts.union(listed)
         for target in {RULES_FILE, *(name for lesson in self.lessons for name in lesson.entry.values("Promoted-To"))}:
             if target not in self.found:
                 self.found[target] = text_or_nothing(self.project, target)
@@ -128,8 +148,25 @@ class _Mender:
                     self.texts[label] = self.texts[label].replace(line, rules.with_mark(line, name))
         return removals
 
+    def rebuild_blocks(self) -> list[str]:
+        """Returns a note on each line that goes and is no lesson's, which no other kind of change takes out."""
+        sharing, notes = Sharing(self.project, self.texts), []
+        for target in self.shared:
+            text = self.texts[target]
+            if sharing.is_in_step(target):
+                continue
+            strangers = sharing.strangers(shared_block.items_in(text))
+            notes += [f"{target} loses {described(item)}" for item in strangers]
+            self.texts[target] = shared_block.with_block(text or None, sharing.wanted(target))
+        return notes
+
     def text_changes(self) -> list[Change]:
-        return [rewrite(label, old, self.texts[label]) for label, old in self.found.items() if self.texts[label] != old]
+        changes = []
+        for label, old in self.found.items():
+            if self.texts[label] != old:
+                exists = self.project.read(label) is not None
+                changes.append(change_between(label, old if exists else None, self.texts[label]))
+        return changes
 
     def count_changes(self) -> list[Change]:
         wanted = {(lesson.label, lesson.entry.identity) for lesson in self.undercounted}

@@ -14,6 +14,10 @@ _Side = dict[int, str]  # its lines, by their number in the conflicted file
 _MAX_DEPTH = 2  # a conflict inside a conflict
 
 
+def is_marker(line: str) -> bool:
+    return bool(_MARKER.match(line))
+
+
 def sides(text: str) -> tuple[str, str] | None:
     """The file as each branch had it. Git interleaves similar entries, so only whole sides can be parsed.
 

@@ -1,0 +1,156 @@
+"""Which files hold the project's lessons for those without the plugin, and what their blocks should say."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Iterator
+from functools import cached_property
+
+from oncetold.base.errors import Problem, explain
+from oncetold.base.project import LEARNINGS, Project
+from oncetold.base.textfile import one_line
+from oncetold.masking import mask_credentials
+from oncetold.parsers import conflicts, rules, shared_block
+from oncetold.parsers.entries import escape_comments
+from oncetold.parsers.shared_block import CLOSING, OPENING, gist
+from oncetold.policy import ladder
+from oncetold.stores import homes
+from oncetold.stores.history import is_committed
+from oncetold.stores.lessons import Lesson, lessons_in
+
+TARGETS_FILE = f"{LEARNINGS}/shared-in.txt"
+BUDGET = 6000  # characters in a block
+MAX_TARGETS = 10
+_MAX_SUMMARY, _MAX_ACTION = 600, 400
+_FRAME = len("\n\n\n".join([shared_block.BEGIN, OPENING, CLOSING, shared_block.END]))
+_CURE = 'a repair rebuilds it: ask Claude, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
+
+
+def targets_in(text: str) -> list[str]:
+    """The labels that the targets file lists. A repository wrote it, so only instruction files of its own count."""
+    names = dict.fromkeys(line.strip() for line in conflicts.union(text).splitlines())
+    return [name for name in names if can_be_a_target(name)][:MAX_TARGETS]
+
+
+def targets_of(project: Project) -> list[str]:
+    return targets_in(project.read_text(TARGETS_FILE))
+
+
+def can_be_a_target(label: str) -> bool:
+    parts = label.split("/")
+    if not label.isprintable() or not is_committed(label) or LEARNINGS in parts or ".." in parts:
+        return False
+    return label.lower().endswith((".md", ".mdc", ".txt", ".cursorrules", ".windsurfrules", ".clinerules"))
+
+
+def is_ignored(project: Project, label: str) -> bool:
+    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", "--", f"./{label}"]
+    try:
+        return subprocess.run(command, cwd=project.root, capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def item_of(lesson: Lesson) -> str:
+    """It names the lesson by its key, which commands take as they do an id, and which no merge renumbers."""
+    words = [one_line(lesson.summary, _MAX_SUMMARY)]
+    if lesson.type == "feature_request":
+        words.insert(0, "Wished for:")
+    action = one_line(lesson.entry.action or lesson.entry.prose("Resolution"), _MAX_ACTION)
+    if action and action != lesson.summary:
+        words.append(f"Do: {action}")
+    if expires := lesson.entry.date("Expires"):
+        words.append(f"(until {expires})")
+    tag = one_line(lesson.key, 120) or shared_block.KEYLESS
+    return "- " + escape_comments(f"[{tag}] {mask_credentials(' '.join(words))}")
+
+
+class Sharing:
+    """The lessons that git shares from this checkout. `texts` stands in for files that are about to change."""
+
+    def __init__(self, project: Project, texts: dict[str, str] | None = None) -> None:
+        self.project = project
+        self._texts = texts or {}
+
+    def text(self, label: str) -> str:
+        return self._texts[label] if label in self._texts else self.project.read_text(label)
+
+    @cached_property
+    def targets(self) -> list[str]:
+        return targets_in(self.text(TARGETS_FILE))
+
+    @cached_property
+    def _items(self) -> dict[Lesson, str]:
+        """Of every entry, in force or not, the most important first."""
+        labels = {*homes.lesson_files(self.project), *filter(homes.is_lesson_file, self._texts)}
+        written = [label for label in sorted(labels) if is_committed(label) and self.text(label)]
+        public = [label for label in written if not is_ignored(self.project, label)]
+        lessons = [lesson for label in public for lesson in lessons_in(self.text(label), label)]
+        return {lesson: item_of(lesson) for lesson in sorted(lessons, key=_importance, reverse=True)}
+
+    def due(self, target: str, lapsed: frozenset[str] = frozenset()) -> list[str]:
+        """An item for each lesson in force, unless the file has it as a rule. Expired ones count if in `lapsed`."""
+        words = " ".join(self.text(target).split())
+        due = []
+        for lesson, item in self._items.items():
+            if lesson.entry.status not in ladder.LIVE or not (lesson.live or gist(item) in lapsed):
+                continue
+            if target not in lesson.entry.values("Promoted-To") or rules.mark(lesson.name) not in words:
+                due.append(item)
+        return list(dict.fromkeys(due))
+
+    def wanted(self, target: str, lapsed: frozenset[str] = frozenset()) -> list[str]:
+        """The whole block's items, within the budget."""
+        items, room = [OPENING], BUDGET - _FRAME
+        for item in self.due(target, lapsed):
+            room -= len(item) + 1
+            if room < 0:
+                return [*items, CLOSING]
+            items.append(item)
+        return items
+
+    def strangers(self, items: list[str]) -> list[str]:
+        """Those that no lesson accounts for: hand edits, or the old words of a lesson that was changed elsewhere."""
+        own = set(map(gist, [OPENING, CLOSING, *self._items.values()]))
+        return [item for item in items if gist(item) not in own]
+
+    def is_in_step(self, target: str) -> bool:
+        """A lesson may have expired since: its line says until when, and a date alone must not fail a build."""
+        text = self.text(target)
+        present = frozenset(map(gist, shared_block.items_in(text)))
+        return shared_block.holds_exactly(text, self.wanted(target, present))
+
+
+def _importance(lesson: Lesson) -> tuple[bool, int, int, str, str]:
+    """From the entry alone, so that every clone picks the same lessons."""
+    priority = lesson.entry.priority if lesson.entry.priority in ladder.PRIORITIES else "medium"
+    is_guidance = lesson.type != "feature_request"
+    return is_guidance, ladder.PRIORITIES.index(priority), lesson.count, lesson.entry.value("Logged"), lesson.key
+
+
+def faults(project: Project) -> Iterator[str]:
+    sharing = Sharing(project)
+    try:
+        targets = sharing.targets
+    except (Problem, OSError) as error:
+        yield explain(error)
+        return
+    for target in targets:
+        try:
+            yield from _faults_of(sharing, target)
+        except (Problem, OSError) as error:
+            yield f"{target}: {explain(error)}"
+
+
+def _faults_of(sharing: Sharing, target: str) -> Iterator[str]:
+    text = sharing.text(target)
+    if not shared_block.blocks_in(text):
+        yield f"{target} has lost its shared lessons; to stop sharing, take it out of {TARGETS_FILE}, or else {_CURE}"
+    elif not sharing.is_in_step(target):
+        yield f"the shared lessons in {target} are out of step; {_CURE}"
+        for item in sharing.strangers(shared_block.items_in(text)):
+            yield f"{target} has {described(item)}"
+
+
+def described(stranger: str) -> str:
+    return f'a line that was edited by hand or is out of date: "{one_line(mask_credentials(stranger))}"'
