@@ -8,6 +8,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 
 from oncetold.base import files, places
 from oncetold.base.errors import Problem
@@ -69,7 +70,7 @@ def _enable(client: str, project: Project, source: str) -> None:
             print(f"{found} is not used as the team's source: {error}.")
     else:
         plugin.register(client)
-    _plugin_command(client, project, "install", plugin.NAME, "--scope", "project")
+    _plugin_command(client, project.root, "install", plugin.NAME, "--scope", "project")
     print(f"The plugin is enabled for this project in {SETTINGS}.")
     if not is_declared:
         print(
@@ -80,10 +81,12 @@ def _enable(client: str, project: Project, source: str) -> None:
 
 def _install_from(client: str, project: Project, source: str) -> None:
     """The client allows one source for a marketplace's name, so the team's takes the place of the user's."""
-    plugin.unregister(client)
-    _plugin_command(client, project, "marketplace", "add", source, "--scope", "project")
-    _plugin_command(client, project, "install", plugin.NAME)
     write_launcher()
+    for step in (("uninstall", plugin.NAME), ("marketplace", "remove", "oncetold")):
+        with suppress(Problem):  # there was nothing to remove
+            _plugin_command(client, places.local(), *step)
+    _plugin_command(client, project.root, "marketplace", "add", source, "--scope", "project")
+    _plugin_command(client, project.root, "install", plugin.NAME)
 
 
 def _declares_a_source(project: Project) -> bool:
@@ -109,10 +112,10 @@ def _own_source() -> str:
     return found if _PORTABLE.fullmatch(found) else ""
 
 
-def _plugin_command(client: str, project: Project, *args: str) -> None:
+def _plugin_command(client: str, folder: str, *args: str) -> None:
     result = subprocess.run(
         [client, "plugin", *args],
-        cwd=project.root,
+        cwd=folder,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",

@@ -1,4 +1,4 @@
-"""Mends what a merge left: conflict markers, ids used twice, references, counts and shared lessons. Converts files too."""
+"""Mends what a merge left: conflict markers, clashing ids, references, counts and shared lessons. Converts files."""
 
 from __future__ import annotations
 
