@@ -76,7 +76,8 @@ def test_a_rule_that_the_client_loads_is_not_injected(world):
     lesson = world.learn()
     world.save(PROMOTE)
     assert f"- Use pnpm. (lesson {lesson})" in world.read(RULES) and only(world, "status") == "promoted"
-    assert PNPM["summary"] not in world.loaded()
+    world.hook("InstructionsLoaded", file_path=str(world.project / RULES), load_reason="session_start")
+    assert PNPM["summary"] not in str(world.start())
     (world.project / RULES).unlink()
     assert PNPM["summary"] in world.loaded()
     world.save(PNPM, quote="npm again")

@@ -7,7 +7,7 @@ import os
 from oncetold.base import places
 from oncetold.base.errors import Problem, explain
 from oncetold.base.fastjson import Row
-from oncetold.hooks import notices
+from oncetold.hooks import loaded_files, notices
 from oncetold.hooks.delivery import HOW_TO_USE, count_delivery, deliver
 from oncetold.hooks.event import Event
 from oncetold.install import launcher
@@ -31,6 +31,7 @@ def on_session_start(event: Event) -> None:
         _attempt(event, lambda: staging.hide_private_folder(event.project))
     start = event.index.get("start")
     _attempt(event, lambda: notices.add_notices(event, start, source))
+    _attempt(event, lambda: loaded_files.forget_what_is_gone(event))
     cards = _load_lessons(event, start)
     session = event.session
     with session:
@@ -71,15 +72,28 @@ def _load_lessons(event: Event, start: Row) -> list[Card]:
     reply = event.reply
     notes, reply.for_agent = reply.for_agent, []
     room = BUDGET - _RESERVED - len(_HEADING) - sum([len(line) + 11 for line in notes + reply.for_user])
+    loaded = _loaded_carriers(event, start)
     cards = []
     for card in map(Card, start["cards"]):
+        if loaded.intersection(card.files):
+            continue
         room -= len(card.line) + 1
         if room < 0:
             break
         cards.append(card)
     if cards:
         deliver(event, _HEADING, cards)
-    if left_out := start["total"] - len(cards):
+    carried = sum([group["count"] for group in start["carried"] if loaded.intersection(group["files"])])
+    if left_out := start["total"] - carried - len(cards):
         reply.for_agent.append(f"{left_out} more lessons are left out; `oncetold recall TOPIC` finds them.")
     reply.for_agent += notes
     return cards
+
+
+def _loaded_carriers(event: Event, start: Row) -> set[str]:
+    labels = list({label for group in start["carried"] for label in group["files"]})
+    if not labels:
+        return set()
+    if event.moment.is_loading_files:
+        loaded_files.wait_for(event, [label for label in labels if not label.endswith("/SKILL.md")])
+    return loaded_files.loaded_among(event, labels)

@@ -12,7 +12,6 @@ from oncetold.kinds.draft import Draft
 from oncetold.kinds.guard import new_checks
 from oncetold.kinds.skill import new_skill
 from oncetold.parsers import rules
-from oncetold.parsers.entries import escape_comments
 from oncetold.parsers.words import terms
 from oncetold.policy import ladder
 from oncetold.recall import instructions
@@ -23,7 +22,7 @@ _GENERAL_TITLES = frozenset(terms("rules conventions guidelines standards guardr
 
 
 def promote(draft: Draft) -> Proposal:
-    lesson, rule = _promotable(draft), escape_comments(draft.line("rule", 400))
+    lesson, rule = _promotable(draft), rules.inert(draft.line("rule", 400))
     target = draft.target("target") if draft.has("target") else _default_target(draft, lesson)
     if not target.lower().endswith((".md", ".mdc", ".txt")) or homes.is_lesson_file(target) or "," in target:
         raise Problem(f"target: {target} cannot hold a rule; name CLAUDE.md, AGENTS.md, a rules file or a SKILL.md")

@@ -17,6 +17,12 @@ METADATA_FIELDS = (
 )
 SUMMARY_TITLES = ("Summary", "Requested Capability")
 ACTION_TITLES = ("Suggested Action", "Suggested Fix", "Suggested Implementation", "Action", "Fix", "Solution")
+_NOT_OTHER_WORDS = frozenset(
+    title.replace(" ", "").lower()
+    for title in (*SUMMARY_TITLES, *ACTION_TITLES, "Resolution", "Metadata", "Guard", "Guard checks")
+)
+_BACKGROUND = frozenset(("", "details", "error", "context", "usercontext", "reproduction", "complexityestimate"))
+_COMMENT = re.compile(r"<!--.*?(?:-->|$)")
 
 _NAMES = "|".join(re.sub("[- ]", "[-_ ]?", name) for name in (*HEAD_FIELDS, *METADATA_FIELDS, "Summary"))
 _LABEL = rf"(?P<bold>\*\*|__|\*)?(?P<name>{_NAMES})(?:(?P=bold) ?[:：]| ?[:：](?(bold)(?P=bold)))[ \t\u00a0\u3000]*"
@@ -126,6 +132,23 @@ class Entry:
         return self.prose(*ACTION_TITLES)
 
     @cached_property
+    def other_words(self) -> str:
+        """What an entry with no summary or no action says instead: under headings of its own, or under none."""
+        has_summary = bool(self.prose(*SUMMARY_TITLES) or self.value("Summary"))
+        if has_summary and self.action:
+            return ""
+        passed_over = _NOT_OTHER_WORDS | _BACKGROUND if has_summary else _NOT_OTHER_WORDS
+        words = []
+        title, label = "", ""
+        for line in self.lines[1:]:
+            if heading := line.heading:
+                title, label = canonical(heading[1]), f"{heading[1].rstrip(':：')}: "
+            elif title not in passed_over and _is_prose(line):
+                words.append(label + line.text.strip())
+                label = ""
+        return unescape(readable(_COMMENT.sub("", " ".join(words)))).strip()
+
+    @cached_property
     def identity(self) -> str:
         """Names a lesson in histories and counters. Unlike its id, this survives being renumbered after a merge."""
         return identity_of(self.pattern_key or f"{self.id or ''} {readable(self.title)}", self.value("Logged"))
@@ -151,6 +174,11 @@ def renamed(text: str, old_id: str, new_id: str) -> str:
 @lru_cache(maxsize=256)
 def canonical(name: str) -> str:
     return "".join(filter(str.isalnum, name)).lower()
+
+
+def _is_prose(line: Line) -> bool:
+    is_a_fence = line.text.lstrip().startswith(("```", "~~~"))
+    return line.is_content and not is_a_fence and not _FIELD.match(line.text)
 
 
 def escape_comments(text: str) -> str:

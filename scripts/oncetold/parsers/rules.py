@@ -1,17 +1,29 @@
-"""Promoted rules inside a person's own file. Each is one marked line, and taking it out restores every byte."""
+"""Promoted rules inside a person's own file. Each is one marked list item, and taking it out restores every byte.
+
+A rule is written as one line. A formatter may wrap it, so rules are compared by their words.
+"""
 
 from __future__ import annotations
 
 import re
 
 from oncetold.base.textfile import newline_of
+from oncetold.parsers import generated
 from oncetold.parsers.conflicts import sides
-from oncetold.parsers.markdown import Line, body_lines, content_end, lines_of
+from oncetold.parsers.entries import escape_comments
+from oncetold.parsers.markdown import Line, body_lines, content_end, front_matter_end, lines_of
 from oncetold.parsers.splice import insert
 
 _OWN_TITLE = "Learned rules <!-- oncetold -->"
-_MARKED = re.compile(r" \(lesson ([\w-]+)\)")
+_MARKED = re.compile(r"(?<!\s)\s+\(lesson\s+([\w-]+)\)")
 _LIST_ITEM = re.compile(r"\s*[-*+] ")
+_ANY_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s")
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_CODE_OR_IMPORT = re.compile(
+    r"""(?<![`\\])(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)
+      | (?<![^\W_])(?<![/\\])@[^\s`]*[^\s`.,;:!?*_~)\]"']""",
+    re.VERBOSE,
+)
 
 
 def mark(lesson_id: str) -> str:
@@ -22,33 +34,94 @@ def rule_line(rule: str, lesson_id: str) -> str:
     return f"- {rule} {mark(lesson_id)}"
 
 
+def inert(line: str) -> str:
+    """For an instruction file, where `@path` would load that file and a comment would hide what follows."""
+    return _CODE_OR_IMPORT.sub(_as_code, escape_comments(line))
+
+
+def _as_code(found: re.Match[str]) -> str:
+    if ticks := found["ticks"]:  # in a list item, the client takes even this for an import if a space leads it
+        return re.sub(r"(?<=[^\s`])\s+(?=@[^\s`]+[\s\\]|@[^\s`]+#)", f"{ticks} {ticks}", found[0])
+    gap = " " if found.string[: found.start()].endswith("`") else ""
+    return f"{gap}`{found[0]}`"
+
+
+def visible_text(text: str) -> str:
+    """Without front matter and comments, which the client does not pass on."""
+    return _COMMENT.sub("", text[front_matter_end(text) :])
+
+
+def passages(text: str) -> list[list[Line]]:
+    """Each list item with the lines that it is wrapped onto, and every other line by itself."""
+    found: list[list[Line]] = []
+    for line in lines_of(text):
+        if found and _continues(found[-1], line):
+            found[-1].append(line)
+        else:
+            found.append([line])
+    return found
+
+
+def _continues(item: list[Line], line: Line) -> bool:
+    if item[0].hidden or not _ANY_ITEM.match(item[0].text):
+        return False
+    if line.hidden or not line.is_content or line.heading or _ANY_ITEM.match(line.text):
+        return False
+    if line.text.lstrip().startswith("<!--"):
+        return False
+    return line.text[0] in " \t"
+
+
+def text_of(text: str, passage: list[Line]) -> str:
+    return text[passage[0].start : passage[-1].end]
+
+
 def marked_lines(text: str) -> list[tuple[str, str]]:
-    """Each rule's lesson id, and its line."""
-    return [
-        (found[1], line.text) for line in lines_of(text) if not line.hidden and (found := _MARKED.search(line.text))
-    ]
+    """Each rule's lesson id, and the rule as it is written."""
+    written = [text_of(text, passage) for passage in passages(text) if not passage[0].hidden]
+    return [(found[1], rule) for rule in written if (found := _MARKED.search(rule))]
+
+
+def cites(rule: str, lesson_id: str) -> bool:
+    return lesson_id in _MARKED.findall(rule)
 
 
 def without_mark(line: str) -> str:
-    return _MARKED.sub("", line)
+    return " ".join(_MARKED.sub("", line).split())
 
 
 def with_mark(line: str, lesson_id: str) -> str:
-    return _MARKED.sub(f" {mark(lesson_id)}", line)
+    return _MARKED.sub(lambda found: found[0].removesuffix(f"{found[1]})") + f"{lesson_id})", line)
+
+
+def find_rule(text: str, rule: str) -> list[Line]:
+    """Its lines, however it is wrapped now; none if it is not there."""
+    words = rule.split()
+    for passage in passages(text):
+        if not passage[0].hidden and text_of(text, passage).split() == words:
+            return passage
+    return []
+
+
+def own_lines(text: str) -> list[Line]:
+    """Those of the body that are in no generated block."""
+    blocks = generated.blocks_in(text)
+    return [line for line in body_lines(text) if not any(line.start in block for block in blocks)]
 
 
 def section_titles(text: str) -> list[str]:
-    return [heading[1] for line in body_lines(text) if (heading := line.heading)]
+    return [heading[1] for line in own_lines(text) if (heading := line.heading)]
 
 
 def section_of(text: str, rule: str) -> str:
-    titles = [""]
+    place = find_rule(text, rule)
+    title = ""
     for line in body_lines(text):
-        if line.text == rule:
+        if place and line.start >= place[0].start:
             break
         if heading := line.heading:
-            titles.append(heading[1])
-    return "" if titles[-1] == _OWN_TITLE else titles[-1]
+            title = heading[1]
+    return "" if title == _OWN_TITLE else title
 
 
 def with_rule(text: str | None, rule: str, title: str = "") -> str:
@@ -59,16 +132,18 @@ def with_rule(text: str | None, rule: str, title: str = "") -> str:
     if not section:
         return insert(text, len(text.rstrip("\r\n")), f"\n\n## {_OWN_TITLE}\n\n{rule}")
     last = next(line for line in reversed(section) if line.is_content)
-    return insert(text, last.end, f"\n{rule}" if _LIST_ITEM.match(last.text) else f"\n\n{rule}")
+    passage = next(passage for passage in passages(text) if last in passage)
+    gap = "\n" if _LIST_ITEM.match(passage[0].text) else "\n\n"
+    return insert(text, last.end, gap + rule)
 
 
 def without_rule(text: str, rule: str) -> str | None:
     """None when the file was made for rules and holds nothing else."""
-    text = _without_line(text, rule)
+    text = _without_lines(text, find_rule(text, rule))
     own = _section(text, _OWN_TITLE)
     if not own or content_end(own) != own[0].end:
         return text
-    return None if text.strip() == f"# {_OWN_TITLE}" else _without_line(text, own[0].text)
+    return None if text.strip() == f"# {_OWN_TITLE}" else _without_lines(text, own[:1])
 
 
 def with_both_sides_rules(text: str) -> str:
@@ -76,32 +151,36 @@ def with_both_sides_rules(text: str) -> str:
     ours, theirs = sides(text) or (text, text)
     if _other_lines(ours) != _other_lines(theirs):
         return text
-    for line in theirs.splitlines():
-        if _MARKED.search(line) and line not in ours.splitlines():
-            ours = with_rule(ours, line, section_of(theirs, line))
+    for _, rule in marked_lines(theirs):
+        if not find_rule(ours, rule):
+            ours = with_rule(ours, rule, section_of(theirs, rule))
     return ours
 
 
 def _other_lines(text: str) -> list[str]:
-    return [line for line in text.splitlines() if line.strip() and not _MARKED.search(line) and _OWN_TITLE not in line]
+    written = [text_of(text, passage) for passage in passages(text)]
+    return [part for part in written if part.strip() and not _MARKED.search(part) and _OWN_TITLE not in part]
 
 
 def _section(text: str, title: str) -> list[Line]:
-    """A heading and the lines up to the next one."""
+    """A heading and the lines up to the next one, generated lines aside."""
+    own = set(own_lines(text))
     found: list[Line] = []
     for line in body_lines(text):
         if found and line.heading:
             break
-        if found or (line.heading and line.heading[1] == title):
+        if line in own and (found or (line.heading and line.heading[1] == title)):
             found.append(line)
     return found
 
 
-def _without_line(text: str, unwanted: str) -> str:
+def _without_lines(text: str, unwanted: list[Line]) -> str:
     lines = lines_of(text)
-    at = next(at for at, line in enumerate(lines) if line.text == unwanted)
-    if at == 0:
-        return text[lines[0].end :].removeprefix(newline_of(text))
-    list_goes_on = at + 1 < len(lines) and _LIST_ITEM.match(lines[at + 1].text)
-    takes_the_gap = at >= 2 and not lines[at - 1].text and not list_goes_on
-    return text[: lines[at - 2 if takes_the_gap else at - 1].end] + text[lines[at].end :]
+    above, below = lines[: unwanted[0].number - 1], lines[unwanted[-1].number :]
+    rest = text[unwanted[-1].end :]
+    if not above:
+        return rest.removeprefix(newline_of(text))
+    list_goes_on = below and _LIST_ITEM.match(below[0].text)
+    if len(above) >= 2 and not above[-1].text and not list_goes_on:
+        above.pop()
+    return text[: above[-1].end] + rest

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cache
 
 from oncetold.base import files
 from oncetold.base.fastjson import Row
@@ -11,9 +10,8 @@ from oncetold.base.ids import digest
 from oncetold.base.project import Project
 from oncetold.base.textfile import one_line
 from oncetold.checks.compiling import Compiler
-from oncetold.parsers import rules
 from oncetold.policy import ladder
-from oncetold.recall import instructions
+from oncetold.recall.carriers import files_carrying
 from oncetold.recall.matching import Wording
 from oncetold.recall.postings import build_postings
 from oncetold.recall.rulebook import Rulebook
@@ -22,8 +20,8 @@ from oncetold.stores.history import history_files, is_committed
 from oncetold.stores.lessons import Lesson, Library, marks_of
 
 MAX_GUARDS = 1000
-_MAX_RULES = 2000
 _MAX_LINE = 900
+_MAX_TRIGGER = 300
 _FIRST_CARDS = 150  # more than a session start has room for
 
 
@@ -33,15 +31,14 @@ def build_index(project: Project, sources: str) -> bytes:
     live = by_importance(library.in_force)
     resolved = [lesson for lesson in library.lessons if lesson.type == "error" and lesson.entry.status == "resolved"]
     book = Rulebook(library)
-    loaded, news = _loaded_by_client(book, live), _news(library, book)
-    watched.update({name: files.version_of(project.path(name)) for name in (*book.texts, *instructions.MEMORY_FILES)})
-    cards = [_card(lesson, lesson in loaded) for lesson in live + resolved]
+    carriers, news = files_carrying(book, live), _news(library, book)
+    watched.update({name: files.version_of(project.path(name)) for name in book.texts})
+    cards = [_card(lesson, carriers.get(lesson, [])) for lesson in live + resolved]
     marks = sorted(mark for lesson in live if not lesson.personal for mark in marks_of(lesson.entry))
-    unloaded = [card for card in cards if card["live"] and not card["loaded"]]
     checks = compiled_checks(live)
     news["problems"] = [*news["problems"], *check_problems(live)][:3]
     values = {
-        "start": {"cards": unloaded[:_FIRST_CARDS], "total": len(unloaded), "marks": digest(*marks), **news},
+        "start": {**_first_cards(cards[: len(live)]), "marks": digest(*marks), **news},
         "marks": marks,
         "checks": checks.checklist(),
         "triggers": checks.triggers(),
@@ -62,22 +59,34 @@ def by_importance(lessons: list[Lesson]) -> list[Lesson]:
 
 
 def line_of(lesson: Lesson) -> str:
-    fix = one_line(lesson.entry.action or lesson.entry.prose("Resolution"))
+    entry = lesson.entry
     lead = "Wished for: " if lesson.type == "feature_request" else ""
-    until = f" (until {expires})" if (expires := lesson.entry.date("Expires")) else ""
-    line = f"- [{lesson.name}] {lead}{lesson.summary}{f' → {fix}' if fix and fix != lesson.summary else ''}{until}"
-    return line if len(line) <= _MAX_LINE else f"{one_line(line, _MAX_LINE)} (`oncetold show {lesson.name}`)"
+    line = f"- [{lesson.name}] {lead}{lesson.summary}"
+    if entry.other_words:
+        line += f" — {one_line(entry.other_words)}"
+    fix = one_line(entry.action or entry.prose("Resolution"))
+    if fix and fix != lesson.summary:
+        line += f" → {fix}"
+    ending = ""  # survives when a long line is cut
+    if trigger := one_line(entry.value("Trigger"), _MAX_TRIGGER):
+        ending += f" (watch for: {trigger})"
+    if expires := entry.date("Expires"):
+        ending += f" (until {expires})"
+    room = _MAX_LINE - len(ending)
+    if len(line) > room:
+        return f"{one_line(line, room)}{ending} (`oncetold show {lesson.name}`)"
+    return line + ending
 
 
 def wording_of(lesson: Lesson) -> Wording:
     entry = lesson.entry
     keywords = [*entry.values("Keywords"), *entry.values("Tags")][:50]
-    texts = (entry.value("Trigger"), lesson.key, entry.action, entry.prose("Error"))
+    texts = (entry.value("Trigger"), lesson.key, entry.action or entry.other_words, entry.prose("Error"))
     return Wording(lesson.summary[:_MAX_LINE], keywords, *(text[:_MAX_LINE] for text in texts))
 
 
-def _card(lesson: Lesson, loaded: bool) -> Row:
-    state = {"type": lesson.type, "live": lesson.live, "loaded": loaded}
+def _card(lesson: Lesson, carriers: list[str]) -> Row:
+    state = {"type": lesson.type, "live": lesson.live, "files": carriers}
     return {"identity": lesson.entry.identity, "line": line_of(lesson), **state}
 
 
@@ -102,22 +111,17 @@ def check_problems(lessons: list[Lesson]) -> list[str]:
     return problems
 
 
-def _loaded_by_client(book: Rulebook, lessons: list[Lesson]) -> set[Lesson]:
-    """Looks for the rule itself: one that was deleted by hand, or is on another branch, must be injected again."""
-
-    @cache
-    def loads(label: str) -> bool:
-        return not instructions.why_not_loaded(book.library.project, label)
-
-    def is_there(lesson: Lesson) -> bool:
-        """Promoted by hand, a rule has no mark, but it may cite the id or have the summary's words."""
-        if marked := book.rules_of(lesson):
-            return any(loads(label) for label, _ in marked)
-        texts = [book.texts[label] for label in book.targets_of(lesson) if loads(label)]
-        cited = [text for text in texts if lesson.name in text and rules.mark(lesson.name) not in text]
-        return bool(cited) or any(lesson.summary and lesson.summary in text for text in texts)
-
-    return set(filter(is_there, [lesson for lesson in lessons if lesson.entry.field("Promoted-To")][:_MAX_RULES]))
+def _first_cards(cards: list[Row]) -> Row:
+    """Enough to fill a session's start whichever files turn out to be loaded, and how many lessons each set carries."""
+    first = []
+    counts: Counter[tuple[str, ...]] = Counter()
+    for card in cards:
+        carriers = tuple(card["files"])
+        counts[carriers] += 1
+        if counts[carriers] <= _FIRST_CARDS:
+            first.append(card)
+    carried = [{"files": list(labels), "count": count} for labels, count in counts.items() if labels]
+    return {"cards": first, "total": len(cards), "carried": carried}
 
 
 def _news(library: Library, book: Rulebook) -> Row:

@@ -29,7 +29,8 @@ class Card:
         self.line: str = row["line"]
         self.type: str = row["type"]
         self.live: bool = row["live"]  # a resolved error is not, but its fix is still worth having
-        self.loaded: bool = row["loaded"]  # the client loads its rule by itself
+        self.files: list[str] = row.get("files", [])  # the user's files that already carry its words
+        self.loaded: bool = row.get("loaded", False)  # an index cannot know: ask hooks.loaded_files
 
 
 class Index:

@@ -37,19 +37,24 @@ class Rulebook:
             names = [lesson.name, *self._words.get(identity, ())]
             for line in dict.fromkeys(line for name in names for line in self._lines.get((label, name), ())):
                 owners = self._owners.get((label, rules.without_mark(line)), {identity})
-                if identity in owners and (len(owners) == 1 or rules.mark(lesson.name) in line):
+                if identity in owners and (len(owners) == 1 or rules.cites(line, lesson.name)):
                     found.append((label, line))
         return found
 
     def targets_of(self, lesson: Lesson) -> list[str]:
         labels = [label for label in lesson.entry.values("Promoted-To")[:_MAX_TARGETS] if "\0" not in label]
         for label in labels:
-            if label not in self.texts and len(self.texts) < MAX_FILES:
-                self.texts[label] = text_or_nothing(self.library.project, label)
-                for lesson_id, line in rules.marked_lines(self.texts[label]):
-                    self._lines[label, lesson_id].append(line)
-                    self._lines[label, rules.without_mark(line)].append(line)
+            self.text_of(label)
         return [label for label in labels if label in self.texts]
+
+    def text_of(self, label: str) -> str:
+        """Empty past the limit on files."""
+        if label not in self.texts and len(self.texts) < MAX_FILES:
+            self.texts[label] = text_or_nothing(self.library.project, label)
+            for lesson_id, line in rules.marked_lines(self.texts[label]):
+                self._lines[label, lesson_id].append(line)
+                self._lines[label, rules.without_mark(line)].append(line)
+        return self.texts.get(label, "")
 
     def astray(self) -> list[tuple[Lesson, str, str]]:
         """Rules that cite another id than their lesson's, or whose lesson was archived on another branch."""
@@ -58,5 +63,5 @@ class Rulebook:
             for lesson in self.library.lessons
             if lesson.entry.field("Promoted-To") and not lesson.label.startswith(MAIN)
             for label, line in self.rules_of(lesson)
-            if lesson.entry.status == "archived" or rules.mark(lesson.name) not in line
+            if lesson.entry.status == "archived" or not rules.cites(line, lesson.name)
         ]

@@ -163,7 +163,7 @@ class AddRule(Change):
     section: str = ""
 
     def apply(self, text: str | None) -> str:
-        if text and self.line in text.splitlines():
+        if text and rules.find_rule(text, self.line):
             raise Stale("the rule is there already")
         return rules.with_rule(text, self.line, self.section)
 
@@ -184,7 +184,7 @@ class RemoveRule(Change):
     section: str = ""
 
     def apply(self, text: str | None) -> str | None:
-        if text is None or self.line not in re.split("\r\n|\r|\n", text):
+        if text is None or not rules.find_rule(text, self.line):
             raise Stale("the rule is no longer there as it was")
         return rules.without_rule(text, self.line)
 

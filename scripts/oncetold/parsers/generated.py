@@ -1,0 +1,47 @@
+"""The parts of an instruction file that a program writes, and will write over."""
+
+from __future__ import annotations
+
+import re
+
+_MARKER = re.compile(r"^[ \t\ufeff]*(?:<!--(?P<words>[\s\S]{0,600}?)-->|\[//\]: #(?P<link>.*))", re.MULTILINE)
+_EDGE = re.compile(r"(?<![a-z])(?:(?P<begin>begin|start)|end|stop)(?![a-z])|^\s*/", re.IGNORECASE)
+_HANDS_OFF = re.compile(r"generated|managed by|do(?: not|n't) (?:edit|modify)", re.IGNORECASE)
+_NOTICE = re.compile(
+    r"""@generated | generated.{0,200}(?-i:DO\ NOT\ (?:EDIT|MODIFY))
+      | this\ (?:file|document)\ (?:is|was|has\ been)\ [\w -]{0,20}generated
+      | do\ not\ (?:edit|modify)\ this\ file | ^\W{0,9}(?:(?:auto\W?)?generated\W{1,9})?do\ not\ edit\W{0,9}(?:$|generated)
+      | ^\W{0,9}(?:auto\W?|automatically\ |code\ )?generated\ (?:by|from)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_OPENING_LINES = 5
+
+
+def blocks_in(text: str) -> list[range]:
+    """From a comment such as `<!-- BEGIN x -->` to one such as `<!-- END x -->`, as offsets."""
+    blocks: list[range] = []
+    begun = notice = None
+    for marker in _MARKER.finditer(text):
+        words = marker["words"] or marker["link"] or ""
+        edge = _EDGE.search(words)
+        if not edge:
+            notice = marker if _HANDS_OFF.search(words) else notice
+        elif edge["begin"]:
+            begun = begun or marker
+        elif opener := begun or notice:
+            blocks.append(range(opener.start(), marker.end()))
+            begun = notice = None
+        elif blocks:  # the end of a block around the last one
+            blocks[-1] = range(blocks[-1].start, marker.end())
+    return blocks
+
+
+def notice_in(text: str) -> str:
+    """The words by which a file says that all of it, or all the rest of it, is generated."""
+    for block in reversed(blocks_in(text)):
+        text = text[: block.start] + text[block.stop :]
+    for marker in _MARKER.finditer(text):
+        if _HANDS_OFF.search(marker[0]):
+            return marker[0].strip()
+    opening = [line for line in text.splitlines() if line.strip()][:_OPENING_LINES]
+    return next((line for line in opening if _NOTICE.search(line[:400])), "")
