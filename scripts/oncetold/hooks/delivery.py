@@ -19,3 +19,5 @@ def count_delivery(event: Event, cards: list[Card]) -> None:
     if cards:
         events.append(counters.event(counters.DELIVERED, [card.identity for card in cards]))
     counters.record(event.project, events)
+    if cards and not {card.identity for card in cards}.isdisjoint(event.index.get("counts")["silent"]):
+        counters.mark_flags_as_changed(event.project)

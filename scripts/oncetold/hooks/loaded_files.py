@@ -12,7 +12,7 @@ from oncetold.hooks.event import Event
 from oncetold.stores.sessions import Notes
 
 _LASTING, _ON_DEMAND = "lasting", "on_demand"  # each maps a real path to the version that was loaded
-_PATIENCE, _BETWEEN_REPORTS, _PAUSE = 1.0, 0.25, 0.01  # seconds
+_PATIENCE, _BETWEEN_REPORTS, _PAUSE = 1.5, 0.5, 0.01  # seconds
 
 
 def on_file_loaded(event: Event) -> None:

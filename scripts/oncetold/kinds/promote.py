@@ -36,7 +36,7 @@ def promote(draft: Draft) -> Proposal:
     )
     if target == "CLAUDE.md" and not text and instructions.text_or_nothing(draft.project, "AGENTS.md"):
         notes.append("Once CLAUDE.md exists, the client no longer loads AGENTS.md.")
-    if not {"promote", "guard"} & set(lesson.flags) and lesson.entry.status == "active":
+    if not {"promote", "guard"} & set(draft.library.flags(lesson)) and lesson.entry.status == "active":
         notes.append(f"Its count is {lesson.count}; a lesson is usually promoted at {ladder.RULE_AT}.")
     checks = new_checks(draft, lesson)
     return steps.about(

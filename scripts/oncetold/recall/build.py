@@ -14,10 +14,12 @@ from oncetold.policy import ladder
 from oncetold.recall.carriers import files_carrying
 from oncetold.recall.matching import Wording
 from oncetold.recall.postings import build_postings
+from oncetold.recall.repeating import count_news, edits_to_match
 from oncetold.recall.rulebook import Rulebook
 from oncetold.recall.table import encode_table
 from oncetold.stores.history import history_files, is_committed
 from oncetold.stores.lessons import Lesson, Library, marks_of
+from oncetold.stores.tally import watched_files
 
 MAX_GUARDS = 1000
 _MAX_LINE = 900
@@ -27,6 +29,7 @@ _FIRST_CARDS = 150  # more than a session start has room for
 
 def build_index(project: Project, sources: str) -> bytes:
     watched = {label: files.version_of(project.path(label)) for label in history_files(project)}
+    watched.update(watched_files(project))
     library = Library(project, partial=True)
     live = by_importance(library.in_force)
     resolved = [lesson for lesson in library.lessons if lesson.type == "error" and lesson.entry.status == "resolved"]
@@ -34,16 +37,20 @@ def build_index(project: Project, sources: str) -> bytes:
     carriers, news = files_carrying(book, live), _news(library, book)
     watched.update({name: files.version_of(project.path(name)) for name in book.texts})
     cards = [_card(lesson, carriers.get(lesson, [])) for lesson in live + resolved]
+    edits = edits_to_match(library)
+    cards += edits.values()
+    wordings = [*map(wording_of, live + resolved), *edits]
     marks = sorted(mark for lesson in live if not lesson.personal for mark in marks_of(lesson.entry))
     checks = compiled_checks(live)
     news["problems"] = [*news["problems"], *check_problems(live)][:3]
     values = {
         "start": {**_first_cards(cards[: len(live)]), "marks": digest(*marks), **news},
         "marks": marks,
+        "counts": count_news(library),
         "checks": checks.checklist(),
         "triggers": checks.triggers(),
         **{f"card {number}": card for number, card in enumerate(cards)},
-        **{f"term {term}": found for term, found in build_postings(list(map(wording_of, live + resolved))).items()},
+        **{f"term {term}": found for term, found in build_postings(wordings).items()},
     }
     return encode_table({"sources": sources, "watched": watched, "lessons": len(cards)}, values)
 

@@ -30,7 +30,8 @@ class Card:
         self.type: str = row["type"]
         self.live: bool = row["live"]  # a resolved error is not, but its fix is still worth having
         self.files: list[str] = row.get("files", [])  # the user's files that already carry its words
-        self.loaded: bool = row.get("loaded", False)  # an index cannot know: ask hooks.loaded_files
+        self.loaded: bool = row.get("loaded", False)  # never to be given; for `files`, ask hooks.loaded_files
+        self.strength: float = row.get("strength", 0.0)  # of a search's match; 1 is just enough
 
 
 class Index:
@@ -50,10 +51,11 @@ class Index:
     def search(self, text: str) -> list[Card]:
         if not self._table.header["lessons"]:
             return []
-        from oncetold.recall.matching import best_matches
+        from oncetold.recall.matching import match_strengths
 
-        numbers = best_matches(text, lambda term: self.get(f"term {term}"))
-        return [Card(self.get(f"card {number}")) for number in numbers[:_CANDIDATES]]
+        strengths = match_strengths(text, lambda term: self.get(f"term {term}"))
+        best = list(strengths)[:_CANDIDATES]
+        return [Card({**self.get(f"card {number}"), "strength": strengths[number]}) for number in best]
 
     def _open(self) -> Table | None:
         try:
