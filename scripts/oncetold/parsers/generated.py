@@ -10,7 +10,8 @@ _HANDS_OFF = re.compile(r"generated|managed by|do(?: not|n't) (?:edit|modify)", 
 _NOTICE = re.compile(
     r"""@generated | generated.{0,200}(?-i:DO\ NOT\ (?:EDIT|MODIFY))
       | this\ (?:file|document)\ (?:is|was|has\ been)\ [\w -]{0,20}generated
-      | do\ not\ (?:edit|modify)\ this\ file | ^\W{0,9}(?:(?:auto\W?)?generated\W{1,9})?do\ not\ edit\W{0,9}(?:$|generated)
+      | do\ not\ (?:edit|modify)\ this\ file
+      | ^\W{0,9}(?:(?:auto\W?)?generated\W{1,9})?do\ not\ edit\W{0,9}(?:$|generated)
       | ^\W{0,9}(?:auto\W?|automatically\ |code\ )?generated\ (?:by|from)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
