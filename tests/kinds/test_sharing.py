@@ -74,7 +74,14 @@ def test_only_the_projects_active_lessons_go_there(world):
 
 @pytest.mark.parametrize(
     "data",
-    [b"", b"# A\r\n\r\nb\r\n", b"no line end", b"\xef\xbb\xbfa\n\n\n", "caf\xe9\r\n".encode("utf-16"), b"caf\xe9 noir\n"],
+    [
+        b"",
+        b"# A\r\n\r\nb\r\n",
+        b"no line end",
+        b"\xef\xbb\xbfa\n\n\n",
+        "caf\xe9\r\n".encode("utf-16"),
+        b"caf\xe9 noir\n",
+    ],
 )
 def test_stopping_restores_every_byte(world, data):
     world.write(".learnings/LEARNINGS.md", entry("LRN-20260101-001", "Be kind.", "a.b.c"))
@@ -109,7 +116,9 @@ def test_a_lessons_text_stays_text(shared):
 
 def test_the_budget_keeps_the_most_important(world):
     many = [entry(f"LRN-20260101-{n:03}", f"Lesson {n} " + "word " * 20, f"a.b.n{n}") for n in range(2, 100)]
-    world.write(".learnings/LEARNINGS.md", entry("LRN-20260101-001", "Vital.", "z.z.z", priority="high") + "".join(many))
+    world.write(
+        ".learnings/LEARNINGS.md", entry("LRN-20260101-001", "Vital.", "z.z.z", priority="high") + "".join(many)
+    )
     world.save(SHARE)
     assert len(world.read("AGENTS.md")) <= BUDGET
     assert "Vital." in world.read("AGENTS.md")

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from support.api import say
 from support.client import Host
 from support.git_server import serving
 from support.world import PNPM, REPO, World
@@ -22,8 +23,8 @@ def user(bare_host, world):
 
 def first_request(host):
     with host.session() as session:
-        session.send("hello", "Hello.")
-    return json.dumps(host.api.requests[-1])
+        session.send("hello", say("Hello."))
+    return json.dumps(host.api.turns[-1])
 
 
 @pytest.mark.parametrize("target", ["AGENTS.md", "CLAUDE.md", ".claude/rules/team.md"])
@@ -39,7 +40,7 @@ def test_a_clone_without_the_plugin_has_the_lessons(bare_host, world, tmp_path, 
     assert "must not load" not in request
 
 
-@pytest.mark.parametrize("target", ["CLAUDE.md", "docs/unread.md"])
+@pytest.mark.parametrize("target", ["CLAUDE.md", "AGENTS.md", "docs/unread.md"])
 def test_with_the_plugin_a_shared_lesson_is_given_once(host, world, target):
     world.save(PNPM)
     world.save({"kind": "share", "target": target})

@@ -11,9 +11,9 @@ from oncetold.base.project import LEARNINGS, Project
 from oncetold.base.textfile import one_line
 from oncetold.masking import mask_credentials
 from oncetold.parsers import conflicts, rules, shared_block
-from oncetold.parsers.entries import escape_comments
 from oncetold.parsers.shared_block import CLOSING, OPENING, gist
 from oncetold.policy import ladder
+from oncetold.recall.rulebook import Rulebook
 from oncetold.stores import homes
 from oncetold.stores.history import is_committed
 from oncetold.stores.lessons import Lesson, lessons_in
@@ -21,7 +21,7 @@ from oncetold.stores.lessons import Lesson, lessons_in
 TARGETS_FILE = f"{LEARNINGS}/shared-in.txt"
 BUDGET = 6000  # characters in a block
 MAX_TARGETS = 10
-_MAX_SUMMARY, _MAX_ACTION = 600, 400
+_MAX_WORDS, _MAX_TRIGGER = 900, 300  # characters
 _FRAME = len("\n\n\n".join([shared_block.BEGIN, OPENING, CLOSING, shared_block.END]))
 _CURE = 'a repair rebuilds it: ask Claude, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
 
@@ -53,16 +53,34 @@ def is_ignored(project: Project, label: str) -> bool:
 
 def item_of(lesson: Lesson) -> str:
     """It names the lesson by its key, which commands take as they do an id, and which no merge renumbers."""
-    words = [one_line(lesson.summary, _MAX_SUMMARY)]
+    entry = lesson.entry
+    words = [lesson.summary, entry.other_words]
     if lesson.type == "feature_request":
         words.insert(0, "Wished for:")
-    action = one_line(lesson.entry.action or lesson.entry.prose("Resolution"), _MAX_ACTION)
+    action = one_line(entry.action or entry.prose("Resolution"))
     if action and action != lesson.summary:
         words.append(f"Do: {action}")
-    if expires := lesson.entry.date("Expires"):
-        words.append(f"(until {expires})")
-    tag = one_line(lesson.key, 120) or shared_block.KEYLESS
-    return "- " + escape_comments(f"[{tag}] {mask_credentials(' '.join(words))}")
+    line = f"- [{one_line(lesson.key, 120) or shared_block.KEYLESS}] {one_line(' '.join(words), _MAX_WORDS)}"
+    if trigger := one_line(entry.value("Trigger"), _MAX_TRIGGER):
+        line += f" (watch for: {trigger})"
+    if expires := entry.date("Expires"):
+        line += f" (until {expires})"
+    line = line.replace("(lesson ", "(see lesson ")  # or it would pass for that lesson's rule
+    return rules.inert(mask_credentials(line))
+
+
+def lessons_in_blocks(book: Rulebook, lessons: list[Lesson]) -> Iterator[tuple[Lesson, str]]:
+    """Each lesson whose present words stand in a block, with that block's file."""
+    for target in targets_in(book.text_of(TARGETS_FILE)):
+        try:
+            items = shared_block.items_in(book.text_of(target))
+        except Problem:
+            continue
+        present = set(map(gist, items))
+        tags = set(map(shared_block.tag_of, items))
+        for lesson in lessons:
+            if gist(lesson.key or shared_block.KEYLESS) in tags and gist(item_of(lesson)) in present:
+                yield lesson, target
 
 
 class Sharing:
