@@ -33,11 +33,11 @@ def new_skill(
         raise Problem(f"name: {draft.project.display(label)} exists already; choose another name")
     description, body = draft.line("description", 1000), draft.text("body", 20_000)
     parts = {"body": body, "roster": roster, "topology": topology, "lessons": lessons, "origin": origin}
-    inert = {part: _as_text(text) for part, text in parts.items()}
+    inert = {part: as_skill_text(text) for part, text in parts.items()}
     return name, Create(label, render("skill.md.j2", name=name, description=description, **inert))
 
 
-def _as_text(text: str) -> str:
+def as_skill_text(text: str) -> str:
     for mark, spelling in _AS_TEXT:
         text = re.sub(mark, spelling, text)
     return text

@@ -14,6 +14,7 @@ HEAD_FIELDS = ("Logged", "Priority", "Status", "Area")
 METADATA_FIELDS = (
     *("Source", "Pattern-Key", "Recurrence-Count", "First-Seen", "Last-Seen", "Keywords", "Tags", "Trigger"),
     *("Expires", "Promoted-To", "Supersedes", "Archived", "See Also"),
+    *("Enforces", "Rule-Text", "Rule-Written"),
 )
 SUMMARY_TITLES = ("Summary", "Requested Capability")
 ACTION_TITLES = ("Suggested Action", "Suggested Fix", "Suggested Implementation", "Action", "Fix", "Solution")

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 
 _MARKER = re.compile(r"^[ \t\ufeff]*(?:<!--(?P<words>[\s\S]{0,600}?)-->|\[//\]: #(?P<link>.*))", re.MULTILINE)
-_EDGE = re.compile(r"(?<![a-z])(?:(?P<begin>begin|start)|end|stop)(?![a-z])|^\s*/", re.IGNORECASE)
+_BEGIN = re.compile(r"(?<![a-z])(?:begin|start)(?![a-z])", re.IGNORECASE)
+_END = re.compile(r"(?<![a-z])(?:end|stop)(?![a-z])|^\s*/", re.IGNORECASE)
 _HANDS_OFF = re.compile(r"generated|managed by|do(?: not|n't) (?:edit|modify)", re.IGNORECASE)
 _NOTICE = re.compile(
     r"""@generated | generated.{0,200}(?-i:DO\ NOT\ (?:EDIT|MODIFY))
       | this\ (?:file|document)\ (?:is|was|has\ been)\ [\w -]{0,20}generated
       | do\ not\ (?:edit|modify)\ this\ file
-      | ^\W{0,9}(?:(?:auto\W?)?generated\W{1,9})?do\ not\ edit\W{0,9}(?:$|generated)
-      | ^\W{0,9}(?:auto\W?|automatically\ |code\ )?generated\ (?:by|from)\b""",
+      | ^\W{0,9}do\ not\ edit\W{0,9}$
+      | ^\W{0,9}(?:auto\W?|automatically\ |code\ )?generated(?:\ by\b|\ from\b|(?:\ file)?\W{1,9}do\ not\ edit)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _OPENING_LINES = 5
@@ -24,11 +25,10 @@ def blocks_in(text: str) -> list[range]:
     begun = notice = None
     for marker in _MARKER.finditer(text):
         words = marker["words"] or marker["link"] or ""
-        edge = _EDGE.search(words)
-        if not edge:
-            notice = marker if _HANDS_OFF.search(words) else notice
-        elif edge["begin"]:
+        if _BEGIN.search(words):
             begun = begun or marker
+        elif not _END.search(words):
+            notice = marker if _HANDS_OFF.search(words) else notice
         elif opener := begun or notice:
             blocks.append(range(opener.start(), marker.end()))
             begun = notice = None
@@ -38,7 +38,7 @@ def blocks_in(text: str) -> list[range]:
 
 
 def notice_in(text: str) -> str:
-    """The words by which a file says that all of it, or all the rest of it, is generated."""
+    """The words by which a file says that all of it, or all the rest of it, is generated; else empty."""
     for block in reversed(blocks_in(text)):
         text = text[: block.start] + text[block.stop :]
     for marker in _MARKER.finditer(text):

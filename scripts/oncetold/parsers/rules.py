@@ -69,7 +69,7 @@ def _continues(item: list[Line], line: Line) -> bool:
         return False
     if line.text.lstrip().startswith("<!--"):
         return False
-    return line.text[0] in " \t"
+    return line.text[0] in " \t" or not _MARKED.search(" ".join(above.text for above in item[-2:]))
 
 
 def text_of(text: str, passage: list[Line]) -> str:

@@ -1,12 +1,16 @@
-"""The instruction files that the client loads by itself at the start of a session."""
+"""The instruction files that a client is expected to load. This feeds warnings only: see hooks/loaded_files.py."""
 
 from __future__ import annotations
 
+import posixpath
 import re
 
+from oncetold.base import globs
 from oncetold.base.errors import Problem
 from oncetold.base.project import CONFIG, Project
-from oncetold.parsers.markdown import front_matter_end
+from oncetold.clients import claude, current_client
+from oncetold.parsers.markdown import front_matter_end, lines_of
+from oncetold.parsers.rules import visible_text
 
 RULES_FILE = ".claude/rules/learned.md"
 PERSONAL_RULES_FILE = CONFIG + "rules/learned.md"
@@ -16,7 +20,7 @@ MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 def text_or_nothing(project: Project, label: str) -> str:
     """For a label that a lesson file names, which may be anything."""
-    if label.startswith(CONFIG) and label != PERSONAL_RULES_FILE:
+    if label.startswith(CONFIG) and label not in (PERSONAL_RULES_FILE, CONFIG + "CLAUDE.md"):
         return ""
     try:
         return project.read_text(label, _MAX_BYTES)
@@ -25,7 +29,16 @@ def text_or_nothing(project: Project, label: str) -> str:
 
 
 def why_not_loaded(project: Project, label: str) -> str:
-    """Empty if every session loads the file."""
+    """Empty if the current client should load the file in every session."""
+    client = current_client()
+    if client is claude:
+        return _why_not_in_claude_code(project, label)
+    if any(globs.matches(f"/{pattern}", label) for pattern in client.INSTRUCTION_FILES):
+        return ""
+    return f"{client.NAME} does not load that file by itself"
+
+
+def _why_not_in_claude_code(project: Project, label: str) -> str:
     if label in MEMORY_FILES:
         return ""
     if label.startswith((".claude/rules/", CONFIG + "rules/")) and label.endswith(".md"):
@@ -33,7 +46,7 @@ def why_not_loaded(project: Project, label: str) -> str:
         narrowed = re.search(r"^paths\s*:", text[: front_matter_end(text)], re.MULTILINE)
         return "it has `paths:`, so it loads only when a matching file is read" if narrowed else ""
     memory = [text_or_nothing(project, name) for name in MEMORY_FILES]
-    imported = any(re.search(rf"(?<!\S)@(?:\./)?{re.escape(label)}(?!\S)", text) for text in memory)
+    imported = label in [path for name, text in zip(MEMORY_FILES, memory) for path in _imports(name, text)]
     if imported or text_or_nothing(project, label) in filter(None, memory):  # the second: one links to the other
         return ""
     if label == "AGENTS.md":
@@ -41,3 +54,9 @@ def why_not_loaded(project: Project, label: str) -> str:
     if re.fullmatch(r"\.claude/skills/[^/]+/SKILL\.md", label):
         return "a skill loads only when it is used"
     return "the client does not load that file by itself"
+
+
+def _imports(label: str, text: str) -> list[str]:
+    prose = visible_text("\n".join(line.text for line in lines_of(text) if not line.hidden))
+    folder = posixpath.dirname(label)
+    return [posixpath.normpath(posixpath.join(folder, path)) for path in re.findall(r"(?<!\S)@(\S+)", prose)]
