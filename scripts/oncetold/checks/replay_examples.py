@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from oncetold.base.fastjson import Row
-from oncetold.base.phrases import comparable
+from oncetold.base.phrases import comparable, positions_of
 from oncetold.checks.judge import Firing
 from oncetold.checks.model import COMMAND, EDIT, READ, STOP, Check
 from oncetold.checks.timing import Stopwatch, TooSlow
@@ -15,6 +15,7 @@ from oncetold.conversation.deeds import Deed
 from oncetold.masking import short_quote
 
 _KEPT = 4000  # of a text, which is more than masking looks at for a quote
+_MAX_MATCHES = 200
 
 
 class Hit:
@@ -63,18 +64,20 @@ class Hit:
         if not (check.words or check.pattern):
             return self._text[:_KEPT] if check.on not in (COMMAND, EDIT, READ) else ""
         old = set(self._old.splitlines())
-        new = [line for line in self._text.splitlines() if line not in old]
-        found = next((line for line in new if _holds(check, line)), "")
+        found = next((line for line in _lines_with_a_match(check, self._text) if line not in old), "")
         return found.strip()[:_KEPT] or (self._text[:_KEPT] if check.on == STOP else "")
 
 
-def _holds(check: Check, line: str) -> bool:
+def _lines_with_a_match(check: Check, text: str) -> list[str]:
     if check.words:
-        return any(comparable(word) in comparable(line) for word in check.words)
+        words = list(map(comparable, check.words))
+        return [line for line in text.splitlines() if any(positions_of(word, comparable(line)) for word in words)]
     try:
-        return Stopwatch().has_more_matches(check.pattern, line, None)
+        Stopwatch().has_more_matches(check.pattern, "", text)  # finds them all, under the time limit
     except TooSlow:
-        return True
+        return []
+    starts = [match.start() + match[0].startswith("\n") for match in re.finditer(check.pattern, text, re.MULTILINE)]
+    return [text[text.rfind("\n", 0, start) + 1 :].partition("\n")[0] for start in starts[:_MAX_MATCHES]]
 
 
 def _is_an_id(name: str) -> bool:

@@ -39,7 +39,8 @@ class WrittenRule:
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence(one_line(self.text, MAX_QUOTE), occurrence=f"o-{digest(self.label, self.text)}")
+        occurrence = f"o-{digest(self.label, self.text)}"
+        return Evidence(one_line(self.text, MAX_QUOTE), captured=True, occurrence=occurrence, source="file")
 
     def scope(self, wanted: str) -> str:
         """A lesson holds wherever its rule's file does."""
@@ -78,7 +79,7 @@ def written_rule(draft: Draft) -> WrittenRule:
     lines = lines_of_rule(text, quote)
     if lines is None:
         raise Problem(f"quote: {name} does not hold these words; copy the rule's sentence from it")
-    rule = one_line(readable(whole_sentences(text, quote)))
+    rule = one_line(readable(whole_sentences(text, quote))).replace("**", "")  # bold would start a field
     if len(rule) > _MAX_RULE:
         raise Problem(f"quote: its sentence in {name} is over {_MAX_RULE:,} characters; quote a shorter one")
     if draft.masked(rule) != rule:

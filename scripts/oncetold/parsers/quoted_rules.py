@@ -10,7 +10,7 @@ from itertools import accumulate
 
 _LEAD = re.compile(r"^\s*(?:(?:[-*+>]|#+|\d{1,3}[.)]|\[[ xX]\])\s+)*")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "*_`\ufeff")
+_PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "*_`\\\ufeff")
 _ENDINGS = ".!;:,。"
 
 
@@ -34,9 +34,10 @@ def whole_sentences(text: str, quote: str) -> str:
         return ""
     lines = _uncommented(text).splitlines()
     first, last = place[0] - 1, place[1]
-    while first > 0 and _goes_on(lines[first - 1], lines[first]):
+    is_code = sum(line.lstrip().startswith(("```", "~~~")) for line in lines[:first]) % 2  # each line stands alone
+    while not is_code and first > 0 and _goes_on(lines[first - 1], lines[first]):
         first -= 1
-    while last < len(lines) and _goes_on(lines[last - 1], lines[last]):
+    while not is_code and last < len(lines) and _goes_on(lines[last - 1], lines[last]):
         last += 1
     paragraph = " ".join(" ".join([_LEAD.sub("", line) for line in lines[first:last]]).split())
     sentences = re.sub(r"([.!?][*_)\"”]*) |([。！？])", r"\1\2\n", paragraph)
