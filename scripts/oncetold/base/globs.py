@@ -15,14 +15,24 @@ if TYPE_CHECKING:
 _NOWHERE = (0, 0, 0)
 _ANY_FOLDERS = "**/"
 _WILDCARDS = str.maketrans("*?/", "   ")
+_MAX_ANSWERS = 20_000
+_answers: dict[tuple[str, str], bool] = {}  # many checks list the same glob, and a session comes back to its files
 
 
 def matches(pattern: str, path: str) -> bool:
     """Whether the pattern names this path or a folder above it. The path is relative, with forward slashes."""
     if pattern in (".", "./", "/"):
         return bool(path)
-    if not _holds_its_letters(pattern, path):
-        return False
+    if (pattern, path) not in _answers:
+        if len(_answers) > _MAX_ANSWERS:
+            _answers.clear()
+        _answers[pattern, path] = _holds_its_letters(pattern, path) and _matches(pattern, path)
+    return _answers[pattern, path]
+
+
+def _matches(pattern: str, path: str) -> bool:
+    if pattern.startswith("*") and pattern[1:].replace(".", "").replace("_", "").isalnum():  # the usual `*.ts`
+        return f"{pattern[1:]}/" in f"{path}/"
     anchored = pattern.startswith(("/", "./"))
     tokens = _tokens(pattern.partition("/")[2] if anchored else pattern)
     subject = _Path(path)

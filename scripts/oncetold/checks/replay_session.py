@@ -10,7 +10,7 @@ from oncetold.checks.triggers import may_matter
 from oncetold.checks.turns import facts_of_answer, facts_of_stop
 from oncetold.conversation.actions import Outcome, Prompt, Stop, ToolCall
 from oncetold.conversation.deeds import Deed
-from oncetold.conversation.ledger import NEVER, Fact, Ledger, tag_of
+from oncetold.conversation.ledger import NEVER, SUCCEEDED, Fact, Ledger, tag_of
 from oncetold.conversation.results import settle
 from oncetold.parsers.shell.walk import commands_in
 
@@ -27,10 +27,13 @@ class Hindsight(Ledger):
     def last(self, key: str) -> int:
         return self._latest.get(key, NEVER)
 
+    def last_damage(self) -> int:
+        return NEVER
+
     def add(self, keys: list[str]) -> None:
         for key in keys:
             self._latest[key] = len(self.data)
-            self.note([Fact(key)])
+            self.data.append(0)  # the judge takes a position from the length
 
     def latest_facts(self) -> list[Fact]:
         """The last of each kind, in order, which is all that a check asks."""
@@ -81,6 +84,9 @@ class PastSession:
 
 
 def _keys_that_count(facts: list[Fact], call: ToolCall, outcome: Outcome) -> list[str]:
+    needs_no_output = all(fact.condition <= SUCCEEDED for fact in facts)
+    if needs_no_output and outcome.succeeded and not outcome.is_unfinished:
+        return [fact.key for fact in facts]
     ledger = Ledger()
     ledger.note(facts, tag_of(call))
     settle(ledger, call, outcome)

@@ -13,8 +13,9 @@ from itertools import chain, islice
 
 from oncetold.base.fastjson import Row, string
 from oncetold.clients import claude_transcript
+from oncetold.clients.claude_skim import Skimmer
 from oncetold.conversation.deeds import Deed
-from oncetold.parsers.transcripts.lines import lines_of, records_of
+from oncetold.parsers.transcripts.lines import lines_of, records_of, skimmed_lines_of
 
 Reader = Callable[[Iterable[Row], str], Iterator[Deed]]  # given the records, and a name for a session that has none
 Tracker = Callable[[io.FileIO], io.FileIO]  # wraps a file, to watch how much of it has been read
@@ -77,8 +78,19 @@ class Transcript:
             is_cut = 0 < last_bytes < os.fstat(file.fileno()).st_size
             if is_cut:
                 file.seek(-last_bytes, os.SEEK_END)
-            lines = lines_of(io.BufferedReader(track(file) if track else file, _BUFFER))
-            yield from records_of(islice(self._in_time(lines), is_cut, None), self._note_damage)
+            stream: io.BufferedReader = io.BufferedReader(track(file) if track else file, _BUFFER)
+            while is_cut and (part := stream.readline(_BUFFER)) and not part.endswith(b"\n"):
+                pass  # the rest of the line that was cut
+            yield from records_of(self._in_time(skimmed_lines_of(stream, self._skimmer())), self._note_damage)
+
+    def _skimmer(self) -> Callable[[bytes], bytes]:
+        skim, deadline = Skimmer(), self._deadline
+
+        def skim_in_time(line: bytes) -> bytes:
+            _check_the_time(deadline)
+            return skim(line)
+
+        return skim if deadline is None else skim_in_time
 
     def _in_time(self, lines: Iterator[str]) -> Iterator[str]:
         return lines if self._deadline is None else _until(self._deadline, lines)
@@ -112,9 +124,13 @@ def _subagent_files(path: str) -> list[str]:
 
 def _until(deadline: float, lines: Iterator[str]) -> Iterator[str]:
     for line in lines:
-        if time.monotonic() > deadline:
-            raise OutOfTime
+        _check_the_time(deadline)
         yield line
+
+
+def _check_the_time(deadline: float | None) -> None:
+    if deadline is not None and time.monotonic() > deadline:
+        raise OutOfTime
 
 
 def _first_time(records: Iterable[Row]) -> str:

@@ -38,6 +38,23 @@ def lines_of(stream: io.BufferedReader) -> Iterator[str]:
             yield line
 
 
+def skimmed_lines_of(stream: io.BufferedReader, skim: Callable[[bytes], bytes]) -> Iterator[str]:
+    """As `lines_of`. In a file as a client writes it, `skim` may shorten or drop a line before it is decoded."""
+    opening = stream.peek(_SAMPLE)
+    if not opening.startswith(b'{"') or b"}\r{" in opening:
+        yield from lines_of(stream)
+        return
+    while data := stream.readline(_LONG_LINE):
+        if len(data) == _LONG_LINE:
+            first = data.decode(errors="replace")
+            yield _shortened(_pieces(first, lambda size: stream.readline(size).decode(errors="replace")))
+        elif data := skim(data):
+            try:
+                yield data.decode()
+            except UnicodeDecodeError:
+                yield from lines_of(io.BufferedReader(io.BytesIO(data)))
+
+
 def records_of(lines: Iterable[str], on_damage: Callable[[], None] = lambda: None) -> Iterator[Row]:
     for line in lines:
         try:
