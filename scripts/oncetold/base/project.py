@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from oncetold.base import files, places
+from oncetold.base import files, moves, places, whereabouts
 from oncetold.base.errors import Outside, Problem
 from oncetold.base.ids import digest
 from oncetold.base.locks import Lock
@@ -31,6 +31,7 @@ class Project:
         return os.path.join(self.state, *parts)
 
     def state_lock(self) -> Lock:
+        whereabouts.note_down(self.state, self.main)
         return Lock(self.state_file("lock"))
 
     def path(self, label: str) -> str:
@@ -74,10 +75,24 @@ class Project:
         return [""] if self.main == self.root else ["", MAIN]
 
 
-def find_project(cwd: str | None = None) -> Project:
-    """The session's launch folder decides, so a `cd` does not change project; entering a worktree of it does count."""
-    here = os.path.realpath(cwd or os.getcwd())
-    anchor = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get(ANCHOR_VARIABLE)
+def find_project(cwd: str | None = None, session_id: str = "", transcript: str = "") -> Project:
+    """The folder that the session was launched in, or moved to by the user, decides.
+
+    So a `cd` in the shell does not change project, though entering a worktree of it does count.
+    """
+    launch = os.environ.get("CLAUDE_PROJECT_DIR")
+    if launch and session_id:
+        anchor = moves.follow(session_id, launch, cwd or "", transcript)
+    else:
+        moved_to = moves.destination(os.environ.get("CLAUDE_CODE_SESSION_ID", ""))
+        anchor = moved_to or launch or os.environ.get(ANCHOR_VARIABLE, "")
+    project = _project_at(os.path.realpath(cwd or os.getcwd()), anchor)
+    if not os.path.isdir(project.state):
+        whereabouts.take_over_state(project.state, project.main)
+    return project
+
+
+def _project_at(here: str, anchor: str) -> Project:
     if not anchor:
         return Project(_root_of(here, known_counts=True))
     launched = Project(_root_of(os.path.realpath(anchor)))
@@ -88,7 +103,7 @@ def find_project(cwd: str | None = None) -> Project:
 
 
 def _root_of(start: str, known_counts: bool = False) -> str:
-    folders = _upwards(start)
+    folders = upwards(start)
     for folder in folders:
         if os.path.lexists(os.path.join(folder, ".git")):
             return folder
@@ -103,7 +118,7 @@ def _has_own_store(folder: str) -> bool:
     return not in_a_skill and os.path.isdir(os.path.join(folder, LEARNINGS))
 
 
-def _upwards(start: str) -> list[str]:
+def upwards(start: str) -> list[str]:
     """Stops below the home folder, which would otherwise make one project of everything in it."""
     home, folders = os.path.realpath(os.path.expanduser("~")), [start]
     while start != home and (parent := os.path.dirname(folders[-1])) not in (home, os.path.dirname(parent)):

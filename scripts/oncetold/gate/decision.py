@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
 
-from oncetold.base import clock
 from oncetold.base.errors import Problem, Stale
-from oncetold.base.fastjson import Row
-from oncetold.base.ids import random_id
-from oncetold.base.project import PERSONAL, Project
-from oncetold.gate import journal
-from oncetold.gate.changes.text import Append
+from oncetold.base.project import Project
+from oncetold.gate import journal, worktrees
 from oncetold.gate.plan import FilePlan, Plan
 from oncetold.gate.proposal import LATER, ONE_OFF, POSTPONED, REDO, SKIP, Proposal
 from oncetold.gate.queue import Queue
+from oncetold.gate.record import record
 from oncetold.parsers.entries import parse_entries
 from oncetold.policy import ladder
-from oncetold.stores import history, staging
+from oncetold.stores import privacy, staging
 from oncetold.stores.declined import Declined
 from oncetold.stores.homes import is_lesson_file
 from oncetold.stores.lessons import Library, marks_of
 from oncetold.stores.sessions import current_session_id, worktree_notes
 from oncetold.stores.signals import REJECTED, SignalLog
-
-_MERGED_AS_A_UNION = (history.FILE, "INDEX.md", "signals.jsonl", "corrections.md")
 
 
 @dataclass
@@ -35,18 +29,28 @@ class Outcome:
 
 def decide(project: Project, proposal: Proposal, answer: str) -> Outcome:
     """Any answer that is not one of the labels is a request to edit."""
-    queue = Queue(project)
     with journal.write_lock():
-        journal.finish_interrupted()
-        if proposal.id not in staging.staged_files(project):
-            return Outcome("", f"{proposal.id} was decided already, so nothing more was written.")
-        if answer == proposal.accept:
-            return _accept(queue, proposal)
-        if answer in (SKIP, ONE_OFF):
-            return _reject(project, proposal, answer)
-        proposal.state = POSTPONED if answer == LATER else REDO
-        proposal.session = current_session_id() or proposal.session
-        queue.save(proposal)
+        earlier_trouble = ""
+        try:
+            journal.finish_interrupted()
+        except Problem as error:  # it may be another project's, and is no reason to refuse this answer
+            earlier_trouble = f"Also, {error}."
+        outcome = _carry_out(project, proposal, answer)
+    outcome.for_user = f"{outcome.for_user} {earlier_trouble}".strip()
+    return outcome
+
+
+def _carry_out(project: Project, proposal: Proposal, answer: str) -> Outcome:
+    queue = Queue(project)
+    if proposal.id not in staging.staged_files(project):
+        return Outcome("", f"{proposal.id} was decided already, so nothing more was written.")
+    if answer == proposal.accept:
+        return _accept(queue, proposal)
+    if answer in (SKIP, ONE_OFF):
+        return _reject(project, proposal, answer)
+    proposal.state = POSTPONED if answer == LATER else REDO
+    proposal.session = current_session_id() or proposal.session
+    queue.save(proposal)
     if answer == LATER:
         return Outcome("", f"{proposal.id} stays waiting and nothing was written. Do not ask again in this session.")
     return Outcome("", "Nothing was written. Revise the draft as the user's answer asks, propose it and ask again.")
@@ -71,17 +75,20 @@ def _accept(queue: Queue, proposal: Proposal) -> Outcome:
         return Outcome(f"Not saved: {error}.", f"Nothing was written: {error}. {again}")
     written = ", ".join(project.display(file.label) for file in plan.files)
     marks = [mark for file in plan.files for mark in _new_marks(file)]
-    row = _history_row(plan, proposal)
-    _record(plan, row, history.home_for(proposal.changes[0].path))
+    row = record(plan, proposal)
     if project.main != project.root and (new_ids := plan.new_names):
         worktree_notes(project).add("ids", *new_ids)
     journal.commit(project, plan.files, proposal.id, proposal.evidence.signals, marks)
+    if project.main != project.root:
+        worktrees.keep_copy(project, row)
     saved = f"Saved: {row['summary']} ({written})"
     return Outcome(saved, " ".join([f"{saved}. The change is {row['id']}.", *_flags_raised(project, proposal)]))
 
 
 def _refuse_a_repeat(plan: Plan, proposal: Proposal) -> None:
     past = plan.desk.history
+    if any(row.get("proposal") == proposal.id for row in past.rows):
+        raise Stale("it has been saved already")
     if proposal.undoes and proposal.undoes in past.undone:
         raise Stale("that change has been undone already")
     earlier = [row.get("occurrence") for identity in proposal.lessons for row in past.standing(identity)]
@@ -89,36 +96,8 @@ def _refuse_a_repeat(plan: Plan, proposal: Proposal) -> None:
         raise Stale("this occurrence has been counted already")
 
 
-def _history_row(plan: Plan, proposal: Proposal) -> Row:
-    evidence = proposal.evidence
-    optional = {"quote": evidence.quote, "occurrence": evidence.occurrence, "link": proposal.link}
-    return {
-        "format": history.FORMAT,
-        "id": random_id("h"),
-        "at": clock.stamp(),
-        "kind": proposal.kind,
-        "summary": plan.named(proposal.summary),
-        "proposal": proposal.id,
-        "lessons": proposal.lessons,
-        **{name: value for name, value in {**optional, "undoes": proposal.undoes}.items() if value},
-        "captured": evidence.captured,
-        "changes": [change.to_row() for change in plan.changes if not is_private(change.path)],
-    }
-
-
 def is_private(label: str) -> bool:
-    return f"{staging.PRIVATE}/" in label or label.startswith(f"{PERSONAL}/private/")
-
-
-def _record(plan: Plan, row: Row, home: str) -> None:
-    line = json.dumps(row)
-    for char in "<=>":  # a repair quotes conflict markers, which a search for real ones must not find
-        line = line.replace(char * 7, f"\\u{ord(char):04x}" * 7)
-    plan.add(Append(f"{home}/{history.FILE}", line + "\n"))
-    if home != PERSONAL:
-        plan.add(Append(f"{home}/.gitignore", "private/\n", once=True))
-        for name in _MERGED_AS_A_UNION:
-            plan.add(Append(f"{home}/.gitattributes", f"{name} merge=union\n", once=True))
+    return privacy.is_in_private_folder(label)
 
 
 def _new_marks(file: FilePlan) -> set[str]:

@@ -1,7 +1,8 @@
 """Writes several files as one change.
 
-New contents are first written beside their targets, so a full disk changes nothing. Marking the journal as committed
-is the point of no return; what follows are renames, which the next process finishes if this one dies.
+New contents are first written beside their targets, so a full disk changes nothing. Then the journal is marked as
+committed, and the files are renamed into place, the history last. The next process finishes that if this one dies.
+If the files have gone meanwhile, into a stash or with a renamed project, the journal is parked until they are back.
 """
 
 from __future__ import annotations
@@ -9,16 +10,17 @@ from __future__ import annotations
 import errno
 import json
 import os
+from contextlib import suppress
 
 from oncetold.base import fastjson, files, places
 from oncetold.base.errors import Problem, Stale
 from oncetold.base.fastjson import Row
 from oncetold.base.ids import digest
 from oncetold.base.locks import Lock
-from oncetold.base.project import Project
+from oncetold.base.project import Project, find_project
 from oncetold.gate.changes import change_from
 from oncetold.gate.plan import FilePlan
-from oncetold.stores import arrivals, staging
+from oncetold.stores import arrivals, history, staging
 from oncetold.stores.signals import ACCEPTED, SignalLog
 
 
@@ -32,46 +34,125 @@ def commit(project: Project, plans: list[FilePlan], proposal_id: str, signals: l
     steps = [_step(plan, proposal_id) for plan in plans]
     journal = {"root": project.root, "proposal": proposal_id, "signals": signals, "marks": marks, "steps": steps}
     _save({**journal, "committed": False})
+    done: list[FilePlan] = []
     try:
         for plan, step in zip(plans, steps):
             _write_aside(plan, step["aside"])
         _save({**journal, "committed": True})
-    except OSError:
-        finish_interrupted()
+        for plan, step in zip(plans, steps):
+            _put_in_place(step)
+            done.append(plan)
+    except (OSError, Problem):
+        for plan in done:
+            _put_back(plan, proposal_id)
+        _save_if_possible({**journal, "committed": False})
+        _abandon(journal)
+        files.remove(places.journal())
         raise
-    finish_interrupted()
+    _close(journal)
+    files.remove(places.journal())
 
 
 def finish_interrupted() -> None:
-    """Completes a committed change, or clears away one that never got that far."""
+    """Completes a committed change, or clears away one that never got that far. It never fails twice."""
     with write_lock():
-        data = files.read(places.journal())
-        if data is None:
+        journal = _load(places.journal())
+        if journal is None:
             return
-        try:
-            journal = fastjson.loads(data)
-        except ValueError as error:
-            files.rename(places.journal(), places.journal() + ".damaged")
-            raise Problem("the record of an unfinished change was damaged; check `git status`") from error
-        lost = _complete(journal) if journal["committed"] else _abandon(journal)
-        files.remove(places.journal())
-    if lost:
-        raise Problem(f"an interrupted change could not be finished in {', '.join(lost)}, which was edited meanwhile")
+        if _is_out_of_reach(journal):
+            files.make_private_folder(staging.unfinished())
+            files.rename(places.journal(), staging.unfinished(journal["proposal"]))
+            resume_parked(find_project())
+        else:
+            _finish(journal, places.journal())
+
+
+def resume_parked(project: Project) -> list[Row]:
+    """Finishes this project's parked changes whose files are back, and returns the others."""
+    waiting = []
+    for name in files.names_in(staging.unfinished()):
+        with write_lock():
+            journal = _load(staging.unfinished(name)) if name.startswith("p-") and "." not in name else None
+            if journal is None:
+                continue
+            if not os.path.isdir(journal["root"]) and _has_files_aside(moved := _moved_to(project.root, journal)):
+                journal = moved
+            if journal["root"] != project.root:
+                continue
+            if _is_out_of_reach(journal):
+                waiting.append(journal)
+            else:
+                _finish(journal, staging.unfinished(name))
+    return waiting
+
+
+def _finish(journal: Row, path: str) -> None:
+    failures = []
+    if journal["committed"]:
+        failures = _complete(journal)
+    else:
+        _abandon(journal)
+    files.remove(path)
+    if failures:
+        raise Problem(f"an interrupted change could not be finished: {'; '.join(failures)}; check `git status`")
+
+
+def _load(path: str) -> Row | None:
+    data = files.read(path)
+    if data is None:
+        return None
+    try:
+        return dict(fastjson.loads(data))
+    except (ValueError, TypeError) as error:
+        files.rename(path, path + ".damaged")
+        raise Problem("the record of an unfinished change was damaged; check `git status`") from error
+
+
+def _is_out_of_reach(journal: Row) -> bool:
+    """The history is renamed last, so it either waits beside its target or already names the proposal."""
+    if not os.path.isdir(journal["root"]):
+        return True
+    records = [step for step in journal["steps"] if os.path.basename(step["path"]) == history.FILE]
+    if not (journal["committed"] and records) or os.path.exists(records[-1]["aside"]):
+        return False
+    return journal["proposal"].encode() not in (files.read(records[-1]["path"]) or b"")
+
+
+def _has_files_aside(journal: Row) -> bool:
+    own = [step for step in journal["steps"] if files.is_within(step["aside"], journal["root"])]
+    return any(os.path.exists(step["aside"]) for step in own)
+
+
+def _moved_to(root: str, journal: Row) -> Row:
+    def moved(path: str) -> str:
+        return root + path[len(journal["root"]) :] if files.is_within(path, journal["root"]) else path
+
+    steps = [{**step, "path": moved(step["path"]), "aside": moved(step["aside"])} for step in journal["steps"]]
+    return {**journal, "root": root, "steps": steps}
 
 
 def _step(plan: FilePlan, token: str) -> Row:
-    folder, name = os.path.split(plan.path)
     return {
         "path": plan.path,
-        "aside": os.path.join(folder, f".{name[:100]}.{token}.tmp"),
+        "aside": _aside_of(plan.path, token),
         "found": _fingerprint(plan.data),
         "delete": plan.after is None,
         "changes": [change.to_row() for change in plan.changes],
     }
 
 
+def _aside_of(path: str, token: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name[:100]}.{token}.tmp")
+
+
 def _save(journal: Row) -> None:
     files.write_private(places.journal(), json.dumps(journal).encode(), durable=True)
+
+
+def _save_if_possible(journal: Row) -> None:
+    with suppress(OSError):
+        _save(journal)
 
 
 def _write_aside(plan: FilePlan, aside: str) -> None:
@@ -81,7 +162,7 @@ def _write_aside(plan: FilePlan, aside: str) -> None:
         os.makedirs(os.path.dirname(aside), exist_ok=True)
         files.remove(aside)
         files.write_new(aside, plan.result or b"", 0o666, durable=True)
-        if plan.data is not None:
+        if os.path.exists(plan.path):
             os.chmod(aside, os.stat(plan.path).st_mode & 0o7777)
     except OSError as error:
         error.filename = plan.path
@@ -89,44 +170,79 @@ def _write_aside(plan: FilePlan, aside: str) -> None:
 
 
 def _complete(journal: Row) -> list[str]:
+    """Returns what went wrong. After a file that cannot be replaced nothing more is tried, and the proposal stays."""
+    failures = []
+    is_under_way = _has_files_aside(journal) or os.path.exists(journal["steps"][-1]["aside"])
+    for step in journal["steps"] if is_under_way else []:
+        try:
+            if os.path.exists(step["aside"]) or _fingerprint(files.read(step["path"])) == step["found"]:
+                _put_in_place(step)
+        except Stale as error:
+            failures.append(str(error))
+        except (Problem, OSError) as error:
+            _abandon(journal)
+            return [*failures, str(error)]
+    _close(journal)
+    return failures
+
+
+def _close(journal: Row) -> None:
+    """The change is made, so no trouble with local state may hold it up."""
     project = Project(journal["root"])
-    lost = [step["path"] for step in journal["steps"] if os.path.exists(step["aside"]) and not _put_in_place(step)]
     for step in journal["steps"]:
         if step["delete"]:
             _remove_empty_folders(project, step["path"])
-    staging.discard(project, journal["proposal"])
-    SignalLog(project).close(journal["signals"], ACCEPTED)
-    arrivals.acknowledge(project, journal["marks"])
-    return lost
+    with suppress(Problem, OSError):
+        staging.discard(project, journal["proposal"])
+        SignalLog(project).close(journal["signals"], ACCEPTED)
+        arrivals.acknowledge(project, journal["marks"])
 
 
-def _put_in_place(step: Row) -> bool:
+def _put_in_place(step: Row) -> None:
     data, delete = files.read(step["path"]), step["delete"]
-    if _fingerprint(data) != step["found"] and not (delete and data is None):  # edited since the crash: keep that too
-        plan = FilePlan("", step["path"], data)
-        try:
-            for row in step["changes"]:
-                plan.add(change_from(row))
-        except Stale:
+    was_edited = _fingerprint(data) != step["found"] and not (delete and data is None)
+    if was_edited or not os.path.exists(step["aside"]):
+        delete = _write_aside_again(step, data)
+    try:
+        if delete:
+            files.remove(step["path"])
             files.remove(step["aside"])
-            return False
-        _write_aside(plan, step["aside"] + "2")
-        files.rename(step["aside"] + "2", step["aside"])
-        delete = plan.after is None
-    if delete:
-        files.remove(step["path"])
+        else:
+            files.rename(step["aside"], step["path"])
+    except OSError as error:
+        cure = "check who owns it and its folder, and that no program holds it open"
+        raise Problem(f"{step['path']} cannot be replaced ({error.strerror}); {cure}") from error
+
+
+def _write_aside_again(step: Row, data: bytes | None) -> bool:
+    """Makes the changes to the file as it is now, which keeps a hand edit. Says whether the file is to go."""
+    plan = FilePlan("", step["path"], data)
+    try:
+        for row in step["changes"]:
+            plan.add(change_from(row))
+    except Stale as error:
         files.remove(step["aside"])
+        raise Stale(f"{step['path']} was edited meanwhile") from error
+    _write_aside(plan, step["aside"] + "2")
+    files.rename(step["aside"] + "2", step["aside"])
+    return plan.after is None
+
+
+def _put_back(plan: FilePlan, token: str) -> None:
+    if plan.data is None:
+        files.remove(plan.path)
     else:
-        files.rename(step["aside"], step["path"])
-    return True
+        aside = _aside_of(plan.path, token) + "2"
+        _write_aside(FilePlan(plan.label, plan.path, plan.data), aside)
+        files.rename(aside, plan.path)
 
 
-def _abandon(journal: Row) -> list[str]:
+def _abandon(journal: Row) -> None:
     for step in journal["steps"]:
-        if os.path.lexists(step["aside"]):
+        with suppress(OSError):
             files.remove(step["aside"])
+    for step in reversed(journal["steps"]):
         _remove_empty_folders(Project(journal["root"]), step["path"])
-    return []
 
 
 def _remove_empty_folders(project: Project, path: str) -> None:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
+
 from oncetold.base import files
 from oncetold.base.errors import Problem, explain
 from oncetold.base.project import Project
+from oncetold.gate import worktrees
 from oncetold.gate.changes.base import Change
+from oncetold.gate.changes.entries import AddEntry
 from oncetold.gate.changes.text import Replace
 from oncetold.gate.plan import Plan
 from oncetold.gate.proposal import OPEN, REDO, Proposal
 from oncetold.masking import mask_credentials
-from oncetold.stores import staging
+from oncetold.stores import homes, staging
 from oncetold.stores.sessions import current_session_id
 from oncetold.stores.signals import SignalLog
 
@@ -21,6 +26,8 @@ class Queue:
         self.damaged: list[str] = []
 
     def all(self) -> list[Proposal]:
+        with suppress(Problem, OSError):  # from a sandbox; the next session start does it
+            worktrees.offer_again(self.project)
         found, self.damaged = [], []
         for proposal_id, path in staging.staged_files(self.project).items():
             try:
@@ -36,6 +43,8 @@ class Queue:
     def stage(self, proposal: Proposal, replacing: str = "") -> None:
         """Tries the changes first, so that a person is only ever asked about something that can be done."""
         proposal.root, proposal.session = self.project.root, current_session_id()
+        changes = worktrees.with_lasting_homes(self.project, proposal.changes)
+        proposal.changes = [self._as_spelt_on_disk(change) for change in changes]
         Plan(self.project, proposal.changes)
         waiting = self.all()
         replaced = [other for other in waiting if other.id == replacing or _replaces(proposal, other)]
@@ -61,6 +70,11 @@ class Queue:
         """Worktrees share the queue, and a change goes to the one that it was drafted in while that exists."""
         drafted_in = Project(proposal.root) if proposal.root and "\0" not in proposal.root else self.project
         return drafted_in if drafted_in.state == self.project.state else self.project
+
+    def _as_spelt_on_disk(self, change: Change) -> Change:
+        if not isinstance(change, AddEntry):
+            return change
+        return replace(change, path=homes.spellings(self.project, change.path)[0])
 
     def _load(self, proposal_id: str, path: str) -> Proposal | None:
         data = files.read(path, staging.MAX_BYTES)

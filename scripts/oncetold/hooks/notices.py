@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import time
 
-from oncetold.base import clock
+from oncetold.base import clock, files, whereabouts
 from oncetold.base.fastjson import Row
+from oncetold.base.project import LEARNINGS
 from oncetold.base.textfile import counted, one_line
 from oncetold.hooks.event import Event
 from oncetold.install import consent
 from oncetold.policy.settings import Settings
 from oncetold.stores import arrivals, loops, staging
+from oncetold.stores.next_door import stores_next_door
 from oncetold.stores.reviews import Reviews
 from oncetold.stores.session_state import SessionState
 from oncetold.stores.sessions import Notes, told_notes
@@ -31,11 +33,15 @@ def add_notices(event: Event, start: Row, source: str) -> None:
     for problem in [*start["problems"], *Settings(event.project).problems][:2]:
         event.warn(problem)
     told = told_notes(event.project)
+    if not told.get("started"):
+        _about_an_earlier_name(event)
     told.set(started=clock.stamp())
     if consent.is_due(event.project):
         event.reply.for_user.append(consent.FOR_USER)
         event.reply.for_agent.append(consent.FOR_AGENT)
     _about_the_store(event, start, told)
+    _about_lessons_next_door(event, told)
+    _about_what_was_left_undone(event)
     _about_what_waits(event, told)
     _about_loops(event)
     return None
@@ -70,9 +76,52 @@ def _about_the_store(event: Event, start: Row, told: Notes) -> None:
     if start["pending"] > (most_pending if isinstance(most_pending, int) else 0):
         waiting = counted(start["pending"], "pending lesson")
         _tell_both(event, f"{waiting} in .learnings/ will not load until approved; see `oncetold adopt`.")
-    if not start["entries"] and not told.get("scan"):
-        _tell_both(event, "No lessons yet. `oncetold scan` finds corrections in past sessions; ask Claude to run it.")
+    if not told.get("scan"):
+        _offer_a_first_step(event, is_empty=not (start["entries"] or stores_next_door(event.project)))
     told.set(marks=start["marks"], pending=start["pending"], scan=True)
+
+
+def _offer_a_first_step(event: Event, is_empty: bool) -> None:
+    offers = ['"what do I keep telling you?" to find corrections in past sessions']
+    for label in ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"):
+        if os.path.isfile(event.project.path(label)):
+            offers.insert(0, f'"enforce my {os.path.basename(label)}" to turn its rules into checks')
+            break
+    opening = "No lessons yet. Say" if is_empty else "You can say"
+    _tell_both(event, f"{opening} {', or '.join(offers)}.")
+
+
+def _about_lessons_next_door(event: Event, told: Notes) -> None:
+    """The user hears of each once. The agent always does, since it may go and work there."""
+    folders = stores_next_door(event.project)
+    if not folders:
+        return
+    names = ", ".join([one_line(folder, 80) for folder in folders[:3]]) + _more(len(folders) - 2)
+    line = f"Lessons in {names} belong to another project and do not load here."
+    event.reply.for_agent.append(f"{line} Before working there, read its {LEARNINGS}/.")
+    if not set(folders).issubset(told.items("next_door")):
+        event.reply.for_user.append(f"{line} Start the session there, or move it with /cd.")
+        told.set(next_door=folders)
+
+
+def _about_an_earlier_name(event: Event) -> None:
+    earlier = whereabouts.likely_earlier_state(event.project.state, event.project.main)
+    if earlier and files.names_in(os.path.join(earlier, "proposals")):
+        line = f"If this folder was renamed, its proposals still wait in {earlier}; copy them to {event.project.state}."
+        event.reply.for_user.append(line)
+
+
+def _about_what_was_left_undone(event: Event) -> None:
+    if files.names_in(staging.unfinished()):
+        from oncetold.gate.journal import resume_parked
+
+        if resume_parked(event.project):
+            event.warn("A change was interrupted while it was being saved; see `oncetold doctor`.")
+    if files.names_in(event.project.state_file(staging.FROM_WORKTREES)):
+        from oncetold.gate.worktrees import offer_again
+
+        if offers := offer_again(event.project):
+            _tell_both(event, f"A removed worktree took {counted(offers, 'saved lesson')} with it, now offered again.")
 
 
 def _about_what_waits(event: Event, told: Notes) -> None:

@@ -49,25 +49,38 @@ def lines_of(text: str) -> list[Line]:
 
 
 def _hidden(texts: list[str]) -> list[bool]:
-    """A fence or comment that never closes hides nothing: one slip must not swallow every entry after it."""
     hidden = [False] * len(texts)
+    for start, end in hidden_spans(texts)[0]:
+        first = start
+        if opener_of(texts[start]) == "<!--" and not texts[start].lstrip().startswith("<!--"):
+            first += 1  # the words before the comment count
+        hidden[first : end + 1] = [True] * (end + 1 - first)
+    return hidden
+
+
+def hidden_spans(texts: list[str]) -> tuple[list[tuple[int, int]], list[int]]:
+    """The first and last line of each fence or comment, and the lines that open one which never closes.
+
+    Those hide nothing: one slip must not swallow every entry after it.
+    """
+    spans, left_open = [], []
     unclosed: dict[str, int] = {}  # the shortest opener of each kind known to have no end, which keeps this linear
     at = 0
     while at < len(texts):
-        opener = _opener(texts[at])
+        opener = opener_of(texts[at])
         if opener and len(opener) < unclosed.get(opener[0], len(opener) + 1):
             end = next((later for later in range(at + 1, len(texts)) if _closes(texts[later], opener)), None)
             if end is None:
                 unclosed[opener[0]] = len(opener)
+                left_open.append(at)
             else:
-                first = at + 1 if opener == "<!--" and not texts[at].lstrip().startswith(opener) else at
-                hidden[first : end + 1] = [True] * (end + 1 - first)
+                spans.append((at, end))
                 at = end
         at += 1
-    return hidden
+    return spans, left_open
 
 
-def _opener(text: str) -> str:
+def opener_of(text: str) -> str:
     if ("```" in text or "~~~" in text) and (fence := _FENCE.match(text)):
         return fence[1][:_LONGEST_FENCE]
     if "<!--" in text:

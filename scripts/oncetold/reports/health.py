@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from oncetold.base import places
+from oncetold.base import files, places
 from oncetold.base.errors import Problem, explain
 from oncetold.base.project import LEARNINGS, Project
-from oncetold.base.textfile import counted
+from oncetold.base.textfile import counted, one_line
+from oncetold.gate import journal
 from oncetold.gate.queue import Queue
 from oncetold.masking import mask_credentials
 from oncetold.parsers import conflicts
+from oncetold.policy import ladder
 from oncetold.policy.settings import Settings
 from oncetold.recall.build import check_problems
 from oncetold.recall.rulebook import Rulebook
 from oncetold.reports.installation import Finding, installation
+from oncetold.reports.leaks import leaked_rows
 from oncetold.stores import history, homes
 from oncetold.stores.history import is_committed
 from oncetold.stores.lessons import Library
@@ -39,6 +43,9 @@ def committed_faults(library: Library) -> list[str]:
             faults += _faults_in(label, project.read_text(label))
         except (Problem, OSError) as error:
             faults.append(explain(error))
+    with suppress(Problem, OSError):  # named above
+        faults += leaked_rows(project)
+    faults += [slip for label, slip in library.slips if is_committed(label)]
     holders = defaultdict(list)
     for lesson in library.lessons:
         if lesson.entry.id and is_committed(lesson.label):
@@ -71,7 +78,36 @@ def _words_in(line: str) -> str:
     return "\n".join(str(part[name]) for part in parts for name in names if part.get(name))
 
 
+def _unfinished_changes(project: Project) -> list[str]:
+    try:
+        parked = journal.resume_parked(project)
+    except (Problem, OSError) as error:
+        return [explain(error)]
+    faults = []
+    for change in parked:
+        names = ", ".join(project.label(step["path"]) for step in change["steps"])
+        cure = "if they are in a stash, pop it and run this again; else answer it again with `oncetold review`"
+        faults.append(f"Saving {change['proposal']} was interrupted, and its files have moved since ({names}); {cure}.")
+    for home in homes.homes(project):
+        with suppress(OSError):
+            strays = [name for name in files.names_in(project.path(home)) if ".p-" in name and name.endswith(".tmp")]
+            if strays and not os.path.exists(places.journal()):
+                place = project.display(f"{home}/{strays[0]}")
+                faults.append(f"{place} is left from an interrupted change; check `git status`, then delete it.")
+    return faults
+
+
+def _unknown_statuses(library: Library) -> list[str]:
+    known = {status for statuses in ladder.STATUSES.values() for status in statuses}
+    odd = [lesson for lesson in library.lessons if lesson.entry.status and lesson.entry.status not in known]
+    if not odd:
+        return []
+    first = f'{odd[0].name} has the status "{one_line(odd[0].entry.status or "", 40)}"'
+    return [f"{first}, so it does not load ({len(odd)} in all); write `active`, or see `oncetold adopt`."]
+
+
 def stores(project: Project) -> Iterator[Finding]:
+    unfinished = _unfinished_changes(project)
     library, log, queue, settings = (
         Library(project, partial=True),
         SignalLog(project),
@@ -83,7 +119,9 @@ def stores(project: Project) -> Iterator[Finding]:
     yield True, f"Run records: {places.config('loops')}"
     waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
     yield True, f"Local state: {project.state} ({waiting})"
-    faults = [*committed_faults(library), *settings.problems, *queue.damaged]
+    faults = [*committed_faults(library), *settings.problems, *queue.damaged, *unfinished]
+    faults += [slip for _, slip in library.slips if slip not in faults]
+    faults += _unknown_statuses(library)
     faults += [problem for problem in check_problems(library.in_force) if problem not in faults]
     faults += [f"Ignored {setting}; remove it." for setting in settings.ignored]
     if log.damaged:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 
 from oncetold.base.project import Project
@@ -26,10 +27,28 @@ def before_the_merge(project: Project, labels: list[str]) -> dict[str, str] | No
     return None
 
 
-def _git(project: Project, *arguments: str) -> bytes | None:
+def ignored(project: Project, paths: list[str]) -> set[str] | None:
+    """Those that git ignores, whether or not they exist. None if it cannot say."""
+    asked = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
+    found = _git(project, "check-ignore", "-z", "--stdin", given=asked, worst_status=1)
+    if found is None:
+        return None
+    return {os.fsdecode(path).removeprefix("./") for path in found.split(b"\0") if path}
+
+
+def changes_on_other_branches(project: Project, path: str) -> str:
+    """To this file, as patches."""
+    plainly = ("--no-textconv", "--no-ext-diff", "--no-show-signature", "--format=", "--patch", "--unified=0")
+    found = _git(project, "log", *plainly, "--branches", "--remotes", "--not", "HEAD", "--", path)
+    return (found or b"").decode("utf-8", "replace")
+
+
+def _git(project: Project, *arguments: str, given: bytes = b"", worst_status: int = 0) -> bytes | None:
     command = ["git", "-c", "core.fsmonitor=false", *arguments]
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # Windows would look for git in the project first
+    os.environ["GIT_NO_LAZY_FETCH"] = "1"
     try:
-        done = subprocess.run(command, cwd=project.root, capture_output=True, timeout=_PATIENCE_SECONDS)
+        done = subprocess.run(command, cwd=project.root, input=given, capture_output=True, timeout=_PATIENCE_SECONDS)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    return done.stdout if done.returncode == 0 else None
+    return done.stdout if 0 <= done.returncode <= worst_status else None

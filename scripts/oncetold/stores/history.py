@@ -11,6 +11,7 @@ from oncetold.base.project import CONFIG, LEARNINGS, MAIN, PERSONAL, Project
 
 FORMAT = 1
 FILE = "history.jsonl"
+PRIVATE_FILE = f"private/{FILE}"  # whole rows, where git may have only a part or nothing
 PROJECT_FILE = f"{LEARNINGS}/{FILE}"
 
 
@@ -27,14 +28,16 @@ def is_committed(label: str) -> bool:
 
 
 def history_files(project: Project) -> list[str]:
-    return [f"{home}/{FILE}" for home in (*(prefix + LEARNINGS for prefix in project.checkouts()), PERSONAL)]
+    """The private ones last, since a whole row takes the place of its shared part."""
+    homes = [prefix + LEARNINGS for prefix in project.checkouts()]
+    return [f"{home}/{FILE}" for home in [*homes, PERSONAL]] + [f"{home}/{PRIVATE_FILE}" for home in homes]
 
 
 class History:
     def __init__(self, project: Project) -> None:
         by_id: dict[str, Row] = {}
         self.damaged = 0
-        self._ids_in: dict[str, set[str]] = defaultdict(set)
+        self._ids_in: dict[str, set[str]] = defaultdict(set)  # by home
         for label in history_files(project):
             try:
                 rows, damaged = jsonl.parse(project.read(label))
@@ -43,8 +46,8 @@ class History:
             whole = [row for row in rows if _is_whole(row)]
             self.damaged += len(damaged) + len(rows) - len(whole)
             by_id.update((row["id"], row) for row in whole)
-            self._ids_in[label] = {row["id"] for row in whole}
-        self.rows = sorted(by_id.values(), key=lambda row: row["at"])
+            self._ids_in[home_for(label)].update(row["id"] for row in whole)
+        self.rows = sorted(by_id.values(), key=_when)
         self.undone = {row["undoes"] for row in self.rows if isinstance(row.get("undoes"), str)}
         self._about: dict[str, list[Row]] = defaultdict(list)
         for row in self.rows:
@@ -59,7 +62,7 @@ class History:
 
     def is_ahead(self, checkout: str, other: str, identity: str) -> bool:
         """Whether one checkout has accepted a change to this lesson that the other lacks. Both are label prefixes."""
-        has, lacks = self._ids_in[checkout + PROJECT_FILE], self._ids_in[other + PROJECT_FILE]
+        has, lacks = self._ids_in[checkout + LEARNINGS], self._ids_in[other + LEARNINGS]
         return any(row["id"] in has and row["id"] not in lacks for row in self.about(identity))
 
     def find(self, name: str) -> Row:
@@ -99,6 +102,12 @@ class History:
             and change["entry"].get("identity") == identity
             and all(isinstance(change.get(name), int) for name in ("step", "count", "known"))
         ]
+
+
+def _when(row: Row) -> tuple[str, int]:
+    """`nth` orders the rows of one second, which may lie in different files."""
+    nth = row.get("nth")
+    return row["at"], nth if isinstance(nth, int) else 0
 
 
 def _is_whole(row: Row) -> bool:

@@ -8,6 +8,7 @@ from oncetold.base import files, places
 from oncetold.base.project import LEARNINGS, PERSONAL, Project
 
 FILES = {"learning": "LEARNINGS.md", "error": "ERRORS.md", "feature_request": "FEATURE_REQUESTS.md"}
+TYPES = {name.lower(): entry_type for entry_type, name in FILES.items()}
 MAX_SKILLS = 1000
 SKILL_FOLDERS = (".claude/skills", "skills")
 
@@ -18,17 +19,31 @@ def homes(project: Project) -> list[str]:
     for checkout in project.checkouts():
         found.append(checkout + LEARNINGS)
         for folder in SKILL_FOLDERS:
-            found += [f"{checkout}{folder}/{name}/{LEARNINGS}" for name in _skills(project, checkout + folder)]
+            found += [f"{checkout}{folder}/{name}/{LEARNINGS}" for name in _names_in(project, checkout + folder)]
     return [home for home in [*found, PERSONAL] if os.path.lexists(project.path(home))]
 
 
 def lesson_files(project: Project) -> list[str]:
-    return [f"{home}/{name}" for home in homes(project) for name in FILES.values()]
+    found = []
+    for home in homes(project):
+        present = _names_in(project, home)
+        found += [f"{home}/{spelt}" for name in FILES.values() for spelt in _spelt(name, present)]
+    return found
+
+
+def spellings(project: Project, label: str) -> list[str]:
+    """People also write learnings.md, and only some file systems take that for the same name."""
+    home, _, name = label.rpartition("/")
+    return [f"{home}/{spelt}" for spelt in _spelt(name, _names_in(project, home))]
+
+
+def _spelt(name: str, present: list[str]) -> list[str]:
+    return [other for other in present if other.lower() == name.lower()] or [name]
 
 
 def is_lesson_file(label: str) -> bool:
     home, _, name = label.rpartition("/")
-    return name in FILES.values() and (home == PERSONAL or home.rpartition("/")[2] == LEARNINGS)
+    return name.lower() in TYPES and (home == PERSONAL or home.rpartition("/")[2] == LEARNINGS)
 
 
 def is_in_a_store(path: str) -> bool:
@@ -45,7 +60,7 @@ def domain_skill(project: Project, domain: str) -> str | None:
     return None
 
 
-def _skills(project: Project, folder: str) -> list[str]:
+def _names_in(project: Project, folder: str) -> list[str]:
     try:
         return files.names_in(project.path(folder))[:MAX_SKILLS]
     except OSError:  # a link that loops is no reason to lose the other homes

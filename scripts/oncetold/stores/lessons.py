@@ -13,13 +13,14 @@ from oncetold.checks.model import Check
 from oncetold.checks.storage import Stored
 from oncetold.parsers import conflicts
 from oncetold.parsers.entries import Entry, parse_entries
+from oncetold.parsers.slips import hidden_by_a_slip
 from oncetold.policy import guards, ladder
 from oncetold.stores import homes
 from oncetold.stores.history import History
 
 MAX_CHARACTERS, MAX_LINES, MAX_HEADINGS = 24 * 2**20, 750_000, 125_000
 _COST_OF_NESTED_CONFLICTS = 3
-_TYPES = {name: entry_type for entry_type, name in homes.FILES.items()}
+_MAX_SLIPS = 20
 
 
 @dataclass(eq=False)
@@ -31,7 +32,7 @@ class Lesson:
 
     @property
     def type(self) -> str:
-        return _TYPES.get(self.label.rpartition("/")[2], "learning")
+        return homes.TYPES.get(self.label.rpartition("/")[2].lower(), "learning")
 
     @property
     def personal(self) -> bool:
@@ -86,7 +87,8 @@ class Library:
         """Refuses if a file cannot be read, unless `partial` says that the rest will do."""
         self.project = project
         self.problems: list[str] = []
-        self.cautions: list[str] = []  # unlike problems, these cost no lesson
+        self.cautions: list[str] = []  # unlike problems, these stop no command
+        self.slips: list[tuple[str, str]] = []  # a file, and which of its entries an open fence or comment hides
         self.conflicted: list[str] = []
         self.lessons: list[Lesson] = []
         self._weight = 0.0
@@ -120,7 +122,16 @@ class Library:
         if sides:
             self.conflicted.append(label)
         found = lessons_in(text, label)
+        if text.lower().count("status") > sum(bool(lesson.entry.status) for lesson in found):
+            self._note_slips(label, text)
         self.lessons = self._with_main_checkouts(found) if label.startswith(MAIN) and found else self.lessons + found
+
+    def _note_slips(self, label: str, text: str) -> None:
+        for number, names in hidden_by_a_slip(text)[:_MAX_SLIPS]:
+            place, hidden = f"{self.project.display(label)}:{number}", one_line(", ".join(names), 100)
+            slip = f"{place} opens a code fence or comment that is not closed, which hides {hidden}; close it"
+            self.slips.append((label, slip))
+            self.cautions.append(slip)
 
     def _leave_out_garbled(self, label: str) -> None:
         """Keeps the file's other lessons, for those who catch the refusal."""

@@ -5,20 +5,24 @@ from __future__ import annotations
 import os
 import time
 
-from oncetold.base import clock, files, places
+from oncetold.base import clock, files, moves, places, whereabouts
 from oncetold.base.project import Project
 from oncetold.stores import counters, written
 from oncetold.stores.sessions import told_notes
 from oncetold.stores.signals import SignalLog
 
-_KEPT_DAYS = {"sessions": 14, "proposals": 90, "indexes": 30, written.FOLDER: written.KEPT_DAYS}
+_KEPT_DAYS = {"sessions": 14, "indexes": 30, written.FOLDER: written.KEPT_DAYS}
+_PROPOSAL_DAYS = 90
+_DAYS_OF_USE = 14
 
 
 def tidy_daily(project: Project) -> None:
     told = told_notes(project)
     if told.get("tidied") == clock.today():
         return
-    told.set(tidied=clock.today())
+    days_of_use = [*told.items("days"), clock.today()][-_DAYS_OF_USE:]
+    told.set(tidied=clock.today(), days=days_of_use)
+    _expire_proposals(project, days_of_use)
     SignalLog(project).compact()
     counters.compact(project)
     for folder, days in _KEPT_DAYS.items():
@@ -27,13 +31,33 @@ def tidy_daily(project: Project) -> None:
     for name in files.names_in(project.state):
         if name.endswith(".tmp"):
             _remove_if_older(project.state_file(name), 1)
-    for name in files.names_in(places.local("warned")):
-        _remove_if_older(places.local("warned", name), _KEPT_DAYS["sessions"])
+    for folder in ("warned", moves.FOLDER):
+        for name in files.names_in(places.local(folder)):
+            _remove_if_older(places.local(folder, name), _KEPT_DAYS["sessions"])
     for name in files.names_in(places.local("projects")):
-        if _is_older(places.local("projects", name), counters.KEPT_DAYS):
+        if _is_abandoned(places.local("projects", name)):
             import shutil
 
             shutil.rmtree(places.local("projects", name), ignore_errors=True)
+
+
+def _expire_proposals(project: Project, days_of_use: list[str]) -> None:
+    """A clock can be set years ahead, so a proposal must also have been passed over on many days of use."""
+    if len(days_of_use) < _DAYS_OF_USE:
+        return
+    for name in files.names_in(project.state_file("proposals")):
+        path = project.state_file("proposals", name)
+        if _is_older(path, _PROPOSAL_DAYS):
+            staged_on = time.strftime("%Y-%m-%d", time.gmtime(os.stat(path).st_mtime))
+            if min(days_of_use) > staged_on:
+                files.remove(path)
+
+
+def _is_abandoned(state: str) -> bool:
+    """Age alone proves nothing, since the clock may be wrong: the project is gone too, and no proposal waits."""
+    if not (_is_older(state, counters.KEPT_DAYS) and whereabouts.is_orphan(state)):
+        return False
+    return not files.names_in(os.path.join(state, "proposals"))
 
 
 def _remove_if_older(path: str, days: int) -> None:
