@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from oncetold.base.errors import Problem, Stale
 from oncetold.base.project import Project
-from oncetold.gate import journal, worktrees
+from oncetold.gate import catch_up, journal, worktrees
 from oncetold.gate.plan import FilePlan, Plan
 from oncetold.gate.proposal import LATER, ONE_OFF, POSTPONED, REDO, SKIP, Proposal
 from oncetold.gate.queue import Queue
 from oncetold.gate.record import record
 from oncetold.parsers.entries import parse_entries
-from oncetold.policy import ladder
 from oncetold.stores import privacy, staging
 from oncetold.stores.declined import Declined
 from oncetold.stores.homes import is_lesson_file
@@ -66,7 +65,7 @@ def _reject(project: Project, proposal: Proposal, answer: str) -> Outcome:
 def _accept(queue: Queue, proposal: Proposal) -> Outcome:
     project = queue.checkout_of(proposal)
     try:
-        plan = Plan(project, proposal.changes)
+        plan = Plan(project, catch_up.with_counts(project, proposal))
         _refuse_a_repeat(plan, proposal)
     except Stale as error:
         proposal.state = REDO
@@ -79,6 +78,7 @@ def _accept(queue: Queue, proposal: Proposal) -> Outcome:
     if project.main != project.root and (new_ids := plan.new_names):
         worktree_notes(project).add("ids", *new_ids)
     journal.commit(project, plan.files, proposal.id, proposal.evidence.signals, marks)
+    catch_up.mark_as_written(project, plan.changes)
     if project.main != project.root:
         worktrees.keep_copy(project, row)
     saved = f"Saved: {row['summary']} ({written})"
@@ -112,12 +112,8 @@ def _new_marks(file: FilePlan) -> set[str]:
 def _flags_raised(project: Project, proposal: Proposal) -> list[str]:
     if proposal.kind not in ("lesson", "recur"):
         return []
+    identities = proposal.lessons if proposal.kind == "recur" else proposal.lessons[:1]
     try:
-        lessons = [lesson for lesson in Library(project).lessons if lesson.entry.identity == proposal.lessons[0]]
-    except (Problem, OSError, IndexError):  # the change is made; advice is not worth an error
+        return catch_up.flag_hints(Library(project), identities)
+    except (Problem, OSError):  # the change is made; advice is not worth an error
         return []
-    return [
-        f"Flag {flag}: {lesson.name} (count {lesson.count}) is {ladder.ADVICE[flag]}; mention it in one line."
-        for lesson in lessons
-        for flag in lesson.flags
-    ]

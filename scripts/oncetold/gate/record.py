@@ -17,6 +17,7 @@ from oncetold.masking import mask
 from oncetold.masking.personal import details_in
 from oncetold.parsers.entries import parse_entries
 from oncetold.stores import committed, history, privacy, staging
+from oncetold.stores.homes import is_lesson_file
 from oncetold.stores.lessons import Library
 
 PARTLY_PRIVATE = "a change whose other part is private"
@@ -29,18 +30,26 @@ def record(plan: Plan, proposal: Proposal) -> Row:
     if proposal.kind == "lesson":  # the real names that go with a lesson are in no history
         changes = [change for change in changes if not privacy.is_in_private_folder(change.path)]
     row = _row(plan, proposal, changes)
-    home = history.home_for(proposal.changes[0].path)
-    shared = row if home == PERSONAL else _shared_part(plan.project, row, changes)
-    if shared != row:
-        plan.add(Append(f"{home}/private/.gitignore", staging.IGNORE_EVERYTHING, once=True))
-        plan.add(Append(f"{home}/{history.PRIVATE_FILE}", _line(row)))
-    if shared and home != PERSONAL:
-        plan.add(Append(f"{home}/.gitignore", "private/\n", once=True))
-        for name in _MERGED_AS_A_UNION:
-            plan.add(Append(f"{home}/.gitattributes", f"{name} merge=union\n", once=True))
+    homes = [history.home_for(change.path) for change in changes or plan.changes]
+    own_home = next((home for home in homes if home != PERSONAL), PERSONAL)
+    shared = None
+    if homes[0] != PERSONAL or any(_is_in_projects_lessons(change) for change in changes):
+        shared = _shared_part(plan.project, row, changes)
+    if PERSONAL in homes:
+        plan.add(Append(f"{PERSONAL}/{history.FILE}", _line(row)))
+    elif shared != row:
+        plan.add(Append(f"{own_home}/private/.gitignore", staging.IGNORE_EVERYTHING, once=True))
+        plan.add(Append(f"{own_home}/{history.PRIVATE_FILE}", _line(row)))
     if shared:
-        plan.add(Append(f"{home}/{history.FILE}", _line(shared)))
+        plan.add(Append(f"{own_home}/.gitignore", "private/\n", once=True))
+        for name in _MERGED_AS_A_UNION:
+            plan.add(Append(f"{own_home}/.gitattributes", f"{name} merge=union\n", once=True))
+        plan.add(Append(f"{own_home}/{history.FILE}", _line(shared)))
     return row
+
+
+def _is_in_projects_lessons(change: Change) -> bool:
+    return is_lesson_file(change.path) and history.home_for(change.path) != PERSONAL
 
 
 def _row(plan: Plan, proposal: Proposal, changes: list[Change]) -> Row:

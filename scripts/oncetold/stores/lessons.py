@@ -17,6 +17,7 @@ from oncetold.parsers.slips import hidden_by_a_slip
 from oncetold.policy import guards, ladder
 from oncetold.stores import homes
 from oncetold.stores.history import History
+from oncetold.stores.tally import Tally
 
 MAX_CHARACTERS, MAX_LINES, MAX_HEADINGS = 24 * 2**20, 750_000, 125_000
 _COST_OF_NESTED_CONFLICTS = 3
@@ -91,6 +92,7 @@ class Library:
         self.slips: list[tuple[str, str]] = []  # a file, and which of its entries an open fence or comment hides
         self.conflicted: list[str] = []
         self.lessons: list[Lesson] = []
+        self.tally = Tally(project, [])  # replaced once the history is read
         self._weight = 0.0
         for label in homes.lesson_files(project):
             try:
@@ -163,6 +165,7 @@ class Library:
 
     def _count_recurrences(self) -> None:
         history = self.history
+        self.tally = Tally(self.project, history.rows)
         for lesson in self.lessons if history.rows else ():
             lesson.count = history.true_count(lesson.entry.identity, lesson.count)
             lesson.repeated_as_rule = history.repeated_as_rule(lesson.entry.identity)
@@ -182,7 +185,11 @@ class Library:
         return {self.in_force[at] for at in ladder.near_duplicates([lesson.summary for lesson in self.in_force])}
 
     def flags(self, lesson: Lesson) -> list[str]:
-        return lesson.flags + (["duplicate"] if lesson in self._alike else [])
+        """Every view takes its flags from here."""
+        flags = self.tally.flags(lesson.entry, lesson.type, lesson.count, lesson.repeated_as_rule)
+        if lesson in self._alike:
+            flags.append("duplicate")
+        return flags
 
     def find(self, name: str) -> Lesson:
         """By id, by FILE:LINE, or by Pattern-Key."""

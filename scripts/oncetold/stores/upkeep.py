@@ -8,6 +8,7 @@ import time
 from oncetold.base import clock, files, moves, places, whereabouts
 from oncetold.base.project import Project
 from oncetold.stores import counters, written
+from oncetold.stores.repeats import RepeatLog
 from oncetold.stores.sessions import told_notes
 from oncetold.stores.signals import SignalLog
 
@@ -25,6 +26,7 @@ def tidy_daily(project: Project) -> None:
     _expire_proposals(project, days_of_use)
     SignalLog(project).compact()
     counters.compact(project)
+    RepeatLog(project).compact()
     for folder, days in _KEPT_DAYS.items():
         for name in files.names_in(project.state_file(folder)):
             _remove_if_older(project.state_file(folder, name), days)
