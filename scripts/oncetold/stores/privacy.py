@@ -14,8 +14,9 @@ def is_in_private_folder(label: str) -> bool:
     return f"{staging.PRIVATE}/" in label.lower() or label.startswith(f"{PERSONAL}/private/")
 
 
-def is_shared(project: Project, label: str) -> bool:
-    return not private_among(project, [label])
+def may_quote(project: Project, label: str, into: str) -> bool:
+    """Whether one file's words may be written into another."""
+    return private_among(project, [label, into]) != {label} or label == into
 
 
 def private_among(project: Project, labels: Iterable[str]) -> set[str]:
