@@ -9,6 +9,7 @@ from oncetold.base import files
 from oncetold.base.errors import Stale
 from oncetold.base.project import Project
 from oncetold.base.textfile import HOW_TO_CONVERT, TextFile, readable
+from oncetold.gate import sharing
 from oncetold.gate.changes.base import Change, Desk
 from oncetold.gate.changes.encoding import Convert
 from oncetold.policy.targets import checked_target
@@ -52,6 +53,7 @@ class Plan:
         for change in changes:
             named = {name: self.named(value) for name, value in vars(change).items() if isinstance(value, str)}
             self.changes.append(self.add(replace(change, **named)))
+        self.notes = sharing.follow(self)  # for the dialog; these changes are not recorded in the history
 
     @property
     def new_names(self) -> list[str]:

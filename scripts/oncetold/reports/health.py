@@ -18,6 +18,7 @@ from oncetold.masking import mask_credentials
 from oncetold.parsers import conflicts
 from oncetold.policy import ladder
 from oncetold.policy.settings import Settings
+from oncetold.recall import sharing
 from oncetold.recall.build import check_problems
 from oncetold.recall.rulebook import Rulebook
 from oncetold.reports.installation import Finding, installation
@@ -55,6 +56,7 @@ def committed_faults(library: Library) -> list[str]:
     astray = [(lesson, label) for lesson, label, _ in Rulebook(library).astray() if is_committed(lesson.label)]
     faults += [f"the rule of {lesson.name} in {label} is out of step with it; {_REPAIR}" for lesson, label in astray]
     faults += check_problems([lesson for lesson in library.in_force if is_committed(lesson.label)])
+    faults += sharing.faults(project)
     return list(dict.fromkeys(faults))
 
 
