@@ -12,7 +12,6 @@ from oncetold.base import files, places
 from oncetold.base.errors import Problem
 from oncetold.base.ids import digest
 
-FOLDER = "moves"
 _LONGEST_NAME = 200  # the client cuts a longer one, and adds a hash
 _NEWS = "new"
 
@@ -58,7 +57,7 @@ def _at_and_above(folder: str) -> list[str]:
 
 def _load(session_id: str) -> list[str]:
     try:
-        parts = os.fsdecode(files.read(places.local(FOLDER, digest(session_id))) or b"").split("\0")
+        parts = os.fsdecode(files.read(places.moves(digest(session_id))) or b"").split("\0")
     except (OSError, Problem):
         parts = []
     return parts if len(parts) == 3 else ["", "", ""]
@@ -66,6 +65,6 @@ def _load(session_id: str) -> list[str]:
 
 def _save(session_id: str, *parts: str) -> None:
     try:
-        files.write_private(places.local(FOLDER, digest(session_id)), os.fsencode("\0".join(parts)))
+        files.write_private(places.moves(digest(session_id)), os.fsencode("\0".join(parts)))
     except OSError:  # the hooks can still follow it by the transcript
         pass

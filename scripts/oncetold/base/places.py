@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+WHEREABOUTS = "whereabouts"  # the note in a project's local state that says which folder it belongs to
 
 
 def config(*parts: str) -> str:
@@ -25,6 +26,11 @@ def plugin(*parts: str) -> str:
     """A wheel carries the plugin inside the package; everywhere else the package is inside the plugin."""
     carried = os.path.join(PACKAGE, "plugin")
     return os.path.join(carried if os.path.isdir(carried) else os.path.dirname(os.path.dirname(PACKAGE)), *parts)
+
+
+def moves(*session: str) -> str:
+    """Where the user has moved a session to."""
+    return local("moves", *session)
 
 
 def journal() -> str:

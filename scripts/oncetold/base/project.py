@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from oncetold.base import files, moves, places, whereabouts
+from oncetold.base import files, places
 from oncetold.base.errors import Outside, Problem
 from oncetold.base.ids import digest
 from oncetold.base.locks import Lock
@@ -31,7 +31,10 @@ class Project:
         return os.path.join(self.state, *parts)
 
     def state_lock(self) -> Lock:
-        whereabouts.note_down(self.state, self.main)
+        if not os.path.exists(self.state_file(places.WHEREABOUTS)):
+            from oncetold.base import whereabouts
+
+            whereabouts.note_down(self.state, self.main)
         return Lock(self.state_file("lock"))
 
     def path(self, label: str) -> str:
@@ -80,16 +83,29 @@ def find_project(cwd: str | None = None, session_id: str = "", transcript: str =
 
     So a `cd` in the shell does not change project, though entering a worktree of it does count.
     """
-    launch = os.environ.get("CLAUDE_PROJECT_DIR")
-    if launch and session_id:
-        anchor = moves.follow(session_id, launch, cwd or "", transcript)
-    else:
-        moved_to = moves.destination(os.environ.get("CLAUDE_CODE_SESSION_ID", ""))
-        anchor = moved_to or launch or os.environ.get(ANCHOR_VARIABLE, "")
-    project = _project_at(os.path.realpath(cwd or os.getcwd()), anchor)
+    project = _project_at(os.path.realpath(cwd or os.getcwd()), _anchor(cwd or "", session_id, transcript))
     if not os.path.isdir(project.state):
+        from oncetold.base import whereabouts
+
         whereabouts.take_over_state(project.state, project.main)
     return project
+
+
+def has_moved(session_id: str) -> bool:
+    return bool(session_id) and os.path.exists(places.moves(digest(session_id)))
+
+
+def _anchor(cwd: str, session_id: str, transcript: str) -> str:
+    launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    session_id = session_id or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    may_have_moved = bool(launch and transcript and session_id) and cwd != launch
+    if may_have_moved or has_moved(session_id):
+        from oncetold.base import moves
+
+        if launch and cwd:
+            return moves.follow(session_id, launch, cwd, transcript)
+        launch = moves.destination(session_id)
+    return launch or os.environ.get(ANCHOR_VARIABLE, "")
 
 
 def _project_at(here: str, anchor: str) -> Project:

@@ -6,14 +6,12 @@ import os
 
 from oncetold.base import files
 from oncetold.base.errors import Problem
-
-_NOTE = "whereabouts"
+from oncetold.base.places import WHEREABOUTS
 
 
 def note_down(state: str, folder: str) -> None:
-    path = os.path.join(state, _NOTE)
-    if not os.path.exists(path):
-        files.write_private(path, os.fsencode(f"{folder}\0{_birthmark(folder)}\0{_inode(folder)}"))
+    note = f"{folder}\0{_birthmark(folder)}\0{_inode(folder)}"
+    files.write_private(os.path.join(state, WHEREABOUTS), os.fsencode(note))
 
 
 def take_over_state(state: str, folder: str) -> None:
@@ -23,7 +21,6 @@ def take_over_state(state: str, folder: str) -> None:
         if _read(other)[1] == mark:
             try:
                 os.rename(other, state)
-                files.remove(os.path.join(state, _NOTE))
                 note_down(state, folder)
             except OSError:  # from a sandbox, or another process was quicker
                 pass
@@ -65,7 +62,7 @@ def _inode(folder: str) -> str:
 
 def _read(state: str) -> list[str]:
     try:
-        parts = os.fsdecode(files.read(os.path.join(state, _NOTE)) or b"").split("\0")
+        parts = os.fsdecode(files.read(os.path.join(state, WHEREABOUTS)) or b"").split("\0")
     except (OSError, Problem):
         parts = []
     return parts if len(parts) == 3 else ["", "", ""]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from oncetold.base import clock, files, moves, places, whereabouts
+from oncetold.base import clock, files, places, whereabouts
 from oncetold.base.project import Project
 from oncetold.stores import counters, written
 from oncetold.stores.repeats import RepeatLog
@@ -33,9 +33,9 @@ def tidy_daily(project: Project) -> None:
     for name in files.names_in(project.state):
         if name.endswith(".tmp"):
             _remove_if_older(project.state_file(name), 1)
-    for folder in ("warned", moves.FOLDER):
-        for name in files.names_in(places.local(folder)):
-            _remove_if_older(places.local(folder, name), _KEPT_DAYS["sessions"])
+    for folder in (places.local("warned"), places.moves()):
+        for name in files.names_in(folder):
+            _remove_if_older(os.path.join(folder, name), _KEPT_DAYS["sessions"])
     for name in files.names_in(places.local("projects")):
         if _is_abandoned(places.local("projects", name)):
             import shutil
