@@ -1,14 +1,15 @@
-"""Runs checks over past sessions with the hooks' own judge, and counts what they would have done."""
+"""Runs checks over past sessions with the hooks' own judge, and says what they found in each deed."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from oncetold.checks.compiling import Compiler
-from oncetold.checks.judge import Firing, Ruling
-from oncetold.checks.model import STOP, Checklist
+from oncetold.base.fastjson import Row
+from oncetold.checks.judge import Ruling
+from oncetold.checks.model import STOP, Check, Checklist, Watch
 from oncetold.checks.replay_examples import Hit
 from oncetold.checks.replay_project import Roots
 from oncetold.checks.replay_session import PastSession
@@ -17,111 +18,109 @@ from oncetold.conversation.actions import ToolCall
 from oncetold.conversation.deeds import Deed
 from oncetold.parsers.transcripts.fields import stamp_of
 
-MAX_EXAMPLES = 5
-
 
 @dataclass
-class Count:
-    """Of calls and ends of turns, each once, however many of a lesson's checks it met."""
+class Brief:
+    """All that a replay needs besides the transcripts. It can be sent to another process."""
 
-    fired: int = 0
-    occasions: int = 0  # a check was on the command, file or tool, whatever came of it
-    unknown: int = 0  # it might have fired, but the transcript does not show enough
-    sessions: set[str] = field(default_factory=set)  # in which it fired
+    checklist: Row
+    triggers: Row
+    written: list[str]  # for each lesson, the time from which its rule held; empty for always
+    roots: Roots
+    since: str
+    examples: int
 
 
-@dataclass
-class Tally:
-    """Of one lesson, before and after its rule was written."""
+class Fired(NamedTuple):
+    answer: str  # the check's `then`, or `stop` if it sends the agent back
+    has_run: bool
+    was_stopped: bool  # by oncetold, at the time
+    hit: Hit | None  # only a session's first few have one
 
-    before: Count = field(default_factory=Count)
-    after: Count = field(default_factory=Count)
-    never_ran: int = 0  # of those that fired: the call was refused, stopped or invalid
-    stopped: int = 0  # of those, by oncetold itself
-    by_day: Counter[str] = field(default_factory=Counter)
-    would_have: Counter[str] = field(default_factory=Counter)  # after the rule, by a check's `then`, or `stop`
-    hits: list[Hit] = field(default_factory=list)  # the latest ones
-    is_too_slow: bool = False
+
+class Finding(NamedTuple):
+    """Of one deed. Lessons go by their position in the checklist."""
+
+    key: str
+    session: str
+    at: str
+    is_a_call: bool
+    occasions: tuple[int, ...] = ()
+    unknown: tuple[int, ...] = ()
+    too_slow: tuple[int, ...] = ()
+    fired: dict[int, Fired] | None = None
 
 
 class Replay:
-    """`written` has, for each of the compiler's lessons, the time from which its rule held; empty for always."""
-
-    def __init__(
-        self, compiler: Compiler, written: list[str], roots: Roots, ignores: Callable[[str], bool], since: str = ""
-    ) -> None:
-        self.tallies: dict[int, Tally] = defaultdict(Tally)  # by a lesson's position
-        self.sessions: set[str] = set()
-        self.calls = self.copies = 0
-        self.first = self.last = ""  # times
-        self.most_examples = MAX_EXAMPLES
-        self._row = compiler.checklist()
-        self._checklist = Checklist(self._row)
-        self._triggers = compiler.triggers()
-        self._written = written
-        self._roots = roots
+    def __init__(self, brief: Brief, ignores: Callable[[str], bool]) -> None:
+        self._brief = brief
         self._ignores = ignores
-        self._since = since
-        self._seen: set[int] = set()
+        self._checklist = _LastingChecklist(brief.checklist)
+        self._hits: Counter[tuple[int, bool]] = Counter()  # in this session, by lesson and side of its rule's date
 
-    def play(self, deeds: Iterable[Deed], undated: str = "") -> None:
-        """`undated` is the time for deeds that have none."""
+    def findings(self, deeds: Iterable[Deed], undated: str) -> Iterator[Finding]:
+        """`undated` is the time for deeds that have none. What is too old to count still goes into the ledger."""
         session = None
         for deed in deeds:
             if session is None or deed.opens:
-                workspace = Remembered(self._roots.of_a_session(deed.folder), self._ignores)
-                session = PastSession(self._checklist, self._triggers, workspace)
-            self._count(deed, session.hear(deed), stamp_of(deed.time) or undated)
+                workspace = Remembered(self._brief.roots.of_a_session(deed.folder), self._ignores)
+                session = PastSession(self._checklist, self._brief.triggers, workspace)
+                self._hits.clear()
+            ruling = session.hear(deed)
+            if ruling and ruling.too_slow:
+                self._checklist.switch_off(ruling.too_slow)
+            at = stamp_of(deed.time) or undated
+            if at < self._brief.since:
+                continue
+            about = (deed.key, deed.session, at, isinstance(deed.action, ToolCall))
+            if ruling and ruling.occasions:
+                lessons = (tuple(ruling.occasions), tuple(ruling.unknown), tuple(ruling.too_slow))
+                yield Finding(*about, *lessons, self._fired(ruling, deed, at))
+            else:
+                yield Finding(*about)
 
-    def _count(self, deed: Deed, ruling: Ruling | None, at: str) -> None:
-        if ruling and ruling.too_slow:
-            self._switch_off(ruling.too_slow)
-        if at < self._since:
-            return
-        is_a_call = isinstance(deed.action, ToolCall)
-        if deed.key:
-            if hash(deed.key) in self._seen:
-                self.copies += is_a_call
-                return
-            self._seen.add(hash(deed.key))
-        self.sessions.add(deed.session)
-        self.calls += is_a_call
-        self.first, self.last = min(self.first or at, at), max(self.last, at)
-        if ruling is None:
-            return
-        firings = {firing.check.owner: firing for firing in reversed(ruling.firings)}
-        for owner in ruling.occasions:
-            tally = self.tallies[owner]
-            is_after = at >= self._written[owner]
-            count = tally.after if is_after else tally.before
-            count.occasions += 1
-            if owner in firings:
-                count.fired += 1
-                count.sessions.add(deed.session)
-                self._note_a_hit(tally, firings[owner], deed, at, is_after)
-            elif owner in ruling.unknown:
-                count.unknown += 1
+    def _fired(self, ruling: Ruling, deed: Deed, at: str) -> dict[int, Fired]:
+        fired = {}
+        for firing in ruling.firings:
+            check = firing.check
+            if check.owner in fired:
+                continue
+            is_after = at >= self._brief.written[check.owner]
+            self._hits[check.owner, is_after] += 1
+            hit = None
+            if self._hits[check.owner, is_after] <= self._brief.examples:
+                hit = Hit(firing, deed, at, is_after)
+            if check.on == STOP:
+                fired[check.owner] = Fired(STOP, True, False, hit)
+            else:
+                fired[check.owner] = Fired(check.then, deed.outcome is not None, deed.was_stopped, hit)
+        return fired
 
-    def _note_a_hit(self, tally: Tally, firing: Firing, deed: Deed, at: str, is_after: bool) -> None:
-        tally.by_day[at[:10]] += 1
-        tally.would_have[STOP if firing.check.on == STOP else firing.check.then] += is_after
-        tally.never_ran += isinstance(deed.action, ToolCall) and deed.outcome is None
-        tally.stopped += deed.was_stopped
-        hits = tally.hits
-        if len(hits) >= self.most_examples:
-            # Hits from several sessions say more than a run of them from one.
-            sessions = [hit.session for hit in hits] + [deed.session]
-            doubles = [hit for hit in hits if sessions.count(hit.session) > 1]
-            oldest = min(doubles or hits, key=lambda hit: hit.at)
-            if oldest.at > at and not (doubles and sessions.count(deed.session) == 1):
-                return
-            hits.remove(oldest)
-        hits.append(Hit(firing, deed, at, is_after))
 
-    def _switch_off(self, owners: set[int]) -> None:
+class _LastingChecklist(Checklist):
+    """A hook asks about one call. This one is asked about thousands, and so keeps its answers."""
+
+    def __init__(self, row: Row) -> None:
+        super().__init__(row)
+        self._checks_by_route: dict[str, list[Check]] = {}
+        self._watches_by_route: dict[str, list[Watch]] = {}
+        self._too_slow: set[int] = set()
+
+    def checks_on(self, route: str, text: str | None = None) -> list[Check]:
+        if route not in self._checks_by_route:
+            checks = super().checks_on(route)
+            self._checks_by_route[route] = [check for check in checks if not self._is_off(check)]
+        return self._checks_by_route[route]
+
+    def watches_on(self, route: str, text: str | None = None) -> list[Watch]:
+        if route not in self._watches_by_route:
+            self._watches_by_route[route] = super().watches_on(route)
+        return self._watches_by_route[route]
+
+    def switch_off(self, owners: set[int]) -> None:
         """A pattern that takes a second on one call could take hours on them all."""
-        for owner in owners:
-            self.tallies[owner].is_too_slow = True
-        for route in self._row["checks_on"]:
-            checks = self._checklist.checks_on(route)
-            checks[:] = [check for check in checks if not (check.owner in owners and (check.pattern or check.unless))]
+        self._too_slow |= owners
+        self._checks_by_route.clear()
+
+    def _is_off(self, check: Check) -> bool:
+        return check.owner in self._too_slow and bool(check.pattern or check.unless)

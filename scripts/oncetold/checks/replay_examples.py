@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from oncetold.base.fastjson import Row
 from oncetold.base.phrases import comparable, positions_of
 from oncetold.checks.judge import Firing
-from oncetold.checks.model import COMMAND, EDIT, READ, STOP, Check
+from oncetold.checks.model import EDIT, READ, Check
 from oncetold.checks.timing import Stopwatch, TooSlow
 from oncetold.conversation.actions import ToolCall
 from oncetold.conversation.deeds import Deed
 from oncetold.masking import short_quote
 
-_KEPT = 4000  # of a text, which is more than masking looks at for a quote
+_KEPT = 1000  # of a text, which is more than masking looks at for a quote
+_LENGTH = 160
 _MAX_MATCHES = 200
 
 
@@ -24,48 +25,53 @@ class Hit:
     def __init__(self, firing: Firing, deed: Deed, at: str, is_after: bool) -> None:
         self.at = at
         self.session = deed.session
-        self._is_after = is_after
+        self.is_after = is_after  # its rule had been written
         self._by_a_subagent = deed.by_a_subagent
         self._call = deed.key if isinstance(deed.action, ToolCall) else ""
-        self._check = firing.check
-        self._why = firing.why_no_run_counts
-        step = firing.step
-        self._subject = step.tools[0] if step.tools else "end of turn"
-        self._branch = step.branch if firing.check.branches else None
-        self._text, self._old = step.said, ""
-        if step.kind in (EDIT, READ):
-            self._subject = f"{'delete' if step.deletes else step.kind} {step.name}"
-        if step.edit:
-            parts = step.edit.replacements
-            self._text = step.edit.content or step.edit.addition or "\n".join([new for _, new, _ in parts])
-            self._old = "\n".join([old for old, _, _ in parts]) or deed.originals.get(step.path, "")
-        elif step.kind == COMMAND and step.command:
-            self._subject = step.command.text[:_KEPT]
+        self._text = ": ".join(filter(None, (_subject(firing), _telling_line(firing, deed))))[:_KEPT]
+        self._remarks = []
+        if firing.check.branches:
+            self._remarks.append(f"on {firing.step.branch}")
+        if firing.why_no_run_counts:
+            self._remarks.append(f"the last run: {firing.why_no_run_counts.partition('; ')[0]}")
 
-    def as_row(self, names: Sequence[str], length: int = 160) -> Row:
+    def as_row(self, names: Sequence[str]) -> Row:
         """`names` is the deny-list."""
-        text = self._subject
-        if line := self._telling_line():
-            text = f"{text}: {line}"
-        remarks = [f"on {self._branch}" if self._branch else "", self._why and f"the last run: {self._why}"]
         return {
             "date": self.at[:10],
             "at": self.at,
-            "session": short_quote(self.session, names, 60) if not _is_an_id(self.session) else self.session,
+            "session": self.session if _is_an_id(self.session) else short_quote(self.session, names, 60),
             "call": self._call if _is_an_id(self._call) else "",
-            "text": short_quote(text, names, length),
-            "note": short_quote("; ".join(filter(None, remarks)), names, length),
-            "after_rule": self._is_after,
+            "text": short_quote(self._text, names, _LENGTH),
+            "note": short_quote("; ".join(self._remarks), names, _LENGTH) if self._remarks else "",
+            "after_rule": self.is_after,
             "subagent": self._by_a_subagent,
         }
 
-    def _telling_line(self) -> str:
-        check = self._check
-        if not (check.words or check.pattern):
-            return self._text[:_KEPT] if check.on not in (COMMAND, EDIT, READ) else ""
-        old = set(self._old.splitlines())
-        found = next((line for line in _lines_with_a_match(check, self._text) if line not in old), "")
-        return found.strip()[:_KEPT] or (self._text[:_KEPT] if check.on == STOP else "")
+
+def _subject(firing: Firing) -> str:
+    step = firing.step
+    if step.kind in (EDIT, READ):
+        return f"{'delete' if step.deletes else step.kind} {step.name}"
+    if step.command:
+        return step.command.text
+    return step.tools[0] if step.tools else "end of turn"
+
+
+def _telling_line(firing: Firing, deed: Deed) -> str:
+    """Of the text that was written or said: the new line with a match."""
+    check, step = firing.check, firing.step
+    text, old = step.said, ""
+    if step.edit:
+        parts = step.edit.replacements
+        text = step.edit.content or step.edit.addition or "\n".join([new for _, new, _ in parts])
+        old = "\n".join([old for old, _, _ in parts]) or deed.originals.get(step.path, "")
+    if text and (check.words or check.pattern):
+        old_lines = set(old.splitlines())
+        for line in _lines_with_a_match(check, text):
+            if line not in old_lines:
+                return line.strip()
+    return step.said
 
 
 def _lines_with_a_match(check: Check, text: str) -> list[str]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from oncetold.base import files
-from oncetold.checks.scripts import _branch_after
+from oncetold.checks.scripts import branch_after
 from oncetold.conversation.actions import Edit, Read, Run, ToolCall
 from oncetold.conversation.deeds import Deed
 from oncetold.conversation.effects import UNKNOWN, Effects
@@ -145,8 +145,8 @@ class Remembered(Workspace):
                 continue
             if arguments[:2] == ["worktree", "add"]:
                 self._follow_a_new_worktree(arguments[2:], effects)
-            elif arguments[:2] == ["pr", "checkout"] or _branch_after(arguments, effects, self) is not None:
-                asked_for = _branch_after(arguments, effects, self) or ""
+            elif arguments[:2] == ["pr", "checkout"] or branch_after(arguments, effects, self) is not None:
+                asked_for = branch_after(arguments, effects, self) or ""
                 is_sure = succeeded and command.is_known(asked_for) and not command.is_hidden_by_pipe
                 self._follow_a_switch(checkout, asked_for if is_sure else "", output)
 

@@ -35,7 +35,7 @@ def steps_of_script(run: Run, tool: str, checklist: Checklist, workspace: Worksp
         if command.words[0] == "git":
             arguments = from_subcommand(command.words)
             has_made_a_checkout |= arguments[:1] in (["clone"], ["init"]) or arguments[:2] == ["worktree", "add"]
-            if (branch := _branch_after(arguments, effects, workspace)) is not None:
+            if (branch := branch_after(arguments, effects, workspace)) is not None:
                 switched_to = branch if command.is_known(branch) else ""
     return steps
 
@@ -64,7 +64,7 @@ def _if_known(path: str) -> str:
     return "" if UNKNOWN in path else path
 
 
-def _branch_after(arguments: list[str], effects: Effects, workspace: Workspace) -> str | None:
+def branch_after(arguments: list[str], effects: Effects, workspace: Workspace) -> str | None:
     """None if git stays on its branch; empty if it goes to one that the script does not name."""
     if arguments[:1] not in (["switch"], ["checkout"]) or "--" in arguments[:-1]:
         return None

@@ -9,11 +9,10 @@ from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
 from oncetold.base.project import find_project
 from oncetold.base.textfile import counted, one_line
-from oncetold.checks.replay import MAX_EXAMPLES
 from oncetold.commands.reading import progress_bar, start_of
 from oncetold.commands.streams import print_json, print_lines, warn
 from oncetold.scanning import sources
-from oncetold.scanning.replaying import Scope, replayed, saved_subjects
+from oncetold.scanning.replaying import MAX_EXAMPLES, Scope, replayed, saved_subjects
 
 _MOST_EXAMPLES = 1000
 _MAX_WARNINGS = 5

@@ -6,20 +6,22 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from oncetold.base import clock
-from oncetold.base.errors import explain
 from oncetold.base.fastjson import Row
 from oncetold.base.project import Project
 from oncetold.checks.compiling import Compiler
 from oncetold.checks.model import Check
-from oncetold.checks.replay import MAX_EXAMPLES, Count, Replay, Tally
-from oncetold.checks.replay_project import Ignores, Roots
-from oncetold.clients.transcripts import OutOfTime, Tracker, Transcript, transcripts_of
+from oncetold.checks.replay import Brief
+from oncetold.checks.replay_counts import Count, Counts, Tally
+from oncetold.checks.replay_project import Roots
+from oncetold.clients.transcripts import Tracker, Transcript, transcripts_of
 from oncetold.parsers.transcripts.fields import stamp_of
 from oncetold.policy.settings import denied_names
 from oncetold.scanning import sources
+from oncetold.scanning.replay_reading import Reading
 from oncetold.stores.enforced import file_of, written_at
 from oncetold.stores.lessons import Library
+
+MAX_EXAMPLES = 5
 
 
 @dataclass
@@ -73,41 +75,26 @@ def replayed(
     for lesson in lessons:
         compiler.add(lesson.checks, lesson.name, "", "", "")
     written = [lesson.written for lesson in lessons]
+    since = stamp_of(scope.since) if scope.since else ""
+    roots = Roots(project, scope.roots)
+    brief = Brief(compiler.checklist(), compiler.triggers(), written, roots, since, scope.examples)
+    counts, reading = Counts(brief), Reading(brief, project.root, must_read_all=scope.paths is not None)
     deadline = None if scope.seconds is None else time.monotonic() + scope.seconds
-    problems = []
-    files = damaged_lines = 0
-    is_complete = True
-    with Ignores(project.root) as ignores:
-        since = stamp_of(scope.since) if scope.since else ""
-        replay = Replay(compiler, written, Roots(project, scope.roots), ignores, since)
-        replay.most_examples = scope.examples
-        for transcript in transcripts:
-            undated = stamp_of(sources.modified(transcript.path) or None) or clock.stamp()
-            try:
-                replay.play(transcript.deeds(track, deadline=deadline), undated)
-            except OutOfTime:
-                is_complete = False
-            except OSError as error:  # the client may delete a transcript at any time
-                if scope.paths is not None:
-                    raise
-                problems.append(explain(error))
-            files += len(transcript.paths)
-            damaged_lines += transcript.damaged_lines
-            if not is_complete:
-                break
+    for finding in reading.findings(transcripts, track, deadline):
+        counts.add(finding)
     names = denied_names(project)
-    rows = [_row(lesson, replay.tallies[at], names) for at, lesson in enumerate(lessons)]
+    rows = [_row(lesson, counts.tallies[at], names) for at, lesson in enumerate(lessons)]
     return {
-        "sessions": len(replay.sessions),
+        "sessions": len(counts.sessions),
         "lessons": sorted(rows, key=lambda row: (-row["after"]["fired"], -row["fired"])),
-        "files": files,
-        "calls": replay.calls,
-        "copied_calls": replay.copies,
-        "damaged_lines": damaged_lines,
-        "from": replay.first[:10],
-        "to": replay.last[:10],
-        "is_complete": is_complete,
-        "problems": problems,
+        "files": reading.files,
+        "calls": counts.calls,
+        "copied_calls": counts.copies,
+        "damaged_lines": reading.damaged_lines,
+        "from": counts.first[:10],
+        "to": counts.last[:10],
+        "is_complete": reading.is_complete,
+        "problems": reading.problems,
     }
 
 
