@@ -69,11 +69,9 @@ def opening_lines(proposal: Proposal) -> str:
 
 def closing_lines(proposal: Proposal) -> str:
     evidence = proposal.evidence
-    source = (
-        f"captured by a {'scan' if evidence.source == 'scan' else 'hook'}"
-        if evidence.captured
-        else "reported by the agent"
-    )
+    source = "reported by the agent"
+    if evidence.captured:
+        source = {"scan": "captured by a scan", "file": "found in your file"}.get(evidence.source, "captured by a hook")
     quote = [f'Evidence ({source}): "{one_line(evidence.quote)}"'] if evidence.quote else []
     link = [f"Link: {one_line(proposal.link)}"] if proposal.link else []
     return "\n".join([*quote, *link, *(f"Note: {one_line(note)}" for note in proposal.notes)])

@@ -86,6 +86,7 @@ class SessionState(Notes):
         self.at_break = Flag(self, "at_break")  # the end of this turn is a good time to propose
         self.unproposed = Names(self, "unproposed")  # ids of signals
         self.delivered = Names(self, "delivered")  # identities of the lessons in the context
+        self.named = Names(self, "named")  # identities of the lessons that a prompt may have repeated
         self.fixes = Seen(self, "fixes")  # agent and lesson: a known fix was given
         self.reminded = Seen(self, "reminded")  # agent and lesson: a check gave its reminder
         self.failures = Seen(self, "failures")  # tool and message

@@ -11,7 +11,8 @@ from oncetold.policy import guards
 _BOOKKEEPING = re.compile(
     r"## \[[\w-]+\] [\w.-]+|\*\*Logged\*\*: [\dTZ:-]+|\*\*Status\*\*: active|\*\*Priority\*\*: medium|"
     r"\*\*Area\*\*: [\w ./,-]*|### Metadata|- (?:See Also|Supersedes):[\w ,-]*|- Recurrence-Count: \d+|"
-    r"- Pattern-Key: [\w.-]+|- (?:First|Last)-Seen: [\d-]+|- Source: (?:conversation|error|user_feedback)"
+    r"- Pattern-Key: [\w.-]+|- (?:First|Last)-Seen: [\d-]+|- Source: (?:conversation|error|user_feedback)|"
+    r"- (?:Enforces|Rule-Text|Rule-Written): .*"
 )
 _LABEL = re.compile(r"^(?:### (.*)\n|\*\*([\w-]+)\*\*: |- ([A-Z][\w -]+): )", re.MULTILINE)
 _IN_PLAIN_WORDS = {
