@@ -169,3 +169,16 @@ def test_the_dialog_opens_with_what_the_check_does_and_fits(shop):
 )
 def test_plain_words(fields, words):
     assert in_plain_words(check_from(fields)) == words
+
+
+@pytest.mark.parametrize(
+    ("command", "instead", "remedy"),
+    [
+        ("pytest", "Run `.venv/bin/pytest -q`.", "/srv/app/.venv/bin/pytest tests"),
+        ("pytest", "Run uv run pytest instead.", "uv run pytest tests"),
+        ("cargo update", "Run `cargo update -p CRATE --precise <version>`.", "cargo update -p log --precise 1.0"),
+    ],
+)
+def test_advice_gets_an_exception(shop, command, instead, remedy):
+    accept(shop, lesson_with([{"on": "command", "commands": [command]}], instead))
+    assert Scene(shop).play(remedy, f"{command} -p log") == "deny"

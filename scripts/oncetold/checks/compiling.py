@@ -28,7 +28,7 @@ from oncetold.checks.model import (
 )
 from oncetold.checks.triggers import SIGNS_OF_READING, SIGNS_OF_WRITING, bare
 from oncetold.conversation.ledger import key_of
-from oncetold.parsers.shell.patterns import ANY, pattern_words
+from oncetold.parsers.shell.patterns import ANY, fits, pattern_words
 
 _ROUTES_OF_WATCHES = {AFTER: [EDIT], CHANGED: [EDIT], WAS_READ: [READ], USED: [TOOL, PROMPT], ASKED: [PROMPT, STOP]}
 
@@ -127,8 +127,16 @@ def checklist_of(checks: Sequence[Check]) -> Checklist:
 
 def _calls(commands: Sequence[str]) -> list[list[list[str]]]:
     wanted = [pattern_words(command) for command in commands if not command.startswith("!")]
-    excused = [pattern_words(command[1:]) for command in commands if command.startswith("!")]
+    excused = [_excuse(command[1:], wanted) for command in commands if command.startswith("!")]
     return [list(filter(None, wanted)), list(filter(None, excused))]
+
+
+def _excuse(command: str, wanted: list[list[str]]) -> list[str]:
+    """Beside `pytest`, `!.venv/bin/pytest` can only mean that the folder matters, so then it is kept."""
+    words, written = pattern_words(command), "".join(command.split()[:1])
+    if words and "/" in written and any(fits(words, pattern) for pattern in wanted if pattern):
+        return [written.removeprefix("./") if written.count("/") > 1 else written, *words[1:]]
+    return words
 
 
 def _signs_of(words: list[str]) -> list[str]:

@@ -21,7 +21,7 @@ _OF_THE_TEXT = ("words", "pattern", "unless")
 _CLAUSE_END = re.compile(r"[;.!?] |\bbut\b|, (?=(?:and |then )?(?:run|use)\b)")
 _ONLY_MENTIONED = re.compile(r"\b(?:not|never|no|avoid|instead of|rather than|before|user|ask|replace|drop)\b|n['’]t\b")
 _UNMARKED = re.compile(r"(\b[Rr]un |^[Uu]se )[\"']?(\w[^,;\"']*?)(?=[\"',;]|\.(?: |$)| instead| first|$)")
-_PLACEHOLDER = re.compile(r"\s+(?:<\w|\.\.\.|…|\[\w|[A-Z_]{3,}\b(?!=)).*")
+_PLACEHOLDER = re.compile(r"\s+(?:<[^>]*>|\.\.\.|…|\[[^\]]*\]|[A-Z_]{3,}(?!\S))")
 
 
 class _Nowhere(Workspace):
@@ -89,7 +89,7 @@ def sparing_its_remedy(check: Check, instead: str) -> Check:
     excuses = []
     for _, command in stopped_remedies(check, instead) if patterns else ():
         words = _as_an_excuse(command, patterns)
-        if not any(fits(words, pattern) for pattern in patterns):
+        if "/" in words[0] or not any(fits(words, pattern) for pattern in patterns):
             excuses.append("!" + " ".join(repr(word) if " " in word else word for word in words).replace("*", "\\*"))
     return Check({**check.fields, "commands": [*check.commands, *dict.fromkeys(excuses)]}) if excuses else check
 
@@ -97,7 +97,7 @@ def sparing_its_remedy(check: Check, instead: str) -> Check:
 def _as_an_excuse(command: Command, patterns: list[list[str]]) -> list[str]:
     """Through a wrapper, it is the wrapper that makes it right: `uv run pytest`, whatever follows."""
     if command.wrapper is None or command.lead is not None:
-        return command.words
+        return command.call.words[:1] if "/" in command.call.words[0] else command.words
     outer = command.wrapper.words
     pattern = next((pattern for pattern in patterns if fits(pattern, command.words)), command.words)
     return [*outer[: max(1, len(outer) - len(command.words))], *command.words[: len(pattern)]]

@@ -44,6 +44,8 @@ def check_from(given: object) -> Check:
         if name not in FIELDS:
             close = difflib.get_close_matches(str(name), FIELDS, n=1, cutoff=0.7)
             cure = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(FIELDS)}"
+            if name in ("blocks", "allows", "instead"):
+                cure = "it stands beside `checks`, not inside one"
             raise Problem(f"{one_line(str(name), 40)}: no such field; {cure}")
         if on not in FIELDS[name]:
             raise Problem(f"{name}: a check on {on} has no such thing; it goes with on: {', '.join(FIELDS[name])}")

@@ -72,7 +72,14 @@ def is_listed(calls: Patterns, command: Command, in_any_spelling: bool = False) 
     spellings = _spellings(command.words) if in_any_spelling else [command.words]
     if not any(fits(pattern, words) for pattern in wanted for words in spellings):
         return False
-    return not any(fits(pattern, layer.words) for pattern in excused for layer in command.layers())
+    return not any(fits(_as_run(pattern, layer), layer.words) for pattern in excused for layer in command.layers())
+
+
+def _as_run(excuse: list[str], command: Command) -> list[str]:
+    """An excuse that names its program's folder holds only for a command that does so too."""
+    if "/" in excuse[0] and "".join(command.call.words[:1]).endswith(excuse[0]):
+        return [command.words[0], *excuse[1:]]
+    return excuse
 
 
 def _spellings(words: list[str]) -> list[list[str]]:

@@ -140,7 +140,7 @@ def _if_worth_keeping(log: VerdictLog, verdict: Verdict) -> list[str]:
             when += ", or if one of these makes the same point (add its id)"
         advice = f"It guides nothing until it is approved. Offer it as a `correction` now only if {when}:"
     elif earlier:
-        advice = f"It is no correction, so it changes nothing in how you work. If one of these makes the same point, {briefing.ask_the_owner(log.loop)}"
+        advice = f"Work as before. If one of these makes the same point, {briefing.ask_the_owner(log.loop)}"
     else:
         return []
     return [advice, *listed, *briefing.how_to_keep(log.loop, [verdict])]

@@ -74,7 +74,7 @@ def offers(loop: Loop, flagged: list[list[Verdict]], suggested: list[list[Verdic
         people = " and ".join(dict.fromkeys(one_line(verdict.person, 60) for verdict in group[-10:]))
         lines += [
             f"Unapproved suggestion from {people}, given {len(group)} times: {_quoted(group)}",
-            f"It is no correction, so it changes nothing in how you work. Unless that has been done, {ask_the_owner(loop)}",
+            f"Work as before. Unless that has been done, {ask_the_owner(loop)}",
             *how_to_keep(loop, group),
         ]
     return lines
