@@ -19,13 +19,20 @@ def say_hello(host, *args):
         return session.send("hello", say("Hi."))
 
 
-@pytest.mark.parametrize("target", ["CLAUDE.md", "AGENTS.md", ".claude/rules/learned.md", "docs/rules.md"])
+@pytest.mark.parametrize("target", ["CLAUDE.md", ".claude/rules/learned.md", "AGENTS.md"])
 def test_a_rule_that_the_client_loads_is_given_once(host, world, target):
-    world.write("CLAUDE.local.md" if target.startswith("docs") else "notes.md", "@docs/rules.md\n")
+    world.write("CLAUDE.local.md", "@AGENTS.md\n")
     promote(world, target)
     say_hello(host)
     assert host.api.model_saw(RULE)
     assert not host.api.model_saw(LESSON)
+
+
+def test_a_shared_block_that_the_client_loads_is_given_once(host, world):
+    world.learn()
+    world.save({"kind": "share", "target": "CLAUDE.md"})
+    say_hello(host)
+    assert json.dumps(host.api.turns[-1]).count(LESSON) == 1
 
 
 NOT_LOADED = {

@@ -95,5 +95,5 @@ def _loaded_carriers(event: Event, start: Row) -> set[str]:
     if not labels:
         return set()
     if event.moment.is_loading_files:
-        loaded_files.wait_for(event, [label for label in labels if not label.endswith("/SKILL.md")])
+        loaded_files.wait_for(event, event.index.get("awaited"))
     return loaded_files.loaded_among(event, labels)

@@ -11,6 +11,7 @@ from oncetold.base.project import Project
 from oncetold.base.textfile import one_line
 from oncetold.checks.compiling import Compiler
 from oncetold.policy import ladder
+from oncetold.recall import instructions
 from oncetold.recall.carriers import files_carrying
 from oncetold.recall.matching import Wording
 from oncetold.recall.postings import build_postings
@@ -35,16 +36,18 @@ def build_index(project: Project, sources: str) -> bytes:
     resolved = [lesson for lesson in library.lessons if lesson.type == "error" and lesson.entry.status == "resolved"]
     book = Rulebook(library)
     carriers, news = files_carrying(book, live), _news(library, book)
-    watched.update({name: files.version_of(project.path(name)) for name in book.texts})
+    watched.update({name: files.version_of(project.path(name)) for name in (*book.texts, *instructions.MEMORY_FILES)})
     cards = [_card(lesson, carriers.get(lesson, [])) for lesson in live + resolved]
     edits = edits_to_match(library)
     cards += edits.values()
     wordings = [*map(wording_of, live + resolved), *edits]
+    carrying = sorted({label for labels in carriers.values() for label in labels})
     marks = sorted(mark for lesson in live if not lesson.personal for mark in marks_of(lesson.entry))
     checks = compiled_checks(live)
     news["problems"] = [*news["problems"], *check_problems(live)][:3]
     values = {
         "start": {**_first_cards(cards[: len(live)]), "marks": digest(*marks), **news},
+        "awaited": [label for label in carrying if instructions.is_reported_at_the_start(project, label)],
         "marks": marks,
         "counts": count_news(library),
         "checks": checks.checklist(),

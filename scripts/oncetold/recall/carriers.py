@@ -7,6 +7,7 @@ from functools import cache
 from oncetold.base.textfile import one_line
 from oncetold.parsers import rules
 from oncetold.recall.rulebook import Rulebook
+from oncetold.recall.sharing import lessons_in_blocks
 from oncetold.stores import enforced
 from oncetold.stores.lessons import Lesson
 
@@ -16,7 +17,7 @@ _MAX_RULES = 2000
 def files_carrying(book: Rulebook, lessons: list[Lesson]) -> dict[Lesson, list[str]]:
     """Labels, by lesson. Read each file through `book.text_of`, so that the index is rebuilt when it changes."""
     carriers: dict[Lesson, list[str]] = {}
-    for lesson, label in [*_promoted(book, lessons), *_enforcing(book, lessons)]:
+    for lesson, label in [*_promoted(book, lessons), *_enforcing(book, lessons), *lessons_in_blocks(book, lessons)]:
         carriers.setdefault(lesson, []).append(label)
     return carriers
 

@@ -1,4 +1,4 @@
-"""The instruction files that a client is expected to load. This feeds warnings only: see hooks/loaded_files.py."""
+"""The instruction files that a client is expected to load. No lesson is left out on the strength of this."""
 
 from __future__ import annotations
 
@@ -36,6 +36,13 @@ def why_not_loaded(project: Project, label: str) -> str:
     if any(globs.matches(f"/{pattern}", label) for pattern in client.INSTRUCTION_FILES):
         return ""
     return f"{client.NAME} does not load that file by itself"
+
+
+def is_reported_at_the_start(project: Project, label: str) -> bool:
+    """Whether it is worth waiting for. Claude Code reports an AGENTS.md that nothing imports only after the start."""
+    if label == "AGENTS.md" and not any(text_or_nothing(project, name) for name in MEMORY_FILES):
+        return False
+    return label == CONFIG + "CLAUDE.md" or not _why_not_in_claude_code(project, label)
 
 
 def _why_not_in_claude_code(project: Project, label: str) -> str:
