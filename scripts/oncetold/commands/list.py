@@ -52,7 +52,10 @@ def _library(project: Project) -> list[Row]:
     library = Library(project)
     for problem in library.problems:
         warn(problem)
-    return [_row(lesson, library.flags(lesson), project.path(lesson.label)) for lesson in library.lessons]
+    return [
+        _row(lesson, library.flags(lesson), project.path(lesson.label), library.tally.ahead(lesson.entry.identity))
+        for lesson in library.lessons
+    ]
 
 
 def _file(path: str) -> list[Row]:
@@ -62,9 +65,10 @@ def _file(path: str) -> list[Row]:
     return [_row(lesson, lesson.flags, os.path.abspath(path)) for lesson in lessons_in(text, path.replace(os.sep, "/"))]
 
 
-def _row(lesson: Lesson, flags: list[str], path: str) -> Row:
-    entry = lesson.entry
-    facts = [entry.status, entry.priority, entry.pattern_key, lesson.count > 1 and f"x{lesson.count}"]
+def _row(lesson: Lesson, flags: list[str], path: str, noted: int = 0) -> Row:
+    """`noted` counts the repeats that this machine knows of and the file does not."""
+    entry, times = lesson.entry, lesson.count + noted
+    facts = [entry.status, entry.priority, entry.pattern_key, times > 1 and f"x{times}"]
     facts += [entry.date("Expires") and f"until {entry.date('Expires')}"]
     facts += [lesson.personal and "personal", bool(lesson.checks) and "guarded", *(f"!{flag}" for flag in flags)]
     return {
@@ -74,6 +78,7 @@ def _row(lesson: Lesson, flags: list[str], path: str) -> Row:
         "summary": entry.summary,
         "pattern_key": entry.pattern_key,
         "recurrence_count": lesson.count if entry.count or lesson.count > 1 else entry.count,
+        "noted_repeats": noted,
         "flags": flags,
         "path": path,
         "name": lesson.name,

@@ -26,12 +26,20 @@ _DECLINED = "declined a feedback loop"  # as the skill words it
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="*", metavar="TEXT", help="what happened, what was wrong and what is right")
-    parser.add_argument("--process", metavar="P", help="TEXT is a claim that this process has just made")
+    about = parser.add_mutually_exclusive_group()
+    about.add_argument("--process", metavar="P", help="TEXT is a claim that this process has just made")
+    about.add_argument("--repeat", metavar="LESSON", help="the user had to ask again for this lesson or edit (h-)")
+    about.add_argument("--retract", metavar="LESSON", help="take back the latest repeat that was noted of it")
     parser.add_argument("--due", default="", metavar="WHEN", help="when to ask if the claim held: a date, 2w or never")
 
 
 def run(args: argparse.Namespace) -> None:
     project, session = find_project(), current_session_id()
+    if args.retract is not None:
+        from oncetold.commands.note_repeat import retract_repeat
+
+        retract_repeat(project, args.retract)
+        return
     text = " ".join(args.text) or ("" if sys.stdin.isatty() else read_input(_MAX_INPUT_BYTES))
     if not text.strip():
         raise Problem("the note is empty; give one line of text")
@@ -39,6 +47,10 @@ def run(args: argparse.Namespace) -> None:
         _note_a_claim(project, args.process, text, args.due)
     elif args.due:
         raise Problem("--due: only a claim is due; add --process")
+    elif args.repeat is not None:
+        from oncetold.commands.note_repeat import note_repeat
+
+        note_repeat(project, args.repeat, text)
     elif not Settings(project).signals:
         print("Signals are switched off in the settings, so nothing was noted.")
     elif text.lstrip().lower().startswith(_DECLINED):

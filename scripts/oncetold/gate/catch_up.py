@@ -54,7 +54,7 @@ def flag_hints(library: Library, identities: list[str]) -> list[str]:
     hints = []
     for lesson in library.lessons:
         if lesson.entry.identity in identities:
-            count = lesson.count + Tally(library.project, library.history.rows).ahead(lesson.entry.identity)
+            count = lesson.count + library.tally.ahead(lesson.entry.identity)
             for flag in library.flags(lesson):
                 advice = ladder.ADVICE[flag]
                 hints.append(f"Flag {flag}: {lesson.name} (count {count}) is {advice}; mention it in one line.")
@@ -65,10 +65,9 @@ def _counts(library: Library, proposal: Proposal) -> list[Count]:
     if proposal.kind not in _ABOUT_A_LESSON:
         return []
     own = {name for change in proposal.changes if isinstance(change, Count) for name in carried_by(change.entry)}
-    tally = Tally(library.project, library.history.rows)
     counts = []
     for identity in proposal.lessons:
-        repeats = [repeat for repeat in tally.unwritten(identity) if repeat.id not in own]
+        repeats = [repeat for repeat in library.tally.unwritten(identity) if repeat.id not in own]
         lessons = [lesson for lesson in library.lessons if lesson.entry.identity == identity] if repeats else []
         if len(lessons) == 1 and can_be_counted(library, lessons[0]):
             counts.append(count_of(lessons[0], repeats))

@@ -21,17 +21,17 @@ def on_prompt(event: Event) -> None:
     is_scheduled = scheduled_fingerprint(prompt) in session.scheduled.all()
     is_typed = bool(words) and not is_scheduled
     with session:
+        if is_typed:
+            session.turn.add_one()
         if words:
             label = _label(event, prompt) if is_typed else "none"
             if is_typed and _is_for_a_loop(event, words, label):
                 label = "none"
-            _respond(event, words, label)
+            _respond(event, words, label, is_typed)
             planning.on_words(event, words)
         if is_typed:
-            session.turn.add_one()
             session.prompted.clear()
-        if is_typed and session.unproposed and not session.at_break and is_wrap_up(prompt):
-            propose_at_the_break(event)
+            _at_a_wrap_up(event, prompt)
         session.fresh.clear()
     if not (is_scheduled or event.in_subagent) and event.checks_follow("prompt"):
         from oncetold.hooks.guarding import follow_prompt
@@ -55,18 +55,39 @@ def _is_for_a_loop(event: Event, words: str, label: str) -> bool:
     return points_to_a_loop(event, words)
 
 
-def _respond(event: Event, words: str, label: str) -> None:
+def _at_a_wrap_up(event: Event, prompt: str) -> None:
+    has_signals = event.session.unproposed and not event.session.at_break
+    unwritten = "" if event.moment.is_planning else event.index.get("counts")["unwritten"]
+    if not ((has_signals or unwritten) and is_wrap_up(prompt)):
+        return
+    if has_signals:
+        propose_at_the_break(event)
+    if unwritten:
+        from oncetold.hooks.repeating import offer_the_counts
+
+        offer_the_counts(event, unwritten)
+
+
+def _respond(event: Event, words: str, label: str, is_typed: bool) -> None:
     matches = [card for card in event.index.search(words) if card.live]
-    repeats = matches[0] if matches and label in ("correction", "retry", "rule") else None
     in_context = event.session.delivered.all()
-    new = [card for card in matches if not card.loaded and card.identity not in in_context]
-    new = new[: MAX_RECALLED - (repeats is not None and repeats not in new)]  # the repeated one is named anyway
-    _recall(event, [card for card in new if card is not repeats])
+    new = [card for card in matches if not card.loaded and card.identity not in in_context][:MAX_RECALLED]
+    _recall(event, new)
+    repeats = _name_repeats(event, matches, label) if is_typed and matches else None
     if label != "none":
         from oncetold.hooks.capture import capture
 
         capture(event, label, words, repeats)
     _count(event, new)
+
+
+def _name_repeats(event: Event, matches: list[Card], label: str) -> Card | None:
+    """Returns the likeliest."""
+    from oncetold.hooks.repeating import name_once, suspects
+
+    likely = suspects(matches, label)
+    name_once(event, likely)
+    return next(iter(likely), None)
 
 
 def _recall(event: Event, cards: list[Card]) -> None:

@@ -19,6 +19,8 @@ def on_stop(event: Event) -> None:
         return
     if not session.at_break or moment.stop.is_continued or event.in_subagent or moment.has_background_work:
         return
+    if moment.is_planning:  # nothing can be proposed there; the first turn after it will ask
+        return
     unproposed = session.unproposed.all()
     with session:  # before the reply: if this fails, it would ask at every turn
         session.at_break.clear()

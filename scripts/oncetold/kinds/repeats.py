@@ -22,11 +22,10 @@ from oncetold.stores.tally import Tally
 def repeats(draft: Draft) -> Proposal:
     """One dialog for every lesson whose count lags."""
     library = draft.library
-    tally = Tally(draft.project, library.history.rows)
     lagging = {
         lesson: unwritten
         for lesson in library.lessons
-        if (unwritten := tally.unwritten(lesson.entry.identity)) and can_be_counted(library, lesson)
+        if (unwritten := library.tally.unwritten(lesson.entry.identity)) and can_be_counted(library, lesson)
     }
     if not lagging:
         raise Problem("kind: every noted repeat is in its lesson's count already; there is nothing to propose")
@@ -52,7 +51,7 @@ def _last_time(draft: Draft, lesson: Lesson, repeat: Repeat) -> str:
 def count_again(draft: Draft, lesson: Lesson, evidence: Evidence) -> Count:
     """For a `recur` draft. It names the occasions that it covers, so that a note of one of them adds nothing."""
     identity = lesson.entry.identity
-    tally = Tally(draft.project, draft.library.history.rows)
+    tally = draft.library.tally
     step = times_to_count(draft)
     if draft.has("refs"):
         occasions = _noted_among_the_cited(draft, tally.noted(identity), evidence)

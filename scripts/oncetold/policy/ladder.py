@@ -36,6 +36,16 @@ ADVICE = {
     "retire": "often overridden, or never used",
     "reworded": "enforcing a rule that was removed or reworded",
 }
+WHAT_TO_SAY = {
+    "promote": "Make {} a rule",
+    "guard": "Add a guard for {}",
+    "stale": "Does {} still hold? Confirm or archive it",
+    "expired": "Archive {}",
+    "extract": "Turn {} into a skill",
+    "duplicate": "Merge {} with the lesson that it doubles",
+    "retire": "Narrow or archive {}",
+    "reworded": "Bring the check of {} into line with its rule, or archive it",
+}
 
 
 @dataclass

@@ -27,6 +27,7 @@ _FOR_GENERAL_QUESTIONS = 1.3  # "what is a lockfile" asks for knowledge, and no 
 _ASKING = frozenset(["what", "whats", "who", "which", "how", "why", "explain", "define"])
 _THE_WORK = frozenset(["i", "my", "we", "our", "you", "your", "here", "there", "this", "that", "these", "it", "should"])
 _EACH_WEAKER_HIT = 0.85  # so that many weak hits do not add up to a strong one
+_ALONE, _MOST_FOR_A_HIT = 0.7, 110
 
 
 class Wording:
@@ -43,7 +44,7 @@ def best_matches(text: str, postings_of: Callable[[str], Any]) -> list[int]:
 
 
 def match_strengths(text: str, postings_of: Callable[[str], Any]) -> dict[int, float]:
-    """The same, each with its points as a multiple of those that are enough."""
+    """The same, each with its strength: about 1 for a match that is just enough."""
     typed = words(gist(text))
     said = terms_and_particles(typed)
     telling = _most_telling([term for term in said if term not in PARTICLES], postings_of)
@@ -51,8 +52,9 @@ def match_strengths(text: str, postings_of: Callable[[str], Any]) -> dict[int, f
     for key in _combinations(said, found)[: _MAX_LOOKUPS - len(found)]:
         found[key] = postings_of(key) or []
     enough = _enough(sum(telling.values()) / 100, typed)
-    ranked = sorted([(-score, number) for number, score in _scores(found.values(), enough).items() if score >= enough])
-    return {number: -negated / enough for negated, number in ranked}
+    hits = _hits(found.values(), enough)
+    ranked = sorted([(-_total(points), number) for number, points in hits.items()])
+    return {number: _strength(hits[number], typed) / enough for negated, number in ranked if -negated >= enough}
 
 
 def terms_and_particles(said: list[str]) -> list[str]:
@@ -99,12 +101,21 @@ def _enough(amount_said: float, typed: list[str]) -> float:
     return points * _FOR_GENERAL_QUESTIONS if asks_about_the_world else points
 
 
-def _scores(found: Iterable[Postings], enough: float) -> dict[int, float]:
+def _hits(found: Iterable[Postings], enough: float) -> dict[int, list[int]]:
     hits: dict[int, list[int]] = {}
     for postings in found:
         for number, points in postings:
             hits.setdefault(number, []).append(points)
-    return {number: _total(points) for number, points in hits.items() if sum(points) >= enough}
+    return {number: points for number, points in hits.items() if sum(points) >= enough}
+
+
+def _strength(hits: list[int], typed: list[str]) -> float:
+    """One shared word shows that a text is on a lesson's subject. It takes more to show that it asks the same."""
+    if len(typed) < 2:
+        return 0.0
+    if len(hits) == 1:
+        return _ALONE * min(hits[0], _MOST_FOR_A_HIT)
+    return _total([min(points, _MOST_FOR_A_HIT) for points in hits])
 
 
 def _total(hits: list[int]) -> float:

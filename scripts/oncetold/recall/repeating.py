@@ -9,9 +9,7 @@ from oncetold.base.fastjson import Row, string
 from oncetold.base.ids import digest
 from oncetold.base.textfile import one_line
 from oncetold.recall.matching import Wording
-from oncetold.stores.history import History
 from oncetold.stores.lessons import Library
-from oncetold.stores.tally import Tally
 
 _MAX_EDITS = 200
 _MAX_WORDS = 900
@@ -40,24 +38,16 @@ def edits_to_match(library: Library) -> dict[Wording, Row]:
 
 def count_news(library: Library) -> Row:
     """`unwritten` stands for the repeats that no file has yet. A delivery ends the silence of those in `silent`."""
-    history = _history_of(library)
-    tally = Tally(library.project, history.rows if history else [])
     identities = [lesson.entry.identity for lesson in library.in_force]
-    unwritten = [repeat.id for identity in identities for repeat in tally.unwritten(identity)]
+    unwritten = [repeat.id for identity in identities for repeat in library.tally.unwritten(identity)]
     silent = [lesson for lesson in library.in_force if not lesson.checks and "retire" in library.flags(lesson)]
     return {"unwritten": digest(*unwritten) if unwritten else "", "silent": [one.entry.identity for one in silent]}
 
 
-def _history_of(library: Library) -> History | None:
-    try:
-        return library.history
-    except (Problem, OSError):  # the library has reported it
-        return None
-
-
 def _standing_edits(library: Library) -> list[Row]:
-    history = _history_of(library)
-    if not history:
+    try:
+        history = library.history
+    except (Problem, OSError):  # the library has reported it
         return []
     return [row for row in history.rows if row["kind"] == "edit" and row["changes"] and row["id"] not in history.undone]
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -10,14 +12,8 @@ from oncetold.base.fastjson import Row
 from oncetold.base.textfile import counted, one_line
 
 _DIFF_STYLES = (("+++", "bold"), ("---", "bold"), ("+", "green"), ("-", "red"), ("@@", "cyan"))
-_NUMBERS = ("deliveries", "stops", "overrides", "repeats")
-_ROWS, _BAR = 10, 30
-_GROUPS = {
-    "Working: guards that stopped a call": lambda row: row["stops"] and "retire" not in row["flags"],
-    "Repeated after it was adopted": lambda row: row["repeats"] or "guard" in row["flags"],
-    "Overridden or never fired: consider retiring": lambda row: "retire" in row["flags"],
-    "Delivered, with no repeat seen": lambda row: row["deliveries"] and not (row["repeats"] or row["stops"]),
-}
+_NUMBERS = ("repeats", "stops", "overrides", "deliveries")
+_ROWS, _STEPS, _BAR = 10, 3, 20
 
 
 def print_diff(title: str, diff: str, closing: str) -> None:
@@ -30,29 +26,65 @@ def print_diff(title: str, diff: str, closing: str) -> None:
 
 def print_stats(stats: Row) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    totals = stats["totals"]
-    events = ", ".join(counted(totals[f"{noun}s"], noun) for noun in ("stop", "override", "repeat"))
-    console.print(f"Since {stats['since']}: {events}; {counted(len(stats['lessons']), 'lesson')} in use.")
-    for title, belongs in _GROUPS.items():
-        if rows := list(filter(belongs, stats["lessons"])):
-            console.print(_table(title, rows))
-    most = max(1, *(week["repeats"] for week in stats["repeats_by_week"]))
-    console.print("\nRepeats by week", style="bold")
-    for week in stats["repeats_by_week"]:
-        console.print(f"  {week['week']} {'█' * -(-week['repeats'] * min(most, _BAR) // most)} {week['repeats']}")
+    console.print(_headline(stats), style="bold")
+    _print_next_steps(console, stats.get("next", []))
+    _print_weeks(console, stats)
+    if rows := [row for row in stats["lessons"] if row["repeats"] or row["stops"] or row["overrides"]]:
+        console.print(_table(rows))
+    for edit in stats.get("edits", []):
+        repeats = counted(edit["repeats"], "repeat")
+        console.print(f"\n{repeats} after edit {edit['id']} of {one_line(edit['file'])}: {one_line(edit['summary'])}")
     for loop in stats["loops"]:
         _print_loop(console, loop)
-    console.print(f"\nContext added: {stats['context']['characters']:,} characters in all.")
-    console.print("A delivery is no proof that a lesson was followed.")
+    if deliveries := stats["totals"]["deliveries"]:
+        cost = f"{stats['context']['characters']:,} characters of context in all"
+        console.print(f"\nLessons were delivered {counted(deliveries, 'time')}; {cost}.", style="dim")
+        console.print("A delivery is no proof that a lesson was followed.", style="dim")
 
 
-def _table(title: str, rows: list[Row]) -> Table:
+def _headline(stats: Row) -> str:
+    totals, in_use = stats["totals"], counted(len(stats["lessons"]), "lesson")
+    events = [counted(totals[f"{noun}s"], noun) for noun in ("repeat", "stop", "override") if totals[f"{noun}s"]]
+    if events:
+        return f"Since {stats['since']}: {', '.join(events)}. {in_use} in use."
+    if stats["lessons"]:
+        return f"{in_use} in use. No repeat or stop has been counted since {stats['since']}."
+    return 'No lessons yet. Correct your agent, or run: oncetold add "Use pnpm, never npm."'
+
+
+def _print_next_steps(console: Console, steps: list[Row]) -> None:
+    if steps:
+        console.print("\nWorth doing next", style="bold")
+    for step in steps[:_STEPS]:
+        console.print(f'  "{one_line(step["summary"], 50)}" is {step["why"]}.')
+        console.print(f"    Tell your agent: {one_line(step['say'])}", style="cyan")
+    if len(steps) > _STEPS:
+        console.print(f"  `oncetold list --flagged` has {len(steps) - _STEPS} more.")
+
+
+def _print_weeks(console: Console, stats: Row) -> None:
+    """From the first week in which anything happened: a quiet week after that is news."""
+    for name in ("repeats", "stops"):
+        weeks = stats.get(f"{name}_by_week", [])
+        most = max((week[name] for week in weeks), default=0)
+        if not most:
+            continue
+        console.print(f"\n{name.title()} by week", style="bold")
+        first = next(at for at, week in enumerate(weeks) if week[name])
+        for week in weeks[first:]:
+            bar = "█" * math.ceil(week[name] * min(most, _BAR) / most)
+            console.print(f"  {week['week']} {bar} {week[name]}" if bar else f"  {week['week']} none")
+
+
+def _table(rows: list[Row]) -> Table:
+    columns = [name for name in _NUMBERS if any(row[name] for row in rows)]
     more = f" (the top {_ROWS} of {len(rows)})" if len(rows) > _ROWS else ""
-    table = Table("Lesson", *map(str.title, _NUMBERS), "Flags", title=f"\n{title}{more}", box=None)
-    table.title_justify, table.title_style = "left", "bold"
-    for row in sorted(rows, key=lambda row: [-row[name] for name in reversed(_NUMBERS)])[:_ROWS]:
+    table = Table("Lesson", title=f"\nBy lesson{more}", title_justify="left", title_style="bold", box=None)
+    for name in columns:
+        table.add_column(name.title(), justify="right", min_width=len(name))
+    for row in sorted(rows, key=lambda row: [-row[name] for name in _NUMBERS])[:_ROWS]:
         lesson = Text(f"{row['id']} {one_line(row['summary'], 60)}")
-        table.add_row(lesson, *(str(row[name]) for name in _NUMBERS), ", ".join(row["flags"]))
+        table.add_row(lesson, *(str(row[name] or "") for name in columns))
     return table
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 from oncetold.base import clock
-from oncetold.base.fastjson import Row
+from oncetold.base.fastjson import Row, string
 from oncetold.base.project import Project
 from oncetold.parsers.dates import monday_of
 from oncetold.policy import ladder
@@ -13,73 +13,97 @@ from oncetold.reports.loop_record import stats_row
 from oncetold.stores import counters
 from oncetold.stores.lessons import Lesson, Library
 from oncetold.stores.loops import loops_of
-from oncetold.stores.signals import DISMISSED, REJECTED, SignalLog
+from oncetold.stores.tally import events_by_lesson
 
 WEEKS = 8
-REPEATS_FOR_A_GUARD, OVERRIDES_FOR_RETIREMENT, SILENT_DAYS = 2, 3, 90
+REPEATS_FOR_A_GUARD = ladder.REPEATS_FOR_A_GUARD
+OVERRIDES_FOR_RETIREMENT = ladder.OVERRIDES_FOR_RETIREMENT
+SILENT_DAYS = ladder.SILENT_DAYS
 _COLUMNS = {counters.DELIVERED: "deliveries", counters.STOPPED: "stops", counters.OVERRIDDEN: "overrides"}
+_MOST_URGENT_FIRST = ("guard", "reworded", "retire", "promote", "duplicate", "extract", "stale", "expired")
 
 
 def gather(project: Project, month: str = "") -> Row:
-    """With `month` (YYYY-MM), only what happened in it."""
-    library, events = Library(project), counters.read_events(project)
-    counted_since = min((event["at"] for event in events), default=clock.today())
-    repeats = {key: day for key, day in _repeats(project, library, events).items() if day.startswith(month)}
-    events = [event for event in events if event["at"].startswith(month)]
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for event in events:
-        for identity in event["lessons"] if event["event"] in _COLUMNS else ():
-            counts[str(identity)][_COLUMNS[event["event"]]] += event["times"]
-    for identity, _ in repeats:
-        counts[identity]["repeats"] += 1
+    """With `month` (YYYY-MM), only what happened in it. The flags are always today's."""
+    return stats_of(Library(project), month)
+
+
+def stats_of(library: Library, month: str = "") -> Row:
+    events = [event for event in library.tally.events if event["at"].startswith(month)]
+    repeats = {
+        subject: [day for day in days if day.startswith(month)] for subject, days in library.tally.repeat_days.items()
+    }
+    counts = events_by_lesson(events)
     shown = [lesson for lesson in library.lessons if lesson.entry.status in ladder.LIVE]
-    watched_since = clock.today() if month else counted_since
-    rows = [_row(library, lesson, counts[lesson.entry.identity], watched_since) for lesson in shown]
+    rows = [_row(library, lesson, counts[lesson.entry.identity], repeats) for lesson in shown]
+    totals = {column: sum(count[name] for count in counts.values()) for name, column in _COLUMNS.items()}
+    repeats_by_day = Counter(day for days in repeats.values() for day in days)
     return {
         "lessons": rows,
-        "totals": {name: sum(count[name] for count in counts.values()) for name in (*_COLUMNS.values(), "repeats")},
+        "totals": {**totals, "repeats": sum(repeats_by_day.values())},
         "context": {"characters": sum(event["times"] for event in events if event["event"] == counters.CONTEXT)},
-        "repeats_by_week": _by_week(list(repeats.values())),
-        "loops": [stats_row(loop, month) for loop in loops_of(project)],
+        "repeats_by_week": _by_week("repeats", repeats_by_day),
+        "stops_by_week": _by_week("stops", _stops_by_day(events)),
+        "next": _next_steps(rows),
+        "edits": _repeated_edits(library, repeats),
+        "loops": [stats_row(loop, month) for loop in loops_of(library.project)],
         "changes": [
             {name: row[name] for name in ("id", "at", "kind", "summary")}
             for row in library.history.rows
             if month and row["at"].startswith(month)
         ],
-        "since": counted_since,
+        "since": min([library.tally.since, *repeats_by_day]),
     }
 
 
-def _repeats(project: Project, library: Library, events: list[Row]) -> dict[tuple[str, str], str]:
-    """The day of each: corrections that a hook matched to a lesson, and recurrences that a person accepted."""
-    ruled_out = {signal.id for signal in SignalLog(project).all() if signal.outcome in (REJECTED, DISMISSED)}
-    ruled_out |= {str(row.get("occurrence")) for row in library.history.rows}  # a person has said what these were
-    found = {
-        (str(identity), event["signal"]): event["at"]
-        for event in events
-        if event["event"] == counters.REPEATED and event["signal"] not in ruled_out
-        for identity in event["lessons"]
+def _row(library: Library, lesson: Lesson, count: Counter[str], repeats: dict[str, list[str]]) -> Row:
+    return {
+        "id": lesson.name,
+        "summary": lesson.summary,
+        **{column: count[name] for name, column in _COLUMNS.items()},
+        "repeats": len(repeats.get(lesson.entry.identity, [])),
+        "flags": library.flags(lesson),
+        "personal": lesson.personal,
     }
-    for row in library.history.rows:
-        if row["kind"] == "recur" and row["lessons"] and row["id"] not in library.history.undone:
-            found[row["lessons"][0], row["id"]] = row["at"][:10]
-    return found
 
 
-def _row(library: Library, lesson: Lesson, count: Counter[str], watched_since: str) -> Row:
-    flags = library.flags(lesson)
-    if count["repeats"] >= REPEATS_FOR_A_GUARD and not lesson.checks and "guard" not in flags:
-        flags.append("guard")
-    is_overridden = count["overrides"] >= OVERRIDES_FOR_RETIREMENT and 2 * count["overrides"] >= count["stops"]
-    # The client loads a promoted rule by itself, where nothing can be counted.
-    is_old = max(watched_since, lesson.entry.date("Logged")) <= clock.today(SILENT_DAYS)
-    if is_overridden or (is_old and not count and lesson.entry.status == "active"):
-        flags.append("retire")
-    numbers = {name: count[name] for name in (*_COLUMNS.values(), "repeats")}
-    return {"id": lesson.name, "summary": lesson.summary, **numbers, "flags": flags}
+def _next_steps(rows: list[Row]) -> list[Row]:
+    """One for each flagged lesson, the most worth doing first."""
+    steps = []
+    for row in sorted(rows, key=lambda row: -row["repeats"]):
+        if row["flags"]:
+            flag = min(row["flags"], key=_MOST_URGENT_FIRST.index)
+            say = ladder.WHAT_TO_SAY[flag].format(row["id"])
+            steps.append(
+                {"id": row["id"], "summary": row["summary"], "flag": flag, "why": ladder.ADVICE[flag], "say": say}
+            )
+    return sorted(steps, key=lambda step: _MOST_URGENT_FIRST.index(step["flag"]))
 
 
-def _by_week(days: list[str]) -> list[Row]:
-    counts = Counter(map(monday_of, days))
-    weeks = [monday_of(clock.today(7 * back)) for back in reversed(range(WEEKS))]
-    return [{"week": week, "repeats": counts[week]} for week in weeks]
+def _repeated_edits(library: Library, repeats: dict[str, list[str]]) -> list[Row]:
+    edits = [row for row in library.history.rows if repeats.get(row["id"]) and row["changes"]]
+    return [
+        {
+            "id": row["id"],
+            "summary": row["summary"],
+            "file": library.project.display(string(row["changes"][0].get("path"))),
+            "repeats": len(repeats[row["id"]]),
+        }
+        for row in edits
+    ]
+
+
+def _stops_by_day(events: list[Row]) -> Counter[str]:
+    stops: Counter[str] = Counter()
+    for event in events:
+        if event["event"] == counters.STOPPED:
+            stops[event["at"]] += event["times"] * len(event["lessons"])
+    return stops
+
+
+def _by_week(name: str, by_day: Counter[str]) -> list[Row]:
+    weeks = dict.fromkeys([monday_of(clock.today(7 * back)) for back in reversed(range(WEEKS))], 0)
+    for day, times in by_day.items():
+        if min(weeks) <= day <= clock.today() and monday_of(day) in weeks:
+            weeks[monday_of(day)] += times
+    return [{"week": week, name: times} for week, times in weeks.items()]
