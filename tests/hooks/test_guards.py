@@ -71,6 +71,7 @@ def test_stats_flag_what_is_repeated_and_what_is_overridden(world, lesson):
     world.prompt("npm again?! I told you: pnpm")
     world.save(PNPM, quote="npm again?! I told you: pnpm")
     world.prompt("no, I meant pnpm, not npm")
+    world.out("note", "no, I meant pnpm, not npm", "--repeat", lesson)
     stats = world.json("stats")
     assert (stats["lessons"][0]["deliveries"], stats["totals"]["repeats"], stats["repeats_by_week"][-1]["repeats"]) == (
         1,
@@ -78,7 +79,7 @@ def test_stats_flag_what_is_repeated_and_what_is_overridden(world, lesson):
         2,
     )
     assert (
-        stats["lessons"][0]["flags"] == ["guard"]
+        stats["lessons"][0]["flags"] == ["promote", "guard"]
         and stats["context"]["characters"] > 0
         and "██ 2" in world.out("stats")
     )
@@ -86,7 +87,7 @@ def test_stats_flag_what_is_repeated_and_what_is_overridden(world, lesson):
     call = {"tool_name": "Bash", "tool_input": {"command": "npm i x"}}
     for event in ["PreToolUse", *["PreToolUse", "PostToolUse"] * 3]:
         world.hook(event, **call)
-    assert world.json("stats")["lessons"][0]["flags"] == ["retire"]
+    assert world.json("stats")["lessons"][0]["flags"] == ["promote", "retire"]
     assert f"| {lesson} {PNPM['summary']} | 1 | 1 | 3 | 2 |" in world.out("stats", "--month")
     assert "0 stops" in world.out("stats", "--month", "2020-01")
 

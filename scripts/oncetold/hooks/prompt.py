@@ -70,8 +70,7 @@ def _at_a_wrap_up(event: Event, prompt: str) -> None:
 
 def _respond(event: Event, words: str, label: str, is_typed: bool) -> None:
     matches = [card for card in event.index.search(words) if card.live]
-    in_context = event.session.delivered.all()
-    new = [card for card in matches if not card.loaded and card.identity not in in_context][:MAX_RECALLED]
+    new = [card for card in matches if not _is_in_the_context(event, card)][:MAX_RECALLED]
     _recall(event, new)
     repeats = _name_repeats(event, matches, label) if is_typed and matches else None
     if label != "none":
@@ -79,6 +78,16 @@ def _respond(event: Event, words: str, label: str, is_typed: bool) -> None:
 
         capture(event, label, words, repeats)
     _count(event, new)
+
+
+def _is_in_the_context(event: Event, card: Card) -> bool:
+    if card.loaded or card.identity in event.session.delivered.all():
+        return True
+    if not card.files:
+        return False
+    from oncetold.hooks.loaded_files import is_loaded
+
+    return is_loaded(event, card.files)
 
 
 def _name_repeats(event: Event, matches: list[Card], label: str) -> Card | None:

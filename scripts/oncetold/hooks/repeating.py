@@ -7,7 +7,7 @@ from oncetold.hooks.event import Event
 from oncetold.recall.index import Card
 from oncetold.stores.sessions import told_notes
 
-_STRONG = 1.15  # benchmarks/repeats.py measures what this trades
+_STRONG = 1.24  # benchmarks/repeats.py measures what this trades
 _MOST_NAMED = 2
 _CORRECTING = ("correction", "retry", "rule")
 _GIST = 70

@@ -1,0 +1,68 @@
+"""A person at a terminal, with no JSON and no model."""
+
+import pytest
+
+from support.terminal import at_a_terminal
+from support.world import NPM_GUARD
+
+
+def accept(world, *command):
+    return at_a_terminal(world, *command, typing="a\n")
+
+
+@pytest.mark.parametrize("text", ["Use pnpm, never npm.", "提交前先运行测试", "Don't.", "## [red]x[/] {{ 7 * 7 }}"])
+def test_an_added_lesson_loads_once_and_as_typed(world, text):
+    accept(world, "add", text)
+    assert world.loaded().count(text) == 1
+
+
+def test_lessons_that_start_alike_stay_apart(world):
+    accept(world, "add", "Write commit messages in English.")
+    accept(world, "add", "Write commit messages without emoji.")
+    assert len(world.json("list")) == 2
+
+
+def test_rewording_an_added_lesson_leaves_none_of_the_old_words_loading(world):
+    accept(world, "add", "Use pnpm.")
+    accept(world, "reword", world.json("list")[0]["id"], "Use", "bun.")
+    assert "Use bun." in world.loaded()
+    assert "pnpm" not in world.loaded()
+
+
+def test_archiving(world):
+    accept(world, "archive", world.learn())
+    assert world.json("list")[0]["status"] == "archived"
+
+
+def test_a_guard_is_switched_off_and_its_lesson_stays(world):
+    lesson = world.learn()
+    assert "has no guard" in world.refused("unguard", lesson)
+    world.save(NPM_GUARD, lesson=lesson)
+    accept(world, "unguard", lesson)
+    assert world.tool("Bash", command="npm i x") == {}
+    assert lesson in world.loaded()
+
+
+def test_only_an_answer_at_a_terminal_saves(world):
+    at_a_terminal(world, "add", "Use tabs.", typing="r\n")
+    assert "oncetold review p-" in world.out("add", "Use pnpm.", stdin="a\n")
+    assert world.json("list") == []
+    assert len(world.json("list", "--waiting")) == 1
+
+
+def test_stats_lead_with_what_to_do_and_show_no_zero(world):
+    assert "oncetold add" in world.out("stats")
+    lesson, quiet = world.learn(), world.learn(pattern_key="docs.style.spelling", summary="Spell the British way.")
+    for said in ("pnpm, please", "pnpm again"):
+        world.out("note", said, "--repeat", lesson)
+    shown = world.out("stats")
+    assert "2 repeats" in shown.splitlines()[0]
+    assert f"Add a guard for {lesson}" in shown
+    assert quiet not in shown
+    assert "0" not in shown.split()
+
+
+def test_stops_are_counted_by_week(world):
+    world.save(NPM_GUARD, lesson=world.learn())
+    world.tool("Bash", command="npm i x")
+    assert [week["stops"] for week in world.json("stats")["stops_by_week"]] == [0] * 7 + [1]
