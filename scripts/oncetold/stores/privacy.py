@@ -9,6 +9,9 @@ from oncetold.base import files
 from oncetold.base.project import LEARNINGS, MAIN, PERSONAL, Project
 from oncetold.stores import committed, history, staging
 
+UNNAMED = "(a private file)"  # the private history knows which
+_TELLS_NOTHING = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md")
+
 
 def is_in_private_folder(label: str) -> bool:
     return f"{staging.PRIVATE}/" in label.lower() or label.startswith(f"{PERSONAL}/private/")
@@ -17,6 +20,13 @@ def is_in_private_folder(label: str) -> bool:
 def may_quote(project: Project, label: str, into: str) -> bool:
     """Whether one file's words may be written into another."""
     return private_among(project, [label, into]) != {label} or label == into
+
+
+def name_of(project: Project, label: str, into: str) -> str:
+    """What one file may call another. Even a path can give a client's name away."""
+    if label in _TELLS_NOTHING or label.endswith("/rules/learned.md") or may_quote(project, label, into):
+        return label
+    return UNNAMED
 
 
 def private_among(project: Project, labels: Iterable[str]) -> set[str]:
