@@ -14,7 +14,7 @@ STOP = {"kind": "share", "stop": True}
 TABS = {"summary": "Indent with tabs.", "action": "Press tab.", "pattern_key": "code.indent.tabs", "keywords": ["gap"]}
 KEY = PNPM["pattern_key"]
 OWN_TEXT = "# Agents\n\nBe brief.\n"
-RELEASED_OPERATIONS = {"create", "delete", "append", "replace", "add_entry", "remove_entry", "set_field"}
+RELEASED_OPERATIONS = {"create", "delete", "append", "replace", "add_entry", "remove_entry", "set_field", "set_section"}
 
 
 @pytest.fixture
