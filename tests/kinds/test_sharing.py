@@ -60,6 +60,12 @@ def test_proposals_may_be_accepted_in_any_order(world, order):
     assert PNPM["summary"] in world.read("AGENTS.md")
 
 
+def test_a_dialog_staged_before_the_sharing_tells_of_it(world):
+    staged = world.propose(PNPM)
+    world.save(SHARE)
+    assert "updates the shared lessons" in world.question(staged)
+
+
 def test_only_the_projects_active_lessons_go_there(world):
     world.write(".gitignore", "skills/\n")
     world.write("skills/mine/.learnings/LEARNINGS.md", entry("LRN-20260101-001", "Ignored words.", "a.b.c"))

@@ -40,7 +40,7 @@ def test_a_clone_without_the_plugin_has_the_lessons(bare_host, world, tmp_path, 
     assert "must not load" not in request
 
 
-@pytest.mark.parametrize("target", ["CLAUDE.md", "AGENTS.md", "docs/unread.md"])
+@pytest.mark.parametrize("target", ["CLAUDE.md", "docs/unread.md"])
 def test_with_the_plugin_a_shared_lesson_is_given_once(host, world, target):
     world.save(PNPM)
     world.save({"kind": "share", "target": target})

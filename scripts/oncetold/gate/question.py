@@ -33,7 +33,7 @@ def question_for(project: Project, proposal: Proposal) -> Row:
     title = one_line(proposal.title, 200)
     opening = opening_lines(proposal)
     changes = _changes_text(project, proposal, plan)
-    closing = closing_lines(proposal)
+    closing = _with_notes_of(plan, closing_lines(proposal))
     text = _joined(title, opening, changes, f"{closing}\n{_tag(proposal)}")
     to_the_screen = bool(opening) or proposal.kind == "lesson"  # then the point is made before anything is cut
     if _length(text) > MAX_LENGTH or (to_the_screen and _rows(text) > _MAX_ROWS):
@@ -75,6 +75,14 @@ def closing_lines(proposal: Proposal) -> str:
     quote = [f'Evidence ({source}): "{one_line(evidence.quote)}"'] if evidence.quote else []
     link = [f"Link: {one_line(proposal.link)}"] if proposal.link else []
     return "\n".join([*quote, *link, *(f"Note: {one_line(note)}" for note in proposal.notes)])
+
+
+def _with_notes_of(plan: Plan | None, closing: str) -> str:
+    """The first says what else is written, so it goes where no cut can reach it."""
+    if not plan:
+        return closing
+    notes = [f"Note: {one_line(note)}" for note in plan.notes]
+    return "\n".join(filter(None, [*notes[:1], closing, *notes[1:]]))
 
 
 def ids_named_in(question: object) -> list[str]:

@@ -77,11 +77,11 @@ def _as_planned(plan: Plan, target: str) -> TextFile | None:
 
 
 def _summary(target: str, sharing: Sharing, wanted: list[str], starts: bool) -> str:
-    due = sharing.due(target)
-    left_out = len(set(due) - set(wanted))
+    lessons = len(list(filter(shared_block.tag_of, wanted)))
+    left_out = len(sharing.due(target)) - lessons
     summary = f"Also updates the shared lessons in {target}"
     if starts:
-        summary = f"Adds a block of {counted(len(due) - left_out, 'lesson')} to {target}"
+        summary = f"Adds a block of {counted(lessons, 'lesson')} to {target}"
     if left_out:
         summary += f"; its {BUDGET:,} characters leave out the {left_out:,} least important"
     return f"{summary}."

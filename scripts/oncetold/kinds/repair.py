@@ -62,11 +62,8 @@ def _nothing_to_repair(arrived: list[Lesson]) -> str:
 
 
 def _with_tidy_block(target: str, text: str) -> str:
-    """One block, with both sides' lines. A conflict in the user's own text stays."""
     try:
-        if not shared_block.blocks_in(text):
-            return text
-        return shared_block.with_block(text, shared_block.items_in(text))
+        return shared_block.tidied(text)
     except Stale as error:
         raise Problem(f"{target}: {error}, then propose the repair again") from error
 

@@ -12,6 +12,7 @@ from oncetold.gate.proposal import Proposal
 from oncetold.kinds.draft import Draft
 from oncetold.recall import instructions
 from oncetold.recall.sharing import BUDGET, MAX_TARGETS, TARGETS_FILE, Sharing, can_be_a_target, is_ignored, targets_of
+from oncetold.stores import privacy
 from oncetold.stores.homes import FILES
 
 
@@ -60,8 +61,8 @@ def _new_target(draft: Draft) -> str:
         raise Problem(f"target: the lessons are shared in {target} already; if they are out of step, propose a repair")
     if len(listed) >= MAX_TARGETS:
         raise Problem(f"target: the lessons are shared in {MAX_TARGETS} files, which is the limit; stop one first")
-    if is_ignored(project, target):
-        raise Problem(f"target: git ignores {target}, so no teammate would get it; name a committed file")
+    if privacy.private_among(project, [target]):
+        raise Problem(f"target: {target} is ignored or local, so no teammate would get it; name a committed file")
     if is_ignored(project, f"{LEARNINGS}/{FILES['learning']}"):
         raise Problem(
             f"kind: git ignores the lessons in {LEARNINGS}/, which keeps them private; stop ignoring it first"

@@ -85,7 +85,7 @@ def with_block(text: str | None, items: list[str]) -> str:
     if holds_exactly(text, items):
         return text
     as_written = {gist(item): item for item in items_in(text)}
-    items = [as_written.get(gist(item), item) for item in items]
+    items = [as_written.get(gist(item), item) for item in dict.fromkeys(items)]
     if blocks_in(text):
         return rewritten(text, items)
     text = insert(text, len(text.rstrip("\r\n")), f"\n\n{_block(items)}")
@@ -107,6 +107,18 @@ def without_block(text: str, staying: list[str]) -> str | None:
     if blocks[0][0].start == 0 and not rest.strip():
         return None
     return rest
+
+
+def tidied(text: str) -> str:
+    """After a merge: one block, with both sides' lines. A conflict in the user's own text stays."""
+    if sides := conflicts.sides(text):
+        ours, theirs = ((without_block(side, []) or "").strip() for side in sides)
+        if ours == theirs and any(map(blocks_in, sides)):
+            items = {gist(item): item for side in sides for item in items_in(side)}
+            return with_block(sides[0], list(items.values()))
+    if not blocks_in(text):
+        return text
+    return with_block(text, items_in(text))
 
 
 def merged_items(ours: list[str], theirs: list[str], base: list[str]) -> list[str]:

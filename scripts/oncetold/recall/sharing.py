@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import subprocess
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
-from oncetold.base.errors import Problem, explain
+from oncetold.base.errors import Outside, Problem, explain
 from oncetold.base.project import LEARNINGS, Project
 from oncetold.base.textfile import one_line
 from oncetold.masking import mask_credentials
@@ -14,7 +15,7 @@ from oncetold.parsers import conflicts, rules, shared_block
 from oncetold.parsers.shared_block import CLOSING, OPENING, gist
 from oncetold.policy import ladder
 from oncetold.recall.rulebook import Rulebook
-from oncetold.stores import homes
+from oncetold.stores import committed, homes
 from oncetold.stores.history import is_committed
 from oncetold.stores.lessons import Lesson, lessons_in
 
@@ -44,11 +45,7 @@ def can_be_a_target(label: str) -> bool:
 
 
 def is_ignored(project: Project, label: str) -> bool:
-    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", "--", f"./{label}"]
-    try:
-        return subprocess.run(command, cwd=project.root, capture_output=True).returncode == 0
-    except OSError:
-        return False
+    return bool(committed.ignored(project, [label]))
 
 
 def item_of(lesson: Lesson) -> str:
@@ -60,13 +57,13 @@ def item_of(lesson: Lesson) -> str:
     action = one_line(entry.action or entry.prose("Resolution"))
     if action and action != lesson.summary:
         words.append(f"Do: {action}")
-    line = f"- [{one_line(lesson.key, 120) or shared_block.KEYLESS}] {one_line(' '.join(words), _MAX_WORDS)}"
+    line = one_line(" ".join(words), _MAX_WORDS)
     if trigger := one_line(entry.value("Trigger"), _MAX_TRIGGER):
         line += f" (watch for: {trigger})"
     if expires := entry.date("Expires"):
         line += f" (until {expires})"
     line = line.replace("(lesson ", "(see lesson ")  # or it would pass for that lesson's rule
-    return rules.inert(mask_credentials(line))
+    return rules.inert(f"- [{_tag(lesson)}] {mask_credentials(line)}")
 
 
 def lessons_in_blocks(book: Rulebook, lessons: list[Lesson]) -> Iterator[tuple[Lesson, str]]:
@@ -77,10 +74,20 @@ def lessons_in_blocks(book: Rulebook, lessons: list[Lesson]) -> Iterator[tuple[L
         except Problem:
             continue
         present = set(map(gist, items))
-        tags = set(map(shared_block.tag_of, items))
-        for lesson in lessons:
-            if gist(lesson.key or shared_block.KEYLESS) in tags and gist(item_of(lesson)) in present:
+        for lesson, words in _named_in(items, lessons).items():
+            if words in present:
                 yield lesson, target
+
+
+def _named_in(items: list[str], lessons: list[Lesson]) -> dict[Lesson, str]:
+    """The gist of each lesson whose key opens one of the items. Writing out every lesson would be slow."""
+    tags = set(map(shared_block.tag_of, items))
+    return {lesson: gist(item_of(lesson)) for lesson in lessons if gist(_tag(lesson)) in tags}
+
+
+def _tag(lesson: Lesson) -> str:
+    """A key that a person wrote may hold anything."""
+    return re.sub(r"[^\w.-]+", "-", lesson.key)[:120] or shared_block.KEYLESS
 
 
 class Sharing:
@@ -98,30 +105,34 @@ class Sharing:
         return targets_in(self.text(TARGETS_FILE))
 
     @cached_property
-    def _items(self) -> dict[Lesson, str]:
-        """Of every entry, in force or not, the most important first."""
+    def _lessons(self) -> list[Lesson]:
+        """In force or not, the most important first."""
         labels = {*homes.lesson_files(self.project), *filter(homes.is_lesson_file, self._texts)}
-        written = [label for label in sorted(labels) if is_committed(label) and self.text(label)]
-        public = [label for label in written if not is_ignored(self.project, label)]
-        lessons = [lesson for label in public for lesson in lessons_in(self.text(label), label)]
-        return {lesson: item_of(lesson) for lesson in sorted(lessons, key=_importance, reverse=True)}
+        own = sorted(filter(is_committed, labels))
+        ignored = committed.ignored(self.project, own) or set()
+        lessons = []
+        for label in own:
+            if label not in ignored:
+                with suppress(Outside):  # such a file does not load either
+                    lessons += lessons_in(self.text(label), label)
+        return sorted(lessons, key=_importance, reverse=True)
 
-    def due(self, target: str, lapsed: frozenset[str] = frozenset()) -> list[str]:
-        """An item for each lesson in force, unless the file has it as a rule. Expired ones count if in `lapsed`."""
+    def due(self, target: str, lapsed: frozenset[str] = frozenset()) -> list[Lesson]:
+        """Those in force, unless the file has them as rules. An expired one counts if its gist is in `lapsed`."""
         words = " ".join(self.text(target).split())
         due = []
-        for lesson, item in self._items.items():
-            if lesson.entry.status not in ladder.LIVE or not (lesson.live or gist(item) in lapsed):
+        for lesson in self._lessons:
+            if lesson.entry.status not in ladder.LIVE or not (lesson.live or gist(item_of(lesson)) in lapsed):
                 continue
             if target not in lesson.entry.values("Promoted-To") or rules.mark(lesson.name) not in words:
-                due.append(item)
-        return list(dict.fromkeys(due))
+                due.append(lesson)
+        return due
 
     def wanted(self, target: str, lapsed: frozenset[str] = frozenset()) -> list[str]:
         """The whole block's items, within the budget."""
         items, room = [OPENING], BUDGET - _FRAME
-        for item in self.due(target, lapsed):
-            room -= len(item) + 1
+        for item in map(item_of, self.due(target, lapsed)):
+            room -= len(item) + 2  # a line end may take two
             if room < 0:
                 return [*items, CLOSING]
             items.append(item)
@@ -129,7 +140,7 @@ class Sharing:
 
     def strangers(self, items: list[str]) -> list[str]:
         """Those that no lesson accounts for: hand edits, or the old words of a lesson that was changed elsewhere."""
-        own = set(map(gist, [OPENING, CLOSING, *self._items.values()]))
+        own = {gist(OPENING), gist(CLOSING), *_named_in(items, self._lessons).values()}
         return [item for item in items if gist(item) not in own]
 
     def is_in_step(self, target: str) -> bool:
