@@ -185,3 +185,8 @@ def test_the_agent_files_can_be_left_out(world):
     assert "choose from: reader" in world.bad_draft(SKILL, agents=["writer"])
     world.save(SKILL, agents=[])
     assert not (world.config / "agents").exists()
+
+
+def test_an_agent_that_did_well_in_a_run_that_fell_short_is_not_said_to_have_struggled(world):
+    world.save(RUN, outcome="partial", roster=[{**READER, "did_well": "Found the gaps"}])
+    assert "Struggled" not in world.out("recall", "--runs")

@@ -111,10 +111,13 @@ def _agent_lines(store: RunStore, named: Setup, everywhere: list[Setup]) -> str:
     role = named.seat.role or note.word("agent_role")
     lines = [f"- {note.name} ({', '.join(filter(None, kit)) or UNKNOWN}): {role}; worked in {scores}"]
     struggles = remarks(note, "when it struggled")
+    praise = "\n".join(remarks(note, "when it did well"))
     for setup in setups:
         for run in setup.lost[:1]:
             link = f" ([[{run.name}]])"
             told = [remark for remark in struggles if remark.endswith(link)]
+            if link in praise and not told:  # the run fell short for another reason
+                continue
             struggles = [remark for remark in struggles if remark not in told]
             how = "".join(f": {remark.removesuffix(link)}" for remark in told[-1:])
             lines.append(f"  Struggled {_on(setup)} in {run.name} ({run.outcome}){one_line(how, _WIDTH)}")
