@@ -7,13 +7,17 @@ from support.client import Host, bundled_client
 from support.network import loopback_only
 from support.world import REPO, World
 
+OTHER_CLIENTS = ("CODEX", "COPILOT", "PLUGIN_ROOT", "GEMINI", "CURSOR", "OPENCODE")
+
 
 @pytest.fixture(autouse=True)
 def no_real_home(tmp_path, monkeypatch):
     """Code that a test calls in its own process must not find the developer's stores either."""
-    for name in [name for name in os.environ if name.startswith(("CLAUDE", "ONCETOLD", "ANTHROPIC"))]:
+    for name in [name for name in os.environ if name.startswith(("CLAUDE", "ONCETOLD", "ANTHROPIC", *OTHER_CLIENTS))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "home" / ".claude"))
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "home" / ".codex"))
+    monkeypatch.setenv("COPILOT_HOME", str(tmp_path / "home" / ".copilot"))
 
 
 @pytest.fixture

@@ -4,6 +4,29 @@ import gc
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec, SourceFileLoader
+else:  # importlib itself is a slow import
+    ModuleSpec, SourceFileLoader = type(__spec__), type(__loader__)
+
+
+class _OwnModules:
+    """Goes straight to this package's files. The usual search lists each folder, a fifth of a hook's imports."""
+
+    @staticmethod
+    def find_spec(name: str, path: "Sequence[str] | None" = None, target: object = None) -> "ModuleSpec | None":
+        if not (path and name.startswith("oncetold.")):
+            return None
+        stem = os.path.join(path[0], name.rpartition(".")[2])
+        is_package = os.path.isdir(stem)
+        file = os.path.join(stem, "__init__.py") if is_package else f"{stem}.py"
+        spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
+        spec.has_location = True
+        spec.submodule_search_locations = [stem] if is_package else None
+        return spec
+
 
 def main() -> int:
     if os.name == "posix" and sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
@@ -12,6 +35,7 @@ def main() -> int:
         os.execv(sys.executable, [sys.executable, *isolation, "-X", "utf8", *sys.argv])
     gc.disable()  # the process is short, and collecting while a large library is parsed doubles its time
     if sys.argv[1:] == ["hook"]:
+        sys.meta_path.insert(0, _OwnModules)
         from oncetold.hooks.dispatch import answer_client
 
         answer_client()

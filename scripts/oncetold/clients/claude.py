@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 KEY, NAME = "claude", "Claude Code"
 DIALOG_TOOL = "AskUserQuestion"
 INSTRUCTION_FILES: tuple[str, ...] = (".claude/rules/learned.md", "CLAUDE.md", "CLAUDE.local.md")
-CAN_ASK = SETS_THE_PATH = DESCRIBES_SKILLS = True
+QUESTIONS_AT_ONCE = 4
+SETS_THE_PATH = DESCRIBES_SKILLS = True
 EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell")
 
@@ -28,6 +29,15 @@ def home(*parts: str) -> str:
 
 def session_id() -> str:
     return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+
+
+def can_ask(moment: Moment) -> bool:
+    return True
+
+
+def refusal(feedback: str) -> str:
+    """The result of a call that the user refused. Other clients' refusals are put in these words too."""
+    return f"The user doesn't want to proceed; the user said: {feedback}"
 
 
 def event_name(payload: Row) -> str:

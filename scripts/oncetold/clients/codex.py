@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 KEY, NAME = "codex", "Codex"
 DIALOG_TOOL = "mcp__oncetold__ask"  # see codex_server.py
 INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
-CAN_ASK = SETS_THE_PATH = DESCRIBES_SKILLS = False
+QUESTIONS_AT_ONCE = 1
+SETS_THE_PATH = DESCRIBES_SKILLS = False
+NOT_TYPED = ("<send_user_message_question_reply>", "<subagent_notification>", "<hook_prompt")
 
 
 def home(*parts: str) -> str:
@@ -29,8 +31,14 @@ def session_id() -> str:
     return os.environ.get("CODEX_SESSION_ID") or os.environ.get("CODEX_THREAD_ID", "")
 
 
+def can_ask(moment: Moment) -> bool:
+    return False
+
+
 def event_name(payload: Row) -> str:
     name = claude.event_name(payload)
+    if string(payload.get("prompt")).startswith(NOT_TYPED):
+        return ""
     if name == "PostToolUse" and _outcome(payload).succeeded is False:
         return "PostToolUseFailure"
     return name
@@ -46,7 +54,7 @@ def decode(payload: Row) -> Moment:
         moment.name = event_name(payload)
         moment.outcome = _outcome(payload)
     if moment.call.tool == DIALOG_TOOL:
-        moment.questions = [{"question": f"{moment.call.given.get('proposal')}"}]
+        moment.questions = [{"question": fastjson.dumps(moment.call.given)}]
         moment.answers = _answers(mapping(payload.get("tool_response")))
     return moment
 

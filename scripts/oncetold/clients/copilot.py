@@ -19,7 +19,8 @@ DIALOG_TOOL = "ask_user"
 INSTRUCTION_FILES: tuple[str, ...] = (
     *("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/rules/**/*.md", ".github/copilot-instructions.md"),
 )
-CAN_ASK = DESCRIBES_SKILLS = True
+QUESTIONS_AT_ONCE = 1
+DESCRIBES_SKILLS = True
 SETS_THE_PATH = False
 # Transcripts have the names on the left. Hooks get most of those on the right.
 _TOOLS = {
@@ -29,6 +30,7 @@ _TOOLS = {
 }
 _FIELDS = {"file_text": "content", "old_str": "old_string", "new_str": "new_string", "agent_type": "subagent_type"}
 _CONTINUATION = "Stop hook feedback: "  # the reason for going on comes back as if it were typed
+NOT_TYPED = (_CONTINUATION, "<system_notification>", "<skill-context")
 _ANSWER_LEADS = ("User responded: ", "User selected: ")
 
 
@@ -38,6 +40,15 @@ def home(*parts: str) -> str:
 
 def session_id() -> str:
     return os.environ.get("COPILOT_AGENT_SESSION_ID", "")
+
+
+def can_ask(moment: Moment) -> bool:
+    return "non-interactive mode" not in _how_it_runs(moment.transcript)
+
+
+def _how_it_runs(transcript: str) -> str:
+    """The opening of the client's instructions to the model is the only sign of whether a person is there."""
+    return string(mapping(last_record_with(transcript, '"system.message"').get("data")).get("content"))[:300]
 
 
 def event_name(payload: Row) -> str:
@@ -68,7 +79,23 @@ def decode(payload: Row) -> Moment:
     if name == "Stop":
         said = mapping(last_record_with(moment.transcript, '"assistant.message"').get("data"))
         moment.stop = Stop(string(said.get("content")), bool(payload.get("stop_hook_active")))
+    if name in ("UserPromptSubmit", "Stop"):
+        moment.is_attended = "an interactive tool" in _how_it_runs(moment.transcript)
+    if name in ("PreToolUse", "Stop"):
+        moment.results = _last_refusal(moment.transcript, moment.folder)
+    moment.may_overtake_the_start = name == "UserPromptSubmit"
     return moment
+
+
+def _last_refusal(transcript: str, folder: str) -> list[tuple[ToolCall, str]]:
+    """No hook is told what the user typed into a permission dialog."""
+    answered = mapping(last_record_with(transcript, '"permission.completed"', '"feedback"').get("data"))
+    feedback, call_id = string(mapping(answered.get("result")).get("feedback")), string(answered.get("toolCallId"))
+    if not (feedback and call_id):
+        return []
+    started = mapping(last_record_with(transcript, call_id, '"tool.execution_start"').get("data"))
+    call = tool_call(string(started.get("toolName")), started.get("arguments"), folder, call_id)
+    return [(call, claude.refusal(feedback))]
 
 
 def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolCall:
@@ -91,11 +118,11 @@ def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolC
 
 
 def outcome_of(text: str) -> Outcome:
-    """Of a shell command. A line at the end of its output says how it ended."""
+    """Of a shell command. A line at the end of its output says how it ended, unless it is still running."""
     output, mark, ending = text.rstrip().rpartition("\n<" if "\n<" in text else "<")
     code = ending.partition("exit code ")[2].removesuffix(">")
     if not (mark and code.lstrip("-").isdecimal()):
-        return Outcome(None, text, is_unfinished="still running" in ending or "background" in ending)
+        return Outcome(None, text, is_unfinished=ending.startswith("command started"))
     if code == "0":
         return Outcome(True, output)
     return Outcome(False, f"Exit code {code}\n{output}")
@@ -121,9 +148,9 @@ def _transcript(payload: Row) -> str:
 
 
 def _is_from_a_hook(payload: Row) -> bool:
-    """Ours says so itself. Another plugin's is in the transcript, as the output of the last Stop hook."""
+    """Ours says so itself. Another plugin's reason is in the transcript, as the output of the last Stop hook."""
     prompt = string(payload.get("prompt")).strip()
-    if prompt.startswith(_CONTINUATION):
+    if prompt.startswith(NOT_TYPED):
         return True
     stop = last_record_with(_transcript(payload), '"agentStop"', '"hook.end"')
     reason = string(mapping(mapping(stop.get("data")).get("output")).get("reason")).strip()

@@ -13,9 +13,9 @@ class Client(Protocol):
     KEY: str  # as in `install --client`
     NAME: str
     DIALOG_TOOL: str  # the agent calls it with `dialog_input`
+    QUESTIONS_AT_ONCE: int
     INSTRUCTION_FILES: tuple[str, ...]  # globs of the project's files that it loads; new rules go to the first
     # What it has. hooks/stand_ins.py makes up for the rest.
-    CAN_ASK: bool  # a hook can put a call to the user
     SETS_THE_PATH: bool  # a hook can set variables for the agent's shell
     DESCRIBES_SKILLS: bool  # the agent is told when to open each
 
@@ -27,6 +27,9 @@ class Client(Protocol):
 
     def encode(self, event_name: str, reply: Reply) -> Row:
         """What the hook prints."""
+
+    def can_ask(self, moment: Moment) -> bool:
+        """Whether a hook can put a call to the user in this session."""
 
     def dialog_input(self, questions: list[Question]) -> Row:
         """The input of the tool that puts questions to the user."""

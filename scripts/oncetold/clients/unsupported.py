@@ -10,7 +10,8 @@ from oncetold.conversation.exchange import Moment, Reply
 KEY, NAME = "unsupported", "this client"
 DIALOG_TOOL = "nothing in this client; the user decides with `oncetold review` in a terminal"
 INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
-CAN_ASK = SETS_THE_PATH = DESCRIBES_SKILLS = False
+QUESTIONS_AT_ONCE = 1
+SETS_THE_PATH = DESCRIBES_SKILLS = False
 # Those of Gemini CLI and Cursor whose reply reaches anyone.
 _EVENTS_WITH_A_VOICE = ("sessionstart", "beforeagent", "posttooluse")
 
@@ -20,6 +21,10 @@ dialog_input = claude.dialog_input
 
 def session_id() -> str:
     return ""
+
+
+def can_ask(moment: Moment) -> bool:
+    return False
 
 
 def event_name(payload: Row) -> str:

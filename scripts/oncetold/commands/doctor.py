@@ -6,6 +6,7 @@ import argparse
 
 from oncetold.base.project import find_project
 from oncetold.commands.streams import print_lines
+from oncetold.install import team
 from oncetold.reports import health
 from oncetold.reports.installation import installation
 from oncetold.stores.lessons import Library
@@ -21,6 +22,6 @@ def run(args: argparse.Namespace) -> int:
         faults = health.committed_faults(Library(project, partial=True))
         print_lines(faults or ["The lesson files are sound."])
         return 1 if faults else 0
-    findings = [*installation(project), *health.stores(project)]
+    findings = [*installation(project), *health.stores(project), *team.findings(project)]
     print_lines([f"{'ok ' if is_well else 'FIX'} {line}" for is_well, line in findings])
     return 0

@@ -10,10 +10,11 @@ from oncetold.base.errors import Problem
 from oncetold.base.ids import slug
 from oncetold.base.project import Project, find_project
 from oncetold.base.textfile import one_line, readable
+from oncetold.clients import current_client
 from oncetold.commands.propose import announce
 from oncetold.commands.streams import print_json, print_lines
 from oncetold.gate.proposal import OPEN, POSTPONED
-from oncetold.gate.question import MAX_QUESTIONS, question_for
+from oncetold.gate.question import question_for
 from oncetold.gate.queue import Queue
 from oncetold.reports.changelog import changelog_lines, logged
 from oncetold.reports.loop_record import loop_lines
@@ -91,7 +92,9 @@ def _sheet(project: Project, title: str) -> None:
     due = [p for p in queue.all() if p.state == OPEN or (p.state == POSTPONED and not p.session == session != "")]
     groups = in_review_order(due)
     print_lines([render_sheet(project, title, *groups)])
+    client = current_client()
+    size = client.QUESTIONS_AT_ONCE
     for group in groups:  # a dialog never mixes the two
-        for start in range(0, len(group), MAX_QUESTIONS):
-            questions = [question_for(queue.checkout_of(edit), edit) for edit in group[start : start + MAX_QUESTIONS]]
-            print(f"ask: {json.dumps({'questions': questions})}")
+        for start in range(0, len(group), size):
+            questions = [question_for(queue.checkout_of(edit), edit) for edit in group[start : start + size]]
+            print(f"ask: {json.dumps(client.dialog_input(questions))}")

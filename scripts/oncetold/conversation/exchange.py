@@ -30,6 +30,7 @@ class Moment:
         self.is_loading_files = False  # at a start: the client is about to say which files it loads
         self.loaded_file = ""  # an instruction file that the client has put into the context
         self.is_loaded_on_demand = False  # for a file that was read, so a compaction may drop it
+        self.may_overtake_the_start = False  # the client runs the first prompt's hook beside the start's
         self.is_planning = False  # the client is in plan mode, where nothing can be proposed
         self.prompt = Prompt("")
         self.call = ToolCall("", {}, [])

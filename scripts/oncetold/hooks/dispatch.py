@@ -7,7 +7,7 @@ import sys
 from oncetold.base import clock, fastjson, files, places
 from oncetold.base.errors import Problem, explain
 from oncetold.base.fastjson import Row
-from oncetold.clients import client_of
+from oncetold.clients import claude, client_of
 from oncetold.hooks.event import Event, Reply, warn_once
 
 MAX_INPUT_BYTES = 64 * 2**20
@@ -45,7 +45,7 @@ def reply_to(payload: Row) -> Row:
     module, function = HANDLERS.get(name, ("stand_ins", "on_unsupported"))
     try:
         handler = getattr(__import__(f"oncetold.hooks.{module}", fromlist=[function]), function)
-        if client.CAN_ASK and client.SETS_THE_PATH and client.DESCRIBES_SKILLS:
+        if client is claude:
             handler(Event(payload, reply))
         else:
             from oncetold.hooks.stand_ins import around

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import time
 
 from oncetold.base import files, places
 from oncetold.base.ids import digest
 from oncetold.conversation.actions import Run
 from oncetold.conversation.exchange import ALLOW, ASK, DENY, with_exports
 from oncetold.hooks.event import Event
+from oncetold.stores.session_state import SessionState
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +21,8 @@ _SKILLS = (
     "or the user's edits; loops-save to keep a multi-agent run that went well."
 )
 _CODE_LENGTH = 6
+_PATIENCE = 3  # seconds
+_NOTICED = "refusals_noticed"
 _WAITING, _ALLOWED, _LET_THROUGH = "calls_waiting", "calls_allowed", "calls_let_through"
 
 
@@ -26,13 +30,17 @@ def around(handler: Callable[[Event], None], event: Event) -> None:
     name, client = event.moment.name, event.client
     if name == "SessionStart" and not client.DESCRIBES_SKILLS:
         event.reply.for_agent.append(_SKILLS)
+    if event.moment.may_overtake_the_start:
+        _wait_for_the_start(event)
     if name == "UserPromptSubmit" and _allows_a_call(event):
         return
+    if event.moment.results:
+        _notice_a_refusal(event)
     handler(event)
     if name == "SessionStart":
         files.write_private(places.local("clients", client.KEY), b"")  # `doctor` reads its date
     elif name == "PreToolUse":
-        if event.reply.decision in (ASK, DENY) and not client.CAN_ASK:
+        if event.reply.decision in (ASK, DENY) and not client.can_ask(event.moment):
             _ask_in_the_conversation(event)
         if event.moment.call.run and not client.SETS_THE_PATH:
             _bring_the_command(event, event.moment.call.run)
@@ -43,6 +51,29 @@ def on_unsupported(event: Event) -> None:
         f"It does not work in {event.session_id}: no lesson is loaded and no guard is enforced. To have this client "
         "read the lessons, ask a supported one to share them in AGENTS.md."
     )
+
+
+def _wait_for_the_start(event: Event) -> None:
+    """Or the lessons would come twice, and the second prompt would be taken for the first."""
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline:
+        session = SessionState(event.project, event.session_id)
+        if session.started or session.turn:
+            return
+        time.sleep(0.02)
+
+
+def _notice_a_refusal(event: Event) -> None:
+    """One that the client found in its transcript, and will find there again at every later call."""
+    call, _ = event.moment.results[0]
+    if call.id in event.session.items(_NOTICED):
+        return
+    from oncetold.hooks.after_tool import on_tool_batch
+
+    event.session.add(_NOTICED, call.id)
+    on_tool_batch(event)
+    if event.moment.name == "Stop":  # a hint is no reason to send the agent back
+        event.reply.for_agent.clear()
 
 
 def _ask_in_the_conversation(event: Event) -> None:
@@ -58,6 +89,8 @@ def _ask_in_the_conversation(event: Event) -> None:
     was_noted = reply.decision == ASK
     reason = reply.reason.removesuffix("\nRun it anyway?")
     reply.decide(DENY, f"{reason}\nOnly the user can let this call through, once, by replying: allow {code}")
+    if call.run and call.run.script.strip() == "oncetold setup":
+        reply.for_agent.append("oncetold: once it is allowed, ask to run it outside the sandbox. It needs the network.")
     session.add(_WAITING, f"{code} {call.fingerprint}")
     if was_noted and os.path.exists(event.ledger_path):
         from oncetold.conversation.results import settle

@@ -10,7 +10,7 @@ from oncetold.base.project import Project
 from oncetold.install import libraries
 from oncetold.stores import staging
 
-FOR_USER = "It needs a few Python libraries before it can save a lesson. Claude will ask to run `oncetold setup`."
+FOR_USER = "It needs a few Python libraries before it can save a lesson. The agent will ask to run `oncetold setup`."
 FOR_AGENT = (
     "oncetold is not set up. Before you start on the user's first request, run `oncetold setup` alone; "
     "that asks them for consent. If they refuse, go on without it. If that request corrects you, do the work first."

@@ -27,7 +27,7 @@ def write_launcher(windows: bool = os.name == "nt", plugin: str = "") -> None:
     plugin = plugin or places.plugin()
     script = os.path.join(plugin, "scripts", "run.py")
     candidates = quoted(script)
-    if files.is_within(plugin, places.config("plugins", "cache")):  # an update leaves its successor next door
+    if os.path.join("", "plugins", "cache", "") in plugin:  # an update leaves its successor next door
         candidates += f" {quoted(os.path.dirname(plugin))}/*/scripts/run.py"
     texts = {"": _SHELL_SCRIPT.format(python=quoted(sys.executable), scripts=candidates, gone=quoted(_GONE))}
     if windows:

@@ -12,50 +12,60 @@ import sys
 from oncetold.base import files, places
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
+from oncetold.clients import SUPPORTED, client_named
 from oncetold.install.launcher import write_launcher
 
 NAME = "oncetold@oncetold"
-_PARTS = (".claude-plugin", "commands", "hooks", "references", "skills", "templates")
+_MANIFESTS = (".claude-plugin", ".codex-plugin", ".github/plugin")
+_PARTS = (*_MANIFESTS, "commands", "hooks", "references", "skills", "templates")
+_VERBS = {"codex": ("add", "remove")}  # of `CLIENT plugin`, where they are not install and uninstall
 _USUAL_FOLDERS = ("~/.local/bin", "~/.claude/local")  # the client's installers do not always put these on the PATH
 _PINNED = "python.txt"
 # Python exits 2 when its script is missing, which would block the session. A failed import exits 1.
 _START = "import sys; sys.path.insert(0, sys.argv.pop(1)); from oncetold.launch import main; main()"
 
 
-def find_client(name: str) -> str:
+def find_client(name: str, key: str = "claude") -> str:
+    """Here and below, `key` says which client the program is."""
     usual = os.pathsep.join(map(os.path.expanduser, _USUAL_FOLDERS))
     if client := shutil.which(name) or shutil.which(name, path=usual):
         return os.path.abspath(client)
-    raise Problem(f"Claude Code ({name}) is not on the PATH; install it, or name it with --claude PATH")
+    flag = "--claude" if key == "claude" else "--program"
+    raise Problem(f"{client_named(key).NAME} ({name}) is not on the PATH; install it, or name it with {flag} PATH")
 
 
-def register(client: str) -> None:
-    folder = places.local("plugin")
+def copy_for(key: str) -> str:
+    """Each client has its own, so that leaving one breaks no other."""
+    return places.local("plugin" if key == "claude" else f"plugin-{key}")
+
+
+def register(client: str, key: str = "claude") -> None:
+    folder = copy_for(key)
     assemble(folder + ".new")
-    _forget(client)
+    _forget(client, key)
     shutil.rmtree(folder, ignore_errors=True)
     os.rename(folder + ".new", folder)
     write_launcher(plugin=folder)
-    for step in (("marketplace", "add", folder), ("install", NAME)):
+    for step in (("marketplace", "add", folder), (_verbs(key)[0], NAME)):
         result = _run(client, *step)
         if result.returncode:
             said = result.stderr or result.stdout
-            raise Problem(f"`claude plugin {step[0]}` failed ({said.strip()}); mend that, then run install again")
+            raise Problem(f"`{key} plugin {step[0]}` failed ({said.strip()}); mend that, then run install again")
 
 
-def unregister(client: str) -> None:
-    write_launcher(plugin=places.local("plugin"))  # it stays, since clones may name it as their merge driver
-    _forget(client)
+def unregister(client: str, key: str = "claude") -> None:
+    others = [copy_for(other) for other in SUPPORTED if other != key and os.path.isdir(copy_for(other))]
+    write_launcher(plugin=[*others, copy_for(key)][0])  # it stays, since clones may name it as their merge driver
+    _forget(client, key)
     if NAME in _run(client, "list").stdout:
-        raise Problem(
-            f"Claude Code still lists the plugin; run `claude plugin uninstall {NAME}` where it was installed"
-        )
-    shutil.rmtree(places.local("plugin"), ignore_errors=True)
+        cure = f"run `{key} plugin {_verbs(key)[1]} {NAME}` where it was installed"
+        raise Problem(f"{client_named(key).NAME} still lists the plugin; {cure}")
+    shutil.rmtree(copy_for(key), ignore_errors=True)
 
 
-def pinned_python() -> str:
+def pinned_python(key: str = "claude") -> str:
     """Empty when `install` has not registered a copy."""
-    return os.fsdecode(files.read(places.local("plugin", _PINNED)) or b"")
+    return os.fsdecode(files.read(os.path.join(copy_for(key), _PINNED)) or b"")
 
 
 def assemble(folder: str, windows: bool = os.name == "nt") -> None:
@@ -66,6 +76,9 @@ def assemble(folder: str, windows: bool = os.name == "nt") -> None:
     shutil.copytree(places.PACKAGE, os.path.join(scripts, "oncetold"), ignore=shutil.ignore_patterns("plugin", "*.pyc"))
     shutil.copy(places.plugin("scripts", "run.py"), scripts)
     _pin_hooks(os.path.join(folder, "hooks", "hooks.json"), windows)
+    for manifests in _MANIFESTS[1:]:  # these clients take a command only as a line for a shell
+        _pin_hooks(os.path.join(folder, manifests, "hooks.json"), windows=False)
+    _pin_the_dialog(os.path.join(folder, ".codex-plugin", "servers.json"))
     files.write_private(os.path.join(folder, _PINNED), os.fsencode(sys.executable))
 
 
@@ -75,6 +88,12 @@ def _pin_hooks(path: str, windows: bool) -> None:
         for group in groups:
             for hook in group["hooks"]:
                 hook.update(_pinned(hook, windows))
+    files.write_private(path, json.dumps(manifest, indent=2).encode())
+
+
+def _pin_the_dialog(path: str) -> None:
+    manifest = json.loads(files.read(path) or b"")
+    manifest["mcpServers"]["oncetold"]["command"] = sys.executable
     files.write_private(path, json.dumps(manifest, indent=2).encode())
 
 
@@ -95,9 +114,13 @@ def _pinned(hook: Row, windows: bool) -> Row:
     return {"command": sys.executable, "args": args}
 
 
-def _forget(client: str) -> None:
+def _verbs(key: str) -> tuple[str, str]:
+    return _VERBS.get(key, ("install", "uninstall"))
+
+
+def _forget(client: str, key: str) -> None:
     """Either step fails harmlessly when there is nothing to remove."""
-    _run(client, "uninstall", NAME)
+    _run(client, _verbs(key)[1], NAME)
     _run(client, "marketplace", "remove", "oncetold")
 
 

@@ -7,6 +7,7 @@ import os
 from oncetold.base import files, globs, places
 from oncetold.base.errors import Outside, Problem
 from oncetold.base.project import LEARNINGS, Project
+from oncetold.clients import codex, copilot
 from oncetold.policy.settings import Settings
 
 # Files that run code or grant permissions. Compared in lower case, as macOS and Windows do.
@@ -14,6 +15,17 @@ _NEVER = (
     *(".git", ".gitconfig", ".githooks", ".husky", ".pre-commit-config.yaml", ".mcp.json", ".claude.json"),
     *(".claude-plugin", "hooks.json", "**/.claude/hooks", "**/.claude/settings*.json", "managed-settings.json"),
     f"**/{LEARNINGS}/config.json",
+    *(".codex-plugin", "**/.codex/*.toml", "**/.codex/hooks", "**/.codex/rules", "**/.agents/plugins", ".plugin"),
+    *(
+        "**/.github/hooks",
+        "**/.github/plugin",
+        "**/.github/copilot/*.json",
+        "**/.github/extensions",
+        "**/.copilot/*.json",
+    ),
+    *("**/.gemini/*.json", "**/.gemini/hooks", "**/.gemini/policies", "**/.cursor/*.json", "**/.cursor/hooks"),
+    *(".cursor-plugin", "opencode.json*", "**/.opencode/plugin*", "**/.opencode/tool*", "mcp.json"),
+    *("**/.vscode/settings.json", "**/.github/lsp.json"),
 )
 _OWN_STORES = {"learnings": "*", "loops": "*.md", "rules": "/learned.md", "skills": "/*/SKILL.md", "agents": "/*.md"}
 
@@ -61,5 +73,14 @@ def _own_store(real: str) -> str | None:
 
 
 def _is_settings(real: str) -> bool:
+    for home in (codex.home(), copilot.home()):
+        if _is_a_clients_own(real, os.path.realpath(home)):
+            return True
     personal = (("learnings", "config.json"), ("settings.json",), ("settings.local.json",), ("hooks",), ("oncetold",))
     return any(files.is_within(real.lower(), os.path.realpath(places.config(*parts)).lower()) for parts in personal)
+
+
+def _is_a_clients_own(real: str, home: str) -> bool:
+    """All that is in its folder, but for the checkouts that it keeps there."""
+    is_inside = files.is_within(real.lower(), home.lower())
+    return is_inside and not files.is_within(real, os.path.join(home, "worktrees"))

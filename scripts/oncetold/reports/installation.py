@@ -12,7 +12,9 @@ from oncetold.base import files, places
 from oncetold.base.errors import Problem
 from oncetold.base.project import Project
 from oncetold.base.textfile import read_text
+from oncetold.clients import SUPPORTED
 from oncetold.install import launcher, libraries, plugin
+from oncetold.reports import other_clients
 from oncetold.stores.sessions import told_notes
 
 Finding = tuple[bool, str]  # whether all is well, and the line that says so
@@ -20,7 +22,9 @@ Finding = tuple[bool, str]  # whether all is well, and the line that says so
 
 def installation(project: Project) -> Iterator[Finding]:
     yield from _hooks(project)
-    yield from _registered_copy()
+    yield from other_clients.findings()
+    for key in SUPPORTED:
+        yield from _registered_copy(key)
     if absent := libraries.absent():
         yield False, f"Missing {', '.join(absent)}; run `oncetold setup`."
     else:
@@ -35,23 +39,25 @@ def installation(project: Project) -> Iterator[Finding]:
 def _hooks(project: Project) -> Iterator[Finding]:
     started = told_notes(project).get("started")
     if _is_enabled(project):
-        yield True, "The plugin is installed and enabled."
-    elif not started:
+        yield True, "The plugin is installed and enabled in Claude Code."
+    elif not (started or other_clients.clients_with_the_plugin()):
         yield False, "The plugin is not installed or not enabled; run `oncetold install`, or see the README."
     if started:
         yield True, f"The hooks are firing: the last session here started at {started}."
     else:
-        cure = "start Claude Code here. Without python3, run `oncetold install`"
+        cure = "start a session here. Without python3, run `oncetold install`"
         yield False, f"No hook has fired in this project; {cure}."
 
 
-def _registered_copy() -> Iterator[Finding]:
-    version = _json_file(places.local("plugin", ".claude-plugin", "plugin.json")).get("version", __version__)
+def _registered_copy(key: str) -> Iterator[Finding]:
+    install = "oncetold install" if key == "claude" else f"oncetold install --client {key}"
+    manifest = _json_file(os.path.join(plugin.copy_for(key), ".claude-plugin", "plugin.json"))
+    version = manifest.get("version", __version__)
     if version != __version__:
-        yield False, f"The registered plugin is {version} and this is {__version__}; run `oncetold install` again."
-    python = plugin.pinned_python()
+        yield False, f"The registered plugin is {version} and this is {__version__}; run `{install}` again."
+    python = plugin.pinned_python(key)
     if python and not os.path.exists(python):
-        yield False, f"The hooks are pinned to {python}, which is gone; run `oncetold install` again."
+        yield False, f"The hooks are pinned to {python}, which is gone; run `{install}` again."
 
 
 def _is_enabled(project: Project) -> bool:

@@ -1,4 +1,4 @@
-"""Which files to read: the ones that were named, or this project's among all that the client keeps."""
+"""Which files to read: the ones that were named, or this project's among all that the clients keep."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from oncetold.base.errors import Problem
 from oncetold.base.fastjson import mapping, string
 from oncetold.base.project import Project
 from oncetold.base.textfile import one_line, read_text
+from oncetold.clients import other_transcripts
 from oncetold.parsers.transcripts.lines import lines_of, records_of
 
 STANDARD_INPUT = "-"
@@ -44,6 +45,9 @@ def project_transcripts(project: Project, since: float = 0) -> list[str]:
         for path in _files_under(folder, (".jsonl",))
         if modified(path) >= since and _belongs(path, folder, checkouts)
     ]
+    for path in other_transcripts.all_files():
+        if modified(path) >= since and (cwd := _launch_folder(path)) and _is_in(cwd, checkouts):
+            paths.append(path)
     return sorted(paths, key=modified)
 
 
@@ -126,7 +130,8 @@ def _belongs(path: str, folder: str, checkouts: list[str]) -> bool:
 def _launch_folder(path: str) -> str:
     try:
         with open(path, "rb") as stream:
-            cwds = (string(record.get("cwd")) for record in records_of(islice(lines_of(stream), _LINES_TO_A_CWD)))
+            records = other_transcripts.translated(records_of(islice(lines_of(stream), _LINES_TO_A_CWD)))
+            cwds = (string(record.get("cwd")) for record in records)
             cwd = next(filter(None, cwds), "")
         return os.path.realpath(cwd) if os.path.isabs(cwd) else cwd
     except (OSError, ValueError):
