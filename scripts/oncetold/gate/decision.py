@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from oncetold.base.errors import Problem, Stale
@@ -80,7 +81,8 @@ def _accept(queue: Queue, proposal: Proposal) -> Outcome:
     journal.commit(project, plan.files, proposal.id, proposal.evidence.signals, marks)
     catch_up.mark_as_written(project, plan.changes)
     if project.main != project.root:
-        worktrees.keep_copy(project, row)
+        with suppress(OSError):  # the change is made, and must be reported so
+            worktrees.keep_copy(project, row)
     saved = f"Saved: {row['summary']} ({written})"
     return Outcome(saved, " ".join([f"{saved}. The change is {row['id']}.", *_flags_raised(project, proposal)]))
 

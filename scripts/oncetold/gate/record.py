@@ -7,7 +7,7 @@ import json
 from oncetold.base import clock
 from oncetold.base.fastjson import Row
 from oncetold.base.ids import random_id
-from oncetold.base.project import PERSONAL, Project
+from oncetold.base.project import LEARNINGS, PERSONAL, Project
 from oncetold.gate.changes.base import Change
 from oncetold.gate.changes.entries import AddEntry
 from oncetold.gate.changes.text import Append, Replace
@@ -91,7 +91,7 @@ def _shared_part(project: Project, row: Row, changes: list[Change]) -> Row | Non
 
 def _holds_an_unshared_address(project: Project, change: Change) -> bool:
     """An edit may keep an address that its file holds, and that file may never have been committed."""
-    if not isinstance(change, Replace) or ".learnings/" in change.path:
+    if not isinstance(change, Replace) or f"{LEARNINGS}/" in change.path:
         return False
     text = "\n".join([change.lead, change.before, change.after, change.trail])
     details = details_in(text)

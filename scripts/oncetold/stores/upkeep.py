@@ -7,7 +7,7 @@ import time
 
 from oncetold.base import clock, files, places, whereabouts
 from oncetold.base.project import Project
-from oncetold.stores import counters, written
+from oncetold.stores import counters, staging, written
 from oncetold.stores.repeats import RepeatLog
 from oncetold.stores.sessions import told_notes
 from oncetold.stores.signals import SignalLog
@@ -36,6 +36,8 @@ def tidy_daily(project: Project) -> None:
     for folder in (places.local("warned"), places.moves()):
         for name in files.names_in(folder):
             _remove_if_older(os.path.join(folder, name), _KEPT_DAYS["sessions"])
+    for name in files.names_in(staging.unfinished()):
+        _remove_if_older(staging.unfinished(name), counters.KEPT_DAYS)
     for name in files.names_in(places.local("projects")):
         if _is_abandoned(places.local("projects", name)):
             import shutil
