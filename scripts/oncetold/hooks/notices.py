@@ -82,7 +82,7 @@ def _about_the_store(event: Event, start: Row, told: Notes) -> None:
 
 
 def _offer_a_first_step(event: Event, is_empty: bool) -> None:
-    offers = ['"what do I keep telling you?" to find corrections in past sessions']
+    offers = ['"what do I keep telling you?" to scan past sessions for corrections']
     for label in ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"):
         if os.path.isfile(event.project.path(label)):
             offers.insert(0, f'"enforce my {os.path.basename(label)}" to turn its rules into checks')
