@@ -46,6 +46,12 @@ def test_a_rule_stays_out_of_a_generated_block(begin, end, layout):
     assert generated.notice_in(text) == ""
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_block_is_seen_whatever_the_line_ends(newline):
+    text = newline.join(["# Notes", "<!-- BEGIN x -->", "## Theirs", "<!-- END x -->"])
+    assert rules.section_titles(text) == ["Notes"]
+
+
 @pytest.mark.parametrize(
     ("opening", "is_generated"),
     [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-_MARKER = re.compile(r"^[ \t\ufeff]*(?:<!--(?P<words>[\s\S]{0,600}?)-->|\[//\]: #(?P<link>.*))", re.MULTILINE)
+_MARKER = re.compile(r"(?<![^\r\n])[ \t\ufeff]*(?:<!--(?P<words>[\s\S]{0,600}?)-->|\[//\]: #(?P<link>[^\r\n]*))")
 _BEGIN = re.compile(r"(?<![a-z])(?:begin|start)(?![a-z])", re.IGNORECASE)
 _END = re.compile(r"(?<![a-z])(?:end|stop)(?![a-z])|^\s*/", re.IGNORECASE)
 _HANDS_OFF = re.compile(r"generated|managed by|do(?: not|n't) (?:edit|modify)", re.IGNORECASE)

@@ -31,7 +31,8 @@ def lines_bearing_on(project: Project, target: str, rule: str, lesson: Lesson) -
     wanted.update(dict.fromkeys(terms(rule), 1.0))
     shared = {}
     for passage in _passages(project, target):
-        if lesson.name not in passage.text:
+        is_its_own = lesson.name in passage.text or f"[{lesson.key}]" in passage.text  # its rule, or its shared line
+        if not is_its_own:
             shared[passage] = wanted.keys() & set(terms(passage.text))
     uses = Counter(term for found in shared.values() for term in found)
     weights = {}
