@@ -18,7 +18,7 @@ from oncetold.parsers.words import terms
 from oncetold.policy import ladder
 from oncetold.recall import instructions
 from oncetold.recall.bearing import Passage, lines_bearing_on
-from oncetold.stores import homes
+from oncetold.stores import homes, privacy
 from oncetold.stores.lessons import Lesson
 
 _GENERAL_TITLES = frozenset(terms("rules conventions guidelines standards guardrails preferences"))
@@ -45,7 +45,7 @@ def promote(draft: Draft) -> Proposal:
         "promote",
         "Make this lesson a rule, and enforce it?" if checks else "Make this lesson a rule?",
         f"became a rule: {rule}",
-        [*_promoted(lesson, target), *reworded, added, *checks],
+        [*_promoted(lesson, privacy.name_of(draft.project, target, into=lesson.label)), *reworded, added, *checks],
         notes,
     )
     _offer_to_mend(draft, proposal, lines_bearing_on(draft.project, target, rule, lesson))

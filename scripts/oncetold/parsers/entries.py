@@ -40,6 +40,7 @@ _ID = re.compile(
 )
 _DAY = rf"(?:(?=(?:19|20)\d\d){YEAR_FIRST}日?|{YEAR_LAST})"
 _DATED = re.compile(rf"[\[*]{{0,3}}{_DAY}(?:[T ]\d\d:\d\d(?::\d\d)?Z?)?(?!\d)[\]*]{{0,3}}")
+_ACTIVE = re.compile(r"[^\w~❌]*(?:active|approved)[^\w(?|/]*(?:\(.*\))?")
 _ESCAPED = re.compile(
     r"^([^\S\n]*)\\(?=[#`~<>=|*_+-])|(?<=<)\\(?=!--)|(?<=[\w*] )\\(?=[:：])|(?<=[\w*])\\(?=[:：])", re.M
 )
@@ -106,7 +107,9 @@ class Entry:
 
     @cached_property
     def status(self) -> str | None:
-        return self._keyword("Status")
+        """`Active ✅`, `active (since May)` and `approved` all mean active. `~~active~~` does not."""
+        written = self._keyword("Status")
+        return "active" if written and _ACTIVE.fullmatch(written) else written
 
     @property
     def priority(self) -> str | None:

@@ -12,6 +12,7 @@ from oncetold.base.project import MAIN
 from oncetold.parsers import rules
 from oncetold.recall.instructions import text_or_nothing
 from oncetold.stores.lessons import Lesson, Library
+from oncetold.stores.privacy import UNNAMED
 
 MAX_FILES, _MAX_TARGETS = 100, 5
 
@@ -23,12 +24,14 @@ class Rulebook:
         self._lines: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._owners: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._words: dict[str, list[str]] = defaultdict(list)
+        self._files: dict[str, list[str]] = defaultdict(list)
         for row in library.history.rows if not library.problems else ():
             for change in row["changes"] if row["kind"] in ("promote", "extract") and row["lessons"] else ():
                 if change.get("op") == "add_rule":
                     words = rules.without_mark(str(change.get("line")))
                     self._owners[str(change.get("path")), words].add(row["lessons"][0])
                     self._words[row["lessons"][0]].append(words)
+                    self._files[row["lessons"][0]].append(str(change.get("path")))
 
     def rules_of(self, lesson: Lesson) -> list[tuple[str, str]]:
         """File and line of each, as they stand now."""
@@ -42,7 +45,11 @@ class Rulebook:
         return found
 
     def targets_of(self, lesson: Lesson) -> list[str]:
-        labels = [label for label in lesson.entry.values("Promoted-To")[:_MAX_TARGETS] if "\0" not in label]
+        named = lesson.entry.values("Promoted-To")
+        if UNNAMED in named:
+            named = list(dict.fromkeys([*named, *self._files.get(lesson.entry.identity, ())]))
+            named.remove(UNNAMED)
+        labels = [label for label in named[:_MAX_TARGETS] if "\0" not in label]
         for label in labels:
             self.text_of(label)
         return [label for label in labels if label in self.texts]
