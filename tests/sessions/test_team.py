@@ -57,7 +57,7 @@ def test_with_no_source_no_path_of_this_machine_is_committed(user, bare_host):
     assert '"kind": "share"' in user.out("uninstall")
 
 
-def test_a_teammate_gets_the_plugin_from_the_teams_source(user, tmp_path):
+def test_the_teams_source_is_committed_and_a_teammate_changes_no_file(user, bare_host, tmp_path):
     pack = user.at(shutil.copytree(REPO, tmp_path / "served" / "pack.git", ignore=NOT_THE_PLUGIN))
     pack.git("init", "-q")
     pack.commit()
@@ -67,6 +67,7 @@ def test_a_teammate_gets_the_plugin_from_the_teams_source(user, tmp_path):
         assert f"{address}/pack.git" in user.read(SETTINGS)
         assert str(tmp_path) not in user.read(SETTINGS)
         user.save(PNPM)
+        assert PNPM["summary"] in first_request(bare_host)
         user.commit()
         mate = World(tmp_path / "mate")
         mate.git("pull", "-q", user.project, "main")

@@ -27,7 +27,7 @@ def gist(item: str) -> str:
     """What is left of an item whichever way a formatter wraps it, escapes it and marks its emphasis."""
     if bullet := _BULLET.match(item):
         item = "-" + item[bullet.end() :]
-    return "".join(item.split()).replace("\\", "").replace("*", "_")
+    return re.sub("`+", "`", re.sub(r"[\s\\]", "", item)).replace("*", "_")
 
 
 def tag_of(item: str) -> str:
