@@ -30,12 +30,12 @@ def test_a_rule_written_after_the_file_was_loaded_is_not_in_the_context(world, p
     world.write("CLAUDE.md", "Be brief.\n")
     report(world)
     world.write("CLAUDE.md", "- Use pnpm. (lesson L001)\n")
-    assert LESSON in context(world.prompt("install a dependency with npm"))
+    assert f"- [L001] {LESSON}" in context(world.prompt("install a dependency with npm"))
 
 
 def test_a_late_report_keeps_a_prompt_from_recalling_the_lesson(world, promoted):
     report(world, load_reason="path_glob_match")
-    assert LESSON not in context(world.prompt("install a dependency with npm"))
+    assert f"- [L001] {LESSON}" not in context(world.prompt("install a dependency with npm"))
     assert LESSON in context(world.start("compact"))
 
 
