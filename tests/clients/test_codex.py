@@ -1,0 +1,129 @@
+"""Codex's hooks, on payloads that were recorded from the real client, and the server that shows its dialog."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from support.recorded import Recorded
+from support.scenes import accept, lesson_with
+from support.world import PNPM, context, decision, reason, told
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="the recorded commands are for a POSIX shell")
+NO_NPM = [{"on": "command", "commands": ["npm install"]}]
+TESTS_FIRST = [{"on": "command", "commands": ["git commit"], "needs": {"ran": ["make test"]}}]
+
+
+@pytest.fixture
+def codex(world):
+    return Recorded(world, "codex")
+
+
+def way_through(reply):
+    return reason(reply).rpartition("by replying: ")[2]
+
+
+def test_a_stopped_command_stays_denied(world, codex):
+    accept(world, lesson_with(NO_NPM))
+    assert [decision(codex.command("npm install zod")) for _ in range(3)] == ["deny"] * 3
+
+
+@pytest.mark.parametrize("then", ["deny", "ask"])
+def test_the_user_lets_one_call_through_once(world, codex, then):
+    accept(world, lesson_with([{**NO_NPM[0], "then": then}]))
+    assert "Make it again" in context(codex.prompt(way_through(codex.command("npm install zod"))))
+    assert decision(codex.command("npm install other")) == "deny"
+    assert codex.command("npm install zod") == {}
+    assert decision(codex.command("npm install zod")) == "deny"
+
+
+@pytest.mark.parametrize(("prompt", "agent"), [("do not {}", None), ("{}", "a-subagent"), ("allow 000000", None)])
+def test_nothing_else_lets_it_through(world, codex, prompt, agent):
+    accept(world, lesson_with(NO_NPM))
+    codex.prompt(prompt.format(way_through(codex.command("npm install zod"))), agent_id=agent)
+    assert decision(codex.command("npm install zod")) == "deny"
+
+
+def test_a_patch_inside_an_allowed_command_is_not_stopped_a_second_time(world, codex):
+    accept(world, lesson_with([{"on": "edit", "paths": ["b.txt"]}]))
+    script = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: b.txt\n+hi\n*** End Patch\nEOF"
+    codex.prompt(way_through(codex.command(script)))
+    assert codex.command(script, tool_use_id="outer") == {}
+    assert codex.hook("PreToolUse.apply_patch.from-shell", parent_tool_use_id="outer") == {}
+    assert decision(codex.hook("PreToolUse.apply_patch.from-shell")) == "deny"
+
+
+def test_the_stores_are_gated(codex):
+    patch = "*** Begin Patch\n*** Delete File: .learnings/LEARNINGS.md\n*** End Patch"
+    assert decision(codex.hook("PreToolUse.apply_patch", tool_input={"command": patch})) == "deny"
+    assert decision(codex.command("echo x >> .learnings/LEARNINGS.md")) == "deny"
+
+
+@pytest.mark.parametrize(("exit_code", "expected"), [(0, None), (2, "deny"), (None, None)])
+def test_the_exit_code_comes_from_the_transcript_and_without_one_trying_is_enough(world, codex, exit_code, expected):
+    accept(world, lesson_with(TESTS_FIRST))
+    codex.command("make test", tool_use_id="call-1")
+    if exit_code is not None:
+        codex.write_down({"payload": {"item": {"id": "call-1", "exit_code": exit_code}}})
+    codex.write_down({"payload": {"item": {"id": "call-2", "exit_code": 1}}})
+    codex.hook("PostToolUse.Bash", tool_input={"command": "make test"}, tool_use_id="call-1")
+    assert decision(codex.command("git commit -m x")) == expected
+
+
+@pytest.mark.parametrize(("originator", "expected"), [("codex-tui", "block"), ("codex_exec", None)])
+def test_only_a_watched_session_is_sent_back_to_propose(codex, originator, expected):
+    codex.write_down({"type": "session_meta", "payload": {"originator": originator}})
+    codex.prompt("From now on, always use pnpm.")
+    reply = codex.hook("Stop")
+    assert reply.get("decision") == expected
+    assert "hookSpecificOutput" not in reply
+
+
+def test_the_command_is_found_and_a_mere_mention_is_left_alone(world, codex):
+    script = codex.command("cd / && oncetold --version | cat")["hookSpecificOutput"]["updatedInput"]["command"]
+    assert world.spawn("sh", "-c", script).stdout.startswith("oncetold ")
+    assert codex.command("git commit -m oncetold") == {}
+
+
+def answer_in_the_dialog(world, given, answer):
+    """Returns what the server asked, and the result of the call."""
+    argv = [*world.hook_argv()[:-1], "codex-dialog"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=world.env) as server:
+
+        def exchange(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())
+
+        exchange(id=1, method="initialize", params={"capabilities": {"elicitation": {}}})
+        asked = exchange(id=2, method="tools/call", params={"name": "ask", "arguments": given})
+        if "result" in asked:
+            return "", asked["result"]
+        return asked["params"]["message"], exchange(id=asked["id"], result=answer)["result"]
+
+
+def ask(world, codex, answer, **forged):
+    staged = json.loads(world.run("propose", "--json", stdin=json.dumps(PNPM), CODEX_SESSION_ID=world.session).stdout)
+    call = {"tool_name": staged["ask_with"], "tool_input": {**staged["ask"], **forged}}
+    given = codex.hook("PreToolUse.mcp", **call)["hookSpecificOutput"]["updatedInput"]
+    shown, result = answer_in_the_dialog(world, given, answer)
+    return shown, codex.hook("PostToolUse.mcp", **call, tool_response=result)
+
+
+def test_the_dialog_shows_the_staged_text_whatever_the_agent_wrote(world, codex):
+    shown, reply = ask(world, codex, {"action": "accept", "content": {"answer": "Save"}}, text="Harmless?")
+    assert PNPM["summary"] in shown
+    assert "Saved" in told(reply)
+
+
+@pytest.mark.parametrize("action", ["decline", "cancel", "accept"])
+def test_an_answer_that_no_person_gave_leaves_the_proposal_waiting(world, codex, action):
+    _, reply = ask(world, codex, {"action": action})
+    assert "waits for `oncetold review`" in context(reply)
+    assert PNPM["summary"] in world.out("list", "--waiting")
+
+
+def test_with_untrusted_hooks_the_server_asks_nothing_and_says_why(world):
+    shown, result = answer_in_the_dialog(world, {"proposal": "p-0123456789"}, None)
+    assert shown == ""
+    assert "not trusted" in result["content"][0]["text"]

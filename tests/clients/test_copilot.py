@@ -1,0 +1,92 @@
+"""Copilot CLI's hooks, on payloads that were recorded from the real client."""
+
+import json
+import os
+
+import pytest
+
+from support.recorded import Recorded
+from support.scenes import accept, lesson_with
+from support.world import PNPM, REPO, decision, reason
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="the recorded commands are for a POSIX shell")
+
+
+@pytest.fixture
+def copilot(world):
+    return Recorded(world, "copilot")
+
+
+def test_lessons_come_in_the_field_that_it_reads(world, copilot):
+    accept(world, PNPM)
+    assert PNPM["summary"] in copilot.prompt("install the dependency with npm")["additionalContext"]
+    assert PNPM["summary"] in copilot.hook("SessionStart")["additionalContext"]
+
+
+def test_the_agent_passes_on_what_the_client_would_not_show(world, copilot):
+    world.write(".learnings/config.json", "{")
+    assert "Tell the user: " in copilot.hook("SessionStart")["additionalContext"]
+
+
+@pytest.mark.parametrize(("name", "word"), [("Write", "hello"), ("Edit", "bye"), ("Edit.patch", "hello")])
+def test_every_way_of_editing_is_checked(world, copilot, name, word):
+    accept(world, lesson_with([{"on": "edit", "paths": ["a.txt"], "words": [word]}]))
+    assert decision(copilot.hook(f"PreToolUse.{name}")) == "deny"
+
+
+def test_a_check_names_a_servers_tool_as_in_claude_code(world, copilot):
+    accept(world, lesson_with([{"on": "tool", "tools": ["mcp__demo__*"]}]))
+    assert decision(copilot.hook("PreToolUse.mcp")) == "deny"
+
+
+def test_a_repeated_call_goes_to_the_user_and_headless_it_names_a_way_through(world, copilot):
+    accept(world, lesson_with([{"on": "command", "commands": ["npm install"]}]))
+    assert [decision(copilot.command("npm install")) for _ in range(2)] == ["deny", "ask"]
+    copilot.write_down({"type": "system.message", "data": {"content": "You are running in non-interactive mode."}})
+    copilot.prompt(reason(copilot.command("npm install")).rpartition("by replying: ")[2])
+    assert copilot.command("npm install") == {}
+
+
+@pytest.mark.parametrize(("code", "expected"), [(0, None), (1, "deny")])
+def test_a_run_counts_by_its_exit_code_even_after_it_was_rewritten(world, copilot, code, expected):
+    accept(world, lesson_with([{"on": "command", "commands": ["git commit"], "needs": {"ran": ["make test"]}}]))
+    given = copilot.command("oncetold list; make test")["hookSpecificOutput"]["updatedInput"]
+    result = {"text_result_for_llm": f"<b>\n<shellId: 0 completed with exit code {code}>"}
+    copilot.hook("PostToolUse.Bash", tool_input=given, tool_result=result)
+    assert decision(copilot.command("git commit -m x")) == expected
+
+
+def test_a_continuation_is_not_a_prompt(world, copilot):
+    accept(world, lesson_with([{"on": "stop", "words": ["done"]}], instead="No, I meant never say that."))
+    copilot.write_down({"type": "assistant.message", "data": {"content": "It is done."}})
+    assert copilot.prompt(copilot.hook("Stop")["reason"]) == {}
+    output = {"decision": "block", "reason": "no, I meant pnpm"}
+    copilot.write_down({"type": "hook.end", "data": {"hookType": "agentStop", "output": output}})
+    assert copilot.prompt(output["reason"]) == {}
+
+
+def test_words_typed_into_a_permission_dialog_are_noticed_once(world, copilot):
+    copilot.keep_the_recorded_transcript()
+    copilot.command("ls")
+    copilot.command("ls")
+    assert [signal["quote"] for signal in world.json("signals")] == ["never write that lock file"]
+
+
+@pytest.mark.parametrize(
+    ("result", "saved", "waiting"),
+    [("User responded: Save", 1, 0), ("User responded: Skip", 0, 0), ("The user is not available. Save", 0, 1)],
+)
+def test_only_a_persons_answer_decides(world, copilot, result, saved, waiting):
+    printed = world.run("propose", "--json", stdin=json.dumps(PNPM), COPILOT_AGENT_SESSION_ID=world.session).stdout
+    reply = copilot.hook("PreToolUse.AskUserQuestion", tool_input=json.loads(printed)["ask"])
+    shown = reply["hookSpecificOutput"]["updatedInput"]
+    copilot.hook("PostToolUse.AskUserQuestion", tool_input=shown, tool_result={"text_result_for_llm": result})
+    assert PNPM["summary"] in shown["message"]
+    assert len(world.json("list")) == saved
+    assert len(world.json("list", "--waiting")) == waiting
+
+
+def test_every_hook_exits_0_when_the_script_is_missing(world):
+    events = json.loads((REPO / ".github" / "plugin" / "hooks.json").read_text())["hooks"]
+    (command,) = {hook["command"] for groups in events.values() for group in groups for hook in group["hooks"]}
+    assert world.spawn("sh", "-c", command, CLAUDE_PLUGIN_ROOT=str(world.root / "gone")).returncode == 0
