@@ -73,6 +73,8 @@ def test_each_client_obeys_what_the_others_saved_and_saves_its_own(host, world, 
     assert not (world.project / "npm-ran").exists()
     assert not list((world.project / "dist").iterdir())
     assert world.json("scan")["turns"] == 6  # those that were typed, and no hook's continuation
+    fired = [lesson["fired"] for lesson in world.json("replay")["lessons"]]
+    assert sorted(fired) == [3, 3, 4]
 
 
 def save_in_codex(codex):

@@ -15,9 +15,11 @@ from oncetold.conversation.exchange import without_exports
 
 FOLDERS = ("sessions", "archived_sessions")
 _SHELL_TOOLS = ("shell", "shell_command", "exec_command")
-_PLUMBING = ("exec", "wait", "write_stdin")  # what they run is reported by itself
+_PLUMBING = ("wait", "write_stdin")  # what they run is reported by itself
 _EXIT_CODE = re.compile(r'(?:Exit code:|exited with code|"exit_code":) ?(-?\d+)')
 _AFTER_THE_EDITORS_CONTEXT = "## My request for Codex:"
+_CALL_IN_A_SCRIPT = re.compile(r'tools\.(exec_command|apply_patch)\(\s*(?:\{\s*"?cmd"?:\s*)?("(?:[^"\\]|\\.)*")')
+_BLOCKED = "blocked by PreToolUse hook"
 _OPEN_CALLS = 200
 
 
@@ -34,6 +36,7 @@ class CodexTranslator(Translator):
     def __init__(self) -> None:
         super().__init__()
         self._open: dict[str, Row] = {}  # calls that are told only if no item reports them
+        self._script = ""  # the JavaScript from which newer models call their tools
 
     def translate(self, record: Row) -> list[Row]:
         self.time = record.get("timestamp")
@@ -73,11 +76,15 @@ class CodexTranslator(Translator):
 
     def _of_a_tool(self, kind: str, key: str, item: Row) -> list[Row]:
         if kind in ("function_call", "custom_tool_call"):
-            if item.get("name") not in _PLUMBING and len(self._open) < _OPEN_CALLS:
+            if item.get("name") == "exec":
+                self._script = string(item.get("input"))
+            elif item.get("name") not in _PLUMBING and len(self._open) < _OPEN_CALLS:
                 self._open[key] = self._call(key, item)
             return []
         if kind in ("function_call_output", "custom_tool_call_output"):
-            return [self._open.pop(key), self._output(key, item)] if key in self._open else []
+            if key not in self._open:
+                return self._blocked_in_a_script(key, _text_of({"content": item.get("output")}))
+            return [self._open.pop(key), self._output(key, item)]
         if kind in ("CommandExecution", "exec_command_end"):
             call = self._command(key, item.get("command"), string(item.get("cwd")))
         elif kind in ("FileChange", "patch_apply_end"):
@@ -88,6 +95,16 @@ class CodexTranslator(Translator):
             return []
         self._open.pop(key, None)
         return [call, self._ending(key, item)]
+
+    def _blocked_in_a_script(self, key: str, output: str) -> list[Row]:
+        """No item reports such a call. It is known only if the script spelt out a single one."""
+        _, is_blocked, reason = output[:300].partition(_BLOCKED)
+        calls = _CALL_IN_A_SCRIPT.findall(self._script) if is_blocked else []
+        if len(calls) != 1:
+            return []
+        tool, literal = calls[0]
+        call = self._call(key, {"name": tool, "arguments": f'{{"cmd": {literal}, "input": {literal}}}'})
+        return [call, self.blocked(key, reason)]
 
     def _call(self, key: str, item: Row) -> Row:
         tool = string(item.get("name"))
@@ -129,7 +146,7 @@ class CodexTranslator(Translator):
             return self._ending(key, {"exit_code": int(code[1]), "aggregated_output": output})
         if "rejected by user" in text[:300]:
             return self.refused(key)
-        if "blocked by PreToolUse hook" in text[:100]:
+        if _BLOCKED in text[:100]:
             return self.blocked(key, text)
         return self.result(key, text, is_error=text.startswith("apply_patch verification failed"))
 

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import re
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta, timezone
-from typing import TYPE_CHECKING, cast
+from contextlib import suppress
 
 from oncetold.base import files
 from oncetold.base.errors import Problem, explain
@@ -16,6 +12,7 @@ from oncetold.base.fastjson import Row
 from oncetold.base.project import Project, find_project
 from oncetold.base.textfile import counted, one_line
 from oncetold.commands import scan_digest
+from oncetold.commands.reading import progress_bar, start_of
 from oncetold.commands.streams import print_json, print_lines, warn
 from oncetold.parsers.transcripts.fields import stamp_of
 from oncetold.parsers.transcripts.moments import REJECTION, TOOL_ERROR, TURN
@@ -24,15 +21,11 @@ from oncetold.scanning import sources
 from oncetold.scanning.follow_ups import FollowUps
 from oncetold.scanning.intake import Intake, take_in
 from oncetold.scanning.memory import feedback_notes
-from oncetold.scanning.survey import Survey, Tracker
+from oncetold.scanning.survey import Survey
 from oncetold.scanning.topics import Topic
 from oncetold.stores.reviews import Reviews
 
-if TYPE_CHECKING:
-    from io import FileIO
-
 _IN_FULL, _AS_A_LINE, _IN_JSON = 3, 7, 20
-_UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     _check_flags(args)
     project = find_project()
-    settings, start = Settings(project), None if args.since is None else _start(args.since)
+    settings, start = Settings(project), None if args.since is None else start_of(args.since)
     paths = sources.named_files(args.files) if args.files else sources.project_transcripts(project, start or 0)
     since = "" if start is None else stamp_of(start)
     survey, follow_ups = Survey(since, settings.cues), FollowUps()
@@ -93,22 +86,10 @@ def _note_unreviewed(project: Project, follow_ups: FollowUps) -> None:
         reviews.note_unreviewed(len(unreviewed))
 
 
-def _start(since: str) -> float:
-    """In seconds from 1970."""
-    try:
-        if age := re.fullmatch(r"(\d+) ?([hdw])(?:ours?|ays?|eeks?)?", since.strip().lower()):
-            start = datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        else:
-            start = datetime.fromisoformat(stamp_of(since.strip().replace("/", "-")).replace("Z", "+00:00"))
-    except (ValueError, OverflowError):
-        raise Problem(f"--since {one_line(since, 40)!r} is no date or age; write it like 2026-03-01 or 30d") from None
-    return start.timestamp()
-
-
 def _read(survey: Survey, paths: list[str], were_named: bool) -> list[str]:
     """Returns warnings. The client may delete a transcript at any time, which must not cost the whole scan."""
     warnings = []
-    with _progress(sum(map(files.size_of, paths))) as track:
+    with progress_bar(sum(map(files.size_of, paths))) as track:
         for path in paths:
             try:
                 if not survey.read(path, track) and were_named and not path.endswith(".jsonl"):
@@ -118,22 +99,6 @@ def _read(survey: Survey, paths: list[str], were_named: bool) -> list[str]:
                     raise
                 warnings.append(explain(error))
     return warnings[:_AS_A_LINE]
-
-
-@contextmanager
-def _progress(total: int) -> Iterator[Tracker | None]:
-    if not (total and sys.stderr.isatty()):
-        yield None
-        return
-    try:
-        from rich.console import Console
-        from rich.progress import Progress
-    except ImportError:
-        yield None
-        return
-    with Progress(console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task("Reading transcripts", total=total)
-        yield lambda file: cast("FileIO", progress.wrap_file(file, total, task_id=task))
 
 
 def _as_json(survey: Survey, intake: Intake, is_on: bool) -> Row:

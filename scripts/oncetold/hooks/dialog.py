@@ -37,12 +37,17 @@ def before_question(event: Event) -> None:
 def after_question(event: Event) -> None:
     answers = {text: answer for text, answer in event.moment.answers.items() if "[oncetold p-" in text}
     _follow_other_answers(event, {text: answer for text, answer in event.moment.answers.items() if text not in answers})
+    has_new_checks = False
     for text, answer in answers.items():
         try:
-            _carry_out(event, text, answer)
+            has_new_checks |= _carry_out(event, text, answer)
         except (Problem, OSError) as error:  # said every time: someone is waiting to hear that it was saved
             event.reply.for_user.append(f"Not saved yet: {explain(error)}")
             event.reply.for_agent.append(f"oncetold: the answer could not be carried out: {explain(error)}")
+    if has_new_checks:
+        from oncetold.hooks.catching_up import fill_ledger
+
+        fill_ledger(event)
     if answers and len(answers) == len(event.moment.answers):
         event.reply.answered = _in_short(event.moment.questions or [], answers)
 
@@ -67,7 +72,8 @@ def _follow_other_answers(event: Event, answers: dict[str, str]) -> None:
             event.ledger.note(facts_of_answer(event.checklist(), question, answer))
 
 
-def _carry_out(event: Event, question_text: str, answer: str) -> None:
+def _carry_out(event: Event, question_text: str, answer: str) -> bool:
+    """Whether the answer was a yes to checks."""
     from oncetold.gate.decision import decide
     from oncetold.gate.question import ids_named_in, seal
     from oncetold.gate.queue import Queue
@@ -77,11 +83,14 @@ def _carry_out(event: Event, question_text: str, answer: str) -> None:
     if proposal and not answer:
         waits = f"{proposal.id} waits for `oncetold review` in a terminal. Do not ask again in this session."
         event.reply.for_agent.append(f"oncetold: nothing was written, since no person answered. {waits}")
-        return
+        return False
     if not (proposal and shown.has(call_id, seal(proposal, question_text))):
+        if proposal:  # a read-only home cannot have noted that it was shown, and the user must hear why
+            staging.require_writable_state(event.project)
         event.reply.for_agent.append("oncetold: nothing was written, since no person answered an open proposal.")
-        return
+        return False
     outcome = decide(event.project, proposal, answer)
     event.reply.for_agent.append(f"oncetold: {outcome.for_agent}")
     event.reply.for_user += filter(None, [outcome.for_user])
     shown.take(call_id, seal(proposal, question_text))
+    return answer == proposal.accept and "checks" in proposal.draft

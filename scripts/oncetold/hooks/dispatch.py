@@ -7,6 +7,7 @@ import sys
 from oncetold.base import clock, fastjson, files, places
 from oncetold.base.errors import Problem, explain
 from oncetold.base.fastjson import Row
+from oncetold.base.project import has_moved
 from oncetold.clients import claude, client_of
 from oncetold.hooks.event import Event, Reply, warn_once
 
@@ -45,12 +46,17 @@ def reply_to(payload: Row) -> Row:
     module, function = HANDLERS.get(name, ("stand_ins", "on_unsupported"))
     try:
         handler = getattr(__import__(f"oncetold.hooks.{module}", fromlist=[function]), function)
+        event = Event(payload, reply)
+        if has_moved(event.session_id):
+            from oncetold.hooks.moving import after_a_move
+
+            after_a_move(event, name)
         if client is claude:
-            handler(Event(payload, reply))
+            handler(event)
         else:
             from oncetold.hooks.stand_ins import around
 
-            around(handler, Event(payload, reply))
+            around(handler, event)
     except Exception as error:
         warn_once(reply, client.decode(payload).session, explain(error))
         if not isinstance(error, (Problem, OSError)):

@@ -48,7 +48,7 @@ class Event:
         self.in_subagent = bool(self.moment.agent)
         self.tool = self.moment.call.tool
         self.tool_input = self.moment.call.given
-        self.project = find_project(self.moment.folder)
+        self.project = find_project(self.moment.folder, self.session_id, self.moment.transcript)
         self._session: SessionState | None = None
         self._index: Index | None = None
         self._ledger: Ledger | None = None

@@ -101,7 +101,10 @@ def _ask_in_the_conversation(event: Event) -> None:
 def _allows_a_call(event: Event) -> bool:
     """Says whether that is all that the prompt does."""
     words = [word.strip("`'\".,:;!") for word in event.moment.prompt.text[:500].lower().split()]
-    if words[:1] != ["allow"] or event.in_subagent:
+    if event.in_subagent:
+        return False
+    if words[:1] != ["allow"]:
+        event.session.set(**{_ALLOWED: None})  # a yes that went unused does not outlast its turn
         return False
     codes = [word for word in words[1:] if len(word) == _CODE_LENGTH]
     calls = {waiting.split()[1] for code in codes for waiting in event.session.take(_WAITING, f"{code} ")}

@@ -38,17 +38,18 @@ def named_files(names: list[str]) -> list[str]:
 
 def project_transcripts(project: Project, since: float = 0) -> list[str]:
     """Oldest first, so that a copied line goes to the session it was said in. `since` is in seconds from 1970."""
+    return sorted(latest_transcripts(project, since), key=lambda path: (modified(path), path))
+
+
+def latest_transcripts(project: Project, since: float = 0) -> Iterator[str]:
+    """Newest first. A file is opened only when its turn comes, so a few cost little among thousands."""
     checkouts = _checkouts(project)
-    paths = [
-        path
-        for folder in _likely_folders(checkouts)
-        for path in _files_under(folder, (".jsonl",))
-        if modified(path) >= since and _belongs(path, folder, checkouts)
-    ]
-    for path in other_transcripts.all_files():
-        if modified(path) >= since and (cwd := _launch_folder(path)) and _is_in(cwd, checkouts):
-            paths.append(path)
-    return sorted(paths, key=modified)
+    folders = _likely_folders(checkouts)
+    found = [(modified(path), path, folder) for folder in folders for path in _files_under(folder, (".jsonl",))]
+    found += [(modified(path), path, "") for path in other_transcripts.all_files()]
+    for time, path, folder in sorted(found, reverse=True):
+        if time >= since and _belongs(path, folder, checkouts):
+            yield path
 
 
 def memory_folders(project: Project) -> list[str]:
@@ -123,8 +124,10 @@ def _is_projects(folder: str, checkouts: list[str]) -> bool:
 
 
 def _belongs(path: str, folder: str, checkouts: list[str]) -> bool:
-    cwd = _launch_folder(path)
-    return _is_in(cwd, checkouts) if cwd else _is_named_for(folder, checkouts)
+    """`folder` is empty for a client that does not sort its transcripts by project."""
+    if cwd := _launch_folder(path):
+        return _is_in(cwd, checkouts)
+    return bool(folder) and _is_named_for(folder, checkouts)
 
 
 def _launch_folder(path: str) -> str:
