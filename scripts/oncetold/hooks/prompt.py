@@ -70,33 +70,24 @@ def _at_a_wrap_up(event: Event, prompt: str) -> None:
 
 def _respond(event: Event, words: str, label: str, is_typed: bool) -> None:
     matches = [card for card in event.index.search(words) if card.live]
-    new = [card for card in matches if not _is_in_the_context(event, card)][:MAX_RECALLED]
-    _recall(event, new)
-    repeats = _name_repeats(event, matches, label) if is_typed and matches else None
+    new: list[Card] = []
+    likely: list[Card] = []
+    if matches:
+        from oncetold.hooks import repeating
+
+        new = [card for card in matches if not repeating.is_in_the_context(event, card)][:MAX_RECALLED]
+        _recall(event, new)
+        if is_typed:
+            likely = repeating.suspects(matches, label)
+            repeating.name_once(event, likely)
     if label != "none":
         from oncetold.hooks.capture import capture
 
-        capture(event, label, words, repeats)
-    _count(event, new)
+        capture(event, label, words, next(iter(likely), None))
+    if event.reply.for_agent:
+        from oncetold.hooks.delivery import count_delivery
 
-
-def _is_in_the_context(event: Event, card: Card) -> bool:
-    if card.loaded or card.identity in event.session.delivered.all():
-        return True
-    if not card.files:
-        return False
-    from oncetold.hooks.loaded_files import is_loaded
-
-    return is_loaded(event, card.files)
-
-
-def _name_repeats(event: Event, matches: list[Card], label: str) -> Card | None:
-    """Returns the likeliest."""
-    from oncetold.hooks.repeating import name_once, suspects
-
-    likely = suspects(matches, label)
-    name_once(event, likely)
-    return next(iter(likely), None)
+        count_delivery(event, new)
 
 
 def _recall(event: Event, cards: list[Card]) -> None:
@@ -104,12 +95,4 @@ def _recall(event: Event, cards: list[Card]) -> None:
         from oncetold.hooks.delivery import HOW_TO_USE, deliver
 
         deliver(event, f"oncetold: approved lessons that may bear on this. {HOW_TO_USE}", cards)
-
-
-def _count(event: Event, cards: list[Card]) -> None:
-    if event.reply.for_agent:
-        from oncetold.hooks.delivery import count_delivery
-
-        count_delivery(event, cards)
-    if cards:
         event.session.delivered.add(*[card.identity for card in cards])

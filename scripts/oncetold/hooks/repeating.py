@@ -7,10 +7,10 @@ from oncetold.hooks.event import Event
 from oncetold.recall.index import Card
 from oncetold.stores.sessions import told_notes
 
-_STRONG = 1.24  # benchmarks/repeats.py measures what this trades
+_STRONG = 1.22  # benchmarks/repeats.py measures what this trades
 _MOST_NAMED = 2
 _CORRECTING = ("correction", "retry", "rule")
-_GIST = 70
+_GIST = 120
 
 
 def suspects(matches: list[Card], label: str) -> list[Card]:
@@ -21,23 +21,34 @@ def suspects(matches: list[Card], label: str) -> list[Card]:
     return strong[:_MOST_NAMED]
 
 
+def is_in_the_context(event: Event, card: Card) -> bool:
+    if card.loaded or card.identity in event.session.delivered.all():
+        return True
+    if not card.files:
+        return False
+    from oncetold.hooks.loaded_files import is_loaded
+
+    return is_loaded(event, card.files)
+
+
 def name_once(event: Event, cards: list[Card]) -> None:
     named = event.session.named.all()
     new = [card for card in cards if card.identity not in named]
     if not new:
         return
-    lessons = " or ".join([_gist_of(card) for card in new])
-    when = " once planning ends" if event.moment.is_planning else ""
+    lessons = " or ".join([_name_of(event, card) for card in new])
     command = "`oncetold note 'their words' --repeat ID`"
-    event.reply.for_agent.append(
-        f"oncetold: only if the user is having to ask again for {lessons} run {command}{when}."
-    )
+    line = f"oncetold: only if the user is having to ask again for {lessons}, run {command}"
+    event.reply.for_agent.append(f"{line} once planning ends." if event.moment.is_planning else f"{line}.")
     event.session.named.add(*[card.identity for card in new])
 
 
-def _gist_of(card: Card) -> str:
-    name, _, words = card.line.removeprefix("- ").partition("] ")
-    return f'{name}] "{one_line(words.partition(" → ")[0], _GIST)}"'
+def _name_of(event: Event, card: Card) -> str:
+    """Its id, and its first words where the agent has never seen that id."""
+    name, _, words = card.line.removeprefix("- [").partition("] ")
+    if card.type != "edit" and is_in_the_context(event, card):
+        return name
+    return f'{name} ("{one_line(words, _GIST)}")'
 
 
 def offer_the_counts(event: Event, unwritten: str) -> None:

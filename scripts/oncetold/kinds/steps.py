@@ -20,6 +20,7 @@ from oncetold.parsers.entries import escape
 from oncetold.policy import guards, ladder
 from oncetold.recall.rulebook import Rulebook
 from oncetold.stores.lessons import Lesson, Library
+from oncetold.stores.privacy import UNNAMED
 
 
 def about(
@@ -78,7 +79,10 @@ def rules_of(library: Library, lesson: Lesson) -> list[RemoveRule]:
 def demote(library: Library, lesson: Lesson) -> tuple[list[Change], list[str]]:
     """Takes out the lesson's rules. The notes name what has to be left to the user."""
     removals = rules_of(library, lesson)
-    unmarked = [name for name in lesson.entry.values("Promoted-To") if name not in [rule.path for rule in removals]]
+    found = [rule.path for rule in removals]
+    unmarked = [name for name in lesson.entry.values("Promoted-To") if name not in found]
+    if UNNAMED in unmarked and set(found).difference(lesson.entry.values("Promoted-To")):
+        unmarked.remove(UNNAMED)
     notes = [f"{name} holds no line marked with {lesson.name}; check it by hand." for name in unmarked]
     return [*set_field(lesson, "Promoted-To", None), *removals], notes
 

@@ -27,7 +27,8 @@ _FOR_GENERAL_QUESTIONS = 1.3  # "what is a lockfile" asks for knowledge, and no 
 _ASKING = frozenset(["what", "whats", "who", "which", "how", "why", "explain", "define"])
 _THE_WORK = frozenset(["i", "my", "we", "our", "you", "your", "here", "there", "this", "that", "these", "it", "should"])
 _EACH_WEAKER_HIT = 0.85  # so that many weak hits do not add up to a strong one
-_ALONE, _MOST_FOR_A_HIT = 0.7, 110
+_MOST_FOR_A_HIT = 110
+_LEAST_SUPPORT, _ALONE = 15, 0.7  # with fewer points than this from other words, the best one stands alone
 
 
 class Wording:
@@ -113,9 +114,10 @@ def _strength(hits: list[int], typed: list[str]) -> float:
     """One shared word shows that a text is on a lesson's subject. It takes more to show that it asks the same."""
     if len(typed) < 2:
         return 0.0
-    if len(hits) == 1:
-        return _ALONE * min(hits[0], _MOST_FOR_A_HIT)
-    return _total([min(points, _MOST_FOR_A_HIT) for points in hits])
+    capped = [min(points, _MOST_FOR_A_HIT) for points in hits]
+    if sum(capped) - max(capped) < _LEAST_SUPPORT:
+        return _ALONE * _total(capped)
+    return _total(capped)
 
 
 def _total(hits: list[int]) -> float:
