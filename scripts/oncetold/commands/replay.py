@@ -81,7 +81,8 @@ def _lesson(row: Row) -> list[str]:
         if row[period]["occasions"]:
             lines.append(f"  {name} the rule ({row['written']}): fired {_count(row[period])}")
     if row["never_ran"]:
-        lines.append(f"  {row['never_ran']:,} of these never ran; oncetold stopped {row['stopped']:,}.")
+        by_us = f", {row['stopped']:,} of them stopped by oncetold" if row["stopped"] else ""
+        lines.append(f"  Of these, {row['never_ran']:,} never ran{by_us}.")
     if row["too_slow"]:
         lines.append("  A pattern ran for over a second, and was left out from then on. Have it simplified.")
     for example in row["examples"]:
