@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 from oncetold.base.fastjson import Row, string
-from oncetold.clients import claude_transcript
+from oncetold.clients import claude_transcript, other_transcripts
 from oncetold.clients.claude_skim import Skimmer
 from oncetold.conversation.deeds import Deed
 from oncetold.parsers.transcripts.lines import lines_of, records_of, skimmed_lines_of
@@ -29,6 +29,8 @@ class OutOfTime(Exception):
 
 
 def reader_for(first_record: Row) -> Reader:
+    if other_transcripts.translator_for(first_record):
+        return other_transcripts.deeds_of
     return claude_transcript.deeds_of
 
 

@@ -9,7 +9,7 @@ from oncetold.base.textfile import counted, one_line
 from oncetold.clients import current_client
 from oncetold.commands.streams import print_json, print_lines
 from oncetold.gate.proposal import OPEN, Proposal
-from oncetold.gate.question import MAX_QUESTIONS, printed_question_for
+from oncetold.gate.question import printed_question_for
 from oncetold.gate.queue import Queue
 from oncetold.kinds.registry import stage_draft
 from oncetold.kinds.trial import checks_of, try_on_all_sessions
@@ -31,9 +31,10 @@ def propose_many(project: Project, drafts: object, as_json: bool) -> None:
     results = try_on_all_sessions(project, list(proposals.values()))
     ranked = [_described(proposals[row["id"]], row) for row in results["lessons"]]
     questions = [printed_question_for(project, proposals[row["id"]]) for row in ranked]
-    dialogs = [questions[start : start + MAX_QUESTIONS] for start in range(0, len(questions), MAX_QUESTIONS)]
     if as_json:
         client = current_client()
+        size = client.QUESTIONS_AT_ONCE
+        dialogs = [questions[start : start + size] for start in range(0, len(questions), size)]
         how = {"ask_with": client.DIALOG_TOOL, "asks": [client.dialog_input(dialog) for dialog in dialogs]}
         print_json({"sessions": results["sessions"], "proposals": ranked, "refused": refused, **how})
     else:

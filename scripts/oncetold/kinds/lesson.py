@@ -25,7 +25,7 @@ from oncetold.parsers.words import same_topic, terms
 from oncetold.policy import ladder
 from oncetold.recall.neighbours import neighbours
 from oncetold.rendering.templates import render
-from oncetold.stores import homes, staging
+from oncetold.stores import homes, privacy, staging
 from oncetold.stores.lessons import Lesson
 
 _SOURCES = ("conversation", "error", "user_feedback")
@@ -86,7 +86,10 @@ def lesson(draft: Draft, at_root: bool = False) -> Proposal:
     if rule:
         rule.present(proposal)
     if old:
-        _supersede(draft, proposal, old, f"superseded by {values['id']}: {why or evidence.quote}", values["id"])
+        reason = f"superseded by {values['id']}"
+        if privacy.may_quote(draft.project, f"{home}/{file}", into=old.label):
+            reason += f": {why or evidence.quote}"
+        _supersede(draft, proposal, old, reason, values["id"])
     if private:
         proposal.changes += _private_note(home, file, f"\n## {values['id']}\n{private}\n")
     _show_neighbours(draft, proposal, values, old)

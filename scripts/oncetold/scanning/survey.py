@@ -11,6 +11,7 @@ from typing import Protocol
 
 from oncetold.base import clock
 from oncetold.base.ids import digest
+from oncetold.clients.other_transcripts import translated
 from oncetold.parsers.transcripts.fields import stamp_of
 from oncetold.parsers.transcripts.moments import Moment
 from oncetold.parsers.transcripts.reader import moments_of
@@ -40,7 +41,7 @@ class Survey:
         file_time = clock.stamp() if is_input else stamp_of(modified(path))
         with io.FileIO(sys.stdin.fileno(), closefd=False) if is_input else io.FileIO(path) as file:
             stream: io.BufferedReader = io.BufferedReader(track(file) if track else file, _BUFFER)
-            moments = moments_of(stream, "" if is_input else os.path.abspath(path), self._note_damage)
+            moments = moments_of(stream, "" if is_input else os.path.abspath(path), self._note_damage, translated)
             for position, moment in enumerate(moments):
                 self._take(moment, position, file_time)
                 has_speech = True

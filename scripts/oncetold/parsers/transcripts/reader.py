@@ -1,6 +1,6 @@
 """Tells a transcript from pasted text by what it holds, and reads either.
 
-All that scans and digests know of a conversation is its moments. Another client needs a reader that yields them.
+All that scans and digests know of a conversation is its moments.
 """
 
 from __future__ import annotations
@@ -10,22 +10,26 @@ import os
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
+from oncetold.base.fastjson import Row
 from oncetold.parsers.transcripts.lines import lines_of, records_of
 from oncetold.parsers.transcripts.moments import Moment
 from oncetold.parsers.transcripts.pasted import opens_a_speech, pasted_moments
 from oncetold.parsers.transcripts.session import session_moments
 
+Translation = Callable[[Iterator[Row]], Iterator[Row]]  # of another client's records into Claude Code's
 _LINES_TO_DECIDE = 200
 _KEPT_OF_A_PREAMBLE = 2000
 
 
-def moments_of(stream: io.BufferedReader, path: str, on_damage: Callable[[], None]) -> Iterator[Moment]:
+def moments_of(
+    stream: io.BufferedReader, path: str, on_damage: Callable[[], None], translated: Translation = iter
+) -> Iterator[Moment]:
     """`path` is empty for standard input."""
     lines = lines_of(stream)
     opening, is_json = _opening(lines, path)
     if is_json:
         name = os.path.splitext(os.path.basename(path))[0]
-        return session_moments(records_of(chain(opening, lines), on_damage), name or "input")
+        return session_moments(translated(records_of(chain(opening, lines), on_damage)), name or "input")
     return pasted_moments(chain(opening, lines), path)
 
 
