@@ -37,7 +37,7 @@ def test_written_rules_are_ranked_approved_and_enforced(host, world):
     assert world.read("CLAUDE.md") == RULES
     with host.session() as session:
         session.send("ship it", say("Ready."))
-        assert json.dumps(host.api.requests[-1]).count("Never push to main") == 1
+        assert json.dumps(host.api.turns[-1]).count("Never push to main") == 1
         session.send("go on", bash("git push"), decide=allow)
     assert host.api.model_saw("Instead: Push a branch and open a pull request.")
     pushes = next(lesson for lesson in world.json("replay")["lessons"] if "push" in lesson["summary"])
