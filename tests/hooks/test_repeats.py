@@ -211,7 +211,7 @@ def test_a_wrap_up_keeps_a_personal_lesson_out_of_the_project(world, lesson):
 def test_a_repeat_after_a_playbook_edit_counts(world):
     world.write("playbook.md", "# Invoices\nBe polite.\n")
     edit = {"kind": "edit", "target": "playbook.md", "before": "Be polite.", "quote": "always put the due date in bold"}
-    world.save(edit, after="Be polite.\nPut the invoice's due date in bold.")
+    world.save(edit, confidence="high", after="Be polite.\nPut the invoice's due date in bold.")
     (change,) = [row["id"] for row in world.json("list", "--edits")]
     assert change in context(world.later().prompt("please make the due date bold"))
     assert "has not held" in world.out("note", "please make the due date bold", "--repeat", change)
