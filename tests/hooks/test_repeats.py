@@ -268,3 +268,28 @@ def test_the_end_of_a_turn_waits_until_planning_ends(world):
     world.hook("UserPromptSubmit", ATTENDED, prompt=f"From now on, always {PNPM['summary']}")
     assert world.hook("Stop", ATTENDED, permission_mode="plan") == {}
     assert "worth a lesson" in context(world.hook("Stop", ATTENDED, permission_mode="default"))
+
+
+def test_a_check_is_flagged_when_its_line_is_removed(world):
+    rule = "Never push to main."
+    world.write("CLAUDE.md", f"- {rule}\n")
+    world.write(".learnings/LEARNINGS.md", entry("L001", rule, Enforces="CLAUDE.md", Rule_Text=rule))
+    assert "reworded" not in world.loaded()
+    world.write("CLAUDE.md", "- Be brief.\n")
+    assert "reworded L001" in world.loaded()
+    assert world.json("list")[0]["flags"] == ["reworded"]
+
+
+def test_citing_a_digest_does_not_count_a_noted_repeat_twice(world, lesson):
+    repeat(world, lesson)
+    lines = [
+        {"type": "user", "sessionId": world.session, "timestamp": clock.stamp(), "uuid": f"u{number}"}
+        | {"message": {"role": "user", "content": text}}
+        for number, text in enumerate(["add zod to the page", AGAIN])
+    ]
+    answer = {"type": "assistant", "sessionId": world.session, "message": {"role": "assistant", "content": "Done."}}
+    transcript = world.write("session.jsonl", "".join(json.dumps(line) + "\n" for line in [lines[0], answer, lines[1]]))
+    (cited,) = world.json("scan", "--digest", transcript)["prompts"]
+    world.save({"kind": "recur", "lesson": lesson, "refs": [cited["ref"]]})
+    assert written(world) == 2
+    assert repeats(world) == 1
