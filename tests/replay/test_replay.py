@@ -228,6 +228,14 @@ def test_the_command_masks_counts_damage_and_writes_nothing(world):
     assert world.everything_written() == written
 
 
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\r\n"), ("utf-8-sig", "\n"), ("utf-16", "\r\n")])
+def test_a_transcript_saved_on_windows_reads_the_same(world, encoding, ending):
+    path = Past(world).user("go").bash("git push").path
+    clean = results(world, PUSH)
+    path.write_bytes(path.read_text().replace("\n", ending).encode(encoding))
+    assert results(world, PUSH) == clean
+
+
 def test_since_counts_less_and_remembers_all(world):
     world.save(lesson_with([TESTS_FIRST]))
     session = Past(world, "/srv/shop").edit("src/a.ts").bash("git commit -m x", "Exit code 1", True)

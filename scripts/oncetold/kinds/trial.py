@@ -45,7 +45,7 @@ def checks_of(proposal: Proposal) -> list[Check]:
 
 
 def _latest_first(project: Project) -> Iterable[Transcript]:
-    return (Transcript(path) for path in reversed(sources.project_transcripts(project)) if not session_folder(path))
+    return (Transcript(path) for path in sources.latest_transcripts(project) if not session_folder(path))
 
 
 def _try(project: Project, proposals: list[Proposal], transcripts: Iterable[Transcript], seconds: float) -> Row:

@@ -69,7 +69,7 @@ def records_of(lines: Iterable[str], on_damage: Callable[[], None] = lambda: Non
 
 def _salvaged(line: str, on_damage: Callable[[], None]) -> Iterator[Row]:
     """Records that are padded, or that two writers left on one line."""
-    padding, position = "\ufeff\0 \t\n", 0
+    padding, position = "\ufeff\0 \t\r\n", 0
     line = line.strip(padding)
     while position < len(line):
         try:
