@@ -45,6 +45,13 @@ def test_nothing_else_lets_it_through(world, codex, prompt, agent):
     assert decision(codex.command("npm install zod")) == "deny"
 
 
+def test_a_yes_that_went_unused_ends_with_its_turn(world, codex):
+    accept(world, lesson_with(NO_NPM))
+    codex.prompt(way_through(codex.command("npm install zod")))
+    codex.prompt("now the next page")
+    assert decision(codex.command("npm install zod")) == "deny"
+
+
 def test_a_patch_inside_an_allowed_command_is_not_stopped_a_second_time(world, codex):
     accept(world, lesson_with([{"on": "edit", "paths": ["b.txt"]}]))
     script = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: b.txt\n+hi\n*** End Patch\nEOF"
@@ -52,6 +59,12 @@ def test_a_patch_inside_an_allowed_command_is_not_stopped_a_second_time(world, c
     assert codex.command(script, tool_use_id="outer") == {}
     assert codex.hook("PreToolUse.apply_patch.from-shell", parent_tool_use_id="outer") == {}
     assert decision(codex.hook("PreToolUse.apply_patch.from-shell")) == "deny"
+
+
+def test_a_command_in_another_folder_is_bound_by_the_sessions_project(world, codex):
+    accept(world, lesson_with(NO_NPM))
+    codex.keep_the_recorded_transcript()
+    assert decision(codex.command("npm install zod", cwd=str(world.root / "tmp"))) == "deny"
 
 
 def test_the_stores_are_gated(codex):

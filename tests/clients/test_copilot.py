@@ -10,6 +10,8 @@ from support.scenes import accept, lesson_with
 from support.world import PNPM, REPO, decision, reason
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the recorded commands are for a POSIX shell")
+HEADLESS = {"type": "system.message", "data": {"content": "You are running in non-interactive mode."}}
+AUTOPILOT = {"type": "session.mode_changed", "data": {"newMode": "autopilot"}}
 
 
 @pytest.fixture
@@ -39,10 +41,11 @@ def test_a_check_names_a_servers_tool_as_in_claude_code(world, copilot):
     assert decision(copilot.hook("PreToolUse.mcp")) == "deny"
 
 
-def test_a_repeated_call_goes_to_the_user_and_headless_it_names_a_way_through(world, copilot):
+@pytest.mark.parametrize("sign", [HEADLESS, AUTOPILOT])
+def test_a_repeated_call_goes_to_the_user_and_with_no_dialog_it_names_a_way_through(world, copilot, sign):
     accept(world, lesson_with([{"on": "command", "commands": ["npm install"]}]))
     assert [decision(copilot.command("npm install")) for _ in range(2)] == ["deny", "ask"]
-    copilot.write_down({"type": "system.message", "data": {"content": "You are running in non-interactive mode."}})
+    copilot.write_down(sign)
     copilot.prompt(reason(copilot.command("npm install")).rpartition("by replying: ")[2])
     assert copilot.command("npm install") == {}
 
@@ -54,6 +57,13 @@ def test_a_run_counts_by_its_exit_code_even_after_it_was_rewritten(world, copilo
     result = {"text_result_for_llm": f"<b>\n<shellId: 0 completed with exit code {code}>"}
     copilot.hook("PostToolUse.Bash", tool_input=given, tool_result=result)
     assert decision(copilot.command("git commit -m x")) == expected
+
+
+def test_an_agent_may_imitate_the_exports_but_hide_nothing_in_them(world, copilot):
+    rewritten = copilot.command("oncetold list")
+    script = rewritten["hookSpecificOutput"]["updatedInput"]["command"]
+    assert copilot.command(script) == rewritten
+    assert decision(copilot.command(script.replace("=", "=$(ls)", 1))) is None
 
 
 def test_a_continuation_is_not_a_prompt(world, copilot):

@@ -8,6 +8,8 @@ from oncetold.base import fastjson, files
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.clients import claude
+from oncetold.clients.exports import without_exports
+from oncetold.clients.recent import last_record_with
 from oncetold.conversation.actions import Outcome, ToolCall
 from oncetold.conversation.exchange import ALLOW, DENY, Moment, Reply
 
@@ -50,6 +52,9 @@ def decode(payload: Row) -> Moment:
     moment.parent_call = string(payload.get("parent_tool_use_id"))
     folder = string(payload.get("workspace_cwd")) or moment.folder
     moment.call = tool_call(moment.call.tool, moment.call.given, folder, moment.call.id)
+    if moment.call.tool:
+        turn = last_record_with(moment.transcript, '"turn_context"', '"cwd"')
+        moment.session_folder = string(mapping(turn.get("payload")).get("cwd"))
     if moment.name == "PostToolUse":
         moment.name = event_name(payload)
         moment.outcome = _outcome(payload)
@@ -64,6 +69,8 @@ def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall
         from oncetold.conversation.patches import patch_call
 
         return patch_call(string(given.get("command")), folder, call_id)
+    if tool == "Bash":
+        given = {**given, "command": without_exports(string(given.get("command")))}
     call = claude.tool_call(tool, given, folder, call_id)
     if call.run:
         call.run.is_powershell = os.name == "nt"
@@ -85,8 +92,6 @@ def _outcome(payload: Row) -> Outcome:
 
 
 def _exit_code(transcript: str, call_id: str) -> int | None:
-    from oncetold.clients.recent import last_record_with
-
     record = last_record_with(transcript, f'"{call_id}"', '"exit_code"') if call_id else {}
     event = mapping(record.get("payload"))
     code = mapping(event.get("item") or event).get("exit_code")

@@ -16,7 +16,7 @@ _PROTOCOL = "2025-06-18"  # the first with elicitation
 _NO_SUCH_METHOD = -32601
 _TOOL = {
     "name": "ask",
-    "description": "Shows the user a staged oncetold proposal. Pass the `ask` that `oncetold propose --json` printed.",
+    "description": "Asks the user about a staged proposal, and waits. Pass the `ask` that `oncetold propose` printed.",
     "inputSchema": {"type": "object", "properties": {"proposal": {"type": "string"}}, "required": ["proposal"]},
     "annotations": {"destructiveHint": False, "openWorldHint": False},  # or a permission prompt would come first
 }

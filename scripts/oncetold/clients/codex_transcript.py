@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.clients import codex
+from oncetold.clients.exports import without_exports
 from oncetold.clients.translation import PATCH_TOOL, Translator
-from oncetold.conversation.exchange import without_exports
 
 FOLDERS = ("sessions", "archived_sessions")
 _SHELL_TOOLS = ("shell", "shell_command", "exec_command")

@@ -6,9 +6,10 @@ import os
 
 from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.clients import claude
+from oncetold.clients.exports import without_exports
 from oncetold.clients.recent import last_record_with
 from oncetold.conversation.actions import Outcome, Prompt, Stop, ToolCall
-from oncetold.conversation.exchange import DENY, TOLD, Moment, Reply, without_exports
+from oncetold.conversation.exchange import DENY, TOLD, Moment, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ _TOOLS = {
 }
 _FIELDS = {"file_text": "content", "old_str": "old_string", "new_str": "new_string", "agent_type": "subagent_type"}
 _CONTINUATION = "Stop hook feedback: "  # the reason for going on comes back as if it were typed
-NOT_TYPED = (_CONTINUATION, "<system_notification>", "<skill-context")
+_AUTOPILOTS_CONTINUATION = "You have not yet marked the task as complete"
+NOT_TYPED = (_CONTINUATION, "<system_notification>", "<skill-context", _AUTOPILOTS_CONTINUATION)
 _ANSWER_LEADS = ("User responded: ", "User selected: ")
 
 
@@ -43,7 +45,12 @@ def session_id() -> str:
 
 
 def can_ask(moment: Moment) -> bool:
-    return "non-interactive mode" not in _how_it_runs(moment.transcript)
+    is_headless = "non-interactive mode" in _how_it_runs(moment.transcript)
+    return not is_headless and _mode(moment.transcript) != "autopilot"
+
+
+def _mode(transcript: str) -> str:
+    return string(mapping(last_record_with(transcript, '"session.mode_changed"').get("data")).get("newMode"))
 
 
 def _how_it_runs(transcript: str) -> str:
@@ -67,10 +74,7 @@ def decode(payload: Row) -> Moment:
     moment.transcript = _transcript(payload)
     moment.source = string(payload.get("source")).replace("new", "startup")
     moment.prompt = Prompt(string(payload.get("prompt")))
-    given = payload.get("tool_input")
-    if name != "PreToolUse" and "command" in mapping(given):  # with no id, a call is known by what the agent wrote
-        given = {**mapping(given), "command": without_exports(string(mapping(given)["command"]))}
-    moment.call = tool_call(string(payload.get("tool_name")), given, moment.folder)
+    moment.call = tool_call(string(payload.get("tool_name")), payload.get("tool_input"), moment.folder)
     moment.outcome = _outcome(payload)
     if moment.call.tool == "AskUserQuestion":
         text = string(moment.call.given.get("message"))
@@ -80,7 +84,9 @@ def decode(payload: Row) -> Moment:
         said = mapping(last_record_with(moment.transcript, '"assistant.message"').get("data"))
         moment.stop = Stop(string(said.get("content")), bool(payload.get("stop_hook_active")))
     if name in ("UserPromptSubmit", "Stop"):
-        moment.is_attended = "an interactive tool" in _how_it_runs(moment.transcript)
+        mode = _mode(moment.transcript)
+        moment.is_attended = mode != "autopilot" and "an interactive tool" in _how_it_runs(moment.transcript)
+        moment.is_planning = mode == "plan"
     if name in ("PreToolUse", "Stop"):
         moment.results = _last_refusal(moment.transcript, moment.folder)
     moment.may_overtake_the_start = name == "UserPromptSubmit"
@@ -110,6 +116,8 @@ def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolC
         return claude.tool_call(f"mcp__{server}__{action}", fields, folder, call_id)
     if tool in ("Write", "Edit", "Read", "Agent"):
         fields = {{**_FIELDS, "path": "file_path"}.get(name, name): value for name, value in fields.items()}
+    elif tool == "Bash":  # with no id, a call is known by what it holds, before and after a hook has rewritten it
+        fields = {**fields, "command": without_exports(string(fields.get("command")))}
     call = claude.tool_call(tool, fields, folder, call_id)
     if call.run:
         call.run.is_powershell |= os.name == "nt"

@@ -8,7 +8,6 @@ import os
 from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.clients import copilot
 from oncetold.clients.translation import PATCH_TOOL, Translator
-from oncetold.conversation.exchange import without_exports
 
 _FEEDBACK = "User feedback:"
 
@@ -66,7 +65,7 @@ class CopilotTranslator(Translator):
             call = copilot.tool_call(string(request.get("name")), request.get("arguments"), self.folder)
             tool, given = call.tool, call.given
             if call.run:
-                given = {"command": without_exports(call.run.script), "run_in_background": call.run.in_background}
+                given = {"command": call.run.script, "run_in_background": call.run.in_background}
             elif "patch" in given and call.changes_things:
                 tool, given = PATCH_TOOL, {"command": given["patch"]}
             records.append(self.called(string(request.get("toolCallId")), tool, given))

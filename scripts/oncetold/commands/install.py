@@ -37,6 +37,8 @@ def run(args: argparse.Namespace) -> None:
     key, name = args.client, client_named(args.client).NAME
     if args.source and key != "claude":
         raise Problem(f"--source is for Claude Code's project settings; leave it out for {name}")
+    if os.name == "nt" and key != "claude":
+        raise Problem(f"the hooks for {name} need a POSIX shell; on Windows, run it and this command in WSL")
     try:
         client = plugin.find_client(args.claude or key, key)
     except Problem as error:

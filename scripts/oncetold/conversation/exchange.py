@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 ALLOW, ASK, DENY = "allow", "ask", "deny"
 _STRICTNESS = ("", ALLOW, ASK, DENY)
 TOLD = "The user was told: "  # leads a line for the agent that repeats one for the user
-_EXPORTS, _END_OF_EXPORTS = "export ONCETOLD_PROJECT=", ':"$PATH"; '
 
 
 class Moment:
@@ -23,6 +22,7 @@ class Moment:
         self.name = name  # as in hooks.dispatch.HANDLERS
         self.session = session
         self.folder = folder
+        self.session_folder = ""  # where the session is, if a call can name another folder and no variable says so
         self.agent = ""  # a subagent's id
         self.transcript = ""
         self.is_attended = False  # known to have a person watching
@@ -66,14 +66,3 @@ class Reply:
     def reason_to_go_on(self) -> str:
         """For a client in which the agent hears nothing at the end of a turn unless it is sent back."""
         return self.reason if self.decision == DENY else "\n".join(self.for_agent)
-
-
-def with_exports(script: str, quoted_project: str, quoted_folder: str) -> str:
-    """For a shell that has no `oncetold` on its PATH."""
-    return f"{_EXPORTS}{quoted_project} PATH={quoted_folder}{_END_OF_EXPORTS}{script}"
-
-
-def without_exports(script: str) -> str:
-    if script.startswith(_EXPORTS):
-        return script.partition(_END_OF_EXPORTS)[2] or script
-    return script

@@ -7,8 +7,10 @@ import time
 
 from oncetold.base import files, places
 from oncetold.base.ids import digest
+from oncetold.base.project import find_project
+from oncetold.clients.exports import with_exports
 from oncetold.conversation.actions import Run
-from oncetold.conversation.exchange import ALLOW, ASK, DENY, with_exports
+from oncetold.conversation.exchange import ALLOW, ASK, DENY
 from oncetold.hooks.event import Event
 from oncetold.stores.session_state import SessionState
 
@@ -28,6 +30,8 @@ _WAITING, _ALLOWED, _LET_THROUGH = "calls_waiting", "calls_allowed", "calls_let_
 
 def around(handler: Callable[[Event], None], event: Event) -> None:
     name, client = event.moment.name, event.client
+    if event.moment.session_folder not in ("", event.moment.folder):
+        _keep_to_the_sessions_project(event)
     if name == "SessionStart" and not client.DESCRIBES_SKILLS:
         event.reply.for_agent.append(_SKILLS)
     if event.moment.may_overtake_the_start:
@@ -51,6 +55,13 @@ def on_unsupported(event: Event) -> None:
         f"It does not work in {event.session_id}: no lesson is loaded and no guard is enforced. To have this client "
         "read the lessons, ask a supported one to share them in AGENTS.md."
     )
+
+
+def _keep_to_the_sessions_project(event: Event) -> None:
+    """A call that runs elsewhere is still bound by this project's checks. A worktree of it has its own."""
+    project = find_project(event.moment.session_folder)
+    if project.state != event.project.state:
+        event.project = project
 
 
 def _wait_for_the_start(event: Event) -> None:
@@ -118,11 +129,10 @@ def _allows_a_call(event: Event) -> bool:
 def _bring_the_command(event: Event, run: Run) -> None:
     if "oncetold" not in run.script or run.is_powershell or event.reply.decision == DENY:
         return
-    from oncetold.install.launcher import quoted, write_launcher
+    from oncetold.install.launcher import write_launcher
     from oncetold.parsers.shell.walk import commands_in
 
     if event.reply.decision == ALLOW or any(command.words[0] == "oncetold" for command in commands_in(run.script)):
         write_launcher()
-        folder = os.path.dirname(places.launcher())
         event.reply.given = event.moment.call.given
-        event.reply.script = with_exports(run.script, quoted(event.project.root), quoted(folder))
+        event.reply.script = with_exports(run.script, event.project.root)
