@@ -217,3 +217,9 @@ def test_a_shell_write_to_a_store_is_put_to_the_user(shop, command):
 def test_reading_a_store_is_not(shop, command):
     shop.write(".learnings/LEARNINGS.md", "")
     assert decision(shop.tool("Bash", command=command)) is None
+
+
+def test_a_request_counts_even_if_its_signal_cannot_be_stored(shop):
+    scene = scene_with(shop, {"on": "command", "commands": ["git push"], "asked": ["push"]})
+    (shop.project / ".learnings" / "private" / "deny-list.txt").mkdir(parents=True)
+    assert scene.play({"user": "no, I meant the other branch. Push it."}, "git push") == "pass"

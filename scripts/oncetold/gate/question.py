@@ -42,8 +42,11 @@ def question_for(project: Project, proposal: Proposal) -> Row:
         whole = _joined(title, opening, plan.diff() if plan else changes, closing)
         path = staging.save(project, f"{proposal.id}.diff", f"{whole}\n".encode())
         pointer = f"Too long to show here. Read the whole change before you answer: {path}"
+        shown = "\n".join(filter(None, (opening, changes)))
+        if proposal.card and not proposal.lessons:  # a loop or a run, whose card stands for its files
+            pointer = f"That is the gist. Read the whole change in {path}"
+            shown = opening
         ending = "\n".join(filter(None, (pointer, _cut(closing, 600), _tag(proposal))))
-        shown = opening if proposal.card else "\n".join(filter(None, (opening, changes)))
         text = _joined(title, _fitted(shown, _joined(title, ending), to_the_screen), ending)
     options = [{"label": label, "description": words} for label, words in ANSWERS[proposal.answers].items()]
     return {"question": text, "header": "oncetold", "multiSelect": False, "options": options}

@@ -16,9 +16,19 @@ _BARE_VERDICTS = ("sound", "partly", "off", "thumbs up", "thumbs down", "+1", "-
 
 
 def on_prompt(event: Event) -> None:
+    is_scheduled = scheduled_fingerprint(event.moment.prompt.text) in event.session.scheduled.all()
+    try:
+        _notice_and_recall(event, is_scheduled)
+    finally:  # a full signal log must not make a check forget what the user asked for
+        if not (is_scheduled or event.in_subagent) and event.checks_follow("prompt"):
+            from oncetold.hooks.guarding import follow_prompt
+
+            follow_prompt(event, event.checklist())
+
+
+def _notice_and_recall(event: Event, is_scheduled: bool) -> None:
     prompt, session = event.moment.prompt.text, event.session
     words = "" if event.in_subagent else own_words(prompt)
-    is_scheduled = scheduled_fingerprint(prompt) in session.scheduled.all()
     is_typed = bool(words) and not is_scheduled
     with session:
         if is_typed:
@@ -33,10 +43,6 @@ def on_prompt(event: Event) -> None:
             session.prompted.clear()
             _at_a_wrap_up(event, prompt)
         session.fresh.clear()
-    if not (is_scheduled or event.in_subagent) and event.checks_follow("prompt"):
-        from oncetold.hooks.guarding import follow_prompt
-
-        follow_prompt(event, event.checklist())
 
 
 def _label(event: Event, prompt: str) -> str:
