@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 
 import pytest
 
@@ -73,6 +74,16 @@ def test_a_continuation_is_not_a_prompt(world, copilot):
     output = {"decision": "block", "reason": "no, I meant pnpm"}
     copilot.write_down({"type": "hook.end", "data": {"hookType": "agentStop", "output": output}})
     assert copilot.prompt(output["reason"]) == {}
+
+
+def test_the_end_of_a_turn_waits_for_the_last_message_to_be_written_down(world, copilot, monkeypatch):
+    monkeypatch.setattr("oncetold.clients.copilot._PATIENCE", 30)
+    accept(world, lesson_with([{"on": "stop", "words": ["done"]}]))
+    copilot.write_down({"type": "hook.start", "timestamp": "2026-12-25T11:00:00.000Z"})
+    late = [{"type": "assistant.message", "data": {"content": "It is done."}}]
+    late.append({"type": "hook.start", "timestamp": "2026-12-25T11:05:28.928Z"})
+    threading.Timer(0.2, copilot.write_down, late).start()
+    assert copilot.hook("Stop")["decision"] == "block"
 
 
 def test_words_typed_into_a_permission_dialog_are_noticed_once(world, copilot):

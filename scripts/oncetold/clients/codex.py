@@ -9,7 +9,7 @@ from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.clients import claude
 from oncetold.clients.exports import without_exports
-from oncetold.clients.recent import last_record_with
+from oncetold.clients.recent import last_record_with, wait_until
 from oncetold.conversation.actions import Outcome, ToolCall
 from oncetold.conversation.exchange import ALLOW, DENY, Moment, Reply
 
@@ -22,6 +22,7 @@ DIALOG_TOOL = "mcp__oncetold__ask"  # see codex_server.py
 INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
 QUESTIONS_AT_ONCE = 1
 SETS_THE_PATH = DESCRIBES_SKILLS = False
+_PATIENCE = 0.1  # seconds, for an exit code
 NOT_TYPED = ("<send_user_message_question_reply>", "<subagent_notification>", "<hook_prompt")
 
 
@@ -41,9 +42,15 @@ def event_name(payload: Row) -> str:
     name = claude.event_name(payload)
     if string(payload.get("prompt")).startswith(NOT_TYPED):
         return ""
-    if name == "PostToolUse" and _outcome(payload).succeeded is False:
-        return "PostToolUseFailure"
-    return name
+    if name != "PostToolUse":
+        return name
+    if os.path.exists(string(payload.get("transcript_path"))):
+        wait_until(lambda: _outcome(payload).succeeded is not None, _PATIENCE)
+    return _name_after(_outcome(payload))
+
+
+def _name_after(outcome: Outcome) -> str:
+    return "PostToolUseFailure" if outcome.succeeded is False else "PostToolUse"
 
 
 def decode(payload: Row) -> Moment:
@@ -56,8 +63,8 @@ def decode(payload: Row) -> Moment:
         turn = last_record_with(moment.transcript, '"turn_context"', '"cwd"')
         moment.session_folder = string(mapping(turn.get("payload")).get("cwd"))
     if moment.name == "PostToolUse":
-        moment.name = event_name(payload)
         moment.outcome = _outcome(payload)
+        moment.name = _name_after(moment.outcome)
     if moment.call.tool == DIALOG_TOOL:
         moment.questions = [{"question": fastjson.dumps(moment.call.given)}]
         moment.answers = _answers(mapping(payload.get("tool_response")))

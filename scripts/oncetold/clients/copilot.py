@@ -7,7 +7,7 @@ import os
 from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.clients import claude
 from oncetold.clients.exports import without_exports
-from oncetold.clients.recent import last_record_with
+from oncetold.clients.recent import last_record_with, wait_until
 from oncetold.conversation.actions import Outcome, Prompt, Stop, ToolCall
 from oncetold.conversation.exchange import DENY, TOLD, Moment, Reply
 
@@ -33,6 +33,7 @@ _FIELDS = {"file_text": "content", "old_str": "old_string", "new_str": "new_stri
 _CONTINUATION = "Stop hook feedback: "  # the reason for going on comes back as if it were typed
 _AUTOPILOTS_CONTINUATION = "You have not yet marked the task as complete"
 NOT_TYPED = (_CONTINUATION, "<system_notification>", "<skill-context", _AUTOPILOTS_CONTINUATION)
+_PATIENCE = 0.5  # seconds
 _ANSWER_LEADS = ("User responded: ", "User selected: ")
 
 
@@ -45,8 +46,18 @@ def session_id() -> str:
 
 
 def can_ask(moment: Moment) -> bool:
+    _let_the_transcript_catch_up(moment.transcript, moment.time)
     is_headless = "non-interactive mode" in _how_it_runs(moment.transcript)
     return not is_headless and _mode(moment.transcript) != "autopilot"
+
+
+def _let_the_transcript_catch_up(transcript: str, time: str) -> None:
+    """It is written about a tenth of a second late, and has a line for the start of each hook."""
+
+    def is_up_to_date() -> bool:
+        return string(last_record_with(transcript, '"hook.start"').get("timestamp", time)) >= time
+
+    wait_until(is_up_to_date, _PATIENCE)
 
 
 def _mode(transcript: str) -> str:
@@ -60,6 +71,8 @@ def _how_it_runs(transcript: str) -> str:
 
 def event_name(payload: Row) -> str:
     name = claude.event_name(payload)
+    if name in ("UserPromptSubmit", "Stop"):
+        _let_the_transcript_catch_up(_transcript(payload), string(payload.get("timestamp")))
     if name == "UserPromptSubmit" and _is_from_a_hook(payload):
         return ""
     if name == "PostToolUse" and _outcome(payload).succeeded is False:
@@ -72,6 +85,7 @@ def decode(payload: Row) -> Moment:
     moment = Moment(name, string(payload.get("session_id"))[:200], string(payload.get("cwd")))
     moment.agent = str(payload.get("agent_id") or "")
     moment.transcript = _transcript(payload)
+    moment.time = string(payload.get("timestamp"))
     moment.source = string(payload.get("source")).replace("new", "startup")
     moment.prompt = Prompt(string(payload.get("prompt")))
     moment.call = tool_call(string(payload.get("tool_name")), payload.get("tool_input"), moment.folder)

@@ -4,12 +4,24 @@ from __future__ import annotations
 
 import mmap
 import os
+import time
 
 from oncetold.base import fastjson, files
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row, mapping
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _MAX_SEARCHED = 8 * 2**20
+
+
+def wait_until(is_written: Callable[[], object], seconds: float) -> None:
+    """A client may start a hook before it has written down what led to it."""
+    deadline = time.monotonic() + seconds
+    while not is_written() and time.monotonic() < deadline:
+        time.sleep(0.01)
 
 
 def last_record_with(path: str, *texts: str) -> Row:

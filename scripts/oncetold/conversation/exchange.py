@@ -25,6 +25,7 @@ class Moment:
         self.session_folder = ""  # where the session is, if a call can name another folder and no variable says so
         self.agent = ""  # a subagent's id
         self.transcript = ""
+        self.time = ""  # as the client gives it, if it does
         self.is_attended = False  # known to have a person watching
         self.source = ""  # of a session's start: startup, resume, fork, clear or compact
         self.is_loading_files = False  # at a start: the client is about to say which files it loads

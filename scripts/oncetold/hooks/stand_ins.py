@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import time
 
 from oncetold.base import files, places
 from oncetold.base.ids import digest
 from oncetold.base.project import find_project
 from oncetold.clients.exports import with_exports
+from oncetold.clients.recent import wait_until
 from oncetold.conversation.actions import Run
 from oncetold.conversation.exchange import ALLOW, ASK, DENY
 from oncetold.hooks.event import Event
@@ -66,12 +66,12 @@ def _keep_to_the_sessions_project(event: Event) -> None:
 
 def _wait_for_the_start(event: Event) -> None:
     """Or the lessons would come twice, and the second prompt would be taken for the first."""
-    deadline = time.monotonic() + _PATIENCE
-    while time.monotonic() < deadline:
+
+    def has_begun() -> bool:
         session = SessionState(event.project, event.session_id)
-        if session.started or session.turn:
-            return
-        time.sleep(0.02)
+        return bool(session.started or session.turn)
+
+    wait_until(has_begun, _PATIENCE)
 
 
 def _notice_a_refusal(event: Event) -> None:
