@@ -99,6 +99,24 @@ def test_the_command_is_found_and_a_mere_mention_is_left_alone(world, codex):
     assert codex.command("git commit -m oncetold") == {}
 
 
+def test_doctor_notices_that_an_update_has_stopped_the_hooks(world, codex):
+    trust = '[hooks.state."oncetold@oncetold:.codex-plugin/hooks.json:pre_tool_use:0:0"]\ntrusted_hash = "sha256:1"\n'
+    world.write("../.codex/config.toml", f'[plugins."oncetold@oncetold"]\nenabled = true\n\n{trust}')
+    assert "ok  Codex has the plugin" in world.out("doctor")
+    os.utime(world.config / "oncetold" / "clients" / "codex", (1, 1))
+    world.write("../.codex/plugins/cache/oncetold/oncetold/9.0.0/README.md", "")
+    assert "FIX No hook has fired in Codex since" in world.out("doctor")
+
+
+def test_setup_waits_for_consent_and_the_agent_hears_that_it_needs_the_network(codex, monkeypatch):
+    monkeypatch.setattr("oncetold.install.libraries.absent_for_commands", lambda: ["rich"])
+    reply = codex.command("oncetold setup")
+    assert "will download" in reason(reply)
+    assert "outside the sandbox" in context(reply)
+    codex.prompt(way_through(reply))
+    assert decision(codex.command("oncetold setup")) == "allow"
+
+
 def answer_in_the_dialog(world, given, answer):
     """Returns what the server asked, and the result of the call."""
     argv = [*world.hook_argv()[:-1], "codex-dialog"]
