@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 
-from oncetold.base import places
+from oncetold.base import files, places
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
 from oncetold.install import libraries
@@ -43,6 +43,17 @@ def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="oncetold-demo-") as folder:
         print("A sample conversation, played through the real hooks in a temporary folder.")
         _play(_Stage(os.path.realpath(folder)))
+    print(f"\nA sample of the page that `oncetold report` writes: {_write_sample_page()}")
+
+
+def _write_sample_page() -> str:
+    """In a temporary folder of its own, which is left for the user to look at."""
+    from oncetold.reports.page.html import as_html
+    from oncetold.reports.page.sample import sample_page
+
+    path = os.path.join(tempfile.mkdtemp(prefix="oncetold-sample-"), "report.html")
+    files.write_private(path, as_html(sample_page()).encode())
+    return path
 
 
 def _play(stage: _Stage) -> None:

@@ -9,7 +9,7 @@ from oncetold.base.fastjson import Row
 from oncetold.base.textfile import one_line
 from oncetold.parsers.dates import iso_date, monday_of
 from oncetold.reports import briefing
-from oncetold.stores.lessons import Library
+from oncetold.stores.lessons import Lesson, Library
 from oncetold.stores.loop_runs import LocalRuns
 from oncetold.stores.loops import Loop
 from oncetold.stores.verdicts import PARTLY, SOUND, Verdict, VerdictLog, days_apart
@@ -28,8 +28,13 @@ class LoopRun:
     corrections: list[str] = field(default_factory=list)  # approved after this run
 
 
-def runs_of(loop: Loop, log: VerdictLog | None = None) -> list[LoopRun]:
-    """Oldest first: every run that was judged, or that this machine saw."""
+def runs_of(loop: Loop, log: VerdictLog | None = None, lessons: list[Lesson] | None = None) -> list[LoopRun]:
+    """Oldest first: every run that was judged, or that this machine saw.
+
+    `lessons` are those that may be named as a run's corrections; by default, all that are in force.
+    """
+    if lessons is None:
+        lessons = Library(loop.project).in_force
     local = LocalRuns(loop).all()
     seen = {run.id: LoopRun(run.at, run.claim, run.was_read) for run in local}
     runs = list(seen.values())
@@ -41,14 +46,14 @@ def runs_of(loop: Loop, log: VerdictLog | None = None) -> list[LoopRun]:
         run.claim = run.claim or first.assertion or loop.fact("claim")
         run.owners, run.others, run.verdicts = call.owners, call.others, call.verdicts
     runs = _without_second_looks(sorted(runs, key=lambda run: run.at), loop.days)
-    _add_corrections(loop, runs)
+    _add_corrections(loop, runs, lessons)
     return runs
 
 
 def stats_row(loop: Loop, month: str = "") -> Row:
     """`verdicts` counts one for each call that the owner judged. With `month` (YYYY-MM), only its runs."""
     log = VerdictLog(loop)
-    runs = [run for run in runs_of(loop, log) if run.at.startswith(month)]
+    runs = [run for run in runs_of(loop, log, lessons=[]) if run.at.startswith(month)]
     scores = [(monday_of(run.at), run.owners.verdict) for run in runs if run.owners]
     weeks = defaultdict(list)
     for week, verdict in scores:
@@ -74,7 +79,7 @@ def loop_lines(loop: Loop) -> list[str]:
     if not loop.is_wired():
         lines.append("Unwired: the load step is gone. Propose the loop again to put it back.")
     lines += ["Approved corrections:", *(loop.corrections_in_force() or ["none"]), "Latest runs:"]
-    for run in runs_of(loop, log)[-_RUNS_SHOWN:]:
+    for run in runs_of(loop, log, library.in_force)[-_RUNS_SHOWN:]:
         lines += _run_lines(run)
     lines += [briefing.conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS_SHOWN:]]
     lines += log.damage
@@ -109,13 +114,13 @@ def _without_second_looks(runs: list[LoopRun], cadence: float) -> list[LoopRun]:
     return kept
 
 
-def _add_corrections(loop: Loop, runs: list[LoopRun]) -> None:
+def _add_corrections(loop: Loop, runs: list[LoopRun], lessons: list[Lesson]) -> None:
     """Each goes to the last run whose verdicts it cites or, citing none, to the last run up to its day."""
     approved = []
     for line in loop.corrections():
         lead, _, words = line.partition("<!--")[0].partition(": ")
         approved.append((iso_date(lead[-10:]), words or lead, line))
-    for lesson in Library(loop.project).in_force:
+    for lesson in lessons:
         if loop.name in lesson.domains:
             approved.append((lesson.entry.date("Logged"), lesson.summary, lesson.entry.text))
     for day, words, source in approved:

@@ -28,13 +28,18 @@ def gather(project: Project, month: str = "") -> Row:
     return stats_of(Library(project), month)
 
 
-def stats_of(library: Library, month: str = "") -> Row:
+def stats_of(library: Library, month: str = "", only: set[str] | None = None) -> Row:
+    """With `only`, the lessons and edits that it does not name, by identity or id, count for nothing."""
     events = [event for event in library.tally.events if event["at"].startswith(month)]
     repeats = {
         subject: [day for day in days if day.startswith(month)] for subject, days in library.tally.repeat_days.items()
     }
-    counts = events_by_lesson(events)
     shown = [lesson for lesson in library.lessons if lesson.entry.status in ladder.LIVE]
+    if only is not None:
+        events = [{**event, "lessons": only.intersection(map(str, event["lessons"]))} for event in events]
+        repeats = {subject: days for subject, days in repeats.items() if subject in only}
+        shown = [lesson for lesson in shown if lesson.entry.identity in only]
+    counts = events_by_lesson(events)
     rows = [_row(library, lesson, counts[lesson.entry.identity], repeats) for lesson in shown]
     totals = {column: sum(count[name] for count in counts.values()) for name, column in _COLUMNS.items()}
     repeats_by_day = Counter(day for days in repeats.values() for day in days)

@@ -1,0 +1,128 @@
+"""`oncetold report`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from oncetold.base import files, places
+from oncetold.base.errors import Problem
+from oncetold.base.project import Project, find_project
+from oncetold.commands.streams import print_lines, warn
+from oncetold.reports.page.audience import Shown
+from oncetold.reports.page.facts import add_replay, page_of
+from oncetold.reports.page.html import as_html
+from oncetold.reports.page.model import Page
+from oncetold.stores.lessons import Library
+from oncetold.stores.run_facts import Run, run_of
+from oncetold.stores.runs import RunStore
+from oncetold.stores.sessions import current_session_id
+
+_MAX_WARNINGS = 5
+_ANYONE_MAY_READ = 0o666  # less the user's umask
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="FILE", help="where to write the page (default: outside the project)")
+    personal_help = "also show personal lessons, and changes to private or git-ignored files"
+    parser.add_argument("--personal", action="store_true", help=personal_help)
+    parser.add_argument("--no-replay", action="store_true", help="do not read past sessions, which can take a while")
+    runs_help = "leave out the records of multi-agent runs, which are of all your projects"
+    parser.add_argument("--no-runs", action="store_true", help=runs_help)
+    parser.add_argument("--no-open", action="store_true", help="do not open the page in the browser")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.out is not None:
+        _check_target(args.out)
+    project = find_project()
+    html = as_html(_page(project, args)).encode()
+    if args.out is None:
+        path = _write_outside(project, html)
+    else:
+        path = _real_path(args.out)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        files.write_private(path, html, _ANYONE_MAY_READ)
+    print_lines([path])
+    if _is_a_person() and not args.no_open:
+        import webbrowser
+
+        webbrowser.open(Path(path).as_uri())
+
+
+def _page(project: Project, args: argparse.Namespace) -> Page:
+    library = Library(project)
+    _warn_of(library.problems)
+    shown = Shown(library, args.personal)
+    runs = []
+    if not args.no_runs:
+        runs = _runs(project)
+    page = page_of(library, shown, runs)
+    if not args.no_replay and any(lesson.checks for lesson in page.lessons):
+        _replay(project, shown, page)
+    return page
+
+
+def _runs(project: Project) -> list[Run]:
+    store = RunStore(project)
+    _warn_of([f"{name}.md is left out, because {why}" for name, why in store.broken.items()])
+    return [run_of(record) for record in store.records]
+
+
+def _replay(project: Project, shown: Shown, page: Page) -> None:
+    from oncetold.commands.reading import progress_bar
+    from oncetold.scanning.replaying import Scope, Subject, replayed
+    from oncetold.stores.enforced import written_at
+
+    subjects = [
+        Subject(str(position), lesson.summary, lesson.checks, written_at(lesson.entry))
+        for position, lesson in enumerate(shown.lessons)
+        if page.lessons[position].checks
+    ]
+    scope = Scope(examples=0)  # what was typed in a session does not go on the page
+    transcripts = scope.transcripts(project)
+    size = sum(files.size_of(path) for transcript in transcripts for path in transcript.paths)
+    with progress_bar(size) as track:
+        results = replayed(project, subjects, transcripts, scope, track)
+    _warn_of(results["problems"])
+    add_replay(page, results)
+
+
+def _warn_of(problems: list[str]) -> None:
+    for problem in problems[:_MAX_WARNINGS]:
+        warn(problem)
+
+
+def _real_path(out: str) -> str:
+    return os.path.realpath(os.path.expanduser(out))
+
+
+def _check_target(out: str) -> None:
+    """A slip such as `--out README.md` must not cost the user that file."""
+    path = _real_path(out)
+    if os.path.isdir(path) or out.endswith(("/", os.sep)):
+        raise Problem("--out: must name a file, such as report.html, not a folder")
+    if not os.path.exists(path):
+        return
+    is_a_page = path.lower().endswith((".html", ".htm"))
+    if not os.path.isfile(path) or (files.size_of(path) and not is_a_page):
+        raise Problem(f"--out: {out} exists and is no .html file, so it is left alone; choose another name")
+
+
+def _write_outside(project: Project, html: bytes) -> str:
+    name = f"{os.path.basename(project.state)}.html"
+    path = places.local("reports", name)
+    try:
+        files.write_private(path, html)
+    except OSError:  # the client's sandbox makes the home folder read-only
+        path = os.path.join(tempfile.mkdtemp(prefix="oncetold-"), name)
+        files.write_private(path, html)
+    return path
+
+
+def _is_a_person() -> bool:
+    """Some clients give their agent a terminal too."""
+    return sys.stdin.isatty() and sys.stdout.isatty() and not current_session_id()
