@@ -36,6 +36,7 @@ COMMANDS = {
     "archive": "propose to archive a lesson",
     "unguard": "propose to switch off the guard of a lesson",
     "stats": "show what each lesson did",
+    "report": "write one page that shows whether it is working",
     "doctor": "check the installation and the stores",
     "merge-driver": "let git merge lesson files without conflicts",
     "setup": "install the libraries that the commands need",

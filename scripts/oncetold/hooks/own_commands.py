@@ -12,6 +12,7 @@ from oncetold.hooks.event import Event
 UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")
 _INSIDE_THE_PROJECT = ("edits",)
 _READING_SESSIONS = ("scan", "replay")  # without a FILE, these read this project's own
+_REPORT_SWITCHES = ("--personal", "--no-replay", "--no-runs", "--no-open")  # not --out, which writes anywhere
 _SWITCHES = ("--digest", "--new", "--reviewed", "--json", "--memory")
 _VALUED = ("--since", "--page", "--examples")
 _NOT_FOUND = ("oncetold: command not found", "command not found: oncetold", "'oncetold' is not recognized")
@@ -40,6 +41,8 @@ def before_own_command(event: Event, run: Run) -> None:
 
 
 def _needs_no_prompt(name: str, arguments: list[str]) -> bool:
+    if name == "report":
+        return all(argument in _REPORT_SWITCHES for argument in arguments)
     if name in _READING_SESSIONS:
         return _names_no_file(arguments)
     names_a_file = any(argument.startswith("--file") for argument in arguments)
