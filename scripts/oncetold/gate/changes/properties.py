@@ -11,6 +11,8 @@ from oncetold.gate.changes.base import Change, Desk
 from oncetold.parsers.markdown import front_matter_end
 from oncetold.parsers.splice import insert
 
+_NUMBER = re.compile(r"[ \t]*['\"]?(\d+)")
+
 
 @dataclass(frozen=True)
 class AddToNumber(Change):
@@ -18,9 +20,13 @@ class AddToNumber(Change):
     name: str
     step: int
 
+    def settled(self, text: str | None, desk: Desk) -> Change:
+        """A count stops at zero, and an undo must not give back more than was taken."""
+        return replace(self, step=max(self.step, -_number(text, self.name)))
+
     def apply(self, text: str | None) -> str:
         text, start, end = _property(text, self.name)
-        number = re.compile(r"[ \t]*['\"]?(\d+)").match(text, start, end)
+        number = _NUMBER.match(text, start, end)
         if number:
             return text[: number.start(1)] + str(max(0, int(number[1]) + self.step)) + text[number.end(1) :]
         if text[start:end].strip() not in ("", "null", "~"):
@@ -49,7 +55,10 @@ class AddToList(Change):
         text, start, end = _property(text, self.name)
         name = re.escape(self.item.strip("[]"))
         listed = re.search(rf"(?<![\w-]){name}(?![\w-])", text[start:end])
-        return replace(self, needless=bool(listed) != self.remove)
+        counter = self.counter
+        if self.remove and counter and not _number(text, counter):
+            counter = ""  # it can go no lower
+        return replace(self, counter=counter, needless=bool(listed) != self.remove)
 
     def apply(self, text: str | None) -> str | None:
         if self.needless:
@@ -92,6 +101,11 @@ def property_span(text: str, name: str) -> tuple[int, int] | None:
     pattern = rf"^['\"]?{re.escape(name)}['\"]?[ \t]*:([^\r\n]*(?:(?:\r?\n)+(?:[ \t]+\S|- |\])[^\r\n]*)*)"
     match = re.search(pattern, text[: front_matter_end(text)], re.MULTILINE)
     return match.span(1) if match else None
+
+
+def _number(text: str | None, name: str) -> int:
+    found = _NUMBER.match(*_property(text, name))
+    return int(found[1]) if found else 0
 
 
 def _property(text: str | None, name: str) -> tuple[str, int, int]:

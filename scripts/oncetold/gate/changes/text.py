@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oncetold.base.errors import Stale
+from oncetold.base.fastjson import Row
 from oncetold.base.ids import digest
 from oncetold.base.textfile import newline_of, with_newline
 from oncetold.gate.changes.base import Change, Desk, signed
@@ -68,18 +69,32 @@ class Append(Change):
     op = "append"
     text: str
     once: bool = False
+    needless: bool = False  # filled in under the lock: the file had them already
+
+    def settled(self, text: str | None, desk: Desk) -> Change:
+        return replace(self, needless=self._is_needless(text or ""))
+
+    def _is_needless(self, text: str) -> bool:
+        return self.once and f"\n{self.text}" in f"\n{with_newline(text)}\n"
 
     def apply(self, text: str | None) -> str:
         text = text or ""
-        if self.once and f"\n{self.text}" in f"\n{with_newline(text)}\n":
+        if self._is_needless(text):
             return text
         return splice.insert(text, len(text), ("" if text[-1:] in "\r\n" else "\n") + self.text)
 
     def describe(self) -> list[str]:
         return signed("+", self.text.strip("\n"))
 
-    def inverse(self) -> Change:
+    def inverse(self) -> Change | None:
+        if self.needless or not self.text:
+            return None
         return Replace(self.path, self.text, "")
+
+    def to_row(self) -> Row:
+        """What was really added, in the fields that every release can read."""
+        added = "" if self.needless else self.text
+        return {"op": self.op, "path": self.path, "text": added, "once": self.once}
 
 
 @dataclass(frozen=True)
@@ -97,7 +112,8 @@ class Replace(Change):
         start, end = self._span(text or "")
         text = text or ""
         own_ends = re.findall(_LINE_END, text[start:end])
-        ends, usual = iter(own_ends), newline_of("".join(own_ends) or text)
+        ends = iter(own_ends)
+        usual = newline_of("".join(own_ends or re.findall(_LINE_END, text)) or self.after)
         return text[:start] + re.sub(_LINE_END, lambda _: next(ends, usual), self.after) + text[end:]
 
     def _span(self, text: str) -> tuple[int, int]:
