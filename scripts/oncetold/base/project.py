@@ -1,4 +1,4 @@
-"""Which project a folder belongs to, and how its paths are written down."""
+"""Which project a folder belongs to, how its paths are written down, and how to ask its git."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ LEARNINGS = ".learnings"
 CONFIG, MAIN = "<config>/", "<main>/"
 PERSONAL = CONFIG + "learnings"
 ANCHOR_VARIABLE = "ONCETOLD_PROJECT"
+_MAX_INSTRUCTION_BYTES = 2**20
+# A repository's own settings could name a program to watch files or to check signatures with.
+_NO_PROGRAMS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
 
 
 class Project:
@@ -72,6 +75,13 @@ class Project:
         from oncetold.base.textfile import TextFile
 
         return TextFile(self.read(label, limit) or b"").text
+
+    def text_if_readable(self, label: str) -> str:
+        """Of an instruction file. Empty if it is too large or out of bounds, or cannot be read at all."""
+        try:
+            return self.read_text(label, _MAX_INSTRUCTION_BYTES)
+        except (Problem, OSError, ValueError):
+            return ""
 
     def checkouts(self) -> list[str]:
         """The label prefixes of this checkout and, from a worktree, of the main one."""
@@ -160,3 +170,19 @@ def _main_checkout(root: str) -> str | None:
 def _follow(pointer: str) -> str:
     target = os.fsdecode(files.read(pointer, 8192) or b"").strip().removeprefix("gitdir:").strip()
     return os.path.realpath(os.path.join(os.path.dirname(pointer), target))
+
+
+def ask_git(
+    folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = 5
+) -> bytes | None:
+    """What it prints, or None if it cannot say. It fetches nothing."""
+    import subprocess
+
+    command = ["git", "-C", folder, *_NO_PROGRAMS, *arguments]
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # Windows would look for git in the project first
+    os.environ["GIT_NO_LAZY_FETCH"] = "1"
+    try:
+        done = subprocess.run(command, input=given, capture_output=True, timeout=seconds)
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout if 0 <= done.returncode <= worst_status else None

@@ -12,7 +12,7 @@ from oncetold.base.textfile import counted, one_line
 from oncetold.commands.streams import print_lines
 from oncetold.masking import mask
 from oncetold.policy.settings import denied_names
-from oncetold.scanning.afterwards import RECENT_DAYS, Change, changes, written_files
+from oncetold.scanning.afterwards import RECENT_DAYS, Afterwards, changes, written_files
 
 _MAX_FILES, _MAX_REMARKS = 8, 5
 _ROOM_FOR_ONE, _ROOM_FOR_EACH = 12_000, 2000  # characters
@@ -46,7 +46,7 @@ def _named_file(project: Project, name: str) -> str:
     return real
 
 
-def _report(found: list[Change], names: list[str]) -> list[str]:
+def _report(found: list[Afterwards], names: list[str]) -> list[str]:
     differing = [change for change in found if not change.remark]
     room = _ROOM_FOR_ONE if len(differing) == 1 else _ROOM_FOR_EACH
     lines = [_CAVEAT] if differing else []

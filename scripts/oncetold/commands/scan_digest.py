@@ -13,9 +13,9 @@ from oncetold.base.textfile import counted, readable
 from oncetold.commands.streams import print_json, print_lines
 from oncetold.masking import short_quote
 from oncetold.policy.settings import denied_names
-from oncetold.scanning.digest import Wording, ranked, undecided
+from oncetold.scanning.digest import Saying, ranked, undecided
 from oncetold.scanning.follow_ups import MAX_FOLLOW_UPS, FollowUps
-from oncetold.scanning.pages import Line, pages_of, printed
+from oncetold.scanning.pages import DigestLine, pages_of, printed
 from oncetold.scanning.survey import Survey
 from oncetold.stores.references import References
 from oncetold.stores.reviews import Reviews
@@ -33,7 +33,7 @@ _NOT_STORED = "Signals are switched off, so nothing was stored: give a draft a `
 @dataclass
 class _Page:
     number: int
-    lines: list[Line]
+    lines: list[DigestLine]
     total: int  # lines on all pages
     later: int  # lines on the pages after this one
     decided: int  # prompts that are left out for that reason
@@ -69,7 +69,7 @@ def mark_reviewed(project: Project, found: FollowUps, as_json: bool) -> None:
         print(f"Marked {counted(len(ids), 'prompt')} as reviewed; `oncetold scan --digest --new` starts after them.")
 
 
-def _turn_to(number: int, pages: Iterator[list[Line]], total: int) -> tuple[list[Line], int]:
+def _turn_to(number: int, pages: Iterator[list[DigestLine]], total: int) -> tuple[list[DigestLine], int]:
     """That page's lines, and how many come after them."""
     count = 0
     for count, lines in enumerate(pages, 1):
@@ -81,7 +81,7 @@ def _turn_to(number: int, pages: Iterator[list[Line]], total: int) -> tuple[list
     return [], 0
 
 
-def _stored(wording: Wording, signal_ids: dict[str, str], names: list[str]) -> Row:
+def _stored(wording: Saying, signal_ids: dict[str, str], names: list[str]) -> Row:
     said = [{"id": signal_ids[one.id], "session": one.session, "at": one.at} for one in wording.said]
     return {"ref": wording.reference, "quote": short_quote(wording.newest.text, names), "said": said}
 

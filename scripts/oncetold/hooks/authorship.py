@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import time
 
 from oncetold.base import clock, files
-from oncetold.base.project import Project
+from oncetold.base.project import Project, ask_git
 from oncetold.base.textfile import TextFile, read_text
 from oncetold.stores.history import History
 from oncetold.stores.written import was_running_a_command, wording_of
@@ -50,10 +49,4 @@ def _is_from_git(project: Project, path: str, changed: float) -> bool:
 
 def _git(project: Project, *arguments: str) -> bytes:
     """Plumbing only, which runs no filter or hook of the repository. Empty if git cannot say."""
-    command = ["git", "-C", project.root, "--literal-pathspecs", *arguments]
-    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # Windows would look for git in the project first
-    os.environ["GIT_NO_LAZY_FETCH"] = "1"
-    try:
-        return subprocess.run(command, capture_output=True, check=True, timeout=_GIT_PATIENCE).stdout
-    except (OSError, subprocess.SubprocessError):
-        return b""
+    return ask_git(project.root, "--literal-pathspecs", *arguments, seconds=_GIT_PATIENCE) or b""

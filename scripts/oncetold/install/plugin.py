@@ -126,9 +126,13 @@ def _forget(client: str, key: str) -> None:
 
 def _run(client: str, *args: str) -> subprocess.CompletedProcess[str]:
     """Away from any project, whose committed settings `marketplace remove` would edit."""
+    return run_in(places.local(), client, *args)
+
+
+def run_in(folder: str, client: str, *args: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         [client, "plugin", *args],
-        cwd=places.local(),
+        cwd=folder,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",

@@ -113,14 +113,7 @@ def _own_source() -> str:
 
 
 def _plugin_command(client: str, folder: str, *args: str) -> None:
-    result = subprocess.run(
-        [client, "plugin", *args],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
+    result = plugin.run_in(folder, client, *args)
     if result.returncode:
         said = " ".join((result.stderr or result.stdout).split())
         raise Problem(f"`claude plugin {args[0]}` failed ({said}); mend that, then run this again")

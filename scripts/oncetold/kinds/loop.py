@@ -11,13 +11,12 @@ from oncetold.base.ids import slug
 from oncetold.base.project import LEARNINGS
 from oncetold.base.textfile import read_text
 from oncetold.gate.changes.base import Change
-from oncetold.gate.changes.properties import property_span
+from oncetold.gate.changes.properties import property_span, with_property_added
 from oncetold.gate.changes.text import Append, Create, rewrite
 from oncetold.gate.proposal import Proposal
 from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
 from oncetold.parsers.markdown import front_matter_end
-from oncetold.parsers.splice import insert
 from oncetold.rendering.templates import render
 from oncetold.stores import homes, loops
 from oncetold.stores.loops import ACTIVE, ENDED, PAUSED, Loop
@@ -183,8 +182,7 @@ def _page_change(known: Loop, new: Facts) -> list[Change]:
         if span := property_span(text, name):
             text = f"{text[: span[0]]} {quoted}{text[span[1] :]}"
         else:
-            closing = text.rfind("\n", 0, front_matter_end(text) - 1) + 1
-            text = insert(text, closing, f"{name}: {quoted}\n")
+            text = with_property_added(text, f"{name}: {quoted}")
     return [rewrite(known.page, old, text)]
 
 

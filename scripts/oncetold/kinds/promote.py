@@ -17,7 +17,7 @@ from oncetold.parsers import rules
 from oncetold.parsers.words import terms
 from oncetold.policy import ladder
 from oncetold.recall import instructions
-from oncetold.recall.bearing import Passage, lines_bearing_on
+from oncetold.recall.bearing import Excerpt, lines_bearing_on
 from oncetold.stores import homes, privacy
 from oncetold.stores.lessons import Lesson
 
@@ -70,7 +70,7 @@ def _line_for(target: str, rule: str, lesson: Lesson) -> str:
     return rules.rule_line(words, lesson.name)
 
 
-def _offer_to_mend(draft: Draft, proposal: Proposal, passages: list[Passage]) -> None:
+def _offer_to_mend(draft: Draft, proposal: Proposal, passages: list[Excerpt]) -> None:
     listed = []
     for passage in passages[:_LINES_LISTED]:
         text = mask(passage.text, draft.names, passage.text)

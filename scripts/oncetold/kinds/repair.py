@@ -22,7 +22,7 @@ from oncetold.recall.instructions import RULES_FILE, text_or_nothing
 from oncetold.recall.rulebook import Rulebook
 from oncetold.recall.sharing import TARGETS_FILE, Sharing, described, targets_of
 from oncetold.stores import history
-from oncetold.stores.lessons import Lesson
+from oncetold.stores.lessons import Lesson, sharing_an_id
 
 
 def repair(draft: Draft) -> Proposal:
@@ -94,12 +94,9 @@ class _Mender:
 
     def renumber(self) -> dict[Lesson, tuple[str, str]]:
         """The first holder keeps an id. Returns the old and new id of each of the others."""
-        holders: dict[tuple[str, bool], list[Lesson]] = defaultdict(list)
-        for lesson in self.lessons:
-            holders[lesson.name.upper(), lesson.personal].append(lesson)
         desk, clashes = Desk(self.project), {}
         lines: dict[str, dict[int, str]] = defaultdict(dict)
-        for twins in holders.values():
+        for twins in sharing_an_id(self.lessons):
             for lesson in twins[1:]:
                 old, new = clashes[lesson] = lesson.name, desk.next_id(id_stem(lesson.name), lesson.personal)
                 referrers = [other for other in self.lessons if self._means(other, lesson, twins)]

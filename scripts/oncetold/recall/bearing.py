@@ -19,13 +19,13 @@ _LESSON_WEIGHT = 0.6  # of a word that the lesson has and the rule has not
 _ENOUGH = 0.45
 
 
-class Passage(NamedTuple):
+class Excerpt(NamedTuple):
     label: str
     number: int  # of its first line
     text: str
 
 
-def lines_bearing_on(project: Project, target: str, rule: str, lesson: Lesson) -> list[Passage]:
+def lines_bearing_on(project: Project, target: str, rule: str, lesson: Lesson) -> list[Excerpt]:
     """The closest first. One telling word is enough: opposites often have no more in common."""
     wanted = dict.fromkeys([*topic_of(lesson), *terms(lesson.key.partition(".")[2])], _LESSON_WEIGHT)
     wanted.update(dict.fromkeys(terms(rule), 1.0))
@@ -42,7 +42,7 @@ def lines_bearing_on(project: Project, target: str, rule: str, lesson: Lesson) -
     return sorted(weights, key=weights.__getitem__, reverse=True)
 
 
-def _passages(project: Project, target: str) -> list[Passage]:
+def _passages(project: Project, target: str) -> list[Excerpt]:
     """Of the target, and of the files that load beside it."""
     found = []
     seen = set()  # one file may be a link to another
@@ -55,5 +55,5 @@ def _passages(project: Project, target: str) -> list[Passage]:
         for lines in rules.passages(text):
             words = rules.text_of(text, lines)[:_LONGEST_PASSAGE]
             if lines[0].start >= body and not lines[0].heading and rules.visible_text(words).strip():
-                found.append(Passage(label, lines[0].number, words))
+                found.append(Excerpt(label, lines[0].number, words))
     return found

@@ -19,7 +19,7 @@ from oncetold.recall.repeating import count_news, edits_to_match
 from oncetold.recall.rulebook import Rulebook
 from oncetold.recall.table import encode_table
 from oncetold.stores.history import history_files, is_committed
-from oncetold.stores.lessons import Lesson, Library, marks_of
+from oncetold.stores.lessons import Lesson, Library, marks_of, sharing_an_id
 from oncetold.stores.tally import watched_files
 
 MAX_GUARDS = 1000
@@ -140,11 +140,10 @@ def _news(library: Library, book: Rulebook) -> Row:
         for flag in library.flags(lesson):
             flagged.setdefault(flag, []).append(lesson.name)
     own = [lesson for lesson in library.in_force if is_committed(lesson.label)]
-    ids = Counter(lesson.entry.id for lesson in own if lesson.entry.id)
     return {
         "entries": len(library.lessons),
         "flags": {flag: {"count": len(names), "first": names[0]} for flag, names in flagged.items()},
         "pending": sum((lesson.entry.status or "").startswith("pending") for lesson in library.lessons),
-        "needs_repair": bool(library.conflicted or book.astray()) or any(times > 1 for times in ids.values()),
+        "needs_repair": bool(library.conflicted or book.astray() or sharing_an_id(own)),
         "problems": [*library.problems, *library.cautions][:3],
     }

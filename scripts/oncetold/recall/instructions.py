@@ -6,7 +6,6 @@ import posixpath
 import re
 
 from oncetold.base import globs
-from oncetold.base.errors import Problem
 from oncetold.base.project import CONFIG, Project
 from oncetold.clients import claude, current_client
 from oncetold.parsers.markdown import front_matter_end, lines_of
@@ -14,7 +13,6 @@ from oncetold.parsers.rules import visible_text
 
 RULES_FILE = ".claude/rules/learned.md"
 PERSONAL_RULES_FILE = CONFIG + "rules/learned.md"
-_MAX_BYTES = 2**20
 MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
@@ -22,10 +20,7 @@ def text_or_nothing(project: Project, label: str) -> str:
     """For a label that a lesson file names, which may be anything."""
     if label.startswith(CONFIG) and label not in (PERSONAL_RULES_FILE, CONFIG + "CLAUDE.md"):
         return ""
-    try:
-        return project.read_text(label, _MAX_BYTES)
-    except (Problem, OSError, ValueError):
-        return ""
+    return project.text_if_readable(label)
 
 
 def why_not_loaded(project: Project, label: str) -> str:

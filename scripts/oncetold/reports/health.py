@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -25,7 +24,7 @@ from oncetold.reports.installation import Finding, installation
 from oncetold.reports.leaks import leaked_rows
 from oncetold.stores import history, homes
 from oncetold.stores.history import is_committed
-from oncetold.stores.lessons import Library
+from oncetold.stores.lessons import Library, sharing_an_id
 from oncetold.stores.loops import loops_of
 from oncetold.stores.signals import SignalLog
 from oncetold.stores.verdicts import VerdictLog
@@ -47,12 +46,9 @@ def committed_faults(library: Library) -> list[str]:
     with suppress(Problem, OSError):  # named above
         faults += leaked_rows(project)
     faults += [slip for label, slip in library.slips if is_committed(label)]
-    holders = defaultdict(list)
-    for lesson in library.lessons:
-        if lesson.entry.id and is_committed(lesson.label):
-            holders[lesson.name.upper()].append(lesson.place)
-    twice = {name: found for name, found in holders.items() if len(found) > 1}
-    faults += [f"duplicate id {name} at {' and '.join(found)}; {_REPAIR}" for name, found in twice.items()]
+    for group in sharing_an_id([lesson for lesson in library.lessons if is_committed(lesson.label)]):
+        where = " and ".join(lesson.place for lesson in group)
+        faults.append(f"duplicate id {group[0].name.upper()} at {where}; {_REPAIR}")
     astray = [(lesson, label) for lesson, label, _ in Rulebook(library).astray() if is_committed(lesson.label)]
     faults += [f"the rule of {lesson.name} in {label} is out of step with it; {_REPAIR}" for lesson, label in astray]
     faults += check_problems([lesson for lesson in library.in_force if is_committed(lesson.label)])

@@ -25,7 +25,7 @@ RECENT_DAYS = KEPT_DAYS
 
 
 @dataclass
-class Change:
+class Afterwards:
     """Either two versions to compare, or a remark on why there are none."""
 
     label: str
@@ -58,10 +58,10 @@ def written_files(project: Project, only: str | None = None) -> dict[str, list[W
     return histories
 
 
-def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Change]:
+def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Afterwards]:
     """The most recently written file first. A change of formatting alone is none."""
     for path, writes in sorted(histories.items(), key=lambda item: item[1][-1].at, reverse=True):
-        change = _compared(Change(project.label(path), writes[-1].at), path, writes)
+        change = _compared(Afterwards(project.label(path), writes[-1].at), path, writes)
         left, now = (wording_of(path, "\n".join(lines)) for lines in (change.left, change.now))
         if change.remark or left != now:
             yield change
@@ -84,14 +84,14 @@ def _with(writes: list[Write], write: Write) -> list[Write]:
     return ordered[max((index for index, one in enumerate(ordered) if one.base is not None), default=0) :]
 
 
-def _compared(change: Change, path: str, writes: list[Write]) -> Change:
+def _compared(change: Afterwards, path: str, writes: list[Write]) -> Afterwards:
     left = None
     for write in writes:
         left = write.applied_to(left)
     try:
         now = read_text(path, MAX_FILE_BYTES)
     except (Problem, OSError):
-        return Change(change.label, change.at, remark="is too large to compare, or cannot be read")
+        return Afterwards(change.label, change.at, remark="is too large to compare, or cannot be read")
     if now is None:
         change.remark = "has been deleted or moved"
     elif left is None or CUT in left + now or len(left) > MAX_FILE_BYTES:
@@ -109,3 +109,6 @@ def _still_holds(text: str, write: Write) -> bool:
 def _lines(text: str) -> list[str]:
     """Without what editors and the client change at the ends of lines."""
     return [line.rstrip() for line in with_newline(text).lstrip("\ufeff").rstrip().split("\n")]
+
+
+Change = Afterwards  # its name in 0.1.0

@@ -19,7 +19,7 @@ _REFERENCE_LENGTH = 5
 
 
 @dataclass
-class Wording:
+class Saying:
     """One line of the digest: a prompt, and the other times that it was said in the same words."""
 
     said: list[FollowUp] = field(default_factory=list)  # oldest first
@@ -68,16 +68,16 @@ class _Topics:
         return any(same_topic(own, topic) for term in own for topic in self._by_term.get(term, ()))
 
 
-def ranked(follow_ups: list[FollowUp]) -> list[Wording]:
+def ranked(follow_ups: list[FollowUp]) -> list[Saying]:
     """Short prompts first: they cost least, and most often hold a bare preference. Repeats share the cost."""
-    by_wording: defaultdict[str, Wording] = defaultdict(Wording)
+    by_wording: defaultdict[str, Saying] = defaultdict(Saying)
     for follow_up in follow_ups:
         by_wording[follow_up.wording].said.append(follow_up)
     _give_references(by_wording)
     return sorted(by_wording.values(), key=lambda wording: len(wording.newest.text) / len(wording.said))
 
 
-def _give_references(by_wording: dict[str, Wording]) -> None:
+def _give_references(by_wording: dict[str, Saying]) -> None:
     """A reference follows from the words, so it is the same on every run. Two that would clash are both longer."""
     hashes = {text: blake2b(text.encode("utf-8", "replace"), digest_size=10).digest() for text in by_wording}
     in_full = {text: b32encode(value).decode().lower() for text, value in hashes.items()}

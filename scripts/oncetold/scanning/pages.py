@@ -11,7 +11,7 @@ from oncetold.base.project import Project
 from oncetold.base.textfile import counted, readable
 from oncetold.masking import short_quote
 from oncetold.parsers.transcripts.pasted import SESSION_PREFIX
-from oncetold.scanning.digest import Wording
+from oncetold.scanning.digest import Saying
 
 PAGE_LENGTH = 20_000
 FRAME_LENGTH = 700  # of which this much is for the lines above and below the prompts
@@ -22,8 +22,8 @@ _UUID_LENGTH = 36
 
 
 @dataclass
-class Line:
-    wording: Wording
+class DigestLine:
+    wording: Saying
     text: str  # masked, as is the rest
     session: str
     skill: str
@@ -36,7 +36,7 @@ class Line:
         return f'{self.wording.reference}{times} "{self.text}"{in_use}'
 
 
-def pages_of(wordings: list[Wording], project: Project, names: list[str]) -> Iterator[list[Line]]:
+def pages_of(wordings: list[Saying], project: Project, names: list[str]) -> Iterator[list[DigestLine]]:
     """Each page takes the next wordings that fit. Later pages are not masked until they are asked for."""
     page = _Page()
     for wording in wordings:
@@ -49,9 +49,9 @@ def pages_of(wordings: list[Wording], project: Project, names: list[str]) -> Ite
         yield page.lines
 
 
-def printed(lines: list[Line]) -> Iterator[str]:
+def printed(lines: list[DigestLine]) -> Iterator[str]:
     """In order of time, a session at a time."""
-    sessions: defaultdict[str, list[Line]] = defaultdict(list)
+    sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
     for line in sorted(lines, key=lambda line: line.wording.newest.at):
         sessions[line.session].append(line)
     for members in sessions.values():
@@ -61,11 +61,11 @@ def printed(lines: list[Line]) -> Iterator[str]:
 
 class _Page:
     def __init__(self) -> None:
-        self.lines: list[Line] = []
-        self._sessions: defaultdict[str, list[Line]] = defaultdict(list)
+        self.lines: list[DigestLine] = []
+        self._sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
         self._room = PAGE_LENGTH - FRAME_LENGTH
 
-    def add(self, line: Line) -> bool:
+    def add(self, line: DigestLine) -> bool:
         members = self._sessions[line.session]
         length = len(f"{_heading([*members, line])}\n{line}\n")
         if members:
@@ -78,19 +78,19 @@ class _Page:
         return True
 
 
-def _heading(members: list[Line]) -> str:
+def _heading(members: list[DigestLine]) -> str:
     skills = dict.fromkeys(f"/{line.skill}" for line in members if line.skill)
     return " ".join(["#", members[0].wording.newest.at[:10], members[0].session, *skills])
 
 
-def _line(wording: Wording, project: Project, names: list[str]) -> Line:
+def _line(wording: Saying, project: Project, names: list[str]) -> DigestLine:
     newest = wording.newest
     skill = document = ""
     if ":" not in newest.skill:  # a plugin's skill is not the user's to edit
         skill = short_quote(readable(newest.skill), names, _NAME_LENGTH)
     if _may_guide_the_work(project, newest.document):
         document = short_quote(readable(project.label(newest.document)), names, _NAME_LENGTH)
-    return Line(wording, _excerpt(newest.text, names), _short_name(newest.session), skill, document)
+    return DigestLine(wording, _excerpt(newest.text, names), _short_name(newest.session), skill, document)
 
 
 def _short_name(session: str) -> str:

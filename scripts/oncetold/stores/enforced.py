@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import subprocess
 import time
 
-from oncetold.base.errors import Problem
-from oncetold.base.project import CONFIG, Project
+from oncetold.base.project import CONFIG, Project, ask_git
 from oncetold.base.textfile import TextFile
 from oncetold.parsers.entries import Entry
 from oncetold.parsers.quoted_rules import are_alike, lines_of_rule, whole_sentences
 
-_MAX_BYTES = 2**20
 _MAX_VERSIONS = 1000
 _GIT_SECONDS = 10
 
@@ -25,10 +22,7 @@ def text_of(project: Project, label: str) -> str:
     """A lesson file may name anything, and what cannot be read holds no rule."""
     if label.startswith(CONFIG) and (".." in label or not label.endswith(".md")):
         return ""
-    try:
-        return project.read_text(label, _MAX_BYTES)
-    except (Problem, OSError, ValueError):
-        return ""
+    return project.text_if_readable(label)
 
 
 def is_still_written(project: Project, entry: Entry) -> bool:
@@ -90,9 +84,6 @@ def _texts_in(batch: bytes) -> list[str]:
 
 
 def _git(folder: str, arguments: list[str], given: bytes = b"") -> bytes:
-    # A repository's own settings could name a program to check signatures with.
-    command = ["git", "-C", folder, "--literal-pathspecs", "-c", "log.showSignature=false", *arguments]
-    try:
-        return subprocess.run(command, input=given, capture_output=True, timeout=_GIT_SECONDS).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return b""
+    """Whatever it printed before it failed is still of use."""
+    found = ask_git(folder, "--literal-pathspecs", *arguments, given=given, worst_status=255, seconds=_GIT_SECONDS)
+    return found or b""

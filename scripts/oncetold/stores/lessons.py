@@ -211,6 +211,15 @@ def lessons_in(text: str, label: str) -> list[Lesson]:
     return [Lesson(entry, label, entry.count or 1) for entry in parse_entries(conflicts.resolved(text))]
 
 
+def sharing_an_id(lessons: list[Lesson]) -> list[list[Lesson]]:
+    """A group for each id that is held more than once. A personal lesson may have the id of a project's."""
+    holders: dict[tuple[str, bool], list[Lesson]] = {}
+    for lesson in lessons:
+        if lesson.entry.id:
+            holders.setdefault((lesson.name.upper(), lesson.personal), []).append(lesson)
+    return [group for group in holders.values() if len(group) > 1]
+
+
 def marks_of(entry: Entry) -> list[str]:
     """Fingerprints of the words that guide the agent (l) and of the guard (g), by which arrivals are noticed."""
     if entry.status not in ladder.LIVE:

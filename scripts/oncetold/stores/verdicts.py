@@ -41,7 +41,7 @@ class Verdict:
 
 
 @dataclass
-class Call:
+class JudgedRun:
     """One run's claim, and the verdicts on it, oldest first."""
 
     verdicts: list[Verdict]
@@ -76,19 +76,19 @@ class VerdictLog:
         self.owners = [verdict for verdict in self.standing if verdict.is_owners]
 
     @cached_property
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[JudgedRun]:
         """Verdicts that name their run go by that. The rest go by their claim, and by how close in time they are."""
         general, days = self._general_claims, self.loop.days
-        calls: list[Call] = []
-        by_run: dict[str, Call] = {}
-        by_claim: dict[str, Call] = {}
+        calls: list[JudgedRun] = []
+        by_run: dict[str, JudgedRun] = {}
+        by_claim: dict[str, JudgedRun] = {}
         for verdict in self.standing:
             claim = gist(verdict.assertion)
             call = by_run.get(verdict.run)
             if call is None and claim in by_claim and _continues(by_claim[claim], verdict, claim in general, days):
                 call = by_claim[claim]
             if call is None:
-                call = by_claim[claim] = Call([], verdict.run)
+                call = by_claim[claim] = JudgedRun([], verdict.run)
                 calls.append(call)
             call.verdicts.append(verdict)
             if verdict.run:
@@ -191,7 +191,7 @@ def days_apart(first: str, second: str) -> float:
     return abs(gap.total_seconds()) / clock.DAY
 
 
-def _continues(call: Call, verdict: Verdict, is_general: bool, cadence: float) -> bool:
+def _continues(call: JudgedRun, verdict: Verdict, is_general: bool, cadence: float) -> bool:
     """Whether a verdict on the same claim is about the same run."""
     if call.run and verdict.run:
         return False

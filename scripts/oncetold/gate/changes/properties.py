@@ -114,5 +114,9 @@ def _property(text: str | None, name: str) -> tuple[str, int, int]:
         raise Stale("the file has no front matter")
     if span := property_span(text, name):
         return text, *span
+    return _property(with_property_added(text, f"{name}:"), name)
+
+
+def with_property_added(text: str, line: str) -> str:
     closing = text.rfind("\n", 0, front_matter_end(text) - 1) + 1
-    return _property(insert(text, closing, f"{name}:\n"), name)
+    return insert(text, closing, f"{line}\n")

@@ -12,7 +12,7 @@ FROM_A_MACHINE = "\0"  # stands for the text of a message that takes a place in 
 _REMEMBERED = 50
 
 
-class Queue:
+class AbsorbedMessages:
     """Holds back each absorbed message until it is clear that no other record stands for it."""
 
     def __init__(self) -> None:
@@ -76,3 +76,6 @@ class Queue:
                 del self._absorbed[index]
                 return True
         return False
+
+
+Queue = AbsorbedMessages  # its name in 0.1.0

@@ -19,7 +19,7 @@ from oncetold.parsers.transcripts.moments import (
     TURN,
     Moment,
 )
-from oncetold.parsers.transcripts.queued import FROM_A_MACHINE, Queue
+from oncetold.parsers.transcripts.queued import FROM_A_MACHINE, AbsorbedMessages
 
 _OPEN_CALLS = 500
 _DOCUMENTS = (".md", ".mdx", ".txt", ".rst", ".adoc", ".tex")
@@ -44,7 +44,7 @@ def session_moments(records: Iterable[Row], name: str) -> Iterator[Moment]:
 
 class _Session:
     def __init__(self, name: str) -> None:
-        self.name, self.queue = name, Queue()
+        self.name, self.queue = name, AbsorbedMessages()
         self.calls: dict[str, str] = {}
         self.action, self.has_called = "", False
         self.is_fresh, self.was_denied = True, False
