@@ -17,10 +17,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-SCRIPTS = Path(__file__).resolve().parents[1] / "scripts"
-sys.path.insert(0, str(SCRIPTS))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
-from oncetold.base import clock, jsonl
+from oncetold.base import clock, jsonl, places
 from oncetold.base.project import Project
 from oncetold.gate.changes.entries import AddEntry
 from oncetold.parsers.entries import identity_of
@@ -79,7 +78,9 @@ def fill(root: Path, size: int) -> None:
 
 def cpu_seconds(root: Path, *command: str) -> float:
     before = os.times()
-    subprocess.run([sys.executable, str(SCRIPTS / "run.py"), *command], cwd=root, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, places.plugin("scripts", "run.py"), *command], cwd=root, check=True, capture_output=True
+    )
     after = os.times()
     return after.children_user + after.children_system - before.children_user - before.children_system
 

@@ -12,7 +12,7 @@ from support.tools import tool
 from support.world import World, entry
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-MARKUP = """</script></style></svg>"'><img src=x.png onerror=document.title=1><script>document.title=1</script>{{ 7*7 }}&amp;"""
+MARKUP = """</script></style></svg>"'><img src=x.png onerror=alert(1)><script>alert(1)</script>{{ 7*7 }}&amp;"""
 LONG_WORD = "w" * 300
 ROWS = "#lessons tbody tr:visible"
 
@@ -139,6 +139,14 @@ def test_show_all_moves_on_to_the_next_row(visit):
         assert page.evaluate("document.activeElement.sectionRowIndex") == 20
 
 
+def test_a_long_passage_opens_by_keyboard(visit):
+    with visit("small") as page:
+        passage = page.get_by_text("# Feedback loop: brief")
+        assert not passage.is_visible()
+        page.locator("summary", has_text="brief/loop.md").press("Enter")
+        assert passage.is_visible()
+
+
 def test_without_scripts_every_row_shows(visit):
     with visit("large", java_script_enabled=False) as page:
         assert page.locator(ROWS).count() == 62
@@ -161,5 +169,6 @@ def test_paper_gets_every_row_in_dark_ink_and_no_controls(visit):
     with visit("large", color_scheme="dark") as page:
         page.emulate_media(media="print")
         assert page.locator(ROWS).count() == 62
+        assert page.get_by_text("Comes up with: date").evaluate("text => text.checkVisibility()")
         assert brightness(page, "color") < 60
         assert page.locator("input:visible, nav:visible, .more:visible").count() == 0

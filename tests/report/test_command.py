@@ -28,8 +28,8 @@ def full(tmp_path_factory):
 @pytest.mark.parametrize(
     ("section", "words"),
     [
-        ("", "2 corrections had to be repeated"),
-        ("", "stopped the agent 1 time"),
+        ("", "had to be repeated twice"),
+        ("", "stopped the agent once"),
         ("", "Tell your agent Add a guard for LRN-"),
         ("", "This machine alone"),
         ("lessons", "no, I meant pnpm"),
@@ -42,7 +42,7 @@ def full(tmp_path_factory):
         ("loops", "sound support"),
         ("loops", "Rank by money."),
         ("runs", "worked 18 min ~240k"),
-        ("runs", "reader haiku 1 of 1 run worked"),
+        ("runs", "record reader haiku 1 of 1 run worked"),
         ("changes", "start with the decision playbooks/brief.md"),
         ("changes", "Open with the figures."),
         ("changes", "Open with the decision."),
@@ -108,6 +108,14 @@ def test_the_lessons_of_a_skill_that_git_ignores_stay_out(world):
     world.write(".gitignore", ".claude/\n")
     world.write(".claude/skills/mine/.learnings/LEARNINGS.md", entry("LRN-1", "Use tabs.", "a.b.c"))
     assert "lessons" not in sections(world)
+
+
+def test_a_credential_that_was_written_by_hand_is_masked(world):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    world.write(".learnings/LEARNINGS.md", entry("LRN-1", f"Deploy with {token}.", "a.b.c", priority="high"))
+    html = written(world).read_text(encoding="utf-8")
+    assert "Deploy with" in html
+    assert token not in html
 
 
 def test_runs_can_be_left_out(world):

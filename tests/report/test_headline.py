@@ -22,8 +22,8 @@ def top(repeats, **changes):
         ([9, 3, 3, 3, 1, 1, 0, 9], "fell from 9 to 2"),
         ([0, 1, 0, 0, 2, 2, 2, 0], "rose from 1 to 6"),
         ([0, 1, 0, 0, 0, 1, 0, 0], "stayed at 1"),
-        ([0, 0, 0, 0, 0, 0, 0, 2], "2 corrections had to be repeated"),
-        ([0, 0, 0, 0, 0, 0, 0, 0], "No correction was noted twice"),
+        ([0, 0, 0, 0, 0, 0, 0, 2], "had to be repeated twice"),
+        ([0, 0, 0, 0, 0, 0, 0, 0], "No repeated correction was counted"),
     ],
 )
 def test_only_full_weeks_are_compared(repeats, headline):
@@ -31,7 +31,7 @@ def test_only_full_weeks_are_compared(repeats, headline):
 
 
 def test_a_week_that_was_counted_in_part_makes_no_trend():
-    assert "7 corrections had to be repeated" in top([None, 1, 1, 1, 1, 1, 1, 1], since="2026-02-11")
+    assert "had to be repeated 7 times" in top([None, 1, 1, 1, 1, 1, 1, 1], since="2026-02-11")
 
 
 @pytest.mark.parametrize(("rate", "shown"), [(Rate(1, 900), "<1% 1 of 900"), (Rate(899, 900), ">99% 899 of 900")])

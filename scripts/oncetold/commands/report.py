@@ -13,6 +13,7 @@ from oncetold.base.errors import Problem
 from oncetold.base.project import Project, find_project
 from oncetold.commands.streams import print_lines, warn
 from oncetold.reports.page.audience import Shown
+from oncetold.reports.page.credentials import mask_page
 from oncetold.reports.page.facts import add_replay, page_of
 from oncetold.reports.page.html import as_html
 from oncetold.reports.page.model import Page
@@ -63,6 +64,7 @@ def _page(project: Project, args: argparse.Namespace) -> Page:
     page = page_of(library, shown, runs)
     if not args.no_replay and any(lesson.checks for lesson in page.lessons):
         _replay(project, shown, page)
+    mask_page(page)
     return page
 
 

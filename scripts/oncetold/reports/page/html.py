@@ -20,6 +20,7 @@ from oncetold.reports.page.model import WEEKS_COMPARED, Page
 
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.{1,500}?)(?<!`)\1(?!`)")
 _LONGEST_KEPT, _LONGEST_CHANGED = 240, 1500  # characters of one piece of a passage
+_BRIEF_LINES = 3
 
 
 def as_html(page: Page) -> str:
@@ -31,7 +32,8 @@ def as_html(page: Page) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=counted, day=_day, percent=_percent, with_code=_with_code, tracked=_tracked)
+    environment.filters.update(counted=counted, day=_day, percent=_percent, times=_times)
+    environment.filters.update(with_code=_with_code, tracked=_tracked, by_file=_by_file, is_brief=_is_brief)
     style, script = _asset("page.css"), _asset("page.js")
     policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     return environment.get_template("page.html.j2").render(
@@ -75,9 +77,26 @@ def _percent(share: float) -> str:
     return f"{share:.0%}"
 
 
+def _times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
+
+
 def _with_code(text: str) -> Markup:
     escaped = str(escape(readable(text)))
     return Markup(_CODE.sub(r"<code>\2</code>", escaped))
+
+
+def _by_file(passages: list[Passage]) -> dict[str, list[Passage]]:
+    found: dict[str, list[Passage]] = {}
+    for passage in passages:
+        found.setdefault(passage.file, []).append(passage)
+    return found
+
+
+def _is_brief(passages: list[Passage]) -> bool:
+    """Whether to show them unasked. What replaces some words always is; a whole new file seldom."""
+    added = [passage.before + passage.after for passage in passages if not (passage.before and passage.after)]
+    return sum(len(text.strip().splitlines()) for text in added) <= _BRIEF_LINES
 
 
 def _tracked(passage: Passage) -> list[Piece]:

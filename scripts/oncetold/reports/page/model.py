@@ -105,6 +105,11 @@ class Page:
         return [lesson for lesson in self.lessons if lesson.step != UNUSED]
 
     @property
+    def summaries(self) -> dict[str, str]:
+        """By id, since the history names a lesson by that alone."""
+        return {lesson.name: lesson.summary for lesson in self.lessons}
+
+    @property
     def outcomes(self) -> dict[str, list[Run]]:
         return {outcome: runs for outcome, runs in by_outcome(self.runs).items() if runs}
 

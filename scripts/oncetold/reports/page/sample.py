@@ -20,7 +20,7 @@ _PNPM = LessonFacts(
     saved="2026-02-02",
     quote="no, I meant pnpm",
     checks=["Stops `npm install` or `npm i`."],
-    repeats=3,
+    repeats=5,
     stops=9,
     before=Rate(14, 22),
     after=Rate(12, 61),
@@ -32,7 +32,7 @@ _TESTS = LessonFacts(
     saved="2026-02-04",
     quote="from now on, run the tests before you commit",
     checks=["Stops `git commit` when files in src/ have changed and `pnpm test` has not passed since."],
-    repeats=4,
+    repeats=6,
     stops=17,
     before=Rate(31, 58),
     after=Rate(21, 140),
@@ -51,15 +51,15 @@ _PRICES = LessonFacts(
     step=LESSON,
     saved="2026-02-11",
     quote="customers see prices with tax, always",
-    repeats=3,
+    repeats=1,
 )
 _FREEZE = LessonFacts(
     name="LRN-20260216-001",
-    summary="Keep the checkout as it is during the sale.",
+    summary="Leave the checkout alone in a sale.",
     step=LESSON,
     saved="2026-02-16",
     quote="hands off the checkout while the sale is on",
-    repeats=3,
+    repeats=1,
 )
 
 
