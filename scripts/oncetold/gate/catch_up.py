@@ -10,7 +10,6 @@ from oncetold.base.textfile import counted
 from oncetold.gate.changes.base import Change
 from oncetold.gate.changes.entries import Count, pointer_to
 from oncetold.gate.proposal import Proposal
-from oncetold.policy import ladder
 from oncetold.stores.lessons import Lesson, Library
 from oncetold.stores.repeats import CARRIED, Repeat, RepeatLog
 from oncetold.stores.tally import Tally, carried_by
@@ -51,14 +50,8 @@ def mark_as_written(project: Project, changes: list[Change]) -> None:
 
 def flag_hints(library: Library, identities: list[str]) -> list[str]:
     """For the agent, once a count has changed."""
-    hints = []
-    for lesson in library.lessons:
-        if lesson.entry.identity in identities:
-            count = lesson.count + library.tally.ahead(lesson.entry.identity)
-            for flag in library.flags(lesson):
-                advice = ladder.ADVICE[flag]
-                hints.append(f"Flag {flag}: {lesson.name} (count {count}) is {advice}; mention it in one line.")
-    return hints
+    lessons = [lesson for lesson in library.lessons if lesson.entry.identity in identities]
+    return [hint for lesson in lessons for hint in library.hints(lesson)]
 
 
 def _counts(library: Library, proposal: Proposal) -> list[Count]:

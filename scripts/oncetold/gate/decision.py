@@ -8,15 +8,17 @@ from dataclasses import dataclass
 from oncetold.base.errors import Problem, Stale
 from oncetold.base.project import Project
 from oncetold.gate import catch_up, journal, worktrees
+from oncetold.gate.changes.entries import AddEntry
 from oncetold.gate.plan import FilePlan, Plan
 from oncetold.gate.proposal import LATER, ONE_OFF, POSTPONED, REDO, SKIP, Proposal
 from oncetold.gate.queue import Queue
 from oncetold.gate.record import record
-from oncetold.parsers.entries import parse_entries
+from oncetold.parsers.entries import Entry, parse_entries
+from oncetold.recall.index import Index
 from oncetold.stores import privacy, staging
 from oncetold.stores.declined import Declined
 from oncetold.stores.homes import is_lesson_file
-from oncetold.stores.lessons import Library, marks_of
+from oncetold.stores.lessons import marks_of
 from oncetold.stores.sessions import current_session_id, worktree_notes
 from oncetold.stores.signals import REJECTED, SignalLog
 
@@ -105,10 +107,16 @@ def is_private(label: str) -> bool:
 def _new_marks(file: FilePlan) -> set[str]:
     if not is_lesson_file(file.label):
         return set()
-    before, after = (
-        {m for entry in parse_entries(t or "") for m in marks_of(entry)} for t in (file.before, file.after)
-    )
-    return after - before
+    after = parse_entries(file.after or "")
+    if all(isinstance(change, AddEntry) for change in file.changes):
+        return {mark for entry in after[-len(file.changes) :] for mark in marks_of(entry)}
+    before = parse_entries(file.before or "")
+    untouched = {entry.source for entry in before} & {entry.source for entry in after}
+
+    def marks(entries: list[Entry]) -> set[str]:
+        return {mark for entry in entries if entry.source not in untouched for mark in marks_of(entry)}
+
+    return marks(after) - marks(before)
 
 
 def _flags_raised(project: Project, proposal: Proposal) -> list[str]:
@@ -116,6 +124,7 @@ def _flags_raised(project: Project, proposal: Proposal) -> list[str]:
         return []
     identities = proposal.lessons if proposal.kind == "recur" else proposal.lessons[:1]
     try:
-        return catch_up.flag_hints(Library(project), identities)
+        index = Index(project)  # the next hook would have to rebuild it anyway, and then finds it fresh
+        return [hint for identity in identities for hint in index.get(f"flags {identity}") or []]
     except (Problem, OSError):  # the change is made; advice is not worth an error
         return []

@@ -49,7 +49,7 @@ def follow(plan: Plan) -> list[str]:
 def _update(plan: Plan, target: str, before: Sharing, after: Sharing) -> list[str]:
     file = _as_planned(plan, target)
     old = file.text if file else None
-    strangers = after.strangers(before.strangers(shared_block.items_in(old or "")))
+    strangers = before.strangers(after.strangers(shared_block.items_in(old or "")))
     if target not in after.targets:
         new = old and shared_block.without_block(old, strangers)
         notes = [f"Takes the shared lessons out of {target}."]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from oncetold.base.textfile import readable
 from oncetold.parsers.dates import YEAR_FIRST, YEAR_LAST, iso_date
-from oncetold.parsers.markdown import Line, content_end, lines_of
+from oncetold.parsers.markdown import Line, Page, content_end
 
 HEAD_FIELDS = ("Logged", "Priority", "Status", "Area")
 METADATA_FIELDS = (
@@ -64,11 +64,47 @@ class Section(NamedTuple):
 
 
 class Entry:
-    def __init__(self, entry_id: str | None, title: str, level: int, heading: Line) -> None:
+    """Its lines, fields and sections are read on first use, so that a change to one entry reads no other."""
+
+    def __init__(self, entry_id: str | None, title: str, level: int, heading: Line, page: Page | None = None) -> None:
         self.id, self.title, self.level = entry_id, title, level
-        self.lines = [heading]
-        self.fields: dict[str, Field] = {}
-        self.sections: dict[str, Section] = {}
+        self.heading = heading
+        self.last_line = heading.number
+        self._page = page
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return self._page.lines(self.heading.number - 1, self.last_line) if self._page else [self.heading]
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        fields: dict[str, Field] = {}
+        for line in self.lines[1:]:
+            if not line.hidden and (":" in line.text or "：" in line.text):
+                _read_fields(fields, line)
+        return fields
+
+    @cached_property
+    def sections(self) -> dict[str, Section]:
+        sections: dict[str, Section] = {}
+        body: list[Line] = []
+        for line in self.lines[1:]:
+            if heading := line.heading:
+                body = []
+                sections.setdefault(canonical(heading[1]), Section(line, body))
+            else:
+                body.append(line)
+        return sections
+
+    @property
+    def source(self) -> str:
+        """Its lines as they stand. Unlike `text`, this takes no reading."""
+        return "\n".join(self._page.texts[self.heading.number - 1 : self.last_line]) if self._page else self.text
+
+    def may_say(self, words: str) -> bool:
+        """False only if no field or section holds them."""
+        source = self.source
+        return words in source or not reads_as_written(source)
 
     def field(self, name: str) -> Field | None:
         return self.fields.get(canonical(name))
@@ -162,6 +198,11 @@ class Entry:
         return Section(self.lines[0], self.lines).text
 
 
+def reads_as_written(source: str) -> bool:
+    """Reading drops escapes and signs that cannot be printed, which may join two words into one."""
+    return "\\" not in source and source.replace("\n", "").isprintable()
+
+
 def identity_of(key: str, logged: str) -> str:
     return f"{key}@{logged}"
 
@@ -207,44 +248,44 @@ def unescape(text: str) -> str:
 @lru_cache(maxsize=4)
 def parse_entries(text: str) -> list[Entry]:
     """Cached, since one change reads the same text several times: treat the result as read-only."""
+    page = Page(text)
     entries: list[Entry] = []
     current: Entry | None = None
-    section: Section | None = None
-    for line in lines_of(text):
-        heading = line.heading
-        if heading and (opened := _open_entry(line, *heading)):
-            entries.append(opened)
-            current, section = opened, None
-        elif heading and current and heading[0] <= current.level:
-            current = None
-        elif current:
-            current.lines.append(line)
-            if heading:
-                section = Section(line, [])
-                current.sections.setdefault(canonical(heading[1]), section)
+    levels: dict[str, int] = {}  # of the headings that open no entry, since the same few come in every one
+    for at in [at for at, line in enumerate(page.texts) if "#" in line and not page.hidden[at]]:
+        opened, level = None, levels.get(page.texts[at])
+        if level is None:
+            line = page.line(at)
+            if not (heading := line.heading):
                 continue
-            if section:
-                section.body.append(line)
-            if not line.hidden:
-                _read_fields(current, line)
+            opened, level = _open_entry(page, line, *heading), heading[0]
+            if not opened:
+                levels[line.text] = level
+        if current and (opened or level <= current.level):
+            current.last_line, current = at, None
+        if opened:
+            entries.append(opened)
+            current = opened
+    if current:
+        current.last_line = len(page.texts)
     return entries
 
 
-def _open_entry(line: Line, level: int, heading: str) -> Entry | None:
+def _open_entry(page: Page, line: Line, level: int, heading: str) -> Entry | None:
     if match := _ID.match(heading):
         if re.search("YYYY|XXX", match["id"], re.IGNORECASE):
             return None
     elif not (match := _DATED.match(heading) if level == 2 else None):
         return None
     title = heading[match.end() :].lstrip(" \t:：|—–-").strip()
-    return Entry(match.groupdict().get("id"), title, level, line)
+    return Entry(match.groupdict().get("id"), title, level, line, page)
 
 
-def _read_fields(entry: Entry, line: Line) -> None:
+def _read_fields(fields: dict[str, Field], line: Line) -> None:
     label = _FIELD.match(line.text)
     while label:
         following = _NEXT_FIELD.search(line.text, label.end())
         value = line.text[label.end() : following.start() if following else None].rstrip()
         start = line.start + label.end()
-        entry.fields.setdefault(canonical(label["name"]), Field(value, start, start + len(value), line))
+        fields.setdefault(canonical(label["name"]), Field(value, start, start + len(value), line))
         label = following

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from itertools import accumulate
 from typing import NamedTuple
 
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
+from oncetold.base.textfile import with_newline
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
 _HEADING = re.compile(r"[ \ufeff]{0,3}(#{1,6})(?:[ \t\u00a0\u3000]+|(?=\[))(.*)")
 _FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
 _RULE = re.compile(r" {0,3}(?:-{3,}|\*{3,}|_{3,})[ \t]*")
@@ -41,11 +44,35 @@ class Line(NamedTuple):
         return bool(self.text.strip()) and not self.is_rule
 
 
+class Page:
+    """A text cut into lines. A `Line` is made only when it is asked for, since most of a large file never is."""
+
+    def __init__(self, text: str) -> None:
+        self.texts = with_newline(text).split("\n")
+        if not self.texts[-1]:
+            self.texts.pop()
+        if "\r\n" in text:
+            self._starts = [0, *(found.end() for found in _LINE_END.finditer(text))]
+        else:
+            self._starts = [0, *accumulate([len(line) + 1 for line in self.texts])]
+        self.hidden = _hidden(self.texts) if can_hide(text) else [False] * len(self.texts)
+
+    def line(self, at: int) -> Line:
+        return Line(at + 1, self._starts[at], self.texts[at], self.hidden[at])
+
+    def lines(self, first: int, end: int) -> list[Line]:
+        """Counted from 0, and without the line at `end`."""
+        numbers = range(first + 1, end + 1)
+        return list(map(Line, numbers, self._starts[first:end], self.texts[first:end], self.hidden[first:end]))
+
+
 def lines_of(text: str) -> list[Line]:
-    matches = [match for match in _LINE.finditer(text) if match[0]]
-    texts = [match[1] for match in matches]
-    hidden = _hidden(texts)
-    return [Line(at + 1, match.start(), texts[at], hidden[at]) for at, match in enumerate(matches)]
+    page = Page(text)
+    return page.lines(0, len(page.texts))
+
+
+def can_hide(text: str) -> bool:
+    return "```" in text or "~~~" in text or "<!--" in text
 
 
 def _hidden(texts: list[str]) -> list[bool]:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from oncetold.parsers.entries import parse_entries
-from oncetold.parsers.markdown import hidden_spans, lines_of, opener_of
+from oncetold.parsers.markdown import Page, can_hide, hidden_spans, opener_of
 
 
 def hidden_by_a_slip(text: str) -> list[tuple[int, list[str]]]:
     """The number of each line that opens such a block, and the names of the entries in it."""
-    if not ("```" in text or "~~~" in text or "<!--" in text):
+    if not can_hide(text):
         return []
-    texts = [line.text for line in lines_of(text)]
+    texts = Page(text).texts
     spans, unclosed = hidden_spans(texts)
     # One missing end pairs the later fences up wrongly, until one is left over or opens inside a block.
     last_oddity = {opener_of(texts[at])[0]: at for at in unclosed}

@@ -44,6 +44,7 @@ _UNCHANGED = frozenset(["production", "news", "https", "canvas", "alias", "forma
 _FIRST_CJK = "\u2e80"
 _CHINESE_GRAMMAR = frozenset("的了是在我你他她它们們这這那请請把被和与與或吗嗎呢吧啊不别別也都就还還又很而给給")
 _KOREAN_PARTICLES = frozenset("은는을를에의")
+_TERMS: dict[str, str] = {}  # by word, as they are met; functools is too slow an import for a hook
 
 
 def terms(text: str) -> list[str]:
@@ -56,8 +57,11 @@ def words(text: str) -> list[str]:
     for placeholder in _PLACEHOLDERS if "[" in text else ():
         text = text.replace(placeholder, " ")
     text = text.lower() if text.isascii() else _folded(text)
+    spaced = text.replace("c++", "cpp").replace("c#", "csharp").translate(_SEPARATORS).split()
+    if text.isascii():
+        return spaced
     found = []
-    for word in text.replace("c++", "cpp").replace("c#", "csharp").translate(_SEPARATORS).split():
+    for word in spaced:
         if word.isascii() or max(word) < _FIRST_CJK:
             found.append(word)
         else:
@@ -67,6 +71,13 @@ def words(text: str) -> list[str]:
 
 def term_of(word: str) -> str:
     """Empty for a word that says nothing. Of numbers, only what may be a status code or a port is kept."""
+    term = _TERMS.get(word)
+    if term is None:
+        term = _TERMS[word] = _new_term(word)
+    return term
+
+
+def _new_term(word: str) -> str:
     if word in _STOP_WORDS or (len(word) < 2 and word < _FIRST_CJK):
         return ""
     if word.isdigit():

@@ -50,6 +50,7 @@ def build_index(project: Project, sources: str) -> bytes:
         "awaited": [label for label in carrying if instructions.is_reported_at_the_start(project, label)],
         "marks": marks,
         "counts": count_news(library),
+        **{f"flags {identity}": found for identity, found in _flagged(library).items()},
         "checks": checks.checklist(),
         "triggers": checks.triggers(),
         **{f"card {number}": card for number, card in enumerate(cards)},
@@ -132,6 +133,14 @@ def _first_cards(cards: list[Row]) -> Row:
             first.append(card)
     carried = [{"files": list(labels), "count": count} for labels, count in counts.items() if labels]
     return {"cards": first, "total": len(cards), "carried": carried}
+
+
+def _flagged(library: Library) -> dict[str, list[str]]:
+    """By identity, what the agent is told when a lesson is saved or counted."""
+    hints: dict[str, list[str]] = {}
+    for lesson in filter(library.flags, library.lessons):
+        hints.setdefault(lesson.entry.identity, []).extend(library.hints(lesson))
+    return hints
 
 
 def _news(library: Library, book: Rulebook) -> Row:

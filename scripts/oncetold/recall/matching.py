@@ -59,8 +59,8 @@ def match_strengths(text: str, postings_of: Callable[[str], Any]) -> dict[int, f
 
 
 def terms_and_particles(said: list[str]) -> list[str]:
-    terms = {word: word if word in PARTICLES else term_of(word) for word in set(said)}
-    return [terms[word] for word in said if terms[word]]
+    terms = [word if word in PARTICLES else term_of(word) for word in said]
+    return list(filter(None, terms))
 
 
 def pairs(said: list[str]) -> list[tuple[str, str]]:

@@ -5,16 +5,15 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from functools import cache
 from heapq import nlargest
+from itertools import chain
 
 from oncetold.parsers.words import term_of, words
 from oncetold.recall.matching import COMMON_TERMS, PARTICLES, Postings, Wording, gist, pairs, terms_and_particles
 from oncetold.recall.vocabulary import common_terms, related_terms, specificity
 
 Weights = dict[str, float]
-Reader = Callable[[str], list[str]]
 
 # What a word counts for, by where the lesson has it.
 _SUMMARY = 0.95
@@ -45,34 +44,43 @@ _LEAST_POINTS = 4
 
 def build_postings(lessons: list[Wording]) -> dict[str, object]:
     """Everything that `best_matches` looks up. Of lessons that a term serves equally, the earlier are kept."""
-    read = cache(lambda text: terms_and_particles(words(text)))
-    weights = [_own_weights(lesson, read) for lesson in lessons]
-    holders = Counter(term for own in weights for term in own)
-    rarity = {term: _rarity(count, len(lessons)) for term, count in holders.items()}
+    weights = [_own_weights(lesson) for lesson in lessons]
+    holders = Counter(chain.from_iterable(weights))
+    rarity_of = {count: _rarity(count, len(lessons)) for count in set(holders.values())}
+    rarity = {term: rarity_of[count] for term, count in holders.items()}
+    lenders = set(filter(related_terms, holders))
     found: defaultdict[str, list[tuple[float, int]]] = defaultdict(list)
     for number, own in enumerate(weights):
-        for term, weight in _with_related(own, rarity).items():
+        for term, weight in _with_related(own, lenders, rarity).items():
             found[term].append((weight, -number))
-    boldness = _boldness(sum(term.isalpha() for term in holders))
-    postings = {term: _strongest(found[term], boldness * rarity.get(term, 1.0) * _says(term)) for term in found}
-    kept: dict[str, object] = {term: strongest for term, strongest in postings.items() if strongest}
+    boldness = _boldness(sum(map(str.isalpha, holders)))
+    kept: dict[str, object] = {}
+    for term, holding in found.items():
+        if strongest := _strongest(holding, boldness * rarity.get(term, 1.0) * _says(term)):
+            kept[term] = strongest
     return {COMMON_TERMS: common_terms(), **kept} if kept else {}
 
 
-def _own_weights(lesson: Wording, read: Reader) -> Weights:
-    places = [
-        _text_weights(read(lesson.summary), _SUMMARY),
-        _keyword_weights(lesson.keywords, read),
-        _text_weights(read(f"{lesson.trigger} {lesson.key}"), _TRIGGER),
-        _error_weights(lesson.error, read),
-        dict.fromkeys(read(lesson.action), _ACTION),
+def _read(text: str) -> list[str]:
+    return terms_and_particles(words(text))
+
+
+def _own_weights(lesson: Wording) -> Weights:
+    weights = _text_weights(_read(lesson.summary), _SUMMARY)
+    further_places = [
+        _keyword_weights(lesson.keywords),
+        _text_weights(_read(f"{lesson.trigger} {lesson.key}"), _TRIGGER),
+        _error_weights(lesson.error),
+        dict.fromkeys(_read(lesson.action), _ACTION),
     ]
-    weights: Weights = {}
-    for place in places:
-        for term, weight in place.items():
-            before = weights.get(term)
-            weights[term] = max(before, weight) + _EACH_FURTHER_PLACE * min(before, weight) if before else weight
-    return {term: weight for term, weight in weights.items() if term not in PARTICLES}
+    for place in further_places:
+        for term in weights.keys() & place.keys():
+            before, weight = weights[term], place[term]
+            place[term] = max(before, weight) + _EACH_FURTHER_PLACE * min(before, weight)
+        weights.update(place)
+    for particle in PARTICLES.intersection(weights):
+        del weights[particle]
+    return weights
 
 
 def _text_weights(said: list[str], weight: float) -> Weights:
@@ -84,28 +92,46 @@ def _text_weights(said: list[str], weight: float) -> Weights:
     return weights
 
 
-def _error_weights(error: str, read: Reader) -> Weights:
+def _error_weights(error: str) -> Weights:
     """A code such as EADDRINUSE or TS2307 all but names the failure. The rest is read in the way that a failure is."""
-    codes = [term for code in _CODE.findall(error) for term in read(code) if specificity(term) == 1]
-    weights = _text_weights(read(gist(error)), _ERROR)
+    if not error:
+        return {}
+    codes = [term for code in _CODE.findall(error) for term in _read(code) if specificity(term) == 1]
+    weights = _text_weights(_read(gist(error)), _ERROR)
     phrases = [key for key in weights if " " in key]
     return {**weights, **dict.fromkeys(phrases, _ERROR_PHRASE), **dict.fromkeys(codes, _ERROR_CODE)}
 
 
-def _keyword_weights(keywords: list[str], read: Reader) -> Weights:
-    parts = [read(keyword) for keyword in keywords]
-    weights = {term: _PART_OF_KEYWORD for said in parts for term in said}
-    weights.update({f"{first} {second}": _KEYWORD_PHRASE for said in parts for first, second in pairs(said)})
-    weights.update({said[0]: _KEYWORD for said in parts if len(said) == 1})
-    compounds = [term_of("".join(pair)) for pair in map(words, keywords) if len(pair) == 2]  # "time zone", "timezone"
-    return {**dict.fromkeys(filter(None, compounds), _KEYWORD), **weights}
+def _keyword_weights(keywords: list[str]) -> Weights:
+    weights: Weights = {}
+    whole = []
+    for keyword in keywords:
+        said, phrases, compound = _read_keyword(keyword)
+        if compound:
+            weights.setdefault(compound, _KEYWORD)
+        if len(said) == 1:
+            whole += said
+        else:
+            weights.update(dict.fromkeys(said, _PART_OF_KEYWORD))
+            weights.update(dict.fromkeys(phrases, _KEYWORD_PHRASE))
+    weights.update(dict.fromkeys(whole, _KEYWORD))
+    return weights
 
 
-def _with_related(own: Weights, rarity: Weights) -> Weights:
+@cache
+def _read_keyword(keyword: str) -> tuple[list[str], list[str], str]:
+    """Its terms, its phrases, and its two words as one: "time zone" is also written "timezone"."""
+    written = words(keyword)
+    said = terms_and_particles(written)
+    compound = term_of("".join(written)) if len(written) == 2 else ""
+    return said, [f"{first} {second}" for first, second in pairs(said)], compound
+
+
+def _with_related(own: Weights, lenders: set[str], rarity: Weights) -> Weights:
     weights = dict(own)
-    for term, weight in own.items():
+    for term in lenders.intersection(own):
         # A common word may be meant in another sense, and one that many lessons have is the subject of none.
-        lent = _RELATED * min(1.0, weight) * rarity[term] * specificity(term) ** _DAMPING
+        lent = _RELATED * min(1.0, own[term]) * rarity[term] * specificity(term) ** _DAMPING
         for other in related_terms(term):
             if other in own:
                 weights[other] = max(weights[other], own[other] * _SUPPORTED, lent)
@@ -130,5 +156,11 @@ def _boldness(vocabulary: int) -> float:
 
 
 def _strongest(found: list[tuple[float, int]], factor: float) -> Postings:
-    scored = [[-negated, round(100 * weight * factor)] for weight, negated in nlargest(_MAX_POSTINGS, found)]
-    return [posting for posting in scored if posting[1] >= _LEAST_POINTS]
+    if len(found) > _MAX_POSTINGS:
+        found = nlargest(_MAX_POSTINGS, found)
+    postings = []
+    for weight, negated in sorted(found, reverse=True):
+        points = round(100 * weight * factor)
+        if points >= _LEAST_POINTS:
+            postings.append([-negated, points])
+    return postings

@@ -140,6 +140,8 @@ class Sharing:
 
     def strangers(self, items: list[str]) -> list[str]:
         """Those that no lesson accounts for: hand edits, or the old words of a lesson that was changed elsewhere."""
+        if not items:  # which saves reading the lessons
+            return []
         own = {gist(OPENING), gist(CLOSING), *_named_in(items, self._lessons).values()}
         return [item for item in items if gist(item) not in own]
 

@@ -18,15 +18,22 @@ class CorruptTable(ValueError):
 
 
 def encode_table(header: Row, values: Row) -> bytes:
-    buckets: list[Row] = [{} for _ in range(len(values) + 1)]
+    from json import JSONEncoder  # a slow import, but several times quicker than fastjson on this much
+
+    encode = JSONEncoder(separators=(",", ":"), check_circular=False).encode
+    count = len(values) + 1
+    buckets: dict[int, Row] = {}
     for key, value in values.items():
-        buckets[_bucket_of(key, len(buckets))][key] = value
-    lines = [_checked_line(bucket) for bucket in buckets]
-    offsets, position = [], 0
-    for line in lines:
-        offsets.append(f"{position:0{_OFFSET_WIDTH}d}")
+        buckets.setdefault(_bucket_of(key, count), {})[key] = value
+    lines = [_checked_line("{}")]  # every empty bucket points here
+    offsets = ["0" * _OFFSET_WIDTH] * count
+    position = len(lines[0])
+    for number, bucket in buckets.items():
+        line = _checked_line(encode(bucket))
+        lines.append(line)
+        offsets[number] = str(position).zfill(_OFFSET_WIDTH)
         position += len(line)
-    return "".join([_checked_line({**header, "buckets": len(buckets)}), *offsets, "\n", *lines]).encode()
+    return "".join([_checked_line(encode({**header, "buckets": count})), *offsets, "\n", *lines]).encode()
 
 
 class Table:
@@ -59,6 +66,6 @@ def _bucket_of(key: str, buckets: int) -> int:
     return int(digest(key), 16) % buckets
 
 
-def _checked_line(row: Row) -> str:
-    text = fastjson.dumps(row) + "\n"
-    return digest(text) + text
+def _checked_line(text: str) -> str:
+    line = text + "\n"
+    return digest(line) + line

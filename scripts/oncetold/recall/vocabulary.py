@@ -12,6 +12,7 @@ _ONE_CHARACTER = 0.4
 _TWO_CHARACTERS = 0.8  # a pair of Chinese characters may straddle two words
 
 
+@cache
 def specificity(term: str) -> float:
     """How much the term says about the subject of a text, from 0 to 1."""
     if (listed := _common_terms().get(term)) is not None:

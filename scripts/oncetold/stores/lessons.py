@@ -41,7 +41,7 @@ class Lesson:
 
     @property
     def place(self) -> str:
-        return f"{self.label}:{self.entry.lines[0].number}"
+        return f"{self.label}:{self.entry.heading.number}"
 
     @property
     def name(self) -> str:
@@ -94,6 +94,7 @@ class Library:
         self.lessons: list[Lesson] = []
         self.tally = Tally(project, [])  # replaced once the history is read
         self._weight = 0.0
+        self._flags: dict[Lesson, list[str]] = {}
         for label in homes.lesson_files(project):
             try:
                 file = TextFile(project.read(label) or b"")
@@ -186,10 +187,20 @@ class Library:
 
     def flags(self, lesson: Lesson) -> list[str]:
         """Every view takes its flags from here."""
-        flags = self.tally.flags(lesson.entry, lesson.type, lesson.count, lesson.repeated_as_rule)
-        if lesson in self._alike:
-            flags.append("duplicate")
-        return flags
+        if lesson not in self._flags:
+            flags = self.tally.flags(lesson.entry, lesson.type, lesson.count, lesson.repeated_as_rule)
+            if lesson in self._alike:
+                flags.append("duplicate")
+            self._flags[lesson] = flags
+        return list(self._flags[lesson])
+
+    def hints(self, lesson: Lesson) -> list[str]:
+        """Its flags, as the agent is told of them."""
+        count = lesson.count + self.tally.ahead(lesson.entry.identity)
+        return [
+            f"Flag {flag}: {lesson.name} (count {count}) is {ladder.ADVICE[flag]}; mention it in one line."
+            for flag in self.flags(lesson)
+        ]
 
     def find(self, name: str) -> Lesson:
         """By id, by FILE:LINE, or by Pattern-Key."""

@@ -37,16 +37,17 @@ class AddEntry(Change):
         return self.id, desk.next_id(self.id.removesuffix(UNNUMBERED), self.path.startswith(PERSONAL))
 
     def apply(self, text: str | None) -> str:
-        old = parse_entries(text or "")
         result = splice.with_entry(self.starter if text is None else text, self.text)
-        new = parse_entries(result)
-        if not is_lesson_file(self.path) or len(new) != len(old) + 1 or new[-1].id != self.id:
+        entries, old_end = parse_entries(result), len(text or "")
+        new = [entry for entry in entries if entry.heading.start >= old_end]
+        if not is_lesson_file(self.path) or [entry.id for entry in new] != [self.id]:
             raise Stale("the entry would not read back as one entry; look for an open code fence or comment")
         if conflicts.sides(result) and all(entry.id != self.id for entry in parse_entries(conflicts.resolved(result))):
             raise Stale("an open code fence inside a conflict would hide the entry; close it, then propose a repair")
-        key = new[-1].pattern_key
-        if twin := next((entry for entry in old if key and entry.pattern_key == key and ladder.is_live(entry)), None):
-            raise Stale(f"{twin.id} has the same key by now, so this is a recurrence")
+        if key := new[0].pattern_key:
+            for old in entries[:-1]:
+                if old.may_say(key) and old.pattern_key == key and ladder.is_live(old):
+                    raise Stale(f"{old.id} has the same key by now, so this is a recurrence")
         return result
 
     def describe(self) -> list[str]:
