@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from functools import cache
 from heapq import nlargest
 from itertools import chain
@@ -14,6 +15,7 @@ from oncetold.recall.matching import COMMON_TERMS, PARTICLES, Postings, Wording,
 from oncetold.recall.vocabulary import common_terms, related_terms, specificity
 
 Weights = dict[str, float]
+Reader = Callable[[str], list[str]]  # a released name
 
 # What a word counts for, by where the lesson has it.
 _SUMMARY = 0.95
