@@ -52,10 +52,11 @@ def _library(project: Project) -> list[Row]:
     library = Library(project)
     for problem in library.problems:
         warn(problem)
-    return [
-        _row(lesson, library.flags(lesson), project.path(lesson.label), library.tally.ahead(lesson.entry.identity))
-        for lesson in library.lessons
-    ]
+    rows = []
+    for lesson in library.lessons:
+        noted = library.tally.ahead(lesson.entry.identity)
+        rows.append({**_row(lesson, library.flags(lesson), project.path(lesson.label), noted), "noted_repeats": noted})
+    return rows
 
 
 def _file(path: str) -> list[Row]:
@@ -78,7 +79,6 @@ def _row(lesson: Lesson, flags: list[str], path: str, noted: int = 0) -> Row:
         "summary": entry.summary,
         "pattern_key": entry.pattern_key,
         "recurrence_count": lesson.count if entry.count or lesson.count > 1 else entry.count,
-        "noted_repeats": noted,
         "flags": flags,
         "path": path,
         "name": lesson.name,
