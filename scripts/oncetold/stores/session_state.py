@@ -25,7 +25,7 @@ class Flag(_Part):
         self._notes.set(**{self._name: is_on})
 
 
-class Count(_Part):
+class Counter(_Part):
     def add_one(self) -> None:
         number = self._notes.get(self._name)
         self._notes.set(**{self._name: number + 1 if isinstance(number, int) else 1})
@@ -39,7 +39,7 @@ class Names(_Part):
         self._notes.add(self._name, *names)
 
 
-class Seen(_Part):
+class Happenings(_Part):
     """Things that have happened, each named by a few texts. Only their fingerprints are kept."""
 
     def times(self, *parts: str) -> int:
@@ -82,15 +82,15 @@ class SessionState(Notes):
         self.started = Flag(self, "started")
         self.ended = Flag(self, "ended")
         self.fresh = Flag(self, "fresh")  # nothing has been said yet
-        self.turn = Count(self, "turn")
+        self.turn = Counter(self, "turn")
         self.at_break = Flag(self, "at_break")  # the end of this turn is a good time to propose
         self.unproposed = Names(self, "unproposed")  # ids of signals
         self.delivered = Names(self, "delivered")  # identities of the lessons in the context
         self.named = Names(self, "named")  # identities of the lessons that a prompt may have repeated
-        self.fixes = Seen(self, "fixes")  # agent and lesson: a known fix was given
-        self.reminded = Seen(self, "reminded")  # agent and lesson: a check gave its reminder
-        self.failures = Seen(self, "failures")  # tool and message
+        self.fixes = Happenings(self, "fixes")  # agent and lesson: a known fix was given
+        self.reminded = Happenings(self, "reminded")  # agent and lesson: a check gave its reminder
+        self.failures = Happenings(self, "failures")  # tool and message
         self.scheduled = Names(self, "scheduled")  # fingerprints of prompts that the agent set to come back
-        self.shown = Seen(self, "shown")  # call and seal of a question
-        self.prompted = Seen(self, "prompted")  # a call that waits at a permission prompt
+        self.shown = Happenings(self, "shown")  # call and seal of a question
+        self.prompted = Happenings(self, "prompted")  # a call that waits at a permission prompt
         self.disputed = NamesByCall(self, "disputed")  # the lessons that a call overrides, if the user lets it run
