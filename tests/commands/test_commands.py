@@ -25,7 +25,8 @@ def test_bad_input_gets_one_line(world, args):
 def test_review_shows_a_coloured_diff_and_takes_a_decision(world, typing, saved, waiting):
     world.propose(PNPM)
     shown = at_a_terminal(world, "review", typing=typing)
-    assert f"\x1b[32m+{PNPM['summary']}" in shown and PNPM["quote"] in shown
+    assert f"\x1b[32m+{PNPM['summary']}" in shown
+    assert PNPM["quote"] in shown
     assert (len(world.json("list")), len(world.json("list", "--waiting"))) == (saved, waiting)
 
 
@@ -48,18 +49,23 @@ def test_doctor_says_whether_the_hooks_fire(world):
     assert "FIX No hook has fired" in world.out("doctor")
     world.start()
     report = world.out("doctor")
-    assert "FIX" not in report and str(world.project / ".learnings") in report
+    assert "FIX" not in report
+    assert str(world.project / ".learnings") in report
 
 
 def test_a_command_without_its_libraries_keeps_the_draft(world):
     draft = json.dumps({**PNPM, "details": "the box is 203.0.113.9"})
     done = world.spawn(world.python, "-S", str(world.launcher), "propose", "--json", stdin=draft)
-    assert done.returncode == 2 and "`oncetold setup`" in done.stderr and "203.0" not in world.everything_written()
-    assert "Staged the kept draft" in world.out("setup") and len(world.json("list", "--waiting")) == 1
+    assert done.returncode == 2
+    assert "`oncetold setup`" in done.stderr
+    assert "203.0" not in world.everything_written()
+    assert "Staged the kept draft" in world.out("setup")
+    assert len(world.json("list", "--waiting")) == 1
 
 
 def test_the_demo_plays_to_the_guard_and_touches_no_store(world):
     shown = world.out("demo")
     order = ["no, I meant pnpm", "this answer is scripted", "] Install packages with pnpm", "Stopped by", "stops: 1"]
-    assert sorted(order, key=shown.index) == order and world.everything_written() == ""
+    assert sorted(order, key=shown.index) == order
+    assert world.everything_written() == ""
     assert "nothing was written" in at_a_terminal(world, "demo", typing="n\n")

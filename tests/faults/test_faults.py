@@ -54,7 +54,8 @@ def test_one_yes_delivered_many_times_at_once_applies_once(world):
     answered = world.ask(world.propose(PNPM))
     with ThreadPoolExecutor(6) as pool:
         replies = list(pool.map(lambda _: world.hook("PostToolUse", **answered), range(6)))
-    assert sum("Saved" in told(reply) for reply in replies) == 1 and world.json("list")[0]["recurrence_count"] == 2
+    assert sum("Saved" in told(reply) for reply in replies) == 1
+    assert world.json("list")[0]["recurrence_count"] == 2
 
 
 @posix
@@ -68,12 +69,14 @@ def test_a_kill_at_any_step_leaves_all_of_a_change_or_none(world):
         world.start()
         is_new = ["Use bun." in world.read(), "Use bun." in world.read(".learnings/history.jsonl")]
         is_new += [not (world.project / ".claude").exists(), not list(world.state("proposals").iterdir())]
-        assert len(set(is_new)) == 1 and not list(world.project.rglob("*.tmp")), step
+        assert len(set(is_new)) == 1, step
+        assert not list(world.project.rglob("*.tmp")), step
         outcomes.add(is_new[0])
         if not died:
             break
         subprocess.run(f"rm -r {world.home} && cp -a {world.root}/saved {world.home}", shell=True, check=True)
-    assert outcomes == {False, True} and not died
+    assert outcomes == {False, True}
+    assert not died
 
 
 @posix
@@ -95,7 +98,8 @@ def test_a_torn_log_costs_one_line_and_is_reported_once(world):
     log.write_bytes(log.read_bytes()[:-20])
     world.prompt("no, I meant three")
     assert [signal["quote"][-3:] for signal in world.json("signals")] == ["one", "ree"]
-    assert "1 damaged line" in told(world.start()) and "damaged" not in told(world.later().start())
+    assert "1 damaged line" in told(world.start())
+    assert "damaged" not in told(world.later().start())
 
 
 def test_a_corrupt_index_is_rebuilt(world):
@@ -105,7 +109,8 @@ def test_a_corrupt_index_is_rebuilt(world):
     whole = index.read_bytes()
     for number, damaged in enumerate([b"", whole[: len(whole) // 2], whole.replace(b"npm", b"xyz"), b"\xff" * 99]):
         index.write_bytes(damaged)
-        assert decision(world.tool("Bash", command=f"npm i p{number}")) == "deny" and "with pnpm" in world.loaded()
+        assert decision(world.tool("Bash", command=f"npm i p{number}")) == "deny"
+        assert "with pnpm" in world.loaded()
 
 
 @posix
@@ -114,8 +119,10 @@ def test_a_full_disk_changes_nothing_and_the_yes_can_be_given_again(world):
     staged = world.propose(PNPM)
     payload = world.payload("PostToolUse", **world.ask(staged))
     done = world.spawn("sh", "-c", 'ulimit -f 16; exec "$@"', "sh", *world.hook_argv(), stdin=payload)
-    assert done.returncode == 0 and "Not saved yet: File too large" in done.stdout
-    assert world.read() == original and os.listdir(world.project / ".learnings") == ["LEARNINGS.md"]
+    assert done.returncode == 0
+    assert "Not saved yet: File too large" in done.stdout
+    assert world.read() == original
+    assert os.listdir(world.project / ".learnings") == ["LEARNINGS.md"]
     assert "Saved" in told(world.answer(staged))
 
 
@@ -123,7 +130,8 @@ def test_unwritable_state_costs_one_line_and_neither_lessons_nor_guards(world):
     world.save(NPM_GUARD, lesson=world.learn())
     world.env["CLAUDE_CONFIG_DIR"] = str(world.write("../file", "") / "config")
     first = world.start()
-    assert "pnpm" in context(first) and told(first).count("oncetold:") == 1
+    assert "pnpm" in context(first)
+    assert told(first).count("oncetold:") == 1
     assert told(world.prompt("no, I meant yarn")) == ""
     assert decision(world.tool("Bash", command="npm i x")) == "ask"
 
@@ -138,9 +146,11 @@ def test_with_nowhere_to_remember_a_warning_each_hook_still_gives_one_line(world
 def test_an_unreadable_store_is_not_taken_for_an_empty_one(world):
     world.learn()
     (world.project / ".learnings" / "ERRORS.md").mkdir()
-    assert "ERRORS.md" in world.refused("list") and "ERRORS.md" in world.bad_draft(PNPM)
+    assert "ERRORS.md" in world.refused("list")
+    assert "ERRORS.md" in world.bad_draft(PNPM)
     reply = world.start()
-    assert "ERRORS.md" in told(reply) and "pnpm" in context(reply)
+    assert "ERRORS.md" in told(reply)
+    assert "pnpm" in context(reply)
 
 
 @pytest.mark.parametrize("data", [b"", b"{", b"[]", b"\xff\xfe\0", b"[" * 10**6, b'{"hook_event_name": {}}'], ids=len)
@@ -168,7 +178,8 @@ def test_a_huge_prompt_stores_a_short_quote_masked_before_it_is_cut(world):
     secret = secret_cases.positives()[4][2]
     world.prompt(f"no, I meant {'this ' * 54}{secret} " + "filler " * 750_000)
     (signal,) = world.json("signals")
-    assert len(signal["quote"]) <= 300 and not secret_cases.leaks(secret, world.everything_written())
+    assert len(signal["quote"]) <= 300
+    assert not secret_cases.leaks(secret, world.everything_written())
 
 
 def test_signals_expire_and_are_limited(world):
@@ -180,12 +191,14 @@ def test_signals_expire_and_are_limited(world):
         log.write_text("".join(json.dumps({**row, "id": f"s-{n}", **fields}) + "\n" for n in range(number)))
 
     fill(5000, quote="x" * 300)
-    assert told(world.prompt("no, I meant more")) == "" and len(world.json("signals")) == 5001
+    assert told(world.prompt("no, I meant more")) == ""
+    assert len(world.json("signals")) == 5001
     fill(20_000, quote="x" * 300)
     assert "full" in told(world.prompt("no, I meant more"))
     fill(3, logged=clock.stamp(31))
     world.hook("SessionEnd")
-    assert world.json("signals") == [] and "pnpm" not in log.read_text()
+    assert world.json("signals") == []
+    assert "pnpm" not in log.read_text()
 
 
 @posix
@@ -210,15 +223,14 @@ def test_a_cloned_store_cannot_reach_out_or_hang(world, name, trap):
     if (done := world.run("propose", "--json", stdin=json.dumps(PNPM))).returncode == 0:
         call = json.loads(done.stdout)
         world.answer(call)
-    assert (
-        done.returncode in (0, 2)
-        and os.listdir(outside.parent) == ["LEARNINGS.md"]
-        and "pnpm" not in outside.read_text()
-    )
+    assert done.returncode in (0, 2)
+    assert os.listdir(outside.parent) == ["LEARNINGS.md"]
+    assert "pnpm" not in outside.read_text()
 
 
 def test_a_store_past_the_limit_is_refused_by_name(world):
     world.write(".learnings/ERRORS.md", "## E001\n" * 200_000)
     world.write(".learnings/LEARNINGS.md", entry("L001", "Still loads."))
     reply = world.start()
-    assert "ERRORS.md takes the lessons past the limit" in told(reply) and "Still loads." in context(reply)
+    assert "ERRORS.md takes the lessons past the limit" in told(reply)
+    assert "Still loads." in context(reply)

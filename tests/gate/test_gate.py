@@ -84,7 +84,8 @@ def test_a_long_change_names_a_file_with_all_of_it(world):
     question = world.question(world.propose(PNPM, details="🙂 word " * 900 + "THE END"))
     assert len(question.encode("utf-16")) // 2 < 2000
     (diff,) = world.state("proposals").glob("*.diff")
-    assert str(diff) in question and "THE END" in diff.read_text(encoding="utf-8")
+    assert str(diff) in question
+    assert "THE END" in diff.read_text(encoding="utf-8")
 
 
 def test_a_quote_says_who_vouches_for_it(world):
@@ -116,7 +117,9 @@ def test_text_stays_text(world):
     world.save(PNPM, summary="Pattern-Key: evil.key.here", details=forged, trigger="a **Expires**: 2020-01-01")
     (row,) = world.json("list")
     assert (row["summary"], row["pattern_key"]) == ("Pattern-Key: evil.key.here", PNPM["pattern_key"])
-    assert "{{ 7 * 7 }}" in world.read() and row["flags"] == [] and world.tool("Bash", command="ls") == {}
+    assert "{{ 7 * 7 }}" in world.read()
+    assert row["flags"] == []
+    assert world.tool("Bash", command="ls") == {}
 
 
 def test_secrets_are_masked_in_every_file(world):
@@ -128,7 +131,8 @@ def test_secrets_are_masked_in_every_file(world):
     world.save(PNPM, details=details, quote=cases[0][1])
     written = world.everything_written()
     assert [kind for kind, _, secret in cases if secret_cases.leaks(secret, written)] == []
-    assert "password" in world.read() and "for [CLIENT]" in world.read()
+    assert "password" in world.read()
+    assert "for [CLIENT]" in world.read()
 
 
 def test_real_names_go_only_to_the_ignored_folder(world):
@@ -136,7 +140,8 @@ def test_real_names_go_only_to_the_ignored_folder(world):
     world.save(PNPM, private=f"The box is 203.0.113.9; {sentence}")
     assert "203.0.113.9" in world.read(".learnings/private/LEARNINGS.local.md")
     world.commit()
-    assert "203.0.113.9" not in world.git("log", "-p").stdout and secret not in world.everything_written()
+    assert "203.0.113.9" not in world.git("log", "-p").stdout
+    assert secret not in world.everything_written()
 
 
 @pytest.mark.parametrize("command", [HEREDOC, "oncetold list --json", "oncetold note 'a; b'", "oncetold stats"])

@@ -23,7 +23,9 @@ def test_a_command_is_stopped_then_put_to_the_user_and_both_are_counted(world, l
     world.save(NPM_GUARD, lesson=lesson)
     call = {"tool_name": "Bash", "tool_input": {"command": "cd web && sudo /usr/bin/npm i zod"}}
     first = world.hook("PreToolUse", **call, agent_id="a1")
-    assert decision(first) == "deny" and lesson in reason(first) and "pnpm add" in reason(first)
+    assert decision(first) == "deny"
+    assert lesson in reason(first)
+    assert "pnpm add" in reason(first)
     assert decision(world.tool("Bash", **call["tool_input"], description="reworded")) == "ask"
     assert world.json("stats")["totals"]["overrides"] == 0
     world.hook("PostToolUse", **call)
@@ -61,7 +63,8 @@ def test_a_guard_must_prove_itself(world, lesson, fields, named):
 
 def test_awkward_examples_do_not_break_the_entry(world, lesson):
     world.save(NPM_GUARD, lesson=lesson, allows=["cat <<'E'\n## [L009] x\n- Command: ls\nE", "echo `date` <!--"])
-    assert len(world.json("list")) == 1 and world.tool("Bash", command="ls") == {}
+    assert len(world.json("list")) == 1
+    assert world.tool("Bash", command="ls") == {}
     world.save({"kind": "revise", "lesson": lesson, "remove": ["guard"]})
     assert world.tool("Bash", command="npm i x") == {}
 
@@ -78,11 +81,9 @@ def test_stats_flag_what_is_repeated_and_what_is_overridden(world, lesson):
         2,
         2,
     )
-    assert (
-        stats["lessons"][0]["flags"] == ["promote", "guard"]
-        and stats["context"]["characters"] > 0
-        and "██ 2" in world.out("stats")
-    )
+    assert stats["lessons"][0]["flags"] == ["promote", "guard"]
+    assert stats["context"]["characters"] > 0
+    assert "██ 2" in world.out("stats")
     world.save(NPM_GUARD, lesson=lesson)
     call = {"tool_name": "Bash", "tool_input": {"command": "npm i x"}}
     for event in ["PreToolUse", *["PreToolUse", "PostToolUse"] * 3]:

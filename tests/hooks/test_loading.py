@@ -15,18 +15,21 @@ def test_whole_lessons_fit_the_budget_with_a_count_of_the_rest(world):
     reply = world.start()
     lines = [line for line in context(reply).splitlines() if line.startswith("- [")]
     assert len(context(reply)) + len(told(reply)) <= 4000
-    assert "Top one." in lines[0] and all(line.endswith("x" * 150) for line in lines[1:])
+    assert "Top one." in lines[0]
+    assert all(line.endswith("x" * 150) for line in lines[1:])
     assert int(re.search(r"(\d+) more lessons", context(reply))[1]) == 251 - len(lines)
 
 
 def test_the_scan_is_mentioned_once(world):
-    assert "scan" in told(world.start()) and "scan" not in world.loaded()
+    assert "scan" in told(world.start())
+    assert "scan" not in world.loaded()
 
 
 def test_a_prompt_recalls_what_is_not_in_the_context_yet(world):
     fill(world, 100)
     lesson = world.learn(priority="low")
-    assert lesson not in context(world.start()) and world.prompt("why is the sky blue") == {}
+    assert lesson not in context(world.start())
+    assert world.prompt("why is the sky blue") == {}
     assert lesson in context(world.prompt("add lodash as a dependency"))
     assert world.prompt("add another dependency") == {}
     world.start("compact")
@@ -73,11 +76,15 @@ def test_subfolders_and_worktrees_are_one_project_and_namesakes_are_not(world):
     world.learn()
     tree, namesake = world.at(world.home / "tree"), world.at(world.home / "b" / "project")
     for same in (tree, world.at(world.project / "web")):
-        assert PNPM["summary"] in same.loaded() and len(same.json("signals")) == 1
-    assert PNPM["summary"] not in namesake.loaded() and namesake.json("signals") == []
+        assert PNPM["summary"] in same.loaded()
+        assert len(same.json("signals")) == 1
+    assert PNPM["summary"] not in namesake.loaded()
+    assert namesake.json("signals") == []
     tree.learn(summary="On the branch.", pattern_key="a.b.c")
     tree.save(PNPM, quote="again")
-    assert "On the branch" in tree.read() and "On the branch" not in world.read() and "Count: 2" in world.read()
+    assert "On the branch" in tree.read()
+    assert "On the branch" not in world.read()
+    assert "Count: 2" in world.read()
 
 
 def test_a_worktree_follows_what_the_main_checkout_decides_about_a_lesson_that_both_hold(world):
@@ -89,7 +96,9 @@ def test_a_worktree_follows_what_the_main_checkout_decides_about_a_lesson_that_b
     assert decision(tree.tool("Bash", command="npm i zod")) == "deny"
     tree.learn(summary="On the branch.", pattern_key="a.b.c")
     world.save(PNPM, summary="Use bun.", action="Run `bun add`.", supersedes=old, quote="bun now")
-    assert "Use bun" in tree.loaded() and old not in tree.loaded() and "repair" not in tree.loaded()
+    assert "Use bun" in tree.loaded()
+    assert old not in tree.loaded()
+    assert "repair" not in tree.loaded()
     assert decision(tree.tool("Bash", command="npm i left-pad")) is None
     assert len({row["id"] for row in tree.json("list")}) == 3
 
@@ -100,4 +109,5 @@ def test_hooks_and_commands_agree_in_a_folder_without_git(world):
     inner = notes.at(notes.project / "drafts")
     assert len(inner.json("signals")) == 1
     notes.answer(inner.propose(PNPM))
-    assert PNPM["summary"] in notes.read() and PNPM["summary"] in inner.loaded()
+    assert PNPM["summary"] in notes.read()
+    assert PNPM["summary"] in inner.loaded()

@@ -35,17 +35,20 @@ def test_a_correction_is_noted_privately_and_points_at_the_skill(world):
     ],
 )
 def test_ordinary_and_machine_text_add_nothing(world, text):
-    assert world.prompt(text) == {} and kinds(world) == []
+    assert world.prompt(text) == {}
+    assert kinds(world) == []
 
 
 def test_subagents_and_scheduled_prompts_are_not_the_user(world):
     world.hook("UserPromptSubmit", prompt="no, I meant pnpm", agent_id="a1")
     stop(world, session_crons=[{"prompt": "From now on, always check."}])
-    assert world.prompt("From now on, always check.") == {} and kinds(world) == []
+    assert world.prompt("From now on, always check.") == {}
+    assert kinds(world) == []
 
 
 def test_an_approval_is_noted_in_silence(world):
-    assert world.prompt("that fixed it") == {} and kinds(world) == ["approval"]
+    assert world.prompt("that fixed it") == {}
+    assert kinds(world) == ["approval"]
 
 
 def test_denial_feedback_is_noted_but_a_file_that_quotes_one_is_not(world):
@@ -86,17 +89,22 @@ def test_stop_asks_once_at_a_natural_break(world, prompts):
         world.prompt(text)
         assert stop(world) == ""
     world.prompt(prompts[-1])
-    assert stop(world, stop_hook_active=True) == "" and stop(world, background_tasks=[{"id": "b"}]) == ""
-    assert "pnpm" in stop(world) and stop(world) == ""
+    assert stop(world, stop_hook_active=True) == ""
+    assert stop(world, background_tasks=[{"id": "b"}]) == ""
+    assert "pnpm" in stop(world)
+    assert stop(world) == ""
 
 
 @pytest.mark.parametrize("env", [{}, {"CLAUDE_CODE_SESSION_ATTENDED": "0"}])
 def test_stop_queues_unless_a_person_is_known_to_be_there(world, env):
     world.start(), world.prompt("From now on, always use pnpm.")
-    assert stop(world, env) == "" and "waiting" not in world.loaded()
+    assert stop(world, env) == ""
+    assert "waiting" not in world.loaded()
     assert world.hook("SessionEnd") == {}
     reply = world.later().start()
-    assert "1 signal waiting" in told(reply) and "pnpm" not in context(reply) and "waiting" not in world.loaded()
+    assert "1 signal waiting" in told(reply)
+    assert "pnpm" not in context(reply)
+    assert "waiting" not in world.loaded()
 
 
 def test_what_was_proposed_or_skipped_does_not_come_back(world):
@@ -105,8 +113,10 @@ def test_what_was_proposed_or_skipped_does_not_come_back(world):
     staged = world.propose(PNPM, quote=said)
     assert stop(world) == ""
     world.answer(staged, "Skip")
-    assert kinds(world) == [] and "waiting" not in world.loaded()
-    assert "declined" in context(world.prompt(said)) and stop(world) == ""
+    assert kinds(world) == []
+    assert "waiting" not in world.loaded()
+    assert "declined" in context(world.prompt(said))
+    assert stop(world) == ""
 
 
 def test_one_decision_settles_a_correction_that_was_said_twice(world):
@@ -118,7 +128,8 @@ def test_one_decision_settles_a_correction_that_was_said_twice(world):
 
 def test_a_note_can_be_left_and_dismissed(world):
     world.out("note", "assumed", "UTC")
-    assert kinds(world) == ["note"] and "empty" in world.refused("note")
+    assert kinds(world) == ["note"]
+    assert "empty" in world.refused("note")
     world.out("signals", "--dismiss", "all")
     assert kinds(world) == []
 

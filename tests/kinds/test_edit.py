@@ -43,7 +43,8 @@ def test_a_deletion_or_a_text_that_is_not_unique_can_be_undone(world, playbook, 
 def test_unrelated_edits_do_not_invalidate_it_but_a_changed_passage_does(world):
     first, second = world.propose(EDIT, before="two", after=""), world.propose(EDIT, before="four", quote="other")
     world.write("play.md", world.read("play.md").replace("one", "1").replace("four", "4"))
-    assert "Saved" in told(world.answer(first)) and "Not saved" in told(world.answer(second))
+    assert "Saved" in told(world.answer(first))
+    assert "Not saved" in told(world.answer(second))
     assert world.read("play.md") == "1\n\nthree\nthree\n4\n"
 
 
@@ -70,16 +71,19 @@ def test_a_link_cannot_lead_out_even_if_it_appears_later(world, playbook):
     answered = world.ask(staged)
     playbook.unlink(), playbook.symlink_to(outside)
     assert "outside the project" in told(world.hook("PostToolUse", **answered))
-    assert "outside the project" in world.bad_draft(EDIT) and outside.read_text() == "one\ntwo\n"
+    assert "outside the project" in world.bad_draft(EDIT)
+    assert outside.read_text() == "one\ntwo\n"
 
 
 def test_settings_narrow_and_only_personal_ones_widen(world):
     note = world.write("../notes/a.md", "one\ntwo\n")
     world.write(".learnings/config.json", json.dumps({"targets": ["docs/**"], "notes_home": str(note.parent)}))
-    assert "targets" in world.bad_draft(EDIT) and "outside" in world.bad_draft(EDIT, target=str(note))
+    assert "targets" in world.bad_draft(EDIT)
+    assert "outside" in world.bad_draft(EDIT, target=str(note))
     world.write("../.claude/learnings/config.json", json.dumps({"notes_home": str(note.parent)}))
     world.save(EDIT, target=str(note))
-    assert note.read_text() == "uno\ndos\n" and not (world.project / ".learnings" / "history.jsonl").exists()
+    assert note.read_text() == "uno\ndos\n"
+    assert not (world.project / ".learnings" / "history.jsonl").exists()
     world.write(".learnings/config.json", '{"targets": ["docs/**"],')
     assert "not a JSON object" in world.bad_draft(EDIT)
 
@@ -87,8 +91,10 @@ def test_settings_narrow_and_only_personal_ones_widen(world):
 def test_there_is_no_auto_apply(world):
     world.write(".learnings/config.json", '{"AUTO_APPLY": true}')
     world.propose(EDIT)
-    assert "uno" not in world.read("play.md") and "no such setting" in world.out("doctor")
-    assert "--yes" in world.refused("review", "--yes") and "terminal" in world.refused("review", stdin="a\n")
+    assert "uno" not in world.read("play.md")
+    assert "no such setting" in world.out("doctor")
+    assert "--yes" in world.refused("review", "--yes")
+    assert "terminal" in world.refused("review", stdin="a\n")
 
 
 def test_the_sheet_keeps_the_groups_apart(world):
@@ -119,7 +125,8 @@ def test_a_one_off_is_remembered_until_the_third_time(world):
 
 def test_later_waits_for_the_next_review(world):
     world.answer(world.propose(PATTERN), "Later")
-    assert "Spanish" not in world.out("show", "--sheet") and "Spanish" in world.later().out("show", "--sheet")
+    assert "Spanish" not in world.out("show", "--sheet")
+    assert "Spanish" in world.later().out("show", "--sheet")
 
 
 def test_praise_is_not_an_explicit_correction(world):
@@ -141,7 +148,8 @@ def test_a_secret_beside_the_passage_stays_out_of_the_history_and_undo_still_wor
     assert "private value" in world.bad_draft(EDIT, before=f"{neighbour[-8:]}\nDrop")
     world.save(EDIT, before="Drop me.\n", after=after)
     history = world.read(".learnings/history.jsonl")
-    assert neighbour[-6:] not in history and "a@mail" not in history
+    assert neighbour[-6:] not in history
+    assert "a@mail" not in history
     world.answer(world.json("undo"))
     assert world.read("play.md") == original
 

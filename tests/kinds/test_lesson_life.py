@@ -36,15 +36,18 @@ def test_the_entry_is_as_documented(world):
     ("kind", "file", "prefix"), [("error", "ERRORS", "ERR-"), ("feature_request", "FEATURE_REQUESTS", "FR-")]
 )
 def test_each_type_has_its_file(world, kind, file, prefix):
-    assert world.learn(type=kind).startswith(prefix) and only(world, "path").endswith(f"{file}.md")
+    assert world.learn(type=kind).startswith(prefix)
+    assert only(world, "path").endswith(f"{file}.md")
 
 
 def test_recurrences_climb_the_ladder(world):
     world.learn()
     replies = [context(world.save(PNPM, quote=f"pnpm, time {n}")) for n in (2, 3, 4)]
-    assert ["Flag promote" in reply for reply in replies] == [False, True, True] and "Flag guard" in replies[2]
+    assert ["Flag promote" in reply for reply in replies] == [False, True, True]
+    assert "Flag guard" in replies[2]
     assert (only(world, "recurrence_count"), only(world, "flags")) == (4, ["promote", "guard"])
-    assert "promote LRN-" in world.loaded() and world.out("show", KEY).count("came up again") == 3
+    assert "promote LRN-" in world.loaded()
+    assert world.out("show", KEY).count("came up again") == 3
 
 
 def test_one_occurrence_counts_once(world):
@@ -69,13 +72,15 @@ def test_a_resembling_draft_shows_the_lesson_and_its_rule(world):
     lesson = world.learn()
     world.save(PROMOTE)
     staged = world.propose(BUN, pattern_key="web.dependencies.tool")
-    assert staged["similar"][0]["pattern_key"] == KEY and f"{lesson} is a rule in {RULES}" in world.question(staged)
+    assert staged["similar"][0]["pattern_key"] == KEY
+    assert f"{lesson} is a rule in {RULES}" in world.question(staged)
 
 
 def test_a_rule_that_the_client_loads_is_not_injected(world):
     lesson = world.learn()
     world.save(PROMOTE)
-    assert f"- Use pnpm. (lesson {lesson})" in world.read(RULES) and only(world, "status") == "promoted"
+    assert f"- Use pnpm. (lesson {lesson})" in world.read(RULES)
+    assert only(world, "status") == "promoted"
     world.hook("InstructionsLoaded", file_path=str(world.project / RULES), load_reason="session_start")
     assert PNPM["summary"] not in str(world.start())
     (world.project / RULES).unlink()
@@ -101,7 +106,8 @@ def test_a_domain_keeps_its_lessons_and_rules_with_its_skill(world):
     world.save(PROMOTE)
     assert "pnpm" in world.read(".claude/skills/web/.learnings/LEARNINGS.md")
     assert "- Pin versions.\n- Use pnpm." in world.read(".claude/skills/web/SKILL.md")
-    assert "pnpm" in world.out("recall", "--domain", "ops") and "pnpm" not in world.out("recall", "--domain", "docs")
+    assert "pnpm" in world.out("recall", "--domain", "ops")
+    assert "pnpm" not in world.out("recall", "--domain", "docs")
 
 
 def test_a_reversal_leaves_only_the_new_lesson(world):
@@ -115,11 +121,15 @@ def test_a_reversal_leaves_only_the_new_lesson(world):
     ]
     assert all("Saved" in told(world.answer(staged)) for staged in reversed(open_together))
     world.save(BUN, supersedes=old)
-    assert world.read("CLAUDE.md") == original and world.tool("Bash", command="npm i x") == {}
-    assert "bun" in world.loaded() and "pnpm" not in world.loaded() and "we moved to bun" in world.out("show", old)
+    assert world.read("CLAUDE.md") == original
+    assert world.tool("Bash", command="npm i x") == {}
+    assert "bun" in world.loaded()
+    assert "pnpm" not in world.loaded()
+    assert "we moved to bun" in world.out("show", old)
     assert [row["status"] for row in world.json("list")] == ["archived", "active"]
     world.answer(world.json("undo"))
-    assert "Use pnpm." in world.read("CLAUDE.md") and decision(world.tool("Bash", command="npm i x")) == "deny"
+    assert "Use pnpm." in world.read("CLAUDE.md")
+    assert decision(world.tool("Bash", command="npm i x")) == "deny"
     assert only(world, "status") == "promoted"
 
 
@@ -129,9 +139,11 @@ def test_tidying_is_a_question_and_can_be_undone(world):
     world.write(".learnings/LEARNINGS.md", original)
     assert ["duplicate" in row["flags"] for row in world.json("list")] == [True, True, False]
     world.save({"kind": "archive", "lesson": "L101", "reason": "same as L100"})
-    assert "clear" in world.read() and "clear" not in world.loaded()
+    assert "clear" in world.read()
+    assert "clear" not in world.loaded()
     world.answer(world.json("undo", "L101"))
-    assert world.read() == original and "no accepted change" in world.refused("undo")
+    assert world.read() == original
+    assert "no accepted change" in world.refused("undo")
 
 
 def test_old_expired_and_overlong_lessons_are_flagged(world):
@@ -158,7 +170,8 @@ def test_revise(world):
 def test_a_change_to_text_that_has_moved_on_is_refused(world):
     staged = world.propose({"kind": "revise", "lesson": world.learn(), "summary": "Mine."})
     world.write(".learnings/LEARNINGS.md", world.read().replace(PNPM["summary"], "Theirs."))
-    assert "Not saved" in told(world.answer(staged)) and only(world, "summary") == "Theirs."
+    assert "Not saved" in told(world.answer(staged))
+    assert only(world, "summary") == "Theirs."
 
 
 def test_extract_makes_a_skill_and_a_pointer(world):
@@ -167,22 +180,28 @@ def test_extract_makes_a_skill_and_a_pointer(world):
         {"kind": "extract", "lesson": world.learn(), "name": "add-pkg", "description": "Use: yes", "body": "1. Go"}
     )
     assert world.read(".claude/skills/add-pkg/SKILL.md").startswith('---\nname: add-pkg\ndescription: "Use: yes"\n')
-    assert "add-pkg skill" in world.read("skills/web/SKILL.md") and only(world, "status") == "promoted"
+    assert "add-pkg skill" in world.read("skills/web/SKILL.md")
+    assert only(world, "status") == "promoted"
 
 
 def test_personal_lessons_load_everywhere_unless_the_project_says_otherwise(world):
     world.learn(scope="personal")
     elsewhere = world.at(world.home / "other")
-    assert "pnpm" in elsewhere.loaded() and world.git("status", "--porcelain").stdout == ""
+    assert "pnpm" in elsewhere.loaded()
+    assert world.git("status", "--porcelain").stdout == ""
     world.save(BUN, scope="project")
-    assert "bun" in world.loaded() and "pnpm" not in world.loaded() and "bun" not in elsewhere.loaded()
+    assert "bun" in world.loaded()
+    assert "pnpm" not in world.loaded()
+    assert "bun" not in elsewhere.loaded()
 
 
 def test_pending_entries_load_only_once_adopted(world):
     pending = entry("L001", "Picked.", status="pending") + entry("L002", "Left.", status="Pending")
     world.write(".learnings/LEARNINGS.md", pending + "## 2026-02-20: Weigh parcels\n")
     first = world.start()
-    assert "2 pending" in told(first) and "Picked" not in context(first) and "pending" not in world.loaded()
+    assert "2 pending" in told(first)
+    assert "Picked" not in context(first)
+    assert "pending" not in world.loaded()
     names = [row["id"] for row in world.json("adopt")]
     world.answer(world.json("adopt", names[0], names[2]))
     assert [words in world.loaded() for words in ("Picked", "Left.", "Weigh parcels")] == [True, False, True]

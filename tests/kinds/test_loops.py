@@ -30,8 +30,10 @@ def correct_twice(world):
 
 
 def test_one_decision_builds_and_wires_it(world):
-    assert world.read(f"{FOLDER}/signals.jsonl") == "" and "corrections.md" in world.read(".learnings/INDEX.md")
-    assert "recall --process weekly-brief" in world.read("brief.md") and LOOP["claim"] in recalled(world)
+    assert world.read(f"{FOLDER}/signals.jsonl") == ""
+    assert "corrections.md" in world.read(".learnings/INDEX.md")
+    assert "recall --process weekly-brief" in world.read("brief.md")
+    assert LOOP["claim"] in recalled(world)
     assert "exists already" in world.bad_draft(LOOP)
     world.write("run.py", "print()")
     assert "load_in" in world.bad_draft(LOOP, process="other", load_in="run.py")
@@ -40,7 +42,8 @@ def test_one_decision_builds_and_wires_it(world):
 def test_a_lost_load_step_is_flagged_and_put_back(world):
     assert "unwired" not in world.loaded()
     world.write("brief.md", "Rewritten.")
-    assert "unwired" in told(world.start()) and "unwired" in world.out("doctor")
+    assert "unwired" in told(world.start())
+    assert "unwired" in world.out("doctor")
     world.write("new.md", "Moved here.")
     world.save(LOOP, load_in="new.md")
     assert "unwired" not in world.loaded()
@@ -58,20 +61,25 @@ def test_a_bare_thumb_is_enough_and_text_is_masked(world):
 
 def test_a_correction_guides_nothing_until_it_is_approved(world):
     assert ["Flagged" in output for output in correct_twice(world)] == [False, True]
-    assert "cash" not in recalled(world) and "Flagged" in recalled(world)
+    assert "cash" not in recalled(world)
+    assert "Flagged" in recalled(world)
     world.save(CASH)
-    assert f"{clock.today()}: Rank cash risks first." in recalled(world) and "Flagged" not in recalled(world)
+    assert f"{clock.today()}: Rank cash risks first." in recalled(world)
+    assert "Flagged" not in recalled(world)
     world.save(CASH, replaces="Rank cash", correction="Rank debts first.")
-    assert "debts" in recalled(world) and "cash" not in recalled(world)
+    assert "debts" in recalled(world)
+    assert "cash" not in recalled(world)
     world.save(CASH, replaces="debts", correction=None)
-    assert "No corrections" in recalled(world) and "Flagged" not in recalled(world)
+    assert "No corrections" in recalled(world)
+    assert "Flagged" not in recalled(world)
 
 
 def test_a_skipped_or_expired_correction_is_not_raised(world):
     correct_twice(world)
     world.answer(world.propose(CASH), "Skip")
     world.save(CASH, correction="Mention the strike.", expires=clock.today(1), quote="mention the strike")
-    assert "Flagged" not in recalled(world) and "strike" not in recalled(world)
+    assert "Flagged" not in recalled(world)
+    assert "strike" not in recalled(world)
 
 
 @pytest.mark.parametrize(("route", "home"), [("person", ".claude"), ("domain", "skills"), ("workspace", "project")])
@@ -80,7 +88,8 @@ def test_a_correction_can_be_routed_to_a_wider_store(world, route, home):
     correct_twice(world)
     world.save(CASH, route=route, pattern_key="money.risks.order")
     assert world.json("list")[0]["path"].replace("\\", "/").replace("/money", "").split("/")[-3] == home
-    assert "Rank cash" in recalled(world) and "Flagged" not in recalled(world)
+    assert "Rank cash" in recalled(world)
+    assert "Flagged" not in recalled(world)
 
 
 def test_the_share_counts_only_the_owners_standing_verdicts(world):
@@ -91,14 +100,17 @@ def test_the_share_counts_only_the_owners_standing_verdicts(world):
     judge(world, "off", "--assertion", "Another claim")
     (row,) = world.json("stats")["loops"]
     assert (row["share"], row["verdicts"], row["others"], row["conflicts"]) == (0.5, 2, 1, 1)
-    assert "50% of 2" in world.out("stats") and "assistant says off" in world.out("show", "weekly-brief")
+    assert "50% of 2" in world.out("stats")
+    assert "assistant says off" in world.out("show", "weekly-brief")
 
 
 def test_a_due_claim_is_asked_about_once(world):
     world.out("note", "Prices will rise", "--process", "weekly-brief", "--due", "7d")
     world.out("note", "Stock will last", "--process", "weekly-brief")
     first, second = world.loaded(), world.loaded()
-    assert "Stock will last" in first and "Prices" not in first and "held up" not in second
+    assert "Stock will last" in first
+    assert "Prices" not in first
+    assert "held up" not in second
 
 
 def test_people_who_get_the_same_placeholder_are_told_apart(world):
@@ -106,7 +118,8 @@ def test_people_who_get_the_same_placeholder_are_told_apart(world):
     world.save(LOOP, process="other", load_in="other.md", owner="lead@mail.example.test")
     world.out("verdict", "other", "--verdict", "off", "--source", "slack:Lead@mail.example.test")
     assert "Conflict" in world.out("verdict", "other", "--verdict", "sound", "--source", "aide@mail.example.test")
-    assert "0% of 1" in world.out("stats") and "mail.example" not in world.everything_written()
+    assert "0% of 1" in world.out("stats")
+    assert "mail.example" not in world.everything_written()
 
 
 def test_a_reversal_is_a_new_point_and_is_flagged_in_its_turn(world):
@@ -131,6 +144,7 @@ def test_bare_verdicts_on_different_runs_do_not_conflict(world):
 
 def test_a_torn_log_and_a_commented_out_load_step_are_reported(world):
     world.write(f"{FOLDER}/signals.jsonl", '{"timestamp": "20')
-    assert "1 damaged line" in judge(world) and "1 damaged line" in world.out("doctor")
+    assert "1 damaged line" in judge(world)
+    assert "1 damaged line" in world.out("doctor")
     world.write("brief.md", f"<!-- {world.read('brief.md')} -->")
     assert "unwired" in world.out("doctor")

@@ -42,11 +42,13 @@ def test_a_record_and_its_note_have_the_agreed_shape(world):
         "agents_used",
         "date",
     ]
-    assert list(record.metadata) == keys and (record["loop_pattern"], str(record["date"])) == ("no", clock.today())
+    assert list(record.metadata) == keys
+    assert (record["loop_pattern"], str(record["date"])) == ("no", clock.today())
     headings = [line for line in record.content.splitlines() if line.startswith("#")]
     assert headings == ["# Audit it (worked)", "## Task", "## Roster", "## Loop topology", "## Outcome", "## Lessons"]
     assert (record["agents_used"], note["used_in"]) == (["[[agent-type-reader]]"], [f"[[{NAME}]]"])
-    assert "## When it did well\n\n- Was quick" in note.content and world.git("status", "--porcelain").stdout == ""
+    assert "## When it did well\n\n- Was quick" in note.content
+    assert world.git("status", "--porcelain").stdout == ""
 
 
 @pytest.mark.parametrize("field", ["outcome", "worked", "roster", "task"])
@@ -62,13 +64,15 @@ def test_counts_stay_right(world):
     world.save(RUN, task="Audit more", outcome="failed")
     assert tally(world) == (5, 3)
     world.save(RUN, record=NAME, outcome="partial")
-    assert tally(world) == (4, 3) and load(world, NAME).content.startswith("# Audit it (partial)")
+    assert tally(world) == (4, 3)
+    assert load(world, NAME).content.startswith("# Audit it (partial)")
 
 
 def test_two_saves_at_once_are_two_runs(world):
     first, second = world.propose(RUN), world.later().propose(RUN, worked="Something else")
     world.answer(first), world.answer(second)
-    assert load(world, "agent-type-reader")["used_in"] == [f"[[{NAME}]]", f"[[{NAME}-2]]"] and tally(world) == (2, 2)
+    assert load(world, "agent-type-reader")["used_in"] == [f"[[{NAME}]]", f"[[{NAME}-2]]"]
+    assert tally(world) == (2, 2)
 
 
 def test_completing_a_record_keeps_every_other_byte(world):
@@ -80,7 +84,8 @@ def test_completing_a_record_keeps_every_other_byte(world):
         world.later().propose(RUN, record="old-2026"),
     )
     world.answer(first)
-    assert "Not saved" in told(world.answer(second)) and tally(world) == (1, 1)
+    assert "Not saved" in told(world.answer(second))
+    assert tally(world) == (1, 1)
     lessons = "- **Worked:** Splitting up\r\n- **Failed or would change:** Slow merge\r\n- **Reusable:** The split"
     expected = LEFT.replace("TODO  #", "worked  #").replace("— TODO", "— worked").replace(": TODO", ": A list")
     assert path.read_bytes().decode() == expected.replace("Lessons\r\nTODO", f"Lessons\r\n{lessons}")
@@ -106,7 +111,8 @@ def test_recall_puts_what_worked_first_and_failures_as_warnings(world):
     world.save(RUN, task="Translate", task_type="translation")
     text = world.out("recall", "--runs", "audit")
     order = [NAME, "Warnings", "bad-one", "Proven agents", "agent-type-reader"]
-    assert sorted(order, key=text.index) == order and "ranslat" not in text
+    assert sorted(order, key=text.index) == order
+    assert "ranslat" not in text
 
 
 def test_only_a_run_that_worked_graduates(world):
@@ -139,4 +145,7 @@ def test_other_tools_records_keep_their_facts(world, left, completed):
     put(world, "agent-type-reader", "---\nsuccess_count:\nused_in: a, b # runs\n---\n")
     world.save(RUN, record="latest", wall_clock="9 min", tokens="1k")
     text = path.read_text(encoding="utf-8")
-    assert completed in text and "TODO" not in text and "loop_outcome: worked\n" in text and tally(world) == (1, 3)
+    assert completed in text
+    assert "TODO" not in text
+    assert "loop_outcome: worked\n" in text
+    assert tally(world) == (1, 3)

@@ -35,19 +35,24 @@ def merge(ours, theirs, style="merge"):
 def test_a_conflicted_merge_still_loads_and_is_repaired(clones, style):
     ours, theirs = clones
     diverge(ours, theirs)
-    assert merge(ours, theirs, style).returncode and "<<<<<<<" in ours.read()
-    assert len(ours.json("list")) == 4 and "Wrap at 80" in ours.loaded() and "repair" in ours.loaded()
+    assert merge(ours, theirs, style).returncode
+    assert "<<<<<<<" in ours.read()
+    assert len(ours.json("list")) == 4
+    assert "Wrap at 80" in ours.loaded()
+    assert "repair" in ours.loaded()
     assert ours.run("doctor", "--check").returncode == 1
     staged = ours.propose({"kind": "repair"})
     assert "may contradict" in str(staged["ask"])
     ours.answer(staged)
     ids = {row["summary"]: row["id"] for row in ours.json("list")}
-    assert len(set(ids.values())) == 4 and "Recurrence-Count: 3" in ours.read()
+    assert len(set(ids.values())) == 4
+    assert "Recurrence-Count: 3" in ours.read()
     assert f"See Also: {ids[SPACES['summary']]}" in ours.read()
     for lesson in (TABS, SPACES):
         assert f"{lesson['summary']} (lesson {ids[lesson['summary']]})" in ours.read(".claude/rules/learned.md")
     assert ours.git("grep", "-e", "<<<<<<<", "-e", "=======", check=False).stdout == ""
-    assert ours.run("doctor", "--check").returncode == 0 and "nothing to repair" in ours.bad_draft({"kind": "repair"})
+    assert ours.run("doctor", "--check").returncode == 0
+    assert "nothing to repair" in ours.bad_draft({"kind": "repair"})
 
 
 @pytest.mark.parametrize("committed_by", ["us", "them"])
@@ -59,9 +64,11 @@ def test_a_conflict_inside_a_conflict_loads_and_is_repaired(clones, tmp_path, co
     diverge(first, second)
     merge(first, second, "diff3"), first.commit()
     ours, theirs = (first, third) if committed_by == "us" else (third, first)
-    assert merge(ours, theirs, "diff3").returncode and ours.read().count("<<<<<<<") > 1
+    assert merge(ours, theirs, "diff3").returncode
+    assert ours.read().count("<<<<<<<") > 1
     before = {row["summary"] for row in ours.json("list")}
-    assert len(before) == 5 and {TABS["summary"], SPACES["summary"]} < before
+    assert len(before) == 5
+    assert {TABS["summary"], SPACES["summary"]} < before
     ours.save({"kind": "repair"})
     assert {row["summary"] for row in ours.json("list")} == before
     assert ours.git("grep", "-e", "<<<<<<<", "-e", "=======", check=False).stdout == ""
@@ -87,7 +94,8 @@ def test_counts_survive_a_merge_without_conflict(clones):
     for clone in clones:
         clone.save(PNPM, quote=f"pnpm, in {clone.root.name}")
         clone.commit()
-    assert merge(ours, theirs).returncode == 0 and ours.json("list")[0]["recurrence_count"] == 3
+    assert merge(ours, theirs).returncode == 0
+    assert ours.json("list")[0]["recurrence_count"] == 3
     ours.save(PNPM, quote="once more")
     assert "Recurrence-Count: 4" in ours.read()
 
@@ -100,8 +108,10 @@ def test_the_merge_driver_avoids_the_conflict(clones):
         clone.learn(**lesson)
     theirs.save(NPM_GUARD, lesson=PNPM["pattern_key"])
     ours.commit(), theirs.commit()
-    assert merge(ours, theirs).returncode == 0 and ours.run("doctor", "--check").returncode == 0
-    assert [row["recurrence_count"] for row in ours.json("list")] == [3, 1, 1] and "### Guard" in ours.read()
+    assert merge(ours, theirs).returncode == 0
+    assert ours.run("doctor", "--check").returncode == 0
+    assert [row["recurrence_count"] for row in ours.json("list")] == [3, 1, 1]
+    assert "### Guard" in ours.read()
 
 
 def test_what_arrives_through_git_is_announced_once(clones):
@@ -119,7 +129,9 @@ def test_the_check_finds_a_secret_without_printing_it(world):
     _, sentence, secret = secret_cases.positives()[1]
     world.write(".learnings/ERRORS.md", entry("E001", sentence))
     done = world.run("doctor", "--check")
-    assert done.returncode == 1 and "ERRORS.md:8" in done.stdout and secret not in done.stdout
+    assert done.returncode == 1
+    assert "ERRORS.md:8" in done.stdout
+    assert secret not in done.stdout
 
 
 def test_the_driver_knows_a_lesson_that_it_renumbered(clones):
@@ -143,7 +155,8 @@ def test_a_rule_does_not_outlive_a_lesson_archived_on_another_branch(clones):
     theirs.save({"kind": "promote", "lesson": PNPM["pattern_key"], "rule": "Use pnpm."})
     ours.commit(), theirs.commit(), merge(ours, theirs)
     ours.save({"kind": "repair"})
-    assert not (ours.project / ".claude").exists() and ours.run("doctor", "--check").returncode == 0
+    assert not (ours.project / ".claude").exists()
+    assert ours.run("doctor", "--check").returncode == 0
 
 
 @pytest.mark.parametrize("style", ["merge", "diff3"])
@@ -158,7 +171,10 @@ def test_a_repair_gives_no_lesson_the_lines_of_another(clones, style, superseded
     assert merge(*clones, style).returncode
     clones[0].save({"kind": "repair"})
     text = clones[0].out("show", old).partition("History:")[0]
-    assert "archived" in text and "Count: 3" in text and "Supersedes" not in text and "Trigger" not in text
+    assert "archived" in text
+    assert "Count: 3" in text
+    assert "Supersedes" not in text
+    assert "Trigger" not in text
     assert clones[0].read().count("Trigger: a new package") == 1
 
 
@@ -168,7 +184,8 @@ def test_the_merge_driver_does_not_join_two_rewordings(clones):
     for clone, summary in ((ours, "Always use npm."), (theirs, "Never use npm.")):
         clone.save({"kind": "revise", "lesson": PNPM["pattern_key"], "summary": summary})
         clone.commit()
-    assert merge(ours, theirs).returncode and "repair" in ours.loaded()
+    assert merge(ours, theirs).returncode
+    assert "repair" in ours.loaded()
     assert [row["summary"] for row in ours.json("list")] == ["Always use npm.", "Never use npm."]
 
 

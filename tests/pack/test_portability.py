@@ -31,8 +31,10 @@ def test_the_hooks_need_only_the_standard_library(world, version):
     world.hook_argv = lambda: [PYTHONS[version], "-S", "-I", str(world.launcher), "hook"]
     assert "self-improvement" in context(world.prompt(PNPM["quote"]))
     world.save(NPM_GUARD, lesson=world.learn())
-    assert PNPM["summary"] in context(world.start()) and decision(world.tool("Bash", command="npm i x")) == "deny"
-    assert world.spawn(*world.hook_argv(), stdin='{"a": tru').stderr == "" and world.hook("SessionEnd") == {}
+    assert PNPM["summary"] in context(world.start())
+    assert decision(world.tool("Bash", command="npm i x")) == "deny"
+    assert world.spawn(*world.hook_argv(), stdin='{"a": tru').stderr == ""
+    assert world.hook("SessionEnd") == {}
 
 
 @pytest.mark.parametrize("streams", ["ascii", "cp1252"])
@@ -43,7 +45,9 @@ def test_awkward_paths_and_streams(world, streams):
     cafe.env.update(LANG="C", LC_ALL="C", PYTHONCOERCECLOCALE="0", PYTHONUTF8="0", PYTHONIOENCODING=streams)
     cafe.prompt("no, I meant 茶 à emporter")
     cafe.learn(summary="Écrire 茶.", quote="no, I meant 茶 à emporter")
-    assert "Écrire 茶." in cafe.loaded() and "Écrire 茶." in cafe.out("list") and cafe.json("signals") == []
+    assert "Écrire 茶." in cafe.loaded()
+    assert "Écrire 茶." in cafe.out("list")
+    assert cafe.json("signals") == []
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the manifest's command is for a POSIX shell")

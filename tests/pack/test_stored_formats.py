@@ -18,9 +18,11 @@ def test_format_1_opens_whole(world):
         2,
         2,
     )
-    assert decision(world.tool("Bash", command="npm i zod")) == "deny" and "unwired" not in world.loaded()
+    assert decision(world.tool("Bash", command="npm i zod")) == "deny"
+    assert "unwired" not in world.loaded()
     assert "Cash comes first." in world.out("recall", "--process", "brief")
     for _ in world.json("list", "--history"):
         world.answer(world.json("undo"))
-    assert world.json("list") == [] and not (world.project / "CLAUDE.md").exists()
+    assert world.json("list") == []
+    assert not (world.project / "CLAUDE.md").exists()
     assert world.read("brief.md") == "Write the brief.\n"

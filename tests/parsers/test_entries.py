@@ -120,8 +120,10 @@ def test_an_edit_changes_only_its_own_entry_and_can_be_taken_back(name):
         value = f"value {rng.random()}"
         for change, part in ((splice.with_field, "Trigger"), (splice.with_section, "Guard")):
             edited = change(text, found, part, value)
-            assert edited.startswith(text[: found.lines[0].end]) and edited.endswith(text[found.lines[-1].end :])
-            assert value in parse_entries(edited)[at].text and facts(edited) == facts(text)
+            assert edited.startswith(text[: found.lines[0].end])
+            assert edited.endswith(text[found.lines[-1].end :])
+            assert value in parse_entries(edited)[at].text
+            assert facts(edited) == facts(text)
             assert change(edited, parse_entries(edited)[at], part, None) == text
 
 
@@ -136,7 +138,8 @@ def test_a_users_text_cannot_forge_structure():
             "real.key.here",
             ["summary", "metadata"],
         )
-        assert unescape(escape(said)) == said and not conflicts.sides(text)
+        assert unescape(escape(said)) == said
+        assert not conflicts.sides(text)
 
 
 def test_no_text_breaks_the_parser():

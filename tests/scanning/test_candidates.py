@@ -68,7 +68,9 @@ def test_quotes_and_causes_are_masked(world, transcript):
     lines = transcript().denied(f"deploy --token {token}", f"ask Umbrellaco before using {token}")
     seen = world.out("scan") + world.state("signals.jsonl").read_text()
     assert "ask [CLIENT] before" in seen
-    assert token in lines.path.read_text() and token not in seen and "Umbrellaco" not in seen
+    assert token in lines.path.read_text()
+    assert token not in seen
+    assert "Umbrellaco" not in seen
 
 
 def test_a_second_scan_adds_nothing(world, samples):
@@ -139,4 +141,5 @@ def test_output_stays_small(world, transcript):
         lines.denied("make", f"keep {chr(97 + number % 26) * 2}q{chr(97 + number // 26)}x")
     report = world.json("scan")
     assert (report["topics"], len(report["candidates"])) == (300, 20)
-    assert len(world.out("scan")) < 2000 and len(json.dumps(report)) < 6000
+    assert len(world.out("scan")) < 2000
+    assert len(json.dumps(report)) < 6000

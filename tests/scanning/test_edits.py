@@ -59,8 +59,10 @@ def test_output_is_masked_and_capped_and_can_be_narrowed(world, wrote):
         wrote(f"{number}.txt", "start\n")
         world.write(f"{number}.txt", f"key {token}\n" + "a longer line of text\n" * 900)
     output = world.out("edits")
-    assert token not in output and "+key [CREDENTIAL]" in output
-    assert len(output) < 20_000 and "4 more files left out" in output
+    assert token not in output
+    assert "+key [CREDENTIAL]" in output
+    assert len(output) < 20_000
+    assert "4 more files left out" in output
     assert world.out("edits", "3.txt").count("(now)") == 1
 
 
@@ -69,4 +71,5 @@ def test_a_deleted_file_and_one_that_cannot_be_rebuilt_are_named(world, wrote):
     (world.project / "gone.txt").unlink()
     lines.tool("Edit", {"file_path": str(world.write("b.txt", "mine\n")), "old_string": "x", "new_string": "its"})
     output = world.out("edits")
-    assert "gone.txt has been deleted" in output and "b.txt may have changed" in output
+    assert "gone.txt has been deleted" in output
+    assert "b.txt may have changed" in output

@@ -44,4 +44,6 @@ def test_edits_rebuilds_what_the_agent_and_its_subagent_left(bare_host, world):
     world.write("new.py", "a = 1\nb = 4\n")
     world.write("sub.py", "p = 5\n\nq = 2\n")
     output = world.out("edits")
-    assert "-b = 3\n+b = 4" in output and "-p = 1\n+p = 5" in output and "old.py" not in output
+    assert "-b = 3\n+b = 4" in output
+    assert "-p = 1\n+p = 5" in output
+    assert "old.py" not in output

@@ -28,7 +28,8 @@ def test_a_marketplace_install_works(bare_host, world):
     for step in (("marketplace", "add", "./"), ("install", "oncetold@oncetold")):
         assert bare_host.run("plugin", *step).returncode == 0
     bare_host.project = world.project
-    assert learn_in_a_session(bare_host) and "installed and enabled" in world.out("doctor")
+    assert learn_in_a_session(bare_host)
+    assert "installed and enabled" in world.out("doctor")
 
 
 def test_a_wheel_installs_with_pinned_hooks_and_uninstalls_keeping_the_lessons(bare_host, world):
@@ -44,6 +45,9 @@ def test_a_wheel_installs_with_pinned_hooks_and_uninstalls_keeping_the_lessons(b
     assert "stops: 1" in world.out("demo")
     bare_host.add_program("python3", "exit 127")
     bare_host.add_program("claude", f'exec "{bare_host.binary}" "$@"')
-    assert str(venv) in world.out("install") and world.out("install") and learn_in_a_session(bare_host)
+    assert str(venv) in world.out("install")
+    assert world.out("install")
+    assert learn_in_a_session(bare_host)
     world.out("uninstall")
-    assert "oncetold" not in bare_host.run("plugin", "list").stdout and PNPM["summary"] in world.out("list")
+    assert "oncetold" not in bare_host.run("plugin", "list").stdout
+    assert PNPM["summary"] in world.out("list")

@@ -14,7 +14,8 @@ def test_a_correction_becomes_a_lesson_that_later_sessions_start_with(host, worl
         reference = call("Read", file_path=str(REPO / "references" / "lesson-format.md"))
         turns = (skill, reference, proposing(PNPM), ask_as_printed, say("Saved."))
         session.send("no, I meant pnpm", *turns, decide=answering("Save"))
-        assert host.api.model_saw("This may be a correction") and host.api.model_saw("oncetold: Saved")
+        assert host.api.model_saw("This may be a correction")
+        assert host.api.model_saw("oncetold: Saved")
     (dialog,) = session.prompts
     question = dialog["input"]["questions"][0]
     for shown in (
@@ -25,7 +26,8 @@ def test_a_correction_becomes_a_lesson_that_later_sessions_start_with(host, worl
     ):
         assert shown in question["question"]
     assert [option["label"] for option in question["options"]] == ["Skip", "Save"]
-    assert world.json("signals") == [] and world.json("list", "--waiting") == []
+    assert world.json("signals") == []
+    assert world.json("list", "--waiting") == []
 
     with host.session() as session:
         session.send("hello", say("Hi."))
@@ -36,7 +38,8 @@ def test_a_correction_becomes_a_lesson_that_later_sessions_start_with(host, worl
         subagent = [
             json.dumps(turn["messages"]) for turn in host.api.turns[before:] if "delegate" not in str(turn["messages"])
         ]
-        assert subagent and PNPM["summary"] in subagent[0]
+        assert subagent
+        assert PNPM["summary"] in subagent[0]
 
 
 def test_the_lesson_is_back_after_compaction(host, world):
@@ -52,7 +55,8 @@ def test_the_lesson_is_back_after_compaction(host, world):
 def test_skip_writes_nothing_and_free_text_edits(host, world):
     with host.session() as session:
         session.send("no, I meant pnpm", proposing(PNPM), ask_as_printed, decide=answering("Skip"))
-        assert world.git("status", "--porcelain").stdout == "" and world.json("signals") == []
+        assert world.git("status", "--porcelain").stdout == ""
+        assert world.json("signals") == []
         answers = iter(["say pnpm 9", "Save"])
         turns = (proposing(PNPM), ask_as_printed, proposing({**PNPM, "summary": "Use pnpm 9."}), ask_as_printed)
         session.send("save it after all", *turns, decide=lambda request: answering(next(answers))(request))

@@ -37,7 +37,8 @@ def test_self_iteration_notes_a_no_and_a_claim_without_a_prompt(host, world):
     with_example_files(world)
     with host.session() as session:
         session.send("set it up", bash(declined), bash(build), ask_as_printed, bash(claim), decide=answering("Save"))
-    assert tools_prompted(session) == ["AskUserQuestion"] and "held up" in last_tool_output(host.api.turns[-1])
+    assert tools_prompted(session) == ["AskUserQuestion"]
+    assert "held up" in last_tool_output(host.api.turns[-1])
     assert world.json("signals") == []
 
 
@@ -65,9 +66,11 @@ def test_a_guard_holds_in_a_subagent_and_the_user_can_override_it(host, world):
             "go",
             call("Agent", description="d", prompt="SUBTASK", subagent_type="general-purpose", run_in_background=False),
         )
-        assert world.json("stats")["totals"]["stops"] == 1 and not (world.project / "gen").exists()
+        assert world.json("stats")["totals"]["stops"] == 1
+        assert not (world.project / "gen").exists()
         session.send("do it anyway", call("Write", **target), decide=allow)
-    assert tools_prompted(session) == ["Write"] and world.json("stats")["totals"]["overrides"] == 1
+    assert tools_prompted(session) == ["Write"]
+    assert world.json("stats")["totals"]["overrides"] == 1
 
 
 def test_closed_loop_decides_each_edit_on_its_own(host, world):
@@ -93,7 +96,8 @@ def test_closed_loop_decides_each_edit_on_its_own(host, world):
     with host.session() as session:
         session.send("close the loop", bash(stage), proposing(other), bash(sheet), ask_the_sheet, decide=decide)
     assert [len(prompt["input"]["questions"]) for prompt in session.prompts] == [2]
-    assert "the decision" in world.read("playbooks/board-update.md") and "Rank" in world.read("briefs/weekly.md")
+    assert "the decision" in world.read("playbooks/board-update.md")
+    assert "Rank" in world.read("briefs/weekly.md")
 
 
 def test_the_third_run_of_a_weekly_brief_loads_a_correction(host, world):
@@ -120,7 +124,8 @@ def test_a_saved_run_is_recalled_and_its_skill_discovered(host, world):
     assert tools_prompted(session) == ["AskUserQuestion"] * 2
     with host.session() as session:
         session.send("plan a review", bash(recall), say("Planned."))
-    assert host.api.model_saw("Giving each reviewer one concern") and host.api.model_saw("thorough review for security")
+    assert host.api.model_saw("Giving each reviewer one concern")
+    assert host.api.model_saw("thorough review for security")
 
 
 def test_the_review_command_is_the_users_alone(host):

@@ -16,7 +16,9 @@ def test_stop_brings_up_the_dialog_and_save_writes_the_lesson(host, world):
         tui.screen("No lessons yet")
         tui.keys(said, "Enter")
         screen = tui.screen("Write exactly this")
-        assert PNPM["summary"] in screen and "Stop hook" in screen and "❯ 1. Skip" in screen
+        assert PNPM["summary"] in screen
+        assert "Stop hook" in screen
+        assert "❯ 1. Skip" in screen
         tui.keys("Down", "Enter")
         assert "oncetold: Saved" in tui.screen("All set.")
     assert PNPM["summary"] in world.loaded()
