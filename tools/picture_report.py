@@ -18,7 +18,7 @@ from oncetold.reports.page.sample import sample_page
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "report.png"
 FLAGS = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-FLAGS += ["--no-first-run", "--hide-scrollbars", "--window-size=1150,1378"]
+FLAGS += ["--no-first-run", "--hide-scrollbars", "--window-size=1150,1390"]
 
 
 def main() -> None:

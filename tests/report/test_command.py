@@ -138,6 +138,13 @@ def test_odd_rows_of_the_history_do_not_cost_the_page(world):
     row = {"id": "h-1", "at": "last May", "kind": "newer", "summary": "From a newer release \ud800", "lessons": []}
     world.write(".learnings/history.jsonl", json.dumps({**row, "changes": [{"op": "new", "path": "a.md"}]}) + "\n{")
     assert "From a newer release" in sections(world)["changes"]
+    assert "left out 1 damaged line" in world.run("report").stderr
+
+
+def test_a_damaged_verdict_is_named(world):
+    Brief(world)
+    world.write(".learnings/loops/brief/signals.jsonl", "{\n")
+    assert "signals.jsonl has 1 damaged line" in world.run("report").stderr
 
 
 def test_by_default_it_is_written_outside_the_project(world):

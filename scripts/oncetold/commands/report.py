@@ -11,6 +11,7 @@ from pathlib import Path
 from oncetold.base import files, places
 from oncetold.base.errors import Problem
 from oncetold.base.project import Project, find_project
+from oncetold.base.textfile import counted
 from oncetold.commands.streams import print_lines, warn
 from oncetold.reports.page.audience import Shown
 from oncetold.reports.page.credentials import mask_page
@@ -57,6 +58,8 @@ def run(args: argparse.Namespace) -> None:
 def _page(project: Project, args: argparse.Namespace) -> Page:
     library = Library(project)
     _warn_of(library.problems)
+    if damaged := library.history.damaged:
+        warn(f"left out {counted(damaged, 'damaged line')} of the history; restore history.jsonl from git")
     shown = Shown(library, args.personal)
     runs = []
     if not args.no_runs:
@@ -64,6 +67,7 @@ def _page(project: Project, args: argparse.Namespace) -> Page:
     page = page_of(library, shown, runs)
     if not args.no_replay and any(lesson.checks for lesson in page.lessons):
         _replay(project, shown, page)
+    _warn_of([problem for loop in page.loops for problem in loop.damage])
     mask_page(page)
     return page
 

@@ -20,13 +20,15 @@ from oncetold.stores.lessons import Lesson, Library
 from oncetold.stores.loops import Loop
 from oncetold.stores.run_facts import Run
 from oncetold.stores.tally import events_by_lesson
+from oncetold.stores.verdicts import VerdictLog
 
 
 def page_of(library: Library, shown: Shown, runs: list[Run]) -> Page:
     """Without replay's counts, which `add_replay` fills in. The lessons are in the order of `shown`."""
     project = library.project
     stats = stats_of(library, only=shown.subjects)
-    in_force = set(library.in_force).intersection(shown.lessons)
+    in_force = set(library.in_force)
+    in_use = [lesson for lesson in shown.lessons if lesson in in_force]
     return Page(
         project=os.path.basename(project.main),
         today=clock.today(),
@@ -35,7 +37,7 @@ def page_of(library: Library, shown: Shown, runs: list[Run]) -> Page:
         stops=_weeks(stats, "stops", library.tally.since),
         steps=stats["next"],
         lessons=_lessons(library, shown, in_force),
-        loops=[_loop(loop, [lesson for lesson in shown.lessons if lesson in in_force]) for loop in shown.loops],
+        loops=[_loop(loop, in_use) for loop in shown.loops],
         runs=runs,
         changes=[logged(project, library.history, row) for row in reversed(shown.changes)],
         with_personal=shown.subjects is None,
@@ -120,5 +122,6 @@ def _why_unused(lesson: Lesson) -> str:
 
 
 def _loop(loop: Loop, lessons: list[Lesson]) -> LoopFacts:
-    runs = runs_of(loop, lessons=lessons)
-    return LoopFacts(loop.name, loop.fact("claim"), loop.fact("cadence"), loop.fact("owner"), loop.status, runs)
+    log = VerdictLog(loop)
+    claim, cadence, owner = map(loop.fact, ("claim", "cadence", "owner"))
+    return LoopFacts(loop.name, claim, cadence, owner, loop.status, runs_of(loop, log, lessons), log.damage)

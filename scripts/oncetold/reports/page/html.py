@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 from oncetold import __version__
 from oncetold.base import places
 from oncetold.base.textfile import counted, readable
-from oncetold.parsers.tracked import KEPT, Piece, pieces
+from oncetold.parsers.tracked import ADDED, KEPT, Piece, pieces
 from oncetold.reports.changelog import Passage
 from oncetold.reports.page.model import WEEKS_COMPARED, Page
 
@@ -100,7 +100,10 @@ def _is_brief(passages: list[Passage]) -> bool:
 
 
 def _tracked(passage: Passage) -> list[Piece]:
-    return [_shortened(piece) for piece in pieces(passage.before.strip(), passage.after.strip())]
+    before, after = passage.before.strip(), passage.after.strip()
+    if not before:  # most changes only add, and comparing is the slow part
+        return [_shortened(Piece(ADDED, after))]
+    return [_shortened(piece) for piece in pieces(before, after)]
 
 
 def _shortened(piece: Piece) -> Piece:

@@ -61,6 +61,7 @@ class LoopFacts:
     owner: str
     status: str
     runs: list[LoopRun]  # oldest first
+    damage: list[str] = field(default_factory=list)  # for the terminal, not the page
 
     @property
     def scores(self) -> list[str]:
