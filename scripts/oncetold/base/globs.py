@@ -114,7 +114,11 @@ def _follow(tokens: list[str], path: _Path, reach: Reach) -> Reach:
 
 def _step(token: str, path: _Path, reach: Reach) -> Reach:
     rooted, floating = path.advance(token, reach[0]), path.advance(token, reach[1])
-    return (rooted, 0, floating) if token == "/" else (rooted, 0 if token == _ANY_FOLDERS else floating, 0)
+    if token == "/":
+        return rooted, 0, floating
+    if token == _ANY_FOLDERS:
+        return rooted, 0, 0
+    return rooted, floating, 0
 
 
 def _union(one: Reach, other: Reach) -> Reach:

@@ -17,7 +17,9 @@ def note_down(state: str, folder: str) -> None:
 def take_over_state(state: str, folder: str) -> None:
     """From this repository under its earlier name. A copy takes nothing, since the original is still there."""
     mark = _birthmark(folder)
-    for other in _orphans(os.path.dirname(state)) if mark else []:
+    if not mark:
+        return
+    for other in _orphans(os.path.dirname(state)):
         if _read(other)[1] == mark:
             try:
                 os.rename(other, state)

@@ -77,9 +77,10 @@ def _lesson(row: Row) -> list[str]:
         return [*lines, "  Nothing that it watches came up."]
     if not row["written"]:
         lines.append(f"  Fired {_count(row)}")
-    for period, name in (("after", "Since"), ("before", "Before")) if row["written"] else ():
-        if row[period]["occasions"]:
-            lines.append(f"  {name} the rule ({row['written']}): fired {_count(row[period])}")
+    else:
+        for period, name in (("after", "Since"), ("before", "Before")):
+            if row[period]["occasions"]:
+                lines.append(f"  {name} the rule ({row['written']}): fired {_count(row[period])}")
     if row["never_ran"]:
         by_us = f", {row['stopped']:,} of them stopped by oncetold" if row["stopped"] else ""
         lines.append(f"  Of these, {row['never_ran']:,} never ran{by_us}.")

@@ -173,7 +173,10 @@ def _complete(journal: Row) -> list[str]:
     """Returns what went wrong. After a file that cannot be replaced nothing more is tried, and the proposal stays."""
     failures = []
     is_under_way = _has_files_aside(journal) or os.path.exists(journal["steps"][-1]["aside"])
-    for step in journal["steps"] if is_under_way else []:
+    if not is_under_way:
+        _close(journal)
+        return []
+    for step in journal["steps"]:
         try:
             if os.path.exists(step["aside"]) or _fingerprint(files.read(step["path"])) == step["found"]:
                 _put_in_place(step)

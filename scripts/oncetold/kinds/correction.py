@@ -109,7 +109,9 @@ def _verdicts_behind(draft: Draft, process: loops.Loop, text: str) -> list[Verdi
         for verdict in group
         for words in said
     ]
-    return max((pair for pair in fit if pair[0] >= 0.25), key=lambda pair: pair[0], default=(0, []))[1]
+    close = [(score, group) for score, group in fit if score >= 0.25]
+    _, best = max(close, key=lambda pair: pair[0], default=(0, []))
+    return best
 
 
 def _as_a_lesson(draft: Draft, process: loops.Loop, route: str, text: str, group: list[Verdict]) -> Proposal:

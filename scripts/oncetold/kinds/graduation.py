@@ -34,13 +34,15 @@ def graduate(draft: Draft) -> Proposal:
     worked = [run for run in alike if run.outcome == "worked"]
     proven = proven_in(alike)
     names = ", ".join(run.name for run in worked)
+    lessons = [lesson for run in worked for lesson in run.lessons]
+    topology = [line for run in worked for line in _topology(run)]
     name, skill = new_skill(
         draft,
         scope,
         origin=f"the run {names}" if len(worked) == 1 else f"the runs {names}",
         roster=draft.masked(render("skill_roster.md.j2", setups=proven).strip()),
-        lessons=draft.masked(_bullets([lesson for run in worked for lesson in run.lessons])),
-        topology=draft.masked(_bullets([line for run in worked for line in _topology(run)])),
+        lessons=draft.masked(_bullets(lessons)),
+        topology=draft.masked(_bullets(topology)),
     )
     agents, notes = _agent_files(draft, store, scope, proven)
     if len(worked) < 2:

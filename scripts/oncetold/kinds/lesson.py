@@ -61,16 +61,20 @@ def lesson(draft: Draft, at_root: bool = False) -> Proposal:
     )
     evidence.signals = list(dict.fromkeys([*evidence.signals, *said_again(draft, signals)]))
     said = [signal for signal in signals if signal.kind != "approval"]
+    days_said = [signal.at[:10] for signal in said if signal.at]
+    see_also = [other.name for other in related]
+    if old:
+        see_also.append(old.name)
     values.update(
         id=steps.next_id_of(entry_type),
         logged=_logged(draft, values["key"]),
         count=max(1, len(said)),
-        first_seen=min([clock.today(), *(signal.at[:10] for signal in said if signal.at)]),
+        first_seen=min([clock.today(), *days_said]),
         details=values["details"] if rule else _details(values["details"], evidence, values["source"]),
         rule_fields=rule.fields if rule else {},
         checks=drafted_lines(draft, values["action"]),
         supersedes=old.name if old else "",
-        see_also=[other.name for other in [*related, *filter(None, [old])]],
+        see_also=see_also,
     )
     file = homes.FILES[entry_type]
     what = "lesson and its check" if values["checks"] else "lesson"
@@ -172,15 +176,19 @@ def _recurrence(draft: Draft, known: Lesson, evidence: Evidence) -> Proposal:
     count = count_again(draft, known, evidence)
     hint = "This key is known, so only its count goes up. If the user reversed it, propose again with `supersedes`."
     checks = new_checks(draft, known)
+    question = "Count it again, and enforce it?" if checks else "Count it again?"
+    waking = steps.activate(known) if wakes else []
+    occasion = evidence.occurrence if evidence.signals else evidence.quote
+    note = _rule_note(draft, known)
     return Proposal(
         kind="recur",
-        title=f"This has come up before. Count it again{', and enforce it' if checks else ''}?",
+        title=f"This has come up before. {question}",
         summary=f"{known.name} came up again",
-        changes=[*(steps.activate(known) if wakes else []), count, *checks],
-        subject=f"recur {known.entry.identity} {evidence.occurrence if evidence.signals else evidence.quote}",
+        changes=[*waking, count, *checks],
+        subject=f"recur {known.entry.identity} {occasion}",
         evidence=evidence,
         lessons=[known.entry.identity],
-        notes=[note] if (note := _rule_note(draft, known)) else [],
+        notes=[note] if note else [],
         hints={"existing": _described(known), "hint": hint},
     )
 

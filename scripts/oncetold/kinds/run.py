@@ -49,14 +49,15 @@ def _card(values: Row, roster: list[Member], record: runs.Note | None) -> list[s
     """What a later plan will go by."""
     agents = [f"{member.name} ({member.model or records.UNKNOWN})" for member in roster]
     costs = [f"{records.DETAIL_LABELS[name]}: {values[name]}" for name in _COSTS if values[name]]
-    lines = [
-        f"Completes {record.name}" if record else f"Task: {values['title']}",
-        f"Agents: {', '.join(dict.fromkeys(agents))}" if agents else "",
-        *(f"{label}: {lesson}" for label, lesson in values["lessons"].items()),
-        "; ".join(costs),
-        f"Circuit breaker: {values['termination']}" if values["termination"] else "",
-    ]
-    return [one_line(line, _CARD_WIDTH) for line in lines if line]
+    lines = [f"Completes {record.name}" if record else f"Task: {values['title']}"]
+    if agents:
+        lines.append(f"Agents: {', '.join(dict.fromkeys(agents))}")
+    lines += [f"{label}: {lesson}" for label, lesson in values["lessons"].items()]
+    if costs:
+        lines.append("; ".join(costs))
+    if values["termination"]:
+        lines.append(f"Circuit breaker: {values['termination']}")
+    return [one_line(line, _CARD_WIDTH) for line in lines]
 
 
 def _values(draft: Draft, is_new: bool) -> Row:

@@ -55,7 +55,9 @@ def _try(project: Project, proposals: list[Proposal], transcripts: Iterable[Tran
     ]
     results = replayed(project, subjects, transcripts, Scope(examples=_SAMPLES, seconds=seconds))
     rows = {row["id"]: row for row in results["lessons"]}
-    for proposal in proposals if results["calls"] or any(row["occasions"] for row in rows.values()) else ():
+    if not results["calls"] and not any(row["occasions"] for row in rows.values()):
+        return results
+    for proposal in proposals:
         row = rows[proposal.id]
         proposal.card = [line for line in proposal.card if not line.startswith(_LEAD)]
         proposal.card.insert(0, _sentence(row, results))

@@ -22,7 +22,9 @@ def find_features(lines: str, only: tuple[str, ...] = ()) -> dict[str, float]:
     features = _manner(text, len(tokens) // scale)
     if len(tokens) > (_FIRST_WORDS + _LAST_WORDS) * scale:
         tokens = [*tokens[: _FIRST_WORDS * scale], ".", *tokens[-_LAST_WORDS * scale :]]
-    for language in languages_of(tokens) if tokens else ():
+    if not tokens:
+        return features
+    for language in languages_of(tokens):
         for family, strength in _families(tokens, language, scale, only).items():
             features[family] = max(strength, features.get(family, 0.0))
     return features
@@ -42,7 +44,8 @@ def _families(tokens: list[str], language: str, scale: int, only: tuple[str, ...
     cues = read_cues(language)
     passage = _prepare(tokens, cues, with_stems=language != "en")
     found = {}
-    for family in cues.keys() & only if only else cues:
+    wanted = cues.keys() & only if only else cues.keys()
+    for family in wanted:
         ends = 0
         for pattern in passage.candidates(cues[family]):
             ends |= passage.ends(pattern)

@@ -34,7 +34,8 @@ def tokenize(folded: str) -> list[str]:
     if not folded.isascii():
         folded = _spaced(folded)
     for chunk in folded.replace("\n", " . ").split():
-        for token in (chunk,) if chunk.isalnum() else _pieces(chunk):
+        pieces = [chunk] if chunk.isalnum() else _pieces(chunk)
+        for token in pieces:
             if token not in PUNCTUATION or (tokens and tokens[-1] not in PUNCTUATION):
                 tokens.append(token)
     return tokens

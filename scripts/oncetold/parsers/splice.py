@@ -45,7 +45,9 @@ def with_section(text: str, entry: Entry, title: str, body: str | None) -> str:
 
 
 def with_entry(text: str, entry_text: str) -> str:
-    gap = "" if not text else "\n" if text.endswith(("\n", "\r")) else "\n\n"
+    gap = ""
+    if text:
+        gap = "\n" if text.endswith(("\n", "\r")) else "\n\n"
     return insert(text, len(text), f"{gap}{entry_text.strip()}\n\n---\n")
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from oncetold.base.fastjson import Row
 from oncetold.base.project import MAIN
 from oncetold.parsers import rules
 from oncetold.recall.instructions import text_or_nothing
@@ -25,13 +26,19 @@ class Rulebook:
         self._owners: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._words: dict[str, list[str]] = defaultdict(list)
         self._files: dict[str, list[str]] = defaultdict(list)
-        for row in library.history.rows if not library.problems else ():
-            for change in row["changes"] if row["kind"] in ("promote", "extract") and row["lessons"] else ():
-                if change.get("op") == "add_rule":
-                    words = rules.without_mark(str(change.get("line")))
-                    self._owners[str(change.get("path")), words].add(row["lessons"][0])
-                    self._words[row["lessons"][0]].append(words)
-                    self._files[row["lessons"][0]].append(str(change.get("path")))
+        if not library.problems:
+            for row in library.history.rows:
+                if row["kind"] in ("promote", "extract") and row["lessons"]:
+                    self._note_rules(row["lessons"][0], row["changes"])
+
+    def _note_rules(self, identity: str, changes: list[Row]) -> None:
+        for change in changes:
+            if change.get("op") == "add_rule":
+                label = str(change.get("path"))
+                words = rules.without_mark(str(change.get("line")))
+                self._owners[label, words].add(identity)
+                self._words[identity].append(words)
+                self._files[identity].append(label)
 
     def rules_of(self, lesson: Lesson) -> list[tuple[str, str]]:
         """File and line of each, as they stand now."""

@@ -41,9 +41,12 @@ def compact(project: Project) -> None:
     with project.state_lock():
         rows = [row for row in read_events(project) if row["at"] >= clock.today(KEPT_DAYS)]
         folded: dict[tuple[str, str, str], Row] = {}
+        rest = []
         for row in rows:
-            for lesson in (row["lessons"] or [""]) if row["event"] in (DELIVERED, CONTEXT) else ():
+            if row["event"] not in (DELIVERED, CONTEXT):
+                rest.append(row)
+                continue
+            for lesson in row["lessons"] or [""]:
                 first = {**row, "lessons": [lesson] if lesson else [], "times": 0}
                 folded.setdefault((row["at"][:7], row["event"], str(lesson)), first)["times"] += row["times"]
-        rest = [row for row in rows if row["event"] not in (DELIVERED, CONTEXT)]
         files.write_private(project.state_file(_FILE), jsonl.encode([*folded.values(), *rest]), durable=True)

@@ -93,15 +93,15 @@ class History:
         return max(written, int(best["count"] + missed)) if missed > 0 else written
 
     def _tallies(self, identity: str) -> list[Row]:
-        return [
-            change
-            for row in self.about(identity)
-            for change in row["changes"]
-            if change.get("op") == "count"
-            and isinstance(change.get("entry"), dict)
-            and change["entry"].get("identity") == identity
-            and all(isinstance(change.get(name), int) for name in ("step", "count", "known"))
-        ]
+        changes = [change for row in self.about(identity) for change in row["changes"]]
+        return [change for change in changes if _is_count_of(change, identity)]
+
+
+def _is_count_of(change: Row, identity: str) -> bool:
+    if change.get("op") != "count" or not isinstance(change.get("entry"), dict):
+        return False
+    has_its_numbers = all(isinstance(change.get(name), int) for name in ("step", "count", "known"))
+    return has_its_numbers and change["entry"].get("identity") == identity
 
 
 def _when(row: Row) -> tuple[str, int]:
@@ -111,7 +111,10 @@ def _when(row: Row) -> tuple[str, int]:
 
 
 def _is_whole(row: Row) -> bool:
-    lists = (("lessons", str), ("changes", dict))
-    return all(isinstance(row.get(name), str) for name in ("id", "at", "kind", "summary")) and all(
-        isinstance(row.get(name), list) and all(isinstance(item, kind) for item in row[name]) for name, kind in lists
-    )
+    if not all(isinstance(row.get(name), str) for name in ("id", "at", "kind", "summary")):
+        return False
+    return _is_list_of(str, row.get("lessons")) and _is_list_of(dict, row.get("changes"))
+
+
+def _is_list_of(kind: type, value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, kind) for item in value)

@@ -42,7 +42,9 @@ class Desk:
         """Personal lessons count from 501, so that they seldom share an id with a project's."""
         pattern = re.compile(re.escape(stem) + r"-(\d{3,6})\b", re.IGNORECASE)
         taken = {int(number) for text in [*self._texts, *self._handed_out] for number in pattern.findall(text)}
-        number = max((n for n in taken if (n > 500) == personal and n < 1000), default=500 if personal else 0) + 1
+        start = 500 if personal else 0
+        in_range = [number for number in taken if (number > 500) == personal and number < 1000]
+        number = max(in_range, default=start) + 1
         while number in taken:
             number += 1
         self._handed_out.append(f"{stem}-{number:03d}")
