@@ -274,3 +274,15 @@ def test_an_addition_that_stands_twice_is_not_taken_back_by_guessing():
     change = Append(PAGE, "again\n")
     with pytest.raises(Stale, match="more than once"):
         change.inverse().apply(change.apply("again\n"))
+
+
+def test_a_file_that_was_emptied_gets_its_own_line_ends_back():
+    change = rewrite(PAGE, "one\r\ntwo\r\n", "")
+    assert change.inverse().apply("") == "one\r\ntwo\r\n"
+
+
+def test_a_list_counter_at_zero_is_still_at_zero_after_the_undo(tmp_path):
+    before = '---\nused_in: ["[[a]]"]\nwins: 0\n---\n'
+    project = Project(str(tmp_path))
+    text, stored = carry_out(AddToList(PAGE, "used_in", "[[a]]", "wins", remove=True), before, project)
+    assert carry_out(stored.inverse(), text, project)[0] == before

@@ -7,7 +7,7 @@ import os
 from oncetold.base import files, places
 from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.conversation.actions import Edit, Outcome, Prompt, Read, Run, Stop, ToolCall, ToolUse
-from oncetold.conversation.exchange import DENY, Moment, Reply
+from oncetold.conversation.exchange import DENY, Occasion, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def session_id() -> str:
     return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
 
 
-def can_ask(moment: Moment) -> bool:
+def can_ask(moment: Occasion) -> bool:
     return True
 
 
@@ -44,9 +44,9 @@ def event_name(payload: Row) -> str:
     return string(payload.get("hook_event_name"))
 
 
-def decode(payload: Row) -> Moment:
+def decode(payload: Row) -> Occasion:
     folder = string(payload.get("cwd"))
-    moment = Moment(event_name(payload), string(payload.get("session_id"))[:200], folder)
+    moment = Occasion(event_name(payload), string(payload.get("session_id"))[:200], folder)
     moment.agent = str(payload.get("agent_id") or "")
     moment.transcript = string(payload.get("transcript_path"))
     moment.is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"

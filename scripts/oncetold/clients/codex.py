@@ -11,7 +11,7 @@ from oncetold.clients import claude
 from oncetold.clients.exports import without_exports
 from oncetold.clients.recent import last_record_with, wait_until
 from oncetold.conversation.actions import Outcome, ToolCall
-from oncetold.conversation.exchange import ALLOW, DENY, Moment, Reply
+from oncetold.conversation.exchange import ALLOW, DENY, Occasion, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def session_id() -> str:
     return os.environ.get("CODEX_SESSION_ID") or os.environ.get("CODEX_THREAD_ID", "")
 
 
-def can_ask(moment: Moment) -> bool:
+def can_ask(moment: Occasion) -> bool:
     return False
 
 
@@ -53,7 +53,7 @@ def _name_after(outcome: Outcome) -> str:
     return "PostToolUseFailure" if outcome.succeeded is False else "PostToolUse"
 
 
-def decode(payload: Row) -> Moment:
+def decode(payload: Row) -> Occasion:
     moment = claude.decode(payload)
     moment.is_attended = moment.name in ("UserPromptSubmit", "Stop") and _has_a_person(moment.transcript)
     moment.parent_call = string(payload.get("parent_tool_use_id"))

@@ -9,7 +9,7 @@ from oncetold.clients import claude
 from oncetold.clients.exports import without_exports
 from oncetold.clients.recent import last_record_with, wait_until
 from oncetold.conversation.actions import Outcome, Prompt, Stop, ToolCall
-from oncetold.conversation.exchange import DENY, TOLD, Moment, Reply
+from oncetold.conversation.exchange import DENY, TOLD, Occasion, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def session_id() -> str:
     return os.environ.get("COPILOT_AGENT_SESSION_ID", "")
 
 
-def can_ask(moment: Moment) -> bool:
+def can_ask(moment: Occasion) -> bool:
     _let_the_transcript_catch_up(moment.transcript, moment.time)
     is_headless = "non-interactive mode" in _how_it_runs(moment.transcript)
     return not is_headless and _mode(moment.transcript) != "autopilot"
@@ -80,9 +80,9 @@ def event_name(payload: Row) -> str:
     return name
 
 
-def decode(payload: Row) -> Moment:
+def decode(payload: Row) -> Occasion:
     name = event_name(payload)
-    moment = Moment(name, string(payload.get("session_id"))[:200], string(payload.get("cwd")))
+    moment = Occasion(name, string(payload.get("session_id"))[:200], string(payload.get("cwd")))
     moment.agent = str(payload.get("agent_id") or "")
     moment.transcript = _transcript(payload)
     moment.time = string(payload.get("timestamp"))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from oncetold.base.fastjson import Row
-    from oncetold.conversation.exchange import Moment, Question, Reply
+    from oncetold.conversation.exchange import Occasion, Question, Reply
 
 
 class Client(Protocol):
@@ -22,13 +22,13 @@ class Client(Protocol):
     def event_name(self, payload: Row) -> str:
         """As in hooks.dispatch.HANDLERS; empty for an event that is to be passed over."""
 
-    def decode(self, payload: Row) -> Moment:
+    def decode(self, payload: Row) -> Occasion:
         """Takes fields of any shape without raising. Tools get Claude Code's names, as checks write them."""
 
     def encode(self, event_name: str, reply: Reply) -> Row:
         """What the hook prints."""
 
-    def can_ask(self, moment: Moment) -> bool:
+    def can_ask(self, moment: Occasion) -> bool:
         """Whether a hook can put a call to the user in this session."""
 
     def dialog_input(self, questions: list[Question]) -> Row:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from oncetold.base import places
 from oncetold.base.fastjson import Row, string
 from oncetold.clients import claude
-from oncetold.conversation.exchange import Moment, Reply
+from oncetold.conversation.exchange import Occasion, Reply
 
 KEY, NAME = "unsupported", "this client"
 DIALOG_TOOL = "nothing in this client; the user decides with `oncetold review` in a terminal"
@@ -23,7 +23,7 @@ def session_id() -> str:
     return ""
 
 
-def can_ask(moment: Moment) -> bool:
+def can_ask(moment: Occasion) -> bool:
     return False
 
 
@@ -31,10 +31,10 @@ def event_name(payload: Row) -> str:
     return "Unsupported" if claude.event_name(payload).lower() in _EVENTS_WITH_A_VOICE else ""
 
 
-def decode(payload: Row) -> Moment:
+def decode(payload: Row) -> Occasion:
     """The client's name stands for the session, so that once a session is once for the client."""
     name = "Cursor" if "cursor_version" in payload else "Gemini CLI"
-    return Moment(event_name(payload), name, string(payload.get("cwd")))
+    return Occasion(event_name(payload), name, string(payload.get("cwd")))
 
 
 def encode(event_name: str, reply: Reply) -> Row:

@@ -15,7 +15,7 @@ _STRICTNESS = ("", ALLOW, ASK, DENY)
 TOLD = "The user was told: "  # leads a line for the agent that repeats one for the user
 
 
-class Moment:
+class Occasion:
     """A client fills in the parts that the event has. The others stay empty."""
 
     def __init__(self, name: str, session: str, folder: str) -> None:

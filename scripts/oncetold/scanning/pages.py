@@ -38,12 +38,12 @@ class DigestLine:
 
 def pages_of(wordings: list[Saying], project: Project, names: list[str]) -> Iterator[list[DigestLine]]:
     """Each page takes the next wordings that fit. Later pages are not masked until they are asked for."""
-    page = _Page()
+    page = _OpenPage()
     for wording in wordings:
         line = _line(wording, project, names)
         if not page.add(line):
             yield page.lines
-            page = _Page()
+            page = _OpenPage()
             page.add(line)
     if page.lines:
         yield page.lines
@@ -59,7 +59,7 @@ def printed(lines: list[DigestLine]) -> Iterator[str]:
         yield from map(str, members)
 
 
-class _Page:
+class _OpenPage:
     def __init__(self) -> None:
         self.lines: list[DigestLine] = []
         self._sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)

@@ -86,7 +86,11 @@ class _Layout:
         if not match:
             return None
         self.margin = indent if self.margin is None else self.margin
-        speaker = _PERSON if match["person"] else _AGENT if match["agent"] else _NOBODY
+        speaker = _NOBODY
+        if match["person"]:
+            speaker = _PERSON
+        elif match["agent"]:
+            speaker = _AGENT
         return _Speech(speaker, text[match.end() :][:_LONGEST_SPEECH])
 
     def is_unmarked_reply(self, line: str) -> bool:
