@@ -111,3 +111,8 @@ def test_a_hand_edit_after_a_save_is_picked_up(world):
     world.save(PNPM)
     world.write(LABEL, world.read().replace("with pnpm, never npm", "with bun alone"))
     assert "with bun alone" in context(world.start())
+
+
+def test_an_entry_that_would_close_an_open_comment_is_refused():
+    with pytest.raises(Stale, match="would not read back"):
+        AddEntry(LABEL, NEW.id, entry(NEW.id, "npm --> pnpm", KEY)).apply(f"{LIBRARY}<!-- to do\n")

@@ -158,10 +158,10 @@ def _boldness(vocabulary: int) -> float:
 
 
 def _strongest(found: list[tuple[float, int]], factor: float) -> Postings:
-    if len(found) > _MAX_POSTINGS:
+    if len(found) > 1:  # most phrases are one lesson's alone
         found = nlargest(_MAX_POSTINGS, found)
     postings = []
-    for weight, negated in sorted(found, reverse=True):
+    for weight, negated in found:
         points = round(100 * weight * factor)
         if points >= _LEAST_POINTS:
             postings.append([-negated, points])

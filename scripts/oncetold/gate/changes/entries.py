@@ -12,7 +12,8 @@ from oncetold.gate.changes.base import Change, Desk, signed
 from oncetold.gate.changes.descriptions import entry_lines, guard_lines, what_checks_do
 from oncetold.gate.changes.text import Replace
 from oncetold.parsers import conflicts, splice
-from oncetold.parsers.entries import Entry, parse_entries
+from oncetold.parsers.entries import Entry, parse_entries, reads_as_written
+from oncetold.parsers.markdown import can_hide
 from oncetold.policy import guards, ladder
 from oncetold.stores.homes import is_lesson_file
 from oncetold.stores.tally import Tally, carried_by
@@ -38,14 +39,15 @@ class AddEntry(Change):
 
     def apply(self, text: str | None) -> str:
         result = splice.with_entry(self.starter if text is None else text, self.text)
-        entries, old_end = parse_entries(result), len(text or "")
-        new = [entry for entry in entries if entry.heading.start >= old_end]
+        old_text = text or ""
+        new = _entries_from(result, len(old_text))
         if not is_lesson_file(self.path) or [entry.id for entry in new] != [self.id]:
             raise Stale("the entry would not read back as one entry; look for an open code fence or comment")
         if conflicts.sides(result) and all(entry.id != self.id for entry in parse_entries(conflicts.resolved(result))):
             raise Stale("an open code fence inside a conflict would hide the entry; close it, then propose a repair")
-        if key := new[0].pattern_key:
-            for old in entries[:-1]:
+        key = new[0].pattern_key
+        if key and (key in old_text or not reads_as_written(old_text)):
+            for old in parse_entries(old_text):
                 if old.may_say(key) and old.pattern_key == key and ladder.is_live(old):
                     raise Stale(f"{old.id} has the same key by now, so this is a recurrence")
         return result
@@ -66,6 +68,14 @@ class AddEntry(Change):
 
     def inverse(self) -> Change:
         return RemoveEntry(self.path, pointer_to(parse_entries(self.text)[0]), self.text)
+
+
+def _entries_from(text: str, start: int) -> list[Entry]:
+    """What comes before matters only if the rest could close a fence or comment that was left open there."""
+    rest = text[start:]
+    if can_hide(rest) or "-->" in rest:
+        return [entry for entry in parse_entries(text) if entry.heading.start >= start]
+    return parse_entries(rest)
 
 
 @dataclass(frozen=True)
