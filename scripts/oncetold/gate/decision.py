@@ -24,12 +24,12 @@ from oncetold.stores.signals import REJECTED, SignalLog
 
 
 @dataclass
-class Outcome:
+class Announcement:
     for_user: str
     for_agent: str
 
 
-def decide(project: Project, proposal: Proposal, answer: str) -> Outcome:
+def decide(project: Project, proposal: Proposal, answer: str) -> Announcement:
     """Any answer that is not one of the labels is a request to edit."""
     with journal.write_lock():
         earlier_trouble = ""
@@ -42,10 +42,10 @@ def decide(project: Project, proposal: Proposal, answer: str) -> Outcome:
     return outcome
 
 
-def _carry_out(project: Project, proposal: Proposal, answer: str) -> Outcome:
+def _carry_out(project: Project, proposal: Proposal, answer: str) -> Announcement:
     queue = Queue(project)
     if proposal.id not in staging.staged_files(project):
-        return Outcome("", f"{proposal.id} was decided already, so nothing more was written.")
+        return Announcement("", f"{proposal.id} was decided already, so nothing more was written.")
     if answer == proposal.accept:
         return _accept(queue, proposal)
     if answer in (SKIP, ONE_OFF):
@@ -54,18 +54,22 @@ def _carry_out(project: Project, proposal: Proposal, answer: str) -> Outcome:
     proposal.session = current_session_id() or proposal.session
     queue.save(proposal)
     if answer == LATER:
-        return Outcome("", f"{proposal.id} stays waiting and nothing was written. Do not ask again in this session.")
-    return Outcome("", "Nothing was written. Revise the draft as the user's answer asks, propose it and ask again.")
+        return Announcement(
+            "", f"{proposal.id} stays waiting and nothing was written. Do not ask again in this session."
+        )
+    return Announcement(
+        "", "Nothing was written. Revise the draft as the user's answer asks, propose it and ask again."
+    )
 
 
-def _reject(project: Project, proposal: Proposal, answer: str) -> Outcome:
+def _reject(project: Project, proposal: Proposal, answer: str) -> Announcement:
     Declined(project).remember(answer, proposal.subject, proposal.evidence.quote)
     SignalLog(project).close(proposal.evidence.signals, REJECTED)
     staging.discard(project, proposal.id)
-    return Outcome("", f"The user declined {proposal.id} and nothing was written. Do not propose it again.")
+    return Announcement("", f"The user declined {proposal.id} and nothing was written. Do not propose it again.")
 
 
-def _accept(queue: Queue, proposal: Proposal) -> Outcome:
+def _accept(queue: Queue, proposal: Proposal) -> Announcement:
     project = queue.checkout_of(proposal)
     try:
         plan = Plan(project, catch_up.with_counts(project, proposal))
@@ -74,7 +78,7 @@ def _accept(queue: Queue, proposal: Proposal) -> Outcome:
         proposal.state = REDO
         queue.save(proposal)
         again = "Draft it against the files as they are now, propose it and ask again."
-        return Outcome(f"Not saved: {error}.", f"Nothing was written: {error}. {again}")
+        return Announcement(f"Not saved: {error}.", f"Nothing was written: {error}. {again}")
     written = ", ".join(project.display(file.label) for file in plan.files)
     marks = [mark for file in plan.files for mark in _new_marks(file)]
     row = record(plan, proposal)
@@ -86,7 +90,7 @@ def _accept(queue: Queue, proposal: Proposal) -> Outcome:
         with suppress(OSError):  # the change is made, and must be reported so
             worktrees.keep_copy(project, row)
     saved = f"Saved: {row['summary']} ({written})"
-    return Outcome(saved, " ".join([f"{saved}. The change is {row['id']}.", *_flags_raised(project, proposal)]))
+    return Announcement(saved, " ".join([f"{saved}. The change is {row['id']}.", *_flags_raised(project, proposal)]))
 
 
 def _refuse_a_repeat(plan: Plan, proposal: Proposal) -> None:
@@ -128,3 +132,6 @@ def _flags_raised(project: Project, proposal: Proposal) -> list[str]:
         return [hint for identity in identities for hint in index.get(f"flags {identity}") or []]
     except (Problem, OSError):  # the change is made; advice is not worth an error
         return []
+
+
+Outcome = Announcement  # its name in 0.1.0

@@ -12,6 +12,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 _HEADING = re.compile(r"[ \ufeff]{0,3}(#{1,6})(?:[ \t\u00a0\u3000]+|(?=\[))(.*)")
 _FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
 _RULE = re.compile(r" {0,3}(?:-{3,}|\*{3,}|_{3,})[ \t]*")
+COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _LONGEST_FENCE = 10
 _CODE_SPAN = re.compile(r"`[^`]*`")
 

@@ -8,8 +8,9 @@ from bisect import bisect_right
 from functools import lru_cache
 from itertools import accumulate
 
+from oncetold.parsers.markdown import COMMENT
+
 _LEAD = re.compile(r"^\s*(?:(?:[-*+>]|#+|\d{1,3}[.)]|\[[ xX]\])\s+)*")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "*_`\\\ufeff")
 _ENDINGS = ".!;:,。"
 
@@ -62,7 +63,7 @@ def _prepared(text: str) -> tuple[str, list[int]]:
 
 
 def _uncommented(text: str) -> str:
-    return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text) if "-->" in text else text
+    return COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text) if "-->" in text else text
 
 
 def _bare_lines(text: str) -> list[str]:

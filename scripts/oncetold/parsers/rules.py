@@ -11,14 +11,13 @@ from oncetold.base.textfile import newline_of
 from oncetold.parsers import generated
 from oncetold.parsers.conflicts import sides
 from oncetold.parsers.entries import escape_comments
-from oncetold.parsers.markdown import Line, body_lines, content_end, front_matter_end, lines_of
+from oncetold.parsers.markdown import COMMENT, Line, body_lines, content_end, front_matter_end, lines_of
 from oncetold.parsers.splice import insert
 
 _OWN_TITLE = "Learned rules <!-- oncetold -->"
 _MARKED = re.compile(r"(?<!\s)\s+\(lesson\s+([\w-]+)\)")
 _LIST_ITEM = re.compile(r"\s*[-*+] ")
 _ANY_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _CODE_OR_IMPORT = re.compile(
     r"""(?<![`\\])(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)
       | (?<![^\W_])(?<![/\\])@[^\s`]*[^\s`.,;:!?*_~)\]"']""",
@@ -48,7 +47,7 @@ def _as_code(found: re.Match[str]) -> str:
 
 def visible_text(text: str) -> str:
     """Without front matter and comments, which the client does not pass on."""
-    return _COMMENT.sub("", text[front_matter_end(text) :])
+    return COMMENT.sub("", text[front_matter_end(text) :])
 
 
 def passages(text: str) -> list[list[Line]]:

@@ -54,8 +54,9 @@ def terms(text: str) -> list[str]:
 
 def words(text: str) -> list[str]:
     """In lower case and without accents. Text that is written without spaces comes in pieces of about a word."""
-    for placeholder in _PLACEHOLDERS if "[" in text else ():
-        text = text.replace(placeholder, " ")
+    if "[" in text:
+        for placeholder in _PLACEHOLDERS:
+            text = text.replace(placeholder, " ")
     text = text.lower() if text.isascii() else _folded(text)
     spaced = text.replace("c++", "cpp").replace("c#", "csharp").translate(_SEPARATORS).split()
     if text.isascii():
@@ -104,9 +105,10 @@ def _stem(word: str) -> str:
         word = word[:-1]
     if len(word) > 5 and word.endswith("ll"):
         return word[:-1]
-    for ending, replacement, least in _DERIVATIONS if word.endswith(_DERIVED) and word not in _UNCHANGED else ():
-        if word.endswith(ending) and len(word) - len(ending) >= least:
-            return word[: -len(ending)] + replacement
+    if word.endswith(_DERIVED) and word not in _UNCHANGED:
+        for ending, replacement, least in _DERIVATIONS:
+            if word.endswith(ending) and len(word) - len(ending) >= least:
+                return word[: -len(ending)] + replacement
     return word
 
 

@@ -167,7 +167,9 @@ class Library:
     def _count_recurrences(self) -> None:
         history = self.history
         self.tally = Tally(self.project, history.rows)
-        for lesson in self.lessons if history.rows else ():
+        if not history.rows:
+            return
+        for lesson in self.lessons:
             lesson.count = history.true_count(lesson.entry.identity, lesson.count)
             lesson.repeated_as_rule = history.repeated_as_rule(lesson.entry.identity)
 

@@ -86,8 +86,10 @@ class NumberHeading(Replace):
 
     def settled(self, text: str | None, desk: Desk) -> Change:
         found = re.search(rf"\[([\w-]+){UNNUMBERED}\]", self.after)
-        new_id = desk.next_id(found[1], self.path.startswith(PERSONAL)) if found else ""
-        return replace(self, after=self.after.replace(found[0], f"[{new_id}]", 1)) if found else self
+        if not found:
+            return self
+        new_id = desk.next_id(found[1], self.path.startswith(PERSONAL))
+        return replace(self, after=self.after.replace(found[0], f"[{new_id}]", 1))
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,8 @@ class SetField(EntryChange):
     def describe(self) -> list[str]:
         if self.name == "Promoted-To" or (self.name, self.after) == ("Status", "promoted"):
             return []  # the rule's own change shows this
-        return [f"{self.name}: {f'{self.before} → ' if self.before else ''}{self.after or '(none)'}"]
+        was = f"{self.before} → " if self.before else ""
+        return [f"{self.name}: {was}{self.after or '(none)'}"]
 
     def inverse(self) -> Change:
         return replace(self, before=self.after, after=self.before)
@@ -230,7 +233,8 @@ class Count(EntryChange):
         return splice.with_field(text, self.locate(text), "Last-Seen", self.day or None)
 
     def describe(self) -> list[str]:
-        return [f"Recurrence-Count: {f'{self.count - self.step} → ' if self.step else ''}{self.count}"]
+        was = f"{self.count - self.step} → " if self.step else ""
+        return [f"Recurrence-Count: {was}{self.count}"]
 
     def inverse(self) -> Change | None:
         return Count(self.path, self.entry, -self.step, self.day_before) if self.step else None
