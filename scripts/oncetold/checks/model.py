@@ -5,11 +5,12 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
+    from typing import Any, TypeVar
 
     from oncetold.base.fastjson import Row
 
     Patterns = Sequence[Sequence[list[str]]]  # the words of the commands that count, and of those that are excused
+    _Item = TypeVar("_Item", "Check", "Watch")
     Literals = list[list[Any]]  # see literals.py
 
 COMMAND, EDIT, READ, TOOL, STOP = KINDS = ("command", "edit", "read", "tool", "stop")
@@ -82,17 +83,13 @@ class Checklist:
     def __init__(self, row: Row) -> None:
         self._row = row
         self._checks: dict[int, Check] = {}
+        self._watches: dict[str, Watch] = {}
 
     def checks_on(self, route: str, text: str | None = None) -> list[Check]:
-        found = []
-        for at in _signed(self._row["checks_on"].get(route, ()), text):
-            if at not in self._checks:
-                self._checks[at] = Check(self._row["checks"][at])
-            found.append(self._checks[at])
-        return found
+        return _signed(self._row["checks_on"].get(route), text, self._row["checks"], self._checks, Check)
 
     def watches_on(self, route: str, text: str | None = None) -> list[Watch]:
-        return [Watch(self._row["watches"][key]) for key in _signed(self._row["watches_on"].get(route, ()), text)]
+        return _signed(self._row["watches_on"].get(route), text, self._row["watches"], self._watches, Watch)
 
     def follows(self, route: str) -> bool:
         return route in self._row["checks_on"] or route in self._row["watches_on"]
@@ -101,5 +98,13 @@ class Checklist:
         return Guarded(self._row["lessons"][owner])
 
 
-def _signed(table: Sequence[Sequence[Any]], text: str | None) -> list[Any]:
-    return list({name: None for sign, name in table if text is None or sign in text})
+def _signed(table: Any, text: str | None, rows: Any, built: dict[Any, _Item], kind: type[_Item]) -> list[_Item]:
+    """Each is built from its row when it is first needed."""
+    found: list[_Item] = []
+    for sign, name in table or ():
+        if text is None or sign in text:
+            if name not in built:
+                built[name] = kind(rows[name])
+            if not found or found[-1] is not built[name]:
+                found.append(built[name])
+    return found

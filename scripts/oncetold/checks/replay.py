@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from oncetold.base.fastjson import Row
 from oncetold.checks.judge import Ruling
-from oncetold.checks.model import STOP, Check, Checklist, Watch
+from oncetold.checks.model import STOP, Check, Checklist
 from oncetold.checks.replay_examples import Hit
 from oncetold.checks.replay_project import Roots
 from oncetold.checks.replay_session import PastSession
@@ -98,29 +98,18 @@ class Replay:
 
 
 class _LastingChecklist(Checklist):
-    """A hook asks about one call. This one is asked about thousands, and so keeps its answers."""
+    """A pattern that takes a second on one call could take hours on them all, so it can be switched off."""
 
     def __init__(self, row: Row) -> None:
         super().__init__(row)
-        self._checks_by_route: dict[str, list[Check]] = {}
-        self._watches_by_route: dict[str, list[Watch]] = {}
         self._too_slow: set[int] = set()
 
     def checks_on(self, route: str, text: str | None = None) -> list[Check]:
-        if route not in self._checks_by_route:
-            checks = super().checks_on(route)
-            self._checks_by_route[route] = [check for check in checks if not self._is_off(check)]
-        return self._checks_by_route[route]
-
-    def watches_on(self, route: str, text: str | None = None) -> list[Watch]:
-        if route not in self._watches_by_route:
-            self._watches_by_route[route] = super().watches_on(route)
-        return self._watches_by_route[route]
+        checks = super().checks_on(route, text)
+        return [check for check in checks if not self._is_off(check)] if self._too_slow else checks
 
     def switch_off(self, owners: set[int]) -> None:
-        """A pattern that takes a second on one call could take hours on them all."""
         self._too_slow |= owners
-        self._checks_by_route.clear()
 
     def _is_off(self, check: Check) -> bool:
         return check.owner in self._too_slow and bool(check.pattern or check.unless)

@@ -16,6 +16,8 @@ from oncetold.conversation.ledger import (
 
 _MAX_READ = 50_000
 _SEPARATORS = str.maketrans(dict.fromkeys(",;|()[]{}.!\"'*", " ") | {":": " : ", "=": " : "})
+_SIGNS_OF_A_FAILURE = ("fail", "err", "exit", "elifecycle", "traceback", "panic", "not ok", "fatal")
+_SIGNS_OF_A_PASS = ("pass", "ok", "success", "issues", "errors")
 _FAILURES = ("fail", "fails", "failed", "failing", "failure", "failures", "error", "errors", "errored")
 _PASSES = ("pass", "passes", "passed", "passing")
 _SHOUTED_FAILURES = frozenset(["FAIL", "FAILED", "FAILURE", "FAILURES", "ELIFECYCLE", "ERR"])
@@ -46,10 +48,21 @@ def _result(outcome: Outcome | None, reads_output: bool) -> int:
 
 
 def shown_by(output: str) -> int:
-    lines = _without_colours(output[-_MAX_READ:]).splitlines()
-    if any(map(_shows_a_failure, lines)):
+    text = _without_colours(output[-_MAX_READ:])
+    if any(map(_shows_a_failure, _lines_with(_SIGNS_OF_A_FAILURE, text))):
         return SUCCEEDED
-    return SHOWED_A_PASS if any(map(_shows_a_pass, lines)) else SHOWED_NO_FAILURE
+    return SHOWED_A_PASS if any(map(_shows_a_pass, _lines_with(_SIGNS_OF_A_PASS, text))) else SHOWED_NO_FAILURE
+
+
+def _lines_with(signs: tuple[str, ...], text: str) -> list[str]:
+    """The only ones worth reading closely, the last first."""
+    lowered = text.lower()
+    present = [sign for sign in signs if sign in lowered]
+    if not present:
+        return []
+    found = {at for sign in present for at, line in enumerate(lowered.splitlines()) if sign in line}
+    lines = text.splitlines()
+    return [lines[at] for at in sorted(found, reverse=True)]
 
 
 def _without_colours(text: str) -> str:

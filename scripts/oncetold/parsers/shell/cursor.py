@@ -13,6 +13,9 @@ END = ""
 
 # Longer than any reserved word or descriptor name, so that looking ahead costs a constant.
 _LOOKAHEAD = 24
+_STRIDE = 80
+_ASCII = bytes(range(128)).decode()
+_ALL_BUT: dict[str, str] = {}
 _BLANKS = (" ", "\t", "\\\n")
 
 
@@ -44,9 +47,16 @@ class Cursor:
         return char
 
     def take_until(self, stops: str) -> str:
-        text, start, end = self.text, self.position, self.position
-        while end < len(text) and text[end] not in stops:
-            end += 1
+        text, start = self.text, self.position
+        end = start
+        while end < len(text):
+            ahead = text[end : end + _STRIDE]
+            passed = len(ahead) - len(ahead.lstrip(_all_but(stops)))
+            end += passed
+            if passed < len(ahead):
+                if text[end] in stops:
+                    break
+                end += 1  # a character outside ASCII
         self.position = end
         return text[start:end]
 
@@ -77,11 +87,12 @@ class Cursor:
 
     def _next_token(self) -> str:
         self.skip_blanks()
-        if self.at("#"):
-            self.take_line()
-        if self.at(PROCESS_SUBSTITUTIONS):
-            return self.text[self.position : self.position + 2]
         ahead = self.text[self.position : self.position + _LOOKAHEAD]
+        if ahead[:1] == "#":
+            self.take_line()
+            return self.char()
+        if ahead[:2] in PROCESS_SUBSTITUTIONS:
+            return ahead[:2]
         for index, char in enumerate(ahead):
             if char in WORD_ENDS:
                 return ahead[:index] or _longest_operator(ahead)
@@ -99,6 +110,13 @@ class Cursor:
     def expect(self, *tokens: str) -> None:
         if not self.accept(*tokens):
             raise Unparsable
+
+
+def _all_but(stops: str) -> str:
+    """The other characters of ASCII, for `lstrip`, which is far quicker than a loop."""
+    if stops not in _ALL_BUT:
+        _ALL_BUT[stops] = _ASCII.translate(dict.fromkeys(map(ord, stops)))
+    return _ALL_BUT[stops]
 
 
 def _longest_operator(text: str) -> str:

@@ -7,11 +7,13 @@ from abc import abstractmethod
 from oncetold.parsers.shell.calls import Call, Findings, Input
 from oncetold.parsers.shell.cursor import OUTPUT_REDIRECTS, PROCESS_SUBSTITUTIONS, REDIRECTS
 from oncetold.parsers.shell.heredocs import HereDocument
-from oncetold.parsers.shell.limits import Budget
+from oncetold.parsers.shell.limits import STEP, Budget
 from oncetold.parsers.shell.variables import UNKNOWN
 from oncetold.parsers.shell.words import FIELD_BREAK, WordReader, fields_of, unsplit
 
 _DECLARERS = ("export", "local", "declare", "readonly", "typeset")
+_NOT_PLAIN = "\t\n;&|<>()'\"\\$`#"
+_AFTER_A_WHOLE_WORD = "\n;&|"
 _FORGETTERS = ("read", "unset", "mapfile", "readarray", "getopts")
 
 
@@ -29,11 +31,24 @@ class SimpleReader(WordReader):
         self.read_redirects(call)
         while self.at_word():
             self._read_argument(call)
+            if call.words:
+                self._read_plain_words(call)
             self.read_redirects(call)
         self._track_variables(call.words, call.assignments)
 
+    def _read_plain_words(self, call: Call) -> None:
+        """Most arguments hold nothing that the shell reads, and can be taken at once."""
+        start = self.position
+        plain = self.take_until(_NOT_PLAIN)
+        if self.char() not in _AFTER_A_WHOLE_WORD:
+            plain = plain[: plain.rfind(" ") + 1]
+        self.position = start + len(plain)
+        words = [word for word in plain.split(" ") if word]
+        self.budget.spend(STEP * len(words))
+        call.words += words
+
     def read_redirects(self, call: Call) -> None:
-        while True:
+        while (token := self.peek()) in REDIRECTS or _is_descriptor(token):
             descriptor = self._take_descriptor()
             operator = self.peek()
             if operator not in REDIRECTS:
