@@ -7,7 +7,7 @@ import pytest
 from oncetold.base.errors import Stale
 from oncetold.gate import decision
 from oncetold.gate.changes.entries import AddEntry, SetSection, pointer_to
-from oncetold.gate.plan import FilePlan
+from oncetold.gate.file_plans import FilePlan
 from oncetold.parsers.entries import parse_entries
 from oncetold.parsers.markdown import lines_of
 from oncetold.parsers.words import terms

@@ -1,6 +1,7 @@
 """The rules that hold the tree together."""
 
 import ast
+import graphlib
 import json
 import re
 import sys
@@ -23,7 +24,9 @@ SLOW_IMPORTS = {"re", "json", "typing", "dataclasses", "pathlib", "collections",
 def imports_of(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom):
-            yield node.module
+            folder = PACKAGE.parent.joinpath(*node.module.split("."))
+            for alias in node.names:
+                yield f"{node.module}.{alias.name}" if (folder / f"{alias.name}.py").exists() else node.module
         elif isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
 
@@ -33,6 +36,15 @@ def test_imports_go_one_way():
         own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         used = {name.split(".")[1] for name in imports_of(path) if name.startswith("oncetold.")}
         assert used <= set(ORDER[: ORDER.index(own) + 1]), path
+
+
+def test_no_modules_import_each_other():
+    graph = {}
+    for path in PACKAGE.rglob("*.py"):
+        module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+        graph[module] = set(imports_of(path)) - {module}
+    in_order = list(graphlib.TopologicalSorter(graph).static_order())  # raises an error that names any cycle
+    assert set(graph) <= set(in_order)
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from oncetold.checks.calls import steps_of
 from oncetold.checks.matching import covers, is_listed, names_any
 from oncetold.checks.model import EDIT, PROMPT, READ, STOP, Check, Checklist
 from oncetold.checks.past import Past
-from oncetold.checks.steps import Step, steps_of
+from oncetold.checks.steps import Step
 from oncetold.checks.timing import Stopwatch, TooSlow
 from oncetold.conversation.actions import Prompt, Stop, ToolCall
 from oncetold.conversation.ledger import Fact, Ledger

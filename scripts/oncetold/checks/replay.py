@@ -38,7 +38,7 @@ class Fired(NamedTuple):
     hit: Hit | None  # only a session's first few have one
 
 
-class Finding(NamedTuple):
+class Judged(NamedTuple):
     """Of one deed. Lessons go by their position in the checklist."""
 
     key: str
@@ -58,7 +58,7 @@ class Replay:
         self._checklist = _LastingChecklist(brief.checklist)
         self._hits: Counter[tuple[int, bool]] = Counter()  # in this session, by lesson and side of its rule's date
 
-    def findings(self, deeds: Iterable[Deed], undated: str) -> Iterator[Finding]:
+    def findings(self, deeds: Iterable[Deed], undated: str) -> Iterator[Judged]:
         """`undated` is the time for deeds that have none. What is too old to count still goes into the ledger."""
         session = None
         for deed in deeds:
@@ -75,9 +75,9 @@ class Replay:
             about = (deed.key, deed.session, at, isinstance(deed.action, ToolCall))
             if ruling and ruling.occasions:
                 lessons = (tuple(ruling.occasions), tuple(ruling.unknown), tuple(ruling.too_slow))
-                yield Finding(*about, *lessons, self._fired(ruling, deed, at))
+                yield Judged(*about, *lessons, self._fired(ruling, deed, at))
             else:
-                yield Finding(*about)
+                yield Judged(*about)
 
     def _fired(self, ruling: Ruling, deed: Deed, at: str) -> dict[int, Fired]:
         fired = {}

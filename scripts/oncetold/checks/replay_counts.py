@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from oncetold.checks.replay import Brief, Finding, Fired
+from oncetold.checks.replay import Brief, Fired, Judged
 from oncetold.checks.replay_examples import Hit
 
 
 @dataclass
-class Count:
+class Period:
     """Of calls and ends of turns, each once, however many of a lesson's checks it met."""
 
     fired: int = 0
@@ -20,11 +20,11 @@ class Count:
 
 
 @dataclass
-class Tally:
+class Breaches:
     """Of one lesson, before and after its rule was written."""
 
-    before: Count = field(default_factory=Count)
-    after: Count = field(default_factory=Count)
+    before: Period = field(default_factory=Period)
+    after: Period = field(default_factory=Period)
     never_ran: int = 0  # of those that fired: the call was refused, stopped or invalid
     stopped: int = 0  # of those, by oncetold itself
     by_day: Counter[str] = field(default_factory=Counter)
@@ -35,14 +35,14 @@ class Tally:
 
 class Counts:
     def __init__(self, brief: Brief) -> None:
-        self.tallies: dict[int, Tally] = defaultdict(Tally)  # by a lesson's position
+        self.tallies: dict[int, Breaches] = defaultdict(Breaches)  # by a lesson's position
         self.sessions: set[str] = set()
         self.calls = self.copies = 0
         self.first = self.last = ""  # times
         self._brief = brief
         self._seen: set[int] = set()
 
-    def add(self, finding: Finding) -> None:
+    def add(self, finding: Judged) -> None:
         if finding.key:
             if hash(finding.key) in self._seen:
                 self.copies += finding.is_a_call
@@ -64,7 +64,7 @@ class Counts:
                 count.unknown += 1
                 tally.is_too_slow |= owner in finding.too_slow
 
-    def _add_a_firing(self, tally: Tally, fired: Fired, at: str, is_after: bool) -> None:
+    def _add_a_firing(self, tally: Breaches, fired: Fired, at: str, is_after: bool) -> None:
         tally.by_day[at[:10]] += 1
         tally.would_have[fired.answer] += is_after
         tally.never_ran += not fired.has_run

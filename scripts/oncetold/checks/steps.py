@@ -1,20 +1,18 @@
-"""A call, taken apart into the steps that checks are on: each command of a script, and each file that is touched."""
+"""A step is what a check is on: one command of a script, one file that is touched, or one use of a tool."""
 
 from __future__ import annotations
 
 import os
 
 from oncetold.base.project import LEARNINGS
-from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
-from oncetold.conversation.actions import Edit, Read, Run, ToolCall, ToolUse
+from oncetold.checks.model import COMMAND, EDIT, READ
+from oncetold.conversation.actions import Edit, Read
 from oncetold.conversation.workspace import INSIDE, Place, Workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncetold.checks.texts import Text
     from oncetold.parsers.shell.command import Command
-
-_MAX_STEPS = 1000
 
 
 class Step:
@@ -138,25 +136,6 @@ class Step:
         return text
 
 
-def steps_of(call: ToolCall, checklist: Checklist, workspace: Workspace) -> list[Step]:
-    steps = []
-    for action in call.actions:
-        if isinstance(action, Run):
-            from oncetold.checks.scripts import steps_of_script
-
-            steps += steps_of_script(action, call.tool, checklist, workspace)
-        elif isinstance(action, ToolUse):
-            steps.append(_use_of_a_tool(action, call.tool, workspace))
-        else:
-            steps.append(file_step(action, [call.tool], workspace))
-    latest: dict[str, Step] = {}
-    for step in steps:
-        if step.edit:
-            step.earlier_edit = latest.get(step.path)
-            latest[step.path] = step
-    return steps[:_MAX_STEPS]
-
-
 def file_step(action: Edit | Read, tools: list[str], workspace: Workspace) -> Step:
     step = Step(EDIT if isinstance(action, Edit) else READ, tools, action.path, workspace)
     step.branch_folder = os.path.dirname(action.path)
@@ -167,21 +146,6 @@ def file_step(action: Edit | Read, tools: list[str], workspace: Workspace) -> St
     else:
         step.is_search = action.is_search
         step.is_folder = action.is_search and workspace.is_folder(action.path)
-    return step
-
-
-def _use_of_a_tool(use: ToolUse, tool: str, workspace: Workspace) -> Step:
-    step = Step(TOOL, [tool], "", workspace)
-    step.names = [tool, *names_of_a_skill(use.starts)]
-    strings = []
-    pending = [use.given]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, str):
-            strings.append(value)
-        elif isinstance(value, (dict, list)):
-            pending += reversed(list(value.values() if isinstance(value, dict) else value))
-    step.said = "\n".join(strings)
     return step
 
 

@@ -17,9 +17,9 @@ from oncetold.reports.page.audience import Shown
 from oncetold.reports.page.credentials import mask_page
 from oncetold.reports.page.facts import add_replay, page_of
 from oncetold.reports.page.html import as_html
-from oncetold.reports.page.model import Page
+from oncetold.reports.page.model import Report
 from oncetold.stores.lessons import Library
-from oncetold.stores.run_facts import Run, run_of
+from oncetold.stores.run_facts import PastRun, run_of
 from oncetold.stores.runs import RunStore
 from oncetold.stores.sessions import current_session_id
 
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
         webbrowser.open(Path(path).as_uri())
 
 
-def _page(project: Project, args: argparse.Namespace) -> Page:
+def _page(project: Project, args: argparse.Namespace) -> Report:
     library = Library(project)
     _warn_of(library.problems)
     if damaged := library.history.damaged:
@@ -72,13 +72,13 @@ def _page(project: Project, args: argparse.Namespace) -> Page:
     return page
 
 
-def _runs(project: Project) -> list[Run]:
+def _runs(project: Project) -> list[PastRun]:
     store = RunStore(project)
     _warn_of([f"{name}.md is left out, because {why}" for name, why in store.broken.items()])
     return [run_of(record) for record in store.records]
 
 
-def _replay(project: Project, shown: Shown, page: Page) -> None:
+def _replay(project: Project, shown: Shown, page: Report) -> None:
     from oncetold.commands.reading import progress_bar
     from oncetold.scanning.replaying import Scope, Subject, replayed
     from oncetold.stores.enforced import written_at

@@ -9,7 +9,8 @@ from oncetold.base.errors import Problem, Stale
 from oncetold.base.project import Project
 from oncetold.gate import catch_up, journal, worktrees
 from oncetold.gate.changes.entries import AddEntry
-from oncetold.gate.plan import FilePlan, Plan
+from oncetold.gate.file_plans import FilePlan
+from oncetold.gate.plan import Plan
 from oncetold.gate.proposal import LATER, ONE_OFF, POSTPONED, REDO, SKIP, Proposal
 from oncetold.gate.queue import Queue
 from oncetold.gate.record import record

@@ -19,7 +19,7 @@ from oncetold.base.ids import digest
 from oncetold.base.locks import Lock
 from oncetold.base.project import Project, find_project
 from oncetold.gate.changes import change_from
-from oncetold.gate.plan import FilePlan
+from oncetold.gate.file_plans import FilePlan
 from oncetold.stores import arrivals, history, staging
 from oncetold.stores.signals import ACCEPTED, SignalLog
 

@@ -3,50 +3,21 @@
 from __future__ import annotations
 
 import difflib
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from oncetold.base import files
-from oncetold.base.errors import Stale
 from oncetold.base.project import Project
-from oncetold.base.textfile import HOW_TO_CONVERT, TextFile, readable
+from oncetold.base.textfile import readable
 from oncetold.gate import sharing
-from oncetold.gate.changes.base import Change, Desk
-from oncetold.gate.changes.encoding import Convert
+from oncetold.gate.changes.base import Change
+from oncetold.gate.file_plans import FilePlan as FilePlan  # a released name
+from oncetold.gate.file_plans import FilePlans
 from oncetold.policy.targets import checked_target
 
 
-@dataclass
-class FilePlan:
-    label: str
-    path: str
-    data: bytes | None  # as found
-    changes: list[Change] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self._file = TextFile(self.data or b"")
-        self.before = self.after = None if self.data is None else self._file.text
-
-    def add(self, change: Change) -> None:
-        if isinstance(change, Convert):
-            self.before, self.after = None, change.converted(self.data)  # every line is to be seen anew
-            self._file = TextFile(b"")
-        else:
-            self.after = change.apply(self.after)
-        if self.after and not self._file.can_hold(self.after):
-            raise Stale(f"its older encoding cannot hold this text; {HOW_TO_CONVERT} (give this file as `target`)")
-        self.changes.append(change)
-
-    @property
-    def result(self) -> bytes | None:
-        return None if self.after is None else self._file.encode(self.after)
-
-
-class Plan:
+class Plan(FilePlans):
     def __init__(self, project: Project, changes: list[Change]) -> None:
-        self.project = project
-        self.desk = Desk(project)
+        super().__init__(project)
         self.changes: list[Change] = []  # with ids and counts filled in
-        self._files: dict[str, FilePlan] = {}
         for change in changes:
             checked_target(project, change.path)
         self._names = dict(filter(None, (change.claim(self.desk) for change in changes)))
@@ -63,21 +34,6 @@ class Plan:
         for stand_in, name in self._names.items():
             text = text.replace(stand_in, name)
         return text
-
-    def add(self, change: Change) -> Change:
-        path = checked_target(self.project, change.path)
-        if path not in self._files:
-            self._files[path] = FilePlan(change.path, path, files.read(path))
-        try:
-            change = change.settled(self._files[path].after, self.desk)
-            self._files[path].add(change)
-        except Stale as error:
-            raise Stale(f"{self.project.display(change.path)}: {error}") from error
-        return change
-
-    @property
-    def files(self) -> list[FilePlan]:
-        return [file for file in self._files.values() if file.after != file.before]
 
     def diff(self) -> str:
         lines: list[str] = []

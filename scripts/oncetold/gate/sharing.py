@@ -7,23 +7,20 @@ the history holds nothing that an older release cannot read.
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from oncetold.base.errors import Problem, Stale, explain
 from oncetold.base.textfile import HOW_TO_CONVERT, TextFile, counted
 from oncetold.gate.changes.base import Change
 from oncetold.gate.changes.text import Create, Delete, rewrite
+from oncetold.gate.file_plans import FilePlans
 from oncetold.parsers import shared_block
 from oncetold.policy.targets import checked_target
 from oncetold.recall.sharing import BUDGET, TARGETS_FILE, Sharing, described
 from oncetold.stores.history import is_committed
 from oncetold.stores.homes import is_lesson_file
 
-if TYPE_CHECKING:
-    from oncetold.gate.plan import Plan
 
-
-def follow(plan: Plan) -> list[str]:
+def follow(plan: FilePlans) -> list[str]:
     """Adds the blocks' changes to the plan, and returns what the dialog must say of them."""
     texts = {file.label: file.after or "" for file in plan.files if is_committed(file.label)}
     before, after = Sharing(plan.project), Sharing(plan.project, texts)
@@ -46,7 +43,7 @@ def follow(plan: Plan) -> list[str]:
     return notes
 
 
-def _update(plan: Plan, target: str, before: Sharing, after: Sharing) -> list[str]:
+def _update(plan: FilePlans, target: str, before: Sharing, after: Sharing) -> list[str]:
     file = _as_planned(plan, target)
     old = file.text if file else None
     strangers = before.strangers(after.strangers(shared_block.items_in(old or "")))
@@ -69,7 +66,7 @@ def _update(plan: Plan, target: str, before: Sharing, after: Sharing) -> list[st
     return notes + [f"{target} keeps {described(item)}" for item in strangers]
 
 
-def _as_planned(plan: Plan, target: str) -> TextFile | None:
+def _as_planned(plan: FilePlans, target: str) -> TextFile | None:
     path = checked_target(plan.project, target)
     planned = [file.result for file in plan.files if file.path == path]
     data = planned[0] if planned else plan.project.read(target)

@@ -14,7 +14,7 @@ from oncetold.kinds.draft import Draft
 from oncetold.kinds.skill import new_skill
 from oncetold.rendering.templates import render
 from oncetold.stores import runs
-from oncetold.stores.run_facts import Run, Setup, proven_in, remarks, run_of
+from oncetold.stores.run_facts import PastRun, Setup, proven_in, remarks, run_of
 
 # A file of the same name would replace the client's own agent everywhere.
 _BUILT_IN = ("general-purpose", "explore", "plan", "claude", "claude-code-guide", "statusline-setup", "fork")
@@ -61,7 +61,7 @@ def _are_alike(record: runs.Note, other: runs.Note) -> bool:
     return bool(set(record.task_types) & set(other.task_types))
 
 
-def _topology(run: Run) -> list[str]:
+def _topology(run: PastRun) -> list[str]:
     facts = {"Pattern": run.pattern, "Flow": run.flow, "Termination": run.termination}
     return [f"{label}: {value}" for label, value in facts.items() if value]
 

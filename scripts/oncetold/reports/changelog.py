@@ -21,7 +21,7 @@ _LINES_OF_A_CHANGE = 8
 
 
 @dataclass
-class Passage:
+class ChangedPassage:
     file: str  # as a person would type it
     before: str
     after: str
@@ -36,7 +36,7 @@ class Logged:
     quote: str
     link: str
     undone: bool
-    passages: list[Passage]
+    passages: list[ChangedPassage]
 
     @property
     def is_due_for_review(self) -> bool:
@@ -95,9 +95,9 @@ def _changes_of(row: Row) -> list[Change]:
         return []
 
 
-def _passage(project: Project, change: Change) -> Passage:
+def _passage(project: Project, change: Change) -> ChangedPassage:
     before, after = _versions(change)
-    return Passage(project.display(change.path), readable(before), readable(after))
+    return ChangedPassage(project.display(change.path), readable(before), readable(after))
 
 
 def _versions(change: Change) -> tuple[str, str]:

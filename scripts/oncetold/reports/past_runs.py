@@ -7,7 +7,7 @@ from collections import Counter
 from oncetold.base.textfile import one_line
 from oncetold.parsers.records import UNKNOWN, section_text
 from oncetold.parsers.words import terms
-from oncetold.stores.run_facts import Run, Setup, by_outcome, proven_in, remarks, run_of, setups_in
+from oncetold.stores.run_facts import PastRun, Setup, by_outcome, proven_in, remarks, run_of, setups_in
 from oncetold.stores.runs import AGENT, Note, RunStore, agent_key
 
 _LISTED, _AGENTS_LISTED, _TYPES_LISTED = 5, 12, 40
@@ -67,13 +67,13 @@ def _task_types(store: RunStore) -> list[str]:
     return [f"Task types on record: {types}"] if types else []
 
 
-def _headline(run: Run) -> str:
+def _headline(run: PastRun) -> str:
     agents = [agent_key(seat.name) + (f" ({seat.model})" if seat.model else "") for seat in run.seats]
     facts = {"type": ", ".join(run.task_types), "pattern": run.pattern, "agents": ", ".join(dict.fromkeys(agents))}
     return f"- {run.name}: {one_line(run.task, 160)} ({_labelled(facts)})"
 
 
-def _run_lines(run: Run) -> str:
+def _run_lines(run: PastRun) -> str:
     lines = [
         _labelled({"Circuit breaker": run.termination}) or _labelled({"Flow": run.flow}),
         _labelled({"Time": run.wall_clock, "Tokens": run.tokens, "Shipped": run.shipped}),
@@ -87,7 +87,7 @@ def _labelled(facts: dict[str, str]) -> str:
     return "; ".join(f"{label}: {value}" for label, value in facts.items() if value)
 
 
-def _agents(store: RunStore, runs: list[Run], everywhere: list[Setup], with_unrecorded: bool) -> list[str]:
+def _agents(store: RunStore, runs: list[PastRun], everywhere: list[Setup], with_unrecorded: bool) -> list[str]:
     """An agent is proven by runs of this kind. Its scores are over all runs."""
     best = {setup.agent: setup for setup in proven_in(runs)}
     unproven = {setup.agent: setup for setup in reversed(setups_in(runs)) if setup.agent not in best}

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING
 
 from oncetold.base import clock, files
 from oncetold.base.errors import explain
-from oncetold.checks.replay import Brief, Finding, Replay
+from oncetold.checks.replay import Brief, Judged, Replay
 from oncetold.checks.replay_project import Ignores
 from oncetold.clients.transcripts import OutOfTime, Tracker, Transcript
 from oncetold.parsers.transcripts.fields import stamp_of
 from oncetold.scanning.sources import modified
 
 if TYPE_CHECKING:
-    Share = Future[tuple[list[Finding], int]]  # what a helper found in a transcript, and how many lines were damaged
+    Share = Future[tuple[list[Judged], int]]  # what a helper found in a transcript, and how many lines were damaged
 
 _MAX_HELPERS = 2  # each takes about 25 MB
 _WORTH_SHARING = 30 * 2**20
@@ -39,7 +39,7 @@ class Reading:
 
     def findings(
         self, transcripts: Iterable[Transcript], track: Tracker | None, deadline: float | None
-    ) -> Iterator[Finding]:
+    ) -> Iterator[Judged]:
         pool = None
         shared: dict[Transcript, Share] = {}
         try:
@@ -58,7 +58,7 @@ class Reading:
 
     def _of_one(
         self, transcript: Transcript, share: Share | None, replay: Replay, track: Tracker | None, deadline: float | None
-    ) -> Iterator[Finding]:
+    ) -> Iterator[Judged]:
         self.files += len(transcript.paths)
         try:
             if share and not isinstance(share.exception(), BrokenExecutor):
@@ -100,7 +100,7 @@ def _start_helping(brief: Brief, root: str) -> None:
     _helper = Replay(brief, Ignores(root))
 
 
-def _help_with(transcript: Transcript) -> tuple[list[Finding], int]:
+def _help_with(transcript: Transcript) -> tuple[list[Judged], int]:
     assert _helper
     return list(_helper.findings(transcript.deeds(), _time_of(transcript))), transcript.damaged_lines
 

@@ -11,7 +11,7 @@ from oncetold.base.project import Project
 from oncetold.checks.compiling import Compiler
 from oncetold.checks.model import Check
 from oncetold.checks.replay import Brief
-from oncetold.checks.replay_counts import Count, Counts, Tally
+from oncetold.checks.replay_counts import Breaches, Counts, Period
 from oncetold.checks.replay_project import Roots
 from oncetold.clients.transcripts import Tracker, Transcript, transcripts_of
 from oncetold.parsers.transcripts.fields import stamp_of
@@ -98,13 +98,13 @@ def replayed(
     }
 
 
-def _row(lesson: Subject, tally: Tally, names: list[str]) -> Row:
+def _row(lesson: Subject, tally: Breaches, names: list[str]) -> Row:
     before, after = tally.before, tally.after
     sums = (before.fired + after.fired, before.occasions + after.occasions, before.unknown + after.unknown)
     return {
         "id": lesson.name,
         "summary": lesson.summary,
-        **_counts(Count(*sums, before.sessions | after.sessions)),
+        **_counts(Period(*sums, before.sessions | after.sessions)),
         "examples": [hit.as_row(names) for hit in sorted(tally.hits, key=lambda hit: hit.at, reverse=True)],
         "written": lesson.written[:10],
         "enforces": lesson.enforces,
@@ -118,7 +118,7 @@ def _row(lesson: Subject, tally: Tally, names: list[str]) -> Row:
     }
 
 
-def _counts(count: Count) -> Row:
+def _counts(count: Period) -> Row:
     return {
         "fired": count.fired,
         "sessions": len(count.sessions),

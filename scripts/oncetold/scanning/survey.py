@@ -6,12 +6,12 @@ import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable
 from typing import Protocol
 
 from oncetold.base import clock
 from oncetold.base.ids import digest
 from oncetold.clients.other_transcripts import translated
+from oncetold.clients.transcripts import Tracker
 from oncetold.parsers.transcripts.fields import stamp_of
 from oncetold.parsers.transcripts.moments import Moment
 from oncetold.parsers.transcripts.reader import moments_of
@@ -19,7 +19,6 @@ from oncetold.scanning.findings import Findings
 from oncetold.scanning.seen import Seen
 from oncetold.scanning.sources import STANDARD_INPUT, modified
 
-Tracker = Callable[[io.FileIO], io.FileIO]  # wraps a file, to watch how much of it has been read
 _BUFFER = 2**18
 
 

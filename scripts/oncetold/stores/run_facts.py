@@ -12,7 +12,7 @@ from oncetold.stores.runs import OUTCOMES, Note, agent_key
 
 
 @dataclass
-class Run:
+class PastRun:
     """Whatever the record leaves out is empty. Time and tokens are in its own words, such as "~410k"."""
 
     name: str
@@ -38,8 +38,8 @@ class Setup:
     agent: str
     model: str
     seat: Seat  # from the newest run that worked, else from the newest
-    won: list[Run] = field(default_factory=list)
-    lost: list[Run] = field(default_factory=list)  # partial or failed
+    won: list[PastRun] = field(default_factory=list)
+    lost: list[PastRun] = field(default_factory=list)  # partial or failed
 
     @property
     def wins(self) -> int:
@@ -50,9 +50,9 @@ class Setup:
         return len(self.won) + len(self.lost)
 
 
-def run_of(record: Note) -> Run:
+def run_of(record: Note) -> PastRun:
     details = records.details(record.text)
-    return Run(
+    return PastRun(
         name=record.name,
         date=record.word("date"),
         task=one_line(records.section_text(record.text, "task")),
@@ -70,12 +70,12 @@ def run_of(record: Note) -> Run:
     )
 
 
-def by_outcome(runs: list[Run]) -> dict[str, list[Run]]:
+def by_outcome(runs: list[PastRun]) -> dict[str, list[PastRun]]:
     """Runs that nobody has judged yet are under ""."""
     return {outcome: [run for run in runs if run.outcome == outcome] for outcome in (*OUTCOMES, "")}
 
 
-def setups_in(runs: list[Run]) -> list[Setup]:
+def setups_in(runs: list[PastRun]) -> list[Setup]:
     """Over the judged runs, the most proven first."""
     found: dict[tuple[str, str], Setup] = {}
     for run in runs:
@@ -92,7 +92,7 @@ def setups_in(runs: list[Run]) -> list[Setup]:
     return sorted(found.values(), key=_rank, reverse=True)
 
 
-def proven_in(runs: list[Run]) -> list[Setup]:
+def proven_in(runs: list[PastRun]) -> list[Setup]:
     """The best setup of each agent that has won."""
     best: dict[str, Setup] = {}
     for setup in setups_in(runs):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from oncetold.parsers.shell.flow import Flow, Standing
 from oncetold.parsers.shell.limits import Budget
 from oncetold.parsers.shell.variables import Variables
 
@@ -31,6 +30,18 @@ class Call:
         return sum(len(word) + 1 for word in self.words + self.writes)
 
 
+class Standing:
+    """Where one call stands in its script."""
+
+    def __init__(self, number: int = 0, folder: str = "") -> None:
+        self.number = number
+        self.folder = folder  # as written, from where the script starts
+        self.pipeline: list[Call] = []  # the calls that its output goes through
+        self.is_hidden_by_pipe = False
+        self.certain_until: int | None = None  # a call's number; None if the script's success proves it
+        self.cut_by = ""
+
+
 class Input:
     """A command's standard input. A here-document's text arrives only once its line has ended."""
 
@@ -45,14 +56,13 @@ class Input:
         return self.text
 
 
-class Findings:
-    """Shared by the parsers of one script: backticks and here-documents each get their own."""
+class Contents:
+    """What a script runs and defines."""
 
     def __init__(self) -> None:
         self.calls: list[Call] = []
         self.functions: dict[str, list[Call]] = {}
         self.variables = Variables()
-        self.flow = Flow()
         self.expansions: set[str] = set()  # as written, those whose value is unknown
 
 
@@ -115,3 +125,11 @@ def _bound_word(word: str, arguments: list[str]) -> list[str]:
     if name in tuple("123456789"):
         return arguments[int(name) - 1 : int(name)] or [word]
     return [word]
+
+
+def program_name(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name[:-4].rpartition("\\")[2] if name[-4:].lower() in (".exe", ".cmd", ".bat") else name
+
+
+Findings = Contents  # its name in 0.1.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncetold.parsers.shell.calls import Call
+from oncetold.parsers.shell.calls import Call, program_name
 
 
 class Command:
@@ -19,7 +19,7 @@ class Command:
         self.pipeline: list[Call] = []
         self.upstream: list[Command] = []  # the commands whose output it takes
         self.is_hidden_by_pipe = False
-        self.certain_until: int | None = None  # a position in the list of commands: see flow.Standing
+        self.certain_until: int | None = None  # a position in the list of commands: see calls.Standing
         self.cut_by = ""
         self.expansions: set[str] = set()  # of the whole script, those whose value is unknown
 
@@ -59,8 +59,3 @@ class Command:
             return self.wrapper.text
         own = " ".join([*(self.lead or ()), self.call.written()])
         return " | ".join([own, *[call.written() for call in self.pipeline]])
-
-
-def program_name(path: str) -> str:
-    name = path.rpartition("/")[2]
-    return name[:-4].rpartition("\\")[2] if name[-4:].lower() in (".exe", ".cmd", ".bat") else name

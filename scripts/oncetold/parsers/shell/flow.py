@@ -2,25 +2,11 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from oncetold.parsers.shell.calls import Call
+from oncetold.parsers.shell.calls import Call, Contents, Standing
 
 # Why getting further in a script no longer shows that a call succeeded.
 SEQUENCE, FALLBACK, BACKGROUND = ";", "||", "&"
 _MAX_FOLDER = 4096
-
-
-class Standing:
-    """Where one call stands in its script."""
-
-    def __init__(self, number: int = 0, folder: str = "") -> None:
-        self.number = number
-        self.folder = folder  # as written, from where the script starts
-        self.pipeline: list[Call] = []  # the calls that its output goes through
-        self.is_hidden_by_pipe = False
-        self.certain_until: int | None = None  # a call's number; None if the script's success proves it
-        self.cut_by = ""
 
 
 class Flow:
@@ -65,6 +51,14 @@ class Flow:
             return
         self._earlier_folders.append(self.folder)
         self.folder = joined(self.folder, operands[0] if operands else "~")[:_MAX_FOLDER]
+
+
+class ParsedSoFar(Contents):
+    """Shared by the parsers of one script: backticks and here-documents each get their own."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.flow = Flow()
 
 
 def joined(folder: str, path: str) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from oncetold.parsers.shell.calls import Call, Findings, Input
+from oncetold.parsers.shell.calls import Call, Input
 from oncetold.parsers.shell.cursor import END, OPERATORS, REDIRECTS, WORD_ENDS
-from oncetold.parsers.shell.flow import BACKGROUND, FALLBACK, SEQUENCE
+from oncetold.parsers.shell.flow import BACKGROUND, FALLBACK, SEQUENCE, ParsedSoFar
 from oncetold.parsers.shell.limits import Budget, Unparsable
 from oncetold.parsers.shell.simple import SimpleReader
 from oncetold.parsers.shell.variables import UNKNOWN
@@ -14,10 +14,10 @@ _CLAUSE_ENDS = (";;", ";&", ";;&", "esac")
 _CANNOT_START = (OPERATORS - REDIRECTS - {"("}) | {END, "then", "elif", "else", "fi", "do", "done", "esac", "}"}
 
 
-def parse(script: str, budget: Budget) -> Findings:
+def parse(script: str, budget: Budget) -> ParsedSoFar:
     if "\0" in script:
         raise Unparsable
-    findings = Findings()
+    findings = ParsedSoFar()
     _Parser(script, budget, findings).read_list(END)
     return findings
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncetold.parsers.shell.command import program_name
+from oncetold.parsers.shell.calls import program_name
 from oncetold.parsers.shell.grammar import parse
 from oncetold.parsers.shell.limits import Budget, OverLimit, Unparsable
 from oncetold.parsers.shell.wrappers import is_interpreter

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from abc import abstractmethod
 
-from oncetold.parsers.shell.calls import Call, Findings, Input
+from oncetold.parsers.shell.calls import Call, Input
 from oncetold.parsers.shell.cursor import OUTPUT_REDIRECTS, PROCESS_SUBSTITUTIONS, REDIRECTS
+from oncetold.parsers.shell.flow import ParsedSoFar
 from oncetold.parsers.shell.heredocs import HereDocument
 from oncetold.parsers.shell.limits import STEP, Budget
 from oncetold.parsers.shell.variables import UNKNOWN
@@ -18,7 +19,7 @@ _FORGETTERS = ("read", "unset", "mapfile", "readarray", "getopts")
 
 
 class SimpleReader(WordReader):
-    def __init__(self, text: str, budget: Budget, findings: Findings) -> None:
+    def __init__(self, text: str, budget: Budget, findings: ParsedSoFar) -> None:
         super().__init__(text, budget, findings)
         self.pending: list[HereDocument] = []
         self.in_substitution = False

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod  # Loaded by the interpreter's own start-up.
 
-from oncetold.parsers.shell.calls import Findings, printed_by
+from oncetold.parsers.shell.calls import printed_by
 from oncetold.parsers.shell.cursor import END, PROCESS_SUBSTITUTIONS, WORD_ENDS, Cursor
 from oncetold.parsers.shell.escapes import read_ansi_quoted, read_backticks, read_escape
-from oncetold.parsers.shell.flow import SEQUENCE
+from oncetold.parsers.shell.flow import SEQUENCE, ParsedSoFar
 from oncetold.parsers.shell.limits import STEP, Budget, Unparsable
 
 # Marks where an expansion splits a word in two. No script can hold this character.
@@ -22,7 +22,7 @@ _CLOSERS = {"(": ")", "{": "}"}
 
 
 class WordReader(Cursor, ABC):
-    def __init__(self, text: str, budget: Budget, findings: Findings) -> None:
+    def __init__(self, text: str, budget: Budget, findings: ParsedSoFar) -> None:
         super().__init__(text)
         budget.spend(len(text))
         self.budget = budget

@@ -7,12 +7,12 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from oncetold.masking import mask_credentials
-from oncetold.reports.page.model import Page
+from oncetold.reports.page.model import Report
 
 _BATCH = 100  # most texts are short and clean, and cost a third as much when they are searched together
 
 
-def mask_page(page: Page) -> None:
+def mask_page(page: Report) -> None:
     places = list(_texts_in(page))
     texts = list(dict.fromkeys(holder[key] for holder, key in places))
     masked: dict[str, str] = {}

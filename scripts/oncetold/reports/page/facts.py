@@ -13,23 +13,23 @@ from oncetold.reports.changelog import logged
 from oncetold.reports.loop_record import runs_of
 from oncetold.reports.page import model
 from oncetold.reports.page.audience import Shown
-from oncetold.reports.page.model import LessonFacts, LoopFacts, Page, Rate, Replayed, Week
+from oncetold.reports.page.model import LessonFacts, LoopFacts, Rate, Replayed, Report, Week
 from oncetold.reports.stats import stats_of
 from oncetold.stores import counters, enforced
 from oncetold.stores.lessons import Lesson, Library
 from oncetold.stores.loops import Loop
-from oncetold.stores.run_facts import Run
+from oncetold.stores.run_facts import PastRun
 from oncetold.stores.tally import events_by_lesson
 from oncetold.stores.verdicts import VerdictLog
 
 
-def page_of(library: Library, shown: Shown, runs: list[Run]) -> Page:
+def page_of(library: Library, shown: Shown, runs: list[PastRun]) -> Report:
     """Without replay's counts, which `add_replay` fills in. The lessons are in the order of `shown`."""
     project = library.project
     stats = stats_of(library, only=shown.subjects)
     in_force = set(library.in_force)
     in_use = [lesson for lesson in shown.lessons if lesson in in_force]
-    return Page(
+    return Report(
         project=os.path.basename(project.main),
         today=clock.today(),
         since=stats["since"],
@@ -44,7 +44,7 @@ def page_of(library: Library, shown: Shown, runs: list[Run]) -> Page:
     )
 
 
-def add_replay(page: Page, results: Row) -> None:
+def add_replay(page: Report, results: Row) -> None:
     """Each of the results' lessons is named by its position on the page, since two may share an id."""
     page.replayed = Replayed(results["sessions"], results["from"], results["to"])
     for row in results["lessons"]:

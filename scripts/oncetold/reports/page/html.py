@@ -15,15 +15,15 @@ from oncetold import __version__
 from oncetold.base import places
 from oncetold.base.textfile import counted, readable
 from oncetold.parsers.tracked import ADDED, KEPT, Piece, pieces
-from oncetold.reports.changelog import Passage
-from oncetold.reports.page.model import WEEKS_COMPARED, Page
+from oncetold.reports.changelog import ChangedPassage
+from oncetold.reports.page.model import WEEKS_COMPARED, Report
 
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.{1,500}?)(?<!`)\1(?!`)")
 _LONGEST_KEPT, _LONGEST_CHANGED = 240, 1500  # characters of one piece of a passage
 _BRIEF_LINES = 3
 
 
-def as_html(page: Page) -> str:
+def as_html(page: Report) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(places.plugin("templates", "report")),
         undefined=jinja2.StrictUndefined,
@@ -86,20 +86,20 @@ def _with_code(text: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\2</code>", escaped))
 
 
-def _by_file(passages: list[Passage]) -> dict[str, list[Passage]]:
-    found: dict[str, list[Passage]] = {}
+def _by_file(passages: list[ChangedPassage]) -> dict[str, list[ChangedPassage]]:
+    found: dict[str, list[ChangedPassage]] = {}
     for passage in passages:
         found.setdefault(passage.file, []).append(passage)
     return found
 
 
-def _is_brief(passages: list[Passage]) -> bool:
+def _is_brief(passages: list[ChangedPassage]) -> bool:
     """Whether to show them unasked. What replaces some words always is; a whole new file seldom."""
     added = [passage.before + passage.after for passage in passages if not (passage.before and passage.after)]
     return sum(len(text.strip().splitlines()) for text in added) <= _BRIEF_LINES
 
 
-def _tracked(passage: Passage) -> list[Piece]:
+def _tracked(passage: ChangedPassage) -> list[Piece]:
     before, after = passage.before.strip(), passage.after.strip()
     if not before:  # most changes only add, and comparing is the slow part
         return [_shortened(Piece(ADDED, after))]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from oncetold.base.fastjson import Row
 from oncetold.reports.changelog import Logged
 from oncetold.reports.loop_record import LoopRun
-from oncetold.stores.run_facts import Run, Setup, by_outcome, setups_in
+from oncetold.stores.run_facts import PastRun, Setup, by_outcome, setups_in
 
 UNUSED, LESSON, RULE, GUARD = range(4)
 WEEKS_COMPARED = 3
@@ -76,7 +76,7 @@ class Replayed(NamedTuple):
 
 
 @dataclass
-class Page:
+class Report:
     project: str
     today: str
     since: str  # the first day of counting
@@ -85,7 +85,7 @@ class Page:
     steps: list[Row]  # as `stats` has them
     lessons: list[LessonFacts]
     loops: list[LoopFacts]
-    runs: list[Run]
+    runs: list[PastRun]
     changes: list[Logged]  # newest first
     replayed: Replayed | None = None  # None if replay was left out
     with_personal: bool = False
@@ -111,7 +111,7 @@ class Page:
         return {lesson.name: lesson.summary for lesson in self.lessons}
 
     @property
-    def outcomes(self) -> dict[str, list[Run]]:
+    def outcomes(self) -> dict[str, list[PastRun]]:
         return {outcome: runs for outcome, runs in by_outcome(self.runs).items() if runs}
 
     @property

@@ -6,10 +6,10 @@ from datetime import date, timedelta
 
 from oncetold.parsers.roster import Seat
 from oncetold.policy import ladder
-from oncetold.reports.changelog import Logged, Passage
+from oncetold.reports.changelog import ChangedPassage, Logged
 from oncetold.reports.loop_record import LoopRun
-from oncetold.reports.page.model import GUARD, LESSON, RULE, LessonFacts, LoopFacts, Page, Rate, Replayed, Week
-from oncetold.stores.run_facts import Run
+from oncetold.reports.page.model import GUARD, LESSON, RULE, LessonFacts, LoopFacts, Rate, Replayed, Report, Week
+from oncetold.stores.run_facts import PastRun
 from oncetold.stores.verdicts import OFF, PARTLY, SOUND, Verdict
 
 _FIRST_MONDAY = date(2026, 2, 2)
@@ -63,13 +63,13 @@ _FREEZE = LessonFacts(
 )
 
 
-def sample_page() -> Page:
+def sample_page() -> Report:
     flagged = [(_MIGRATIONS, "guard"), (_PRICES, "promote"), (_FREEZE, "promote")]
     steps = [
         {"summary": lesson.summary, "why": ladder.ADVICE[flag], "say": ladder.WHAT_TO_SAY[flag].format(lesson.name)}
         for lesson, flag in flagged
     ]
-    return Page(
+    return Report(
         project="shop",
         today="2026-03-27",
         since=_monday(0),
@@ -115,7 +115,7 @@ def _brief() -> LoopFacts:
     return LoopFacts("weekly-brief", claim, "every Monday", "head of operations", "active", runs)
 
 
-def _runs() -> list[Run]:
+def _runs() -> list[PastRun]:
     team = [Seat("researcher", "", "haiku", []), Seat("reviewer", "", "opus", [])]
     builders = [Seat("builder", "", "sonnet", []), team[1]]
     rows = [
@@ -124,15 +124,17 @@ def _runs() -> list[Run]:
         ("2026-02-24", "Audit the search pages for accessibility", "worked", team, "21 min", "265k"),
     ]
     return [
-        Run(task, day, task, [], outcome, "", seats, "", "", "", wall_clock, tokens, "", [])
+        PastRun(task, day, task, [], outcome, "", seats, "", "", "", wall_clock, tokens, "", [])
         for day, task, outcome, seats, wall_clock, tokens in rows
     ]
 
 
 def _changes() -> list[Logged]:
-    brief = Passage("playbooks/brief.md", "Open with the week's figures.", "Open with the decision that is needed.")
-    rule = Passage("CLAUDE.md", "", f"- {_MIGRATIONS.summary}")
-    lesson = Passage(".learnings/LEARNINGS.md", "", f"Lesson: {_PNPM.summary}\n{_PNPM.checks[0]}")
+    brief = ChangedPassage(
+        "playbooks/brief.md", "Open with the week's figures.", "Open with the decision that is needed."
+    )
+    rule = ChangedPassage("CLAUDE.md", "", f"- {_MIGRATIONS.summary}")
+    lesson = ChangedPassage(".learnings/LEARNINGS.md", "", f"Lesson: {_PNPM.summary}\n{_PNPM.checks[0]}")
     return [
         Logged("h-3", "2026-03-16", "edit", "", "start with the decision, not the figures", "", False, [brief]),
         Logged("h-2", "2026-02-18", "promote", _MIGRATIONS.summary, "yes, make that a rule", "", False, [rule]),
