@@ -47,6 +47,24 @@ def test_rules_are_ranked_by_hits_since_git_says_they_were_written(world):
     assert ranked == [("CLAUDE.md:4", "2026-01-10", 2, 2), ("CLAUDE.md:3", "2026-03-01", 1, 1)]
 
 
+def test_a_rule_that_moved_to_another_file_keeps_its_date(world):
+    world.write("docs/git rules.md", "# Git\n\n" + "Other words.\n" * 20 + "\nNever push to main.\n")
+    commit_rules(world, "# Shop\n\nSee the docs.\n", "2026-05-01")
+    moved = {**NO_PUSH, "enforces": "docs/git rules.md"}
+    assert many(world, moved)["proposals"][0]["written"] == "2026-03-01"
+
+
+def test_a_reminder_ranks_below_a_rule_that_was_broken(world):
+    Past(world).bash("git push").bash("git push").bash("npm install")
+    reminder = {**NO_PUSH, "checks": [{"on": "command", "commands": ["git push"], "then": "remind"}]}
+    assert [proposal["fired"] for proposal in many(world, reminder, NO_NPM)["proposals"]] == [1, 2]
+
+
+def test_a_hit_from_before_the_rule_says_so(world):
+    Past(world, at="2026-02-01T09:00:00.000Z").bash("git push")
+    assert many(world, NO_PUSH)["proposals"][0]["hits"] == ["2026-02-01, before the rule: git push (on main)"]
+
+
 def test_a_dialog_holds_four_and_a_bad_draft_costs_no_other(world):
     drafts = [{**NO_PUSH, "pattern_key": f"git.push.n{number}"} for number in range(5)]
     staged = many(world, {**NO_NPM, "quote": "Never use yarn"}, *drafts, drafts[0], 7)

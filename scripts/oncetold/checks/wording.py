@@ -77,7 +77,7 @@ def _about_the_past(check: Check) -> list[str]:
     conditions = []
     if check.after:
         files = _paths(check.after)
-        verb = "have" if files.startswith("files") and " or " not in files else "has"
+        verb = "have" if files.partition(" (")[0].rpartition(" or ")[2].startswith("files") else "has"
         conditions.append(f"{files} {verb} {'been created' if check.new and check.on != EDIT else 'changed'}")
     since = " since" if check.after else " first"
     if check.need in (RAN, TRIED):

@@ -66,7 +66,8 @@ def mark_reviewed(project: Project, found: FollowUps, as_json: bool) -> None:
     if as_json:
         print_json({"reviewed": len(ids)})
     else:
-        print(f"Marked {counted(len(ids), 'prompt')} as reviewed; `oncetold scan --digest --new` starts after them.")
+        marked = f"Marked {counted(len(ids), 'prompt')} as reviewed, counting each time that one was said"
+        print(f"{marked}; `oncetold scan --digest --new` starts after them.")
 
 
 def _turn_to(number: int, pages: Iterator[list[DigestLine]], total: int) -> tuple[list[DigestLine], int]:

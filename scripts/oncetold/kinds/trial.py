@@ -106,4 +106,5 @@ def _for_the_agent(row: Row, results: Row) -> Row:
 
 def _sample(example: Row) -> str:
     note = f" ({example['note']})" if example["note"] else ""
-    return f"{example['date']} {one_line(example['text'], _SAMPLE_LENGTH)}{note}"
+    when = example["date"] if example["after_rule"] else f"{example['date']}, before the rule:"
+    return f"{when} {one_line(example['text'], _SAMPLE_LENGTH)}{note}"

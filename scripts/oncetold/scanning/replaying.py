@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from oncetold.base.fastjson import Row
 from oncetold.base.project import Project
 from oncetold.checks.compiling import Compiler
-from oncetold.checks.model import Check
+from oncetold.checks.model import REMIND, Check
 from oncetold.checks.replay import Brief
 from oncetold.checks.replay_counts import Breaches, Counts, Period
 from oncetold.checks.replay_project import Roots
@@ -86,7 +86,7 @@ def replayed(
     rows = [_row(lesson, counts.tallies[at], names) for at, lesson in enumerate(lessons)]
     return {
         "sessions": len(counts.sessions),
-        "lessons": sorted(rows, key=lambda row: (-row["after"]["fired"], -row["fired"])),
+        "lessons": sorted(rows, key=_how_broken, reverse=True),
         "files": reading.files,
         "calls": counts.calls,
         "copied_calls": counts.copies,
@@ -116,6 +116,12 @@ def _row(lesson: Subject, tally: Breaches, names: list[str]) -> Row:
         "by_day": dict(sorted(tally.by_day.items())),
         "too_slow": tally.is_too_slow,
     }
+
+
+def _how_broken(row: Row) -> tuple[int, int, int]:
+    """A reminder comes whether or not its rule is kept, so it shows no breach."""
+    since_the_rule = row["after"]["fired"]
+    return since_the_rule - row["would_have"].get(REMIND, 0), since_the_rule, row["fired"]
 
 
 def _counts(count: Period) -> Row:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import time
+import os
 
 from oncetold.base.project import CONFIG, Project, ask_git
 from oncetold.base.textfile import TextFile
 from oncetold.parsers.entries import Entry
 from oncetold.parsers.quoted_rules import are_alike, lines_of_rule, whole_sentences
+from oncetold.parsers.transcripts.fields import stamp_of
 
 _MAX_VERSIONS = 1000
 _GIT_SECONDS = 10
@@ -42,30 +43,46 @@ def written_at(entry: Entry) -> str:
 class Versions:
     """A file's committed versions, of which there are none if git does not know it."""
 
-    def __init__(self, folder: str, name: str) -> None:
-        self._versions: list[tuple[int, str]] = []
-        log = ["log", "--follow", "--raw", "--no-abbrev", "--format=%at", f"-{_MAX_VERSIONS}", "--", name]
-        times, blobs = [], []
-        seconds = 0
+    def __init__(self, folder: str, name: str, up_to: str = "HEAD") -> None:
+        self._folder = folder
+        self._versions: list[tuple[int, str, str]] = []  # the time, the commit and the text
+        log = ["log", "--follow", "--raw", "--no-abbrev", "--format=%at %H", f"-{_MAX_VERSIONS}", up_to, "--", name]
+        commits, blobs = [], []
+        seconds = commit = ""
         for line in _git(folder, log).decode(errors="replace").splitlines():
-            if line.isdecimal():
-                seconds = int(line)
+            if line[:1].isdecimal():
+                seconds, commit = line.split()
             elif line.startswith(":"):
-                times.append(seconds)
+                commits.append((int(seconds), commit))
                 blobs.append(line.split()[3])
-        if blobs:
-            contents = _git(folder, ["cat-file", "--batch"], "\n".join([*blobs, ""]).encode())
-            self._versions = list(zip(times, _texts_in(contents)))
+        self._versions = [(*commit, text) for commit, text in zip(commits, _texts_of(folder, blobs))]
 
     def first_with(self, quote: str) -> str:
         """When the words were first committed. Unlike `git blame`, this sees past a rewrapped or moved line."""
-        for seconds, text in sorted(self._versions):
+        for seconds, commit, text in sorted(self._versions):
             if lines_of_rule(text, quote):
-                return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+                return self._before_a_move(commit, quote) or stamp_of(seconds)
+        return ""
+
+    def _before_a_move(self, commit: str, quote: str) -> str:
+        """Rules are often split off from one file into another. Empty if these words were new in that commit."""
+        changed = _git(self._folder, ["diff-tree", "-r", "-z", "--diff-filter=DM", f"{commit}^", commit]).split(b"\0")
+        pages = {os.fsdecode(path): about.split()[2].decode() for about, path in zip(changed[::2], changed[1::2])}
+        pages = {path: blob for path, blob in pages.items() if path.endswith(".md")}
+        for path, text in zip(pages, _texts_of(self._folder, list(pages.values()))):
+            if lines_of_rule(text, quote):
+                root = os.fsdecode(_git(self._folder, ["rev-parse", "--show-toplevel"])).rstrip("\n")
+                return Versions(root, path, f"{commit}^").first_with(quote)
         return ""
 
     def __bool__(self) -> bool:
         return bool(self._versions)
+
+
+def _texts_of(folder: str, blobs: list[str]) -> list[str]:
+    if not blobs:
+        return []
+    return _texts_in(_git(folder, ["cat-file", "--batch"], "\n".join([*blobs, ""]).encode()))
 
 
 def _texts_in(batch: bytes) -> list[str]:
