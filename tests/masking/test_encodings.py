@@ -68,7 +68,8 @@ def test_a_wrong_guess_can_be_overruled_and_the_history_holds_no_name(world):
     assert world.propose(REPAIR)["readings"]["gb18030"] == "蓝鹭科技"
     world.save(REPAIR, encoding="gb18030")
     assert world.read(DENY_LIST) == "蓝鹭科技\n"
-    assert json.dumps("蓝鹭")[1:-1] not in world.read(".learnings/history.jsonl")
+    [history] = world.project.rglob("history.jsonl")
+    assert json.dumps("蓝鹭")[1:-1] not in history.read_text()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "no-such-page", "hex"])
