@@ -19,11 +19,12 @@ class _OwnModules:
     def find_spec(name: str, path: "Sequence[str] | None" = None, target: object = None) -> "ModuleSpec | None":
         if not (path and name.startswith("oncetold.")):
             return None
-        stem = os.path.join(path[0], name.rpartition(".")[2])
-        is_package = os.path.isdir(stem)
-        file = os.path.join(stem, "__init__.py") if is_package else f"{stem}.py"
+        stem = f"{path[0]}{os.sep}{name.rpartition('.')[2]}"
+        is_package = os.access(stem, os.F_OK)
+        file = f"{stem}{os.sep}__init__.py" if is_package else f"{stem}.py"
         spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
         spec.has_location = True
+        spec.cached = ""  # else it is worked out twice
         spec.submodule_search_locations = [stem] if is_package else None
         return spec
 

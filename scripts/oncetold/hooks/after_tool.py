@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from oncetold.conversation.actions import Outcome, ToolCall
-from oncetold.hooks import hand_edits
 from oncetold.hooks.event import Event
 
 _MAX_FIXES = 2
@@ -70,6 +69,8 @@ def _bare_feedback(event: Event, call: ToolCall, result: str) -> str:
 
 
 def _note_that_it_ran(event: Event) -> None:
+    from oncetold.hooks import hand_edits
+
     hand_edits.after_call(event)
     session = event.session
     if not (session.prompted or session.disputed):

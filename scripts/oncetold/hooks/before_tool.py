@@ -8,8 +8,7 @@ from oncetold.base import files, places
 from oncetold.conversation.actions import Edit, Read, Run
 from oncetold.conversation.exchange import ALLOW
 from oncetold.hooks import hand_edits, store_gate
-from oncetold.hooks.event import Event
-from oncetold.hooks.own_commands import UNPROMPTED, before_own_command
+from oncetold.hooks.event import UNPROMPTED, Event
 from oncetold.stores.homes import is_in_a_store
 
 __all__ = ["UNPROMPTED", "is_in_a_store", "on_pre_tool_use"]
@@ -24,8 +23,7 @@ def on_pre_tool_use(event: Event) -> None:
         if isinstance(action, Read):
             _allow_reading_a_reference(event, action)
         elif isinstance(action, Run):
-            before_own_command(event, action)
-            store_gate.before_run(event, action)
+            _before_run(event, action)
         elif isinstance(action, Edit):
             store_gate.before_edit(event, action)
         else:
@@ -36,6 +34,14 @@ def on_pre_tool_use(event: Event) -> None:
     if not is_our_own:
         _apply_checks(event)
     hand_edits.before_call(event)
+
+
+def _before_run(event: Event, run: Run) -> None:
+    if "oncetold" in run.script:
+        from oncetold.hooks.own_commands import before_own_command
+
+        before_own_command(event, run)
+    store_gate.before_run(event, run)
 
 
 def _apply_checks(event: Event) -> None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 EDITING_TOOLS = claude.EDITING_TOOLS
 SHELL_TOOLS = claude.SHELL_TOOLS
 SKILL = "the oncetold:self-improvement skill"
+UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")
 
 
 class Reply(exchange.Reply):

@@ -7,9 +7,8 @@ import os
 from oncetold.base import places
 from oncetold.conversation.actions import Run
 from oncetold.conversation.exchange import ALLOW, ASK
-from oncetold.hooks.event import Event
+from oncetold.hooks.event import UNPROMPTED, Event
 
-UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")
 _INSIDE_THE_PROJECT = ("edits",)
 _READING_SESSIONS = ("scan", "replay")  # without a FILE, these read this project's own
 _REPORT_SWITCHES = ("--personal", "--no-replay", "--no-runs", "--no-open")  # not --out, which writes anywhere
@@ -19,8 +18,6 @@ _NOT_FOUND = ("oncetold: command not found", "command not found: oncetold", "'on
 
 
 def before_own_command(event: Event, run: Run) -> None:
-    if "oncetold" not in run.script:
-        return
     from oncetold.install.calls import own_call
 
     call = own_call(run.script, run.is_powershell)

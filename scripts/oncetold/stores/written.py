@@ -16,6 +16,7 @@ _PROSE_ENDINGS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst")
 # What formatters add, drop or swap.
 _PROSE_LAYOUT = b" \t\r\n\f*_-+|\\:#=>`'\""
 _CODE_LAYOUT = b" \t\r\n\f\\'\",;()"
+_PRIME = 0x9E3783  # small enough for Python's quickest division
 _CLOCK_LAG = 0.01  # seconds by which a file's time can trail the clock
 
 
@@ -31,7 +32,7 @@ def _without_layout(path: str, data: bytes) -> bytes:
 
 def _fingerprint(wording: bytes) -> bytes:
     """Too short to give away even a file that holds one password."""
-    return digest(wording.decode("utf-8", "replace"))[-6:].encode()
+    return b"%06x" % (int.from_bytes(wording, "big") % _PRIME)
 
 
 class WrittenFile:
