@@ -24,7 +24,7 @@ class _OwnModules:
         file = f"{stem}{os.sep}__init__.py" if is_package else f"{stem}.py"
         spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
         spec.has_location = True
-        spec.cached = ""  # else it is worked out twice
+        spec.cached = ""  # the loader works it out for itself
         spec.submodule_search_locations = [stem] if is_package else None
         return spec
 

@@ -138,3 +138,14 @@ def test_compaction_brings_back_this_sessions_corrections(world):
     world.prompt("no, I meant pnpm")
     assert "no, I meant pnpm" in context(world.start("compact"))
     assert "pnpm" not in context(world.later().start("compact"))
+
+
+def test_a_hosts_unmarked_refusal_counts_only_after_a_permission_prompt(world):
+    call = {"tool_name": "Bash", "tool_input": {"command": "npm install zod"}}
+    batch = {"tool_calls": [{**call, "tool_response": "no, I meant pnpm"}]}
+    world.hook("PostToolBatch", **batch)
+    assert world.json("signals") == []
+    world.hook("PermissionRequest", **call)
+    world.hook("PostToolBatch", **batch)
+    assert [signal["quote"] for signal in world.json("signals")] == ["no, I meant pnpm"]
+    assert list((world.config / "oncetold" / "prompted").iterdir()) == []

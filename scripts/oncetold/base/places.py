@@ -33,6 +33,11 @@ def moves(*session: str) -> str:
     return local("moves", *session)
 
 
+def prompted(*session: str) -> str:
+    """Marks the sessions in which a call is at a permission prompt."""
+    return local("prompted", *session)
+
+
 def journal() -> str:
     """It exists only while a change is being written, or after a crash in the middle of one."""
     return local("journal.json")

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 
+from oncetold.base import files
 from oncetold.conversation.actions import Outcome, ToolCall
+from oncetold.hooks import hand_edits
 from oncetold.hooks.event import Event
 
 _MAX_FIXES = 2
@@ -13,7 +15,10 @@ _MAX_FIXES = 2
 def on_permission_request(event: Event) -> None:
     """A plain no fires no hook at all. A prompt that no call follows is the only trace of it."""
     if event.moment.call.changes_things:
+        from oncetold.hooks.batches import prompted_mark
+
         event.session.prompted.add(event.moment.call.fingerprint)
+        files.write_private(prompted_mark(event.session_id), b"")
 
 
 def on_post_tool_use(event: Event) -> None:
@@ -36,6 +41,7 @@ def on_tool_failure(event: Event) -> None:
 
 
 def on_tool_batch(event: Event) -> None:
+    from oncetold.hooks.batches import prompted_mark
     from oncetold.parsers.speech import denial_feedback
 
     for call, result in event.moment.results:
@@ -50,6 +56,8 @@ def on_tool_batch(event: Event) -> None:
 
             repeats = next((card for card in event.index.search(feedback) if card.live), None)
             capture(event, "denial", feedback, repeats, described(call.tool, call.given))
+    if not event.session.prompted:
+        files.remove(prompted_mark(event.session_id))
 
 
 def _settle(event: Event, call: ToolCall, outcome: Outcome | None) -> None:
@@ -69,8 +77,6 @@ def _bare_feedback(event: Event, call: ToolCall, result: str) -> str:
 
 
 def _note_that_it_ran(event: Event) -> None:
-    from oncetold.hooks import hand_edits
-
     hand_edits.after_call(event)
     session = event.session
     if not (session.prompted or session.disputed):

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import sys
 
-from oncetold.base import clock, fastjson, files, places
-from oncetold.base.errors import Problem, explain
+from oncetold.base import fastjson
 from oncetold.base.fastjson import Row
-from oncetold.base.project import has_moved
-from oncetold.clients import claude, client_of
-from oncetold.hooks.event import Event, Reply, warn_once
 
 MAX_INPUT_BYTES = 64 * 2**20
 # Module and function, imported only when their event comes.
@@ -39,6 +35,20 @@ def answer_client() -> None:
 
 
 def reply_to(payload: Row) -> Row:
+    if payload.get("hook_event_name") == "PostToolBatch":  # Claude Code's alone, and sent after every call
+        from oncetold.hooks.batches import may_hold_a_refusal
+
+        if not may_hold_a_refusal(payload):
+            return {}
+    return _handled(payload)
+
+
+def _handled(payload: Row) -> Row:
+    from oncetold.base.errors import Problem, explain
+    from oncetold.base.project import has_moved
+    from oncetold.clients import claude, client_of
+    from oncetold.hooks.event import Event, Reply, warn_once
+
     client, reply = client_of(payload), Reply()
     name = client.event_name(payload)
     if name not in HANDLERS and name != "Unsupported":
@@ -67,6 +77,8 @@ def reply_to(payload: Row) -> Row:
 def _keep_for_doctor(event_name: str, error: Exception) -> None:
     """Where it failed, but not the error's message, which could quote the prompt."""
     import traceback
+
+    from oncetold.base import clock, files, places
 
     frames = [f"{frame.name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)[-6:]]
     report = f"{clock.stamp()} {event_name} {type(error).__name__} in {' > '.join(frames)}"

@@ -33,7 +33,7 @@ def tidy_daily(project: Project) -> None:
     for name in files.names_in(project.state):
         if name.endswith(".tmp"):
             _remove_if_older(project.state_file(name), 1)
-    for folder in (places.local("warned"), places.moves()):
+    for folder in (places.local("warned"), places.moves(), places.prompted()):
         for name in files.names_in(folder):
             _remove_if_older(os.path.join(folder, name), _KEPT_DAYS["sessions"])
     for name in files.names_in(staging.unfinished()):
