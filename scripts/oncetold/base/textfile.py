@@ -8,7 +8,7 @@ _MARKS = ((b"\xef\xbb\xbf", "utf-8"), (b"\xff\xfe", "utf-16-le"), (b"\xfe\xff", 
 WESTERN = "cp1252"
 _STRAY_BYTES = range(0xDC80, 0xDD00)  # where surrogateescape keeps the bytes that it cannot decode
 _NOT_WESTERN = b"\x81\x82\x83\x8a\x8d\x8e\x8f\x90\x9a\x9d\x9e\x9f\xb9\xf0\xfd\xfe"
-HOW_TO_CONVERT = "save it as UTF-8 first, or ask Claude for an oncetold repair, which converts it"
+HOW_TO_CONVERT = "save it as UTF-8 first, or ask your agent for an oncetold repair, which converts it"
 
 
 class TextFile:

@@ -92,7 +92,8 @@ def _mention_a_silent_loop(event: Event, active: list[Loop]) -> None:
     for loop in active:
         since, key = _last_heard(loop), f"silent {loop.name}"
         if told.get(key) != since and (silence := _silence(loop, since)):
-            line = f"The feedback loop of {one_line(loop.name, 60)} {silence}. Ask Claude to simplify, pause or end it."
+            name = one_line(loop.name, 60)
+            line = f"The feedback loop of {name} {silence}. Ask your agent to simplify, pause or end it."
             event.reply.for_user.append(line)
             event.reply.for_agent.append(f"The user was told: {line}")
             told.set(**{key: since})

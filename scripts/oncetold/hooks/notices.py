@@ -66,7 +66,7 @@ def _corrections_of_this_session(event: Event) -> None:
 
 def _about_the_store(event: Event, start: Row, told: Notes) -> None:
     if start["needs_repair"]:
-        _tell_both(event, "A merge left markers, duplicate ids or stray rules. Ask Claude for an oncetold repair.")
+        _tell_both(event, "A merge left markers, duplicate ids or stray rules. Ask your agent for an oncetold repair.")
     if start["marks"] != told.get("marks"):
         new = [mark[0] for mark in arrivals.acknowledge(event.project, event.index.get("marks"))]
         news = [counted(new.count(noun[0]), f"new {noun}") for noun in ("lesson", "guard") if noun[0] in new]

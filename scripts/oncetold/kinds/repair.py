@@ -48,7 +48,7 @@ def repair(draft: Draft) -> Proposal:
         new_names = {lesson: new for lesson, (_, new) in clashes.items()}
         proposal.hints.update(newcomers.comparison(arrived, live, new_names))
         proposal.notes.append(
-            f"{counted(len(arrived), 'recent lesson')} may contradict others; Claude compares them next."
+            f"{counted(len(arrived), 'recent lesson')} may contradict others; the agent compares them next."
         )
     return proposal
 

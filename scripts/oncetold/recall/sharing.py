@@ -24,7 +24,7 @@ BUDGET = 6000  # characters in a block
 MAX_TARGETS = 10
 _MAX_WORDS, _MAX_TRIGGER = 900, 300  # characters
 _FRAME = len("\n\n\n".join([shared_block.BEGIN, OPENING, CLOSING, shared_block.END]))
-_CURE = 'a repair rebuilds it: ask Claude, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
+_CURE = 'a repair rebuilds it: ask your agent, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
 
 
 def targets_in(text: str) -> list[str]:

@@ -31,7 +31,7 @@ from oncetold.stores.verdicts import VerdictLog
 
 __all__ = ["Finding", "committed_faults", "installation", "stores"]
 
-_REPAIR = 'propose a repair: ask Claude, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
+_REPAIR = 'propose a repair: ask your agent, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
 
 
 def committed_faults(library: Library) -> list[str]:
