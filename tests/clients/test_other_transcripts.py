@@ -54,6 +54,32 @@ def test_replay_counts_a_patch_of_several_files_once(world):
     assert world.json("replay")["lessons"][0]["fired"] == 1
 
 
+def patched(world, key, change, status="completed"):
+    item = {"type": "FileChange", "id": key, "changes": {str(world.project / "a.md"): change}, "status": status}
+    return codex_line(type="item_completed", item=item)
+
+
+def test_edits_follows_the_patches_that_succeeded(world):
+    Recorded(world, "codex").write_down(
+        {"type": "session_meta", "payload": {"id": "s", "cwd": str(world.project)}},
+        patched(world, "1", {"type": "add", "content": "Hello\nSales rose.\n"}),
+        patched(world, "2", {"type": "update", "unified_diff": "@@ -2 +2 @@\n-Sales rose.\n+Sales soared.\n"}),
+        patched(world, "3", {"type": "add", "content": "Never written\n"}, status="failed"),
+    )
+    world.write("a.md", "Hello\nSales grew by 4%.\n")
+    assert world.out("edits").splitlines()[-3:] == [" Hello", "-Sales soared.", "+Sales grew by 4%."]
+
+
+@pytest.mark.parametrize(("now", "said"), [("one\nand\ntwo\n", "No edits"), ("1\nand\ntwo\n", "may have changed")])
+def test_without_the_earlier_text_edits_looks_for_each_passage(world, now, said):
+    Recorded(world, "codex").write_down(
+        {"type": "session_meta", "payload": {"id": "s", "cwd": str(world.project)}},
+        patched(world, "1", {"type": "update", "unified_diff": "@@ -1 +1 @@\n-a\n+one\n@@ -3 +3 @@\n-b\n+two\n"}),
+    )
+    world.write("a.md", now)
+    assert said in world.out("edits")
+
+
 def test_an_older_codex_transcript_has_only_calls_and_their_output(world):
     codex = Recorded(world, "codex")
     arguments = json.dumps({"command": ["bash", "-lc", "npm install"]})

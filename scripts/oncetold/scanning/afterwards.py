@@ -6,16 +6,20 @@ import difflib
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 
 from oncetold.base import clock, files
 from oncetold.base.errors import Problem
-from oncetold.base.fastjson import string
+from oncetold.base.fastjson import Row, string
 from oncetold.base.project import Project
 from oncetold.base.textfile import read_text, readable, with_newline
+from oncetold.clients import other_transcripts
+from oncetold.conversation.actions import Edit, ToolCall
 from oncetold.masking import mask
+from oncetold.parsers.transcripts.fields import stamp_of
 from oncetold.parsers.transcripts.lines import CUT, lines_of, records_of
 from oncetold.parsers.transcripts.writes import Write, writes_of
 from oncetold.scanning.sources import project_transcripts
@@ -53,7 +57,7 @@ def written_files(project: Project, only: str | None = None) -> dict[str, list[W
     histories: defaultdict[str, list[Write]] = defaultdict(list)
     for transcript in project_transcripts(project, time.time() - RECENT_DAYS * clock.DAY):
         with open(transcript, "rb") as stream:
-            for write in writes_of(records_of(lines_of(stream)), wanted):
+            for write in _writes_in(records_of(lines_of(stream)), wanted):
                 histories[write.path] = _with(histories[write.path], write)
     return histories
 
@@ -65,6 +69,26 @@ def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Aft
         left, now = (wording_of(path, "\n".join(lines)) for lines in (change.left, change.now))
         if change.remark or left != now:
             yield change
+
+
+def _writes_in(records: Iterator[Row], wanted: Callable[[str], str | None]) -> Iterator[Write]:
+    """Only Claude Code records what a file held before an edit."""
+    first = next(records, {})
+    records = chain([first], records)
+    if not other_transcripts.translator_for(first):
+        yield from writes_of(records, wanted)
+        return
+    for deed in other_transcripts.deeds_of(records, ""):
+        if isinstance(deed.action, ToolCall) and deed.outcome and deed.outcome.succeeded:
+            for edit in deed.action.actions:
+                if isinstance(edit, Edit) and not edit.deletes and (path := wanted(edit.path)):
+                    yield Write(path, stamp_of(deed.time), deed.action.id, edit.content, _passages_of(edit))
+
+
+def _passages_of(edit: Edit) -> list[Row]:
+    if edit.addition is not None:
+        return [{"new_string": edit.addition}]
+    return [{"old_string": old, "new_string": new, "replace_all": every} for old, new, every in edit.replacements]
 
 
 def _real_path_inside(project: Project, path: str) -> str | None:
@@ -102,8 +126,8 @@ def _compared(change: Afterwards, path: str, writes: list[Write]) -> Afterwards:
 
 
 def _still_holds(text: str, write: Write) -> bool:
-    passages = [string(edit.get("new_string")) for edit in write.edits[-1:]] or [write.base or CUT]
-    return with_newline(passages[0]) in with_newline(text)
+    passages = [string(edit.get("new_string")) for edit in write.edits] or [write.base or CUT]
+    return all(with_newline(passage) in with_newline(text) for passage in passages)
 
 
 def _lines(text: str) -> list[str]:
