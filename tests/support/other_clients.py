@@ -92,8 +92,15 @@ class Codex(_OtherHost):
         return json.loads(results[-1]["output"][-1]["text"])["output"]
 
     def trust_the_hooks(self, tui):
+        """Codex drops the keys that come just after it has drawn the dialog."""
+
+        def is_chosen():
+            tui.keys("2")
+            return "› 2. Trust all" in tui.screen()
+
         tui.screen("Trust all and continue", PATIENCE)
-        tui.keys("2", "Enter")
+        wait_until(is_chosen)
+        tui.keys("Enter")
         wait_until(lambda: "trusted_hash" in (self.home / ".codex" / "config.toml").read_text())
 
     def headless(self, prompt, *turns, flags=()):
