@@ -67,6 +67,34 @@ def test_a_command_in_another_folder_is_bound_by_the_sessions_project(world, cod
     assert decision(codex.command("npm install zod", cwd=str(world.root / "tmp"))) == "deny"
 
 
+def test_the_agent_is_not_promised_a_dialog(world, codex):
+    accept(world, lesson_with(NO_NPM))
+    assert "will be asked" not in context(codex.command("npm install zod"))
+
+
+@pytest.mark.parametrize(("length", "is_given"), [(None, False), (40, True), (0, True)])
+def test_a_shared_lesson_is_left_out_only_if_codex_loaded_the_whole_file(world, codex, length, is_given):
+    world.learn()
+    world.save({"kind": "share", "target": "AGENTS.md"})
+    state = {"agents_md": {"text": world.read("AGENTS.md")[:length]}}
+    codex.write_down({"type": "world_state", "payload": {"state": state}})
+    assert (PNPM["summary"] in context(codex.hook("SessionStart"))) == is_given
+
+
+def test_a_hand_edit_is_mentioned_when_the_shell_reads_the_file(world, codex):
+    world.write("a.txt", "hello\n")
+    codex.hook("PostToolUse.apply_patch")
+    assert codex.command("cat a.txt", tool_use_id="1") == {}
+    world.write("a.txt", "good morning\n")
+    assert "oncetold edits" in context(codex.command("ls && sed -n 1,80p a.txt", tool_use_id="2"))
+
+
+def test_a_new_skill_goes_where_codex_looks(world):
+    draft = {"kind": "extract", "lesson": world.learn(), "name": "packages", "description": "Adding one", "body": "Go."}
+    staged = world.run("propose", "--json", stdin=json.dumps(draft), CODEX_SESSION_ID=world.session)
+    assert ".agents/skills/packages/SKILL.md" in world.out("show", json.loads(staged.stdout)["id"])
+
+
 def test_the_stores_are_gated(codex):
     patch = "*** Begin Patch\n*** Delete File: .learnings/LEARNINGS.md\n*** End Patch"
     assert decision(codex.hook("PreToolUse.apply_patch", tool_input={"command": patch})) == "deny"

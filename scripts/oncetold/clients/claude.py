@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 KEY, NAME = "claude", "Claude Code"
 DIALOG_TOOL = "AskUserQuestion"
+SKILL_FOLDER = ".claude/skills"
 INSTRUCTION_FILES: tuple[str, ...] = (".claude/rules/learned.md", "CLAUDE.md", "CLAUDE.local.md")
 QUESTIONS_AT_ONCE = 4
 SETS_THE_PATH = DESCRIBES_SKILLS = True

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 KEY, NAME = "codex", "Codex"
 DIALOG_TOOL = "mcp__oncetold__ask"  # see codex_server.py
+SKILL_FOLDER = ".agents/skills"
 INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
 QUESTIONS_AT_ONCE = 1
 SETS_THE_PATH = DESCRIBES_SKILLS = False
@@ -62,6 +63,8 @@ def decode(payload: Row) -> Occasion:
     if moment.call.tool:
         turn = last_record_with(moment.transcript, '"turn_context"', '"cwd"')
         moment.session_folder = string(mapping(turn.get("payload")).get("cwd"))
+    if moment.name == "SessionStart":
+        moment.instructions = _instructions(moment.transcript)
     if moment.name == "PostToolUse":
         moment.outcome = _outcome(payload)
         moment.name = _name_after(moment.outcome)
@@ -103,6 +106,13 @@ def _exit_code(transcript: str, call_id: str) -> int | None:
     event = mapping(record.get("payload"))
     code = mapping(event.get("item") or event).get("exit_code")
     return code if isinstance(code, int) else None
+
+
+def _instructions(transcript: str) -> str:
+    """What the model was given of AGENTS.md: Codex cuts a long file, and skips one that has an override."""
+    record = last_record_with(transcript, '"agents_md"', '"world_state"')
+    state = mapping(mapping(record.get("payload")).get("state"))
+    return string(mapping(state.get("agents_md")).get("text"))
 
 
 def _has_a_person(transcript: str) -> bool:

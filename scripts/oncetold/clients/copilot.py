@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 KEY, NAME = "copilot", "Copilot CLI"
 DIALOG_TOOL = "ask_user"
+SKILL_FOLDER = claude.SKILL_FOLDER
 INSTRUCTION_FILES: tuple[str, ...] = (
     *("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/rules/**/*.md", ".github/copilot-instructions.md"),
 )

@@ -15,6 +15,7 @@ class Client(Protocol):
     DIALOG_TOOL: str  # the agent calls it with `dialog_input`
     QUESTIONS_AT_ONCE: int
     INSTRUCTION_FILES: tuple[str, ...]  # globs of the project's files that it loads; new rules go to the first
+    SKILL_FOLDER: str  # where it finds a project's skills
     # What it has. hooks/stand_ins.py makes up for the rest.
     SETS_THE_PATH: bool  # a hook can set variables for the agent's shell
     DESCRIBES_SKILLS: bool  # the agent is told when to open each

@@ -9,6 +9,7 @@ from oncetold.conversation.exchange import Occasion, Reply
 
 KEY, NAME = "unsupported", "this client"
 DIALOG_TOOL = "nothing in this client; the user decides with `oncetold review` in a terminal"
+SKILL_FOLDER = ".agents/skills"
 INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
 QUESTIONS_AT_ONCE = 1
 SETS_THE_PATH = DESCRIBES_SKILLS = False

@@ -29,6 +29,7 @@ class Occasion:
         self.is_attended = False  # known to have a person watching
         self.source = ""  # of a session's start: startup, resume, fork, clear or compact
         self.is_loading_files = False  # at a start: the client is about to say which files it loads
+        self.instructions = ""  # at a start: their text, from a client that does not name them
         self.loaded_file = ""  # an instruction file that the client has put into the context
         self.is_loaded_on_demand = False  # for a file that was read, so a compaction may drop it
         self.may_overtake_the_start = False  # the client runs the first prompt's hook beside the start's

@@ -19,8 +19,9 @@ _MAX_NAMED = 3
 _ANY_DENIAL = key_of("denied")
 _AFTER_A_STOP = (
     "oncetold: do what the lesson says instead, and tell the user so in one line. Do not look for a spelling that "
-    "gets past it. If the user does want this very call, make it again and they will be asked."
+    "gets past it."
 )
+_HOW_TO_ASK = " If the user does want this very call, make it again and they will be asked."
 
 
 def guard_call(event: Event, checklist: Checklist) -> None:
@@ -88,7 +89,8 @@ def _stop(event: Event, checklist: Checklist, firings: list[Firing]) -> None:
         return
     ledger.note([Fact(_ANY_DENIAL), Fact(key_of(call)), *[Fact(key_of(call, lesson.identity)) for lesson in new]])
     event.reply.decide(DENY, f"Stopped by oncetold {reasons}")
-    event.reply.for_agent.append(_AFTER_A_STOP)
+    how_to_ask = _HOW_TO_ASK if event.client.can_ask(event.moment) else ""
+    event.reply.for_agent.append(_AFTER_A_STOP + how_to_ask)
     _count(event, "stopped", new)
 
 

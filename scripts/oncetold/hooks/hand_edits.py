@@ -9,10 +9,20 @@ from oncetold.conversation.actions import Edit, Read, Run
 from oncetold.hooks.event import Event
 from oncetold.stores.written import WrittenFile, note_command
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from oncetold.conversation.actions import Action
+
 
 def before_call(event: Event) -> None:
+    before_actions(event, event.moment.call.actions)
+
+
+def before_actions(event: Event, actions: Sequence[Action]) -> None:
     try:
-        for action in event.moment.call.actions:
+        for action in actions:
             if isinstance(action, Run):
                 _note_command(event)
             elif isinstance(action, Read) and not event.in_subagent:  # it could not ask the user why

@@ -12,6 +12,7 @@ from oncetold.clients.recent import wait_until
 from oncetold.conversation.actions import Run
 from oncetold.conversation.exchange import ALLOW, ASK, DENY
 from oncetold.hooks.event import Event
+from oncetold.stores import written
 from oncetold.stores.session_state import SessionState
 
 TYPE_CHECKING = False
@@ -34,6 +35,8 @@ def around(handler: Callable[[Event], None], event: Event) -> None:
         _keep_to_the_sessions_project(event)
     if name == "SessionStart" and not client.DESCRIBES_SKILLS:
         event.reply.for_agent.append(_SKILLS)
+    if event.moment.instructions:
+        _report_the_instructions(event)
     if event.moment.may_overtake_the_start:
         _wait_for_the_start(event)
     if name == "UserPromptSubmit" and _allows_a_call(event):
@@ -46,8 +49,10 @@ def around(handler: Callable[[Event], None], event: Event) -> None:
     elif name == "PreToolUse":
         if event.reply.decision in (ASK, DENY) and not client.can_ask(event.moment):
             _ask_in_the_conversation(event)
-        if event.moment.call.run and not client.SETS_THE_PATH:
-            _bring_the_command(event, event.moment.call.run)
+        if (run := event.moment.call.run) and event.reply.decision != DENY:
+            _mention_hand_edits(event, run)
+            if not client.SETS_THE_PATH:
+                _bring_the_command(event, run)
 
 
 def on_unsupported(event: Event) -> None:
@@ -62,6 +67,30 @@ def _keep_to_the_sessions_project(event: Event) -> None:
     project = find_project(event.moment.session_folder)
     if project.state != event.project.state:
         event.project = project
+
+
+def _report_the_instructions(event: Event) -> None:
+    """As Claude Code would, so that the lessons in that file are not given twice."""
+    from oncetold.hooks.loaded_files import on_file_loaded
+
+    label = event.client.INSTRUCTION_FILES[0]
+    if event.project.text_if_readable(label).strip() in event.moment.instructions:
+        event.moment.loaded_file = event.project.path(label)
+        on_file_loaded(event)
+
+
+def _mention_hand_edits(event: Event, run: Run) -> None:
+    """An agent that has no tool for reading does so in the shell."""
+    if run.is_powershell or not os.path.isdir(event.project.state_file(written.FOLDER)):
+        return
+    from oncetold.conversation.effects import Effects
+    from oncetold.conversation.workspace import Disk
+    from oncetold.hooks import hand_edits
+    from oncetold.parsers.shell.walk import commands_in
+
+    disk = Disk(event.project)
+    for command in commands_in(run.script):
+        hand_edits.before_actions(event, Effects(command, run.folder, disk).reads())
 
 
 def _wait_for_the_start(event: Event) -> None:
@@ -127,7 +156,7 @@ def _allows_a_call(event: Event) -> bool:
 
 
 def _bring_the_command(event: Event, run: Run) -> None:
-    if "oncetold" not in run.script or run.is_powershell or event.reply.decision == DENY:
+    if "oncetold" not in run.script or run.is_powershell:
         return
     from oncetold.install.launcher import write_launcher
     from oncetold.parsers.shell.walk import commands_in

@@ -7,6 +7,7 @@ import re
 
 from oncetold.base.errors import Problem
 from oncetold.base.project import CONFIG
+from oncetold.clients import current_client
 from oncetold.gate.changes.text import Create
 from oncetold.kinds.draft import Draft
 from oncetold.rendering.templates import render
@@ -28,7 +29,8 @@ def new_skill(
     name = draft.line("name", 64)
     if not re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name):
         raise Problem("name: must be lower-case words joined by hyphens, such as release-checklist")
-    label = f"{CONFIG if scope == 'personal' else '.claude/'}skills/{name}/SKILL.md"
+    folder = CONFIG + "skills" if scope == "personal" else current_client().SKILL_FOLDER
+    label = f"{folder}/{name}/SKILL.md"
     if os.path.lexists(draft.project.path(label)):
         raise Problem(f"name: {draft.project.display(label)} exists already; choose another name")
     description, body = draft.line("description", 1000), draft.text("body", 20_000)

@@ -89,7 +89,7 @@ class RunStore:
         """A graduated skill ends by naming its runs, so it is found even after it was moved or renamed."""
         names = {record.name for record in records}
         found = []
-        for folder in (".claude/skills", CONFIG + "skills"):
+        for folder in (".claude/skills", ".agents/skills", CONFIG + "skills"):
             for skill in files.names_in(self.project.path(folder)):
                 try:
                     text = self.project.read_text(f"{folder}/{skill}/SKILL.md")
