@@ -3,6 +3,7 @@ import json
 import pytest
 
 from oncetold.base import clock
+from support.reports import sections
 
 EDIT = {"kind": "edit", "target": "play.md", "confidence": "high", "quote": "we call them customers"}
 EDIT |= {"before": "Greet users by name.", "after": "Greet customers by name."}
@@ -31,6 +32,8 @@ def test_a_change_of_an_unknown_kind_is_still_listed(edited):
     history = edited.read(".learnings/history.jsonl")
     edited.write(".learnings/history.jsonl", history.replace('"op": "replace"', '"op": "newer"'))
     assert "we call them customers" in edited.out("list", "--history")
+    assert "a newer oncetold wrote it" in edited.out("list", "--history")
+    assert "a newer oncetold wrote it" in sections(edited)["changes"]
 
 
 def test_only_edits_that_are_still_in_their_files_can_be_retired(edited):

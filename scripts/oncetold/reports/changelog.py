@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from oncetold.base import clock
@@ -11,13 +12,14 @@ from oncetold.base.project import Project
 from oncetold.base.textfile import one_line, readable, with_newline
 from oncetold.gate.changes import change_from
 from oncetold.gate.changes.base import Change
-from oncetold.gate.changes.entries import SetField
+from oncetold.gate.changes.entries import Count, SetField
 from oncetold.gate.changes.text import AddRule, Append, Create, Delete, RemoveRule, Replace
 from oncetold.parsers.tracked import tracked_lines
 from oncetold.stores.history import History
 
 REVIEW_AFTER_DAYS = 90
 _LINES_OF_A_CHANGE = 8
+_UNREADABLE = "Not all of this change can be shown: its record is damaged, or a newer oncetold wrote it."
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Logged:
     link: str
     undone: bool
     passages: list[ChangedPassage]
+    problem: str = ""  # why some passages are missing
 
     @property
     def is_due_for_review(self) -> bool:
@@ -60,6 +63,7 @@ def logged(project: Project, history: History, row: Row) -> Logged:
         link=string(row.get("link")),
         undone=row["id"] in history.undone,
         passages=[passage for passage in passages if passage.before != passage.after],
+        problem=_UNREADABLE if len(passages) < len(row["changes"]) else "",
     )
 
 
@@ -78,6 +82,8 @@ def changelog_lines(entry: Logged, whole: bool = False) -> list[str]:
         lines.append(f'  Said: "{one_line(entry.quote)}"')
     if entry.link:
         lines.append(f"  Link: {one_line(entry.link)}")
+    if entry.problem:
+        lines.append(f"  {entry.problem}")
     changed: dict[str, list[str]] = {}
     for passage in entry.passages:
         changed.setdefault(passage.file, []).extend(tracked_lines(passage.before, passage.after))
@@ -89,10 +95,11 @@ def changelog_lines(entry: Logged, whole: bool = False) -> list[str]:
 
 
 def _changes_of(row: Row) -> list[Change]:
-    try:
-        return [change_from(stored) for stored in row["changes"]]
-    except Problem:  # a teammate's newer release wrote it; its summary can still be listed
-        return []
+    changes = []
+    for stored in row["changes"]:
+        with suppress(Problem):  # a teammate's newer release may have written it; the rest can still be listed
+            changes.append(change_from(stored))
+    return changes
 
 
 def _passage(project: Project, change: Change) -> ChangedPassage:
@@ -105,6 +112,8 @@ def _versions(change: Change) -> tuple[str, str]:
         return change.before, change.after
     if isinstance(change, SetField):
         return f"{change.name}: {change.before or '(none)'}", f"{change.name}: {change.after or '(none)'}"
+    if isinstance(change, Count) and change.step:
+        return f"Times said: {change.count - change.step}", f"Times said: {change.count}"
     if isinstance(change, (Create, Append)):
         return "", change.text
     if isinstance(change, Delete):
