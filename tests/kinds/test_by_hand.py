@@ -3,7 +3,7 @@
 import pytest
 
 from support.terminal import at_a_terminal
-from support.world import NPM_GUARD
+from support.world import NPM_GUARD, PNPM
 
 
 def accept(world, *command):
@@ -48,6 +48,31 @@ def test_only_an_answer_at_a_terminal_saves(world):
     assert "oncetold review p-" in world.out("add", "Use pnpm.", stdin="a\n")
     assert world.json("list") == []
     assert len(world.json("list", "--waiting")) == 1
+
+
+@pytest.mark.parametrize(("typed", "saved", "waiting"), [("y", 1, 0), ("No", 0, 0), ("", 0, 1)])
+def test_yes_and_no_are_answers_too(world, typed, saved, waiting):
+    shown = at_a_terminal(world, "add", "Use tabs.", typing=f"{typed}\n")
+    assert len(world.json("list")) == saved
+    assert len(world.json("list", "--waiting")) == waiting
+    assert shown.count("It waits for") == waiting
+
+
+def test_what_a_person_typed_is_not_put_down_to_the_agent(world):
+    assert "Evidence (typed in a terminal)" in accept(world, "add", "Use tabs.")
+
+
+@pytest.mark.parametrize("command", ["archive", "unguard"])
+def test_the_question_names_the_lesson(world, command):
+    lesson = world.learn()
+    world.save(NPM_GUARD, lesson=lesson)
+    assert f'{lesson} "{PNPM["summary"]}"' in accept(world, command, lesson)
+
+
+def test_rewording_says_that_the_guard_stays(world):
+    lesson = world.learn()
+    world.save(NPM_GUARD, lesson=lesson)
+    assert "Its guard stays as it is" in accept(world, "reword", lesson, "Use npm after all.")
 
 
 def test_stats_lead_with_what_to_do_and_show_no_zero(world):

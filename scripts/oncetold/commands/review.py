@@ -16,6 +16,7 @@ from oncetold.base.errors import Problem, explain
 from oncetold.base.project import find_project
 from oncetold.base.textfile import counted, one_line, read_text
 from oncetold.commands.streams import print_lines, warn
+from oncetold.gate.changes.entries import EntryChange
 from oncetold.gate.decision import decide
 from oncetold.gate.plan import Plan
 from oncetold.gate.proposal import LATER, ONE_OFF, SKIP, Proposal
@@ -26,6 +27,7 @@ from oncetold.rendering.terminal import print_diff
 from oncetold.stores.signals import SignalLog
 
 _CHOICES: tuple[str, ...] = ("accept", "edit", "reject", "later")
+_OTHER_WORDS = {"": "later", "y": "accept", "yes": "accept", "n": "reject", "no": "reject"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +62,8 @@ def _review(queue: Queue, proposal: Proposal) -> None:
             warn(f"{explain(error)}. The proposal is unchanged.")
     rejection = ONE_OFF if proposal.answers == "pattern" else SKIP
     outcome = decide(queue.project, proposal, {"accept": proposal.accept, "reject": rejection, "later": LATER}[choice])
-    print_lines([outcome.for_user or "Nothing was written."])
+    waiting = " It waits for `oncetold review`." if choice == "later" else ""
+    print_lines([outcome.for_user or f"Nothing was written.{waiting}"])
 
 
 def _show(queue: Queue, proposal: Proposal) -> tuple[str, ...]:
@@ -69,14 +72,21 @@ def _show(queue: Queue, proposal: Proposal) -> tuple[str, ...]:
         diff, choices = Plan(queue.checkout_of(proposal), proposal.changes).diff(), _CHOICES
     except (Problem, OSError) as error:
         diff, choices = f"It cannot be applied as it is: {explain(error)}", _CHOICES[1:]
-    title = f"{one_line(proposal.title)} ({proposal.id})\n{opening_lines(proposal)}".rstrip()
-    print_diff(title, diff, closing_lines(proposal))
+    lines = [f"{one_line(proposal.title)} ({proposal.id})", *_lessons_changed(proposal), opening_lines(proposal)]
+    print_diff("\n".join(lines).rstrip(), diff, closing_lines(proposal))
     return choices
+
+
+def _lessons_changed(proposal: Proposal) -> list[str]:
+    """The few lines around a change seldom say which lesson it is in."""
+    names = [one_line(change.subheading()) for change in proposal.changes if isinstance(change, EntryChange)]
+    return list(dict.fromkeys(names))
 
 
 def _ask(choices: tuple[str, ...]) -> str:
     while True:
-        typed = input(f"{', '.join(f'[{choice[0]}]{choice[1:]}' for choice in choices)}? ").strip().lower() or "later"
+        typed = input(f"{', '.join(f'[{choice[0]}]{choice[1:]}' for choice in choices)}? ").strip().lower()
+        typed = _OTHER_WORDS.get(typed, typed)
         if choice := next((choice for choice in choices if choice.startswith(typed)), None):
             return choice
 

@@ -30,7 +30,7 @@ class Evidence:
     captured: bool = False  # as opposed to reported by the agent
     signals: list[str] = field(default_factory=list)
     occurrence: str = ""  # the same for two proposals that rest on the same moment
-    source: str = "hook"  # what captured it: a hook or a scan
+    source: str = "hook"  # where it came from: hook, scan, file or terminal
 
 
 @dataclass

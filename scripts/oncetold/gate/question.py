@@ -73,7 +73,9 @@ def opening_lines(proposal: Proposal) -> str:
 def closing_lines(proposal: Proposal) -> str:
     evidence = proposal.evidence
     source = "reported by the agent"
-    if evidence.captured:
+    if evidence.source == "terminal":
+        source = "typed in a terminal"
+    elif evidence.captured:
         source = {"scan": "captured by a scan", "file": "found in your file"}.get(evidence.source, "captured by a hook")
     quote = [f'Evidence ({source}): "{one_line(evidence.quote)}"'] if evidence.quote else []
     link = [f"Link: {one_line(proposal.link)}"] if proposal.link else []

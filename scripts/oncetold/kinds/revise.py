@@ -43,9 +43,14 @@ def revise(draft: Draft) -> Proposal:
         )
     if draft.has("summary") and lesson.entry.status == "promoted" and not status:
         notes.append("Its rule keeps the old wording; promote it again to reword that.")
-    return steps.about(
-        lesson, "revise", "Change this lesson?", f"is now {status}" if status else "was revised", changes, notes
-    )
+    if draft.has("summary") and lesson.checks and not (status or "guard" in removed):
+        notes.append(f"Its guard stays as it is; `oncetold unguard {lesson.name}` switches it off.")
+    outcome = "was revised"
+    if status:
+        outcome = f"is now {status}"
+    elif "guard" in removed:
+        outcome = "no longer has a guard"
+    return steps.about(lesson, "revise", "Change this lesson?", outcome, changes, notes)
 
 
 def adopt(draft: Draft) -> Proposal:

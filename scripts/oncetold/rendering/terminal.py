@@ -79,12 +79,14 @@ def _print_weeks(console: Console, stats: Row) -> None:
 def _table(rows: list[Row]) -> Table:
     columns = [name for name in _NUMBERS if any(row[name] for row in rows)]
     more = f" (the top {_ROWS} of {len(rows)})" if len(rows) > _ROWS else ""
-    table = Table("Lesson", title=f"\nBy lesson{more}", title_justify="left", title_style="bold", box=None)
+    table = Table(title=f"\nBy lesson{more}", title_justify="left", title_style="bold", box=None)
+    table.add_column("Lesson", no_wrap=True)
+    table.add_column()
     for name in columns:
         table.add_column(name.title(), justify="right", min_width=len(name))
     for row in sorted(rows, key=lambda row: [-row[name] for name in _NUMBERS])[:_ROWS]:
-        lesson = Text(f"{row['id']} {one_line(row['summary'], 60)}")
-        table.add_row(lesson, *(str(row[name] or "") for name in columns))
+        summary = Text(one_line(row["summary"], 100), no_wrap=True, overflow="ellipsis")
+        table.add_row(Text(row["id"]), summary, *(str(row[name] or "") for name in columns))
     return table
 
 
