@@ -71,6 +71,21 @@ def test_the_hook_takes_no_signal_from_a_subagents_plain_refusal(world):
         "update CLAUDE.md so the next session knows",
         "that belongs in AGENTS.md",
         "save this as a memory",
+        "put a short note about the flaky port in CLAUDE.md",
+        "I wonder if we should add this to AGENTS.md",
+        "worth documenting in CLAUDE.md?",
+        "let's update CLAUDE.md",
+        "CLAUDE.md should mention this",
+        "add a line to .cursorrules about it",
+        "record that in your instructions",
+        "log a learning about this",
+        "document this gotcha so future sessions know",
+        "schreib das bitte in die CLAUDE.md",
+        "ajoute ça dans le CLAUDE.md",
+        "añade esto al CLAUDE.md",
+        "把这个写到CLAUDE.md里",
+        "これをCLAUDE.mdに追記して",
+        "добавь это в CLAUDE.md",
     ],
 )
 def test_a_request_to_remember_is_a_rule(prompt):
@@ -78,7 +93,14 @@ def test_a_request_to_remember_is_a_rule(prompt):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["what is in CLAUDE.md?", "add that to README.md", "store the parsed rows in memory first"]
+    "prompt",
+    [
+        "what is in CLAUDE.md?",
+        "add that to README.md",
+        "store the parsed rows in memory first",
+        "add a login page as described in CLAUDE.md",
+        "add a rule for port 443 to the firewall",
+    ],
 )
 def test_other_talk_of_files_and_memory_is_no_signal(prompt):
     assert detect(prompt) == "none"

@@ -6,7 +6,11 @@ STOPS = (".", "?", "!")
 PUNCTUATION = (*STOPS, ",")
 NAME = "name"  # stands in for a path, a URL, a flag or an identifier
 _INSTRUCTIONS = "instructionsfile"  # stands in for a file that tells an agent how to work
-_INSTRUCTION_FILES = ("claude.md", "claude.local.md", "agents.md", "agent.md", "gemini.md", "copilot-instructions.md")
+_INSTRUCTION_FILES = (
+    *("claude.md", "claude.local.md", "agents.md", "agent.md", "gemini.md", "copilot-instructions.md"),
+    *(".cursorrules", "learnings.md"),
+)
+_INSTRUCTION_FOLDERS = (".learnings", ".claude/rules")
 
 _SIGNS = (("’", "'"), ("´", "'"), ("—", " , "), ("–", " , "), ("…", "..."), ("。", ". "), ("、", ", "))
 _LETTERS = ("łl", "øo", "æa", "ıi", "đd", "ґг", "¿ ", "¡ ")
@@ -70,7 +74,7 @@ def _pieces(chunk: str) -> list[str]:
         return [","]
     core = chunk.rstrip(".,;:!?)")
     is_dotted = "." in core and ".." not in core
-    if core.endswith(_INSTRUCTION_FILES):
+    if core.endswith(_INSTRUCTION_FILES) or core.lstrip("@").startswith(_INSTRUCTION_FOLDERS):
         core = _INSTRUCTIONS + chunk[len(core) :]
     elif is_dotted or core.startswith("-") or not _CODE_SIGNS.isdisjoint(core):
         core = NAME + chunk[len(core) :]
