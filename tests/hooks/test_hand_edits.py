@@ -50,6 +50,8 @@ def test_formatting_alone_says_nothing(world, saved):
     [
         ("a.js", "f(x => 'a', [1,2])", 'f(\n  (x) => "a",\n  [1, 2,],\n);\n', True),
         ("a.md", "* _one_\n|a|b|\n|-|-|", "- *one*\n\n| a | b |\n| --- | --- |\n", True),
+        ("a.md", "1. Mix\n1. Bake\n", "1. Mix\n2. Bake\n", True),
+        ("a.md", "Due in\n2026. Soon.", "Due in\n2027. Soon.", False),
         ("a.py", "a - b", "a * b", False),
         ("a.md", "Ship it!", "Ship it.", False),
     ],

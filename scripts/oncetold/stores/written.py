@@ -16,6 +16,7 @@ _PROSE_ENDINGS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst")
 # What formatters add, drop or swap.
 _PROSE_LAYOUT = b" \t\r\n\f*_-+|\\:#=>`'\""
 _CODE_LAYOUT = b" \t\r\n\f\\'\",;()"
+_LIST_DIGITS = 2  # more is a year or an amount that ends a sentence
 _PRIME = 0x9E3783  # small enough for Python's quickest division
 _CLOCK_LAG = 0.01  # seconds by which a file's time can trail the clock
 
@@ -26,8 +27,16 @@ def wording_of(path: str, text: str) -> bytes:
 
 
 def _without_layout(path: str, data: bytes) -> bytes:
-    layout = _PROSE_LAYOUT if path.lower().endswith(_PROSE_ENDINGS) else _CODE_LAYOUT
-    return data.removeprefix("\ufeff".encode()).translate(None, layout)
+    data = data.removeprefix("\ufeff".encode())
+    if not path.lower().endswith(_PROSE_ENDINGS):
+        return data.translate(None, _CODE_LAYOUT)
+    return b"".join(map(_unnumbered, data.splitlines())).translate(None, _PROSE_LAYOUT)
+
+
+def _unnumbered(line: bytes) -> bytes:
+    """Formatters renumber lists."""
+    number, dot, item = line.lstrip().partition(b". ")
+    return item if dot and number.isdigit() and len(number) <= _LIST_DIGITS else line
 
 
 def _fingerprint(wording: bytes) -> bytes:
