@@ -1,4 +1,4 @@
-"""Hand edits and past runs reach the agent in a later session of the real client."""
+"""Hand edits, past runs and repeats reach the agent in a later session of the real client."""
 
 import json
 import re
@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from support.api import ask_as_printed, bash, call, last_tool_output, say
-from support.client import allow
+from support.api import ask_as_printed, bash, call, last_tool_output, proposing, say
+from support.client import allow, answering
 from support.printed import skill_commands
 
 
@@ -49,3 +49,24 @@ def test_a_runs_dialog_fits_a_small_terminal(host):
     wanted = ["Record this run as worked?", "security-reviewer (opus)", "Reusable: One concern", "Write exactly this"]
     assert [words for words in wanted if words not in screen] == []
     assert "more lines" not in screen
+
+
+def confirming_the_repeat(request):
+    named = re.search(r"ask again for (LRN-[\d-]+)", json.dumps(request["messages"]))[1]
+    return bash(f"oncetold note 'install zod with pnpm' --repeat {named}")
+
+
+def test_a_repeat_is_named_once_noted_with_no_dialog_and_shared_at_the_wrap_up(host, world):
+    world.learn()
+    with host.session() as session:
+        session.send("build the cart page", say("Built."))
+        session.send("could you install zod with pnpm", confirming_the_repeat, say("Installed."))
+        session.send("and install dayjs with pnpm", say("Installed."))
+        assert session.prompts == []
+        assert json.dumps(host.api.turns[-1]["messages"]).count("having to ask again") == 1
+        assert world.json("list")[0]["noted_repeats"] == 1
+        assert "Recurrence-Count: 1" in world.read()
+        session.send("that's all for today", proposing({"kind": "repeats"}), ask_as_printed, decide=answering("Save"))
+    assert host.api.model_saw("not in the shared counts yet")
+    assert [prompt["tool_name"] for prompt in session.prompts] == ["AskUserQuestion"]
+    assert "Recurrence-Count: 2" in world.read()
