@@ -22,7 +22,14 @@ def start_told(world):
     return told(world.later().start())
 
 
-@pytest.mark.parametrize("said", ["👎", "👍🏽", "Partly.", "off, cash matters more", "no, that's wrong, cash is first"])
+@pytest.mark.parametrize(
+    "said",
+    [
+        *("👎", "👍🏽", ":-1:", "❌"),
+        *("Partly.", "yes", "No. Cash matters more", "mostly right", "yep, good call"),
+        *("off, cash matters more", "no, that's wrong, cash is first"),
+    ],
+)
 def test_a_reaction_after_a_run_points_to_the_loop_and_not_to_a_lesson(world, delivered, said):
     heard = context(world.prompt(said))
     assert POINTER in heard

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+
+from oncetold.base.project import LEARNINGS
 from oncetold.hooks import planning
 from oncetold.hooks.event import Event
 from oncetold.hooks.turn_end import propose_at_the_break
@@ -12,7 +15,11 @@ from oncetold.recall.index import Card
 from oncetold.stores.session_state import scheduled_fingerprint
 
 MAX_RECALLED = 3
-_BARE_VERDICTS = ("sound", "partly", "off", "thumbs up", "thumbs down", "+1", "-1")
+_MARKS = ("👍", "👎", "✅", "❌", ":+1:", ":-1:", ":thumbs")
+_ANSWERS = frozenset(
+    """sound partly partially off thumbs up down +1 -1 yes yep yeah no not quite really mostly half right correct
+    agreed agree disagree good bad call""".split()  # noqa: SIM905
+)
 
 
 def on_prompt(event: Event) -> None:
@@ -53,12 +60,22 @@ def _label(event: Event, prompt: str) -> str:
 
 
 def _is_for_a_loop(event: Event, words: str, label: str) -> bool:
-    opening = words[:40].lower().partition(",")[0].strip(" .!")
-    if label == "none" and opening not in _BARE_VERDICTS and "👎" not in words and "👍" not in words:
+    if label == "none" and not _may_be_a_verdict(event, words):
         return False
     from oncetold.hooks.loops import points_to_a_loop
 
     return points_to_a_loop(event, words)
+
+
+def _may_be_a_verdict(event: Event, words: str) -> bool:
+    """A run ends with a question that one word can answer. Such words are too common to follow up without a loop."""
+    if any(mark in words for mark in _MARKS):
+        return True
+    opening = words[:40].lower().replace(".", ",").partition(",")[0].strip(" !").split()
+    if not opening or not _ANSWERS.issuperset(opening):
+        return False
+    project = event.project
+    return any(os.path.isdir(project.path(f"{prefix}{LEARNINGS}/loops")) for prefix in project.checkouts())
 
 
 def _at_a_wrap_up(event: Event, prompt: str) -> None:

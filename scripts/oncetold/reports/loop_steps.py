@@ -88,4 +88,5 @@ def _recorded_on(run: LocalRun, log: VerdictLog) -> str:
     """A reply that was recorded twice would count as said twice."""
     later = [verdict for verdict in log.standing if verdict.timestamp >= run.at and verdict.run in ("", run.id)]
     verdicts = [verdict for verdict in later if gist(verdict.assertion) == gist(run.claim)]
-    return ", ".join(f"{one_line(verdict.source, 60)} {verdict.verdict}" for verdict in verdicts[-10:])
+    last_words = {one_line(verdict.source, 60): verdict.verdict for verdict in verdicts}
+    return ", ".join([f"{source} {verdict}" for source, verdict in last_words.items()][-10:])

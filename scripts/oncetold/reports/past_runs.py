@@ -70,7 +70,8 @@ def _task_types(store: RunStore) -> list[str]:
 def _headline(run: PastRun) -> str:
     agents = [agent_key(seat.name) + (f" ({seat.model})" if seat.model else "") for seat in run.seats]
     facts = {"type": ", ".join(run.task_types), "pattern": run.pattern, "agents": ", ".join(dict.fromkeys(agents))}
-    return f"- {run.name}: {one_line(run.task, 160)} ({_labelled(facts)})"
+    task = f": {one_line(run.task, 160)}" if run.task else ""
+    return f"- {run.name}{task} ({_labelled(facts) or UNKNOWN})"
 
 
 def _run_lines(run: PastRun) -> str:
