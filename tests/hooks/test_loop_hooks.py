@@ -37,6 +37,11 @@ def test_a_reaction_after_a_run_points_to_the_loop_and_not_to_a_lesson(world, de
     assert world.json("signals") == []
 
 
+def test_the_reason_that_follows_a_thumb_goes_to_the_loop_too(world, delivered):
+    world.prompt("👎")
+    assert POINTER in context(world.prompt("no, cash should come first"))
+
+
 def test_an_ordinary_prompt_adds_nothing_and_a_later_correction_is_a_lesson_again(world, delivered):
     assert [world.prompt(said) for said in ("add a login page", "and a logout link")] == [{}, {}]
     assert "self-improvement" in context(world.prompt("no, I meant pnpm"))

@@ -55,7 +55,7 @@ def _reacted_to(event: Event, words: str) -> Loop | None:
 def _has_just_run(event: Event, run: LocalRun) -> bool:
     turn = event.session.get("turn")
     prompts_since = (turn if isinstance(turn, int) else 0) - run.turn
-    return run.session == event.session_id and prompts_since < _PROMPTS_AFTER_A_RUN
+    return run.session == event.session_id and prompts_since <= _PROMPTS_AFTER_A_RUN
 
 
 def _harks_back(event: Event, words: str, loop: Loop, run: LocalRun) -> bool:
