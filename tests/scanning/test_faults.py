@@ -8,6 +8,7 @@ from oncetold.noticing.detector import detect
 from oncetold.parsers.speech import denial_feedback, persons_text
 from oncetold.scanning import grouping
 from oncetold.scanning.labels import READ_IN_FULL, Labeller
+from support.past import Past
 
 PNPM = "no, I meant pnpm"
 REFUSAL = "Permission for this tool use was denied. The tool use was rejected (eg. if it was a file edit)."
@@ -104,6 +105,17 @@ def test_a_request_to_remember_is_a_rule(prompt):
 )
 def test_other_talk_of_files_and_memory_is_no_signal(prompt):
     assert detect(prompt) == "none"
+
+
+def test_a_plan_that_the_client_hands_back_is_not_the_users_rule():
+    assert detect("Implement the following plan:\n\n# Keys\n\nFrom now on, always use random keys.") == "none"
+
+
+@pytest.mark.parametrize(("second", "is_a_guess"), [(PNPM, False), ("no, I said to use pnpm", True)])
+def test_a_count_of_different_wordings_says_how_it_was_made(world, second, is_a_guess):
+    for words in (PNPM, second):
+        Past(world).user("add zod").say("Added.").user(words)
+    assert ("2 times in 2 sessions, going by shared words" in world.out("scan")) == is_a_guess
 
 
 def test_transcripts_in_a_folder_that_the_user_named_are_found_by_where_they_started(world, transcript):

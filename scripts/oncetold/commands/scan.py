@@ -142,3 +142,4 @@ def _offers(topics: list[Topic], is_on: bool) -> Iterator[str]:
         yield from (topic.line() for topic in rest[:_AS_A_LINE])
     if topics and is_on:
         yield "\nNothing is a lesson until you approve it; /oncetold:review goes through them."
+        yield 'Calm requests are not found this way. For those, ask your agent "what do I keep telling you?"'

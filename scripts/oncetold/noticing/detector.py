@@ -11,13 +11,17 @@ from oncetold.parsers.speech import own_words
 SIGNALS = ("rule", "retry", "correction")
 # A prompt that is a signal is a correction, unless one of these families says more.
 _KINDS = (("rule", ("standing", "convention")), ("retry", ("persisting", "lingering")))
+_ACCEPTED_PLAN = "Implement the following plan:"  # the client's words; the plan's "never" and "always" are the agent's
 
 
 def detect(
     prompt: str, first_turn: bool = False, after_denial: bool = False, cues: dict[str, list[str]] | None = None
 ) -> str:
     """One of correction, retry, rule, approval and none. `cues` are the user's own phrases for each."""
-    lines = typed_lines(own_words(prompt))
+    words = own_words(prompt)
+    if words.startswith(_ACCEPTED_PLAN):
+        return "none"
+    lines = typed_lines(words)
     own_label = _label_by_own_cues(lines, cues) if cues else None
     if own_label:
         return own_label

@@ -41,9 +41,11 @@ class Topic:
         if self.lead.kind == "memory":
             return f"in {counted(self.times, 'note')} of the built-in memory"
         verb = "you said this" if self.lead.is_users else "this happened"
-        return (
-            f"{verb} once" if self.times == 1 else f"{verb} {self.times:,} times in {counted(self.sessions, 'session')}"
-        )
+        if self.times == 1:
+            return f"{verb} once"
+        count = f"{verb} {self.times:,} times in {counted(self.sessions, 'session')}"
+        is_one_wording = len({_wording(signal).casefold() for signal in self.signals}) == 1
+        return count if is_one_wording else f"{count}, going by shared words"
 
     def line(self) -> str:
         lead = self.lead
