@@ -190,3 +190,10 @@ def test_the_agent_files_can_be_left_out(world):
 def test_an_agent_that_did_well_in_a_run_that_fell_short_is_not_said_to_have_struggled(world):
     world.save(RUN, outcome="partial", roster=[{**READER, "did_well": "Found the gaps"}])
     assert "Struggled" not in world.out("recall", "--runs")
+
+
+def test_saving_again_shows_only_what_changes(world):
+    world.save(RUN)
+    question = world.question(world.propose(RUN, record=NAME, worked="Two passes"))
+    assert "Two passes" in question
+    assert "loop_outcome" not in question

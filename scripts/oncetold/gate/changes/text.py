@@ -134,6 +134,8 @@ class Replace(Change):
         return match.span() if match and spot_of(text, *match.span()) == self.spot else None
 
     def describe(self) -> list[str]:
+        if self.before == self.after:  # it only makes sure that the passage is still there
+            return []
         return tracked_lines(self.before, self.after)
 
     def inverse(self) -> Change:
