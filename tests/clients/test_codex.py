@@ -1,11 +1,13 @@
 """Codex's hooks, on payloads that were recorded from the real client, and the server that shows its dialog."""
 
+import errno
 import json
 import os
 import subprocess
 
 import pytest
 
+from oncetold.base.errors import explain
 from support.recorded import Recorded
 from support.scenes import accept, lesson_with
 from support.world import PNPM, context, decision, reason, told
@@ -93,6 +95,39 @@ def test_a_new_skill_goes_where_codex_looks(world):
     draft = {"kind": "extract", "lesson": world.learn(), "name": "packages", "description": "Adding one", "body": "Go."}
     staged = world.run("propose", "--json", stdin=json.dumps(draft), CODEX_SESSION_ID=world.session)
     assert ".agents/skills/packages/SKILL.md" in world.out("show", json.loads(staged.stdout)["id"])
+
+
+@pytest.fixture
+def subfolder(world):
+    """As the sandbox has it while a command runs."""
+    for name in (".git", ".codex"):
+        (world.project / "web" / name).mkdir(parents=True)
+    return str(world.project / "web")
+
+
+def test_the_sandbox_does_not_make_a_subfolder_a_project_of_its_own(world, codex, subfolder):
+    accept(world, lesson_with(NO_NPM))
+    assert decision(codex.command("npm install zod", cwd=subfolder)) == "deny"
+
+
+def test_a_session_in_that_subfolder_is_scanned(world, codex, subfolder):
+    codex.write_down({"type": "session_meta", "payload": {"id": "s", "cwd": subfolder}})
+    assert world.json("scan")["files"] == 1
+
+
+def test_a_real_repository_there_is_a_project_of_its_own(world, codex, subfolder):
+    accept(world, lesson_with(NO_NPM))
+    world.git("init", "-q", subfolder)
+    assert codex.command("npm install zod", cwd=subfolder) == {}
+
+
+def test_a_write_that_the_sandbox_refuses_names_the_cure():
+    assert "ask to run this outside it" in explain(OSError(errno.EROFS, "Read-only file system"))
+
+
+def test_the_review_is_named_as_codex_lists_it(world, codex):
+    world.propose(PNPM)
+    assert "source-command-review" in told(codex.hook("SessionStart"))
 
 
 def test_the_stores_are_gated(codex):

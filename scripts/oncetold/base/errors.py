@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+_READ_ONLY = 30  # errno.EROFS on every system, without its import
+
 
 class Problem(Exception):
     """Its text is one line that names the cause and the cure."""
@@ -20,7 +22,10 @@ def explain(error: BaseException) -> str:
         text = str(error)
     elif isinstance(error, OSError):
         place = f" ({error.filename})" if error.filename else ""
-        text = f"{error.strerror or error}{place}; check the disk's free space and the folder's permissions"
+        cure = "check the disk's free space and the folder's permissions"
+        if error.errno == _READ_ONLY:
+            cure = "in a sandbox, ask to run this outside it; otherwise check the disk"
+        text = f"{error.strerror or error}{place}; {cure}"
     else:
         text = f"internal error ({type(error).__name__}); run `oncetold doctor`"
     return " ".join(text.split())

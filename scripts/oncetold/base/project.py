@@ -131,12 +131,22 @@ def _project_at(here: str, anchor: str) -> Project:
 def _root_of(start: str, known_counts: bool = False) -> str:
     folders = upwards(start)
     for folder in folders:
-        if os.path.lexists(os.path.join(folder, ".git")):
+        if is_repository(folder):
             return folder
     for folder in folders:
         if _has_own_store(folder) or (known_counts and os.path.isdir(Project(folder).state)):
             return folder
     return start
+
+
+def is_repository(folder: str) -> bool:
+    """Codex's sandbox puts an empty .git and .codex where it was started, and leaves them if a command is killed."""
+    marker = os.path.join(folder, ".git")
+    if not os.path.lexists(marker):
+        return False
+    if not (os.path.isdir(os.path.join(folder, ".codex")) and os.path.isdir(marker)):
+        return True
+    return os.path.lexists(os.path.join(marker, "HEAD"))
 
 
 def _has_own_store(folder: str) -> bool:

@@ -23,6 +23,7 @@ SKILL_FOLDER = ".agents/skills"
 INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
 QUESTIONS_AT_ONCE = 1
 SETS_THE_PATH = DESCRIBES_SKILLS = False
+_REVIEW = ("/oncetold:review", "the skill oncetold:source-command-review")  # Codex makes a command into a skill
 _PATIENCE = 0.1  # seconds, for an exit code
 NOT_TYPED = ("<send_user_message_question_reply>", "<subagent_notification>", "<hook_prompt")
 
@@ -143,7 +144,7 @@ def encode(event_name: str, reply: Reply) -> Row:
         return {}
     row: Row = {}
     if reply.for_user:
-        row["systemMessage"] = "\n".join([f"oncetold: {line}" for line in reply.for_user])
+        row["systemMessage"] = "\n".join([f"oncetold: {line}" for line in reply.for_user]).replace(*_REVIEW)
     if event_name == "Stop":
         if reason := reply.reason_to_go_on():
             row.update(decision="block", reason=reason)

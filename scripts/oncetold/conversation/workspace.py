@@ -6,7 +6,7 @@ import os
 
 from oncetold.base import files, places
 from oncetold.base.errors import Problem
-from oncetold.base.project import Project
+from oncetold.base.project import Project, is_repository
 
 Place = tuple[str, str]  # where a name starts from, and the rest of it with forward slashes
 INSIDE, HOME, ANYWHERE = "", "~/", "//"
@@ -153,7 +153,7 @@ class Disk(Workspace):
 
 def _repository_of(path: str) -> str:
     """Empty if there is none."""
-    while not os.path.lexists(os.path.join(path, ".git")):
+    while not is_repository(path):
         path, below = os.path.dirname(path), path
         if path == below:
             return ""

@@ -12,7 +12,7 @@ from itertools import islice
 from oncetold.base import files, places
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import mapping, string
-from oncetold.base.project import Project
+from oncetold.base.project import Project, is_repository
 from oncetold.base.textfile import one_line, read_text
 from oncetold.clients import other_transcripts
 from oncetold.parsers.transcripts.lines import lines_of, records_of
@@ -145,7 +145,7 @@ def _is_in(cwd: str, checkouts: list[str]) -> bool:
     """A repository inside the project is a project of its own."""
     folder, roots = _composed(cwd), [os.path.normcase(checkout) for checkout in checkouts]
     while os.path.normcase(folder) not in roots:
-        if os.path.lexists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
+        if is_repository(folder) or folder == os.path.dirname(folder):
             return False
         folder = os.path.dirname(folder)
     return True
