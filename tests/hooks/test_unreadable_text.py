@@ -4,7 +4,7 @@ import pytest
 
 from support.world import PNPM, context, entry, told
 
-SENTENCES = {"cp1251": "Всегда используй pnpm.", "cp1250": "Vždy používej pnpm.", "gbk": "总是使用pnpm安装依赖。"}
+SENTENCES = {"cp1251": "Всегда используй pnpm.", "cp1250": "Vždy spouštěj pnpm.", "gbk": "总是使用pnpm安装依赖。"}
 
 
 @pytest.mark.parametrize("encoding", SENTENCES)

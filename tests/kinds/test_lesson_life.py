@@ -219,10 +219,9 @@ def test_an_ambiguous_id_names_both_places(world):
 def test_adding_to_a_file_keeps_its_bytes(world, encoding):
     original = entry("L001", "Café first.").replace("\n", "\r\n").encode(encoding)
     path = world.write(".learnings/LEARNINGS.md", original)
-    summary = "Crème next." if encoding == "cp1252" else "Crème 茶 next."
-    world.learn(summary=summary)
+    world.learn(summary="Crème 茶 next.")
     assert path.read_bytes().startswith(original)
-    assert [row["summary"] for row in world.json("list")] == ["Café first.", summary]
+    assert [row["summary"] for row in world.json("list")] == ["Café first.", "Crème 茶 next."]
 
 
 def test_different_drafts_of_one_session_all_wait_and_get_their_own_ids(world):
@@ -243,7 +242,7 @@ def test_an_undo_gives_back_the_very_bytes(world):
     original = entry("L001", "Café first.", "a.b.c", Recurrence_Count=1).replace("\n\n---", "\n- See Also:\n\n---")
     path = world.write(".learnings/LEARNINGS.md", original.encode("cp1252"))
     recurrence = {"kind": "recur", "lesson": "L001", "quote": "again"}
-    for draft in (recurrence, {**PNPM, "supersedes": "L001"}, {**PNPM, "summary": "Use — é.", "quote": "arrows"}):
+    for draft in (recurrence, {**PNPM, "supersedes": "L001"}, {**PNPM, "summary": "Use → é.", "quote": "arrows"}):
         world.save(draft)
         world.answer(world.json("undo"))
         assert path.read_bytes() == original.encode("cp1252")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.world import PNPM, entry, told
+from support.world import entry, told
 
 REPAIR = {"kind": "repair"}
 LESSONS, DENY_LIST = ".learnings/LEARNINGS.md", ".learnings/private/deny-list.txt"
@@ -14,6 +14,12 @@ SENTENCES = {
     "cp932": "パッケージは必ずpnpmでインストールする。",
     "gbk": "总是使用pnpm安装依赖，不要用npm。",
 }
+WESTERN = (
+    "Þýðingar eru alltaf á íslensku.",
+    "Ära lisa šokolaadi ega žürii faile, see on õige.",
+    "Le client Škoda préfère «été»: très bien.",
+    "Spørg Tomáš før udgivelsen —— ƒ(x) måles i m³/h……",
+)
 NAMES = {"cp1251": "Ромашка", "cp1250": "Żółta Łąka", "cp932": "山田商事", "gbk": "蓝鹭科技"}
 
 
@@ -38,6 +44,19 @@ def test_a_western_file_loads_and_converts(world):
     assert "Café à emporter, mañana." in world.loaded()
     world.save(REPAIR)
     assert world.read() == text
+
+
+@pytest.mark.parametrize("sentence", WESTERN)
+def test_every_western_language_opens(world, sentence):
+    world.write(LESSONS, entry("L001", sentence).encode("cp1252"))
+    assert [row["summary"] for row in world.json("list")] == [sentence]
+
+
+@pytest.mark.parametrize("name", ["Škoda", "Žižek", "Þórður", "Mýrdal"])
+def test_a_western_deny_list_masks_its_names(world, name):
+    world.write(DENY_LIST, name.encode("cp1252"))
+    world.prompt(f"no, I meant the {name} account")
+    assert "the [CLIENT] account" in world.out("signals")
 
 
 def test_lines_that_were_added_as_utf8_survive_a_conversion(world):
@@ -93,9 +112,10 @@ def test_a_rule_is_not_mixed_into_an_older_file(world, encoding):
     assert "save it as UTF-8" in world.bad_draft(draft, rule=SENTENCES[encoding])
 
 
-def test_a_western_file_refuses_what_it_cannot_hold(world):
-    world.write(LESSONS, entry("L001", "Café first.").encode("cp1252"))
-    assert "save it as UTF-8" in world.bad_draft(PNPM, summary="Use 茶.")
+def test_a_western_instruction_file_refuses_what_it_cannot_hold(world):
+    world.write("CLAUDE.md", "Café first.\n".encode("cp1252"))
+    draft = {"kind": "promote", "lesson": world.learn(), "target": "CLAUDE.md"}
+    assert "save it as UTF-8" in world.bad_draft(draft, rule="Use 茶.")
 
 
 @pytest.mark.parametrize("encoding", SENTENCES)

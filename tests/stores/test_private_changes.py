@@ -68,7 +68,9 @@ def test_a_reference_to_a_personal_lesson_does_not_give_its_key_away(world):
 def test_a_rule_in_an_ignored_file_stays_out_of_the_history(world):
     world.write(".git/info/exclude", "CLAUDE.local.md\n")
     world.save({"kind": "promote", "lesson": world.learn(), "rule": "Ask the narwhal.", "target": "CLAUDE.local.md"})
-    assert "narwhal" not in committed(world)
+    shared = committed(world)
+    assert "narwhal" not in shared
+    assert "claude.local.md" not in shared
     assert world.run("doctor", "--check").returncode == 0
     world.answer(world.json("undo"))
     assert [row["status"] for row in world.json("list")] == ["active"]

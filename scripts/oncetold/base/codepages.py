@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncetold.base.textfile import WESTERN, could_be_western
+from oncetold.base.textfile import WESTERN, has_stray_bytes, is_garbled
 
 # What Windows saves as "ANSI" around the world, and the commonest others.
 CODE_PAGES = (
@@ -14,8 +14,9 @@ _STRAYS_AS_WESTERN = {0xDC00 + byte: bytes([byte]).decode(WESTERN, "replace") fo
 
 def likely_code_pages(data: bytes) -> list[str]:
     """The likeliest first. On a line or two it is often wrong, so show the result before anything is written."""
-    sample = b"\n".join([line for line in data.splitlines() if not _is_utf8(line)])
-    if could_be_western(sample):  # the library cannot tell this from the other Latin code pages
+    lines = [line for line in data.splitlines() if has_stray_bytes(_as_utf8(line))]
+    sample = b"\n".join(lines)
+    if not is_garbled(_as_utf8(sample)):  # the library cannot tell Windows-1252 from the other Latin code pages
         return [WESTERN, "cp1250", "cp1254"]
     from charset_normalizer import from_bytes
 
@@ -27,15 +28,13 @@ def decoded(data: bytes, code_page: str, errors: str = "strict") -> str:
     """What is UTF-8 already stays as it is: release 0.1.0 added such text to files in any encoding."""
     lines = []
     for line in data.splitlines(keepends=True):
-        if code_page == WESTERN or _is_utf8(line):
-            lines.append(line.decode("utf-8", "surrogateescape").translate(_STRAYS_AS_WESTERN))
+        text = _as_utf8(line)
+        if code_page == WESTERN or not has_stray_bytes(text):
+            lines.append(text.translate(_STRAYS_AS_WESTERN))
         else:
             lines.append(line.decode(code_page, errors))
     return "".join(lines)
 
 
-def _is_utf8(line: bytes) -> bool:
-    """A stray byte or a torn character does not make it another encoding."""
-    strays = len(line) - len(line.decode("utf-8", "ignore").encode())
-    high_bytes = len(line) - len(line.decode("ascii", "ignore"))
-    return 4 * strays <= high_bytes
+def _as_utf8(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")

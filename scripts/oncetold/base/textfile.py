@@ -7,7 +7,12 @@ from oncetold.base import files
 _MARKS = ((b"\xef\xbb\xbf", "utf-8"), (b"\xff\xfe", "utf-16-le"), (b"\xfe\xff", "utf-16-be"))
 WESTERN = "cp1252"
 _STRAY_BYTES = range(0xDC80, 0xDD00)  # where surrogateescape keeps the bytes that it cannot decode
-_NOT_WESTERN = b"\x81\x82\x83\x8a\x8d\x8e\x8f\x90\x9a\x9d\x9e\x9f\xb9\xf0\xfd\xfe"
+_NEVER_WESTERN = (
+    rb"[^\0-\x7f\x85\x91-\x97\x9a\x9e\xa0\xab\xbb]{5}|[\x81-\x83].[\x81-\x83]",  # a word of another script
+    rb"[a-z\xc0-\xff][\x81\x8d\x8f\x90\x9d\xb3\xb9\xbe\xbf][a-z\xc0-\xff]",  # a sign inside a word
+    rb"(?s:\A(?=.*[\x9a\x9e\xfd]).*(\xec[a-z]|\xe8[aeiou\xed]|\xf8[ei\xed]))",  # Czech or Croatian
+    rb"[\xe7\xfc][a-z]{0,9}[\xf0\xfd\xfe]",  # Turkish
+)
 HOW_TO_CONVERT = "save it as UTF-8 first, or ask your agent for an oncetold repair, which converts it"
 
 
@@ -50,10 +55,11 @@ class TextFile:
         return True
 
     def encode(self, text: str) -> bytes:
-        """Text that the file's code page cannot hold comes out as UTF-8, all of it."""
+        """A character that a Windows-1252 file cannot hold goes in as UTF-8, which `readable` reads back."""
         if self._can_encode(text):
             return self.mark + text.encode(self.encoding, self._errors) + self._odd_byte
-        return text.encode("utf-8", self._errors)
+        encodings = {char: self.encoding if self._can_encode(char) else "utf-8" for char in set(text)}
+        return b"".join([char.encode(encodings[char], self._errors) for char in text])
 
 
 def _unmarked_encoding(data: bytes) -> str:
@@ -61,17 +67,7 @@ def _unmarked_encoding(data: bytes) -> str:
         return "utf-16-le"
     if data.isascii() or not data.decode("utf-8", "ignore").isascii():
         return "utf-8"
-    return WESTERN if could_be_western(data) else "utf-8"
-
-
-def could_be_western(data: bytes) -> bool:
-    """Other code pages give themselves away by whole words of high bytes, or by signs in the middle of a word."""
-    kinds = bytearray(b" " * 128 + b"^" * 128)
-    for kind, members in (("a", range(ord("a"), ord("z") + 1)), ("$", b"\xb3\xbe\xbf"), ("!", _NOT_WESTERN)):
-        for byte in members:
-            kinds[byte] = ord(kind)
-    shape = data.translate(kinds)
-    return not any(sign in shape for sign in (b"!", b"^^^^", b"a$a", b"a$^", b"^$a"))
+    return "utf-8" if is_garbled(data.decode("utf-8", "surrogateescape")) else WESTERN
 
 
 def has_stray_bytes(text: str) -> bool:
@@ -85,11 +81,13 @@ def has_stray_bytes(text: str) -> bool:
 
 
 def is_garbled(text: str) -> bool:
-    """Whether `readable` would make nonsense of its stray bytes."""
+    """Whether its stray bytes make nonsense as Windows-1252. In doubt they do not: release 0.1.0 read them so."""
     if not has_stray_bytes(text):
         return False
-    strays_alone = "".join([char if char.isascii() or ord(char) in _STRAY_BYTES else " " for char in text])
-    return not could_be_western(strays_alone.encode("ascii", "surrogateescape"))
+    import re
+
+    strays_alone = re.sub("[^\0-\x7f\udc80-\udcff]", "", text).encode("ascii", "surrogateescape")
+    return re.search(b"|".join(_NEVER_WESTERN), strays_alone) is not None
 
 
 def read_text(path: str, limit: int = files.MAX_FILE_BYTES) -> str | None:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from oncetold.base import files
 from oncetold.base.errors import Stale
 from oncetold.base.project import Project
-from oncetold.base.textfile import HOW_TO_CONVERT, TextFile
+from oncetold.base.textfile import HOW_TO_CONVERT, TextFile, is_garbled
 from oncetold.gate.changes.base import Change, Desk
 from oncetold.gate.changes.encoding import Convert
 from oncetold.policy.targets import checked_target
+from oncetold.stores.homes import is_lesson_file
 
 
 @dataclass
@@ -30,9 +31,13 @@ class FilePlan:
             self._file = TextFile(b"")
         else:
             self.after = change.apply(self.after)
-        if self.after and not self._file.can_hold(self.after):
+        if self.after and not self._takes(self.after):
             raise Stale(f"its older encoding cannot hold this text; {HOW_TO_CONVERT} (give this file as `target`)")
         self.changes.append(change)
+
+    def _takes(self, text: str) -> bool:
+        """Only oncetold reads a lesson file, and it can read UTF-8 that was added to Windows-1252."""
+        return self._file.can_hold(text) or (is_lesson_file(self.label) and not is_garbled(text))
 
     @property
     def result(self) -> bytes | None:

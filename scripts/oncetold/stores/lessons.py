@@ -8,7 +8,7 @@ from functools import cached_property
 from oncetold.base.errors import Outside, Problem, explain
 from oncetold.base.ids import digest
 from oncetold.base.project import MAIN, PERSONAL, Project
-from oncetold.base.textfile import HOW_TO_CONVERT, TextFile, is_garbled, one_line
+from oncetold.base.textfile import HOW_TO_CONVERT, TextFile, has_stray_bytes, is_garbled, one_line
 from oncetold.checks.model import Check
 from oncetold.checks.storage import Stored
 from oncetold.parsers import conflicts
@@ -100,7 +100,7 @@ class Library:
                 file = TextFile(project.read(label) or b"")
                 self._add(label, file.text)
                 if not file.is_unicode:
-                    self._leave_out_garbled(label)
+                    self._leave_out_garbled(label, file.text)
             except (Problem, OSError) as error:
                 if not (partial or isinstance(error, Outside)):
                     raise
@@ -136,15 +136,12 @@ class Library:
             self.slips.append((label, slip))
             self.cautions.append(slip)
 
-    def _leave_out_garbled(self, label: str) -> None:
+    def _leave_out_garbled(self, label: str, text: str) -> None:
         """Keeps the file's other lessons, for those who catch the refusal."""
-        lost = {
-            lesson
-            for lesson in self.lessons
-            if lesson.label == label
-            and not (lesson.summary + lesson.entry.action).isascii()
-            and is_garbled(lesson.entry.text)
-        }
+        in_doubt = [lesson for lesson in self.lessons if lesson.label == label and has_stray_bytes(lesson.entry.text)]
+        lost = set()
+        if is_garbled(text):
+            lost = {lesson for lesson in in_doubt if not (lesson.summary + lesson.entry.action).isascii()}
         name = self.project.display(label)
         if lost:
             self.lessons = [lesson for lesson in self.lessons if lesson not in lost]

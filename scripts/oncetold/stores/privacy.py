@@ -10,7 +10,6 @@ from oncetold.base.project import LEARNINGS, MAIN, PERSONAL, Project
 from oncetold.stores import committed, history, staging
 
 UNNAMED = "(a private file)"  # the private history knows which
-_TELLS_NOTHING = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md")
 
 
 def is_in_private_folder(label: str) -> bool:
@@ -24,7 +23,7 @@ def may_quote(project: Project, label: str, into: str) -> bool:
 
 def name_of(project: Project, label: str, into: str) -> str:
     """What one file may call another. Even a path can give a client's name away."""
-    if label in _TELLS_NOTHING or label.endswith("/rules/learned.md") or may_quote(project, label, into):
+    if label.endswith("/rules/learned.md") or may_quote(project, label, into):
         return label
     return UNNAMED
 
