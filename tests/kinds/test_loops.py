@@ -148,3 +148,8 @@ def test_a_torn_log_and_a_commented_out_load_step_are_reported(world):
     assert "1 damaged line" in world.out("doctor")
     world.write("brief.md", f"<!-- {world.read('brief.md')} -->")
     assert "unwired" in world.out("doctor")
+
+
+def test_the_dialog_says_when_a_private_file_would_be_named(world):
+    world.write("brief.local.md", "Write the brief.")
+    assert "brief.local.md is private" in world.question(world.propose(LOOP, load_in="brief.local.md"))

@@ -16,7 +16,7 @@ def masked(text, typed, encoding="utf-8"):
     [
         *("- Globex", "* Globex", "1. Globex", "• Globex", "- [x] Globex", '"Globex",', "**Globex**", "\tGlobex \r"),
         *("Globex  # client", "Globex\t// client", "Globex (client)", "Globex - our client", "Initech, Globex"),
-        *("Globex, Inc.", "| Globex | client |", "\ufeffGlobex", "Customer: Globex"),
+        *("Globex, Inc.", "| Globex | client |", "\ufeffGlobex", "Customer: Globex", "[Globex](notes.md)"),
     ],
 )
 def test_a_name_is_found_however_its_line_is_set_out(typed):

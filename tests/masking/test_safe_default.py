@@ -17,6 +17,26 @@ def test_a_secret_goes_from_any_form(form):
     assert [text for value, text in masked.items() if leaks(value, text)] == []
 
 
+@pytest.mark.parametrize("value", ["Sup3rS3cret", "abc123def456", "otter2secret"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "API_KEY=<S>",
+        "the token for the staging api is <S>",
+        "Authorization: Basic <S>",
+        "login admin/<S>",
+        "Authorization: Bearer <S>",
+        "ENV DB_PASS <S>",
+        'os.getenv("API_KEY", "<S>")',
+        "Cookie: sessionid=<S>",
+        "app:<S>@tcp(db:3306)",
+        "openssl enc -pass pass:<S>",
+    ],
+)
+def test_a_labelled_value_goes_though_it_does_not_look_random(form, value):
+    assert mask(form.replace("<S>", value)) == form.replace("<S>", "[CREDENTIAL]")
+
+
 @pytest.mark.parametrize("text", LOOK_ALIKES)
 def test_what_a_lesson_needs_stays(text):
     assert mask(text) == text

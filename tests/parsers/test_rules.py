@@ -33,6 +33,8 @@ def test_a_rule_wrapped_without_indentation_goes_whole_and_the_next_line_stays()
         ("<!-- BEGIN:agent-rules -->\n<!-- start inner -->", "<!-- end inner -->\nMore.\n<!-- END:agent-rules -->"),
         ("<!-- AUTO-GENERATED -->", "<!-- /AUTO-GENERATED -->"),
         ("<!-- Generated, do not edit until the end marker: BEGIN -->", "<!-- END -->"),
+        ("<!-- AUTO-MANAGED: build -->", "<!-- END AUTO-MANAGED -->"),
+        ("# BEGIN managed block", "# END managed block"),
         ("[//]: # (begin rules)", "[//]: # (end rules)"),
     ],
 )

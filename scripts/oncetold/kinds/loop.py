@@ -18,7 +18,7 @@ from oncetold.kinds.draft import Draft
 from oncetold.kinds.evidence import evidence_of
 from oncetold.parsers.markdown import front_matter_end
 from oncetold.rendering.templates import render
-from oncetold.stores import homes, loops
+from oncetold.stores import homes, loops, privacy
 from oncetold.stores.loops import ACTIVE, ENDED, PAUSED, Loop
 from oncetold.stores.verdicts import named_privately
 
@@ -61,7 +61,14 @@ def loop(draft: Draft) -> Proposal:
         subject=f"loop {name}",
         evidence=evidence_of(draft)[0],
         card=[*_card(facts), f"File that changes: {facts['load_in']} ({effect})"],
+        notes=_private_name_note(draft, facts),
     )
+
+
+def _private_name_note(draft: Draft, facts: Facts) -> list[str]:
+    if "load_in" not in facts or privacy.may_quote(draft.project, facts["load_in"], into=_INDEX):
+        return []
+    return [f"{facts['load_in']} is private, but its name goes into the loop's page, which git shares."]
 
 
 def _given(draft: Draft) -> Facts:
@@ -127,6 +134,7 @@ def _changed_loop(draft: Draft, known: Loop, given: Facts) -> Proposal:
         subject=f"loop {known.name}",
         evidence=evidence_of(draft)[0],
         card=_card_of_a_change(known, new),
+        notes=_private_name_note(draft, new),
     )
 
 

@@ -29,6 +29,7 @@ PLACES = (
     ("sudo -s|chpasswd|-stdin", "echo |echo -n ", ""),
     ("htpasswd -", "htpasswd -", "   "),
     ("securestring ", "-securestring | -string ", ""),
+    ("-pass", " pass:", ""),
     ("snmp", " community ", ""),
     ("sqlplus |impdp |expdp |thin:", "sqlplus |impdp |expdp |thin:", "/"),
     ("login(|auth(|auth=(|credential(|authenticate(", "', |\", ", ""),
@@ -108,4 +109,4 @@ _CERTAIN = (
     Place("sshpass|--pass", "sshpass -p |--password |--password=|--passphrase |--passphrase=", "", is_argument),
 )
 RULES = tuple(Place(*place, is_uncommon) for place in PLACES)
-CAREFUL_RULES = (*_CERTAIN, *(Place(*place, _is_odd) for place in PLACES))
+CAREFUL_RULES = (*_CERTAIN, *(Place(*place, _is_odd) for place in (*PLACES, ("login ", "login ", "/"))))

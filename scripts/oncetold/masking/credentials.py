@@ -94,6 +94,7 @@ RULES = (
         CREDENTIAL, "private key", KEY_BLOCK + rf"((?:(?:\s|\\n){{0,40}}{BASE64}{{16,}})+{LAST_LINE})", is_key_body
     ),
     UrlLogin(CREDENTIAL, "@", is_value),
+    Pattern(CREDENTIAL, "@tcp(|@unix(", r":([^\s:]{1,200})<cue>", is_value),  # a login with no scheme
     Pattern(CREDENTIAL, "slack.com/services/|/api/webhooks/|office.com/webhookb2/", r"<cue>([\w/@-]{20,})", is_value),
 )
 

@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from oncetold.masking.credentials import is_labelled_secret, is_set_literally, is_token
-from oncetold.masking.harmless import is_known_form
+from oncetold.masking.harmless import is_harmless, is_known_form
 from oncetold.masking.marks import CREDENTIAL, MARKS
 from oncetold.masking.rules import Found, cover_spans
-from oncetold.masking.shapes import has_digit, has_inner_symbol, is_file_name, is_term, is_word_chain, mixes_case
+from oncetold.masking.shapes import (
+    has_digit,
+    has_inner_symbol,
+    is_file_name,
+    is_term,
+    is_word_chain,
+    looks_like_password,
+    looks_like_token,
+    mixes_case,
+    segments,
+)
 from oncetold.masking.vocabulary import COMMON, FILLERS, HINTS, LINKS, PASSWORDS, PHRASES, QUALIFIERS, UNSPACED_LINKS
 
 TYPE_CHECKING = False
@@ -20,7 +30,13 @@ LEAD = 50  # characters before it
 LONG_WORD = 9
 NEAR = 8  # words after a label
 _NEAR_A_HINT = 4
+_SHORTEST_CODE = 6
 _EVERYDAY = ("pin", "salt", "sig", "signature", "license", "licence", "unlock", "alarm", "combination", "код", "código")
+_HOLDS_A_SECRET = ("api_key", "api-key", "api key", "apikey", "client_secret", "_pass", "sessionid", "sessid")
+_MAY_HOLD_A_SECRET = (
+    *("token", "secret", "credential", "bearer", "authorization"),
+    *("_key", "access key", "accesskey", "accountkey", "secret key"),
+)
 QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』"}
 ASSIGNS = ":=>：＝"
 VALUE_FOLLOWS = (
@@ -114,20 +130,36 @@ def _odd_values(text: str, start: int, labels: list[str], label: str) -> Iterato
     following = text[start : start + 2].lstrip("-/.+@")[:1]
     if (following.isascii() and following.isalnum()) or following == "}":
         return  # the label is part of a longer name or of a variable: password-reset, ${PASSWORD}
-    is_sure = labels is not HINTS and label not in ("secret", "cookie:")
+    lead = text[max(start - LEAD, 0) : start]
+    is_sure = (labels is not HINTS and label not in ("secret", "cookie:")) or lead.lower().endswith("_pass")
     for found, passed, announced in _words_after(text, start, labels):
         if found.value in MARKS:
             return
         is_next = passed in ([], ["value"])
         is_said = announced and (is_next or passed[-1] in (*LINKS, *FILLERS, "is", "was", "be", "to"))
-        if is_sure and (is_said or (is_next and has_digit(found.value) and not found.value.isdigit())):
+        is_a_count = found.value.isdigit() and len(found.value) < _SHORTEST_CODE
+        if is_sure and (is_said or (is_next and has_digit(found.value) and not is_a_count)):
             is_secret = is_labelled_secret(found)
         elif label == "secret" and is_next and is_set_literally(found):
             is_secret = True
+        elif is_next or passed == ["basic"] or passed[-1] in ("is", "was", "be"):
+            is_secret = is_token(found) or _is_value_of(lead, found)
         else:
             is_secret = is_token(found) and (is_sure or len(passed) <= _NEAR_A_HINT)
         if is_secret:
             yield found.start, found.end
+
+
+def _is_value_of(lead: str, found: Found) -> bool:
+    """Right after a key's or a token's name, a value need not look random."""
+    name, value = lead.lower(), found.value
+    is_a_variable = value.isupper() and "_" in value
+    is_a_type = is_term("".join(segments(value)[:2]))  # Uint8Array
+    if is_a_variable or is_a_type or " " in value or value.startswith("--") or is_harmless(found):
+        return False
+    if name.endswith(_HOLDS_A_SECRET) or lead.endswith(("_KEY", "_TOKEN", "_SECRET")):
+        return looks_like_password(value) or looks_like_token(value)
+    return name.endswith(_MAY_HOLD_A_SECRET) and looks_like_token(value)
 
 
 def _has_moved_on(gap: str, word: str, passed: list[str]) -> bool:

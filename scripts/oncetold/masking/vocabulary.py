@@ -22,7 +22,7 @@ PASSWORDS = _words(
 # Labels that have everyday meanings too, so their value has to be assigned or look odd.
 HINTS = _words(
     "pass token key apikey auth authorization bearer credential pin otp totp 2fa mfa cvv cvc login salt sig signature "
-    "sessionid sid wifi unlock alarm access+code door+code security+code combination license "
+    "sessionid sessid sid wifi unlock alarm access+code door+code security+code combination license "
     "licence schlüssel geheimzahl jeton clé código chave chiave "
     "klucz klíč токен ключ пин код 密钥 密鑰 秘钥 令牌 验证码 トークン キー "
     "토큰 인증번호"

@@ -6,7 +6,7 @@ from oncetold.base.errors import Problem
 from oncetold.base.textfile import HOW_TO_CONVERT, TextFile
 
 _BULLETS = "-*+•·–—>"
-_WRAPPING = " \t\"'`“”‘’«»„*_|,;\ufeff"
+_WRAPPING = " \t\"'`“”‘’«»„*_|,;[\ufeff"
 _LEGAL_FORMS = "ab ag bv co corp corporation gmbh inc kg limited llc llp ltd nv oy plc pty sa sarl spa srl"
 
 
@@ -31,7 +31,7 @@ def _names_on(line: str) -> list[str]:
     for comment in (" #", "# ", " //", " <!--"):
         entry = entry.partition(comment)[0]
     listed = entry
-    for remark in (" (", " - ", " – ", " — "):
+    for remark in (" (", " - ", " – ", " — ", "]("):
         listed = listed.partition(remark)[0]
     for separator in ":;|，、":
         listed = listed.replace(separator, ",")

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 
-_MARKER = re.compile(r"(?<![^\r\n])[ \t\ufeff]*(?:<!--(?P<words>[\s\S]{0,600}?)-->|\[//\]: #(?P<link>[^\r\n]*))")
+_MARKER = re.compile(
+    r"(?<![^\r\n])[ \t\ufeff]*"
+    r"(?:<!--(?P<words>[\s\S]{0,600}?)-->|(?:\[//\]: #|# (?=BEGIN |END ))(?P<link>[^\r\n]*))"
+)
 _BEGIN = re.compile(r"(?<![a-z])(?:begin|start)(?![a-z])", re.IGNORECASE)
 _END = re.compile(r"(?<![a-z])(?:end|stop)(?![a-z])|^\s*/", re.IGNORECASE)
-_HANDS_OFF = re.compile(r"generated|managed by|do(?: not|n't) (?:edit|modify)", re.IGNORECASE)
+_HANDS_OFF = re.compile(r"generated|managed by|auto.?managed|do(?: not|n't) (?:edit|modify)", re.IGNORECASE)
 _NOTICE = re.compile(
     r"""@generated | generated.{0,200}(?-i:DO\ NOT\ (?:EDIT|MODIFY))
       | this\ (?:file|document)\ (?:is|was|has\ been)\ [\w -]{0,20}generated
