@@ -98,6 +98,10 @@ def _is_odd(found: Found) -> bool:
     return is_uncommon(found) and is_labelled_secret(found)
 
 
+def _is_odd_after_a_name(found: Found) -> bool:
+    return found.before.rpartition(" ")[2].islower() and _is_odd(found)  # base64 has slashes too
+
+
 def _is_joined_to_its_flag(found: Found) -> bool:
     return found.before.endswith("-p") and is_value(found)  # -P is the port
 
@@ -109,4 +113,8 @@ _CERTAIN = (
     Place("sshpass|--pass", "sshpass -p |--password |--password=|--passphrase |--passphrase=", "", is_argument),
 )
 RULES = tuple(Place(*place, is_uncommon) for place in PLACES)
-CAREFUL_RULES = (*_CERTAIN, *(Place(*place, _is_odd) for place in (*PLACES, ("login ", "login ", "/"))))
+CAREFUL_RULES = (
+    *_CERTAIN,
+    *(Place(*place, _is_odd) for place in PLACES),
+    Place("login ", "login ", "/", _is_odd_after_a_name),
+)
