@@ -92,9 +92,51 @@ def test_a_check_that_would_stop_its_own_advice_is_refused(shop):
         accept(shop, lesson_with([{"on": "command", "pattern": "pytest"}], "Run `uv run pytest`."))
 
 
-def test_advice_may_name_what_is_wrong(shop):
-    accept(shop, lesson_with([{"on": "command", "commands": ["npm i"]}], "Run `pnpm add zod`, not `npm i zod`."))
+@pytest.mark.parametrize(
+    "instead",
+    [
+        "Run `pnpm add zod`, not `npm i zod`.",
+        "Use `pnpm add`; `npm i` writes a second lockfile.",
+        "Put `corepack` before `npm i`.",
+        "Tell them to run `npm i zod`.",
+    ],
+)
+def test_advice_may_name_what_is_wrong(shop, instead):
+    accept(shop, lesson_with([{"on": "command", "commands": ["npm i"]}], instead))
     assert Scene(shop).play("npm i zod") == "deny"
+
+
+def test_advice_that_orders_the_very_command_is_refused(shop):
+    with pytest.raises(Problem, match="its own advice"):
+        accept(shop, lesson_with([{"on": "command", "commands": ["npm i"]}], "Run `npm i` instead."))
+
+
+def test_a_check_that_asks_gets_no_exception_for_its_advice(shop):
+    check = {"on": "command", "commands": ["terraform apply"], "then": "ask"}
+    accept(shop, lesson_with([check], "Save a plan, then run `terraform apply tfplan`."))
+    assert Scene(shop).play("terraform apply tfplan") == "ask"
+
+
+@pytest.mark.parametrize(
+    ("fields", "command"),
+    [
+        ({"commands": ["mysql -p*"]}, "mysql -pabc"),
+        ({"pattern": r"https://api\.stripe\.com"}, "curl https://api.stripe.com"),
+        ({"pattern": r"https://cdn\."}, "curl https://cdn.example.com"),
+        ({"words": ["noreply@anthropic.com"]}, "git commit -m 'By <noreply@anthropic.com>'"),
+    ],
+)
+def test_a_value_that_only_looks_private_is_stored(shop, fields, command):
+    accept(shop, lesson_with([{"on": "command", **fields}]))
+    assert Scene(shop).play(command) == "deny"
+
+
+def test_a_private_host_is_stored_only_when_it_is_kept(shop):
+    draft = lesson_with([{"on": "command", "words": ["db.shop.internal"]}])
+    with pytest.raises(Problem, match="list it in `keep`"):
+        accept(shop, draft)
+    accept(shop, {**draft, "keep": ["db.shop.internal"]})
+    assert Scene(shop).play("psql -h db.shop.internal") == "deny"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from oncetold.checks.compiling import checklist_of
 from oncetold.checks.judge import Firing, judge
-from oncetold.checks.model import COMMAND, EDIT, READ, REMIND, STOP, Check
+from oncetold.checks.model import COMMAND, DENY, EDIT, READ, STOP, Check
 from oncetold.conversation.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
 from oncetold.conversation.ledger import Ledger
 from oncetold.conversation.workspace import Workspace
@@ -19,7 +19,12 @@ _ROOT = os.path.abspath("/project")
 _OF_THE_SESSION = ("new", "branches", "after", "needs", "asked")
 _OF_THE_TEXT = ("words", "pattern", "unless")
 _CLAUSE_END = re.compile(r"[;.!?] |\bbut\b|, (?=(?:and |then )?(?:run|use)\b)")
-_ONLY_MENTIONED = re.compile(r"\b(?:not|never|no|avoid|instead of|rather than|before|user|ask|replace|drop)\b|n['’]t\b")
+_ONLY_MENTIONED = re.compile(
+    r"\b(?:not|never|no|avoid|instead of|in place of|than|before|replace|drop|remove)\b|n['’]t\b"
+    r"|\b(?:user|ask|tell|leave|i|they)\b"  # it is for a person to run
+)
+_ORDERS_IT = re.compile(r"(?i)(?:^|\b(?:run|use) )$")
+_ENDS_THE_ORDER = re.compile(r"[.,;!]|$| instead\b| first\b")
 _UNMARKED = re.compile(r"(\b[Rr]un |^[Uu]se )[\"']?(\w[^,;\"']*?)(?=[\"',;]|\.(?: |$)| instead| first|$)")
 _PLACEHOLDER = re.compile(r"\s+(?:<[^>]*>|\.\.\.|…|\[[^\]]*\]|[A-Z_]{3,}(?!\S))")
 
@@ -57,7 +62,7 @@ def fires_on(check: Check, example: str) -> Firing | None:
 def stopped_remedies(check: Check, instead: str) -> list[tuple[str, Command]]:
     """The commands that `instead` recommends and the check would stop, whatever the session or the folder."""
     is_conditional = "paths" in check.fields or any(name in check.fields for name in _OF_THE_SESSION)
-    if check.on != COMMAND or check.then == REMIND or is_conditional:
+    if check.on != COMMAND or check.then != DENY or is_conditional:
         return []
     found = []
     for remedy in _remedies(instead, check.commands):
@@ -78,6 +83,10 @@ def _remedies(instead: str, commands: Sequence[str]) -> list[str]:
     for at in range(1, len(parts) - 1, 2):
         clause = _CLAUSE_END.split("X".join(parts[:at:2]).lower())[-1]
         may_match = len(programs) < len(commands) or not commands or any(p in parts[at].lower() for p in programs)
+        is_a_name = parts[at] in commands or {" ", "/"}.isdisjoint(parts[at])
+        is_ordered = _ORDERS_IT.search(clause) and _ENDS_THE_ORDER.match(parts[at + 1])
+        if is_a_name and not is_ordered:  # as in "Add `-race` to `go test`."
+            continue
         if may_match and not _ONLY_MENTIONED.search(clause):
             remedies.append(_PLACEHOLDER.sub("", parts[at]))
     return remedies

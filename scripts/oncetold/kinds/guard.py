@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from oncetold.base.errors import Problem
 from oncetold.base.textfile import one_line
 from oncetold.checks import storage
@@ -17,6 +19,8 @@ from oncetold.policy import guards
 from oncetold.stores.lessons import Lesson
 
 _SIMPLE_FIELDS = ("commands", "paths", "words")
+# What only looks private in a check: a wildcard for a password, a robot's mailbox, the mere start of a host's name.
+_NOBODYS = re.compile(r"\*|\bno-?reply@|://(?=\w+\.(?!\w))")
 
 
 def guard(draft: Draft) -> Proposal:
@@ -65,8 +69,12 @@ def _refuse_private_values(draft: Draft, check: Check) -> None:
     """Masking one would leave a check that no longer does its job."""
     lists = (check.commands, check.tools, check.paths, check.branches, check.words, check.after, check.asked)
     for value in [check.pattern, check.unless, *check.needed, *(item for items in lists for item in items)]:
-        if (masked := draft.masked(value)) != value:
-            raise Problem(f"{one_line(masked, 80)!r} holds a private value, which may not be stored")
+        if draft.masked(value) == value:
+            continue
+        plain = _NOBODYS.sub("", value.replace("\\.", "."))
+        if (masked := draft.masked(plain)) != plain:
+            cure = "match around it, or, if the user wants a host or an address stored, list it in `keep`"
+            raise Problem(f"{one_line(masked, 80)!r} holds a private value; {cure}")
 
 
 def _simple_guard(draft: Draft, lesson: Lesson) -> list[Change]:
