@@ -10,24 +10,27 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _MAX_LENGTH = 20_000
+_MAX_MENTIONS = 5  # of one word in one clause
 _QUOTES = {'"': '"', "“": "”", "„": "“", "«": "»", "「": "」", "`": "`", "'": "'", "‘": "'"}
 _BEFORE_A_COMMAND = ("run", "do", "execute", "just", "then", "and", "please", "now")
 _SENTENCE_ENDS = (". ", "! ", "? ", "。", "！", "？")
-_CLAUSE_ENDS = (", ", "; ", ": ", " - ", " -- ", "—", "–", "，", " but ", "(", ")")
+_CLAUSE_ENDS = (",", ";", ": ", " - ", " -- ", "—", "–", "，", " but ", "(", ")")
 _NEGATIONS = frozenset(
-    "no not never dont doesnt didnt cant cannot wont shouldnt without avoid nor neither skip "  # noqa: SIM905
-    "nicht kein keine nie ne nunca sin não non не нет nope nah wait".split()
+    "no not never dont doesnt didnt cant cannot wont shouldnt without nor neither "  # noqa: SIM905
+    "nicht kein keine nie ne nunca sin não non не нет nope nah".split()
 )
+_PUTTING_OFF = ("skip", "avoid", "wait")  # these end at an "and", as a negation does not
 _UNSPACED_NEGATIONS = ("不", "别", "勿", "ない")
 _NOT_FOR_THE_AGENT = (" i'll ", " ill ", " i will ", " let me ", " i'm going to ", " hold off ")
 _STILL_A_REQUEST = ("don't forget", "dont forget", "do not forget", "why not", "why don't you")
-_POLITE = ("can you", "could you", "would you", "will you", "can u ", "can we", "could we", "please", "pls", "plz")
+_POLITE = ("can you", "could you", "would you", "will you", "can u ", "please", "pls", "plz")
 _QUESTION_OPENERS = ("why", "did", "who", "what", "what's", "which")
 _YES = frozenset(
-    "y yes yep yeah yup ya ok okay k sure go proceed continue lgtm agreed approved alright fine good great "  # noqa: SIM905
+    "y yes yep yeah yup ya ok okay k sure proceed continue lgtm agreed approved alright fine great "  # noqa: SIM905
     "perfect absolutely definitely ja oui si sí sim да はい 好 好的 可以 👍".split()
 )
-_ALSO_A_YES = ("do it", "please do", "do that", "do so", "do both", "please")
+_ALSO_A_YES = ("do it", "do that", "do so", "do both", "go", "go on", "good")
+_OPENS_A_YES = ("go ahead", "go for it")
 _MAX_WORDS_OF_A_YES = 5
 _PUNCTUATION = str.maketrans(dict.fromkeys(',.;:!?-—–"*()。，！', " "))
 
@@ -55,7 +58,10 @@ class Request:
         words = text.translate(_PUNCTUATION).split()
         if len(words) > _MAX_WORDS_OF_A_YES or "?" in text or _is_negated(" ".join(words)):
             return False
-        return not _YES.isdisjoint(words) or " ".join(words).endswith(_ALSO_A_YES)
+        if words in (["please"], ["please", "do"]) or not _YES.isdisjoint(words):
+            return True
+        rest = " ".join([word for word in words if word not in ("please", "thanks")])
+        return rest.startswith(_OPENS_A_YES) or any(f" {rest}".endswith(f" {phrase}") for phrase in _ALSO_A_YES)
 
 
 def offers(message: str, words: Sequence[str]) -> bool:
@@ -121,12 +127,18 @@ def _clauses_of_requests(sentences: list[str]) -> list[str]:
 def _asks(clause: str, word: str) -> bool:
     for phrase in _STILL_A_REQUEST:
         clause = clause.replace(phrase, "")
-    before = [f" {clause[:at]} " for at in positions_of(word, clause)[:1]]
-    return any(not _is_negated(text) and not any(sign in text for sign in _NOT_FOR_THE_AGENT) for text in before)
+    for at in positions_of(word, clause)[:_MAX_MENTIONS]:
+        before = f" {clause[:at]} ".replace(" let me know ", " ")
+        is_for_the_agent = not any(sign in before for sign in _NOT_FOR_THE_AGENT)
+        if is_for_the_agent and not _is_negated(before.replace(" so ", " then ").rpartition(" then ")[2]):
+            return True
+    return False
 
 
 def _is_negated(text: str) -> bool:
-    words = text.translate(_PUNCTUATION).split()
+    words = text.replace("-", "_").translate(_PUNCTUATION).split()  # "no-op" and "--no-edit" deny nothing
     if any(word in _NEGATIONS or word.endswith("n't") for word in words):
+        return True
+    if any(word in _PUTTING_OFF for word in f" {' '.join(words)} ".rpartition(" and ")[2].split()):
         return True
     return any(sign in text for sign in _UNSPACED_NEGATIONS)

@@ -19,7 +19,7 @@ _NAMING_A_BRANCH = ["-b", "-B", "-c", "-C", "--create", "--force-create", "--orp
 def steps_of_script(run: Run, tool: str, checklist: Checklist, workspace: Workspace) -> list[Step]:
     steps = []
     tools = [tool, _ANY_SHELL]
-    switched_to = None
+    switched_to = came_from = None
     has_made_a_checkout = False
     for position, command in enumerate(commands_in(run.script, run.is_powershell)):
         effects = Effects(command, run.folder, workspace)
@@ -35,15 +35,23 @@ def steps_of_script(run: Run, tool: str, checklist: Checklist, workspace: Worksp
         if command.words[0] == "git":
             arguments = from_subcommand(command.words)
             has_made_a_checkout |= arguments[:1] in (["clone"], ["init"]) or arguments[:2] == ["worktree", "add"]
-            if (branch := branch_after(arguments, effects, workspace)) is not None:
+            branch = branch_after(arguments, effects, workspace)
+            if branch == "" and arguments[-1] == "-" and switched_to is not None:
+                switched_to, came_from = came_from, switched_to
+            elif branch is not None:
+                came_from = switched_to
                 switched_to = branch if command.is_known(branch) else ""
+        elif command.words[:3] == ["gh", "pr", "checkout"]:
+            switched_to, came_from = "", switched_to
     return steps
 
 
 def _steps_of_command(
     command: Command, effects: Effects, tools: list[str], checklist: Checklist, workspace: Workspace
 ) -> list[Step]:
-    steps = []
+    steps: list[Step] = []
+    if command.call.standing.only_quotes:
+        return steps
     if checklist.follows(COMMAND) or checklist.follows(f"{COMMAND} {command.words[0].lower()}"):
         step = Step(COMMAND, tools, _if_known(effects.path_of()), workspace)
         step.is_folder = True

@@ -81,7 +81,7 @@ class Step:
             return False
         if self.earlier_edit:
             return self.earlier_edit.deletes
-        exists = self.workspace.exists(self.path)
+        exists = None if "*" in self.path else self.workspace.exists(self.path)  # a wildcard names no new file
         return None if exists is None else not exists
 
     @property
@@ -118,7 +118,7 @@ class Step:
         before = self._text_before()
         after = edit.applied_to(before)
         if after is not None and before is not None:
-            return after.replace("\r\n", "\n"), before, True
+            return after.replace("\r\n", "\n"), before, not edit.has_gaps
         if edit.content is not None:
             return None
         old = "\0".join([old for old, _, _ in edit.replacements])

@@ -9,16 +9,17 @@ from oncetold.checks.past import PROMPTED, SENT_BACK, SPOKE, TURN_ENDED
 from oncetold.checks.steps import names_of_a_skill
 from oncetold.conversation.actions import Prompt, Stop
 from oncetold.conversation.ledger import Fact, Ledger, key_of
+from oncetold.parsers.speech import persons_text
 
 
 def facts_of_prompt(checklist: Checklist, prompt: Prompt, ledger: Ledger) -> list[Fact]:
-    typed = typed_in(prompt.text)
-    if not typed:
+    if not persons_text(prompt.text):
         return []
+    typed = typed_in(prompt.text)
     facts = [Fact(TURN_ENDED)] if was_sent_back(ledger) else []
     facts.append(Fact(PROMPTED))
     request = Request(typed)
-    skill = names_of_a_skill(typed.split()[0]) if prompt.text.lstrip().startswith("/") else []
+    skill = names_of_a_skill("".join(typed.split()[:1])) if prompt.text.lstrip().startswith("/") else []
     for watch in checklist.watches_on(PROMPT):
         if watch.kind != ASKED:
             holds = names_any(watch.names, skill)

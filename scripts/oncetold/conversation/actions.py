@@ -48,6 +48,7 @@ class Edit:
         self.addition: str | None = None
         self.replacements: list[Replacement] = []
         self.is_folder = False
+        self.has_gaps = False  # its text leaves out what only the shell knows, such as a variable's value
 
     def applied_to(self, before: str | None) -> str | None:
         """The whole file afterwards. None stands for a text that cannot be known."""

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from oncetold.parsers.shell.command import Command
 
 UNKNOWN = "$?"  # stands in a path for a part that the script does not spell out
-_MAX_MATCHES = 200
+_MAX_MATCHES, _MAX_DEPTH = 200, 50
+_WILDCARDS = frozenset("*?{")
 _SEARCHERS = ("grep", "egrep", "fgrep", "rg")
 _SEARCH_OPTIONS = (
     "-e -f -m -A -B -C --regexp --file --max-count --include --exclude --exclude-dir --glob --type --context"
@@ -51,7 +52,7 @@ class Effects:
                         path = value + path[len(name) :]
             for expansion in ("$OLDPWD", *self._command.expansions):
                 path = path.replace(expansion, UNKNOWN)
-        return files.absolute(path, folder)
+        return files.absolute(path.replace("{}", UNKNOWN), folder)  # which find and xargs fill in
 
     def reads(self) -> list[Read]:
         program, *arguments = self._command.words
@@ -124,6 +125,7 @@ class Effects:
 
     def _written(self, path: str, text: str, appends: bool) -> Edit:
         edit = Edit(path)
+        edit.has_gaps = not self._command.is_known(text)
         for expansion in self._command.expansions:
             text = text.replace(expansion, "")
         if text and appends:
@@ -136,20 +138,28 @@ class Effects:
         return [path for name in names if name not in ("", "-") for path in self._expanded(self.path_of(name))]
 
     def _expanded(self, path: str) -> list[str]:
-        """The files that a wildcard in the last part stands for. As in the shell, it stays if there are none."""
-        folder, pattern = os.path.split(path)
-        if "*" not in pattern and "{" not in pattern:
+        """The files that wildcards stand for. As in the shell, they stay if there are none."""
+        return self._matching(path) or [path]
+
+    def _matching(self, path: str) -> list[str]:
+        if _WILDCARDS.isdisjoint(path) or UNKNOWN in path or path.count(os.sep) > _MAX_DEPTH:
             return [path]
-        visible = [name for name in self._workspace.names_in(folder) if name[0] != "." or pattern[0] == "."]
-        matching = [name for name in visible if globs.matches(pattern, name)]
-        return [os.path.join(folder, name) for name in matching[:_MAX_MATCHES]] or [path]
+        above, pattern = os.path.split(path)
+        found = []
+        for folder in self._matching(above) if above != path else ():
+            visible = [name for name in self._workspace.names_in(folder) if name[0] != "." or pattern[:1] == "."]
+            found += [os.path.join(folder, name) for name in visible if globs.matches(pattern, name)]
+        return found[:_MAX_MATCHES]
 
 
 def _after_the_script(arguments: list[str], valued: str) -> tuple[dict[str, str], list[str]]:
     """For sed, perl and grep, whose first operand is no file unless an option has taken its place."""
     given, operands = all_options(arguments, valued.split())
     options = dict(given)
-    if _is_in_place(options) and operands[:1] == [""]:  # BSD's sed takes the backup's suffix as a word of its own
+    if _is_in_place(options) and operands[:1] in (
+        [""],
+        [".bak"],
+    ):  # BSD's sed takes the backup's suffix as a word of its own
         operands = operands[1:]
     has_script = not options.keys().isdisjoint(("-e", "-f", "--expression", "--regexp", "--file"))
     return options, operands if has_script or options.get("-E") else operands[1:]

@@ -16,12 +16,12 @@ from oncetold.conversation.ledger import (
 
 _MAX_READ = 50_000
 _SEPARATORS = str.maketrans(dict.fromkeys(",;|()[]{}.!\"'*", " ") | {":": " : ", "=": " : "})
-_SIGNS_OF_A_FAILURE = ("fail", "err", "exit", "elifecycle", "traceback", "panic", "not ok", "fatal")
+_SIGNS_OF_A_FAILURE = ("fail", "err", "exit", "elifecycle", "traceback", "panic", "not ok", "fatal", ".go:")
 _SIGNS_OF_A_PASS = ("pass", "ok", "success", "issues", "errors")
 _FAILURES = ("fail", "fails", "failed", "failing", "failure", "failures", "error", "errors", "errored")
 _PASSES = ("pass", "passes", "passed", "passing")
 _SHOUTED_FAILURES = frozenset(["FAIL", "FAILED", "FAILURE", "FAILURES", "ELIFECYCLE", "ERR"])
-_FAILED_LINES = ("traceback (most", "panic:", "not ok ", "fatal:", "npm error")
+_FAILED_LINES = ("traceback (most", "panic:", "not ok ", "fatal:", "npm error", "make: ***")
 _FAILED_ENDINGS = ("task failed", "build failed", "command failed")
 _EXITS = (["exited", "with", "code"], ["exit", "code"], ["exit", "status"])
 _PASSED_TESTS = ("✓", "✔", "√", "ok ", "PASS ", "--- PASS", "(pass)", "=== RUN")  # whose names may say "404 error"
@@ -76,7 +76,7 @@ def _shows_a_failure(line: str) -> bool:
     words = lowered.translate(_SEPARATORS).split()
     if not words or line.startswith(_PASSED_TESTS):
         return False
-    if lowered.startswith(_FAILED_LINES) or lowered.endswith(_FAILED_ENDINGS):
+    if lowered.startswith(_FAILED_LINES) or lowered.endswith(_FAILED_ENDINGS) or _is_a_diagnostic(line):
         return True
     if any(_number_after(phrase, words) for phrase in _EXITS):
         return True
@@ -84,6 +84,14 @@ def _shows_a_failure(line: str) -> bool:
     if lowered.startswith("error") or not _SHOUTED_FAILURES.isdisjoint(line.translate(_SEPARATORS).split()):
         return any(counts) or not counts
     return any(counts)
+
+
+def _is_a_diagnostic(line: str) -> bool:
+    """As in `a.ts(3,1): error TS2322` and `a.py:3: error:`. Go says no "error", but gives a column."""
+    place, _, message = line.partition(": ")
+    if "." not in place or not place.rstrip(")")[-1:].isdigit():
+        return False
+    return message.startswith(("error ", "error:")) or (":" in place.partition(".go:")[2] and " " not in place)
 
 
 def _shows_a_pass(line: str) -> bool:
@@ -98,7 +106,8 @@ def _counts_of(nouns: tuple[str, ...], words: list[str]) -> list[int]:
     counts = []
     padded = ["", "", *words, "", ""]
     for at, word in enumerate(words, 2):
-        if word not in nouns:
+        is_a_status = word == "error" and len(padded[at - 1]) == 3 and padded[at - 1].isdecimal()  # "a 404 error"
+        if word not in nouns or is_a_status:
             continue
         candidates = [padded[at - 1]]
         if padded[at + 1] == ":":

@@ -40,6 +40,7 @@ class Standing:
         self.is_hidden_by_pipe = False
         self.certain_until: int | None = None  # a call's number; None if the script's success proves it
         self.cut_by = ""
+        self.only_quotes = False  # it is the `cat` of `$(cat <<EOF)`, the usual way to write a long word
 
 
 class Input:
@@ -81,7 +82,8 @@ def output_of(call: Call) -> str:
     if words[:-1] in _LOCATORS:
         return words[-1]
     if words[0] == "echo":
-        return " ".join(word for word in words[1:] if word not in _ECHO_OPTIONS)
+        text = " ".join(word for word in words[1:] if word not in _ECHO_OPTIONS)
+        return text.replace("\\n", "\n") if "-e" in words[1:2] else text
     return _formatted(words[1], words[2:]) if words[0] == "printf" and words[1:] else ""
 
 

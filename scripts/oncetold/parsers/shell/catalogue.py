@@ -53,6 +53,13 @@ _RUN = Wrapper(verbs="run")
 _EXEC = Wrapper(verbs="exec")
 _PLAIN = Wrapper()
 
+# `pnpm jest` is short for `pnpm exec jest`. Any other word there may be a script, or the manager's own command.
+TAKE_A_BARE_PROGRAM = ("bun", "pnpm", "yarn")
+PACKAGED_PROGRAMS = (
+    "biome changeset cypress drizzle-kit eslint expo jest mocha next nx oxlint playwright prettier prisma stylelint "
+    "supabase tsc tsx turbo typeorm vercel vite vitest vue-tsc wrangler"
+)
+
 WRAPPERS = {
     # The shell's own
     "builtin": _PLAIN,
@@ -84,7 +91,7 @@ WRAPPERS = {
     "xargs": Wrapper(_XARGS),
     "xvfb-run": Wrapper("-e -f -n -p -s -w --error-file --auth-file --server-num --server-args --wait"),
     # JavaScript
-    "bun": Wrapper("-p --package --cwd", verbs="x", packages=True),
+    "bun": Wrapper("-p -F --package --cwd --filter", verbs="x", packages=True),
     "bunx": Wrapper("-p --package", packages=True),
     "corepack": Wrapper(packages=True),
     "cross-env": _PLAIN,

@@ -13,6 +13,8 @@ _KUBERNETES = "-n -s --namespace --context --kube-context --kubeconfig --cluster
 _CONTAINERS = "-c -H -l --context --host --config --log-level"
 _PIP = "--python --proxy --log --cache-dir --timeout"
 _TASKS = "-C -P -p --directory --project"
+# Their long options have one dash, so `-cover` is no bundle that holds `-v`.
+_WITHOUT_BUNDLES = ("dotnet", "ffmpeg", "find", "go", "java", "mvn", "mvnw", "terraform", "tofu", "xcodebuild")
 # The programs that have subcommands, each with the options that take a value in front of one.
 _VALUED_OPTIONS = {
     **dict.fromkeys(("apt", "apt-get", "brew", "bundle", "dnf", "dotnet", "gem", "pipenv", "pipx", "svn"), ""),
@@ -67,7 +69,7 @@ def fits(wanted: list[str], words: list[str]) -> bool:
         arguments = from_subcommand(words)
         if not (arguments and _is_word(rest[0], arguments[0])):
             return False
-    return _holds_in_order(rest, arguments)
+    return _holds_in_order(rest, arguments, has_bundles=words[0] not in _WITHOUT_BUNDLES)
 
 
 def from_subcommand(words: list[str]) -> list[str]:
@@ -79,11 +81,11 @@ def from_subcommand(words: list[str]) -> list[str]:
     return words[at:]
 
 
-def _holds_in_order(wanted: list[str], arguments: list[str]) -> bool:
+def _holds_in_order(wanted: list[str], arguments: list[str], has_bundles: bool) -> bool:
     left = arguments[::-1]
     for word in wanted:
         while left:
-            remainder = _without(word, left.pop())
+            remainder = _without(word, left.pop(), has_bundles)
             if remainder is not None:
                 left += remainder
                 break
@@ -92,14 +94,14 @@ def _holds_in_order(wanted: list[str], arguments: list[str]) -> bool:
     return True
 
 
-def _without(word: str, argument: str) -> list[str] | None:
+def _without(word: str, argument: str, has_bundles: bool) -> list[str] | None:
     """What is left of an argument that holds the word, for the next word to be found in. None if it does not."""
     if _is_word(word, argument):
         return []
     option, equals, value = argument.partition("=")
     if equals and option.startswith("-") and _is_word(word, option):
         return [value]
-    if _is_bundle(word) and _is_bundle(argument) and set(word) <= set(argument):
+    if has_bundles and _is_bundle(word) and _is_bundle(argument) and set(word) <= set(argument):
         return ["-" + "".join([letter for letter in argument if letter not in word])]
     return None
 

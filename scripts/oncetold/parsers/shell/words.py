@@ -119,6 +119,8 @@ class WordReader(Cursor, ABC):
             self.take("(")
             self.read_substitution()
         inside = self.findings.calls[known_calls : known_calls + 2]
+        for call in inside:
+            call.standing.only_quotes = call.words == ["cat"] and call.stdin.is_written_out and not call.writes
         return printed_by(inside[0]).rstrip("\n") if opener in "$`" and len(inside) == 1 else ""
 
     def _read_parameter(self, quoted: bool) -> str:

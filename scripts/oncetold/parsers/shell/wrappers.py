@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncetold.parsers.shell.calls import Call
-from oncetold.parsers.shell.catalogue import WRAPPERS, Wrapper
+from oncetold.parsers.shell.catalogue import PACKAGED_PROGRAMS, TAKE_A_BARE_PROGRAM, WRAPPERS, Wrapper
 from oncetold.parsers.shell.options import split_options
 from oncetold.parsers.shell.simple import is_assignment
 
@@ -33,6 +33,10 @@ def run_by(program: str, call: Call) -> list[Call | Script]:
         return [*same_as(program, call)]
     if program in _IRREGULAR:
         return _IRREGULAR[program](call)
+    if program in TAKE_A_BARE_PROGRAM:
+        _, words = split_options(call.words[1:], WRAPPERS[program].valued)
+        if words and words[0] in PACKAGED_PROGRAMS.split():
+            return [Call(words, call.stdin)]
     return _regular(WRAPPERS[program], call) if program in WRAPPERS else []
 
 
