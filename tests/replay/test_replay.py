@@ -10,7 +10,7 @@ from oncetold.base.project import Project
 from oncetold.checks.model import Check
 from oncetold.clients.transcripts import transcripts_of
 from oncetold.scanning import replay_reading
-from oncetold.scanning.replaying import Scope, Subject, replayed
+from oncetold.scanning.replaying import Scope, Subject, replay_saved_checks, replayed
 from support.past import REJECTED, Past
 from support.scenes import lesson_with
 
@@ -226,6 +226,14 @@ def test_the_command_masks_counts_damage_and_writes_nothing(world):
     assert "2 damaged lines" in shown
     assert token not in shown + world.out("replay", "--json")
     assert world.everything_written() == written
+
+
+def test_a_program_gets_what_the_command_prints(world):
+    world.save(lesson_with([PUSH]))
+    Past(world).bash("git push")
+    found = replay_saved_checks(Project(str(world.project)))
+    assert found["lessons"][0]["fired"] == 1
+    assert found == world.json("replay")
 
 
 @pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\r\n"), ("utf-8-sig", "\n"), ("utf-16", "\r\n")])
