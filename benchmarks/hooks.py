@@ -42,7 +42,7 @@ CASES: dict[str, tuple[str, dict[str, object]]] = {
     ),
     "Long prompt": ("UserPromptSubmit", {"prompt": LONG_PROMPT}),
     "Before a command": ("PreToolUse", bash("cd web && ls -la src | head")),
-    "Before a command that a guard must parse": ("PreToolUse", bash("git add -A && git commit -m 'Add a page'")),
+    "Before a command that a guard must parse": ("PreToolUse", bash("npm test && git commit -m 'Mend install'")),
     "Before an edit": (
         "PreToolUse",
         {"tool_name": "Write", "tool_input": {"file_path": "a.md", "content": "x " * 999}},
