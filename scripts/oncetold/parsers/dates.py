@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import date, timedelta
+from functools import lru_cache
 
 from oncetold.base import clock
 from oncetold.base.errors import Problem
@@ -17,6 +18,7 @@ _HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 _MOST_DAYS = 10_000
 
 
+@lru_cache(maxsize=4096)  # a library has far fewer days than lessons
 def iso_date(text: str) -> str:
     """YYYY-MM-DD, or empty where the text is no date or could be two, as 01/02/2026 could."""
     try:
