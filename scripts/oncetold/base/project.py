@@ -182,15 +182,20 @@ def _follow(pointer: str) -> str:
     return os.path.realpath(os.path.join(os.path.dirname(pointer), target))
 
 
+def git_command(folder: str, *arguments: str) -> list[str]:
+    """One that fetches nothing and starts no program of the project's. It sets the variables for that too."""
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # Windows would look for git in the project first
+    os.environ["GIT_NO_LAZY_FETCH"] = "1"
+    return ["git", "-C", folder, *_NO_PROGRAMS, *arguments]
+
+
 def ask_git(
     folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = 5
 ) -> bytes | None:
-    """What it prints, or None if it cannot say. It fetches nothing."""
+    """What it prints, or None if it cannot say."""
     import subprocess
 
-    command = ["git", "-C", folder, *_NO_PROGRAMS, *arguments]
-    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # Windows would look for git in the project first
-    os.environ["GIT_NO_LAZY_FETCH"] = "1"
+    command = git_command(folder, *arguments)
     try:
         done = subprocess.run(command, input=given, capture_output=True, timeout=seconds)
     except (OSError, ValueError, subprocess.TimeoutExpired):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from oncetold.base import files
-from oncetold.base.project import Project
+from oncetold.base.project import Project, git_command
 
 _MAX_REMEMBERED = 50_000
 _MAX_STARTS = 20
@@ -98,8 +98,7 @@ class Ignores:
     def _started(self) -> subprocess.Popen[bytes] | None:
         if self._git is None and self._starts < _MAX_STARTS:
             self._starts += 1
-            # A repository's own settings could name a program as its file system monitor.
-            command = ["git", "-C", self._root, "-c", "core.fsmonitor=false", "check-ignore", "--stdin", "-zvn"]
+            command = git_command(self._root, "check-ignore", "--stdin", "-zvn")
             pipe, environment = subprocess.PIPE, {**os.environ, "GIT_FLUSH": "1"}
             self._git = subprocess.Popen(
                 command, 0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment

@@ -6,7 +6,7 @@ import os
 
 from oncetold.base import files, places
 from oncetold.base.errors import Problem
-from oncetold.base.project import Project, is_repository
+from oncetold.base.project import Project, git_command, is_repository
 
 Place = tuple[str, str]  # where a name starts from, and the rest of it with forward slashes
 INSIDE, HOME, ANYWHERE = "", "~/", "//"
@@ -144,8 +144,7 @@ class Disk(Workspace):
         return head.partition("ref: refs/heads/")[2].strip()
 
     def _git_agrees(self, root: str, *arguments: str) -> bool:
-        # A repository's own settings could name a program as its file system monitor.
-        command = ("git", "-C", root, "-c", "core.fsmonitor=false", *arguments)
+        command = tuple(git_command(root, *arguments))
         if root and command not in self._answers:
             self._answers[command] = _succeeds(command)
         return self._answers.get(command, False)
@@ -167,7 +166,6 @@ def _succeeds(command: tuple[str, ...]) -> bool:
             return os.waitpid(os.posix_spawnp(command[0], command, os.environ, file_actions=silenced), 0)[1] == 0
         import subprocess
 
-        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # or Windows would run a git.exe of the project's
         return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
     except OSError:
         return False
