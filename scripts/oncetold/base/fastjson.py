@@ -58,8 +58,12 @@ def dumps(value: object) -> str:
 
 
 def string(value: object) -> str:
-    """For JSON that others wrote: a value of another type reads as empty. The same goes for the next two."""
+    """For JSON that others wrote: a value of another type reads as empty. The same goes for the next three."""
     return value if isinstance(value, str) else ""
+
+
+def integer(value: object) -> int:
+    return value if isinstance(value, int) else 0
 
 
 def mapping(value: object) -> Row:

@@ -85,6 +85,13 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
+def names_if_readable(folder: str) -> list[str]:
+    try:
+        return names_in(folder)
+    except OSError:
+        return []
+
+
 def version_of(path: str) -> str:
     """Changes whenever the file does; empty when there is none."""
     try:

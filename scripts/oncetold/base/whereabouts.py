@@ -42,10 +42,7 @@ def is_orphan(state: str) -> bool:
 
 
 def _orphans(parent: str) -> list[str]:
-    try:
-        states = [os.path.join(parent, name) for name in files.names_in(parent)]
-    except OSError:
-        return []
+    states = [os.path.join(parent, name) for name in files.names_if_readable(parent)]
     return list(filter(is_orphan, states))
 
 

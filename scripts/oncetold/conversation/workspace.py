@@ -107,10 +107,7 @@ class Disk(Workspace):
         return os.path.isdir(path)
 
     def names_in(self, folder: str) -> list[str]:
-        try:
-            return files.names_in(folder)
-        except OSError:
-            return []
+        return files.names_if_readable(folder)
 
     def text_of(self, path: str) -> str | None:
         from oncetold.base.textfile import read_text, with_newline

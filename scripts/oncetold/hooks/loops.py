@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oncetold.base import clock, jsonl
 from oncetold.base.errors import Problem
-from oncetold.base.fastjson import string
+from oncetold.base.fastjson import integer, string
 from oncetold.base.textfile import counted, one_line
 from oncetold.hooks.event import Event
 from oncetold.parsers.cadence import days_between_runs
@@ -53,8 +53,7 @@ def _reacted_to(event: Event, words: str) -> Loop | None:
 
 
 def _has_just_run(event: Event, run: LocalRun) -> bool:
-    turn = event.session.get("turn")
-    prompts_since = (turn if isinstance(turn, int) else 0) - run.turn
+    prompts_since = integer(event.session.get("turn")) - run.turn
     return run.session == event.session_id and prompts_since <= _PROMPTS_AFTER_A_RUN
 
 

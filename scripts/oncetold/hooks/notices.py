@@ -6,7 +6,7 @@ import os
 import time
 
 from oncetold.base import clock, files, whereabouts
-from oncetold.base.fastjson import Row
+from oncetold.base.fastjson import Row, integer
 from oncetold.base.project import LEARNINGS
 from oncetold.base.textfile import counted, one_line
 from oncetold.hooks.event import Event
@@ -73,7 +73,7 @@ def _about_the_store(event: Event, start: Row, told: Notes) -> None:
         if news:
             event.reply.for_user.append(f"{' and '.join(news)} arrived through git or an edit; see `oncetold list`.")
     most_pending = told.get("pending")
-    if start["pending"] > (most_pending if isinstance(most_pending, int) else 0):
+    if start["pending"] > integer(most_pending):
         waiting = counted(start["pending"], "pending lesson")
         _tell_both(event, f"{waiting} in .learnings/ will not load until approved; see `oncetold adopt`.")
     if not told.get("scan"):

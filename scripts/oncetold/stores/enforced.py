@@ -45,7 +45,6 @@ class Versions:
 
     def __init__(self, folder: str, name: str, up_to: str = "HEAD") -> None:
         self._folder = folder
-        self._versions: list[tuple[int, str, str]] = []  # the time, the commit and the text
         log = ["log", "--follow", "--raw", "--no-abbrev", "--format=%at %H", f"-{_MAX_VERSIONS}", up_to, "--", name]
         commits, blobs = [], []
         seconds = commit = ""
@@ -55,6 +54,7 @@ class Versions:
             elif line.startswith(":"):
                 commits.append((int(seconds), commit))
                 blobs.append(line.split()[3])
+        # The time, the commit and the text.
         self._versions = [(*commit, text) for commit, text in zip(commits, _texts_of(folder, blobs))]
 
     def first_with(self, quote: str) -> str:

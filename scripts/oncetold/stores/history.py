@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from oncetold.base import jsonl
 from oncetold.base.errors import Outside, Problem
-from oncetold.base.fastjson import Row
+from oncetold.base.fastjson import Row, integer
 from oncetold.base.project import CONFIG, LEARNINGS, MAIN, PERSONAL, Project
 
 FORMAT = 1
@@ -106,8 +106,7 @@ def _is_count_of(change: Row, identity: str) -> bool:
 
 def _when(row: Row) -> tuple[str, int]:
     """`nth` orders the rows of one second, which may lie in different files."""
-    nth = row.get("nth")
-    return row["at"], nth if isinstance(nth, int) else 0
+    return row["at"], integer(row.get("nth"))
 
 
 def _is_whole(row: Row) -> bool:

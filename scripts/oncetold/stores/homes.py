@@ -61,7 +61,5 @@ def domain_skill(project: Project, domain: str) -> str | None:
 
 
 def _names_in(project: Project, folder: str) -> list[str]:
-    try:
-        return files.names_in(project.path(folder))[:MAX_SKILLS]
-    except OSError:  # a link that loops is no reason to lose the other homes
-        return []
+    """A link that loops is no reason to lose the other homes."""
+    return files.names_if_readable(project.path(folder))[:MAX_SKILLS]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncetold.base import clock, files
-from oncetold.base.fastjson import Row, string
+from oncetold.base.fastjson import Row, integer, string
 from oncetold.base.ids import digest, random_id
 from oncetold.base.textfile import one_line
 from oncetold.stores.local_log import LocalLog
@@ -19,7 +19,7 @@ class LocalRun:
         self.id = string(row.get("id"))
         self.at = string(row.get("at"))
         self.session = string(row.get("session"))
-        self.turn = _count(row.get("turn"))  # how many prompts the user had typed in that session
+        self.turn = integer(row.get("turn"))  # how many prompts the user had typed in that session
         self.was_read = bool(row.get("read"))
         self.claim = one_line(string(row.get("claim")), 300)
         self.due = string(row.get("due"))
@@ -78,12 +78,8 @@ class LocalRuns:
 
     def _append(self, run_id: str, facts: Row) -> None:
         project, session = self.loop.project, current_session_id()
-        turn = _count(session_notes(project, session).get("turn"))
+        turn = integer(session_notes(project, session).get("turn"))
         row = {"id": run_id, "at": clock.stamp(), "session": session, "turn": turn, **facts}
         self._log.append([row])
         if files.size_of(self._log.path) > _MAX_BYTES:
             self._log.rewrite(lambda: self._log.rows()[-_ROWS_KEPT:])
-
-
-def _count(value: object) -> int:
-    return value if isinstance(value, int) else 0

@@ -24,7 +24,9 @@ def stores_next_door(project: Project) -> list[str]:
 def _folders_in(parents: list[str]) -> list[str]:
     found: list[str] = []
     for parent in parents:
-        paths = [os.path.join(parent, name) for name in _names_in(parent)[:_MAX_FOLDERS] if name[0] != "."]
+        paths = [
+            os.path.join(parent, name) for name in files.names_if_readable(parent)[:_MAX_FOLDERS] if name[0] != "."
+        ]
         found += filter(os.path.isdir, paths)
         if len(found) >= _MAX_FOLDERS:
             break
@@ -32,11 +34,4 @@ def _folders_in(parents: list[str]) -> list[str]:
 
 
 def _has_lessons(folder: str) -> bool:
-    return any(name.lower() in homes.TYPES for name in _names_in(os.path.join(folder, LEARNINGS)))
-
-
-def _names_in(folder: str) -> list[str]:
-    try:
-        return files.names_in(folder)
-    except OSError:
-        return []
+    return any(name.lower() in homes.TYPES for name in files.names_if_readable(os.path.join(folder, LEARNINGS)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncetold.base import clock
-from oncetold.base.fastjson import Row, string
+from oncetold.base.fastjson import Row, integer, string
 from oncetold.base.project import Project
 from oncetold.stores.local_log import LocalLog
 from oncetold.stores.sessions import Notes
@@ -27,25 +27,21 @@ class Reviews:
 
     def note_unreviewed(self, count: int) -> None:
         """What a scan found. It is mentioned once, and again only when as many more have come."""
-        mentioned = self._number("mentioned")
-        if self._notes.get("review") != self._last_review():
+        mentioned, review = integer(self._notes.get("mentioned")), self._last_review()
+        if self._notes.get("review") != review:
             mentioned = 0
         due = count if count >= mentioned + WORTH_A_REVIEW else 0
-        self._notes.set(due=due, mentioned=mentioned, review=self._last_review())
+        self._notes.set(due=due, mentioned=mentioned, review=review)
 
     def take_notice(self) -> str:
         """A line for the start of a session; mostly empty."""
-        due = self._number("due")
+        due = integer(self._notes.get("due"))
         if not due:
             return ""
         self._notes.set(due=0, mentioned=due)
         if self._notes.get("review") != self._last_review():
             return ""
         return f"{due:,} of your prompts are new since the last review; /oncetold:review looks for what you repeat."
-
-    def _number(self, name: str) -> int:
-        value = self._notes.get(name)
-        return value if isinstance(value, int) else 0
 
     def _last_review(self) -> str:
         return max([string(row.get("at")) for row in self._log.rows()], default="never")

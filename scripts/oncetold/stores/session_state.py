@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncetold.base.fastjson import mapping
+from oncetold.base.fastjson import integer, mapping
 from oncetold.base.ids import digest
 from oncetold.base.project import Project
 from oncetold.stores.sessions import Notes, session_file
@@ -27,8 +27,7 @@ class Flag(_Part):
 
 class Counter(_Part):
     def add_one(self) -> None:
-        number = self._notes.get(self._name)
-        self._notes.set(**{self._name: number + 1 if isinstance(number, int) else 1})
+        self._notes.set(**{self._name: integer(self._notes.get(self._name)) + 1})
 
 
 class Names(_Part):
