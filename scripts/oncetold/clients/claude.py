@@ -153,5 +153,5 @@ def encode(event_name: str, reply: Reply) -> Row:
     if specific:
         row["hookSpecificOutput"] = {"hookEventName": event_name, **specific}
     if reply.for_user:
-        row["systemMessage"] = "\n".join([f"oncetold: {line}" for line in reply.for_user])
+        row["systemMessage"] = reply.message_for_user()
     return row

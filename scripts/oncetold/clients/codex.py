@@ -144,7 +144,7 @@ def encode(event_name: str, reply: Reply) -> Row:
         return {}
     row: Row = {}
     if reply.for_user:
-        row["systemMessage"] = "\n".join([f"oncetold: {line}" for line in reply.for_user]).replace(*_REVIEW)
+        row["systemMessage"] = reply.message_for_user().replace(*_REVIEW)
     if event_name == "Stop":
         if reason := reply.reason_to_go_on():
             row.update(decision="block", reason=reason)

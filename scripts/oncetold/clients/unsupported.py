@@ -39,7 +39,7 @@ def decode(payload: Row) -> Occasion:
 
 
 def encode(event_name: str, reply: Reply) -> Row:
-    message = "\n".join([f"oncetold: {line}" for line in reply.for_user])
+    message = reply.message_for_user()
     if not message:
         return {}
     return {"systemMessage": message, "additional_context": f"Tell the user: {message}"}

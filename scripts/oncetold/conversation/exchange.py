@@ -65,6 +65,13 @@ class Reply:
             self.decision = decision
             self.reason = reason
 
+    def tell_both(self, line: str) -> None:
+        self.for_user.append(line)
+        self.for_agent.append(TOLD + line)
+
+    def message_for_user(self) -> str:
+        return "\n".join([f"oncetold: {line}" for line in self.for_user])
+
     def reason_to_go_on(self) -> str:
         """For a client in which the agent hears nothing at the end of a turn unless it is sent back."""
         return self.reason if self.decision == DENY else "\n".join(self.for_agent)

@@ -93,8 +93,7 @@ def _mention_a_silent_loop(event: Event, active: list[Loop]) -> None:
         if told.get(key) != since and (silence := _silence(loop, since)):
             name = one_line(loop.name, 60)
             line = f"The feedback loop of {name} {silence}. Ask your agent to simplify, pause or end it."
-            event.reply.for_user.append(line)
-            event.reply.for_agent.append(f"The user was told: {line}")
+            event.reply.tell_both(line)
             told.set(**{key: since})
             return
 

@@ -47,11 +47,6 @@ def add_notices(event: Event, start: Row, source: str) -> None:
     return None
 
 
-def _tell_both(event: Event, line: str) -> None:
-    event.reply.for_user.append(line)
-    event.reply.for_agent.append(f"The user was told: {line}")
-
-
 def _more(count: int) -> str:
     return f" and {count - 1} more" if count > 1 else ""
 
@@ -66,7 +61,9 @@ def _corrections_of_this_session(event: Event) -> None:
 
 def _about_the_store(event: Event, start: Row, told: Notes) -> None:
     if start["needs_repair"]:
-        _tell_both(event, "A merge left markers, duplicate ids or stray rules. Ask your agent for an oncetold repair.")
+        event.reply.tell_both(
+            "A merge left markers, duplicate ids or stray rules. Ask your agent for an oncetold repair."
+        )
     if start["marks"] != told.get("marks"):
         new = [mark[0] for mark in arrivals.acknowledge(event.project, event.index.get("marks"))]
         news = [counted(new.count(noun[0]), f"new {noun}") for noun in ("lesson", "guard") if noun[0] in new]
@@ -75,7 +72,7 @@ def _about_the_store(event: Event, start: Row, told: Notes) -> None:
     most_pending = told.get("pending")
     if start["pending"] > integer(most_pending):
         waiting = counted(start["pending"], "pending lesson")
-        _tell_both(event, f"{waiting} in .learnings/ will not load until approved; see `oncetold adopt`.")
+        event.reply.tell_both(f"{waiting} in .learnings/ will not load until approved; see `oncetold adopt`.")
     if not told.get("scan"):
         _offer_a_first_step(event, is_empty=not (start["entries"] or stores_next_door(event.project)))
     told.set(marks=start["marks"], pending=start["pending"], scan=True)
@@ -88,7 +85,7 @@ def _offer_a_first_step(event: Event, is_empty: bool) -> None:
             offers.insert(0, f'"enforce my {os.path.basename(label)}" to turn its rules into checks')
             break
     opening = "No lessons yet. Say" if is_empty else "You can say"
-    _tell_both(event, f"{opening} {', or '.join(offers)}.")
+    event.reply.tell_both(f"{opening} {', or '.join(offers)}.")
 
 
 def _about_lessons_next_door(event: Event, told: Notes) -> None:
@@ -121,7 +118,9 @@ def _about_what_was_left_undone(event: Event) -> None:
         from oncetold.gate.worktrees import offer_again
 
         if offers := offer_again(event.project):
-            _tell_both(event, f"A removed worktree took {counted(offers, 'saved lesson')} with it, now offered again.")
+            event.reply.tell_both(
+                f"A removed worktree took {counted(offers, 'saved lesson')} with it, now offered again."
+            )
 
 
 def _about_what_waits(event: Event, told: Notes) -> None:
@@ -133,10 +132,10 @@ def _about_what_waits(event: Event, told: Notes) -> None:
     newest = [*queued[-100:], *proposals[-100:]]
     if not set(newest).issubset(told.items("waiting")):
         parts = [counted(len(ids), noun) for ids, noun in ((queued, "signal"), (proposals, "proposal")) if ids]
-        _tell_both(event, f"{' and '.join(parts)} waiting from earlier; /oncetold:review goes through them.")
+        event.reply.tell_both(f"{' and '.join(parts)} waiting from earlier; /oncetold:review goes through them.")
         told.set(waiting=newest)
     elif notice := Reviews(event.project).take_notice():
-        _tell_both(event, notice)
+        event.reply.tell_both(notice)
     if log.damaged:
         event.reply.for_user.append(f"Set aside {counted(len(log.damaged), 'damaged line')} of {log.path}.")
         log.compact()
@@ -154,8 +153,8 @@ def _about_loops(event: Event) -> None:
     known = loops.loops_of(event.project)
     if unwired := [one_line(loop.name, 60) for loop in known if not loop.is_wired()]:
         names = unwired[0] + _more(len(unwired))
-        _tell_both(
-            event, f"Loop {names} is unwired: its load step is gone, so corrections do not load. See `oncetold doctor`."
+        event.reply.tell_both(
+            f"Loop {names} is unwired: its load step is gone, so corrections do not load. See `oncetold doctor`."
         )
     if known:
         from oncetold.hooks.loops import mention_loops

@@ -24,7 +24,6 @@ from oncetold.stores.tally import watched_files
 
 MAX_GUARDS = 1000
 _MAX_LINE = 900
-_MAX_TRIGGER = 300
 _FIRST_CARDS = 150  # more than a session start has room for
 
 
@@ -78,11 +77,7 @@ def line_of(lesson: Lesson) -> str:
     fix = one_line(entry.action or entry.prose("Resolution"))
     if fix and fix != lesson.summary:
         line += f" → {fix}"
-    ending = ""  # survives when a long line is cut
-    if trigger := one_line(entry.value("Trigger"), _MAX_TRIGGER):
-        ending += f" (watch for: {trigger})"
-    if expires := entry.date("Expires"):
-        ending += f" (until {expires})"
+    ending = lesson.when_it_holds  # survives when a long line is cut
     room = _MAX_LINE - len(ending)
     if len(line) > room:
         return f"{one_line(line, room)}{ending} (`oncetold show {lesson.name}`)"

@@ -22,7 +22,7 @@ from oncetold.stores.lessons import Lesson, lessons_in
 TARGETS_FILE = f"{LEARNINGS}/shared-in.txt"
 BUDGET = 6000  # characters in a block
 MAX_TARGETS = 10
-_MAX_WORDS, _MAX_TRIGGER = 900, 300  # characters
+_MAX_WORDS = 900  # characters
 _FRAME = len("\n\n\n".join([shared_block.BEGIN, OPENING, CLOSING, shared_block.END]))
 _CURE = 'a repair rebuilds it: ask your agent, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
 
@@ -57,11 +57,7 @@ def item_of(lesson: Lesson) -> str:
     action = one_line(entry.action or entry.prose("Resolution"))
     if action and action != lesson.summary:
         words.append(f"Do: {action}")
-    line = one_line(" ".join(words), _MAX_WORDS)
-    if trigger := one_line(entry.value("Trigger"), _MAX_TRIGGER):
-        line += f" (watch for: {trigger})"
-    if expires := entry.date("Expires"):
-        line += f" (until {expires})"
+    line = one_line(" ".join(words), _MAX_WORDS) + lesson.when_it_holds
     line = line.replace("(lesson ", "(see lesson ")  # or it would pass for that lesson's rule
     return rules.inert(f"- [{_tag(lesson)}] {mask_credentials(line)}")
 

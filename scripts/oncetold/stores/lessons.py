@@ -22,6 +22,7 @@ from oncetold.stores.tally import Tally
 MAX_CHARACTERS, MAX_LINES, MAX_HEADINGS = 24 * 2**20, 750_000, 125_000
 _COST_OF_NESTED_CONFLICTS = 3
 _MAX_SLIPS = 20
+_MAX_TRIGGER = 300
 
 
 @dataclass(eq=False)
@@ -63,6 +64,16 @@ class Lesson:
     def guard(self) -> guards.Guard | None:
         section = self.entry.section(guards.SECTION)
         return guards.read_guard(section.text) if section else None
+
+    @property
+    def when_it_holds(self) -> str:
+        """Its trigger and its last day, to end the line that an agent reads."""
+        ending = ""
+        if trigger := one_line(self.entry.value("Trigger"), _MAX_TRIGGER):
+            ending += f" (watch for: {trigger})"
+        if expires := self.entry.date("Expires"):
+            ending += f" (until {expires})"
+        return ending
 
     @cached_property
     def stored_checks(self) -> Stored:
