@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
+from oncetold.base import files
 from oncetold.base.fastjson import Row, string
 from oncetold.clients import claude_transcript, other_transcripts
 from oncetold.clients.claude_skim import Skimmer
@@ -46,6 +47,10 @@ class Transcript:
     @property
     def paths(self) -> list[str]:
         return [self.path, *self.of_subagents]
+
+    @property
+    def size(self) -> int:
+        return sum(map(files.size_of, self.paths))
 
     def deeds(self, track: Tracker | None = None, last_bytes: int = 0, deadline: float | None = None) -> Iterator[Deed]:
         """With `last_bytes`, only the end of a longer file is read. Past the monotonic `deadline`, raises OutOfTime."""

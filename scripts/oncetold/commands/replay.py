@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import argparse
 
-from oncetold.base import files
 from oncetold.base.errors import Problem
 from oncetold.base.fastjson import Row
-from oncetold.base.project import find_project
+from oncetold.base.project import Project, find_project
 from oncetold.base.textfile import counted, one_line
 from oncetold.commands.reading import progress_bar, start_of
 from oncetold.commands.streams import print_json, print_lines, warn
 from oncetold.scanning import sources
-from oncetold.scanning.replaying import MAX_EXAMPLES, Scope, replayed, saved_subjects
+from oncetold.scanning.replaying import MAX_EXAMPLES, Scope, Subject, replayed, saved_subjects
 
 _MOST_EXAMPLES = 1000
 _MAX_WARNINGS = 5
@@ -36,18 +35,22 @@ def run(args: argparse.Namespace) -> None:
     scope = Scope(sources.named_files(args.files) if args.files else None, args.root, examples=args.examples)
     if args.since is not None:
         scope.since = start_of(args.since)
-    lessons, transcripts = saved_subjects(project), scope.transcripts(project)
-    size = sum(files.size_of(path) for transcript in transcripts for path in transcript.paths)
-    with progress_bar(size) as track:
-        results = replayed(project, lessons, transcripts, scope, track)
-    for problem in results["problems"][:_MAX_WARNINGS]:
-        warn(problem)
+    results = replay_with_progress(project, saved_subjects(project), scope)
     if args.json:
         print_json(results)
     elif not results["sessions"]:
         print_lines([_why_nothing(results, args), *_damage(results)])
     else:
         print_lines([*_overview(results), *(line for row in results["lessons"] for line in _lesson(row))])
+
+
+def replay_with_progress(project: Project, lessons: list[Subject], scope: Scope) -> Row:
+    transcripts = scope.transcripts(project)
+    with progress_bar(sum(transcript.size for transcript in transcripts)) as track:
+        results = replayed(project, lessons, transcripts, scope, track)
+    for problem in results["problems"][:_MAX_WARNINGS]:
+        warn(problem)
+    return results
 
 
 def _why_nothing(results: Row, args: argparse.Namespace) -> str:

@@ -79,8 +79,8 @@ def _runs(project: Project) -> list[PastRun]:
 
 
 def _replay(project: Project, shown: Shown, page: Report) -> None:
-    from oncetold.commands.reading import progress_bar
-    from oncetold.scanning.replaying import Scope, Subject, replayed
+    from oncetold.commands.replay import replay_with_progress
+    from oncetold.scanning.replaying import Scope, Subject
     from oncetold.stores.enforced import written_at
 
     subjects = [
@@ -89,12 +89,7 @@ def _replay(project: Project, shown: Shown, page: Report) -> None:
         if page.lessons[position].checks
     ]
     scope = Scope(examples=0)  # what was typed in a session does not go on the page
-    transcripts = scope.transcripts(project)
-    size = sum(files.size_of(path) for transcript in transcripts for path in transcript.paths)
-    with progress_bar(size) as track:
-        results = replayed(project, subjects, transcripts, scope, track)
-    _warn_of(results["problems"])
-    add_replay(page, results)
+    add_replay(page, replay_with_progress(project, subjects, scope))
 
 
 def _warn_of(problems: list[str]) -> None:

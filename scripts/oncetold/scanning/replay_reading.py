@@ -11,7 +11,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from oncetold.base import clock, files
+from oncetold.base import clock
 from oncetold.base.errors import explain
 from oncetold.checks.replay import Brief, Judged, Replay
 from oncetold.checks.replay_project import Ignores
@@ -76,7 +76,7 @@ class Reading:
 
     def _share(self, transcripts: list[Transcript]) -> tuple[ProcessPoolExecutor | None, dict[Transcript, Share]]:
         helpers = min((os.cpu_count() or 1) - 1, _MAX_HELPERS)
-        sizes = [sum(map(files.size_of, transcript.paths)) for transcript in transcripts]
+        sizes = [transcript.size for transcript in transcripts]
         pool = None
         shared: dict[Transcript, Share] = {}
         if not helpers or sum(sizes) < _WORTH_SHARING or len(transcripts) < 2:
