@@ -40,12 +40,7 @@ def test_starting_an_agent_brings_up_past_runs(host, world):
 def test_a_runs_dialog_fits_a_small_terminal(host):
     save = next(command for command in skill_commands("loops-save") if '"kind": "run"' in command)
     host.api.script[:] = [bash(save), ask_as_printed, say("All set.")]
-    with host.tui() as tui:
-        tui.tmux("resize-window", "-x", "100", "-y", "32")
-        tui.screen("No lessons yet")
-        tui.keys("save this run", "Enter")
-        tui.screen("Write exactly this")
-        screen = tui.tmux("capture-pane", "-p")
+    screen = host.dialog_in_a_small_terminal("save this run")
     wanted = ["Record this run as worked?", "security-reviewer (opus)", "Reusable: One concern", "Write exactly this"]
     assert [words for words in wanted if words not in screen] == []
     assert "more lines" not in screen

@@ -79,12 +79,7 @@ def test_five_weekly_runs_with_two_peoples_verdicts(host, world):
 def test_the_card_and_the_answers_fit_a_terminal_of_100_by_32(host, world):
     world.write("brief.md", PLAYBOOK)
     host.api.script[:] = [proposing(SLACK_LOOP), ask_as_printed, say("All set.")]
-    with host.tui() as tui:
-        tui.tmux("resize-window", "-x", "100", "-y", "32")
-        tui.screen("No lessons yet")
-        tui.keys("yes please", "Enter")
-        tui.screen("Write exactly this")
-        visible = tui.tmux("capture-pane", "-p")
+    visible = host.dialog_in_a_small_terminal("yes please")
     assert len(visible.splitlines()) == 32
     for words in ("Give brief a feedback loop?", f"Claim: {CLAIM}", "File that changes: brief.md", "2. Save"):
         assert words in visible

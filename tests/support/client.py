@@ -184,6 +184,15 @@ class Host:
             process.kill()
             process.wait()
 
+    def dialog_in_a_small_terminal(self, prompt: str) -> str:
+        """What a first session shows at 100 by 32, once the prompt has led to a proposal's dialog."""
+        with self.tui() as tui:
+            tui.tmux("resize-window", "-x", "100", "-y", "32")
+            tui.screen("No lessons yet")
+            tui.keys(prompt, "Enter")
+            tui.screen("Write exactly this")
+            return tui.tmux("capture-pane", "-p")
+
     @contextmanager
     def tui(self, *args: str) -> Iterator[Tui]:
         tui = Tui(self.root / f"{uuid.uuid4().hex[:4]}.sock", self.env)
