@@ -1,6 +1,7 @@
 """The first session after a marketplace install, which brings no libraries."""
 
 import json
+import tempfile
 
 import pytest
 
@@ -39,8 +40,10 @@ def test_in_the_clients_sandbox_setup_names_the_way_round(newcomer, first_host):
     tool("socat")
     sandbox = {"enabled": True, "failIfUnavailable": True}
     (first_host.config / "settings.json").write_text(json.dumps({"sandbox": sandbox}))
-    with first_host.session() as session:
-        session.send("add zod", bash("oncetold setup"), decide=allow)
+    with tempfile.TemporaryDirectory() as short:  # the sandbox's sockets go there, and their paths have a limit
+        first_host.env["TMPDIR"] = short
+        with first_host.session() as session:
+            session.send("add zod", bash("oncetold setup"), decide=allow)
     assert "! oncetold setup" in last_tool_output(first_host.api.turns[-1])
 
 
