@@ -70,6 +70,7 @@ def test_the_agents_own_command_is_not_the_users_hand(world, ending):
 
 
 def test_commands_before_and_after_a_hand_edit_do_not_hide_it(world):
+    world.real_processes = True  # in one process, the steps are closer than a file's time can tell
     writes(world)
     runs(world, lambda: None)
     world.write("note.md", THEIRS)

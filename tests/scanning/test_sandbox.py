@@ -2,10 +2,10 @@
 
 import errno
 import json
+import os
 
 import pytest
 
-from oncetold.base import files
 from oncetold.base.project import Project
 from oncetold.commands import cli
 from oncetold.stores.signals import SignalLog, new_signal
@@ -17,16 +17,17 @@ PNPM = "no, I meant pnpm"
 @pytest.fixture
 def sandboxed(world, monkeypatch, capsys):
     """Runs a command in this process. File modes would not do: they do not bind the superuser."""
-    real_open = files.os.open
+    world.real_processes = True  # which are outside the sandbox
+    real_open = os.open
 
     def read_only_open(path, flags, *rest, **more):
-        if str(path).startswith(str(world.config)) and flags & (files.os.O_WRONLY | files.os.O_RDWR):
+        if str(path).startswith(str(world.config)) and flags & (os.O_WRONLY | os.O_RDWR):
             raise OSError(errno.EROFS, "Read-only file system", path)
         return real_open(path, flags, *rest, **more)
 
     monkeypatch.chdir(world.project)
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(world.config))
-    monkeypatch.setattr(files.os, "open", read_only_open)
+    monkeypatch.setattr(os, "open", read_only_open)
 
     def run(*args):
         assert cli.run(list(args)) == 0, capsys.readouterr().err

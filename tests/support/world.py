@@ -1,15 +1,22 @@
-"""A scratch home and project, in which the real commands and hooks run as processes."""
+"""A scratch home and project, in which the real commands and hooks run.
+
+They run in this process, unless a test sets `real_processes`, another Python or another launcher.
+"""
 
 import copy
 import json
 import os
 import subprocess
 import sys
+import threading
 import uuid
 from pathlib import Path
 
+from support.in_process import run_in_process
+
 REPO = Path(__file__).resolve().parents[2]
 RUN = REPO / "scripts" / "run.py"
+_START_OTHER_PROGRAMS = {"install", "uninstall", "setup", "demo"}
 PNPM = {
     "kind": "lesson",
     "summary": "Install packages with pnpm, never npm.",
@@ -58,6 +65,7 @@ class World:
         for folder in (self.project, root / "tmp"):
             folder.mkdir(parents=True, exist_ok=True)
         self.python, self.launcher, self.session = sys.executable, RUN, "session-1"
+        self.real_processes = False
         self.env = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         self.env.update(HOME=str(self.home), USERPROFILE=str(self.home), TMPDIR=str(root / "tmp"))
         self.env.update(CLAUDE_CONFIG_DIR=str(self.config), LANG="C.UTF-8", GIT_CONFIG_NOSYSTEM="1")
@@ -75,11 +83,23 @@ class World:
 
     def spawn(self, *argv, stdin=b"", **env):
         data = stdin.encode() if isinstance(stdin, str) else stdin
-        done = subprocess.run(
-            argv, input=data, cwd=self.project, env={**self.env, **env}, capture_output=True, timeout=120
-        )
+        env = {**self.env, **env}
+        if arguments := self._arguments_in_process(list(argv)):
+            done = run_in_process(argv, arguments, data, self.project, env)
+        else:
+            done = subprocess.run(argv, input=data, cwd=self.project, env=env, capture_output=True, timeout=120)
         done.stdout, done.stderr = (text.decode().replace("\r\n", "\n") for text in (done.stdout, done.stderr))
         return done
+
+    def _arguments_in_process(self, argv):
+        """Empty if it takes a process of its own."""
+        if self.real_processes or threading.current_thread() is not threading.main_thread():
+            return []
+        if argv == [sys.executable, "-S", "-I", str(RUN), "hook"]:
+            return ["hook"]
+        if argv[:2] == [sys.executable, str(RUN)] and _START_OTHER_PROGRAMS.isdisjoint(argv[2:3]):
+            return argv[2:]
+        return []
 
     def git(self, *args, check=True):
         done = self.spawn("git", "-c", "user.name=test", "-c", "user.email=test@example.test", *map(str, args))

@@ -8,6 +8,7 @@ import io
 import os
 import sys
 from typing import NoReturn
+from urllib.parse import unquote
 
 from oncetold import __version__
 from oncetold.base import places
@@ -56,6 +57,8 @@ class _Parser(argparse.ArgumentParser):
 def run(argv: list[str]) -> int:
     _use_utf8()
     libraries.use_cache()
+    if argv[:1] == ["--escaped"]:  # how a hook passes arguments through PowerShell
+        argv = [unquote(argument.removesuffix(".")) for argument in argv[1:]]
     try:
         return _dispatch(argv)
     except BrokenPipeError:
