@@ -6,7 +6,7 @@ import sys
 
 SECONDS = 1
 _MAX_OVERRUNS = 3  # after these, no other pattern is tried on the same call
-_COMPARE = "import json, sys; sys.path[:0] = sys.argv[1:]; from oncetold.checks.timing import has_more_matches; "
+_COMPARE = "import json, sys; sys.path[:0] = sys.argv[1:]; from oncetold.checks.texts import has_more_matches; "
 _COMPARE += "sys.exit(10 * has_more_matches(*json.load(sys.stdin)))"
 
 

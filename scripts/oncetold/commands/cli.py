@@ -16,35 +16,35 @@ from oncetold.base.errors import Problem, explain
 from oncetold.commands.streams import warn
 from oncetold.install import libraries
 
-# Each name is a module here, with `configure(parser)` and `run(args)`.
+# Each command's module, which has `configure_NAME(parser)` and `run_NAME(args)`, and its purpose.
 COMMANDS = {
-    "propose": "stage a draft from standard input and print the question to ask",
-    "review": "decide on waiting proposals, in a terminal",
-    "list": "list lessons, waiting proposals or accepted changes",
-    "show": "show a lesson and its history, a proposal, a loop or the review sheet",
-    "recall": "print what the agent should read before it works",
-    "signals": "list what was noticed and is not yet dealt with",
-    "note": "note something that no hook can see, a repeat, or a claim that a process made",
-    "detect": "label prompts as the prompt hook would",
-    "scan": "find corrections in past sessions",
-    "replay": "count how often each check would have fired in past sessions",
-    "edits": "show how the user changed files that the agent wrote",
-    "verdict": "record whether a recurring process got it right",
-    "adopt": "propose to bring in entries that were never approved here",
-    "undo": "propose to reverse an accepted change",
-    "add": "propose a lesson in your own words",
-    "reword": "propose new words for a lesson",
-    "archive": "propose to archive a lesson",
-    "unguard": "propose to switch off the guard of a lesson",
-    "stats": "show what each lesson did",
-    "report": "write one page that shows whether it is working",
-    "doctor": "check the installation and the stores",
-    "merge-driver": "let git merge lesson files without conflicts",
-    "setup": "install the libraries that the commands need",
-    "install": "register the plugin with Claude Code, pinned to this Python",
-    "uninstall": "remove the plugin and keep all lessons",
-    "demo": "watch it work in a temporary folder",
-    "hook": "answer one hook call from Claude Code on standard input",
+    "propose": ("proposing", "stage a draft from standard input and print the question to ask"),
+    "review": ("deciding", "decide on waiting proposals, in a terminal"),
+    "list": ("listing", "list lessons, waiting proposals or accepted changes"),
+    "show": ("listing", "show a lesson and its history, a proposal, a loop or the review sheet"),
+    "recall": ("listing", "print what the agent should read before it works"),
+    "signals": ("noting", "list what was noticed and is not yet dealt with"),
+    "note": ("noting", "note something that no hook can see, a repeat, or a claim that a process made"),
+    "detect": ("noting", "label prompts as the prompt hook would"),
+    "scan": ("scan", "find corrections in past sessions"),
+    "replay": ("replay", "count how often each check would have fired in past sessions"),
+    "edits": ("replay", "show how the user changed files that the agent wrote"),
+    "verdict": ("verdict", "record whether a recurring process got it right"),
+    "adopt": ("proposing", "propose to bring in entries that were never approved here"),
+    "undo": ("proposing", "propose to reverse an accepted change"),
+    "add": ("deciding", "propose a lesson in your own words"),
+    "reword": ("deciding", "propose new words for a lesson"),
+    "archive": ("deciding", "propose to archive a lesson"),
+    "unguard": ("deciding", "propose to switch off the guard of a lesson"),
+    "stats": ("report", "show what each lesson did"),
+    "report": ("report", "write one page that shows whether it is working"),
+    "doctor": ("installing", "check the installation and the stores"),
+    "merge-driver": ("merge_driver", "let git merge lesson files without conflicts"),
+    "setup": ("installing", "install the libraries that the commands need"),
+    "install": ("installing", "register the plugin with Claude Code, pinned to this Python"),
+    "uninstall": ("installing", "remove the plugin and keep all lessons"),
+    "demo": ("demo", "watch it work in a temporary folder"),
+    "hook": ("installing", "answer one hook call from Claude Code on standard input"),
 }
 BAD_INPUT = 2
 
@@ -77,12 +77,13 @@ def _dispatch(argv: list[str]) -> int:
     parser = _Parser(prog="oncetold", description="Correct Claude Code once.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"oncetold {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, purpose in COMMANDS.items():
+    for name, (module_name, purpose) in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         if argv[:1] == [name]:
-            module = importlib.import_module(f"oncetold.commands.{name.replace('-', '_')}")
-            module.configure(command)
-            command.set_defaults(run=module.run)
+            module = importlib.import_module(f"oncetold.app.cli.{module_name}")
+            suffix = name.replace("-", "_")
+            getattr(module, f"configure_{suffix}")(command)
+            command.set_defaults(run=getattr(module, f"run_{suffix}"))
     args = parser.parse_args(argv or ["--help"])
     _finish_interrupted_change()
     status = int(args.run(args) or 0)

@@ -14,16 +14,16 @@ _MAX_FIXES = 2
 
 def on_permission_request(event: Event) -> None:
     """A plain no fires no hook at all. A prompt that no call follows is the only trace of it."""
-    if event.moment.call.changes_things:
+    if event.input.call.changes_things:
         from oncetold.hooks.batches import prompted_mark
 
-        event.session.prompted.add(event.moment.call.fingerprint)
+        event.session.prompted.add(event.input.call.fingerprint)
         files.write_private(prompted_mark(event.session_id), b"")
 
 
 def on_post_tool_use(event: Event) -> None:
-    _settle(event, event.moment.call, event.moment.outcome)
-    if event.moment.questions is not None:
+    _settle(event, event.input.call, event.input.outcome)
+    if event.input.questions is not None:
         from oncetold.hooks.dialog import after_question
 
         after_question(event)
@@ -32,8 +32,8 @@ def on_post_tool_use(event: Event) -> None:
 
 
 def on_tool_failure(event: Event) -> None:
-    _settle(event, event.moment.call, event.moment.outcome)
-    if not event.moment.outcome.is_unfinished:
+    _settle(event, event.input.call, event.input.outcome)
+    if not event.input.outcome.is_unfinished:
         _find_own_command(event)
         _bring_up_the_fix(event)
         _notice_a_second_failure(event)
@@ -44,7 +44,7 @@ def on_tool_batch(event: Event) -> None:
     from oncetold.hooks.batches import prompted_mark
     from oncetold.parsers.speech import denial_feedback
 
-    for call, result in event.moment.results:
+    for call, result in event.input.results:
         feedback = denial_feedback(result)
         if feedback is not None:
             _settle(event, call, None)
@@ -81,7 +81,7 @@ def _note_that_it_ran(event: Event) -> None:
     session = event.session
     if not (session.prompted or session.disputed):
         return
-    call = event.moment.call.fingerprint
+    call = event.input.call.fingerprint
     session.prompted.take(call)
     if overridden := session.disputed.take(call):
         from oncetold.stores import counters
@@ -90,7 +90,7 @@ def _note_that_it_ran(event: Event) -> None:
 
 
 def _find_own_command(event: Event) -> None:
-    if run := event.moment.call.run:
+    if run := event.input.call.run:
         from oncetold.hooks.own_commands import after_failed_command
 
         after_failed_command(event, run)
@@ -98,7 +98,7 @@ def _find_own_command(event: Event) -> None:
 
 def _bring_up_the_fix(event: Event) -> None:
     """Even one that session start listed: this is the moment at which it matters. Once for each agent."""
-    moment, given = event.moment, event.session.fixes
+    moment, given = event.input, event.session.fixes
     error, run = moment.outcome.output, moment.call.run
     text = f"{run.script[:200] if run else ''}\n{error[:400]}\n{error[400:][-400:]}"
     errors = [card for card in event.index.search(text.replace("Exit code", "")) if card.type == "error"]
@@ -115,7 +115,7 @@ def _notice_a_second_failure(event: Event) -> None:
     """The same way means the same tool and the same message, its numbers aside."""
     from oncetold.parsers.tool_calls import described, failure_shape
 
-    call, error = event.moment.call, event.moment.outcome.output
+    call, error = event.input.call, event.input.outcome.output
     shape = failure_shape(error) or call.fingerprint
     times_before = event.session.failures.times(call.tool, shape)
     if times_before < 2:

@@ -15,11 +15,11 @@ __all__ = ["UNPROMPTED", "is_in_a_store", "on_pre_tool_use"]
 
 
 def on_pre_tool_use(event: Event) -> None:
-    if event.moment.questions is not None:
+    if event.input.questions is not None:
         from oncetold.hooks.dialog import before_question
 
         before_question(event)
-    for action in event.moment.call.actions:
+    for action in event.input.call.actions:
         if isinstance(action, Read):
             _allow_reading_a_reference(event, action)
         elif isinstance(action, Run):
@@ -50,7 +50,7 @@ def _apply_checks(event: Event) -> None:
         return
     from oncetold.checks.triggers import may_matter
 
-    if may_matter(triggers, event.moment.call):
+    if may_matter(triggers, event.input.call):
         from oncetold.hooks.guarding import guard_call
 
         guard_call(event, event.checklist())

@@ -22,7 +22,7 @@ def fill_ledger(event: Event) -> None:
     """Adds what the transcript shows, or nothing: half a session could hold an edit without the test run after it."""
     index = Index(event.project)  # the event's own may be from before the change
     checks = index.get("checks")
-    if not checks["watches"] or not os.path.isfile(event.moment.transcript):
+    if not checks["watches"] or not os.path.isfile(event.input.transcript):
         return
     deadline = time.monotonic() + _SECONDS
     with Ignores(event.project.root) as ignores:
@@ -30,7 +30,7 @@ def fill_ledger(event: Event) -> None:
         session = PastSession(Checklist(checks), index.get("triggers"), workspace)
         held = None
         try:
-            for deed in Transcript(event.moment.transcript).deeds(last_bytes=_LAST_BYTES, deadline=deadline):
+            for deed in Transcript(event.input.transcript).deeds(last_bytes=_LAST_BYTES, deadline=deadline):
                 if held:
                     session.hear(held)
                 held = deed

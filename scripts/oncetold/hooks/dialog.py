@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 
 def before_question(event: Event) -> None:
-    asked = fastjson.dumps(event.moment.questions)
+    asked = fastjson.dumps(event.input.questions)
     if not any(proposal_id in asked for proposal_id in staging.staged_files(event.project)):
         return
     from oncetold.gate.question import ids_named_in, question_for, seal
     from oncetold.gate.queue import Queue
 
     queue, questions, seals = Queue(event.project), [], {}
-    for question in event.moment.questions or []:
+    for question in event.input.questions or []:
         proposal = next(filter(None, map(queue.get, ids_named_in(question))), None)
         if proposal is None:
             questions.append(question)
@@ -31,12 +31,12 @@ def before_question(event: Event) -> None:
     if seals:
         event.reply.questions = questions
     for question_seal in seals.values():
-        event.session.shown.add(event.moment.call.id, question_seal)
+        event.session.shown.add(event.input.call.id, question_seal)
 
 
 def after_question(event: Event) -> None:
-    answers = {text: answer for text, answer in event.moment.answers.items() if "[oncetold p-" in text}
-    _follow_other_answers(event, {text: answer for text, answer in event.moment.answers.items() if text not in answers})
+    answers = {text: answer for text, answer in event.input.answers.items() if "[oncetold p-" in text}
+    _follow_other_answers(event, {text: answer for text, answer in event.input.answers.items() if text not in answers})
     has_new_checks = False
     for text, answer in answers.items():
         try:
@@ -48,8 +48,8 @@ def after_question(event: Event) -> None:
         from oncetold.hooks.catching_up import fill_ledger
 
         fill_ledger(event)
-    if answers and len(answers) == len(event.moment.answers):
-        event.reply.answered = _in_short(event.moment.questions or [], answers)
+    if answers and len(answers) == len(event.input.answers):
+        event.reply.answered = _in_short(event.input.questions or [], answers)
 
 
 def _in_short(questions: list[Question], answers: dict[str, str]) -> list[tuple[Question, str]]:
@@ -79,7 +79,7 @@ def _carry_out(event: Event, question_text: str, answer: str) -> bool:
     from oncetold.gate.queue import Queue
 
     proposal = next(map(Queue(event.project).get, ids_named_in({"question": question_text})), None)
-    shown, call_id = event.session.shown, event.moment.call.id
+    shown, call_id = event.session.shown, event.input.call.id
     if proposal and not answer:
         waits = f"{proposal.id} waits for `oncetold review` in a terminal. Do not ask again in this session."
         event.reply.for_agent.append(f"oncetold: nothing was written, since no person answered. {waits}")

@@ -53,9 +53,9 @@ def _handled(payload: Row) -> Row:
     name = client.event_name(payload)
     if name not in HANDLERS and name != "Unsupported":
         return {}
-    module, function = HANDLERS.get(name, ("stand_ins", "on_unsupported"))
+    module, function = HANDLERS.get(name, ("other_clients", "on_unsupported"))
     try:
-        handler = getattr(__import__(f"oncetold.hooks.{module}", fromlist=[function]), function)
+        handler = getattr(__import__(f"oncetold.app.hooks.{module}", fromlist=[function]), function)
         event = Event(payload, reply)
         if has_moved(event.session_id):
             from oncetold.hooks.moving import after_a_move

@@ -9,8 +9,7 @@ from oncetold.base.fastjson import Row, string
 from oncetold.base.ids import digest
 from oncetold.base.project import find_project
 from oncetold.clients import claude, client_of
-from oncetold.conversation import exchange
-from oncetold.conversation.actions import ToolCall
+from oncetold.conversation.exchange import Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,43 +18,23 @@ if TYPE_CHECKING:
     from oncetold.recall.index import Index
     from oncetold.stores.session_state import SessionState
 
-EDITING_TOOLS = claude.EDITING_TOOLS
-SHELL_TOOLS = claude.SHELL_TOOLS
 SKILL = "the oncetold:self-improvement skill"
 UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")
 
 
-class Reply(exchange.Reply):
-    """A reply that can put itself in Claude Code's form."""
-
-    @property
-    def fields(self) -> Row:
-        specific = self.to_row("").get("hookSpecificOutput", {})
-        return {name: specific[name] for name in specific if name not in ("hookEventName", "additionalContext")}
-
-    def to_row(self, event_name: str) -> Row:
-        return claude.encode(event_name, self)
-
-
 class Event:
-    """Handlers read `moment`, which is the same for every client."""
+    """Handlers read `input`, which is the same for every client."""
 
     def __init__(self, payload: Row, reply: Reply) -> None:
-        self.payload = payload
         self.reply = reply
         self.client = client_of(payload)
-        self.moment = self.client.decode(payload)
-        self.session_id = self.moment.session
-        self.in_subagent = bool(self.moment.agent)
-        self.tool = self.moment.call.tool
-        self.tool_input = self.moment.call.given
-        self.project = find_project(self.moment.folder, self.session_id, self.moment.transcript)
+        self.input = self.client.decode(payload)
+        self.session_id = self.input.session
+        self.in_subagent = bool(self.input.agent)
+        self.project = find_project(self.input.folder, self.session_id, self.input.transcript)
         self._session: SessionState | None = None
         self._index: Index | None = None
         self._ledger: Ledger | None = None
-
-    def text(self, name: str) -> str:
-        return string(self.payload.get(name))
 
     @property
     def session(self) -> SessionState:
@@ -118,7 +97,3 @@ def warn_once(reply: Reply, session_id: str, problem: str) -> None:
             return
         except OSError:
             continue
-
-
-def call_fingerprint(tool: str, tool_input: Row) -> str:
-    return ToolCall(tool, tool_input, []).fingerprint

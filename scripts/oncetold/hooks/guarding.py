@@ -25,7 +25,7 @@ _HOW_TO_ASK = " If the user does want this very call, make it again and they wil
 
 
 def guard_call(event: Event, checklist: Checklist) -> None:
-    call = event.moment.call
+    call = event.input.call
     ruling = _ruling(event, checklist, call)
     fired: dict[str, dict[int, Firing]] = {then: {} for then in model.THENS}
     for firing in ruling.firings:
@@ -44,7 +44,7 @@ def guard_call(event: Event, checklist: Checklist) -> None:
 
 
 def guard_stop(event: Event, checklist: Checklist) -> None:
-    ruling = _ruling(event, checklist, event.moment.stop)
+    ruling = _ruling(event, checklist, event.input.stop)
     event.ledger.note(ruling.facts)  # before the reply: if this fails, the agent could be sent back again and again
     firings = list({firing.check.owner: firing for firing in reversed(ruling.firings)}.values())
     if firings:
@@ -53,23 +53,11 @@ def guard_stop(event: Event, checklist: Checklist) -> None:
 
 
 def follow_prompt(event: Event, checklist: Checklist) -> None:
-    event.ledger.note(_ruling(event, checklist, event.moment.prompt).facts)
-
-
-def enforce(event: Event, guards: list[Row], path: str | None) -> None:
-    """For guards of commands, paths and words, each a row with its lesson's name, identity and summary."""
-    from oncetold.checks.compiling import Compiler
-    from oncetold.policy.guards import Guard
-
-    compiler = Compiler()
-    for row in guards:
-        guard = Guard(**row["guard"])
-        compiler.add(guard.checks, row["name"], row["identity"], row["summary"], guard.instead)
-    guard_call(event, Checklist(compiler.checklist()))
+    event.ledger.note(_ruling(event, checklist, event.input.prompt).facts)
 
 
 def _ruling(event: Event, checklist: Checklist, action: ToolCall | Stop | Prompt) -> Ruling:
-    ruling = judge(checklist, action, event.ledger, Disk(event.project, event.moment.folder))
+    ruling = judge(checklist, action, event.ledger, Disk(event.project, event.input.folder))
     for owner in ruling.too_slow:
         name = checklist.lesson(owner).name
         event.warn(f"A pattern of lesson {name} ran for over a second, so it stopped nothing. Have it simplified.")
@@ -77,7 +65,7 @@ def _ruling(event: Event, checklist: Checklist, action: ToolCall | Stop | Prompt
 
 
 def _stop(event: Event, checklist: Checklist, firings: list[Firing]) -> None:
-    call, ledger = event.moment.call.fingerprint, event.ledger
+    call, ledger = event.input.call.fingerprint, event.ledger
     lessons = [checklist.lesson(firing.check.owner) for firing in firings]
     reasons = _reasons(checklist, firings)
     # Asking comes first: were the stop not recorded, a denial would be repeated for ever.
@@ -89,20 +77,20 @@ def _stop(event: Event, checklist: Checklist, firings: list[Firing]) -> None:
         return
     ledger.note([Fact(_ANY_DENIAL), Fact(key_of(call)), *[Fact(key_of(call, lesson.identity)) for lesson in new]])
     event.reply.decide(DENY, f"Stopped by oncetold {reasons}")
-    how_to_ask = _HOW_TO_ASK if event.client.can_ask(event.moment) else ""
+    how_to_ask = _HOW_TO_ASK if event.client.can_ask(event.input) else ""
     event.reply.for_agent.append(_AFTER_A_STOP + how_to_ask)
     _count(event, "stopped", new)
 
 
 def _forget_denials(event: Event) -> None:
     """The call passes now, so if it fires again later, that is a new lapse and not the agent insisting."""
-    call = event.moment.call.fingerprint
+    call = event.input.call.fingerprint
     if event.ledger.last(key_of(call)) > event.ledger.last(key_of(call, "mended")):
         event.ledger.note([Fact(key_of(call, "mended"))])
 
 
 def _remind(event: Event, lessons: list[Guarded]) -> None:
-    agent, reminded = event.moment.agent, event.session.reminded
+    agent, reminded = event.input.agent, event.session.reminded
     new = [lesson for lesson in lessons if not reminded.has(agent, lesson.identity)][:_MAX_NAMED]
     for lesson in new:
         advice = "" if lesson.instead == lesson.summary else f" {lesson.instead}"

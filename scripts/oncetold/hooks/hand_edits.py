@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def before_call(event: Event) -> None:
-    before_actions(event, event.moment.call.actions)
+    before_actions(event, event.input.call.actions)
 
 
 def before_actions(event: Event, actions: Sequence[Action]) -> None:
@@ -33,17 +33,17 @@ def before_actions(event: Event, actions: Sequence[Action]) -> None:
 
 def after_call(event: Event) -> None:
     try:
-        for action in event.moment.call.actions:
+        for action in event.input.call.actions:
             if isinstance(action, Run):
                 _note_command(event)
-            elif isinstance(action, Edit) and event.moment.outcome.succeeded is not False:
+            elif isinstance(action, Edit) and event.input.outcome.succeeded is not False:
                 _remember(event, WrittenFile(event.project, action.path))
     except (Problem, OSError):
         pass
 
 
 def _note_command(event: Event) -> None:
-    call = event.moment.call
+    call = event.input.call
     note_command(event.project, digest(event.session_id, call.id or call.fingerprint))
 
 

@@ -16,7 +16,7 @@ _PATIENCE, _BETWEEN_REPORTS, _PAUSE = 1.5, 0.5, 0.01  # seconds
 
 
 def on_file_loaded(event: Event) -> None:
-    moment = event.moment
+    moment = event.input
     if not moment.loaded_file or "\0" in moment.loaded_file:
         return
     path = os.path.realpath(files.absolute(moment.loaded_file, moment.folder))
@@ -42,7 +42,7 @@ def loaded_among(event: Event, labels: list[str]) -> set[str]:
 
 def forget_what_is_gone(event: Event) -> None:
     """At a session's start. A compaction reloads what was loaded from the first, unless an edit has changed that."""
-    source, reports = event.moment.source, _reports(event)
+    source, reports = event.input.source, _reports(event)
     if source == "compact":
         lasting = mapping(reports.get(_LASTING))
         if any(files.version_of(path) != version for path, version in lasting.items()):
@@ -65,7 +65,7 @@ def wait_for(event: Event, labels: list[str]) -> None:
 
 
 def _reports(event: Event) -> Notes:
-    return Notes(event.project, "sessions", f"{digest(event.session_id, event.moment.agent)}.loaded")
+    return Notes(event.project, "sessions", f"{digest(event.session_id, event.input.agent)}.loaded")
 
 
 def _versions(reports: Notes) -> dict[str, object]:

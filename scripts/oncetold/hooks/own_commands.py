@@ -30,7 +30,7 @@ def before_own_command(event: Event, run: Run) -> None:
     root = ""
     if os.path.realpath(run.folder) != event.project.root:
         root = event.project.root
-    event.reply.given = event.moment.call.given
+    event.reply.given = event.input.call.given
     if run.is_powershell:  # it never gets the PATH that session start exports
         event.reply.script = call.for_powershell(root)
     elif _refresh_launcher() and event.reply.decision and not event.session.started:
@@ -57,7 +57,7 @@ def _names_no_file(arguments: list[str]) -> bool:
 
 
 def after_failed_command(event: Event, run: Run) -> None:
-    if any(sign in event.moment.outcome.output for sign in _NOT_FOUND):
+    if any(sign in event.input.outcome.output for sign in _NOT_FOUND):
         give_the_path(event, run.is_powershell)
 
 

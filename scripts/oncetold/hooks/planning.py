@@ -19,7 +19,7 @@ def on_words(event: Event, words: str) -> None:
 
 
 def before_call(event: Event) -> None:
-    call = event.moment.call
+    call = event.input.call
     for action in call.actions:
         if not isinstance(action, ToolUse):
             continue

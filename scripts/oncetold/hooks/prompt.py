@@ -23,7 +23,7 @@ _ANSWERS = frozenset(
 
 
 def on_prompt(event: Event) -> None:
-    is_scheduled = scheduled_fingerprint(event.moment.prompt.text) in event.session.scheduled.all()
+    is_scheduled = scheduled_fingerprint(event.input.prompt.text) in event.session.scheduled.all()
     try:
         _notice_and_recall(event, is_scheduled)
     finally:  # a full signal log must not make a check forget what the user asked for
@@ -34,7 +34,7 @@ def on_prompt(event: Event) -> None:
 
 
 def _notice_and_recall(event: Event, is_scheduled: bool) -> None:
-    prompt, session = event.moment.prompt.text, event.session
+    prompt, session = event.input.prompt.text, event.session
     words = "" if event.in_subagent else own_words(prompt)
     is_typed = bool(words) and not is_scheduled
     with session:
@@ -80,7 +80,7 @@ def _may_be_a_verdict(event: Event, words: str) -> bool:
 
 def _at_a_wrap_up(event: Event, prompt: str) -> None:
     has_signals = event.session.unproposed and not event.session.at_break
-    unwritten = "" if event.moment.is_planning else event.index.get("counts")["unwritten"]
+    unwritten = "" if event.input.is_planning else event.index.get("counts")["unwritten"]
     if not ((has_signals or unwritten) and is_wrap_up(prompt)):
         return
     if has_signals:

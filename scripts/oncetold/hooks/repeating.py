@@ -39,7 +39,7 @@ def name_once(event: Event, cards: list[Card]) -> None:
     lessons = " or ".join([_name_of(event, card) for card in new])
     command = "`oncetold note 'their words' --repeat ID`"
     line = f"oncetold: only if the user is having to ask again for {lessons}, run {command}"
-    event.reply.for_agent.append(f"{line} once planning ends." if event.moment.is_planning else f"{line}.")
+    event.reply.for_agent.append(f"{line} once planning ends." if event.input.is_planning else f"{line}.")
     event.session.named.add(*[card.identity for card in new])
 
 

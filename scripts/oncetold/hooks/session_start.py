@@ -24,7 +24,7 @@ _HEADING = f"oncetold: lessons that the user approved. {HOW_TO_USE} If a request
 
 
 def on_session_start(event: Event) -> None:
-    source = event.moment.source
+    source = event.input.source
     _attempt(event, _finish_interrupted_change)
     _attempt(event, lambda: launcher.put_on_path(event.project))
     if os.path.isdir(event.project.path(staging.PRIVATE)):
@@ -94,6 +94,6 @@ def _loaded_carriers(event: Event, start: Row) -> set[str]:
     labels = list({label for group in start["carried"] for label in group["files"]})
     if not labels:
         return set()
-    if event.moment.is_loading_files:
+    if event.input.is_loading_files:
         loaded_files.wait_for(event, event.index.get("awaited"))
     return loaded_files.loaded_among(event, labels)

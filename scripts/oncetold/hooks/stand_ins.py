@@ -30,26 +30,26 @@ _WAITING, _ALLOWED, _LET_THROUGH = "calls_waiting", "calls_allowed", "calls_let_
 
 
 def around(handler: Callable[[Event], None], event: Event) -> None:
-    name, client = event.moment.name, event.client
-    if event.moment.session_folder not in ("", event.moment.folder):
+    name, client = event.input.name, event.client
+    if event.input.session_folder not in ("", event.input.folder):
         _keep_to_the_sessions_project(event)
     if name == "SessionStart" and not client.DESCRIBES_SKILLS:
         event.reply.for_agent.append(_SKILLS)
-    if event.moment.instructions:
+    if event.input.instructions:
         _report_the_instructions(event)
-    if event.moment.may_overtake_the_start:
+    if event.input.may_overtake_the_start:
         _wait_for_the_start(event)
     if name == "UserPromptSubmit" and _allows_a_call(event):
         return
-    if event.moment.results:
+    if event.input.results:
         _notice_a_refusal(event)
     handler(event)
     if name == "SessionStart":
         files.write_private(places.local("clients", client.KEY), b"")  # `doctor` reads its date
     elif name == "PreToolUse":
-        if event.reply.decision in (ASK, DENY) and not client.can_ask(event.moment):
+        if event.reply.decision in (ASK, DENY) and not client.can_ask(event.input):
             _ask_in_the_conversation(event)
-        if (run := event.moment.call.run) and event.reply.decision != DENY:
+        if (run := event.input.call.run) and event.reply.decision != DENY:
             _mention_hand_edits(event, run)
             if not client.SETS_THE_PATH:
                 _bring_the_command(event, run)
@@ -64,7 +64,7 @@ def on_unsupported(event: Event) -> None:
 
 def _keep_to_the_sessions_project(event: Event) -> None:
     """A call that runs elsewhere is still bound by this project's checks. A worktree of it has its own."""
-    project = find_project(event.moment.session_folder)
+    project = find_project(event.input.session_folder)
     if project.state != event.project.state:
         event.project = project
 
@@ -74,8 +74,8 @@ def _report_the_instructions(event: Event) -> None:
     from oncetold.hooks.loaded_files import on_file_loaded
 
     label = event.client.INSTRUCTION_FILES[0]
-    if event.project.text_if_readable(label).strip() in event.moment.instructions:
-        event.moment.loaded_file = event.project.path(label)
+    if event.project.text_if_readable(label).strip() in event.input.instructions:
+        event.input.loaded_file = event.project.path(label)
         on_file_loaded(event)
 
 
@@ -105,22 +105,22 @@ def _wait_for_the_start(event: Event) -> None:
 
 def _notice_a_refusal(event: Event) -> None:
     """One that the client found in its transcript, and will find there again at every later call."""
-    call, _ = event.moment.results[0]
+    call, _ = event.input.results[0]
     if call.id in event.session.items(_NOTICED):
         return
     from oncetold.hooks.after_tool import on_tool_batch
 
     event.session.add(_NOTICED, call.id)
     on_tool_batch(event)
-    if event.moment.name == "Stop":  # a hint is no reason to send the agent back
+    if event.input.name == "Stop":  # a hint is no reason to send the agent back
         event.reply.for_agent.clear()
 
 
 def _ask_in_the_conversation(event: Event) -> None:
     """The call is denied until the user types its code, and then let through once."""
-    reply, session, call = event.reply, event.session, event.moment.call
+    reply, session, call = event.reply, event.session, event.input.call
     code = digest(event.session_id, call.fingerprint)[:_CODE_LENGTH]
-    is_part_of_an_allowed_call = event.moment.parent_call in session.items(_LET_THROUGH)
+    is_part_of_an_allowed_call = event.input.parent_call in session.items(_LET_THROUGH)
     if is_part_of_an_allowed_call or (reply.decision == ASK and session.take(_ALLOWED, call.fingerprint)):
         reply.decision = reply.reason = ""
         reply.for_agent.clear()
@@ -140,7 +140,7 @@ def _ask_in_the_conversation(event: Event) -> None:
 
 def _allows_a_call(event: Event) -> bool:
     """Says whether that is all that the prompt does."""
-    words = [word.strip("`'\".,:;!") for word in event.moment.prompt.text[:500].lower().split()]
+    words = [word.strip("`'\".,:;!") for word in event.input.prompt.text[:500].lower().split()]
     if event.in_subagent:
         return False
     if words[:1] != ["allow"]:
@@ -163,5 +163,5 @@ def _bring_the_command(event: Event, run: Run) -> None:
 
     if event.reply.decision == ALLOW or any(command.words[0] == "oncetold" for command in commands_in(run.script)):
         write_launcher()
-        event.reply.given = event.moment.call.given
+        event.reply.given = event.input.call.given
         event.reply.script = with_exports(run.script, event.project.root)

@@ -9,7 +9,7 @@ _MAX_LISTED = 5
 
 
 def on_stop(event: Event) -> None:
-    moment, session = event.moment, event.session
+    moment, session = event.input, event.session
     _remember_scheduled_prompts(event)
     if not event.in_subagent and (event.checks_follow("stop") or event.checks_follow("prompt")):
         from oncetold.hooks.guarding import guard_stop
@@ -32,7 +32,7 @@ def on_stop(event: Event) -> None:
 
 def propose_at_the_break(event: Event) -> None:
     """The user sees whatever a hook says at the end of a turn, so the agent gets its part now, out of sight."""
-    if event.moment.is_attended and not event.session.at_break:
+    if event.input.is_attended and not event.session.at_break:
         event.reply.for_agent.append(
             "oncetold: if asked later what is worth a lesson, offer only what will still matter in three months. "
             "If nothing will, end the turn without comment."
@@ -49,7 +49,7 @@ def on_session_end(event: Event) -> None:
 
 def _remember_scheduled_prompts(event: Event) -> None:
     """They come back looking exactly like typed ones."""
-    prompts = set(map(scheduled_fingerprint, event.moment.scheduled_prompts))
+    prompts = set(map(scheduled_fingerprint, event.input.scheduled_prompts))
     if new := prompts.difference(event.session.scheduled.all()):
         event.session.scheduled.add(*new)
 

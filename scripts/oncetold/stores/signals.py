@@ -10,7 +10,8 @@ from oncetold.base.project import Project
 from oncetold.stores.local_log import FROM_THE_PROJECT, LocalLog
 from oncetold.stores.references import References
 
-OPEN_DAYS, CLOSED_DAYS = 30, 400
+OPEN_DAYS = 30  # how long the user's own words are kept
+CLOSED_DAYS = 400
 MAX_LOG_BYTES = 8 * 2**20
 _KEPT_CLOSED = 5000
 _RECENT_BYTES = 8 * 1024
