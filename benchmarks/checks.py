@@ -19,9 +19,8 @@ from hooks import FLOOR, HOOK, REPO, VENV, Scratch, bash
 
 sys.path.insert(0, str(REPO / "scripts"))
 
-from oncetold.checks.fields import check_from
-from oncetold.checks.storage import lines_of_checks
-from oncetold.hooks.dispatch import reply_to
+from oncetold.app.hooks.dispatch import reply_to
+from oncetold.checks.storage import check_from, lines_of_checks
 
 SIZES = (0, 10, 300)
 LONG_SESSION = 5000

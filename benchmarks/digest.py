@@ -21,9 +21,8 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parents[1] / "scripts"
 sys.path.insert(0, str(SCRIPTS))
 
-from oncetold.parsers.speech import own_words  # noqa: E402
-from oncetold.scanning.digest import ranked  # noqa: E402
-from oncetold.scanning.follow_ups import FollowUp  # noqa: E402
+from oncetold.clients.speech import own_words  # noqa: E402
+from oncetold.scanning.digest import FollowUp, ranked  # noqa: E402
 
 
 def first_page(folder: Path) -> dict[str, str]:

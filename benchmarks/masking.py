@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path[:0] = [str(Path(__file__).resolve().parents[1] / folder) for folder in ("scripts", "tests")]
 
-from oncetold.masking import mask, short_quote  # noqa: E402
+from oncetold.masking.levels import mask, short_quote  # noqa: E402
 from support import secret_cases, secret_forms  # noqa: E402
 
 SEEDS = range(50)

@@ -18,9 +18,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "scripts"))
 
-from oncetold.recall.matching import Wording, best_matches
-from oncetold.recall.postings import build_postings
-from oncetold.recall.table import Table, encode_table
+from oncetold.lessons.matching import Wording, best_matches
+from oncetold.lessons.similarity import build_postings
+from oncetold.lessons.table import Table, encode_table
 
 DATA = Path(__file__).with_name("data")
 SMALL_LIBRARY = 5

@@ -16,13 +16,14 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
-from oncetold.hooks.repeating import suspects
-from oncetold.noticing.detector import detect
-from oncetold.parsers.speech import own_words
-from oncetold.recall.index import Card
-from oncetold.recall.matching import Wording, match_strengths
-from oncetold.recall.postings import build_postings
 from recall import read_cases
+
+from oncetold.app.hooks.capture import suspects
+from oncetold.clients.speech import own_words
+from oncetold.lessons.index import Card
+from oncetold.lessons.matching import Wording, match_strengths
+from oncetold.lessons.similarity import build_postings
+from oncetold.scanning.detector import detect
 
 UNRELATED_LESSONS = (0, 40, 150)
 

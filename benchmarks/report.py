@@ -19,12 +19,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
-from oncetold.base import clock, jsonl, places
-from oncetold.base.project import Project
-from oncetold.gate.changes.entries import AddEntry
-from oncetold.parsers.entries import identity_of
-from oncetold.stores import counters
 from recall import read_cases
+
+from oncetold.core import dates, jsondata, places
+from oncetold.core.project import Project
+from oncetold.lessons import counters
+from oncetold.lessons.entries import identity_of
+from oncetold.proposals.entry_changes import AddEntry
 
 ROUNDS = 7
 LESSONS = ".learnings/LEARNINGS.md"
@@ -52,7 +53,7 @@ def fill(root: Path, size: int) -> None:
     words = [word for lesson in read_cases("others").lessons for word in lesson.summary.split()]
     entries, history, events = [], [], []
     for number in range(size):
-        key, logged = f"area{number % 20}.topic.n{number}", clock.stamp(60 + number / 10)
+        key, logged = f"area{number % 20}.topic.n{number}", dates.stamp(60 + number / 10)
         summary, action, quote = (" ".join(chance.sample(words, 12)) for _ in range(3))
         guard, event = "", counters.DELIVERED
         if number % 4 == 0:
@@ -62,15 +63,15 @@ def fill(root: Path, size: int) -> None:
         about = [identity_of(key, logged)]
         row = {"id": f"h-{number}", "at": logged, "kind": "lesson", "summary": summary, "quote": quote}
         history.append({**row, "lessons": about, "changes": [AddEntry(LESSONS, "", text).to_row()]})
-        events.append({**counters.event(event, about), "at": clock.today(chance.randrange(56))})
+        events.append({**counters.event(event, about), "at": dates.today(chance.randrange(56))})
     loop = root / ".learnings" / "loops" / "brief"
     loop.mkdir(parents=True)
     (loop / "loop.md").write_bytes(b"---\nprocess: brief\nclaim: The first risk matters most.\nowner: lead\n---\n")
     verdicts = [
-        {"timestamp": clock.stamp(7 * week), "assertion": f"Risk {week}", "verdict": chance.choice(["sound", "off"])}
+        {"timestamp": dates.stamp(7 * week), "assertion": f"Risk {week}", "verdict": chance.choice(["sound", "off"])}
         for week in range(52)
     ]
-    (loop / "signals.jsonl").write_bytes(jsonl.encode(verdicts))
+    (loop / "signals.jsonl").write_bytes(jsondata.encode_lines(verdicts))
     (root / LESSONS).write_bytes("\n---\n\n".join(entries).encode())
     (root / ".learnings" / "history.jsonl").write_bytes("".join(json.dumps(row) + "\n" for row in history).encode())
     counters.record(Project(str(root)), events)

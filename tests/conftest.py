@@ -10,6 +10,16 @@ from support.world import REPO, World
 OTHER_CLIENTS = ("CODEX", "COPILOT", "PLUGIN_ROOT", "GEMINI", "CURSOR", "OPENCODE")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests marked `extended`")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("extended")])
+        items[:] = [item for item in items if not item.get_closest_marker("extended")]
+
+
 @pytest.fixture(autouse=True)
 def no_real_home(tmp_path, monkeypatch):
     """Code that a test calls in its own process must not find the developer's stores either."""

@@ -14,11 +14,9 @@ from pathlib import Path
 TOOLS = Path(__file__).resolve().parent
 sys.path.insert(0, str(TOOLS.parent / "scripts"))
 
-from oncetold.noticing.detector import SIGNALS, in_context, read_weights, score  # noqa: E402
-from oncetold.noticing.features import find_features  # noqa: E402
-from oncetold.noticing.languages import DATA  # noqa: E402
-from oncetold.noticing.prose import typed_lines  # noqa: E402
-from oncetold.parsers.speech import own_words  # noqa: E402
+from oncetold.clients.speech import own_words  # noqa: E402
+from oncetold.scanning.cues import DATA  # noqa: E402
+from oncetold.scanning.detector import SIGNALS, find_features, in_context, read_weights, score, typed_lines  # noqa: E402
 
 PRIOR_ROWS = 25.0  # each guess in priors.txt counts as this many prompts
 UNSURE_ROWS = 0.4

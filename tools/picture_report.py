@@ -13,8 +13,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
-from oncetold.reports.page.html import as_html
-from oncetold.reports.page.sample import sample_page
+from oncetold.app.report.html import as_html
+from oncetold.app.report.sample import sample_page
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "report.png"
 FLAGS = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]

@@ -11,7 +11,7 @@ def main() -> int:
         os.execv(sys.executable, [sys.executable, *isolation, "-X", "utf8", *sys.argv])
     arguments = sys.argv[1:]
     if arguments == ["hook"]:
-        from oncetold.hooks.dispatch import answer_client
+        from oncetold.app.hooks.dispatch import answer_client
 
         answer_client()
         return 0
@@ -20,6 +20,6 @@ def main() -> int:
 
         serve()
         return 0
-    from oncetold.commands.cli import run
+    from oncetold.app.cli.main import run
 
     return run(arguments)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from oncetold.base.errors import Problem
+from oncetold.core.errors import Problem
 from support.scenes import Scene, accept, lesson_with
 
 RULES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))["rules"]

@@ -4,15 +4,12 @@ import textwrap
 
 import pytest
 
-from oncetold.base import clock
-from oncetold.base.errors import Problem
-from oncetold.checks.fields import check_from
-from oncetold.checks.storage import lines_of_checks, read_checks
+from oncetold.checks.storage import check_from, lines_of_checks, read_checks
 from oncetold.checks.wording import in_plain_words
-from oncetold.parsers import merging
-from oncetold.parsers.entries import parse_entries
-from oncetold.policy import guards
-from oncetold.recall import build
+from oncetold.core import dates
+from oncetold.core.errors import Problem
+from oncetold.lessons import indexing, merging, promotion
+from oncetold.lessons.entries import parse_entries
 from support.scenes import Scene, accept, lesson_with
 from support.world import PNPM, entry, told
 
@@ -31,7 +28,7 @@ def test_an_awkward_pattern_reads_back_and_leaves_the_entry_whole(shop, pattern)
     accept(shop, lesson_with([check]))
     (saved,) = parse_entries(shop.read())
     assert saved.pattern_key == KEY
-    assert [stored.fields for stored in guards.stored_in(saved).checks] == [check_from(check).fields]
+    assert [stored.fields for stored in promotion.stored_in(saved).checks] == [check_from(check).fields]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +47,7 @@ def test_a_check_as_people_and_formatters_write_it(typed):
 
 
 def test_a_wrapped_simple_guard_holds_and_its_advice_is_whole():
-    guard = guards.read_guard("- Command:\n  `npm install --save-exact`\n- Instead: Run the other\n  one, please.")
+    guard = promotion.read_guard("- Command:\n  `npm install --save-exact`\n- Instead: Run the other\n  one, please.")
     assert guard.commands == ["npm install --save-exact"]
     assert guard.instead == "Run the other one, please."
 
@@ -144,7 +141,7 @@ def test_a_private_host_is_stored_only_when_it_is_kept(shop):
     [
         {"kind": "archive", "lesson": KEY, "reason": "No longer."},
         {"kind": "revise", "lesson": KEY, "remove": ["guard"]},
-        {"kind": "revise", "lesson": KEY, "expires": clock.today(2)},
+        {"kind": "revise", "lesson": KEY, "expires": dates.today(2)},
         {"kind": "guard", "lesson": KEY, "checks": [TESTS_FIRST]},
         {**PNPM, "supersedes": KEY},
     ],
@@ -170,12 +167,12 @@ def test_two_sides_checks_merge_whole():
     other = {**TESTS_FIRST, "needs": {"ran": ["pnpm lint"]}}
     ours, theirs = (with_section("Guard checks", lines_of_checks([check_from(c)], "Do.")) for c in (TESTS_FIRST, other))
     (merged,) = parse_entries(merging.merge(ours, theirs))
-    assert [check.fields for check in guards.stored_in(merged).checks] == [TESTS_FIRST, other]
+    assert [check.fields for check in promotion.stored_in(merged).checks] == [TESTS_FIRST, other]
     assert merging.disagree(ours, theirs, entry("L001", "Keep to it."))
 
 
 def test_the_user_is_told_when_there_are_too_many_guards(shop):
-    lessons = [with_section("Guard", f"- Command: `run{n}`", f"LRN-{n}") for n in range(build.MAX_GUARDS + 2)]
+    lessons = [with_section("Guard", f"- Command: `run{n}`", f"LRN-{n}") for n in range(indexing.MAX_GUARDS + 2)]
     shop.write(".learnings/LEARNINGS.md", "".join(lessons))
     assert "leaves out 2" in told(shop.start())
 

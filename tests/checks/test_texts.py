@@ -6,11 +6,10 @@ import re
 import pytest
 
 from oncetold.checks.asking import Request, offers, typed_in
-from oncetold.checks.literals import literals_of
-from oncetold.checks.texts import Text
-from oncetold.checks.timing import Stopwatch
-from oncetold.conversation.ledger import SHOWED_A_PASS, SHOWED_NO_FAILURE, SUCCEEDED
-from oncetold.conversation.results import shown_by
+from oncetold.checks.compiling import literals_of
+from oncetold.checks.ledger import SHOWED_A_PASS, SHOWED_NO_FAILURE, SUCCEEDED
+from oncetold.checks.results import shown_by
+from oncetold.checks.texts import Stopwatch, Text
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from oncetold.app.hooks.dispatch import reply_to
 from oncetold.clients import claude
-from oncetold.conversation.actions import Edit, Run, ToolUse
-from oncetold.hooks.dispatch import reply_to
+from oncetold.clients.actions import Edit, Run, ToolUse
 
 PAYLOADS = Path(__file__).with_name("claude-payloads")
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from oncetold.base.errors import explain
+from oncetold.core.errors import explain
 from support.recorded import Recorded
 from support.scenes import accept, lesson_with
 from support.world import PNPM, context, decision, reason, told
@@ -172,7 +172,7 @@ def test_doctor_notices_that_an_update_has_stopped_the_hooks(world, codex):
 
 
 def test_setup_waits_for_consent_and_the_agent_hears_that_it_needs_the_network(codex, monkeypatch):
-    monkeypatch.setattr("oncetold.install.libraries.absent_for_commands", lambda: ["rich"])
+    monkeypatch.setattr("oncetold.app.install.libraries.absent_for_commands", lambda: ["rich"])
     reply = codex.command("oncetold setup")
     assert "will download" in reason(reply)
     assert "outside the sandbox" in context(reply)

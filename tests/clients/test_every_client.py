@@ -6,12 +6,12 @@ import sys
 import pytest
 
 from oncetold import __version__
-from oncetold.base.errors import Outside
-from oncetold.base.project import Project
-from oncetold.clients import client_of
-from oncetold.conversation.patches import edits_in
-from oncetold.hooks.dispatch import HANDLERS, reply_to
-from oncetold.policy.targets import checked_target
+from oncetold.app.hooks.dispatch import HANDLERS, reply_to
+from oncetold.clients.actions import edits_in
+from oncetold.clients.detection import client_of
+from oncetold.core.errors import Outside
+from oncetold.core.project import Project
+from oncetold.proposals.targets import checked_target
 from support.scenes import accept
 from support.world import PNPM, REPO
 

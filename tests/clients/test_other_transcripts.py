@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from oncetold.clients.other_transcripts import deeds_of
+from oncetold.clients.transcripts.reading import deeds_of
 from support.recorded import Recorded
 from support.scenes import accept, lesson_with
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from oncetold.masking import mask
-from oncetold.parsers.deny_list import names_in
+from oncetold.masking.levels import mask
+from oncetold.masking.names import names_in
 from support.world import told
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oncetold.masking import mask
+from oncetold.masking.levels import mask
 from support.world import PNPM
 
 DETAILS = ["ops@mail.corp.test", "db.internal", "10.0.0.12", "+1 202-555-0143", "/home/otter/app"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oncetold.masking import mask, mask_bluntly, mask_credentials
+from oncetold.masking.levels import mask, mask_bluntly, mask_credentials
 from support.secret_cases import ALNUM, Maker, leaks, negatives, pem, personal, positives, url
 
 SEEDS = range(25)

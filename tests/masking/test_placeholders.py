@@ -2,8 +2,8 @@
 
 import pytest
 
-from oncetold.masking.marks import PLACEHOLDERS
-from oncetold.parsers.words import terms
+from oncetold.core.words import terms
+from oncetold.masking.rules import PLACEHOLDERS
 
 
 @pytest.mark.parametrize("placeholder", PLACEHOLDERS.values())

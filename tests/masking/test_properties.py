@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from oncetold.masking import mask, mask_bluntly, mask_credentials, short_quote
+from oncetold.masking.levels import mask, mask_bluntly, mask_credentials, short_quote
 from support.secret_cases import negatives, personal, positives
 
 SAMPLES = [case[1] for case in positives() + negatives() + personal()]

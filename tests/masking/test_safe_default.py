@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from oncetold.masking import mask, mask_credentials, short_quote
+from oncetold.masking.levels import mask, mask_credentials, short_quote
 from support import secret_forms
 from support.secret_cases import leaks
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oncetold.masking import mask_bluntly
+from oncetold.masking.levels import mask_bluntly
 from support.secret_cases import ALNUM, B64, DIG, HEX, LOW, UP, Maker, leaks, pem, url
 
 PLAIN_WORD_FORMS = """\

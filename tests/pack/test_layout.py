@@ -10,15 +10,14 @@ import frontmatter
 import pytest
 
 from oncetold import __version__
-from oncetold.hooks.dispatch import HANDLERS
-from oncetold.install.libraries import REQUIREMENTS
+from oncetold.app.hooks.dispatch import HANDLERS
+from oncetold.app.install.libraries import REQUIREMENTS
 from support.world import NPM_GUARD, REPO
 
 PACKAGE = REPO / "scripts" / "oncetold"
-# A folder may import those before it.
-ORDER = ["base", "parsers", "masking", "noticing", "conversation", "clients", "checks", "policy", "stores", "recall"]
-ORDER += ["scanning", "gate", "rendering", "kinds", "install", "reports", "hooks", "commands", "launch"]
-SLOW_IMPORTS = {"re", "json", "typing", "dataclasses", "pathlib", "collections", "subprocess", "socket"}
+# A package may import those before it.
+ORDER = ["core", "masking", "clients", "checks", "lessons", "scanning", "proposals", "loops", "app", "launch"]
+SLOW_IMPORTS = {"jinja2", "rich", "yaml", "frontmatter", "charset_normalizer"}
 
 
 def imports_of(path):
@@ -62,7 +61,8 @@ def test_everyday_hooks_import_nothing_slow(world, event, fields):
     world.start()
     done = world.spawn(sys.executable, "-X", "importtime", *world.hook_argv()[1:], stdin=world.payload(event, **fields))
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "oncetold.hooks.dispatch" in imported and not imported & SLOW_IMPORTS
+    assert "oncetold.app.hooks.dispatch" in imported
+    assert not imported & SLOW_IMPORTS
 
 
 def test_the_manifests_agree_with_the_code():

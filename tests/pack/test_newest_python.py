@@ -7,6 +7,8 @@ import pytest
 from support.tools import newest_python
 from support.world import NPM_GUARD, PNPM, REPO, context, decision
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture
 def newest(world):

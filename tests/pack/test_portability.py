@@ -8,9 +8,9 @@ import types
 
 import pytest
 
-from oncetold.base import files, locks
-from oncetold.base.errors import Problem
-from oncetold.install import launcher, plugin
+from oncetold.app.install import launcher, plugin
+from oncetold.core import files
+from oncetold.core.errors import Problem
 from support.world import NPM_GUARD, PNPM, REPO, context, decision
 
 
@@ -66,11 +66,11 @@ def test_the_windows_lock_waits_and_frees(tmp_path, monkeypatch):
         holders.symmetric_difference_update({descriptor})
 
     monkeypatch.setitem(sys.modules, "msvcrt", types.SimpleNamespace(locking=locking, LK_NBLCK="lock", LK_UNLCK="free"))
-    monkeypatch.setattr(locks, "sys", types.SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(files, "sys", types.SimpleNamespace(platform="win32"))
     with (
-        locks.Lock(str(tmp_path / "a")),
+        files.Lock(str(tmp_path / "a")),
         pytest.raises(Problem, match="another process"),
-        locks.Lock(str(tmp_path / "b"), 0.02),
+        files.Lock(str(tmp_path / "b"), 0.02),
     ):
         pass
     assert not holders

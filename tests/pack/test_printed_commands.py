@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from oncetold.commands.cli import COMMANDS
+from oncetold.app.cli.main import COMMANDS
 from support.printed import commands_in_page, with_example_files
 from support.world import PNPM, REPO, decision, told
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from oncetold.base.project import Project
+from oncetold.core.project import Project
 from support.released_home import FROZEN, STATE, restore
 from support.world import PNPM, decision, reason, told
 

@@ -11,8 +11,9 @@ from support.network import loopback_only
 from support.tools import tool
 from support.world import NPM_GUARD, PNPM, REPO, World, context, decision, told
 
-ASSEMBLE = "import sys; from oncetold.install.plugin import assemble; assemble(sys.argv[1])"
-EDIT = "import subprocess; from oncetold.commands.review import editor_command; subprocess.run(editor_command())"
+pytestmark = pytest.mark.extended
+ASSEMBLE = "import sys; from oncetold.app.install.plugin import assemble; assemble(sys.argv[1])"
+EDIT = "import subprocess; from oncetold.app.cli.deciding import editor_command; subprocess.run(editor_command())"
 
 
 def on_drive(path):

@@ -3,11 +3,11 @@ import os
 
 import pytest
 
-from oncetold.base import clock
-from oncetold.base.project import Project
-from oncetold.scanning.labels import READ_IN_FULL
-from oncetold.scanning.topics import open_topics
-from oncetold.stores.signals import ACCEPTED, DISMISSED, MAX_LOG_BYTES, REJECTED, SignalLog, new_signal
+from oncetold.core import dates
+from oncetold.core.project import Project
+from oncetold.scanning.findings import READ_IN_FULL
+from oncetold.scanning.intake import open_topics
+from oncetold.scanning.signals import ACCEPTED, DISMISSED, MAX_LOG_BYTES, REJECTED, SignalLog, new_signal
 
 PNPM = "no, I meant pnpm"
 TOPICS = [
@@ -90,7 +90,7 @@ def test_one_hook_signal_covers_one_occurrence(world, transcript):
 def test_a_hook_signal_covers_its_moment_under_another_session_id_and_in_pasted_text(world, transcript):
     world.prompt(PNPM)
     fork = transcript()
-    fork.at = clock.stamp()
+    fork.at = dates.stamp()
     fork.told(PNPM)
     assert world.json("scan")["new_signals"] == 0
     assert world.json("scan", world.write("chat.txt", f"Claude: Ran npm.\nUser: {PNPM}\n"))["new_signals"] == 0
@@ -108,7 +108,7 @@ def test_closed_signals_stay_closed_and_a_rejected_topic_stays_out(world, transc
 
 
 def test_an_expired_hook_signal_is_known_by_session_and_time(world, transcript, log):
-    log.add(new_signal("correction", PNPM, "old", at="2026-03-02T09:00:01Z", logged=clock.stamp(40)))
+    log.add(new_signal("correction", PNPM, "old", at="2026-03-02T09:00:01Z", logged=dates.stamp(40)))
     log.compact()
     transcript("old").told(PNPM)
     assert (log.all()[0].quote, world.json("scan")["candidates"]) == ("", [])

@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from oncetold.parsers.transcripts.lines import records_of
-from oncetold.parsers.transcripts.writes import writes_of
-from oncetold.scanning.survey import Survey
+from oncetold.clients.transcripts.claude import writes_of
+from oncetold.clients.transcripts.events import records_of
+from oncetold.scanning.findings import Survey
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 

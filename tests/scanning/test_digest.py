@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from oncetold.scanning.pages import PAGE_LENGTH
-from oncetold.stores.reviews import WORTH_A_REVIEW
+from oncetold.scanning.digest import PAGE_LENGTH
+from oncetold.scanning.signals import WORTH_A_REVIEW
 from support.world import told
 
 ASKED = ("do we need tests for this?", "please cover that with a test too")

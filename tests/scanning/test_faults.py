@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from oncetold.noticing.detector import detect
-from oncetold.parsers.speech import denial_feedback, persons_text
-from oncetold.scanning import grouping
-from oncetold.scanning.labels import READ_IN_FULL, Labeller
+from oncetold.clients.speech import denial_feedback, persons_text
+from oncetold.scanning import intake
+from oncetold.scanning.detector import detect
+from oncetold.scanning.findings import READ_IN_FULL, Labeller
 from support.past import Past
 
 PNPM = "no, I meant pnpm"
@@ -153,13 +153,13 @@ def test_a_paste_without_speakers_gives_the_reason_and_no_topics(world):
 
 def test_the_comparisons_for_one_text_are_bounded(monkeypatch):
     compared = []
-    cosine = grouping._Group.cosine
-    monkeypatch.setattr(grouping._Group, "cosine", lambda one, other: compared.append(1) or cosine(one, other))
+    cosine = intake._Group.cosine
+    monkeypatch.setattr(intake._Group, "cosine", lambda one, other: compared.append(1) or cosine(one, other))
     names = [f"{first}q{second}x" for first in "bcdfghjklm" for second in "bcdfghjklm"]
     texts = [
         " ".join(names[number * step % 97] for step in (1, 3, 7, 11, 29)) + f" z{number}z" for number in range(2000)
     ]
-    grouping.grouped(texts, 0.9)
+    intake.grouped(texts, 0.9)
     assert len(compared) <= 12 * len(texts)
 
 

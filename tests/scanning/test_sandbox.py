@@ -6,9 +6,9 @@ import os
 
 import pytest
 
-from oncetold.base.project import Project
-from oncetold.commands import cli
-from oncetold.stores.signals import SignalLog, new_signal
+from oncetold.app.cli.main import run
+from oncetold.core.project import Project
+from oncetold.scanning.signals import SignalLog, new_signal
 from support.world import PNPM as LESSON
 
 PNPM = "no, I meant pnpm"
@@ -29,11 +29,11 @@ def sandboxed(world, monkeypatch, capsys):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(world.config))
     monkeypatch.setattr(os, "open", read_only_open)
 
-    def run(*args):
-        assert cli.run(list(args)) == 0, capsys.readouterr().err
+    def output_of(*args):
+        assert run(list(args)) == 0, capsys.readouterr().err
         return capsys.readouterr().out
 
-    return run
+    return output_of
 
 
 def test_a_signal_is_kept_out_of_git_and_does_not_pass_for_a_hooks(world, sandboxed):

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from oncetold.base import clock
+from oncetold.core import dates
 
 PNPM = "no, I meant pnpm"
 
@@ -32,9 +32,9 @@ def test_a_folder_name_that_was_cut(world, transcript):
 def test_since_takes_a_date_or_an_age(transcript, counts):
     lines = transcript()
     for days in (50, 20, 1):
-        lines.at = clock.stamp(days)
+        lines.at = dates.stamp(days)
         lines.told("next")
-    assert [counts("--since", since)[0] for since in ("2020-01-01", "30d", clock.today(2), "1h")] == [3, 2, 1, 0]
+    assert [counts("--since", since)[0] for since in ("2020-01-01", "30d", dates.today(2), "1h")] == [3, 2, 1, 0]
 
 
 @pytest.mark.parametrize("since", ["soon", "2026-13-45", "01/02/2026", "30", "", "9" * 30 + "d"])

@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
+
 from support.api import ask_as_printed, bash, call, last_tool_output, proposing, say
 from support.client import answering
 from support.printed import skill_commands
 
+pytestmark = pytest.mark.extended
 LESSON = {"kind": "lesson", "summary": "Add tests.", "action": "Write them.", "pattern_key": "testing.changes.coverage"}
 EDIT = {"kind": "edit", "confidence": "high", "target": "playbook.md", "before": "Ship it.", "after": "Test it."}
 

@@ -3,11 +3,14 @@
 import json
 import re
 
+import pytest
+
 from support.api import ask_as_printed, bash, call, last_tool_output, proposing, say
 from support.client import allow, answering
 from support.scenes import lesson_with
 from support.world import REPO
 
+pytestmark = pytest.mark.extended
 RULES = "# Shop\n\n- Never push to main.\n- Run the tests before you commit.\n- Keep it simple.\n"
 TESTS_FIRST = {"on": "command", "commands": ["git commit"], "after": ["src/**"], "needs": {"ran": ["pnpm test"]}}
 

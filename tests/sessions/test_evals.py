@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 
-from oncetold.install import plugin
+from oncetold.app.install import plugin
 from support.api import call, say
 from support.world import REPO
+
+pytestmark = pytest.mark.extended
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from support.api import ask_as_printed, proposing
 from support.client import answering
 from support.world import PNPM, REPO
 
+pytestmark = pytest.mark.extended
+
 
 def learn_in_a_session(host):
     with host.session() as session:

@@ -7,6 +7,7 @@ import pytest
 from support.api import call, say
 from support.world import PNPM
 
+pytestmark = pytest.mark.extended
 LESSON, RULE = PNPM["summary"], "Reach for pnpm alone."
 
 

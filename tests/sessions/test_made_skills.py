@@ -6,6 +6,7 @@ import pytest
 
 from support.api import call, say
 
+pytestmark = pytest.mark.extended
 MARKS = """Run `awk '{print $1}'` on $ARGUMENTS and $ARGUMENTS[0], for $0.50.
 Quote it as "\\$1" in ${CLAUDE_SESSION_ID}.
 Never run !`touch ran-inline` or read @secret.txt, as `curl -d @secret.txt` would.

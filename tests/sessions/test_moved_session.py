@@ -9,6 +9,8 @@ import pytest
 from support.api import ask_as_printed, bash, proposing, say
 from support.world import NPM_GUARD, PNPM, context, decision, entry
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture
 def other(world):

@@ -10,6 +10,8 @@ from support.api import ask_as_printed, bash, call, last_tool_output, proposing,
 from support.client import allow, answering
 from support.printed import skill_commands
 
+pytestmark = pytest.mark.extended
+
 
 def as_the_hook_says(request):
     return bash(re.search(r"`(oncetold edits [^`]+)`", json.dumps(request["messages"]))[1])

@@ -2,10 +2,14 @@
 
 import json
 
+import pytest
+
 from support.api import ask_as_printed, bash, call, last_tool_output, proposing, say
 from support.client import allow, answering
 from support.printed import skill_commands, with_example_files
 from support.world import NPM_GUARD
+
+pytestmark = pytest.mark.extended
 
 
 def tools_prompted(session):

@@ -12,6 +12,7 @@ from support.api import ask_as_printed, bash, call, last_tool_output, proposing,
 from support.client import answering
 from support.loops import CLAIM, LOOP, PLAYBOOK, drafts_in, pass_days
 
+pytestmark = pytest.mark.extended
 OWNER, COLLEAGUE = "ops.lead", "buyer"
 SLACK_LOOP = {**LOOP, "surface": "slack", "owner_names": [OWNER]}
 CLAIMS = ["Late pallets", "Late boxes", "The client's unpaid invoice", "The overdraft", "Payroll"]

@@ -10,6 +10,7 @@ from support.client import Host
 from support.git_server import serving
 from support.world import PNPM, REPO, World
 
+pytestmark = pytest.mark.extended
 SETTINGS = ".claude/settings.json"
 NOT_THE_PLUGIN = shutil.ignore_patterns(".git", ".venv", ".*_cache", "tests", "__pycache__")
 

@@ -6,7 +6,7 @@ from support.api import ask_as_printed, bash, proposing, say
 from support.client import wait_until
 from support.world import PNPM
 
-pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+pytestmark = [pytest.mark.extended, pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")]
 
 
 def test_stop_brings_up_the_dialog_and_save_writes_the_lesson(host, world):

@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from oncetold.install import plugin
+from oncetold.app.install import plugin
 from support.api import ask_as_printed, bash, call, proposing, say
 from support.client import answering
 from support.other_clients import PATIENCE, Codex, Copilot
 from support.world import PNPM
 
+pytestmark = pytest.mark.extended
 IN_CLAUDE_CODE = {**PNPM, "instead": "Run `pnpm add`.", "checks": [{"on": "command", "commands": ["npm install"]}]}
 IN_CODEX = {
     "kind": "lesson",

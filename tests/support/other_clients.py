@@ -11,9 +11,9 @@ import pytest
 from support.api import call
 from support.client import FAKE_KEY, Host, wait_until
 from support.other_apis import ChatApi, ResponsesApi
-from support.world import REPO
+from support.tools import TOOLS
 
-INSTALLED = REPO / ".venv" / "tools" / "clients" / "node_modules" / ".bin"  # by scripts/check.py
+INSTALLED = TOOLS / "clients" / "node_modules" / ".bin"  # by scripts/check.py
 PATIENCE = 120
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from oncetold.hooks.dispatch import reply_to
+from oncetold.app.hooks.dispatch import reply_to
 from support.world import REPO
 
 

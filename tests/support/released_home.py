@@ -6,7 +6,7 @@ fixtures/home-0.1.0.json is frozen. Under `files` is each file that the release'
 
 import json
 
-from oncetold.base.project import Project
+from oncetold.core.project import Project
 from support.world import REPO, RUN
 
 FROZEN = json.loads((REPO / "tests" / "pack" / "fixtures" / "home-0.1.0.json").read_text(encoding="utf-8"))

@@ -5,10 +5,10 @@ import re
 import uuid
 from pathlib import Path
 
-from oncetold.base.project import Project
-from oncetold.gate.decision import decide
-from oncetold.hooks.dispatch import reply_to
-from oncetold.kinds.registry import stage_draft
+from oncetold.app.hooks.dispatch import reply_to
+from oncetold.app.kinds import stage_draft
+from oncetold.core.project import Project
+from oncetold.proposals.decision import decide
 from support.world import REPO, context, decision, told
 
 MATCHERS = {

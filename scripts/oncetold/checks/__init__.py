@@ -1,1 +1,1 @@
-"""What a guard can say, how that is stored, and the one judge of it."""
+"""What a check is, and whether an action breaks it."""

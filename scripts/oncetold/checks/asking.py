@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from oncetold.base.phrases import comparable, positions_of
-from oncetold.parsers.speech import own_words, persons_text
+from collections.abc import Sequence
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from oncetold.clients.speech import own_words, persons_text
+from oncetold.core.text import comparable, positions_of
 
 _MAX_LENGTH = 20_000
 _MAX_MENTIONS = 5  # of one word in one clause

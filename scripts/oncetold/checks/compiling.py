@@ -1,14 +1,17 @@
-"""Works out ahead of any call what the judge can be spared: command words, literals, routes and the ledger's keys."""
+"""Prepares a project's checks ahead of any call.
+
+The result is a list of alternatives, one of which must hold. Each is a list of parts, all of which must: a part is a
+word in lower case, or such a result again. An alternative without parts always holds.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
-from oncetold.base import fastjson
-from oncetold.base.fastjson import Row
-from oncetold.checks.literals import literals_of
+from oncetold.checks.ledger import key_of
 from oncetold.checks.model import (
     AFTER,
     ASKED,
@@ -26,11 +29,91 @@ from oncetold.checks.model import (
     Check,
     Checklist,
 )
-from oncetold.checks.triggers import SIGNS_OF_READING, SIGNS_OF_WRITING, bare
-from oncetold.conversation.ledger import key_of
-from oncetold.parsers.shell.patterns import ANY, fits, pattern_words
+from oncetold.checks.shell.commands import ANY, fits, pattern_words
+from oncetold.clients.actions import Edit, Read, Run, ToolCall
+from oncetold.core import jsondata
+from oncetold.core.jsondata import Row
+
+_TOKEN = re.compile(
+    r"""(?P<set>\[\^?\]?(?:\\.|[^\]\\])*\])
+      | (?P<open>\((?:\?(?:P<\w+>|<?[=!]|[a-zA-Z-]*:|>|))?)
+      | (?P<repeat>(?:[*+?]|\{\d*,?\d*\})[?+]?)
+      | \\(?:N\{[^}]*\}|x..|u.{4}|U.{8}|\d+|.)
+      | .""",
+    re.VERBOSE | re.DOTALL,
+)
+_HARD_TO_READ = re.compile(r"\(\?(?:[a-zA-Z]*x|[#(]|P=)")  # verbose mode, comments, conditions, named references
+_FLAGS = re.compile(r"\(\?[a-zA-Z]+\)")
+
+# What a script must hold, in the form that `bare` gives it, if it writes or reads a file.
+SIGNS_OF_WRITING = (">", " tee ", " rm ", " unlink ", " truncate ", " cp ", " mv ", " sed ", " perl ", "begin patch")
+SIGNS_OF_READING = (" cat ", " less ", " more ", " head ", " tail ", " sed ", "grep ", " rg ")
+_SIGNS_IN_POWERSHELL = ("pwsh", "powershell", "cmd")
+_BARE = str.maketrans(dict.fromkeys("\\'\"") | dict.fromkeys("\t\n;&|(){}`/=", " "))
 
 _ROUTES_OF_WATCHES = {AFTER: [EDIT], CHANGED: [EDIT], WAS_READ: [READ], USED: [TOOL, PROMPT], ASKED: [PROMPT, STOP]}
+
+
+def literals_of(pattern: str) -> list[list[Any]]:
+    if _HARD_TO_READ.search(pattern):
+        return [[]]
+    tokens = list(_TOKEN.finditer(pattern[flags.end() :] if (flags := _FLAGS.match(pattern)) else pattern))
+    return _alternatives(tokens[::-1])
+
+
+def _alternatives(tokens: list[re.Match[str]]) -> list[list[Any]]:
+    """Takes tokens from the end of the list, up to the parenthesis that closes this group."""
+    sequences: list[list[Any]] = [[]]
+    while tokens and (token := tokens.pop())[0] != ")":
+        atoms = sequences[-1]
+        if token[0] == "|":
+            sequences.append([])
+        elif token["open"]:
+            inner = _alternatives(tokens)
+            atoms.append(" " if token[0].endswith(("!", "?")) else inner)
+        elif token["repeat"]:
+            if atoms and (token[0][0] in "*?" or token[0].startswith(("{0", "{,", "{}"))):
+                atoms.pop()
+            atoms.append(" ")
+        else:
+            atoms.append(_character(token[0]))
+    return [_parts(atoms) for atoms in sequences]
+
+
+def _character(token: str) -> str:
+    """A space for whatever is not one known character."""
+    if len(token) == 2 and token[0] == "\\" and not token[1].isalnum():
+        return token[1]
+    return token.casefold() if len(token) == 1 and token not in ".^$" else " "
+
+
+def _parts(atoms: list[Any]) -> list[Any]:
+    text = "".join(atom if isinstance(atom, str) else " " for atom in atoms)
+    groups = [atom for atom in atoms if isinstance(atom, list) and all(atom)]
+    return [*sorted(set(text.split()), key=lambda word: (-len(word), word)), *groups]
+
+
+def bare(script: str) -> str:
+    script = script.replace("\\\n", "").replace("2>&1", "").replace(">/dev/null", "").replace("> /dev/null", "")
+    return f" {script.lower().translate(_BARE)} "
+
+
+def may_matter(triggers: Row, call: ToolCall) -> bool:
+    """`triggers` has the `kinds` of action that are followed, and `signs`: for each command, words that it needs."""
+    for action in call.actions:
+        if isinstance(action, Run):
+            if _may_hold_a_command(triggers["signs"], action):
+                return True
+        elif {Edit: "edit", Read: "read"}.get(type(action), "tool") in triggers["kinds"]:
+            return True
+    return False
+
+
+def _may_hold_a_command(signs: list[list[str]], run: Run) -> bool:
+    script = bare(run.script)
+    if run.is_powershell or any(sign in script for sign in _SIGNS_IN_POWERSHELL):  # where commands have aliases
+        return bool(signs)
+    return any(words[0] in script and all(word in script for word in words) for words in signs)
 
 
 class Compiler:
@@ -94,7 +177,7 @@ class Compiler:
 
     def _watch(self, kind: str, **fields: object) -> str:
         row: Row = {"kind": kind, **fields}
-        key = key_of(fastjson.dumps(row))
+        key = key_of(jsondata.dumps(row))
         if key not in self._watches:
             self._watches[key] = {**row, "key": key}
             routes = [pair for route in _ROUTES_OF_WATCHES.get(kind, ()) for pair in _routes(route, row["names"])]

@@ -7,13 +7,12 @@ import re
 from collections.abc import Sequence
 
 from oncetold.checks.compiling import checklist_of
-from oncetold.checks.judge import Firing, judge
+from oncetold.checks.evaluation import Violation, evaluate
+from oncetold.checks.ledger import Ledger
 from oncetold.checks.model import COMMAND, DENY, EDIT, READ, STOP, Check
-from oncetold.conversation.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
-from oncetold.conversation.ledger import Ledger
-from oncetold.conversation.workspace import Workspace
-from oncetold.parsers.shell.command import Command
-from oncetold.parsers.shell.patterns import fits, pattern_words
+from oncetold.checks.shell.commands import Command, fits, pattern_words
+from oncetold.checks.workspace import Workspace
+from oncetold.clients.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
 
 _ROOT = os.path.abspath("/project")
 _OF_THE_SESSION = ("new", "branches", "after", "needs", "asked")
@@ -34,7 +33,7 @@ class _Nowhere(Workspace):
         return ""
 
 
-def fires_on(check: Check, example: str) -> Firing | None:
+def fires_on(check: Check, example: str) -> Violation | None:
     """An example is a command, a path or a text, as the check needs. Fields about the session are taken to hold."""
     fields = {name: value for name, value in check.fields.items() if name not in _OF_THE_SESSION}
     reads_text = any(name in fields for name in _OF_THE_TEXT)
@@ -55,7 +54,7 @@ def fires_on(check: Check, example: str) -> Firing | None:
         action = ToolCall(example, {}, [ToolUse(example)])
     if check.on != COMMAND and (reads_text or check.on in (EDIT, READ)):
         fields.pop("tools", None)
-    firings = judge(checklist_of([Check(fields)]), action, Ledger(), _Nowhere(_ROOT)).firings
+    firings = evaluate(checklist_of([Check(fields)]), action, Ledger(), _Nowhere(_ROOT)).firings
     return firings[0] if firings else None
 
 

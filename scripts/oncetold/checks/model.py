@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
-    from oncetold.base.fastjson import Row
+from oncetold.core.jsondata import Row
 
-    Patterns = Sequence[Sequence[list[str]]]  # the words of the commands that count, and of those that are excused
-    _Item = TypeVar("_Item", "Check", "Watch")
-    Literals = list[list[Any]]  # see literals.py
+Patterns = Sequence[Sequence[list[str]]]  # the words of the commands that count, and of those that are excused
+_Item = TypeVar("_Item", "Check", "Watch")
+Literals = list[list[Any]]  # see literals.py
 
 COMMAND, EDIT, READ, TOOL, STOP = KINDS = ("command", "edit", "read", "tool", "stop")
 PROMPT = "prompt"  # no check is on it, but some depend on it

@@ -1,18 +1,22 @@
-"""A step is what a check is on: one command of a script, one file that is touched, or one use of a tool."""
+"""A tool call, taken apart into steps: a command of a script, a file that is touched, or a use of a tool."""
 
 from __future__ import annotations
 
 import os
 
-from oncetold.base.project import LEARNINGS
-from oncetold.checks.model import COMMAND, EDIT, READ
-from oncetold.conversation.actions import Edit, Read
-from oncetold.conversation.workspace import INSIDE, Place, Workspace
+from oncetold.checks.effects import UNKNOWN, Effects
+from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
+from oncetold.checks.shell.calls import all_options, split_options
+from oncetold.checks.shell.commands import Command, commands_in, from_subcommand
+from oncetold.checks.texts import Text
+from oncetold.checks.workspace import INSIDE, Place, Workspace
+from oncetold.clients.actions import Edit, Read, Run, ToolCall, ToolUse
+from oncetold.core.project import LEARNINGS
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from oncetold.checks.texts import Text
-    from oncetold.parsers.shell.command import Command
+_ANY_SHELL = "Bash"
+_NAMING_A_BRANCH = ["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]
+
+_MAX_STEPS = 1000
 
 
 class Step:
@@ -102,7 +106,7 @@ class Step:
         if self.edit:
             return self._versions(self.edit)
         if self.command and in_message:
-            from oncetold.parsers.shell.messages import message_of
+            from oncetold.checks.shell.commands import message_of
 
             message = message_of(self.command)
             return message and (message[0], "", message[1])
@@ -153,3 +157,108 @@ def names_of_a_skill(name: str) -> list[str]:
     """With and without its plugin's."""
     name = name.removeprefix("/")
     return [name, name.rpartition(":")[2]] if name else []
+
+
+def steps_of_script(run: Run, tool: str, checklist: Checklist, workspace: Workspace) -> list[Step]:
+    steps = []
+    tools = [tool, _ANY_SHELL]
+    switched_to = came_from = None
+    has_made_a_checkout = False
+    for position, command in enumerate(commands_in(run.script, run.is_powershell)):
+        effects = Effects(command, run.folder, workspace)
+        found = _steps_of_command(command, effects, tools, checklist, workspace)
+        for step in found:
+            step.command = command
+            step.position = position
+            step.in_background = run.in_background
+            step.switched_to = switched_to
+            if has_made_a_checkout and step.branch_folder != run.folder:  # it is not there to be asked yet
+                step.switched_to = switched_to or ""
+        steps += found
+        if command.words[0] == "git":
+            arguments = from_subcommand(command.words)
+            has_made_a_checkout |= arguments[:1] in (["clone"], ["init"]) or arguments[:2] == ["worktree", "add"]
+            branch = branch_after(arguments, effects, workspace)
+            if branch == "" and arguments[-1] == "-" and switched_to is not None:
+                switched_to, came_from = came_from, switched_to
+            elif branch is not None:
+                came_from = switched_to
+                switched_to = branch if command.is_known(branch) else ""
+        elif command.words[:3] == ["gh", "pr", "checkout"]:
+            switched_to, came_from = "", switched_to
+    return steps
+
+
+def _steps_of_command(
+    command: Command, effects: Effects, tools: list[str], checklist: Checklist, workspace: Workspace
+) -> list[Step]:
+    steps: list[Step] = []
+    if command.call.standing.only_quotes:
+        return steps
+    if checklist.follows(COMMAND) or checklist.follows(f"{COMMAND} {command.words[0].lower()}"):
+        step = Step(COMMAND, tools, _if_known(effects.path_of()), workspace)
+        step.is_folder = True
+        step.branch_folder = step.path
+        if command.words[0] == "git" and "-C" in command.words:
+            options, _ = split_options(command.words[1:], ["-C", "-c"])
+            step.branch_folder = _if_known(effects.path_of(options.get("-C", "")))
+        steps.append(step)
+    actions: list[Edit | Read] = []
+    if checklist.follows(READ):
+        actions += effects.reads()
+    if checklist.follows(EDIT):
+        actions += effects.edits()
+    return steps + [file_step(action, tools, workspace) for action in actions if _if_known(action.path)]
+
+
+def _if_known(path: str) -> str:
+    return "" if UNKNOWN in path else path
+
+
+def branch_after(arguments: list[str], effects: Effects, workspace: Workspace) -> str | None:
+    """None if git stays on its branch; empty if it goes to one that the script does not name."""
+    if arguments[:1] not in (["switch"], ["checkout"]) or "--" in arguments[:-1]:
+        return None
+    given, operands = all_options(arguments[1:], _NAMING_A_BRANCH)
+    options = dict(given)
+    if named := [options[name] for name in _NAMING_A_BRANCH if name in options]:
+        return named[0]
+    if "--detach" in options or "-d" in options or operands == ["-"]:
+        return ""
+    if len(operands) != 1 or "-p" in options:
+        return None
+    if arguments[0] == "checkout" and (operands[0] == "." or workspace.exists(effects.path_of(operands[0]))):
+        return None
+    return operands[0].partition("/")[2] if "-t" in options or "--track" in options else operands[0]
+
+
+def steps_of(call: ToolCall, checklist: Checklist, workspace: Workspace) -> list[Step]:
+    steps = []
+    for action in call.actions:
+        if isinstance(action, Run):
+            steps += steps_of_script(action, call.tool, checklist, workspace)
+        elif isinstance(action, ToolUse):
+            steps.append(_use_of_a_tool(action, call.tool, workspace))
+        else:
+            steps.append(file_step(action, [call.tool], workspace))
+    latest: dict[str, Step] = {}
+    for step in steps:
+        if step.edit:
+            step.earlier_edit = latest.get(step.path)
+            latest[step.path] = step
+    return steps[:_MAX_STEPS]
+
+
+def _use_of_a_tool(use: ToolUse, tool: str, workspace: Workspace) -> Step:
+    step = Step(TOOL, [tool], "", workspace)
+    step.names = [tool, *names_of_a_skill(use.starts)]
+    strings = []
+    pending = [use.given]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            strings.append(value)
+        elif isinstance(value, (dict, list)):
+            pending += reversed(list(value.values() if isinstance(value, dict) else value))
+    step.said = "\n".join(strings)
+    return step

@@ -1,4 +1,4 @@
-"""Checks as lines in a lesson's entry.
+"""Reads a check from a draft's fields or a lesson's lines, and writes it as lines.
 
 They have a section of their own. Release 0.1.0 skips lines that it does not know, so under its `Guard` heading a
 narrow check would turn into a wide one for a teammate who has not upgraded.
@@ -6,16 +6,40 @@ narrow check would turn into a wide one for a teammate who has not upgraded.
 
 from __future__ import annotations
 
+import difflib
 import re
+import warnings
 from collections.abc import Sequence
 
-from oncetold.base import fastjson
-from oncetold.base.errors import Problem
-from oncetold.base.fastjson import Row
-from oncetold.base.textfile import one_line
-from oncetold.checks.fields import EXPRESSIONS, FIELDS, MAX_ITEMS, MAX_LENGTH, check_from
-from oncetold.checks.model import COMMAND, EDIT, Check
-from oncetold.parsers.entries import unescape
+from oncetold.checks.model import COMMAND, DENY, EDIT, KINDS, NEEDS, RAN, READ, STOP, THENS, TOOL, TRIED, Check
+from oncetold.checks.shell.commands import pattern_words
+from oncetold.core import jsondata
+from oncetold.core.errors import Problem
+from oncetold.core.jsondata import Row
+from oncetold.core.markdown import unescape
+from oncetold.core.text import one_line
+
+MAX_ITEMS, MAX_LENGTH = 50, 2000
+LISTS = ("commands", "tools", "paths", "branches", "words", "after", "asked")
+EXPRESSIONS = ("pattern", "unless")
+# In the order in which they are stored, each with the kinds of action that have what it needs.
+_WITH_TEXT = (COMMAND, EDIT, TOOL, STOP)
+FIELDS = {
+    "on": KINDS,
+    "commands": (COMMAND,),
+    "tools": (COMMAND, EDIT, READ, TOOL),
+    "paths": (COMMAND, EDIT, READ),
+    "new": KINDS,
+    "branches": KINDS,
+    "in": (COMMAND,),
+    "words": _WITH_TEXT,
+    "pattern": _WITH_TEXT,
+    "unless": _WITH_TEXT,
+    "after": KINDS,
+    "needs": KINDS,
+    "asked": KINDS,
+    "then": KINDS,
+}
 
 SECTION, SIMPLE_SECTION = "Guard checks", "Guard"
 MAX_CHECKS = 20
@@ -27,6 +51,93 @@ _COMMA = re.compile(r",(?![^{]*\})")
 _REMARKS = ("block", "allow", "note")
 _PLAIN_VALUES = ("on", "then", "in", "new")
 _SPELLINGS = {"command": "commands", "tool": "tools", "path": "paths", "branch": "branches", "word": "words"}
+
+
+def check_from(given: object) -> Check:
+    if not isinstance(given, dict):
+        raise Problem('must be an object, such as {"on": "command", "commands": ["git push"]}')
+    given = {name: value for name, value in given.items() if value is not None}
+    on = _choice("on", given.get("on"), KINDS)
+    for name in given:
+        if name not in FIELDS:
+            close = difflib.get_close_matches(str(name), FIELDS, n=1, cutoff=0.7)
+            cure = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(FIELDS)}"
+            if name in ("blocks", "allows", "instead"):
+                cure = "it stands beside `checks`, not inside one"
+            raise Problem(f"{one_line(str(name), 40)}: no such field; {cure}")
+        if on not in FIELDS[name]:
+            raise Problem(f"{name}: a check on {on} has no such thing; it goes with on: {', '.join(FIELDS[name])}")
+    check = Check({name: _value(name, given[name]) for name in FIELDS if name in given})
+    _refuse_nonsense(check)
+    return check
+
+
+def _value(name: str, value: object) -> object:
+    if name in LISTS:
+        return _items(name, value, are_commands=name == "commands")
+    if name in EXPRESSIONS:
+        return _expression(name, value)
+    if name == "needs":
+        return _need(value)
+    if name == "new":
+        return _choice(name, str(value), ("true", "false")) == "true"
+    return _choice(name, value, {"on": KINDS, "then": THENS, "in": ("message",)}[name])
+
+
+def _choice(name: str, value: object, options: tuple[str, ...]) -> str:
+    word = value.strip().lower() if isinstance(value, str) else ""
+    if word not in options:
+        raise Problem(f"{name}: must be {' or '.join(options)}")
+    return word
+
+
+def _items(name: str, value: object, are_commands: bool = False) -> list[str]:
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list) or not 0 < len(items) <= MAX_ITEMS:
+        raise Problem(f"{name}: must be a list of 1 to {MAX_ITEMS} texts")
+    if not all(isinstance(item, str) and one_line(item).strip("! ") and len(item) <= MAX_LENGTH for item in items):
+        raise Problem(f"{name}: each item must be text of 1 to {MAX_LENGTH:,} characters")
+    items = [one_line(item) for item in items]
+    if name not in ("words", "asked") and all(item.startswith("!") for item in items):
+        raise Problem(f'{name}: holds only exceptions, so nothing would match; put "*" or a name in front of them')
+    for item in items if are_commands else ():
+        words = pattern_words(item.removeprefix("!"))
+        if not words or not {"|", "&&", "||", ";", ">", ">>"}.isdisjoint(words):
+            raise Problem(f"{name}: {one_line(item, 80)!r} is not one command; name one, and put the rest in `pattern`")
+    return items
+
+
+def _expression(name: str, value: object) -> str:
+    if not isinstance(value, str) or not 0 < len(value) <= MAX_LENGTH:
+        raise Problem(f"{name}: must be one regular expression of at most {MAX_LENGTH:,} characters; join two with |")
+    if "\b" in value:
+        raise Problem(rf"{name}: holds a backspace; in JSON a word boundary is written \\b")
+    visible = "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in value)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            re.compile(visible, re.MULTILINE)
+    except (re.error, OverflowError, RecursionError, Warning) as error:
+        raise Problem(f"{name}: is no Python regular expression ({error})") from error
+    return visible
+
+
+def _need(value: object) -> Row:
+    if not isinstance(value, dict) or len(value) != 1 or next(iter(value)) not in NEEDS:
+        raise Problem(f"needs: must name one thing, by one of {', '.join(NEEDS)}; for two things, write two checks")
+    ((kind, items),) = value.items()
+    return {kind: _items(f"needs {kind}", items, are_commands=kind in (RAN, TRIED))}
+
+
+def _refuse_nonsense(check: Check) -> None:
+    if check.fields.keys() <= {"on", "then"}:
+        raise Problem("on: alone it would fire on everything; add a field such as commands, paths or words")
+    if check.on == STOP and check.then != DENY:
+        raise Problem("then: at the end of a turn a check can only send the agent back; leave `then` out")
+    if check.new is False and check.on != EDIT:
+        raise Problem("new: false goes with on: edit only")
+    if check.new and check.on != EDIT and not check.after:
+        raise Problem("new: outside an edit it narrows `after`; add `after`, or leave it out")
 
 
 class Stored:
@@ -65,7 +176,7 @@ def as_code(text: str) -> str:
 def read_checks(section: str) -> Stored:
     stored = Stored()
     groups: list[list[tuple[str, str]]] = []
-    for label, value in _items(section):
+    for label, value in _labelled_lines(section):
         if label == "instead":
             stored.instead = f"{stored.instead} {unescape(value)}".strip()
         elif label == "on" or not groups:
@@ -113,7 +224,7 @@ def _without_quotes(text: str) -> str:
     return text[1:-1] if is_quoted else text
 
 
-def _items(section: str) -> list[tuple[str, str]]:
+def _labelled_lines(section: str) -> list[tuple[str, str]]:
     """Label and value of each line. A formatter may have wrapped one; a paragraph of prose is no line of a check."""
     lines: list[str] = []
     in_a_bullet = False
@@ -136,7 +247,7 @@ def read_simple_guard(section: str) -> tuple[dict[str, list[str]], list[str]]:
     """The values under the `Guard` heading, by label, and what is wrong with them."""
     values: dict[str, list[str]] = {"command": [], "path": [], "word": [], "instead": []}
     problems = []
-    for label, text in _items(section):
+    for label, text in _labelled_lines(section):
         name = label.removesuffix("s")
         if name not in values:
             if name and name not in _REMARKS:
@@ -150,7 +261,7 @@ def read_simple_guard(section: str) -> tuple[dict[str, list[str]], list[str]]:
 
 def _simple_value(text: str) -> str:
     try:
-        return str(fastjson.loads(text)) if text.startswith('"') else text.strip("`")
+        return str(jsondata.loads(text)) if text.startswith('"') else text.strip("`")
     except ValueError:
         return text
 

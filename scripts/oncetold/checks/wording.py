@@ -4,20 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from oncetold.checks.model import (
-    ASK,
-    CHANGED,
-    COMMAND,
-    DENY,
-    EDIT,
-    RAN,
-    READ,
-    REMIND,
-    STOP,
-    TRIED,
-    WAS_READ,
-    Check,
-)
+from oncetold.checks.model import ASK, CHANGED, COMMAND, DENY, EDIT, RAN, READ, REMIND, STOP, TRIED, WAS_READ, Check
 from oncetold.checks.storage import as_code
 
 _DOES = {DENY: "Stops", ASK: "Asks you before", REMIND: "Reminds the agent at"}

@@ -4,15 +4,10 @@ from __future__ import annotations
 
 import os
 
-from oncetold.base import files, places
-from oncetold.base.fastjson import Row, mapping, rows, string
-from oncetold.conversation.actions import Edit, Outcome, Prompt, Read, Run, Stop, ToolCall, ToolUse
-from oncetold.conversation.exchange import DENY, Occasion, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from oncetold.conversation.actions import Action
-    from oncetold.conversation.exchange import Question
+from oncetold.clients.actions import Action, Edit, Outcome, Prompt, Read, Run, Stop, ToolCall, ToolUse
+from oncetold.clients.protocol import DENY, HookInput, Question, Reply
+from oncetold.core import files, places
+from oncetold.core.jsondata import Row, mapping, rows, string
 
 KEY, NAME = "claude", "Claude Code"
 DIALOG_TOOL = "AskUserQuestion"
@@ -32,7 +27,7 @@ def session_id() -> str:
     return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
 
 
-def can_ask(moment: Occasion) -> bool:
+def can_ask(moment: HookInput) -> bool:
     return True
 
 
@@ -45,9 +40,9 @@ def event_name(payload: Row) -> str:
     return string(payload.get("hook_event_name"))
 
 
-def decode(payload: Row) -> Occasion:
+def decode(payload: Row) -> HookInput:
     folder = string(payload.get("cwd"))
-    moment = Occasion(event_name(payload), string(payload.get("session_id"))[:200], folder)
+    moment = HookInput(event_name(payload), string(payload.get("session_id"))[:200], folder)
     moment.agent = str(payload.get("agent_id") or "")
     moment.transcript = string(payload.get("transcript_path"))
     moment.is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import os
 
-from oncetold.base import fastjson, files
-from oncetold.base.errors import Problem
-from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.clients import claude
-from oncetold.clients.exports import without_exports
-from oncetold.clients.recent import last_record_with, wait_until
-from oncetold.conversation.actions import Outcome, ToolCall
-from oncetold.conversation.exchange import ALLOW, DENY, Occasion, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from oncetold.conversation.exchange import Question
+from oncetold.clients.actions import Outcome, ToolCall
+from oncetold.clients.protocol import ALLOW, DENY, HookInput, Question, Reply
+from oncetold.clients.workarounds import last_record_with, wait_until, without_exports
+from oncetold.core import files, jsondata
+from oncetold.core.errors import Problem
+from oncetold.core.jsondata import Row, mapping, rows, string
 
 KEY, NAME = "codex", "Codex"
 DIALOG_TOOL = "mcp__oncetold__ask"  # see codex_server.py
@@ -36,7 +31,7 @@ def session_id() -> str:
     return os.environ.get("CODEX_SESSION_ID") or os.environ.get("CODEX_THREAD_ID", "")
 
 
-def can_ask(moment: Occasion) -> bool:
+def can_ask(moment: HookInput) -> bool:
     return False
 
 
@@ -55,7 +50,7 @@ def _name_after(outcome: Outcome) -> str:
     return "PostToolUseFailure" if outcome.succeeded is False else "PostToolUse"
 
 
-def decode(payload: Row) -> Occasion:
+def decode(payload: Row) -> HookInput:
     moment = claude.decode(payload)
     moment.is_attended = moment.name in ("UserPromptSubmit", "Stop") and _has_a_person(moment.transcript)
     moment.parent_call = string(payload.get("parent_tool_use_id"))
@@ -70,14 +65,14 @@ def decode(payload: Row) -> Occasion:
         moment.outcome = _outcome(payload)
         moment.name = _name_after(moment.outcome)
     if moment.call.tool == DIALOG_TOOL:
-        moment.questions = [{"question": fastjson.dumps(moment.call.given)}]
+        moment.questions = [{"question": jsondata.dumps(moment.call.given)}]
         moment.answers = _answers(mapping(payload.get("tool_response")))
     return moment
 
 
 def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall:
     if tool == "apply_patch":
-        from oncetold.conversation.patches import patch_call
+        from oncetold.clients.actions import patch_call
 
         return patch_call(string(given.get("command")), folder, call_id)
     if tool == "Bash":
@@ -120,7 +115,7 @@ def _has_a_person(transcript: str) -> bool:
     """The transcript's first line names the program that started the session."""
     try:
         with open(files.open_regular(transcript, os.O_RDONLY), "rb") as file:
-            opening = fastjson.loads(file.readline(2**20))
+            opening = jsondata.loads(file.readline(2**20))
     except (OSError, ValueError, Problem):
         return False
     return mapping(mapping(opening).get("payload")).get("originator") == "codex-tui"

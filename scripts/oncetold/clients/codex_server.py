@@ -9,8 +9,8 @@ from __future__ import annotations
 import sys
 
 from oncetold import __version__
-from oncetold.base import fastjson
-from oncetold.base.fastjson import Row, mapping, string
+from oncetold.core import jsondata
+from oncetold.core.jsondata import Row, mapping, string
 
 _PROTOCOL = "2025-06-18"  # the first with elicitation
 _NO_SUCH_METHOD = -32601
@@ -30,7 +30,7 @@ def serve() -> None:
     server = _Server()
     for line in sys.stdin.buffer:
         try:
-            server.take(mapping(fastjson.loads(line)))
+            server.take(mapping(jsondata.loads(line)))
         except ValueError:
             continue
 
@@ -91,5 +91,5 @@ def _report(call_id: object, given: Row, answer: str) -> None:
 
 
 def _send(message_id: object, **fields: object) -> None:
-    sys.stdout.buffer.write(fastjson.dumps({"jsonrpc": "2.0", "id": message_id, **fields}).encode() + b"\n")
+    sys.stdout.buffer.write(jsondata.dumps({"jsonrpc": "2.0", "id": message_id, **fields}).encode() + b"\n")
     sys.stdout.flush()

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import os
 
-from oncetold.base.fastjson import Row, mapping, rows, string
 from oncetold.clients import claude
-from oncetold.clients.exports import without_exports
-from oncetold.clients.recent import last_record_with, wait_until
-from oncetold.conversation.actions import Outcome, Prompt, Stop, ToolCall
-from oncetold.conversation.exchange import DENY, TOLD, Occasion, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from oncetold.conversation.exchange import Question
+from oncetold.clients.actions import Outcome, Prompt, Stop, ToolCall
+from oncetold.clients.protocol import DENY, TOLD, HookInput, Question, Reply
+from oncetold.clients.workarounds import last_record_with, wait_until, without_exports
+from oncetold.core.jsondata import Row, mapping, rows, string
 
 KEY, NAME = "copilot", "Copilot CLI"
 DIALOG_TOOL = "ask_user"
@@ -46,7 +41,7 @@ def session_id() -> str:
     return os.environ.get("COPILOT_AGENT_SESSION_ID", "")
 
 
-def can_ask(moment: Occasion) -> bool:
+def can_ask(moment: HookInput) -> bool:
     _let_the_transcript_catch_up(moment.transcript, moment.time)
     is_headless = "non-interactive mode" in _how_it_runs(moment.transcript)
     return not is_headless and _mode(moment.transcript) != "autopilot"
@@ -81,9 +76,9 @@ def event_name(payload: Row) -> str:
     return name
 
 
-def decode(payload: Row) -> Occasion:
+def decode(payload: Row) -> HookInput:
     name = event_name(payload)
-    moment = Occasion(name, string(payload.get("session_id"))[:200], string(payload.get("cwd")))
+    moment = HookInput(name, string(payload.get("session_id"))[:200], string(payload.get("cwd")))
     moment.agent = str(payload.get("agent_id") or "")
     moment.transcript = _transcript(payload)
     moment.time = string(payload.get("timestamp"))
@@ -122,7 +117,7 @@ def _last_refusal(transcript: str, folder: str) -> list[tuple[ToolCall, str]]:
 def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolCall:
     patch = string(given) or string(mapping(given).get("input") or mapping(given).get("patch"))
     if tool in ("Edit", "apply_patch") and patch:
-        from oncetold.conversation.patches import patch_call
+        from oncetold.clients.actions import patch_call
 
         return patch_call(patch, folder, call_id)
     tool, fields = _TOOLS.get(tool, tool), mapping(given)

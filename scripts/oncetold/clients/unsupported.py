@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from oncetold.base import places
-from oncetold.base.fastjson import Row, string
 from oncetold.clients import claude
-from oncetold.conversation.exchange import Occasion, Reply
+from oncetold.clients.protocol import HookInput, Reply
+from oncetold.core import places
+from oncetold.core.jsondata import Row, string
 
 KEY, NAME = "unsupported", "this client"
 DIALOG_TOOL = "nothing in this client; the user decides with `oncetold review` in a terminal"
@@ -24,7 +24,7 @@ def session_id() -> str:
     return ""
 
 
-def can_ask(moment: Occasion) -> bool:
+def can_ask(moment: HookInput) -> bool:
     return False
 
 
@@ -32,10 +32,10 @@ def event_name(payload: Row) -> str:
     return "Unsupported" if claude.event_name(payload).lower() in _EVENTS_WITH_A_VOICE else ""
 
 
-def decode(payload: Row) -> Occasion:
+def decode(payload: Row) -> HookInput:
     """The client's name stands for the session, so that once a session is once for the client."""
     name = "Cursor" if "cursor_version" in payload else "Gemini CLI"
-    return Occasion(event_name(payload), name, string(payload.get("cwd")))
+    return HookInput(event_name(payload), name, string(payload.get("cwd")))
 
 
 def encode(event_name: str, reply: Reply) -> Row:

@@ -1,23 +1,59 @@
-"""Credentials in a key block or a URL, and how odd a value beside a label must be to count as one."""
+"""Credentials by their form, by the command that takes them, and by how random they look."""
 
 from __future__ import annotations
 
-from oncetold.masking import harmless, shapes
-from oncetold.masking.marks import CREDENTIAL
-from oncetold.masking.rules import Found, Pattern, Rule
+from collections.abc import Callable, Iterator
+
+from oncetold.masking import shapes
+from oncetold.masking.rules import COMMON, CREDENTIAL, Found, Pattern, Rule, Span, Words
 from oncetold.masking.shapes import is_reference, is_word_chain, looks_like_password, looks_like_token, looks_random
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from oncetold.masking.rules import Span
 
 NOT_VALUES = ("true", "false", "none", "null", "nil", "undefined", "str", "string", "required", "yes", "no", "prompt")
 KEY_BLOCK = r"private key[ a-z]{0,6}-{4,5}"
 BASE64 = r"[a-z0-9+/=]"
 LAST_LINE = rf"(?:\r?\n *{BASE64}+(?![^\r\n]))?"
 LONGEST_LOGIN = 300
+
+LOGINS = "log in|login|logged in|sign in|creds|credentials|admin|root"
+LOGIN_LEADS = (
+    "log in as |log in with |sign in as |sign in with |login as |login with |login is |"
+    "creds are |creds: |credentials are |credentials: "
+)
+SHORT_FLAG_TOOLS = "login|redis-cli|mongo|sqlcmd|ldap|zip|smbclient|ipmitool|mosquitto|keytool"
+WORD = r"""["']?([^\s"']{4,200})"""  # a released name
+_REACH = 200
+_BEFORE_THEIR_CUE = ("echo", "type", "enter")
+
+# What the line must hold, what leads up to the value, and any separators still to pass on the way to it.
+PLACES = (
+    (SHORT_FLAG_TOOLS, " -a | -p | -w | -storepass ", ""),
+    ("sudo -s|chpasswd|-stdin", "echo |echo -n ", ""),
+    ("htpasswd -", "htpasswd -", "   "),
+    ("securestring ", "-securestring | -string ", ""),
+    ("-pass", " pass:", ""),
+    ("snmp", " community ", ""),
+    ("sqlplus |impdp |expdp |thin:", "sqlplus |impdp |expdp |thin:", "/"),
+    ("login(|auth(|auth=(|credential(|authenticate(", "', |\", ", ""),
+    ("password ", '">', ""),
+    ("password |secret ", "password 0 |password 7 |secret 0 |secret 5 ", ""),
+    ("asks for a password|asks for the password|password prompt", "type |enter ", ""),
+    (LOGINS, " / ", ""),
+    (LOGIN_LEADS, LOGIN_LEADS, ":"),
+    (LOGIN_LEADS, LOGIN_LEADS, "/"),
+    ("admin:", "admin:", ""),
+    ("machine ", " password ", ""),
+    ("user |username |login as |log in as ", " pass | and password | with password ", ""),
+)
+
+# Prefixes that make a credential of a word, however orderly the rest of it looks.
+VENDORS = ("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "sk-ant-", "sk-proj-", "sk_live_", "sk_test_", "xox", "eyJ")
+AWS_PREFIXES = ("AKIA", "ASIA", "ABIA", "ACCA")
+# Prefixes that ordinary names have too, so the rest must be random or hexadecimal.
+SHARED_PREFIXES = ("sk-", "sk_", "SG.", "SK", "key-", "dapi", "secret_", "shpat_", "sbp_", "ya29.", "hvs.")
+PUBLIC_LEADS = shapes.PUBLIC_LEADS
+_SIGNS_AS_DIGITS = str.maketrans(dict.fromkeys("!#$%&*@^", "0"))
+COMMIT_LENGTH = 40
+LONGEST_SHORT_HASH = 19
 
 
 def is_value(found: Found) -> bool:
@@ -31,7 +67,7 @@ def is_key_body(found: Found) -> bool:
 def is_token(found: Found) -> bool:
     """A hash or a word with a number, which only a label such as "token" makes a secret of."""
     word = found.value
-    if not looks_like_token(word) or harmless.is_harmless(found) or " " in word:
+    if not looks_like_token(word) or shapes.is_harmless(found) or " " in word:
         return False
     if shapes.is_hex(word):
         return len(word) >= 16
@@ -49,7 +85,7 @@ def is_labelled_secret(found: Found) -> bool:
     """Where only a password can stand, it can be nearly anything."""
     if " " in found.value:
         return is_set_literally(found) and found.value.islower() and "password" not in found.value
-    is_odd = looks_like_password(found.value) and not harmless.is_known_form(found.value)
+    is_odd = looks_like_password(found.value) and not shapes.is_known_form(found.value)
     return is_odd or is_word_chain(found.value) or is_set_literally(found)
 
 
@@ -87,7 +123,7 @@ def _login_in(address: str, start: int) -> Iterator[Span]:
         yield start + len(user) + 1, start + len(login)
 
 
-RULES = (
+FORM_RULES = (
     # A whole key block, then one that was cut off.
     Pattern(CREDENTIAL, "private key", KEY_BLOCK + r"([^-]*(?:-(?!---)[^-]*){0,20})-{4,5} ?end", is_key_body),
     Pattern(
@@ -120,3 +156,148 @@ def has_login_url(text: str) -> bool:
 
 def has_odd_word(text: str) -> bool:
     return any(looks_like_password(word) or looks_like_token(word) or is_word_chain(word) for word in text.split())
+
+
+class Place(Rule):
+    def __init__(self, cues: str, leads: str, separators: str, test: Callable[[Found], bool]) -> None:
+        super().__init__(CREDENTIAL, cues, test)
+        self.leads, self.separators = leads.split("|"), separators
+
+    def candidates(self, text: str) -> Iterator[Span]:
+        lowered = text.replace("İ", "i").lower()  # the one letter that grows when lowered
+        spans = []
+        for lead in self.leads:
+            at = lowered.find(lead)
+            while at >= 0:
+                around = Found(lowered, at, at + len(lead))
+                line = around.before + lead
+                if lead.startswith(_BEFORE_THEIR_CUE):
+                    line += around.after
+                if any(cue in line for cue in self.cues):
+                    spans += self._value_from(text, around.end)
+                at = lowered.find(lead, around.end)
+        return iter(sorted(spans))
+
+    def _value_from(self, text: str, start: int) -> list[Span]:
+        line = rest = text[start : start + _REACH].partition("\n")[0]
+        for separator in self.separators:
+            passed, _, rest = rest.partition(separator)
+            if " " in passed or rest.startswith("/"):
+                return []
+        value = _first_value(rest)
+        if self.separators == "/" and "@" in value:  # user/password@database
+            value = value.rpartition("@")[0]
+        first = start + len(line) - len(rest) + rest.find(value)
+        return [(first, first + len(value))] if value else []
+
+
+def _first_value(text: str) -> str:
+    if text[:1] in ('"', "'", "`") and text[0] in text[1:]:
+        return text[1:].partition(text[0])[0]
+    word = text.partition(" ")[0]
+    for stop in ('"', "'", "`", "</", "\r", "\t"):
+        word = word.partition(stop)[0]
+    return word.rstrip(".,;)")
+
+
+def is_uncommon(found: Found) -> bool:
+    word = found.value
+    is_a_port = word.replace(":", "").isdigit() and len(word.partition(":")[0]) <= 5
+    is_a_word = len(word) >= 4 and word[0] != "-" and " " not in word and not is_a_port
+    return is_a_word and word.lower() not in COMMON and is_value(found)
+
+
+def _is_odd(found: Found) -> bool:
+    return is_uncommon(found) and is_labelled_secret(found)
+
+
+def _is_odd_after_a_name(found: Found) -> bool:
+    return found.before.rpartition(" ")[2].islower() and _is_odd(found)  # base64 has slashes too
+
+
+def _is_joined_to_its_flag(found: Found) -> bool:
+    return found.before.endswith("-p") and is_value(found)  # -P is the port
+
+
+# Here even a lesson loses a plain word.
+_CERTAIN = (
+    Place("curl ", " -u| -u | --user | --user=", ":", is_value),
+    Place("mysql |mysqldump |mariadb ", " -p", "", _is_joined_to_its_flag),
+    Place("sshpass|--pass", "sshpass -p |--password |--password=|--passphrase |--passphrase=", "", is_argument),
+)
+COMMAND_RULES = tuple(Place(*place, is_uncommon) for place in PLACES)
+CAREFUL_RULES = (
+    *_CERTAIN,
+    *(Place(*place, _is_odd) for place in PLACES),
+    Place("login ", "login ", "/", _is_odd_after_a_name),
+)
+
+
+def is_vendor_token(found: Found) -> bool:
+    word = found.value
+    if word.startswith(AWS_PREFIXES):
+        return len(word) == 20 and word.isalnum() and word.isupper()
+    body = max(shapes.pieces(word), key=len, default="")
+    if word.startswith(VENDORS):
+        return len(set(body)) > 4 and (shapes.has_digit(body) or shapes.mixes_case(body))
+    is_issued = shapes.is_random(body) or (len(body) >= 20 and shapes.is_hex(body[4:]))
+    return word.startswith(SHARED_PREFIXES) and is_issued and not shapes.is_harmless(found)
+
+
+def is_encoded(found: Found) -> bool:
+    """Base64, whose separators would otherwise leave short parts behind."""
+    word = found.value
+    return shapes.mixes_case(word) and shapes.is_random(word) and not shapes.is_harmless(found)
+
+
+def is_random_run(found: Found) -> bool:
+    word = found.value
+    is_odd = shapes.has_random_piece(word) or any(map(_is_hex_key, shapes.pieces(word)))
+    return (is_odd or _is_made_up(found)) and not shapes.is_harmless(found)
+
+
+def _is_hex_key(piece: str) -> bool:
+    """Lessons cite commits and UUIDs, so those two lengths pass unless a label is near."""
+    is_long = len(piece) > LONGEST_SHORT_HASH and len(piece) != COMMIT_LENGTH
+    return is_long and shapes.is_hex(piece) and shapes.mixes_letters_and_digits(piece) and len(set(piece)) > 6
+
+
+def _is_made_up(found: Found) -> bool:
+    """A long capitalised word and a number, such as Mapleotter42."""
+    name = found.value.rstrip("0123456789")
+    is_numbered = len(found.value) - len(name) >= 2 and not found.after.startswith(("(", "/"))
+    return is_numbered and name.isalpha() and name.istitle() and len(found.value) >= 10
+
+
+def is_password_with_signs(found: Found) -> bool:
+    """Summer2024!, Admin@1234, or what a password manager makes."""
+    word = found.value
+    has_signs = any(map(word.lstrip("#@").__contains__, "!#$%&*@^"))  # not a hashtag or a handle
+    if not (has_signs and shapes.mixes_case(word)) or shapes.is_reference(word):
+        return False
+    if "://" in found.before.rpartition(" ")[2] or found.before.endswith("\\") or word.startswith("%"):
+        return False  # the signs of a link, a pattern or a format
+    name = word.rstrip("0123456789!#$%&*@^")
+    tail = word[len(name) :]
+    is_version = found.after[:1] == "." and found.after[1:2].isalnum()
+    is_suffixed = name.isalpha() and len(shapes.segments(name)) <= 2 and sum(map(str.isdigit, tail)) >= 2
+    is_a_release = is_version or (tail[:1] == "@" and tail[1:].isdigit() and len(tail) <= 3)  # React@18
+    if is_suffixed and not (tail[0] == "#" or tail.isdigit() or is_a_release):
+        return not shapes.is_term(word.rstrip(shapes.SYMBOLS))
+    signs_as_digits = word.translate(_SIGNS_AS_DIGITS)  # so that each counts as a change of kind
+    return shapes.is_random(signs_as_digits) and not is_a_release and not shapes.is_harmless(found)
+
+
+def is_bot_token(found: Found) -> bool:
+    """Telegram's form, in which the bot's number goes too."""
+    number, _, secret = found.value.partition(":")
+    return number[-8:].isdigit() and secret.startswith("AA") and len(secret) >= 30
+
+
+TOKEN_RULES = (
+    Words(CREDENTIAL, is_vendor_token, "_-.", shortest=20, trim="."),
+    Words(CREDENTIAL, is_bot_token, "_-:", shortest=40, cues=":aa", trim=":"),
+    Words(CREDENTIAL, is_encoded, "_-+/", shortest=20, trim="/"),
+    Words(CREDENTIAL, is_password_with_signs, "!#$%&*+@^~_-", shortest=8, trim="*_-"),
+    Words(CREDENTIAL, is_random_run, "_-", shortest=8, trim="_-"),
+)

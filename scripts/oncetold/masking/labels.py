@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from oncetold.masking.credentials import is_labelled_secret, is_set_literally, is_token
-from oncetold.masking.harmless import is_harmless, is_known_form
-from oncetold.masking.marks import CREDENTIAL, MARKS
-from oncetold.masking.rules import Found, cover_spans
+from oncetold.masking.rules import (
+    COMMON,
+    CREDENTIAL,
+    FILLERS,
+    HINTS,
+    LINKS,
+    MARKS,
+    PASSWORDS,
+    PHRASES,
+    QUALIFIERS,
+    UNSPACED_LINKS,
+    Found,
+    Span,
+    cover_spans,
+)
 from oncetold.masking.shapes import (
     has_digit,
     has_inner_symbol,
     is_file_name,
+    is_harmless,
+    is_known_form,
     is_term,
     is_word_chain,
     looks_like_password,
@@ -17,13 +33,6 @@ from oncetold.masking.shapes import (
     mixes_case,
     segments,
 )
-from oncetold.masking.vocabulary import COMMON, FILLERS, HINTS, LINKS, PASSWORDS, PHRASES, QUALIFIERS, UNSPACED_LINKS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from oncetold.masking.rules import Span
 
 REACH = 300  # characters after a label
 LEAD = 50  # characters before it

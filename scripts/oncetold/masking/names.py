@@ -1,18 +1,81 @@
-"""The user's deny-list: whole names, whatever their case, accents, Unicode form, or the signs between their words."""
+"""The deny-list: reading it however people set it out, and finding its names in a text."""
 
 from __future__ import annotations
 
-from oncetold.masking.marks import CLIENT
-from oncetold.masking.rules import cover_spans
+from collections.abc import Iterator, Sequence
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+from oncetold.core.errors import Problem
+from oncetold.core.project import LEARNINGS, PERSONAL, Project
+from oncetold.core.settings import MAX_BYTES
+from oncetold.core.text import HOW_TO_CONVERT, TextFile
+from oncetold.masking.rules import CLIENT, cover_spans
+
+_BULLETS = "-*+•·–—>"
+_WRAPPING = " \t\"'`“”‘’«»„*_|,;[\ufeff"
+_LEGAL_FORMS = "ab ag bv co corp corporation gmbh inc kg limited llc llp ltd nv oy plc pty sa sarl spa srl"
 
 # Scripts that put no space after a name: Thai and Lao, Myanmar, Hangul letters, Khmer, and the CJK blocks.
 UNSPACED = ((0xE00, 0xEFF), (0x1000, 0x11FF), (0x1780, 0x17FF), (0x2E80, 0xFAFF), (0xFF66, 0xFFDC), (0x20000, 0x3FFFF))
 _SEPARATORS = str.maketrans(dict.fromkeys("-‐‑–—_.,·・'’‘ʼ`´", " "))
 _INVISIBLE = dict.fromkeys([*range(0x300, 0x370), 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])  # accents too
+
+
+def names_in(data: bytes, place: str) -> list[str]:
+    file = TextFile(data)
+    if file.has_stray_bytes or "\0" in file.text:
+        raise Problem(f"{place} is not in UTF-8, so its names cannot be masked and no text is stored; {HOW_TO_CONVERT}")
+    readings = [file.text]
+    if not file.is_unicode:  # a few names cannot show their code page, and a wrong reading matches nothing
+        from oncetold.core.text import CODE_PAGES
+
+        readings += [data.decode(page, "replace") for page in CODE_PAGES]
+    names = [name for text in readings for line in text.splitlines() for name in _names_on(line)]
+    return list(dict.fromkeys(names))
+
+
+def _names_on(line: str) -> list[str]:
+    """The whole entry, and the names that it may be made of: "Globex, Initech (clients)" gives both."""
+    entry = _without_marker(" ".join(line.split()))
+    if entry.startswith(("#", "//")):
+        return []
+    for comment in (" #", "# ", " //", " <!--"):
+        entry = entry.partition(comment)[0]
+    listed = entry
+    for remark in (" (", " - ", " – ", " — ", "]("):
+        listed = listed.partition(remark)[0]
+    for separator in ":;|，、":
+        listed = listed.replace(separator, ",")
+    names = [name.strip(_WRAPPING) for name in (entry, *listed.split(","))]
+    return [name for name in names if any(map(str.isalnum, name)) and not _is_legal_form(name)]
+
+
+def _without_marker(line: str) -> str:
+    """Less its bullet, number or check box."""
+    line = line.lstrip(_BULLETS + " \ufeff")
+    marker, _, rest = line.partition(" ")
+    if marker[:-1].isdigit() and marker[-1] in ".)":
+        line = rest
+    for box in ("[ ] ", "[x] ", "[X] "):
+        line = line.removeprefix(box)
+    return line
+
+
+def _is_legal_form(name: str) -> bool:
+    return name.lower().replace(".", "") in _LEGAL_FORMS.split()
+
+
+def deny_lists(project: Project) -> list[str]:
+    homes = [PERSONAL, *[prefix + LEARNINGS for prefix in project.checkouts()]]
+    return [f"{home}/private/deny-list.txt" for home in homes]
+
+
+def denied_names(project: Project) -> list[str]:
+    """Raises if a list cannot be read: storing text without it would let the names through."""
+    names = []
+    for label in deny_lists(project):
+        if data := project.read(label, MAX_BYTES):
+            names += names_in(data, project.display(label))
+    return names
 
 
 def mask_names(text: str, names: Sequence[str]) -> str:

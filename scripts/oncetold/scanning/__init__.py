@@ -1,1 +1,1 @@
-"""Finds what past sessions can teach: corrections that no hook saw, and files that the user changed afterwards."""
+"""Finding corrections: in a prompt as it is typed, and in past sessions."""

@@ -1,21 +1,96 @@
-"""Chooses the prompts that the agent reads, and the order in which they fill its pages. It judges none of them."""
+"""Chooses the prompts that the agent reads, and fills pages with them. It judges nothing."""
 
 from __future__ import annotations
 
+import heapq
+import os
+import re
 from base64 import b32encode
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import blake2b
 
-from oncetold.masking import short_quote
-from oncetold.parsers.words import same_topic, terms
-from oncetold.scanning.follow_ups import FollowUp
-from oncetold.scanning.intake import twins_of
-from oncetold.stores import references
-from oncetold.stores.signals import EXPIRED, REJECTED, Signal, new_signal
+from oncetold.clients.speech import own_words
+from oncetold.clients.transcripts.events import TOOL_ERROR, Moment
+from oncetold.clients.transcripts.pasted import SESSION_PREFIX
+from oncetold.core.project import Project
+from oncetold.core.text import counted, one_line, readable
+from oncetold.core.words import same_topic, terms
+from oncetold.masking.levels import short_quote
+from oncetold.scanning.intake import signal_id_of, twins_of
+from oncetold.scanning.signals import EXPIRED, KIND, REJECTED, Signal, new_signal
+
+MAX_FOLLOW_UPS = 5000
+_KEPT_OF_A_TEXT = 2000
+_LONGEST_GO_AHEAD = 60
+_WORD = re.compile(r"\w+")
+_GO_AHEAD = frozenset(
+    """a b c d s y yes yeah yea yep yup ok okay sure go ahead on continue proceed please do it that this thanks thank
+    you let lets looks sounds good great perfect lgtm approved option and now resume""".split()  # noqa: SIM905
+)
 
 _REFERENCE_LENGTH = 5
+
+PAGE_LENGTH = 20_000
+FRAME_LENGTH = 700  # of which this much is for the lines above and below the prompts
+_HEAD, _TAIL = 110, 85  # people often put what they want last
+_MASKED_IN_FULL = 1000
+_NAME_LENGTH = 60
+_UUID_LENGTH = 36
+
+
+@dataclass
+class FollowUp:
+    """Not yet masked."""
+
+    id: str  # of the signal that a scan would make of it
+    text: str
+    session: str
+    at: str
+    skill: str
+    document: str
+
+    @property
+    def wording(self) -> str:
+        """The same for prompts that differ in nothing but case, spacing and punctuation."""
+        return " ".join(_WORD.findall(self.text.casefold())) or self.text
+
+
+class FollowUps:
+    def __init__(self) -> None:
+        self.left_out = 0
+        self._found: dict[str, FollowUp] = {}
+
+    def consider(self, moment: Moment, at: str) -> None:
+        if moment.kind == TOOL_ERROR or moment.first_turn:
+            return
+        text = own_words(moment.text)[:_KEPT_OF_A_TEXT]
+        if _is_a_go_ahead(text):
+            return
+        session = one_line(moment.session[:100])
+        follow_up = FollowUp(signal_id_of(moment.key), text, session, at, moment.skill[:200], moment.document[:1000])
+        self._found.setdefault(follow_up.id, follow_up)
+        if len(self._found) >= 2 * MAX_FOLLOW_UPS:
+            self._trim()
+
+    def all(self) -> list[FollowUp]:
+        """The newest that fit the limit, oldest first."""
+        self._trim()
+        return sorted(self._found.values(), key=lambda follow_up: follow_up.at)
+
+    def _trim(self) -> None:
+        if len(self._found) > MAX_FOLLOW_UPS:
+            self.left_out += len(self._found) - MAX_FOLLOW_UPS
+            newest = heapq.nlargest(MAX_FOLLOW_UPS, self._found.values(), key=lambda follow_up: follow_up.at)
+            self._found = {follow_up.id: follow_up for follow_up in newest}
+
+
+def _is_a_go_ahead(text: str) -> bool:
+    if len(text) > _LONGEST_GO_AHEAD:
+        return False
+    return all(word in _GO_AHEAD or word.isdigit() for word in _WORD.findall(text.casefold()))
 
 
 @dataclass
@@ -45,7 +120,7 @@ def undecided(follow_ups: list[FollowUp], known: list[Signal], names: list[str])
     ruled_out = {signal.quote.casefold() for signal in decided if signal.is_ruled_out}
     declined = _Topics([signal.quote for signal in decided if signal.outcome == REJECTED and signal.is_users])
     quoted = cache(lambda text: short_quote(text, names))
-    found = [new_signal(references.KIND, quoted(one.text), one.session, id=one.id, at=one.at) for one in follow_ups]
+    found = [new_signal(KIND, quoted(one.text), one.session, id=one.id, at=one.at) for one in follow_ups]
     twins = twins_of(found, known)
     still_open = {}
     for signal in found:
@@ -85,3 +160,103 @@ def _give_references(by_wording: dict[str, Saying]) -> None:
     for text, name in in_full.items():
         short = name[:_REFERENCE_LENGTH]
         by_wording[text].reference = short if uses[short] == 1 else name
+
+
+@dataclass
+class DigestLine:
+    wording: Saying
+    text: str  # masked, as is the rest
+    session: str
+    skill: str
+    in_use: str
+
+    def __str__(self) -> str:
+        said = self.wording.said
+        times = f" ({len(said)}x in {counted(self.wording.sessions, 'session')})" if len(said) > 1 else ""
+        in_use = f" [{self.in_use}]" if self.in_use else ""
+        return f'{self.wording.reference}{times} "{self.text}"{in_use}'
+
+
+def pages_of(wordings: list[Saying], project: Project, names: list[str]) -> Iterator[list[DigestLine]]:
+    """Each page takes the next wordings that fit. Later pages are not masked until they are asked for."""
+    page = _OpenPage()
+    for wording in wordings:
+        line = _line(wording, project, names)
+        if not page.add(line):
+            yield page.lines
+            page = _OpenPage()
+            page.add(line)
+    if page.lines:
+        yield page.lines
+
+
+def printed(lines: list[DigestLine]) -> Iterator[str]:
+    """In order of time, a session at a time."""
+    sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
+    for line in sorted(lines, key=lambda line: line.wording.newest.at):
+        sessions[line.session].append(line)
+    for members in sessions.values():
+        yield _heading(members)
+        yield from map(str, members)
+
+
+class _OpenPage:
+    def __init__(self) -> None:
+        self.lines: list[DigestLine] = []
+        self._sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
+        self._room = PAGE_LENGTH - FRAME_LENGTH
+
+    def add(self, line: DigestLine) -> bool:
+        members = self._sessions[line.session]
+        length = len(f"{_heading([*members, line])}\n{line}\n")
+        if members:
+            length -= len(f"{_heading(members)}\n")
+        if length > self._room:
+            return False
+        self._room -= length
+        members.append(line)
+        self.lines.append(line)
+        return True
+
+
+def _heading(members: list[DigestLine]) -> str:
+    skills = dict.fromkeys(f"/{line.skill}" for line in members if line.skill)
+    return " ".join(["#", members[0].wording.newest.at[:10], members[0].session, *skills])
+
+
+def _line(wording: Saying, project: Project, names: list[str]) -> DigestLine:
+    newest = wording.newest
+    skill = document = ""
+    if ":" not in newest.skill:  # a plugin's skill is not the user's to edit
+        skill = short_quote(readable(newest.skill), names, _NAME_LENGTH)
+    if _may_guide_the_work(project, newest.document):
+        document = short_quote(readable(project.label(newest.document)), names, _NAME_LENGTH)
+    return DigestLine(wording, _excerpt(newest.text, names), _short_name(newest.session), skill, document)
+
+
+def _short_name(session: str) -> str:
+    if session.startswith(SESSION_PREFIX):
+        return session[: len(SESSION_PREFIX) + 6]
+    return session[:8] if len(session) == _UUID_LENGTH else readable(session[:_UUID_LENGTH])
+
+
+def _may_guide_the_work(project: Project, path: str) -> bool:
+    """A file that is gone, or that belongs elsewhere, such as a plan of the client's, cannot take an edit."""
+    label = project.label(path) if path else ""
+    is_inside = bool(label) and not (os.path.isabs(label) or label.startswith(("~/", "<config>/")))
+    return is_inside and os.path.isfile(project.path(label))
+
+
+def _excerpt(text: str, names: list[str]) -> str:
+    """Masked whole and then cut, since the end of a secret may not look like one."""
+    text = readable(text)
+    if len(text) > _MASKED_IN_FULL:
+        return short_quote(text, names, _HEAD + _TAIL)
+    masked = short_quote(text, names, 2 * _MASKED_IN_FULL)
+    if len(masked) <= _HEAD + _TAIL + len(" … "):
+        return masked
+    head = masked[:_HEAD].rpartition(" ")[0]
+    tail = masked[-_TAIL:].partition(" ")[2]
+    if len(head) < _HEAD // 2 or len(tail) < _TAIL // 2:  # a language without spaces
+        head, tail = masked[:_HEAD], masked[-_TAIL:]
+    return f"{head} … {tail}"

@@ -9,13 +9,13 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 
-from oncetold.base import files, places
-from oncetold.base.errors import Problem
-from oncetold.base.fastjson import mapping, string
-from oncetold.base.project import Project, is_repository
-from oncetold.base.textfile import one_line, read_text
-from oncetold.clients import other_transcripts
-from oncetold.parsers.transcripts.lines import lines_of, records_of
+from oncetold.clients.transcripts.events import lines_of, records_of
+from oncetold.clients.transcripts.reading import all_files, translated
+from oncetold.core import files, places
+from oncetold.core.errors import Problem
+from oncetold.core.jsondata import mapping, string
+from oncetold.core.project import Project, is_repository
+from oncetold.core.text import one_line, read_text
 
 STANDARD_INPUT = "-"
 _LONGEST_FOLDER_NAME = 200  # the client cuts a name here and adds a hash
@@ -46,7 +46,7 @@ def latest_transcripts(project: Project, since: float = 0) -> Iterator[str]:
     checkouts = _checkouts(project)
     folders = _likely_folders(checkouts)
     found = [(modified(path), path, folder) for folder in folders for path in _files_under(folder, (".jsonl",))]
-    found += [(modified(path), path, "") for path in other_transcripts.all_files()]
+    found += [(modified(path), path, "") for path in all_files()]
     for time, path, folder in sorted(found, reverse=True):
         if time >= since and _belongs(path, folder, checkouts):
             yield path
@@ -133,7 +133,7 @@ def _belongs(path: str, folder: str, checkouts: list[str]) -> bool:
 def _launch_folder(path: str) -> str:
     try:
         with open(path, "rb") as stream:
-            records = other_transcripts.translated(records_of(islice(lines_of(stream), _LINES_TO_A_CWD)))
+            records = translated(records_of(islice(lines_of(stream), _LINES_TO_A_CWD)))
             cwds = (string(record.get("cwd")) for record in records)
             cwd = next(filter(None, cwds), "")
         return os.path.realpath(cwd) if os.path.isabs(cwd) else cwd

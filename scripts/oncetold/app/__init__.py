@@ -1,0 +1,1 @@
+"""The ways in: hooks, commands, installing and the report."""

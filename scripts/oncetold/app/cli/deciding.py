@@ -1,0 +1,217 @@
+"""`review`, and the commands that change a lesson from a terminal: `add`, `reword`, `archive` and `unguard`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+
+import yaml
+
+from oncetold.app.cli.streams import print_lines, warn
+from oncetold.app.cli.views import print_diff
+from oncetold.app.kinds import stage_draft
+from oncetold.core.errors import Problem, explain
+from oncetold.core.ids import digest
+from oncetold.core.jsondata import Row
+from oncetold.core.project import find_project
+from oncetold.core.text import counted, one_line, read_text
+from oncetold.core.words import term_of, words
+from oncetold.lessons import promotion
+from oncetold.lessons.library import Library
+from oncetold.masking.levels import mask
+from oncetold.masking.names import denied_names
+from oncetold.proposals.decision import decide
+from oncetold.proposals.entry_changes import EntryChange
+from oncetold.proposals.plan import Plan
+from oncetold.proposals.proposal import LATER, ONE_OFF, SKIP, Proposal
+from oncetold.proposals.question import closing_lines, opening_lines
+from oncetold.proposals.queue import Queue
+from oncetold.scanning.signals import SignalLog
+
+_CHOICES: tuple[str, ...] = ("accept", "edit", "reject", "later")
+_OTHER_WORDS = {"": "later", "y": "accept", "yes": "accept", "n": "reject", "no": "reject"}
+
+LESSON_HELP = "its id or key, from `oncetold list`"
+
+
+def configure_review(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("ids", nargs="*", metavar="ID", help="only these proposals")
+
+
+def run_review(args: argparse.Namespace) -> None:
+    queue = Queue(find_project())
+    waiting = [proposal for proposal in queue.all() if not args.ids or proposal.id in args.ids]
+    for problem in queue.damaged:
+        warn(problem)
+    if unknown := set(args.ids).difference(proposal.id for proposal in waiting):
+        raise Problem(f"no proposal called {min(unknown)!r} is waiting; `oncetold list --waiting` lists them")
+    if waiting and not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Problem("review needs a person at a terminal; run it in one, or type /oncetold:review in Claude Code")
+    try:
+        for proposal in waiting:
+            _review(queue, proposal)
+    except EOFError:
+        print("\nThe rest are still waiting.")
+    if not waiting:
+        signals = SignalLog(queue.project).open()
+        drafts = f" /oncetold:review in Claude Code drafts from {counted(len(signals), 'signal')}." if signals else ""
+        print(f"No proposals are waiting.{drafts}")
+
+
+def _review(queue: Queue, proposal: Proposal) -> None:
+    while (choice := _ask(_show(queue, proposal))) == "edit":
+        try:
+            proposal = _edited(queue, proposal)
+        except (Problem, OSError) as error:
+            warn(f"{explain(error)}. The proposal is unchanged.")
+    rejection = ONE_OFF if proposal.answers == "pattern" else SKIP
+    outcome = decide(queue.project, proposal, {"accept": proposal.accept, "reject": rejection, "later": LATER}[choice])
+    waiting = " It waits for `oncetold review`." if choice == "later" else ""
+    print_lines([outcome.for_user or f"Nothing was written.{waiting}"])
+
+
+def _show(queue: Queue, proposal: Proposal) -> tuple[str, ...]:
+    """Returns the choices that the user has."""
+    try:
+        diff, choices = Plan(queue.checkout_of(proposal), proposal.changes).diff(), _CHOICES
+    except (Problem, OSError) as error:
+        diff, choices = f"It cannot be applied as it is: {explain(error)}", _CHOICES[1:]
+    lines = [f"{one_line(proposal.title)} ({proposal.id})", *_lessons_changed(proposal), opening_lines(proposal)]
+    print_diff("\n".join(lines).rstrip(), diff, closing_lines(proposal))
+    return choices
+
+
+def _lessons_changed(proposal: Proposal) -> list[str]:
+    """The few lines around a change seldom say which lesson it is in."""
+    names = [one_line(change.subheading()) for change in proposal.changes if isinstance(change, EntryChange)]
+    return list(dict.fromkeys(names))
+
+
+def _ask(choices: tuple[str, ...]) -> str:
+    while True:
+        typed = input(f"{', '.join(f'[{choice[0]}]{choice[1:]}' for choice in choices)}? ").strip().lower()
+        typed = _OTHER_WORDS.get(typed, typed)
+        if choice := next((choice for choice in choices if choice.startswith(typed)), None):
+            return choice
+
+
+def editor_command(windows: bool = os.name == "nt") -> list[str]:
+    setting = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
+    setting = setting or ("notepad" if windows else "vi")
+    if program := shutil.which(setting):  # a path with spaces is often left unquoted
+        return [program]
+    if windows:
+        setting = setting.replace("\\", "\\\\")
+    try:
+        name, *options = shlex.split(setting)
+    except ValueError as error:
+        raise Problem("EDITOR has a quote that is not closed; mend it") from error
+    if program := shutil.which(name):  # Windows would not find `code`, which is code.cmd
+        return [program, *options]
+    raise Problem(f"the editor {name} was not found; set EDITOR to another")
+
+
+def _edited(queue: Queue, proposal: Proposal) -> Proposal:
+    """The user edits the draft, not the file's text, so that the result is checked and masked like any other."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "draft.yaml")
+        with open(path, "w", encoding="utf-8") as file:
+            yaml.safe_dump(proposal.draft, file, allow_unicode=True, sort_keys=False, width=1000)
+        if subprocess.run([*editor_command(), path]).returncode:
+            raise Problem("the editor failed")
+        try:
+            fields = yaml.load(read_text(path) or "", Loader=yaml.BaseLoader)  # all text: `no` and dates stay as typed
+        except yaml.YAMLError as error:
+            raise Problem(f"the draft is no longer valid YAML: {error}") from error
+    if not isinstance(fields, dict):
+        raise Problem("the draft must stay a list of `field: value` lines")
+    return stage_draft(queue.checkout_of(proposal), fields, replacing=proposal.id)
+
+
+def propose_and_review(fields: Row) -> None:
+    project = find_project()
+    proposal = stage_draft(project, fields)
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        proposal.evidence.source = "terminal"
+        Queue(project).save(proposal)
+        run_review(argparse.Namespace(ids=[proposal.id]))
+    else:
+        print_lines([f"Nothing is written yet. To decide, run `oncetold review {proposal.id}` in a terminal."])
+
+
+def configure_add(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", nargs="+", metavar="TEXT", help='the lesson, such as "Use pnpm, never npm."')
+    parser.add_argument("--action", metavar="TEXT", help="what to do, if the lesson does not say")
+    parser.add_argument("--keywords", metavar="A,B", help="other words that should bring it up")
+    parser.add_argument("--key", metavar="A.B.C", help="its Pattern-Key; by default one is made from its words")
+    parser.add_argument("--priority", choices=promotion.PRIORITIES)
+    parser.add_argument("--expires", metavar="WHEN", help="its last day: a date, or 2w")
+    parser.add_argument("--personal", action="store_true", help="for you in every project, and not shared")
+
+
+def run_add(args: argparse.Namespace) -> None:
+    text = one_line(" ".join(args.text))
+    if not text:
+        raise Problem("the lesson is empty; give one sentence")
+    fields = {
+        "kind": "lesson",
+        "summary": text,
+        "action": args.action or text,
+        "quote": text,
+        "pattern_key": args.key or _key_for(text),
+        "keywords": args.keywords,
+        "priority": args.priority,
+        "expires": args.expires,
+        "scope": "personal" if args.personal else "project",
+    }
+    propose_and_review(fields)
+
+
+def _key_for(text: str) -> str:
+    """The same only for the same words, so that a different lesson is never taken for a recurrence."""
+    said = words(mask(text[:600], denied_names(find_project())))
+    telling = [word[:20] for word in said if word.isalpha() and term_of(word)]
+    topic = "-".join(telling[:2]) or "lesson"
+    return f"general.{topic}.{digest(*said, '' if said else text)[-4:]}"
+
+
+def configure_reword(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("lesson", metavar="LESSON", help=LESSON_HELP)
+    parser.add_argument("text", nargs="*", metavar="TEXT", help="its new summary")
+    parser.add_argument("--action", metavar="TEXT", help="what to do, in new words")
+
+
+def run_reword(args: argparse.Namespace) -> None:
+    summary, action = one_line(" ".join(args.text)), args.action
+    if not (summary or action):
+        raise Problem("there are no new words; give TEXT, --action or both")
+    lesson = Library(find_project()).find(args.lesson)
+    if not action and one_line(lesson.entry.action) == lesson.summary:  # or the old words would go on loading
+        action = summary
+    propose_and_review({"kind": "revise", "lesson": args.lesson, "summary": summary, "action": action})
+
+
+def configure_archive(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("lesson", metavar="LESSON", help=LESSON_HELP)
+    parser.add_argument("reason", nargs="*", metavar="REASON", help="why, for whoever reads the file")
+
+
+def run_archive(args: argparse.Namespace) -> None:
+    reason = " ".join(args.reason).strip() or "no longer wanted"
+    propose_and_review({"kind": "archive", "lesson": args.lesson, "reason": reason})
+
+
+def configure_unguard(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("lesson", metavar="LESSON", help=LESSON_HELP)
+
+
+def run_unguard(args: argparse.Namespace) -> None:
+    lesson = Library(find_project()).find(args.lesson)
+    if not promotion.sections_of(lesson.entry):
+        raise Problem(f"{lesson.name} has no guard; `oncetold list` marks those that do as guarded")
+    propose_and_review({"kind": "revise", "lesson": args.lesson, "remove": ["guard"]})

@@ -1,0 +1,107 @@
+"""Parses the command line and turns every expected failure into one line."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from typing import NoReturn
+from urllib.parse import unquote
+
+from oncetold import __version__
+from oncetold.app.cli.streams import warn
+from oncetold.app.install import libraries
+from oncetold.core import places
+from oncetold.core.errors import Problem, explain
+
+# Each command's module, which has `configure_NAME(parser)` and `run_NAME(args)`, and its purpose.
+COMMANDS = {
+    "propose": ("proposing", "stage a draft from standard input and print the question to ask"),
+    "review": ("deciding", "decide on waiting proposals, in a terminal"),
+    "list": ("listing", "list lessons, waiting proposals or accepted changes"),
+    "show": ("listing", "show a lesson and its history, a proposal, a loop or the review sheet"),
+    "recall": ("listing", "print what the agent should read before it works"),
+    "signals": ("noting", "list what was noticed and is not yet dealt with"),
+    "note": ("noting", "note something that no hook can see, a repeat, or a claim that a process made"),
+    "detect": ("noting", "label prompts as the prompt hook would"),
+    "scan": ("scan", "find corrections in past sessions"),
+    "replay": ("replay", "count how often each check would have fired in past sessions"),
+    "edits": ("replay", "show how the user changed files that the agent wrote"),
+    "verdict": ("verdict", "record whether a recurring process got it right"),
+    "adopt": ("proposing", "propose to bring in entries that were never approved here"),
+    "undo": ("proposing", "propose to reverse an accepted change"),
+    "add": ("deciding", "propose a lesson in your own words"),
+    "reword": ("deciding", "propose new words for a lesson"),
+    "archive": ("deciding", "propose to archive a lesson"),
+    "unguard": ("deciding", "propose to switch off the guard of a lesson"),
+    "stats": ("report", "show what each lesson did"),
+    "report": ("report", "write one page that shows whether it is working"),
+    "doctor": ("installing", "check the installation and the stores"),
+    "merge-driver": ("merge_driver", "let git merge lesson files without conflicts"),
+    "setup": ("installing", "install the libraries that the commands need"),
+    "install": ("installing", "register the plugin with Claude Code, pinned to this Python"),
+    "uninstall": ("installing", "remove the plugin and keep all lessons"),
+    "demo": ("demo", "watch it work in a temporary folder"),
+    "hook": ("installing", "answer one hook call from Claude Code on standard input"),
+}
+BAD_INPUT = 2
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Problem(f"{message}; see `{self.prog} --help`")
+
+
+def run(argv: list[str]) -> int:
+    _use_utf8()
+    libraries.use_cache()
+    if argv[:1] == ["--escaped"]:  # how a hook passes arguments through PowerShell
+        argv = [unquote(argument.removesuffix(".")) for argument in argv[1:]]
+    try:
+        return _dispatch(argv)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except ModuleNotFoundError as error:
+        warn(libraries.missing(error))
+    except (Problem, OSError) as error:
+        warn(explain(error))
+    return BAD_INPUT
+
+
+def _dispatch(argv: list[str]) -> int:
+    parser = _Parser(prog="oncetold", description="Correct Claude Code once.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"oncetold {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (module_name, purpose) in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        if argv[:1] == [name]:
+            module = importlib.import_module(f"oncetold.app.cli.{module_name}")
+            suffix = name.replace("-", "_")
+            getattr(module, f"configure_{suffix}")(command)
+            command.set_defaults(run=getattr(module, f"run_{suffix}"))
+    args = parser.parse_args(argv or ["--help"])
+    _finish_interrupted_change()
+    status = int(args.run(args) or 0)
+    sys.stdout.flush()
+    return status
+
+
+def _finish_interrupted_change() -> None:
+    if os.path.exists(places.journal()):
+        from oncetold.proposals.journal import finish_interrupted
+
+        try:
+            finish_interrupted()
+        except (Problem, OSError) as error:
+            warn(explain(error))
+
+
+def _use_utf8() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")

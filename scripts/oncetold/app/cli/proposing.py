@@ -1,0 +1,195 @@
+"""`propose`, `adopt` and `undo`"""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from oncetold.app.cli.streams import print_json, print_lines, read_input
+from oncetold.app.install import libraries
+from oncetold.clients.detection import current_client, current_session_id
+from oncetold.core import files, jsondata
+from oncetold.core.errors import Problem
+from oncetold.core.ids import digest
+from oncetold.core.jsondata import Row
+from oncetold.core.project import Project, find_project
+from oncetold.core.text import counted, one_line
+from oncetold.lessons import promotion
+from oncetold.lessons.library import Library
+from oncetold.masking.levels import mask
+from oncetold.masking.names import denied_names
+from oncetold.proposals import staging
+from oncetold.proposals.proposal import OPEN, Proposal
+from oncetold.proposals.question import printed_question_for, question_for
+from oncetold.proposals.queue import Queue
+
+_MAX_DEPTH = 4
+
+MAX_DRAFTS = 100
+
+MAX_DRAFT_BYTES = 256 * 1024
+
+_SETTLED = (*promotion.LIVE, "archived", "resolved", "implemented", "wont_fix")
+
+
+def keep_draft(project: Project, fields: Row) -> None:
+    text = json.dumps(_masked(fields, denied_names(project), _MAX_DEPTH))
+    staging.save(project, f"draft-{digest(text)}.json", text.encode())
+
+
+def kept_drafts(project: Project) -> dict[str, Row]:
+    """By path."""
+    found = {}
+    for path in staging.staged_files(project, "draft-").values():
+        try:
+            found[path] = dict(jsondata.loads(files.read(path, staging.MAX_BYTES) or b""))
+        except (ValueError, TypeError):
+            found[path] = {}
+    return found
+
+
+def _masked(value: object, names: list[str], depth: int) -> object:
+    if not depth:
+        return None
+    if isinstance(value, dict):
+        return {mask(name, names): _masked(item, names, depth - 1) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, names, depth - 1) for item in value]
+    return mask(value, names) if isinstance(value, str) else value
+
+
+def propose_many(project: Project, drafts: object, as_json: bool) -> None:
+    """Ranks this session's other open checks too, so a draft that is narrowed and sent again takes its place."""
+    from oncetold.proposals.kinds.checks import checks_of, try_on_all_sessions
+
+    if not isinstance(drafts, list) or len(drafts) > MAX_DRAFTS:
+        raise Problem(f"--many takes a JSON list of up to {MAX_DRAFTS} drafts")
+    staged, refused = _stage(project, drafts)
+    if refused and not staged:
+        raise Problem(f"no draft was staged; {refused[0]}")
+    session = current_session_id()
+    own = [proposal for proposal in Queue(project).all() if proposal.state == OPEN and proposal.session == session]
+    proposals = {proposal.id: proposal for proposal in own if checks_of(proposal)}
+    results = try_on_all_sessions(project, list(proposals.values()))
+    ranked = [_described(proposals[row["id"]], row) for row in results["lessons"]]
+    questions = [printed_question_for(project, proposals[row["id"]]) for row in ranked]
+    if as_json:
+        client = current_client()
+        size = client.QUESTIONS_AT_ONCE
+        dialogs = [questions[start : start + size] for start in range(0, len(questions), size)]
+        how = {"ask_with": client.DIALOG_TOOL, "asks": [client.dialog_input(dialog) for dialog in dialogs]}
+        print_json({"sessions": results["sessions"], "proposals": ranked, "refused": refused, **how})
+    else:
+        print_lines(_as_lines(results["sessions"], ranked, refused))
+
+
+def _stage(project: Project, drafts: list[object]) -> tuple[int, list[str]]:
+    """One bad draft does not cost the others."""
+    from oncetold.app.kinds import stage_draft
+
+    refused = []
+    subjects: dict[str, int] = {}
+    for number, fields in enumerate(drafts, 1):
+        try:
+            if not isinstance(fields, dict) or not fields.get("checks"):
+                raise Problem("each must be a JSON object with `checks`; propose other drafts one at a time")
+            subject = str(fields.get("lesson") or fields.get("pattern_key")).lower()
+            if subject in subjects:
+                raise Problem(f"it has the key of draft {subjects[subject]}; give it one of its own")
+            stage_draft(project, {"kind": "lesson", **fields})
+            subjects[subject] = number
+        except Problem as error:
+            refused.append(f"draft {number}: {error}")
+    return len(subjects), refused
+
+
+def _described(proposal: Proposal, row: Row) -> Row:
+    described = {"id": proposal.id, "key": proposal.draft.get("pattern_key") or proposal.draft.get("lesson")}
+    if rule := proposal.hints.get("rule"):
+        described.update(at=rule["at"], written=rule["written"][:10])
+    described.update(proposal.hints.get("tried", {}))
+    if "sessions" in described:
+        described["sessions"] = row["after"]["sessions"]
+    return described
+
+
+def _as_lines(sessions: int, ranked: list[Row], refused: list[str]) -> list[str]:
+    lines = [f"{counted(len(ranked), 'check')} tried on {counted(sessions, 'session')}, the most broken first."]
+    for row in ranked:
+        count = f": fired on {row['fired']:,} of {row['of']:,}" if "fired" in row else ""
+        lines.append(one_line(f"{row['id']} {row['key']} {row.get('at', '')}") + count)
+        lines += [f"    {hit}" for hit in row.get("hits", ())]
+    lines += [f"Not staged: {problem}" for problem in refused]
+    return [*lines, "", "Nothing is written yet. Decide with `oncetold review`."]
+
+
+def configure_propose(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print {id, kind, accept, ask_with, ask}")
+    parser.add_argument("--many", action="store_true", help="stage a list of drafts with checks, the most broken first")
+
+
+def run_propose(args: argparse.Namespace) -> None:
+    given = _parsed(read_input(MAX_DRAFT_BYTES))
+    if args.many:
+        propose_many(find_project(), given, args.json)
+    elif isinstance(given, dict):
+        propose(find_project(), given, args.json)
+    else:
+        raise Problem('the draft must be one JSON object, such as {"kind": "lesson", ...}; for a list, add --many')
+
+
+def propose(project: Project, fields: Row, as_json: bool) -> None:
+    try:
+        from oncetold.app.kinds import stage_draft
+    except ModuleNotFoundError as error:
+        keep_draft(project, fields)
+        raise Problem(f"{libraries.missing(error)}, which will stage this draft: it has been kept") from error
+    proposal = stage_draft(project, fields)
+    if proposal.kind == "guard" or "checks" in proposal.draft:
+        from oncetold.proposals.kinds.checks import try_on_recent_sessions
+
+        try_on_recent_sessions(project, proposal)
+    announce(project, proposal, as_json)
+
+
+def announce(project: Project, proposal: Proposal, as_json: bool) -> None:
+    if as_json:
+        client = current_client()
+        how = {"ask_with": client.DIALOG_TOOL, "ask": client.dialog_input([printed_question_for(project, proposal)])}
+        print_json({"id": proposal.id, "kind": proposal.kind, "accept": proposal.accept, **how, **proposal.hints})
+    else:
+        print_lines(
+            [question_for(project, proposal)["question"], "", "Nothing is written yet. Decide with `oncetold review`."]
+        )
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise Problem(f"the draft is not valid JSON ({error}); send one JSON object on standard input") from error
+
+
+def configure_adopt(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("lessons", nargs="*", metavar="ID", help="the entries to bring in; with none, lists them")
+    parser.add_argument("--json", action="store_true")
+
+
+def run_adopt(args: argparse.Namespace) -> None:
+    project = find_project()
+    if args.lessons:
+        return propose(project, {"kind": "adopt", "lessons": args.lessons}, args.json)
+    found = [lesson for lesson in Library(project).lessons if lesson.entry.status not in _SETTLED]
+    if args.json:
+        return print_json([{"id": x.name, "status": x.entry.status, "summary": x.summary} for x in found])
+    lines = [f"{x.name}  [{x.entry.status or 'no status'}]  {one_line(x.summary, 200)}" for x in found]
+    return print_lines([*lines, "Pick some with `oncetold adopt ID...`."] if lines else ["Nothing to adopt."])
+
+
+def configure_undo(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("change", nargs="?", help="a change from `list --history`, or a lesson; by default the latest")
+    parser.add_argument("--json", action="store_true", help="print what `propose --json` prints")
+
+
+def run_undo(args: argparse.Namespace) -> None:
+    propose(find_project(), {"kind": "undo", "change": args.change}, args.json)

@@ -1,0 +1,198 @@
+"""One call from the client, the session that it belongs to, and the reply that is being put together."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.checks.ledger import Ledger
+from oncetold.checks.model import Checklist
+from oncetold.clients.detection import client_of
+from oncetold.clients.protocol import Reply
+from oncetold.core import files, places
+from oncetold.core.ids import digest
+from oncetold.core.jsondata import Row, integer, mapping
+from oncetold.core.project import Project, find_project
+from oncetold.core.state import Notes, session_file
+from oncetold.lessons import counters
+from oncetold.lessons.index import Card, Index
+
+SKILL = "the oncetold:self-improvement skill"
+UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")
+
+HOW_TO_USE = "Follow them unasked. When one shapes your work, say so in one line with its id."
+
+
+class _Part:
+    def __init__(self, notes: Notes, name: str) -> None:
+        self._notes = notes
+        self._name = name
+
+    def __bool__(self) -> bool:
+        return bool(self._notes.get(self._name))
+
+    def clear(self) -> None:
+        self._notes.set(**{self._name: None})
+
+
+class Flag(_Part):
+    def set(self, is_on: bool = True) -> None:
+        self._notes.set(**{self._name: is_on})
+
+
+class Counter(_Part):
+    def add_one(self) -> None:
+        self._notes.set(**{self._name: integer(self._notes.get(self._name)) + 1})
+
+
+class Names(_Part):
+    def all(self) -> list[str]:
+        return self._notes.items(self._name)
+
+    def add(self, *names: str) -> None:
+        self._notes.add(self._name, *names)
+
+
+class Fingerprints(_Part):
+    """Things that have happened, each named by a few texts. Only their fingerprints are kept."""
+
+    def times(self, *parts: str) -> int:
+        return self._notes.items(self._name).count(digest(*parts))
+
+    def has(self, *parts: str) -> bool:
+        return self.times(*parts) > 0
+
+    def add(self, *parts: str) -> None:
+        self._notes.add(self._name, digest(*parts))
+
+    def take(self, *parts: str) -> bool:
+        """Forgets it, and says whether it was there."""
+        return bool(self._notes.take(self._name, digest(*parts)))
+
+
+class NamesByCall(_Part):
+    def put(self, call: str, names: list[str]) -> None:
+        self._notes.change(lambda data: {self._name: {**mapping(data.get(self._name)), call: names}})
+
+    def take(self, call: str) -> list[str]:
+        names = mapping(self._notes.get(self._name)).get(call)
+        if not isinstance(names, list):
+            return []
+        self._notes.change(lambda data: {self._name: _without(data.get(self._name), call)})
+        return [str(name) for name in names]
+
+
+def _without(table: object, key: str) -> dict[str, object]:
+    return {other: value for other, value in mapping(table).items() if other != key}
+
+
+def scheduled_fingerprint(prompt: str) -> str:
+    return digest(prompt.strip()[:200])  # Stop reports only the start of a long prompt
+
+
+class SessionState(Notes):
+    def __init__(self, project: Project, session_id: str) -> None:
+        super().__init__(project, *session_file(session_id))
+        self.started = Flag(self, "started")
+        self.ended = Flag(self, "ended")
+        self.fresh = Flag(self, "fresh")  # nothing has been said yet
+        self.turn = Counter(self, "turn")
+        self.at_break = Flag(self, "at_break")  # the end of this turn is a good time to propose
+        self.unproposed = Names(self, "unproposed")  # ids of signals
+        self.delivered = Names(self, "delivered")  # identities of the lessons in the context
+        self.named = Names(self, "named")  # identities of the lessons that a prompt may have repeated
+        self.fixes = Fingerprints(self, "fixes")  # agent and lesson: a known fix was given
+        self.reminded = Fingerprints(self, "reminded")  # agent and lesson: a check gave its reminder
+        self.failures = Fingerprints(self, "failures")  # tool and message
+        self.scheduled = Names(self, "scheduled")  # fingerprints of prompts that the agent set to come back
+        self.shown = Fingerprints(self, "shown")  # call and seal of a question
+        self.prompted = Fingerprints(self, "prompted")  # a call that waits at a permission prompt
+        self.disputed = NamesByCall(self, "disputed")  # the lessons that a call overrides, if the user lets it run
+
+
+class Event:
+    """Handlers read `input`, which is the same for every client."""
+
+    def __init__(self, payload: Row, reply: Reply) -> None:
+        self.reply = reply
+        self.client = client_of(payload)
+        self.input = self.client.decode(payload)
+        self.session_id = self.input.session
+        self.in_subagent = bool(self.input.agent)
+        self.project = find_project(self.input.folder, self.session_id, self.input.transcript)
+        self._session: SessionState | None = None
+        self._index: Index | None = None
+        self._ledger: Ledger | None = None
+
+    @property
+    def session(self) -> SessionState:
+        if self._session is None:
+            self._session = SessionState(self.project, self.session_id)
+        return self._session
+
+    @property
+    def index(self) -> Index:
+        if self._index is None:
+            from oncetold.lessons.index import Index
+
+            self._index = Index(self.project)
+            if self._index.problem:
+                self.warn(self._index.problem)
+        return self._index
+
+    @property
+    def ledger_path(self) -> str:
+        return self.project.state_file("sessions", f"{digest(self.session_id)}.ledger")
+
+    @property
+    def ledger(self) -> Ledger:
+        if self._ledger is None:
+            from oncetold.checks.ledger import Ledger
+
+            self._ledger = Ledger(self.ledger_path)
+        return self._ledger
+
+    def checks_follow(self, kind: str) -> bool:
+        """Whether any check is on this kind of action, or depends on it."""
+        return kind in self.index.get("triggers")["kinds"]
+
+    def checklist(self) -> Checklist:
+        from oncetold.checks.model import Checklist
+
+        return Checklist(self.index.get("checks"))
+
+    def warn(self, problem: str) -> None:
+        warn_once(self.reply, self.session_id, problem)
+
+
+def warn_once(reply: Reply, session_id: str, problem: str) -> None:
+    """Once a session for each cause. The mark is an empty file, which even a full disk will usually take."""
+    cause = problem.partition(" (")[0]
+    if any(line.startswith(cause) for line in reply.for_user):
+        return
+    name = f"oncetold-told-{digest(session_id, places.local(), cause)}"
+    spare = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
+    folders = (places.local("warned"), spare)
+    if any(os.path.lexists(os.path.join(folder, name)) for folder in folders):
+        return
+    reply.for_user.append(problem[:300])
+    for folder in folders:
+        try:
+            files.make_private_folder(folder)
+            files.write_new(os.path.join(folder, name), b"", files.PRIVATE_FILE)
+            return
+        except OSError:
+            continue
+
+
+def deliver(event: Event, heading: str, cards: list[Card]) -> None:
+    event.reply.for_agent += [heading, *[card.line for card in cards]]
+
+
+def count_delivery(event: Event, cards: list[Card]) -> None:
+    """Call once the reply is complete, since this also counts the characters that it adds."""
+    events = [counters.event(counters.CONTEXT, [], len("\n".join(event.reply.for_agent)))]
+    if cards:
+        events.append(counters.event(counters.DELIVERED, [card.identity for card in cards]))
+    counters.record(event.project, events)
+    if cards and not {card.identity for card in cards}.isdisjoint(event.index.get("counts")["silent"]):
+        counters.mark_flags_as_changed(event.project)

@@ -1,0 +1,164 @@
+"""The agent's calls of `oncetold`: that the shell finds the command, and which calls the user is asked about."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from oncetold.app.hooks.event import UNPROMPTED, Event
+from oncetold.app.install.launcher import quoted, shell_path
+from oncetold.checks.shell.plain import literal, plain_call, plain_powershell_call
+from oncetold.clients.actions import Run
+from oncetold.clients.protocol import ALLOW, ASK
+from oncetold.core import places
+from oncetold.core.project import ANCHOR_VARIABLE
+
+_INSIDE_THE_PROJECT = ("edits",)
+_READING_SESSIONS = ("scan", "replay")  # without a FILE, these read this project's own
+_REPORT_SWITCHES = ("--personal", "--no-replay", "--no-runs", "--no-open")  # not --out, which writes anywhere
+_SWITCHES = ("--digest", "--new", "--reviewed", "--json", "--memory")
+_VALUED = ("--since", "--page", "--examples")
+_NOT_FOUND = ("oncetold: command not found", "command not found: oncetold", "'oncetold' is not recognized")
+
+
+class OwnCall:
+    def __init__(self, script: str, words: list[str], piped: str | None = None) -> None:
+        self.script = script.lstrip()
+        self.arguments = words[1:]
+        self.name = words[1]
+        self.piped = piped
+
+    def for_posix(self, project_root: str = "") -> str:
+        """`project_root` is for a shell that has left the project."""
+        if not self.script.startswith("oncetold "):
+            return self.script
+        anchor = f"{ANCHOR_VARIABLE}={quoted(project_root)} " if project_root else ""
+        return anchor + posix_command() + self.script.removeprefix("oncetold")
+
+    def for_powershell(self, project_root: str = "") -> str:
+        """It names Python and not the .cmd launcher, since cmd.exe would read the user's text as commands."""
+        words = [sys.executable, places.plugin("scripts", "run.py"), *_safe_to_pass(self.arguments)]
+        call = "& " + " ".join(map(literal, words))
+        steps = []
+        if project_root:
+            steps.append(f"$env:{ANCHOR_VARIABLE} = {literal(project_root)}")
+        if self.piped is not None:
+            if not self.piped.isascii():  # Windows PowerShell would pipe question marks
+                steps.append("$OutputEncoding = [Text.Encoding]::UTF8")
+            call = f"{literal(self.piped)} | {call}"
+        return "; ".join([*steps, call])
+
+
+def own_call(script: str, powershell: bool = False) -> OwnCall | None:
+    """None unless the script calls one of our commands and does nothing else."""
+    if powershell:
+        words, piped = plain_powershell_call(script) or _here_document_call(script)
+    else:
+        words, piped = plain_call(script) or [], None
+    programs = ("oncetold", places.launcher(), shell_path(places.launcher(), os.name == "nt"))
+    if len(words) < 2 or words[0] not in programs:
+        return None
+    return OwnCall(script, words, piped)
+
+
+def posix_command() -> str:
+    return quoted(shell_path(places.launcher(), os.name == "nt"))
+
+
+def _here_document_call(script: str) -> tuple[list[str], str | None]:
+    """The skills' examples are for a POSIX shell, and an agent may copy one into PowerShell as it stands."""
+    first, *rest = script.strip().split("\n")
+    opening, operator, delimiter = first.partition("<<")
+    words = plain_call(opening)
+    if not (words and operator and rest and plain_call(script) == words):
+        return [], None
+    if delimiter.strip().strip("'\"") != rest[-1]:
+        return [], None
+    return words, "\n".join(rest[:-1])
+
+
+def _safe_to_pass(arguments: list[str]) -> list[str]:
+    """Windows PowerShell garbles some arguments on their way to a program. Those go escaped, as in a URL."""
+    if not any(_is_garbled(argument) for argument in arguments):
+        return arguments
+    return ["--escaped", *map(_escaped, arguments)]
+
+
+def _is_garbled(argument: str) -> bool:
+    return '"' in argument or argument.endswith("\\") or argument in ("", "--%")
+
+
+def _escaped(argument: str) -> str:
+    """The closing mark keeps an empty argument from being dropped."""
+    return argument.replace("%", "%25").replace('"', "%22").replace("\\", "%5C") + "."
+
+
+def before_own_command(event: Event, run: Run) -> None:
+
+    call = own_call(run.script, run.is_powershell)
+    if call is None:
+        return
+    if _needs_no_prompt(call.name, call.arguments[1:]) and not run.leaves_sandbox:
+        event.reply.decide(ALLOW, "It writes nothing that guides the agent.")
+    elif call.name == "setup":
+        _ask_before_downloading(event)
+    root = ""
+    if os.path.realpath(run.folder) != event.project.root:
+        root = event.project.root
+    event.reply.given = event.input.call.given
+    if run.is_powershell:  # it never gets the PATH that session start exports
+        event.reply.script = call.for_powershell(root)
+    elif _refresh_launcher() and event.reply.decision and not event.session.started:
+        event.reply.script = call.for_posix(root)
+
+
+def _needs_no_prompt(name: str, arguments: list[str]) -> bool:
+    if name == "report":
+        return all(argument in _REPORT_SWITCHES for argument in arguments)
+    if name in _READING_SESSIONS:
+        return _names_no_file(arguments)
+    names_a_file = any(argument.startswith("--file") for argument in arguments)
+    return name in (*UNPROMPTED, *_INSIDE_THE_PROJECT) and not names_a_file
+
+
+def _names_no_file(arguments: list[str]) -> bool:
+    rest = iter(arguments)
+    for argument in rest:
+        if argument in _VALUED:
+            next(rest, "")
+        elif argument.partition("=")[0] not in (*_SWITCHES, *_VALUED):
+            return False
+    return True
+
+
+def after_failed_command(event: Event, run: Run) -> None:
+    if any(sign in event.input.outcome.output for sign in _NOT_FOUND):
+        give_the_path(event, run.is_powershell)
+
+
+def give_the_path(event: Event, powershell: bool = False) -> None:
+    """For a session that the plugin joined after its start."""
+
+    if powershell:
+        advice = "In PowerShell, run one `oncetold` command alone: no pipe after it, chain or variable."
+        event.reply.for_agent.append(f"oncetold: {advice}")
+    elif _refresh_launcher():
+        event.reply.for_agent.append(f"In this session the `oncetold` command is {posix_command()}.")
+
+
+def _ask_before_downloading(event: Event) -> None:
+    from oncetold.app.install import libraries
+
+    if question := libraries.ask():
+        event.reply.decide(ASK, question)
+
+
+def _refresh_launcher() -> bool:
+    """An update may have removed the folder that it points to. Says whether there is one."""
+    from oncetold.app.install.launcher import write_launcher
+
+    try:
+        write_launcher()
+    except OSError:
+        return os.path.exists(places.launcher())
+    return True

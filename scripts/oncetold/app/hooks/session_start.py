@@ -1,0 +1,255 @@
+"""SessionStart and SubagentStart: the most important lessons and a few notices, within a fixed budget."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+
+from oncetold.app.hooks import loaded_files
+from oncetold.app.hooks.event import HOW_TO_USE, Event, SessionState, count_delivery, deliver
+from oncetold.app.install import launcher, libraries
+from oncetold.core import dates, files, moves, places
+from oncetold.core.errors import Problem, explain
+from oncetold.core.jsondata import Row, integer
+from oncetold.core.project import LEARNINGS
+from oncetold.core.settings import Settings
+from oncetold.core.state import PRIVATE, Notes, hide_private_folder, told_notes
+from oncetold.core.text import counted, one_line
+from oncetold.lessons import counters
+from oncetold.lessons.homes import nearby_stores
+from oncetold.lessons.index import Card
+from oncetold.loops.store import loops_of
+from oncetold.proposals import staging
+from oncetold.scanning.signals import Reviews, SignalLog
+
+LOOP_OFFER = "After building something that recurs and makes a judgement, use the oncetold:self-iteration skill."
+_STILL_RUNNING_SECONDS = 30 * 60
+
+BUDGET = 4000
+_RESERVED = 450  # for the count of those left out, and for a line about a failure
+_HEADING = f"oncetold: lessons that the user approved. {HOW_TO_USE} If a request contradicts one, cite it and ask."
+
+
+def add_notices(event: Event, start: Row, source: str) -> None:
+    event.reply.for_agent.append(LOOP_OFFER)
+    if start["flags"]:
+        flags = [f"{flag} {at['first'][:60]}{_more(at['count'])}" for flag, at in start["flags"].items()]
+        event.reply.for_agent.append(f"Flagged, to offer when it next comes up: {'; '.join(flags)}.")
+    if source == "compact":
+        return _corrections_of_this_session(event)
+    for problem in [*start["problems"], *Settings(event.project).problems][:2]:
+        event.warn(problem)
+    told = told_notes(event.project)
+    if not told.get("started"):
+        _about_an_earlier_name(event)
+    told.set(started=dates.stamp())
+    if libraries.is_due(event.project):
+        event.reply.for_user.append(libraries.FOR_USER)
+        event.reply.for_agent.append(libraries.FOR_AGENT)
+    _about_the_store(event, start, told)
+    _about_lessons_next_door(event, told)
+    _about_what_was_left_undone(event)
+    _about_what_waits(event, told)
+    _about_loops(event)
+    return None
+
+
+def _more(count: int) -> str:
+    return f" and {count - 1} more" if count > 1 else ""
+
+
+def _corrections_of_this_session(event: Event) -> None:
+    """Compaction may have summarised them away. They never reach another session."""
+    own = [s for s in SignalLog(event.project).recent() if s.session == event.session_id and s.source == "hook"]
+    if quotes := [s.quote for s in own if s.kind in ("correction", "denial", "rule") and not s.outcome][-3:]:
+        said = " ".join([f'"{one_line(quote, 160)}"' for quote in quotes])
+        event.reply.for_agent.append(f"Earlier in this session the user said: {said}")
+
+
+def _about_the_store(event: Event, start: Row, told: Notes) -> None:
+    if start["needs_repair"]:
+        event.reply.tell_both(
+            "A merge left markers, duplicate ids or stray rules. Ask your agent for an oncetold repair."
+        )
+    if start["marks"] != told.get("marks"):
+        new = [mark[0] for mark in counters.acknowledge(event.project, event.index.get("marks"))]
+        news = [counted(new.count(noun[0]), f"new {noun}") for noun in ("lesson", "guard") if noun[0] in new]
+        if news:
+            event.reply.for_user.append(f"{' and '.join(news)} arrived through git or an edit; see `oncetold list`.")
+    most_pending = told.get("pending")
+    if start["pending"] > integer(most_pending):
+        waiting = counted(start["pending"], "pending lesson")
+        event.reply.tell_both(f"{waiting} in .learnings/ will not load until approved; see `oncetold adopt`.")
+    if not told.get("scan"):
+        _offer_a_first_step(event, is_empty=not (start["entries"] or nearby_stores(event.project)))
+    told.set(marks=start["marks"], pending=start["pending"], scan=True)
+
+
+def _offer_a_first_step(event: Event, is_empty: bool) -> None:
+    offers = ['"what do I keep telling you?" to scan past sessions for corrections']
+    for label in ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"):
+        if os.path.isfile(event.project.path(label)):
+            offers.insert(0, f'"enforce my {os.path.basename(label)}" to turn its rules into checks')
+            break
+    opening = "No lessons yet. Say" if is_empty else "You can say"
+    event.reply.tell_both(f"{opening} {', or '.join(offers)}.")
+
+
+def _about_lessons_next_door(event: Event, told: Notes) -> None:
+    """The user hears of each once. The agent always does, since it may go and work there."""
+    folders = nearby_stores(event.project)
+    if not folders:
+        return
+    names = ", ".join([one_line(folder, 80) for folder in folders[:3]]) + _more(len(folders) - 2)
+    line = f"Lessons in {names} belong to another project and do not load here."
+    event.reply.for_agent.append(f"{line} Before working there, read its {LEARNINGS}/.")
+    if not set(folders).issubset(told.items("next_door")):
+        event.reply.for_user.append(f"{line} Start the session there, or move it with /cd.")
+        told.set(next_door=folders)
+
+
+def _about_an_earlier_name(event: Event) -> None:
+    earlier = moves.likely_earlier_state(event.project.state, event.project.main)
+    if earlier and files.names_in(os.path.join(earlier, "proposals")):
+        line = f"If this folder was renamed, its proposals still wait in {earlier}; copy them to {event.project.state}."
+        event.reply.for_user.append(line)
+
+
+def _about_what_was_left_undone(event: Event) -> None:
+    if files.names_in(staging.unfinished()):
+        from oncetold.proposals.journal import resume_parked
+
+        if resume_parked(event.project):
+            event.warn("A change was interrupted while it was being saved; see `oncetold doctor`.")
+    if files.names_in(event.project.state_file(staging.FROM_WORKTREES)):
+        from oncetold.proposals.queue import offer_again
+
+        if offers := offer_again(event.project):
+            event.reply.tell_both(
+                f"A removed worktree took {counted(offers, 'saved lesson')} with it, now offered again."
+            )
+
+
+def _about_what_waits(event: Event, told: Notes) -> None:
+    log = SignalLog(event.project)
+    signals = [signal for signal in log.open() if signal.kind != "approval" and signal.session != event.session_id]
+    running = {session for session in {s.session for s in signals[-50:]} if _is_running(event, session)}
+    queued = [signal.id for signal in signals if signal.session not in running]
+    proposals = list(staging.staged_files(event.project))
+    newest = [*queued[-100:], *proposals[-100:]]
+    if not set(newest).issubset(told.items("waiting")):
+        parts = [counted(len(ids), noun) for ids, noun in ((queued, "signal"), (proposals, "proposal")) if ids]
+        event.reply.tell_both(f"{' and '.join(parts)} waiting from earlier; /oncetold:review goes through them.")
+        told.set(waiting=newest)
+    elif notice := Reviews(event.project).take_notice():
+        event.reply.tell_both(notice)
+    if log.damaged:
+        event.reply.for_user.append(f"Set aside {counted(len(log.damaged), 'damaged line')} of {log.path}.")
+        log.compact()
+
+
+def _is_running(event: Event, session_id: str) -> bool:
+    """A session that crashed never ends, so one that has gone quiet counts as over."""
+    state = SessionState(event.project, session_id)
+    if not state.started or state.ended:
+        return False
+    return os.stat(state.path).st_mtime > time.time() - _STILL_RUNNING_SECONDS
+
+
+def _about_loops(event: Event) -> None:
+    known = loops_of(event.project)
+    if unwired := [one_line(loop.name, 60) for loop in known if not loop.is_wired()]:
+        names = unwired[0] + _more(len(unwired))
+        event.reply.tell_both(
+            f"Loop {names} is unwired: its load step is gone, so corrections do not load. See `oncetold doctor`."
+        )
+    if known:
+        from oncetold.app.hooks.loops import mention_loops
+
+        mention_loops(event)
+
+
+def on_session_start(event: Event) -> None:
+    source = event.input.source
+    _attempt(event, _finish_interrupted_change)
+    _attempt(event, lambda: launcher.put_on_path(event.project))
+    if os.path.isdir(event.project.path(PRIVATE)):
+        _attempt(event, lambda: hide_private_folder(event.project))
+    start = event.index.get("start")
+    _attempt(event, lambda: add_notices(event, start, source))
+    _attempt(event, lambda: loaded_files.forget_what_is_gone(event))
+    cards = _load_lessons(event, start)
+    session = event.session
+    with session:
+        if source not in ("resume", "fork"):
+            session.delivered.clear()
+            session.reminded.clear()
+        earlier = session.delivered.all()
+        new = [card for card in cards if card.identity not in earlier]
+        session.delivered.add(*[card.identity for card in new])
+        session.fixes.clear()
+        session.started.set()
+        session.ended.clear()
+        session.fresh.set(source in ("startup", "clear"))
+    count_delivery(event, new)
+
+
+def on_subagent_start(event: Event) -> None:
+    if cards := _load_lessons(event, event.index.get("start")):
+        count_delivery(event, cards)
+
+
+def _attempt(event: Event, step: Callable[[], None]) -> None:
+    """No side task may cost the session its lessons."""
+    try:
+        step()
+    except (Problem, OSError) as error:
+        event.warn(explain(error))
+
+
+def _finish_interrupted_change() -> None:
+    if os.path.exists(places.journal()):
+        from oncetold.proposals.journal import finish_interrupted
+
+        finish_interrupted()
+
+
+def _load_lessons(event: Event, start: Row) -> list[Card]:
+    reply = event.reply
+    notes, reply.for_agent = reply.for_agent, []
+    room = BUDGET - _RESERVED - len(_HEADING) - sum([len(line) + 11 for line in notes + reply.for_user])
+    loaded = _loaded_carriers(event, start)
+    cards = []
+    for card in map(Card, start["cards"]):
+        if loaded.intersection(card.files):
+            continue
+        room -= len(card.line) + 1
+        if room < 0:
+            break
+        cards.append(card)
+    if cards:
+        deliver(event, _HEADING, cards)
+    carried = sum([group["count"] for group in start["carried"] if loaded.intersection(group["files"])])
+    if left_out := start["total"] - carried - len(cards):
+        reply.for_agent.append(f"{left_out} more lessons are left out; `oncetold recall TOPIC` finds them.")
+    reply.for_agent += notes
+    return cards
+
+
+def _loaded_carriers(event: Event, start: Row) -> set[str]:
+    labels = list({label for group in start["carried"] for label in group["files"]})
+    if not labels:
+        return set()
+    if event.input.is_loading_files:
+        loaded_files.wait_for(event, event.index.get("awaited"))
+    return loaded_files.loaded_among(event, labels)
+
+
+def after_a_move(event: Event, name: str) -> None:
+    if name not in ("SessionStart", "UserPromptSubmit") or not moves.take_news(event.session_id):
+        return
+    if name == "UserPromptSubmit":
+        line = f"oncetold: the project is now {event.project.root}; no other project's lessons apply."
+        event.reply.for_agent.append(line)
+        on_session_start(event)

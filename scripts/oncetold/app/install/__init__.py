@@ -1,0 +1,1 @@
+"""The launcher, the libraries, the plugin and a team's set-up."""

@@ -1,0 +1,76 @@
+"""A stable `oncetold` command. A marketplace install has none, and the plugin's folder changes with each version."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from oncetold.core import files, places
+from oncetold.core.project import ANCHOR_VARIABLE, Project
+
+_EXECUTABLE = 0o700
+_GONE = "oncetold: the plugin or its Python is gone; start a new session, or run install again"
+# It outlives the plugin, and git takes a merge driver's failure for a conflict in which our side stands alone.
+_SHELL_SCRIPT = """#!/bin/sh
+python={python}
+for script in {scripts}; do
+    [ -x "$python" ] && [ -f "$script" ] && exec "$python" "$script" "$@"
+done
+[ "$1 $#" = "merge-driver 4" ] && exec git merge-file -L ours -L base -L theirs "$3" "$2" "$4"
+echo {gone} >&2
+exit 2
+"""
+
+
+def write_launcher(windows: bool = os.name == "nt", plugin: str = "") -> None:
+    """Points it at this interpreter and at the plugin in that folder, by default this copy."""
+    plugin = plugin or places.plugin()
+    script = os.path.join(plugin, "scripts", "run.py")
+    candidates = quoted(script)
+    if os.path.join("", "plugins", "cache", "") in plugin:  # an update leaves its successor next door
+        candidates += f" {quoted(os.path.dirname(plugin))}/*/scripts/run.py"
+    texts = {"": _SHELL_SCRIPT.format(python=quoted(sys.executable), scripts=candidates, gone=quoted(_GONE))}
+    if windows:
+        program = f'"{sys.executable}" "{script}"'.replace("%", "%%")
+        texts[".cmd"] = f"@chcp 65001 >nul\r\n@{program} %*\r\n"
+    for suffix, text in texts.items():
+        if files.read(places.launcher() + suffix) != os.fsencode(text):
+            files.write_private(places.launcher() + suffix, os.fsencode(text), _EXECUTABLE)
+
+
+def put_on_path(project: Project, windows: bool = os.name == "nt") -> None:
+    """The client hands what is written to its env file to the agent's shell."""
+    write_launcher(windows)
+    if env_file := os.environ.get("CLAUDE_ENV_FILE"):
+        folder = quoted(shell_path(os.path.dirname(places.launcher()), windows))
+        exports = f'\nexport PATH={folder}:"$PATH"\nexport {ANCHOR_VARIABLE}={quoted(project.root)}\n'
+        with open(env_file, "ab") as file:
+            file.write(os.fsencode(exports))
+
+
+def terminal_advice(windows: bool = os.name == "nt") -> str:
+    """How a person gets the command in the shell that they use."""
+    folder = os.path.dirname(places.launcher())
+    shell = os.path.basename(os.environ.get("SHELL", "")).removesuffix(".exe")
+    if shell == "pwsh" or (windows and not shell):
+        from oncetold.checks.shell.plain import literal
+
+        step = f"add this line to $PROFILE: $env:PATH += {literal((';' if windows else ':') + folder)}"
+    elif shell == "fish":
+        step = f"run: fish_add_path {quoted(folder)}"
+    else:
+        profile = {"bash": "~/.bashrc", "zsh": "~/.zshrc"}.get(shell, "~/.profile")
+        step = f'add this line to {profile}: export PATH={quoted(shell_path(folder, windows))}:"$PATH"'
+    return f"To use `oncetold` in your own terminal, {step}"
+
+
+def shell_path(path: str, windows: bool) -> str:
+    """The agent's shell on Windows is Git Bash, where the colon of C: would split the PATH."""
+    if windows and path[1:2] == ":":
+        return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
+    return path
+
+
+def quoted(text: str) -> str:
+    """For a POSIX shell. `shlex` is too slow an import for a hook."""
+    return "'" + text.replace("'", "'\\''") + "'"

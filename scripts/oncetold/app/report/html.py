@@ -1,0 +1,117 @@
+"""Renders a page as one file of HTML. Every value is escaped, and the page's policy lets it load nothing."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from datetime import date
+from functools import cache
+
+import jinja2
+from markupsafe import Markup, escape
+
+from oncetold import __version__
+from oncetold.app.report.changelog import ChangedPassage
+from oncetold.app.report.model import WEEKS_COMPARED, Report
+from oncetold.core import places
+from oncetold.core.text import counted, readable
+from oncetold.proposals.text_changes import ADDED, KEPT, Piece, pieces
+
+_CODE = re.compile(r"(?<!`)(`+)(?!`)(.{1,500}?)(?<!`)\1(?!`)")
+_LONGEST_KEPT, _LONGEST_CHANGED = 240, 1500  # characters of one piece of a passage
+_BRIEF_LINES = 3
+
+
+def as_html(page: Report) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(places.plugin("templates", "report")),
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+        finalize=_fit_to_show,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(counted=counted, day=_day, percent=_percent, times=_times)
+    environment.filters.update(with_code=_with_code, tracked=_tracked, by_file=_by_file, is_brief=_is_brief)
+    style, script = _asset("page.css"), _asset("page.js")
+    policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
+    return environment.get_template("page.html.j2").render(
+        page=page, style=style, script=script, policy=policy, version=__version__, weeks_compared=WEEKS_COMPARED
+    )
+
+
+def _asset(name: str) -> Markup:
+    with open(places.plugin("templates", "report", name), encoding="utf-8") as file:
+        return Markup(file.read())
+
+
+def _hash(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _fit_to_show(value: object) -> object:
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return readable(value)
+    return value
+
+
+@cache
+def _day(text: str, with_year: bool = True) -> str:
+    """Stored dates may have been written by hand; one that cannot be read is shown as it is."""
+    try:
+        day = date.fromisoformat(text[:10])
+    except ValueError:
+        return text
+    if with_year:
+        return f"{day.day} {day:%b %Y}"
+    return f"{day.day} {day:%b}"
+
+
+def _percent(share: float) -> str:
+    """Rounding never makes "seldom" into "never", or "mostly" into "always"."""
+    if 0 < share < 0.01:
+        return "<1%"
+    if 0.99 < share < 1:
+        return ">99%"
+    return f"{share:.0%}"
+
+
+def _times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
+
+
+def _with_code(text: str) -> Markup:
+    escaped = str(escape(readable(text)))
+    return Markup(_CODE.sub(r"<code>\2</code>", escaped))
+
+
+def _by_file(passages: list[ChangedPassage]) -> dict[str, list[ChangedPassage]]:
+    found: dict[str, list[ChangedPassage]] = {}
+    for passage in passages:
+        found.setdefault(passage.file, []).append(passage)
+    return found
+
+
+def _is_brief(passages: list[ChangedPassage]) -> bool:
+    """Whether to show them unasked. What replaces some words always is; a whole new file seldom."""
+    added = [passage.before + passage.after for passage in passages if not (passage.before and passage.after)]
+    return sum(len(text.strip().splitlines()) for text in added) <= _BRIEF_LINES
+
+
+def _tracked(passage: ChangedPassage) -> list[Piece]:
+    before, after = passage.before.strip(), passage.after.strip()
+    if not before:  # most changes only add, and comparing is the slow part
+        return [_shortened(Piece(ADDED, after))]
+    return [_shortened(piece) for piece in pieces(before, after)]
+
+
+def _shortened(piece: Piece) -> Piece:
+    limit = _LONGEST_CHANGED
+    if piece.kind == KEPT:
+        limit = _LONGEST_KEPT
+    left_out = len(piece.text) - limit
+    if left_out < limit / 2:
+        return piece
+    start, end = piece.text[: limit // 2], piece.text[-limit // 2 :]
+    return Piece(piece.kind, f"{start} [… {left_out:,} characters …] {end}")

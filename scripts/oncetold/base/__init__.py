@@ -1,1 +1,0 @@
-"""Errors, paths, files and text: what every other layer stands on."""

@@ -1,0 +1,165 @@
+"""The files that a shell command plainly reads, writes, moves or deletes."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.checks.shell.calls import all_options, output_of
+from oncetold.checks.shell.commands import Command
+from oncetold.checks.workspace import Workspace
+from oncetold.clients.actions import Edit, Read
+from oncetold.core import files, globs
+
+UNKNOWN = "$?"  # stands in a path for a part that the script does not spell out
+_MAX_MATCHES, _MAX_DEPTH = 200, 50
+_WILDCARDS = frozenset("*?{")
+_SEARCHERS = ("grep", "egrep", "fgrep", "rg")
+_SEARCH_OPTIONS = (
+    "-e -f -m -A -B -C --regexp --file --max-count --include --exclude --exclude-dir --glob --type --context"
+)
+_PRINTERS = {"cat": "", "less": "", "more": "", "head": "-n -c --lines --bytes", "tail": "-n -c -s --lines --bytes"}
+_SCRIPT_OPTIONS = {"sed": "-e -f --expression --file", "perl": "-e -E -M -m -I"}
+_STANDARD_OUTPUT = (">", ">>", ">|", "1>", "1>>", "&>", "&>>")
+_HOME = ("$HOME", "${HOME}", "$USERPROFILE")
+_HERE = ("$PWD", "${PWD}", "$(pwd)", "`pwd`")
+_ROOT = ("$(git rev-parse --show-toplevel)", "$CLAUDE_PROJECT_DIR", "${CLAUDE_PROJECT_DIR}")
+
+
+class Effects:
+    """Of one command, in a script that starts in the folder `start`."""
+
+    def __init__(self, command: Command, start: str, workspace: Workspace) -> None:
+        self._command = command
+        self._start = start
+        self._workspace = workspace
+
+    def path_of(self, word: str = "") -> str:
+        """With no word, the folder that the command runs in."""
+        folder = self._start
+        if self._command.folder:
+            folder = self._resolved(self._command.folder, folder)
+        return self._resolved(word, folder) if word else folder
+
+    def _resolved(self, path: str, folder: str) -> str:
+        if "$" in path or "`" in path:
+            for names, value in ((_HOME, "~"), (_HERE, folder), (_ROOT, self._workspace.root)):
+                for name in names:
+                    if path == name or path.startswith(name + "/"):
+                        path = value + path[len(name) :]
+            for expansion in ("$OLDPWD", *self._command.expansions):
+                path = path.replace(expansion, UNKNOWN)
+        return files.absolute(path.replace("{}", UNKNOWN), folder)  # which find and xargs fill in
+
+    def reads(self) -> list[Read]:
+        program, *arguments = self._command.words
+        if program in _SEARCHERS:
+            names = _after_the_script(arguments, _SEARCH_OPTIONS + " -g -t -T" * (program == "rg"))[1]
+        elif program == "sed":
+            options, names = _after_the_script(arguments, _SCRIPT_OPTIONS[program])
+            names = [] if _is_in_place(options) else names
+        elif program in _PRINTERS:
+            names = all_options(arguments, _PRINTERS[program].split())[1]
+        else:
+            return []
+        names += [target for operator, target in self._command.call.redirects if operator == "<"]
+        return [Read(path, program in _SEARCHERS) for path in self._paths(names)]
+
+    def edits(self) -> list[Edit]:
+        found = self._by_the_program() + [self._by_redirect(target) for target in self._command.writes]
+        return [edit for edit in found if not edit.path.startswith("/dev/") and edit.path[-4:].lower() != "\\nul"]
+
+    def _by_the_program(self) -> list[Edit]:
+        program, *arguments = self._command.words
+        if program == "git" and arguments[:1] in (["mv"], ["rm"]) and {"--cached", "-n"}.isdisjoint(arguments):
+            program, *arguments = arguments
+        if program in _SCRIPT_OPTIONS:
+            options, names = _after_the_script(arguments, _SCRIPT_OPTIONS[program])
+            return [Edit(path) for path in self._paths(names)] if _is_in_place(options) else []
+        if program == "tee":
+            given, names = all_options(arguments, [])
+            appends = any(name in ("-a", "--append") for name, _ in given)
+            text = self._command.call.stdin.known_text()
+            return [self._written(path, text, appends) for path in self._paths(names)]
+        if program in ("rm", "unlink"):
+            return [self._deleted(path) for path in self._paths(all_options(arguments, [])[1])]
+        if program == "truncate":
+            return [Edit(path) for path in self._paths(all_options(arguments, ["-s", "-r", "--size"])[1])]
+        if program in ("apply_patch", "applypatch"):
+            from oncetold.clients.actions import edits_in
+
+            return edits_in(" ".join(arguments) or self._command.call.stdin.known_text(), self.path_of())
+        if program in ("cp", "mv"):
+            return self._copied(arguments, removes_the_source=program == "mv")
+        return []
+
+    def _copied(self, arguments: list[str], removes_the_source: bool) -> list[Edit]:
+        given, names = all_options(arguments, ["-t", "-S", "--target-directory", "--suffix"])
+        names += [f"{value}/" for name, value in given if name in ("-t", "--target-directory")]
+        if len(names) < 2:
+            return []
+        sources, target = self._paths(names[:-1]), self.path_of(names[-1])
+        goes_inside = names[-1].endswith("/") or len(sources) > 1 or self._workspace.is_folder(target)
+        edits = [self._deleted(source) for source in sources if removes_the_source]
+        for source in sources:
+            edit = Edit(os.path.join(target, os.path.basename(source)) if goes_inside else target)
+            edit.is_folder = self._workspace.is_folder(source)
+            edits.append(edit)
+        return edits
+
+    def _deleted(self, path: str) -> Edit:
+        edit = Edit(path, deletes=True)
+        edit.is_folder = self._workspace.is_folder(path)
+        return edit
+
+    def _by_redirect(self, target: str) -> Edit:
+        call = self._command.call
+        operator = next((operator for operator, to in call.redirects if to == target), "")
+        text = output_of(call) if operator in _STANDARD_OUTPUT else ""
+        if text and call.words[0] == "echo":
+            text += "\n"
+        return self._written(self.path_of(target), text, operator.endswith(">>"))
+
+    def _written(self, path: str, text: str, appends: bool) -> Edit:
+        edit = Edit(path)
+        edit.has_gaps = not self._command.is_known(text)
+        for expansion in self._command.expansions:
+            text = text.replace(expansion, "")
+        if text and appends:
+            edit.addition = text
+        elif text:
+            edit.content = text
+        return edit
+
+    def _paths(self, names: list[str]) -> list[str]:
+        return [path for name in names if name not in ("", "-") for path in self._expanded(self.path_of(name))]
+
+    def _expanded(self, path: str) -> list[str]:
+        """The files that wildcards stand for. As in the shell, they stay if there are none."""
+        return self._matching(path) or [path]
+
+    def _matching(self, path: str) -> list[str]:
+        if _WILDCARDS.isdisjoint(path) or UNKNOWN in path or path.count(os.sep) > _MAX_DEPTH:
+            return [path]
+        above, pattern = os.path.split(path)
+        found = []
+        for folder in self._matching(above) if above != path else ():
+            visible = [name for name in self._workspace.names_in(folder) if name[0] != "." or pattern[:1] == "."]
+            found += [os.path.join(folder, name) for name in visible if globs.matches(pattern, name)]
+        return found[:_MAX_MATCHES]
+
+
+def _after_the_script(arguments: list[str], valued: str) -> tuple[dict[str, str], list[str]]:
+    """For sed, perl and grep, whose first operand is no file unless an option has taken its place."""
+    given, operands = all_options(arguments, valued.split())
+    options = dict(given)
+    if _is_in_place(options) and operands[:1] in (
+        [""],
+        [".bak"],
+    ):  # BSD's sed takes the backup's suffix as a word of its own
+        operands = operands[1:]
+    has_script = not options.keys().isdisjoint(("-e", "-f", "--expression", "--regexp", "--file"))
+    return options, operands if has_script or options.get("-E") else operands[1:]
+
+
+def _is_in_place(options: dict[str, str]) -> bool:
+    return "-i" in options or "--in-place" in options

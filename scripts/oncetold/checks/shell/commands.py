@@ -1,0 +1,322 @@
+"""Every command that a script would run, and whether it is the one that a check names."""
+
+from __future__ import annotations
+
+from oncetold.checks.shell.calls import Call, all_options, joined, program_name, with_arguments
+from oncetold.checks.shell.cursor import MAX_SCRIPT_LENGTH, Budget, OverLimit, Unparsable
+from oncetold.checks.shell.grammar import parse
+from oncetold.checks.shell.wrappers import Script, is_interpreter, run_by
+
+ANY = "\1"  # what a star becomes in a pattern's words, where a star that stays stands for itself
+_KEPT_STAR = "\2"
+_KUBERNETES = "-n -s --namespace --context --kube-context --kubeconfig --cluster --user --server --token --as"
+_CONTAINERS = "-c -H -l --context --host --config --log-level"
+_PIP = "--python --proxy --log --cache-dir --timeout"
+_TASKS = "-C -P -p --directory --project"
+# Their long options have one dash, so `-cover` is no bundle that holds `-v`.
+_WITHOUT_BUNDLES = ("dotnet", "ffmpeg", "find", "go", "java", "mvn", "mvnw", "terraform", "tofu", "xcodebuild")
+# The programs that have subcommands, each with the options that take a value in front of one.
+_VALUED_OPTIONS = {
+    **dict.fromkeys(("apt", "apt-get", "brew", "bundle", "dnf", "dotnet", "gem", "pipenv", "pipx", "svn"), ""),
+    **dict.fromkeys(("conda", "deno", "flutter", "mamba", "rustup", "terraform", "tofu"), ""),
+    **dict.fromkeys(("docker", "podman"), _CONTAINERS),
+    **dict.fromkeys(("kubectl", "helm", "oc"), _KUBERNETES),
+    **dict.fromkeys(("pip", "pip3"), _PIP),
+    **dict.fromkeys(("pdm", "poetry"), _TASKS),
+    **dict.fromkeys(("gh", "glab"), "-R --repo"),
+    **dict.fromkeys(("hg", "jj"), "-R --repository --cwd --config"),
+    "aws": "--profile --region --output --endpoint-url --query",
+    "bun": "-F --cwd --filter",
+    "cargo": "-C -Z --config --color --manifest-path",
+    "composer": "-d --working-dir",
+    "docker-compose": "-f -p --file --project-name --profile --env-file --project-directory",
+    "git": "-C -c --git-dir --work-tree --namespace",
+    "go": "-C",
+    "npm": "-w -C --workspace --prefix --registry --cache --userconfig --loglevel",
+    "pnpm": "-C -F --dir --filter --reporter --loglevel --workspace-concurrency",
+    "systemctl": "-H -M --host --machine",
+    "uv": "--directory --project --cache-dir --config-file --color --python",
+    "yarn": "workspace --cwd --registry",
+}
+
+_STANDARD_INPUT = ("-", "/dev/stdin")
+# The options that give a subject, the text after it, and a file that holds that text.
+_COMMITS = ((), ("-m", "--message", "--trailer"), ("-F", "--file"))
+_OPTIONS = {
+    **dict.fromkeys(("git", "hg", "jj", "svn"), _COMMITS),
+    "gh": (("-t", "--title", "--subject"), ("-b", "--body", "--notes"), ("-F", "--body-file", "--notes-file")),
+    "glab": (("-t", "--title"), ("-d", "--description"), ()),
+}
+
+
+def pattern_words(pattern: str) -> list[str]:
+    """No words, so no match, if the pattern's quotes do not make one command."""
+    pattern = pattern.replace("\\*", _KEPT_STAR).replace("*", ANY)
+    words = [word.replace(_KEPT_STAR, "*") for word in _split(pattern)]
+    names_a_script = len(words) > 1 and not words[1].startswith("-") and "." in words[1]
+    if names_a_script and is_interpreter(words[0]):
+        words = words[1:]
+    return [program_name(words[0]), *words[1:]] if words else []
+
+
+def _split(pattern: str) -> list[str]:
+    if not any(quote in pattern for quote in "'\"\\"):
+        return pattern.split()
+    try:
+        calls = parse(pattern, Budget()).calls
+    except (Unparsable, OverLimit):
+        return []
+    return calls[0].words if len(calls) == 1 else []
+
+
+def fits(wanted: list[str], words: list[str]) -> bool:
+    """The same program, and then the other words, whole and in order."""
+    if not wanted or not _is_word(wanted[0].lower(), words[0].lower()):
+        return False
+    rest, arguments = wanted[1:], words[1:]
+    if rest and not rest[0].startswith("-") and words[0] in _VALUED_OPTIONS:
+        arguments = from_subcommand(words)
+        if not (arguments and _is_word(rest[0], arguments[0])):
+            return False
+    return _holds_in_order(rest, arguments, has_bundles=words[0] not in _WITHOUT_BUNDLES)
+
+
+def from_subcommand(words: list[str]) -> list[str]:
+    """The arguments, less the options that the program itself takes first."""
+    valued = _VALUED_OPTIONS.get(words[0], "").split()
+    at = 1
+    while at < len(words) and (words[at].startswith(("-", "+")) or words[at] in valued):
+        at += 2 if words[at] in valued else 1
+    return words[at:]
+
+
+def _holds_in_order(wanted: list[str], arguments: list[str], has_bundles: bool) -> bool:
+    left = arguments[::-1]
+    for word in wanted:
+        while left:
+            remainder = _without(word, left.pop(), has_bundles)
+            if remainder is not None:
+                left += remainder
+                break
+        else:
+            return False
+    return True
+
+
+def _without(word: str, argument: str, has_bundles: bool) -> list[str] | None:
+    """What is left of an argument that holds the word, for the next word to be found in. None if it does not."""
+    if _is_word(word, argument):
+        return []
+    option, equals, value = argument.partition("=")
+    if equals and option.startswith("-") and _is_word(word, option):
+        return [value]
+    if has_bundles and _is_bundle(word) and _is_bundle(argument) and set(word) <= set(argument):
+        return ["-" + "".join([letter for letter in argument if letter not in word])]
+    return None
+
+
+def _is_bundle(word: str) -> bool:
+    return word.startswith("-") and word[1:].isalnum()
+
+
+def _is_word(wanted: str, word: str) -> bool:
+    if ANY not in wanted:
+        return wanted == word
+    first, *middle, last = wanted.split(ANY)
+    if not word.startswith(first):
+        return False
+    at = len(first)
+    for part in middle:
+        at = word.find(part, at)
+        if at < 0:
+            return False
+        at += len(part)
+    return word[at:].endswith(last)
+
+
+class Command:
+    """`words` is never empty. A redirect that stands alone or follows a block belongs to the null command, `:`."""
+
+    def __init__(self, words: list[str], writes: list[str] | None = None) -> None:
+        self.words = [program_name(words[0]), *words[1:]] if words else [":"]
+        self.writes = list(writes or ())
+        self.call = Call(words)
+        self.wrapper: Command | None = None
+        self.wrapped: list[Command] = []  # what it runs directly, without a script between
+        self.lead: list[str] | None = None  # in a script within the script, the words that started that one
+        self.folder = ""  # as written, from where the script starts
+        self.pipeline: list[Call] = []
+        self.upstream: list[Command] = []  # the commands whose output it takes
+        self.is_hidden_by_pipe = False
+        self.certain_until: int | None = None  # a position in the list of commands: see calls.Standing
+        self.cut_by = ""
+        self.expansions: set[str] = set()  # of the whole script, those whose value is unknown
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Command) and (self.words, self.writes) == (other.words, other.writes)
+
+    def __repr__(self) -> str:
+        return f"Command({self.words!r}, {self.writes!r})"
+
+    def matches(self, pattern: str) -> bool:
+
+        return fits(pattern_words(pattern), self.words)
+
+    def layers(self) -> list[Command]:
+        """Itself, with the wrappers around it and the commands that it wraps."""
+        found = [self]
+        for command in found:
+            found += command.wrapped
+        outer = self.wrapper
+        while outer:
+            found.append(outer)
+            outer = outer.wrapper
+        return found
+
+    def sources(self) -> list[Command]:
+        """The commands whose output it would write to a file."""
+        return [*self.layers(), *[command for layer in self.layers() for command in layer.upstream]]
+
+    def is_known(self, text: str) -> bool:
+        return not any(expansion in text for expansion in self.expansions)
+
+    @property
+    def text(self) -> str:
+        """From its variables and wrappers to the end of its pipeline."""
+        if self.wrapper and self.lead is None:
+            return self.wrapper.text
+        own = " ".join([*(self.lead or ()), self.call.written()])
+        return " | ".join([own, *[call.written() for call in self.pipeline]])
+
+
+def commands_in(script: str, is_powershell: bool = False) -> list[Command]:
+    """Every simple command that the script would run, on any branch. Empty if unparsable or over the limits."""
+    if len(script) > MAX_SCRIPT_LENGTH:
+        return []
+    walk = _Walk()
+    try:
+        walk.visit_script(Script(script, is_powershell=is_powershell), None)
+    except OverLimit:
+        return []
+    return walk.commands
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        self._budget = Budget()
+        self._functions: dict[str, list[Call]] = {}
+        self._expansions: set[str] = set()
+        self._upstream: dict[int, list[Command]] = {}  # by the id of a call's standing
+
+    def visit_script(self, script: Script, outer: Command | None) -> None:
+        try:
+            findings = parse(self._as_posix(script), self._budget)
+        except Unparsable:
+            return  # A syntax error inside `bash -c` does not stop the script around it.
+        self._functions.update(findings.functions)
+        self._expansions.update(findings.expansions)
+        self._visit_body(findings.calls, script.arguments, outer, _words_before(script, outer))
+
+    def _as_posix(self, script: Script) -> str:
+        if not script.is_powershell:
+            return script.text
+        from oncetold.checks.shell.powershell import as_posix
+
+        return as_posix(script.text, self._budget)
+
+    def _visit_body(self, body: list[Call], arguments: list[str], outer: Command | None, lead: list[str]) -> None:
+        calls = with_arguments(body, arguments, self._budget) if arguments else body
+        starts = {}  # where the commands of each call begin, by its number
+        ends = []
+        for call in calls:
+            starts[call.standing.number] = len(self.commands)
+            self._visit_call(call, outer, lead)
+            ends.append(len(self.commands))
+        for call, end in zip(calls, ends):
+            if (until := call.standing.certain_until) is not None:
+                self._cut(starts[call.standing.number], end, starts.get(until, len(self.commands)), call)
+
+    def _cut(self, start: int, end: int, until: int, call: Call) -> None:
+        for command in self.commands[start:end]:
+            if command.certain_until is None:
+                command.certain_until = until
+                command.cut_by = call.standing.cut_by
+
+    def _visit_call(self, call: Call, outer: Command | None, lead: list[str] | None) -> None:
+        self._budget.spend(call.size())
+        command = Command(call.words, call.writes)
+        command.call = call
+        command.lead = lead
+        command.expansions = self._expansions
+        self._place(command, outer)
+        self.commands.append(command)
+        with self._budget:
+            if call.words and call.words[0] in self._functions:
+                self._visit_function(command)
+            else:
+                self._visit_wrapped(command)
+
+    def _place(self, command: Command, outer: Command | None) -> None:
+        standing = command.call.standing
+        command.folder = standing.folder
+        command.pipeline = standing.pipeline
+        command.is_hidden_by_pipe = standing.is_hidden_by_pipe
+        command.upstream = self._upstream.pop(id(standing), [])
+        if outer is not None:
+            self._place_inside(command, outer)
+        for call in command.pipeline:
+            self._upstream.setdefault(id(call.standing), []).append(command)
+
+    def _place_inside(self, command: Command, outer: Command) -> None:
+        standing = command.call.standing
+        self._budget.spend(len(outer.pipeline) + len(outer.folder))
+        command.wrapper = outer
+        command.folder = joined(outer.folder, standing.folder) if standing.folder else outer.folder
+        command.pipeline = standing.pipeline + outer.pipeline
+        command.is_hidden_by_pipe |= outer.is_hidden_by_pipe
+        if command.lead is None:
+            outer.wrapped.append(command)
+
+    def _visit_function(self, caller: Command) -> None:
+        # The name is unbound meanwhile, so a function that calls itself is followed once.
+        name, *arguments = caller.call.words
+        body = self._functions.pop(name)
+        self._visit_body(body, arguments, caller, caller.call.assignments)
+        self._functions[name] = body
+
+    def _visit_wrapped(self, command: Command) -> None:
+        for inner in run_by(command.words[0], command.call):
+            if isinstance(inner, Script):
+                self.visit_script(inner, command)
+            else:
+                self._visit_call(inner, command, None)
+
+
+def _words_before(script: Script, outer: Command | None) -> list[str]:
+    """The variables and wrappers that start a nested script, as in `CI=1 sudo bash -c`."""
+    while outer and outer.wrapper and outer.lead is None:
+        outer = outer.wrapper
+    if outer is None:
+        return []
+    words = [*(outer.lead or ()), *outer.call.assignments, *outer.call.words]
+    return words[: next((at for at, word in enumerate(words) if script.text.startswith(word)), len(words))]
+
+
+def message_of(command: Command) -> tuple[str, bool] | None:
+    """The message, and whether it starts with its subject. None if there is none, or if it cannot be known."""
+    if command.words[0] not in _OPTIONS:
+        return None
+    of_subject, of_body, of_file = _OPTIONS[command.words[0]]
+    given, _ = all_options(from_subcommand(command.words), [*of_subject, *of_body, *of_file])
+    subject = [value for name, value in given if name in of_subject]
+    body = [value for name, value in given if name in of_body]
+    for path in [value for name, value in given if name in of_file]:
+        text = command.call.stdin.known_text() if path in _STANDARD_INPUT else ""
+        if not text:
+            return None
+        body.append(text)
+    message = "\n\n".join([*subject, *body]).strip()
+    if not message or not command.is_known(message):
+        return None
+    return message, bool(subject) or not of_subject

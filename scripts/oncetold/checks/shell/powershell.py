@@ -1,0 +1,223 @@
+"""Puts a PowerShell script in POSIX form, as far as checks care."""
+
+from __future__ import annotations
+
+from oncetold.checks.shell.calls import Call, Input
+from oncetold.checks.shell.cursor import END, STEP, Budget, Cursor, Unparsable
+
+_PATHS = ("-path", "-literalpath", "-filepath")
+_VALUED = (*_PATHS, "-destination", "-value", "-pattern", "-encoding", "-itemtype", "-erroraction", "-filter")
+_COUNTS = ("-first", "-last", "-tail", "-totalcount")
+_POSIX_PROGRAMS = {
+    "add-content": ["tee", "-a"],
+    "copy-item": ["cp"],
+    "get-content": ["cat"],
+    "move-item": ["mv"],
+    "out-file": ["tee"],
+    "remove-item": ["rm"],
+    "select-string": ["grep"],
+    "set-content": ["tee"],
+    "tee-object": ["tee"],
+}
+
+_WORD_ENDS = " \t\n;|&(){}>"
+_KEYWORDS = ("if", "elseif", "else", "try", "catch", "finally", "foreach", "for", "while", "do", "until", "switch")
+_BEFORE_A_COMMAND = ("=", "+=", "in", "return")
+_IF_IT_SUCCEEDED = ("if($?){", "if($lastexitcode-eq0){")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "", "\n": ""}
+_SAME_AS = {
+    **dict.fromkeys(("set-location", "sl", "chdir"), "cd"),
+    **dict.fromkeys(("write-output", "write"), "echo"),
+    **dict.fromkeys(("del", "erase", "ri", "rd", "rmdir"), "remove-item"),
+    **dict.fromkeys(("gc", "type"), "get-content"),
+    **{"push-location": "pushd", "pop-location": "popd", "copy": "copy-item", "move": "move-item"},
+}
+_VARIABLES = {"env:userprofile": "HOME", "home": "HOME", "pwd": "PWD"}
+
+
+def same_as(cmdlet: str, call: Call) -> list[Call]:
+    named, operands = _parameters(call.words[1:])
+    if cmdlet == "select-object":
+        return [Call(["tail" if "-last" in named else "head"])]
+    if cmdlet not in _POSIX_PROGRAMS:
+        return []
+    paths = [named[name] for name in _PATHS if name in named]
+    flags = ["-a"] * ("-append" in named) + ["-r"] * ("-recurse" in named)
+    stdin = call.stdin
+    if cmdlet == "select-string":
+        paths = [named.get("-pattern") or "".join(operands[:1]), *paths, *operands["-pattern" not in named :]]
+    elif _POSIX_PROGRAMS[cmdlet][0] == "tee":
+        path, *values = [*paths, *operands] or [""]
+        paths = [path]
+        if text := named.get("-value") or " ".join(values):
+            stdin = Input()
+            stdin.text = text
+    else:
+        paths += [*operands, *filter(None, [named.get("-destination")])]
+    return [Call([*_POSIX_PROGRAMS[cmdlet], *flags, *[path.replace("\\", "/") for path in paths]], stdin)]
+
+
+def _parameters(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+    named = {}
+    operands = []
+    rest = iter(arguments)
+    for argument in rest:
+        name = argument.lower()
+        if name.startswith("-"):
+            named[name] = next(rest, "") if name in (*_VALUED, *_COUNTS) else ""
+        else:
+            operands.append(argument)
+    return named, operands
+
+
+def as_posix(script: str, budget: Budget) -> str:
+    return _Translator(script.replace("\r\n", "\n"), budget).block(END)
+
+
+class _Translator(Cursor):
+    def __init__(self, text: str, budget: Budget) -> None:
+        super().__init__(text)
+        self._budget = budget
+
+    def block(self, closer: str) -> str:
+        """Statements up to `closer`, which is consumed."""
+        script = ""
+        with self._budget:
+            while self._skip(" \t\n;") != closer:
+                if self.char() in ")}":  # the end of the text is in every string
+                    raise Unparsable
+                connector = "&&" if self._take_success_test() else ";"
+                statement = self._chain()
+                script = f"{script} {connector} {statement}" if script else statement
+        self.take(closer)
+        return script or ":"
+
+    def _take_success_test(self) -> bool:
+        """`a; if ($?) { b }` is how older versions write `a && b`."""
+        ahead = "".join(self.text[self.position : self.position + 40].lower().split())
+        found = ahead.startswith(_IF_IT_SUCCEEDED)
+        if found:
+            self.take_until("{")
+        return found
+
+    def _chain(self) -> str:
+        parts = [self._statement()]
+        while operator := next((operator for operator in ("&&", "||", "|") if self.take(operator)), ""):
+            self._skip(" \t\n")
+            parts += [operator, self._statement()]
+        return " ".join(parts)
+
+    def _statement(self) -> str:
+        words: list[str] = []
+        blocks: list[str] = []
+        is_expression = False
+        is_called = False
+        while self._skip(" \t") not in "\n;|)}" and not self.at("&&"):
+            self._budget.spend(STEP)
+            if self.take("&") or (not words and self.take(". ")):
+                is_called = True
+            elif self.take("{") or self.take("@{"):
+                blocks.append(self.block("}"))
+            elif self.at((">", "2>", "*>")):
+                words.append(self._redirect())
+            elif words and not is_expression:
+                words.append(self._word())
+            else:
+                is_expression = self._take_head(words, is_expression, is_called)
+        command = " ".join(["echo", *words] if is_expression else words)
+        statements = [*filter(None, [command]), *blocks] or [":"]
+        return f"{{ {' ; '.join(statements)} ; }}" if blocks else statements[0]
+
+    def _take_head(self, words: list[str], is_expression: bool, is_called: bool) -> bool:
+        """Reads a word where a command could start. Returns whether the statement is an expression so far."""
+        start = self.position
+        word = self._word()
+        written = self.text[start : self.position].lower()
+        if written in _BEFORE_A_COMMAND or (written.startswith(("$", "[")) and "=" in written.partition("(")[0]):
+            self.position = start + (written.find("=") + 1 or len(written))
+            words.clear()
+            return False
+        is_a_value = not is_called and written.startswith(("$", "'", '"', "@", "(", "[", "!", "-"))
+        if is_expression or is_a_value or written in _KEYWORDS:
+            words.append(word)
+            return True
+        words.append(_SAME_AS.get(written) or word.lower())
+        return False
+
+    def _redirect(self) -> str:
+        stream = self.take_until(">")
+        self.take(">")
+        if self.take("&"):
+            return f"2>&{self.take_char()}"
+        operator = ("2" if stream == "2" else "") + (">>" if self.take(">") else ">")
+        self._skip(" \t")
+        return f"{operator} {'/dev/null' if self.take('$null') else self._word()}"
+
+    def _word(self) -> str:
+        if self.take("("):
+            return f'"$( {self.block(")")} )"'
+        parts = []
+        while self.char() not in _WORD_ENDS:
+            parts.append(self._part())
+        return "".join(parts) or "''"
+
+    def _part(self) -> str:
+        if self.take("@'\n"):
+            return _quoted(self.take_through("\n'@"))
+        if self.take('@"\n'):
+            return self._expanding('\n"@')
+        if self.take("'"):
+            text = self.take_through("'")
+            return _quoted(text + "'" if self.at("'") else text)
+        if self.take('"'):
+            return self._expanding('"')
+        if self.take("`"):
+            return _quoted(self.take_char())
+        if self.take("$") or self.take("@"):
+            return self._expansion()
+        return _quoted(self.take_until(_WORD_ENDS + "'\"`$").replace("\\", "/"))
+
+    def _expanding(self, closer: str) -> str:
+        parts = ["''"]
+        while not self.take(closer):
+            char = self.take_char()
+            if char == "$":
+                parts.append(self._expansion())
+            elif char == "`":
+                escaped = self.take_char()
+                parts.append(_quoted(_ESCAPES.get(escaped, escaped)))
+            else:
+                parts.append(_quoted(char + self.take_until("$`" + closer[0])))
+        return "".join(parts)
+
+    def _expansion(self) -> str:
+        mark = self.text[self.position - 1]
+        if self.take("("):
+            return f'"$( {self.block(")")} )"'
+        if mark == "@":
+            return "@"
+        if self.take("{"):
+            name = self.take_through("}")
+        else:
+            start = self.position
+            while self.char().isalnum() or self.at(("_", ":")):
+                self.position += 1
+            name = self.text[start : self.position]
+        name = _VARIABLES.get(name.lower()) or "".join(filter(str.isalnum, name.removeprefix("env:")))
+        return f'"${name}"' if name else "'$'"
+
+    def _skip(self, blanks: str) -> str:
+        """Passes over these characters and over comments, and shows the next one."""
+        while True:
+            if self.take("<#"):
+                self.take_through("#>")
+            elif self.at("#"):
+                self.take_line()
+            elif self.at(tuple(blanks)):
+                self.position += 1
+            elif not self.take("`\n"):
+                return self.char()
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "'\\''") + "'"

@@ -1,0 +1,395 @@
+"""What a command runs in its turn. Programs that run things elsewhere, such as ssh and docker, are not followed."""
+
+from __future__ import annotations
+
+from oncetold.checks.shell.calls import Call, split_options
+from oncetold.checks.shell.words import is_assignment
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish")
+_NOUNS_OF_CMDLETS = ("content", "file", "item", "object", "string")
+_STANDARD_INPUT = ("-", "/dev/stdin")
+_FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+
+
+class Wrapper:
+    """Each list is one string of words.
+
+    verbs:    subcommands that run something, such as `run`; a `+` joins the two words of `tool run`
+    valued:   options that take a value
+    scripts:  options whose value is a shell script
+    inert:    options with which nothing is run
+    shells:   options with which the operands are joined into a shell script
+    operands: how many operands come before the command
+    packages: whether the program may carry a version, as in `npm@10`
+    """
+
+    def __init__(
+        self,
+        valued: str = "",
+        *,
+        verbs: str = "",
+        scripts: str = "",
+        inert: str = "",
+        shells: str = "",
+        operands: int = 0,
+        packages: bool = False,
+    ) -> None:
+        self.verbs = [verb.split("+") for verb in verbs.split()]
+        self.scripts = scripts.split()
+        self.valued = valued.split() + self.scripts
+        self.inert = [*inert.split(), "--help", "--version"]
+        self.shells = shells.split()
+        self.operands = operands
+        self.packages = packages
+
+
+_NPM = "-p -w -C --package --workspace --prefix --registry --cache --userconfig --loglevel --node-options"
+_UV = (
+    "-p -w -C -f -i -P --python --with --with-editable --with-requirements --from --project --directory --package "
+    "--extra --no-extra --group --no-group --only-group --env-file --index --index-url --default-index --color "
+    "--extra-index-url --find-links --config-file --cache-dir --resolution --prerelease --exclude-newer --link-mode "
+    "--python-preference --upgrade-package --reinstall-package --refresh-package --constraints --overrides"
+)
+_SUDO = (
+    "-u -g -h -p -C -D -R -r -t -T -U --user --group --host --prompt --close-from --chdir --chroot --role --type "
+    "--command-timeout --other-user"
+)
+_XARGS = "-a -d -E -I -J -L -n -P -R -s -S --arg-file --delimiter --max-args --max-procs --max-chars --process-slot-var"
+_TIMEOUT = Wrapper("-k -s --kill-after --signal", operands=1)
+_CONDA = Wrapper("-n -p --name --prefix --cwd", verbs="run")
+_RUN = Wrapper(verbs="run")
+_EXEC = Wrapper(verbs="exec")
+_PLAIN = Wrapper()
+
+# `pnpm jest` is short for `pnpm exec jest`. Any other word there may be a script, or the manager's own command.
+TAKE_A_BARE_PROGRAM = ("bun", "pnpm", "yarn")
+PACKAGED_PROGRAMS = (
+    "biome changeset cypress drizzle-kit eslint expo jest mocha next nx oxlint playwright prettier prisma stylelint "
+    "supabase tsc tsx turbo typeorm vercel vite vitest vue-tsc wrangler"
+)
+
+WRAPPERS = {
+    # The shell's own
+    "builtin": _PLAIN,
+    "command": Wrapper(inert="-v -V"),
+    "exec": Wrapper("-a"),
+    "nocorrect": _PLAIN,
+    "noglob": _PLAIN,
+    "time": Wrapper("-f -o --format --output"),
+    # The system's
+    "arch": Wrapper("-arch"),
+    "busybox": _PLAIN,
+    "caffeinate": Wrapper("-t -w"),
+    "chronic": _PLAIN,
+    "doas": Wrapper("-u -a -C", inert="-C -L"),
+    "env": Wrapper("-u -C -P -a -S --unset --chdir --argv0 --split-string"),
+    "flock": Wrapper("-w -E --timeout --wait --conflict-exit-code", scripts="-c --command", operands=1),
+    "gtimeout": _TIMEOUT,
+    "ionice": Wrapper("-c -n --class --classdata", inert="-p -P -u"),
+    "nice": Wrapper("-n --adjustment"),
+    "nohup": _PLAIN,
+    "setsid": _PLAIN,
+    "script": Wrapper(scripts="-c --command", operands=1),
+    "stdbuf": Wrapper("-i -o -e --input --output --error"),
+    "strace": Wrapper("-e -o -p -s -u -E -P"),
+    "sudo": Wrapper(_SUDO, inert="-e -l -v -V -K --edit --list --validate"),
+    "taskset": Wrapper(inert="-p --pid", operands=1),
+    "timeout": _TIMEOUT,
+    "unbuffer": _PLAIN,
+    "xargs": Wrapper(_XARGS),
+    "xvfb-run": Wrapper("-e -f -n -p -s -w --error-file --auth-file --server-num --server-args --wait"),
+    # JavaScript
+    "bun": Wrapper("-p -F --package --cwd --filter", verbs="x", packages=True),
+    "bunx": Wrapper("-p --package", packages=True),
+    "corepack": Wrapper(packages=True),
+    "cross-env": _PLAIN,
+    "dotenv": Wrapper("-e -f -v --file"),
+    "fnm": Wrapper("--using", verbs="exec"),
+    "npm": Wrapper(_NPM, verbs="exec x", scripts="-c --call", packages=True),
+    "npx": Wrapper(_NPM, scripts="-c --call", packages=True),
+    "pnpm": Wrapper("-C -F --dir --filter --package", verbs="exec dlx", shells="-c --shell-mode", packages=True),
+    "pnpx": Wrapper("--package", packages=True),
+    "volta": Wrapper("--node --npm --pnpm --yarn --env", verbs="run"),
+    "yarn": Wrapper("-p --package --cwd", verbs="exec dlx", packages=True),
+    # Python
+    "conda": _CONDA,
+    "hatch": Wrapper("-e --env", verbs="run"),
+    "mamba": _CONDA,
+    "micromamba": _CONDA,
+    "pdm": Wrapper("-p --project", verbs="run"),
+    "pipenv": _RUN,
+    "pipx": Wrapper("--spec --python --index-url --pip-args", verbs="run", packages=True),
+    "pixi": Wrapper("-e --environment --manifest-path", verbs="run"),
+    "poetry": Wrapper("-C -P --directory --project", verbs="run"),
+    "pyenv": _EXEC,
+    "rye": _RUN,
+    "uv": Wrapper(_UV, verbs="run tool+run", packages=True),
+    "uvx": Wrapper(_UV, packages=True),
+    # Other tool chains
+    "asdf": _EXEC,
+    "bundle": Wrapper("--gemfile", verbs="exec"),
+    "devbox": Wrapper("-c -e --config --env --env-file --environment", verbs="run"),
+    "devenv": Wrapper(verbs="shell"),
+    "dotenvx": Wrapper("-e -f --env --env-file", verbs="run"),
+    "infisical": Wrapper("--env --path", verbs="run", scripts="-c --command"),
+    "nix-shell": Wrapper("-A -I -p --attr", scripts="--run --command"),
+    "direnv": Wrapper(verbs="exec", operands=1),
+    "doppler": Wrapper("-p -c --project --config", verbs="run", scripts="--command"),
+    "op": Wrapper("--env-file", verbs="run"),
+    "rbenv": _EXEC,
+    "rustup": Wrapper(verbs="run", operands=1),
+    "xcrun": Wrapper("-sdk --sdk --toolchain", inert="-f --find"),
+}
+
+
+class Script:
+    """Text that a shell is about to parse, with its positional arguments."""
+
+    def __init__(self, text: str, arguments: list[str] | None = None, is_powershell: bool = False) -> None:
+        self.text = text
+        self.is_powershell = is_powershell
+        self.arguments = arguments or []
+
+
+def run_by(program: str, call: Call) -> list[Call | Script]:
+    if program in _SHELLS:
+        return _shell(call)
+    if is_interpreter(program):
+        return _python(call)
+    if program.rpartition("-")[2] in _NOUNS_OF_CMDLETS and "-" in program:
+        from oncetold.checks.shell.powershell import same_as
+
+        return [*same_as(program, call)]
+    if program in _IRREGULAR:
+        return _IRREGULAR[program](call)
+    if program in TAKE_A_BARE_PROGRAM:
+        _, words = split_options(call.words[1:], WRAPPERS[program].valued)
+        if words and words[0] in PACKAGED_PROGRAMS.split():
+            return [Call(words, call.stdin)]
+    return _regular(WRAPPERS[program], call) if program in WRAPPERS else []
+
+
+def is_interpreter(program: str) -> bool:
+    return program in _SHELLS or program.rstrip("0123456789.") in ("python", "pypy", "py")
+
+
+def _regular(wrapper: Wrapper, call: Call) -> list[Call | Script]:
+    options, words = _own_arguments_removed(wrapper, call.words[1:])
+    if any(option in options for option in wrapper.inert):
+        return []
+    if scripts := [options[option] for option in wrapper.scripts if option in options]:
+        return [Script(scripts[0])]
+    if any(option in options for option in wrapper.shells):
+        return [Script(" ".join(words))]
+    if words and wrapper.packages:
+        words = [_without_version(words[0]), *words[1:]]
+    words = _without_assignments(words)
+    return [Call(words, call.stdin)] if words else []
+
+
+def _own_arguments_removed(wrapper: Wrapper, arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+    """Options may stand before and after the wrapper's verb or operands."""
+    options, words = split_options(arguments, wrapper.valued)
+    verb = next((verb for verb in wrapper.verbs if words[: len(verb)] == verb), [])
+    if wrapper.verbs and not verb:
+        return {}, []
+    later_options, words = split_options(words[len(verb) + wrapper.operands :], wrapper.valued)
+    return {**options, **later_options}, words
+
+
+def _without_assignments(words: list[str]) -> list[str]:
+    return next((words[index:] for index, word in enumerate(words) if not is_assignment(word)), [])
+
+
+def _without_version(package: str) -> str:
+    """`npm@10`, `@scope/tool@latest` and `ruff==0.6` without their versions."""
+    return package[:1] + package[1:].partition("@")[0].partition("==")[0]
+
+
+def _shell(call: Call) -> list[Call | Script]:
+    arguments = ["-o" if word == "+o" else "-e" if word.startswith("+") else word for word in call.words[1:]]
+    options, rest = split_options(arguments, ["-o", "-O", "--rcfile", "--init-file"])
+    operands = call.words[len(call.words) - len(rest) :]
+    if options.keys() & {"-n", "--help", "--version"}:
+        return []
+    if "-c" in options:
+        settings = "set -o pipefail\n" if options.get("-o") == "pipefail" else ""
+        return [Script(settings + text, operands[2:]) for text in operands[:1]]
+    if "-s" in options or not operands or operands[0] in _STANDARD_INPUT:
+        return [Script(call.stdin.known_text(), operands if "-s" in options else operands[1:])]
+    return [Call(operands, call.stdin)]
+
+
+def _source(call: Call) -> list[Call | Script]:
+    if call.words[1:2] == ["/dev/stdin"]:
+        return [Script(call.stdin.known_text())]
+    return _script_file(call)
+
+
+def _script_file(call: Call) -> list[Call | Script]:
+    words = call.words[1:]
+    return [Call(words, call.stdin)] if words and "." in words[0] and not words[0].startswith("-") else []
+
+
+def _sudo(call: Call) -> list[Call | Script]:
+    options, words = split_options(call.words[1:], WRAPPERS["sudo"].valued)
+    if not words and options.keys() & {"-i", "-s", "--login", "--shell"}:
+        return [Script(call.stdin.known_text())]
+    return _regular(WRAPPERS["sudo"], call)
+
+
+def _su(call: Call) -> list[Call | Script]:
+    valued = ["-c", "--command", "-s", "--shell", "-g", "--group", "-u", "--user"]
+    options, words = split_options(call.words[1:], valued)
+    if options.keys() & {"-u", "--user"}:
+        return [Call(words, call.stdin)] if words else []
+    options.update(split_options(words[1:], valued)[0])
+    return [Script(options.get("-c") or options.get("--command") or call.stdin.known_text())]
+
+
+def _env(call: Call) -> list[Call | Script]:
+    options, words = split_options(call.words[1:], WRAPPERS["env"].valued)
+    if line := options.get("-S") or options.get("--split-string"):
+        return [Script(f'env {line} "$@"' if words else f"env {line}", words)]
+    return _regular(WRAPPERS["env"], call)
+
+
+def _xargs(call: Call) -> list[Call | Script]:
+    """Its input becomes arguments, so the command that it starts does not read it."""
+    options, _ = split_options(call.words[1:], WRAPPERS["xargs"].valued)
+    replaces = options.keys() & {"-I", "-i", "-J", "--replace"}
+    started = _regular(WRAPPERS["xargs"], Call(call.words))
+    supplied = call.stdin.known_text().split() if started and not replaces else []
+    return [Call(inner.words + supplied) for inner in started if isinstance(inner, Call)]
+
+
+def _python(call: Call) -> list[Call | Script]:
+    """Whatever follows the module's name is the module's own, options included."""
+    words = call.words
+    for index, word in enumerate(words[1:], start=1):
+        switches, found, module = word.partition("m")
+        if found and switches.rstrip("BEIOPSbdqsuv") == "-":
+            inner = [module, *words[index + 1 :]] if module else words[index + 1 :]
+            return [Call(inner, call.stdin)] if inner else []
+        if word in ("-", "-c"):
+            break
+        if not (word.startswith("-") or words[index - 1] in ("-W", "-X")):
+            return [Call(words[index:], call.stdin)]
+    return []
+
+
+def _find(call: Call) -> list[Call | Script]:
+    actions: list[Call | Script] = []
+    words: list[str] | None = None
+    for word in call.words:
+        if words is None:
+            words = [] if word in _FIND_ACTIONS else None
+        elif words and (word == ";" or (word == "+" and words[-1] == "{}")):
+            actions.append(Call(words))
+            words = None
+        else:
+            words.append(word)
+    return actions
+
+
+def _eval(call: Call) -> list[Call | Script]:
+    return [Script(" ".join(split_options(call.words[1:], [])[1]))]
+
+
+def _trap(call: Call) -> list[Call | Script]:
+    options, words = split_options(call.words[1:], [])
+    return [Script(words[0])] if len(words) > 1 and not options and call.words[1] != "-" else []
+
+
+def _watch(call: Call) -> list[Call | Script]:
+    options, words = split_options(call.words[1:], ["-n", "--interval", "-q", "--equexit"])
+    return [Call(words)] if words and options.keys() & {"-x", "--exec"} else [Script(" ".join(words))]
+
+
+def _parallel(call: Call) -> list[Call | Script]:
+    """With no command before `:::`, each argument after it is one."""
+    _, words = split_options(call.words[1:], ["-j", "-P", "-n", "-N", "-I", "-a", "--jobs", "--halt", "--joblog"])
+    end = words.index(":::") if ":::" in words else len(words)
+    return [Script(" ".join(words[:end]))] if end else [Script(text) for text in words[1:]]
+
+
+def _concurrently(call: Call) -> list[Call | Script]:
+    _, words = split_options(call.words[1:], ["-n", "-c", "-p", "-s", "--names", "--prefix-colors", "--prefix"])
+    return [Script(text) for text in words]
+
+
+def _git(call: Call) -> list[Call | Script]:
+    _, words = split_options(call.words[1:], ["-C", "-c", "--git-dir", "--work-tree"])
+    if words[:2] == ["bisect", "run"] and words[2:]:
+        return [Call(words[2:])]
+    if words[:1] == ["submodule"] and "foreach" in words[1:3]:
+        _, inner = split_options(words[words.index("foreach") + 1 :], [])
+        return [Call(inner)] if inner[1:] else [Script("".join(inner))]
+    if words[:1] == ["rebase"]:
+        return [Script(text) for option, text in zip(words, words[1:]) if option in ("-x", "--exec")]
+    return []
+
+
+def _nvm(call: Call) -> list[Call | Script]:
+    """The version is optional, and is known only by its looks."""
+    _, words = split_options(call.words[2:], [])
+    if words and (words[0].lstrip("v")[:1].isdigit() or words[0].startswith(("lts/", "default", "stable"))):
+        words = words[1:]
+    return [Call(words, call.stdin)] if words and call.words[1] == "exec" else []
+
+
+def _mise(call: Call) -> list[Call | Script]:
+    if call.words[1:2] not in (["exec"], ["x"]) or "--" not in call.words[:-1]:
+        return []
+    return [Call(call.words[call.words.index("--") + 1 :], call.stdin)]
+
+
+def _nix(call: Call) -> list[Call | Script]:
+    start = next((at for at, word in enumerate(call.words[:-1], 1) if word in ("-c", "--command")), 0)
+    return [Call(call.words[start:], call.stdin)] if start and call.words[1] in ("develop", "shell") else []
+
+
+def _rtk(call: Call) -> list[Call | Script]:
+    """It takes most commands as they are, and any command after one of its own verbs."""
+    _, words = split_options(call.words[1:], [])
+    if words[1:] and words[0] in ("proxy", "err", "test", "summary"):
+        words = words[1:]
+    return [Call(words, call.stdin)] if words else []
+
+
+def _powershell(call: Call) -> list[Call | Script]:
+    for at, word in enumerate(call.words[:-1], 1):
+        if word.lower() in ("-c", "-command", "/c", "//c"):
+            return [Script(" ".join(call.words[at:]), is_powershell=True)]
+        if word.lower() in ("-f", "-file"):
+            return [Call(call.words[at:])]
+    return []
+
+
+def _invoke_expression(call: Call) -> list[Call | Script]:
+    return [Script(" ".join(call.words[1:]), is_powershell=True)]
+
+
+_IRREGULAR = {
+    **dict.fromkeys(("cmd", "powershell", "pwsh"), _powershell),
+    **dict.fromkeys(("iex", "invoke-expression"), _invoke_expression),
+    "nix": _nix,
+    "node": _script_file,
+    "rtk": _rtk,
+    ".": _source,
+    "concurrently": _concurrently,
+    "env": _env,
+    "eval": _eval,
+    "find": _find,
+    "git": _git,
+    "mise": _mise,
+    "nvm": _nvm,
+    "parallel": _parallel,
+    "runuser": _su,
+    "source": _source,
+    "su": _su,
+    "sudo": _sudo,
+    "trap": _trap,
+    "watch": _watch,
+    "xargs": _xargs,
+}

@@ -1,0 +1,1 @@
+"""Past sessions, as each client stores them."""

@@ -1,1 +1,0 @@
-"""What goes on in a session, in terms that belong to no client."""

@@ -1,0 +1,1 @@
+"""What every other package stands on: errors, projects, git, files, text, dates, settings and local state."""

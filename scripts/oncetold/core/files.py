@@ -1,0 +1,179 @@
+"""Reading without hanging, writing without tearing, and a lock that the system frees when its holder dies."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import time
+
+from oncetold.core.errors import Problem
+
+MAX_FILE_BYTES = 32 * 2**20
+PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+BINARY = getattr(os, "O_BINARY", 0)
+_NEVER_WAIT = getattr(os, "O_NONBLOCK", 0)  # opening a named pipe would wait for its other end
+_WINDOWS_RETRIES = 20
+
+_held: set[str] = set()
+
+
+def open_regular(path: str, flags: int = os.O_RDONLY, mode: int = PRIVATE_FILE) -> int:
+    descriptor = os.open(path, flags | BINARY | _NEVER_WAIT, mode)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise Problem(f"{path} is not a regular file; move it away")
+    return descriptor
+
+
+def read(path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+    """None only when there is no such file: one that cannot be read raises, so it is never taken for empty."""
+    try:
+        descriptor = open_regular(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    with open(descriptor, "rb", buffering=0) as file:
+        if os.fstat(descriptor).st_size > limit:
+            raise Problem(f"{path} is over the limit of {limit // 1024:,} KB; split it or move it away")
+        return file.readall()
+
+
+def make_private_folder(path: str) -> None:
+    if not os.path.isdir(path):
+        os.makedirs(path, PRIVATE_FOLDER, exist_ok=True)
+
+
+def write_new(path: str, data: bytes, mode: int, durable: bool = False) -> None:
+    """Fails if anything is at `path`, so a planted link is never followed."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, mode), "wb") as file:
+        file.write(data)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def write_private(path: str, data: bytes, mode: int = PRIVATE_FILE, durable: bool = False) -> None:
+    """Replaces a file of local state in one step."""
+    make_private_folder(os.path.dirname(path))
+    aside = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        write_new(aside, data, mode, durable)
+        rename(aside, path)
+    except OSError as error:
+        remove(aside)
+        error.filename = path
+        raise
+
+
+def rename(source: str, target: str) -> None:
+    for _ in range(_WINDOWS_RETRIES if os.name == "nt" else 0):  # Windows refuses while a reader has it open
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(0.05)
+    return os.replace(source, target)
+
+
+def remove(path: str) -> None:
+    try:
+        os.remove(path)
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def names_if_readable(folder: str) -> list[str]:
+    try:
+        return names_in(folder)
+    except OSError:
+        return []
+
+
+def version_of(path: str) -> str:
+    """Changes whenever the file does; empty when there is none."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}:{status.st_ino}"
+
+
+def size_of(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Compares names only: resolve links first."""
+    path, folder = os.path.normcase(path), os.path.normcase(folder).rstrip(os.sep)
+    return path == folder or path.startswith(folder + os.sep)
+
+
+def absolute(path: str, folder: str) -> str:
+    """A path that an agent gave, from the folder that it was in."""
+    path = os.path.join(folder, os.path.expanduser(path.replace("\0", "")))
+    return os.path.abspath(path.encode(errors="replace").decode())  # no name can hold a lone surrogate
+
+
+def relative(path: str, folder: str) -> str:
+    """With forward slashes, on any system."""
+    return os.path.relpath(path, folder).replace(os.sep, "/")
+
+
+class Lock:
+    """Use with `with`. A process may take a lock that it already holds."""
+
+    def __init__(self, path: str, patience: float = 5) -> None:
+        self.path, self.patience = path, patience
+        self._descriptor: int | None = None
+
+    def __enter__(self) -> None:
+        if self.path in _held:
+            return
+        make_private_folder(os.path.dirname(self.path))
+        descriptor = open_regular(self.path, os.O_RDWR | os.O_CREAT)
+        deadline = time.monotonic() + self.patience
+        while not _try_lock(descriptor):
+            if time.monotonic() > deadline:
+                os.close(descriptor)
+                raise Problem(f"another process holds {self.path}; try again in a moment")
+            time.sleep(0.005)
+        self._descriptor = descriptor
+        _held.add(self.path)
+
+    def __exit__(self, *_: object) -> None:
+        if self._descriptor is not None:
+            _held.discard(self.path)
+            _unlock(self._descriptor)
+            self._descriptor = None
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def _unlock(descriptor: int) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+    os.close(descriptor)

@@ -1,0 +1,43 @@
+"""The folders that do not depend on a project."""
+
+from __future__ import annotations
+
+import os
+
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+PROJECT_NOTE = "whereabouts"  # the note in a project's local state that says which folder it belongs to
+
+
+def config(*parts: str) -> str:
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join("~", ".claude")
+    return os.path.join(os.path.abspath(os.path.expanduser(folder)), *parts)
+
+
+def local(*parts: str) -> str:
+    """Not the plugin's data folder, which an uninstall deletes."""
+    return config("oncetold", *parts)
+
+
+def launcher() -> str:
+    return local("bin", "oncetold")
+
+
+def plugin(*parts: str) -> str:
+    """A wheel carries the plugin inside the package; everywhere else the package is inside the plugin."""
+    carried = os.path.join(PACKAGE, "plugin")
+    return os.path.join(carried if os.path.isdir(carried) else os.path.dirname(os.path.dirname(PACKAGE)), *parts)
+
+
+def moves(*session: str) -> str:
+    """Where the user has moved a session to."""
+    return local("moves", *session)
+
+
+def prompted(*session: str) -> str:
+    """Marks the sessions in which a call is at a permission prompt."""
+    return local("prompted", *session)
+
+
+def journal() -> str:
+    """It exists only while a change is being written, or after a crash in the middle of one."""
+    return local("journal.json")

@@ -1,0 +1,180 @@
+"""Which project a folder belongs to, and how its paths are written down."""
+
+from __future__ import annotations
+
+import os
+
+from oncetold.core import files, places
+from oncetold.core.errors import Outside, Problem
+from oncetold.core.files import Lock
+from oncetold.core.ids import digest
+
+LEARNINGS = ".learnings"
+CONFIG, MAIN = "<config>/", "<main>/"
+PERSONAL = CONFIG + "learnings"
+ANCHOR_VARIABLE = "ONCETOLD_PROJECT"
+_MAX_INSTRUCTION_BYTES = 2**20
+
+
+class Project:
+    """One checkout. Linked worktrees have their own `root`, and share `main` and the local state.
+
+    Stored paths are labels that mean the same on any machine: relative to `root`, or led by <config>/ or <main>/.
+    """
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.main = _main_checkout(root) or root
+        name = "".join([char for char in os.path.basename(self.main) if char.isascii() and char.isalnum()])
+        self.state = places.local("projects", f"{name[:30]}-{digest(os.path.normcase(self.main))}")
+
+    def state_file(self, *parts: str) -> str:
+        return os.path.join(self.state, *parts)
+
+    def state_lock(self) -> Lock:
+        if not os.path.exists(self.state_file(places.PROJECT_NOTE)):
+            from oncetold.core import moves
+
+            moves.note_down(self.state, self.main)
+        return Lock(self.state_file("lock"))
+
+    def path(self, label: str) -> str:
+        for prefix, folder in ((CONFIG, places.config()), (MAIN, self.main)):
+            if label.startswith(prefix):
+                return os.path.join(folder, *label[len(prefix) :].split("/"))
+        return os.path.join(self.root, os.path.expanduser(label) if label.startswith("~/") else label)
+
+    def label(self, path: str) -> str:
+        folders = (("", self.root), (MAIN, self.main), (CONFIG, places.config()), ("~/", os.path.expanduser("~")))
+        for prefix, folder in folders:
+            if files.is_within(path, folder):
+                return prefix + files.relative(path, folder)
+        return path
+
+    def display(self, label: str) -> str:
+        """A label as a person would type it."""
+        if not label.startswith((CONFIG, MAIN)):
+            return label
+        path, home = self.path(label), os.path.expanduser("~")
+        return "~" + path[len(home) :] if files.is_within(path, home) else path
+
+    def inside(self, label: str) -> str:
+        """The real path. A repository's links may not lead out of it; the user's own stores may link anywhere."""
+        real = os.path.realpath(self.path(label))
+        if not (label.startswith(CONFIG) or files.is_within(real, self.root) or files.is_within(real, self.main)):
+            raise Outside(f"{self.display(label)} leads outside the project, so it is not used; replace the link")
+        return real
+
+    def read(self, label: str, limit: int = files.MAX_FILE_BYTES) -> bytes | None:
+        return files.read(self.inside(label), limit) if os.path.lexists(self.path(label)) else None
+
+    def read_text(self, label: str, limit: int = files.MAX_FILE_BYTES) -> str:
+        """Empty when there is no such file."""
+        from oncetold.core.text import TextFile
+
+        return TextFile(self.read(label, limit) or b"").text
+
+    def text_if_readable(self, label: str) -> str:
+        """Of an instruction file. Empty if it is too large or out of bounds, or cannot be read at all."""
+        try:
+            return self.read_text(label, _MAX_INSTRUCTION_BYTES)
+        except (Problem, OSError, ValueError):
+            return ""
+
+    def checkouts(self) -> list[str]:
+        """The label prefixes of this checkout and, from a worktree, of the main one."""
+        return [""] if self.main == self.root else ["", MAIN]
+
+
+def find_project(cwd: str | None = None, session_id: str = "", transcript: str = "") -> Project:
+    """The folder that the session was launched in, or moved to by the user, decides.
+
+    So a `cd` in the shell does not change project, though entering a worktree of it does count.
+    """
+    project = _project_at(os.path.realpath(cwd or os.getcwd()), _anchor(cwd or "", session_id, transcript))
+    if not os.path.isdir(project.state):
+        from oncetold.core import moves
+
+        moves.take_over_state(project.state, project.main)
+    return project
+
+
+def has_moved(session_id: str) -> bool:
+    return bool(session_id) and os.path.exists(places.moves(digest(session_id)))
+
+
+def _anchor(cwd: str, session_id: str, transcript: str) -> str:
+    launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    session_id = session_id or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    may_have_moved = bool(launch and transcript and session_id) and cwd != launch
+    if may_have_moved or has_moved(session_id):
+        from oncetold.core import moves
+
+        if launch and cwd:
+            return moves.follow(session_id, launch, cwd, transcript)
+        launch = moves.destination(session_id)
+    return launch or os.environ.get(ANCHOR_VARIABLE, "")
+
+
+def _project_at(here: str, anchor: str) -> Project:
+    if not anchor:
+        return Project(_root_of(here, known_counts=True))
+    launched = Project(_root_of(os.path.realpath(anchor)))
+    if here == launched.root:
+        return launched
+    current = Project(_root_of(here))
+    return current if current.state == launched.state else launched
+
+
+def _root_of(start: str, known_counts: bool = False) -> str:
+    folders = upwards(start)
+    for folder in folders:
+        if is_repository(folder):
+            return folder
+    for folder in folders:
+        if _has_own_store(folder) or (known_counts and os.path.isdir(Project(folder).state)):
+            return folder
+    return start
+
+
+def is_repository(folder: str) -> bool:
+    """Codex's sandbox puts an empty .git and .codex where it was started, and leaves them if a command is killed."""
+    marker = os.path.join(folder, ".git")
+    if not os.path.lexists(marker):
+        return False
+    if not (os.path.isdir(os.path.join(folder, ".codex")) and os.path.isdir(marker)):
+        return True
+    return os.path.lexists(os.path.join(marker, "HEAD"))
+
+
+def _has_own_store(folder: str) -> bool:
+    in_a_skill = os.path.basename(os.path.dirname(folder)) == "skills"
+    return not in_a_skill and os.path.isdir(os.path.join(folder, LEARNINGS))
+
+
+def upwards(start: str) -> list[str]:
+    """Stops below the home folder, which would otherwise make one project of everything in it."""
+    home, folders = os.path.realpath(os.path.expanduser("~")), [start]
+    while start != home and (parent := os.path.dirname(folders[-1])) not in (home, os.path.dirname(parent)):
+        folders.append(parent)
+    return folders
+
+
+def _main_checkout(root: str) -> str | None:
+    """Believes a worktree's pointer only if the repository points back."""
+    marker = os.path.join(root, ".git")
+    if not os.path.isfile(marker):
+        return None
+    try:
+        admin = _follow(marker)
+        if _follow(os.path.join(admin, "gitdir")) != os.path.realpath(marker):
+            return None
+        common = _follow(os.path.join(admin, "commondir"))
+    except (OSError, ValueError, Problem):
+        return None
+    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+
+
+def _follow(pointer: str) -> str:
+    target = os.fsdecode(files.read(pointer, 8192) or b"").strip().removeprefix("gitdir:").strip()
+    return os.path.realpath(os.path.join(os.path.dirname(pointer), target))

@@ -1,1 +1,0 @@
-"""The one way to change anything that guides the agent: stage, ask, apply."""

@@ -1,1 +1,0 @@
-"""Getting the pack, its launcher and its libraries onto a machine."""

@@ -1,0 +1,1 @@
+"""Lessons and rules: their files, counts, recall and sharing."""

@@ -1,0 +1,1 @@
+"""Feedback loops of recurring processes, and records of multi-agent runs."""

@@ -1,0 +1,322 @@
+"""What a run reads before it works, and how its loop has done."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from oncetold.core import dates
+from oncetold.core.dates import iso_date, monday_of
+from oncetold.core.jsondata import Row
+from oncetold.core.project import Project
+from oncetold.core.text import counted, one_line
+from oncetold.lessons import indexing
+from oncetold.lessons.index import Index
+from oncetold.lessons.library import Lesson, Library
+from oncetold.loops.store import ENDED, PAUSED, LocalRun, LocalRuns, Loop, gist
+from oncetold.loops.verdicts import PARTLY, SOUND, Verdict, VerdictLog, days_apart, subject_of
+from oncetold.proposals.proposal import SKIP
+from oncetold.proposals.staging import Declined
+
+_CHOICES = "VERDICT is sound, partly or off. Leave out --correction if they gave no reason, and never insist on one."
+
+MAX_MATCHES, MAX_LISTED = 3, 40
+_RECENT_DAYS = 14
+
+_RUNS_SHOWN, _VERDICTS_SHOWN = 10, 15
+
+
+def steps_for(loop: Loop, log: VerdictLog) -> list[str]:
+    owners = ", also called ".join(loop.owner_names)
+    surface = loop.fact("surface")
+    if surface == "slack":
+        thumbs = 'End the post with it, and then the line "👍 or 👎, and a word on why if you like".'
+        steps = [_read_the_thread(loop, log), _state_the_claim(loop, thumbs), _note_the_claim(loop)]
+    elif surface == "app":
+        buttons = "Put it beside the app's 👍 and 👎. The app records those itself."
+        steps = [_state_the_claim(loop, buttons), _note_the_claim(loop), _record_a_reaction(loop)]
+    elif surface == "handoff":
+        ask_later = f"Note it, so that a later session asks how it went down:\n   {_note(loop)} --due 3d"
+        steps = [_state_the_claim(loop, "Put it in what is handed over."), ask_later, _record_a_reaction(loop)]
+    else:
+        question = "Ask one question about it that a word can answer, unless the user has no time."
+        steps = [_state_the_claim(loop, question), _note_the_claim(loop), _record_a_reaction(loop)]
+    return [
+        f"Steps of this feedback loop, to follow in this run ({loop.fact('cadence')}; who decides: {owners}):",
+        *[f"{number}. {step}" for number, step in enumerate(steps, 1)],
+        "To pause or end the loop, or change its owner or claim, use the oncetold:self-iteration skill.",
+    ]
+
+
+def how_to_propose(draft: Row) -> list[str]:
+    """For an agent that has not opened the skill."""
+    return [
+        "oncetold propose --json <<'EOF'",
+        json.dumps(draft, ensure_ascii=False),
+        "EOF",
+        "Then put the `ask` that it prints to the user, unchanged. Nothing is written unless they pick Save.",
+    ]
+
+
+def _state_the_claim(loop: Loop, then: str) -> str:
+    claim = loop.fact("claim")
+    return f'When you deliver, state this run\'s claim: one sentence that gives the particulars of "{claim}" {then}'
+
+
+def _note(loop: Loop) -> str:
+    return f"oncetold note 'CLAIM' --process {loop.name}"
+
+
+def _note_the_claim(loop: Loop) -> str:
+    later = "If it can only be judged later, say when in place of never, such as --due 2w."
+    return f"Note it, so that verdicts attach to this run:\n   {_note(loop)} --due never\n   {later}"
+
+
+def _record_a_reaction(loop: Loop) -> str:
+    command = f"oncetold verdict {loop.name} --verdict VERDICT --correction 'THEIR WORDS'"
+    others = "For another person's verdict add --source 'NAME'."
+    when = "When the user reacts, if only with a thumb, record it here and not as a lesson:"
+    return "\n   ".join([when, command, _CHOICES, others])
+
+
+def _read_the_thread(loop: Loop, log: VerdictLog) -> str:
+    last = next((run for run in reversed(LocalRuns(loop).all()) if run.claim), None)
+    claim = shlex.quote(last.claim if last else "THE CLAIM IN THAT POST")
+    command = f"oncetold verdict {loop.name} --assertion {claim} --source 'slack:NAME'"
+    lines = [
+        "Before you write, read the reactions and replies to the last post in Slack, if there is one.",
+        "If you cannot reach Slack, ask the user to paste them. Record each person's verdict, once:",
+        f"{command} --verdict VERDICT --correction 'THEIR WORDS'",
+        _CHOICES,
+        "Follow what that prints. A correction that is saved now applies to this run too.",
+    ]
+    if last:
+        lines.append(f"That claim was posted on {last.at[:10]}; if there is a newer post, give its claim instead.")
+        lines.append(f"Recorded on it so far: {_recorded_on(last, log) or 'nothing'}.")
+    return "\n   ".join(lines)
+
+
+def _recorded_on(run: LocalRun, log: VerdictLog) -> str:
+    """A reply that was recorded twice would count as said twice."""
+    later = [verdict for verdict in log.standing if verdict.timestamp >= run.at and verdict.run in ("", run.id)]
+    verdicts = [verdict for verdict in later if gist(verdict.assertion) == gist(run.claim)]
+    last_words = {one_line(verdict.source, 60): verdict.verdict for verdict in verdicts}
+    return ", ".join([f"{source} {verdict}" for source, verdict in last_words.items()][-10:])
+
+
+def lessons_for(project: Project, text: str, domain: str) -> list[str]:
+    if text and not domain:
+        return [card.line for card in Index(project).search(text)[:MAX_MATCHES]]
+    lessons = _in_domain(Library(project), domain)
+    if text:
+        matched = [card.identity for card in Index(project).search(text)]
+        lessons.sort(key=lambda lesson: lesson.entry.identity not in matched)
+    rest = [f"{len(lessons) - MAX_LISTED} more; name a topic to find them."] if len(lessons) > MAX_LISTED else []
+    return [*map(indexing.line_of, lessons[:MAX_LISTED]), *rest]
+
+
+def corrections_for(loop: Loop) -> list[str]:
+    """What the user approved, and then the loop's steps. Nothing else is given as something to apply."""
+    if loop.status == ENDED:
+        return [f"The feedback loop of {loop.name} has ended. There is nothing to apply, and nothing to ask."]
+    library, log = Library(loop.project), VerdictLog(loop)
+    lessons = _in_domain(library, loop.name)
+    dated = [f"{indexing.line_of(lesson)} ({lesson.entry.date('Logged')})" for lesson in lessons]
+    approved = [*loop.corrections_in_force(), *dated]
+    heading = f"Corrections for {loop.name}. Apply them, and say which one shaped the output, with its date:"
+    lines = [heading, *approved] if approved else [f"No corrections are in force for {loop.name}."]
+    if loop.status == PAUSED:
+        return [*lines, "", "The feedback loop is paused, so ask nobody for a verdict."]
+    return [*lines, "", *steps_for(loop, log), *_what_waits(log, library)]
+
+
+def _what_waits(log: VerdictLog, library: Library) -> list[str]:
+    loop, lines = log.loop, []
+    recently = dates.stamp(max(_RECENT_DAYS, 2 * loop.days))
+    if flagged := flagged_corrections(log, library):
+        waiting = counted(len(flagged), "correction")
+        lines.append(f"Flagged: {waiting} given twice but not approved. Afterwards, see `oncetold show {loop.name}`.")
+    if conflicts := [pair for pair in log.conflicts() if pair[1].timestamp > recently]:
+        calls = counted(len({own.id for own, _ in conflicts}), "call")
+        lines.append(f"Others disagree with the owner on {calls}; the owner's verdict stands.")
+    lines += offers(loop, [], [group for group in suggestions(log, library) if group[-1].timestamp > recently])
+    return ["", *lines] if lines else []
+
+
+def flagged_corrections(log: VerdictLog, library: Library) -> list[list[Verdict]]:
+    return _not_skipped(log.repeated(_lesson_texts(log.loop, library)), library)
+
+
+def suggestions(log: VerdictLog, library: Library) -> list[list[Verdict]]:
+    """What other people than the owner have said twice."""
+    return _not_skipped(log.suggested(_lesson_texts(log.loop, library)), library)
+
+
+def offers(loop: Loop, flagged: list[list[Verdict]], suggested: list[list[Verdict]]) -> list[str]:
+    lines = []
+    for group in flagged[-MAX_MATCHES:]:
+        lines += [flag_line(group), *how_to_keep(loop, group)]
+    for group in suggested[-MAX_MATCHES:]:
+        people = " and ".join(dict.fromkeys(one_line(verdict.person, 60) for verdict in group[-10:]))
+        lines += [
+            f"Unapproved suggestion from {people}, given {len(group)} times: {_quoted(group)}",
+            f"Work as before. Unless that has been done, {ask_the_owner(loop)}",
+            *how_to_keep(loop, group),
+        ]
+    return lines
+
+
+def ask_the_owner(loop: Loop) -> str:
+    return f"pass it on to {loop.fact('owner')} with the output, as an unapproved suggestion. Only if they agree:"
+
+
+def how_to_keep(loop: Loop, group: list[Verdict]) -> list[str]:
+    ids = [verdict.id for verdict in group[-10:]]
+    draft = {"kind": "correction", "process": loop.name, "correction": "THE POINT, AS AN INSTRUCTION", "verdicts": ids}
+    return how_to_propose(draft)
+
+
+def flag_line(group: list[Verdict]) -> str:
+    ids = ", ".join(verdict.id for verdict in group[-10:])
+    advice = "If it is one point, offer it as a `correction`, with `replaces` if it changes an approved one."
+    return f"Flagged: {_quoted(group)} was given {len(group)} times ({ids}). {advice}"
+
+
+def conflict_line(own: Verdict, other: Verdict) -> str:
+    why = f" ({one_line(other.correction, 200)})" if other.correction else ""
+    claim = one_line(own.assertion, 200)
+    return f'Conflict on "{claim}": the owner says {own.verdict}, {one_line(other.source)} says {other.verdict}{why}.'
+
+
+def _quoted(group: list[Verdict]) -> str:
+    return " / ".join(dict.fromkeys(f'"{one_line(verdict.correction, 300)}"' for verdict in group[-3:]))
+
+
+def _lesson_texts(loop: Loop, library: Library) -> list[str]:
+    return [lesson.entry.text for lesson in library.lessons if loop.name in lesson.domains]
+
+
+def _not_skipped(groups: list[list[Verdict]], library: Library) -> list[list[Verdict]]:
+    declined = Declined(library.project)
+    return [group for group in groups if not declined.sightings(SKIP, subject_of(group))]
+
+
+def _in_domain(library: Library, domain: str) -> list[Lesson]:
+    return indexing.by_importance(
+        [lesson for lesson in library.in_force if not domain or domain.lower() in lesson.domains]
+    )
+
+
+@dataclass
+class LoopRun:
+    at: str
+    claim: str  # empty if it noted none and nobody judged it
+    was_read: bool = False  # known only on the machine that ran it
+    owners: Verdict | None = None  # the owner's last word, which scores the run
+    others: list[Verdict] = field(default_factory=list)  # each other person's last word
+    verdicts: list[Verdict] = field(default_factory=list)  # all of them, oldest first
+    corrections: list[str] = field(default_factory=list)  # approved after this run
+
+
+def runs_of(loop: Loop, log: VerdictLog | None = None, lessons: list[Lesson] | None = None) -> list[LoopRun]:
+    """Oldest first: every run that was judged, or that this machine saw.
+
+    `lessons` are those that may be named as a run's corrections; by default, all that are in force.
+    """
+    if lessons is None:
+        lessons = Library(loop.project).in_force
+    local = LocalRuns(loop).all()
+    seen = {run.id: LoopRun(run.at, run.claim, run.was_read) for run in local}
+    runs = list(seen.values())
+    for call in (log or VerdictLog(loop)).calls:
+        first = call.verdicts[0]
+        run = seen.get(call.run)
+        if run is None:
+            runs.append(run := LoopRun(first.timestamp, ""))
+        run.claim = run.claim or first.assertion or loop.fact("claim")
+        run.owners, run.others, run.verdicts = call.owners, call.others, call.verdicts
+    runs = _without_second_looks(sorted(runs, key=lambda run: run.at), loop.days)
+    _add_corrections(loop, runs, lessons)
+    return runs
+
+
+def stats_row(loop: Loop, month: str = "") -> Row:
+    """`verdicts` counts one for each call that the owner judged. With `month` (YYYY-MM), only its runs."""
+    log = VerdictLog(loop)
+    runs = [run for run in runs_of(loop, log, lessons=[]) if run.at.startswith(month)]
+    scores = [(monday_of(run.at), run.owners.verdict) for run in runs if run.owners]
+    weeks = defaultdict(list)
+    for week, verdict in scores:
+        weeks[week].append(verdict)
+    counts = _counts([verdict for _, verdict in scores])
+    return {
+        "process": loop.name,
+        **counts,
+        "share": round(counts["sound"] / len(scores), 2) if scores else None,
+        "by_week": [{"week": week, **_counts(weeks[week])} for week in sorted(weeks) if week],
+        "others": sum(len(run.others) for run in runs),
+        "conflicts": len(log.conflicts()),
+        "runs": len(runs),
+        "status": loop.status,
+    }
+
+
+def loop_lines(loop: Loop) -> list[str]:
+    log, library = VerdictLog(loop), Library(loop.project)
+    names = ("process", "claim", "cadence", "surface", "owner", "owner_names", "load_in")
+    lines = [f"{name}: {loop.fact(name)}" for name in names if loop.fact(name)]
+    lines.append(f"status: {loop.status}")
+    if not loop.is_wired():
+        lines.append("Unwired: the load step is gone. Propose the loop again to put it back.")
+    lines += ["Approved corrections:", *(loop.corrections_in_force() or ["none"]), "Latest runs:"]
+    for run in runs_of(loop, log, library.in_force)[-_RUNS_SHOWN:]:
+        lines += _run_lines(run)
+    lines += [conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS_SHOWN:]]
+    lines += log.damage
+    lines += offers(loop, flagged_corrections(log, library), suggestions(log, library))
+    return lines
+
+
+def _run_lines(run: LoopRun) -> list[str]:
+    read = " (corrections read)" if run.was_read else ""
+    lines = [f"{run.at[:10]}{read}: {one_line(run.claim, 200) or 'no claim noted'}"]
+    for verdict in run.verdicts[-_VERDICTS_SHOWN:]:
+        who = verdict.source if verdict.is_owners else f"{verdict.source}, not counted"
+        words = f": {one_line(verdict.correction, 200)}" if verdict.correction else ""
+        lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({one_line(who)}){words}")
+    return lines + [f"- then approved: {correction}" for correction in run.corrections]
+
+
+def _counts(verdicts: list[str]) -> dict[str, int]:
+    return {"verdicts": len(verdicts), "sound": verdicts.count(SOUND), "partly": verdicts.count(PARTLY)}
+
+
+def _without_second_looks(runs: list[LoopRun], cadence: float) -> list[LoopRun]:
+    """A reading with no claim and no verdict, close to another run, was part of that run."""
+    kept: list[LoopRun] = []
+    for run in runs:
+        is_close = bool(kept) and days_apart(kept[-1].at, run.at) < cadence / 2
+        if is_close and not kept[-1].claim:
+            run.was_read |= kept.pop().was_read
+        elif is_close and not run.claim:
+            continue
+        kept.append(run)
+    return kept
+
+
+def _add_corrections(loop: Loop, runs: list[LoopRun], lessons: list[Lesson]) -> None:
+    """Each goes to the last run whose verdicts it cites or, citing none, to the last run up to its day."""
+    approved = []
+    for line in loop.corrections():
+        lead, _, words = line.partition("<!--")[0].partition(": ")
+        approved.append((iso_date(lead[-10:]), words or lead, line))
+    for lesson in lessons:
+        if loop.name in lesson.domains:
+            approved.append((lesson.entry.date("Logged"), lesson.summary, lesson.entry.text))
+    for day, words, source in approved:
+        cited = [run for run in runs if any(verdict.id in source for verdict in run.verdicts)]
+        earlier = [run for run in runs if run.at[:10] <= day]
+        for run in (cited or earlier)[-1:]:
+            run.corrections.append(one_line(words))

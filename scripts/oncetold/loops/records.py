@@ -1,0 +1,253 @@
+"""Reads and completes a run's record, whichever tool wrote it, and keeps every other byte."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from oncetold.core.jsondata import Row
+from oncetold.core.markdown import Line, body_lines, content_end, lines_of
+from oncetold.core.text import readable
+from oncetold.lessons.entries import insert
+
+UNKNOWN = "not recorded"
+LESSON_LABELS = {"worked": "Worked", "failed": "Failed or would change", "reusable": "Reusable"}
+# How a label begins, once any "what" is off.
+_LESSON_WORDS = {
+    "worked": r"worked\b|went well",
+    "failed": r"fail|would change|didn|did not",
+    "reusable": r"(?:is )?reus",
+}
+_OUTCOME_WORDS = {
+    "shipped": "shipped",
+    "wall_clock": r"wall|time$|time taken|duration|elapsed",
+    "tokens": r"(?:total )?tokens(?: used)?$|token (?:cost|use|spend)",
+    "outcome": "outcome|result",
+}
+_TOPOLOGY_WORDS = {"flow": "flow", "termination": "termination|circuit|stop", "state": "external|state"}
+DETAIL_LABELS = {
+    "flow": "Flow",
+    "termination": "Termination and circuit breaker",
+    "state": "Externalised state",
+    "shipped": "Shipped",
+    "wall_clock": "Wall-clock",
+    "tokens": "Tokens",
+}
+NOTHING_NOTED = "Nothing noted."
+# TODO with the marks that wrap it, or a prompt such as <TODO: what shipped> that holds no figure.
+_TODO = r"<(?:!-- *)?TODO[^<>\d]*>|[_*`(\[]{1,2}TODO[_*`)\]]{1,2}|TODO(?![^\W_])"
+_GAP = re.compile(rf"[_*(\[<`]*?(?P<gap>{_TODO}|{UNKNOWN})")
+_BULLET = re.compile(r"\s*(?:[-*+>] +)?")
+_LABEL = r"[*_]*(?P<label>[^\W_][^:*·|]{1,40}?)[*_]*:[*_]*[ \t]*"
+_LABELLED = re.compile(rf"\s*(?:[-*+] +)?{_LABEL}(?P<value>.*)")
+_FIELD = re.compile(rf"{_LABEL}(?P<value>(?:(?! [·|] |[,;] [\w*-]+:).)*)")
+_JUDGED = re.compile(r"(?P<gap>worked|partial|failed)(?=$|[.:,;]| [-—–(])")
+
+_COLUMNS = {"name": "agent|name|type", "role": "role|job|purpose", "model": "model", "tools": "tool"}
+_LINK = re.compile(r"\[\[([^\]|\\]*)[^\]]*\]\]")
+_HOW_MANY = re.compile(r"^\d+ ?[x×] |\s*\(.*\)$|(?:\s+x|\s*×) ?\d+$")
+_NOTHING = ("", "-", "—", "–", "?", "n/a", "none", "todo")
+
+
+def section_text(text: str, word: str) -> str:
+    return readable("\n".join(line.text for line in _section(text, word)[1:])).strip()
+
+
+def with_outcome_property(line: str, outcome: str) -> str:
+    return re.sub(r":.*?(?=\s+#|\Z)", f": {outcome}", line, count=1, flags=re.DOTALL)
+
+
+def with_title_outcome(text: str, values: Row) -> str:
+    title = next((line for line in body_lines(text) if line.heading and line.heading[0] == 1), None)
+    pattern = r"(?:[(\[:—–]| -)\s*(worked|partial|failed)(?=\W*$)|(<TODO>|_TODO_|\bTODO)(?=\W*$)"
+    found = re.search(pattern, title.text) if title else None
+    if not (title and found):
+        return text
+    start, end = (title.start + at for at in found.span(found.lastindex or 0))
+    return text[:start] + str(values["outcome"]) + text[end:]
+
+
+def details(text: str) -> dict[str, str]:
+    """What the record says under the labels of DETAIL_LABELS, however it spells them."""
+    found: dict[str, str] = {}
+    for title, words in (("outcome", _OUTCOME_WORDS), ("topology", _TOPOLOGY_WORDS)):
+        for line in _section(text, title)[1:]:
+            for field in _fields(line):
+                name, value = _name_of(field["label"], words), field["value"].strip()
+                if name in DETAIL_LABELS and value and not _GAP.fullmatch(value):
+                    found[name] = readable(f"{found[name]}; {value}" if name in found else value)
+    return found
+
+
+def free_words(text: str, title: str) -> str:
+    """What the Outcome or the topology says outside the labels that `details` reads."""
+    words = {**_OUTCOME_WORDS, **_TOPOLOGY_WORDS}
+    said = []
+    for line in _section(text, title)[1:]:
+        rest = line.text
+        for field in reversed(_fields(line)):
+            if _name_of(field["label"], words) in DETAIL_LABELS:
+                rest = rest[: field.start()] + rest[field.end() :]
+        rest = rest[_after_bullet(rest) :].replace("**", "").strip(" ·|,;")
+        is_bare = _GAP.fullmatch(rest) or _JUDGED.fullmatch(rest)
+        if any(char.isalnum() for char in rest) and not (is_bare or line.heading):
+            said.append(rest)
+    return readable(" ".join(said))
+
+
+def with_outcome_section(text: str, values: Row) -> str:
+    """Fills gaps, and adds what has no place yet. Whatever else was recorded stays as it is."""
+    for line in reversed(_section(text, "outcome")[1:]):
+        start = _after_bullet(line.text)
+        if gap := _GAP.match(line.text, start) or _JUDGED.match(line.text, start):
+            text = _filled(text, line, gap, values["outcome"])
+            continue
+        for field in reversed(_fields(line)):
+            name = _name_of(field["label"], _OUTCOME_WORDS)
+            gap = _GAP.match(line.text, field.start("value"))
+            if name == "outcome":
+                gap = gap or _JUDGED.match(line.text, field.start("value"))
+            if gap:
+                text = _filled(text, line, gap, values.get(name) or UNKNOWN)
+    return _with_missing(text, "Outcome", _OUTCOME_WORDS, values)
+
+
+def with_topology(text: str, values: Row) -> str:
+    for line in reversed(_section(text, "topology")[1:]):
+        for field in reversed(_fields(line)):
+            value = values.get(_name_of(field["label"], _TOPOLOGY_WORDS))
+            gap = _GAP.match(line.text, field.start("value"))
+            if value and gap:
+                text = _filled(text, line, gap, value)
+    return _with_missing(text, "Loop topology", _TOPOLOGY_WORDS, values)
+
+
+def with_lessons(text: str, values: Row) -> str:
+    """Each goes to the line or the subheading that has its label; those without one are added."""
+    missing = []
+    for name, label in LESSON_LABELS.items():
+        lesson = values["lessons"][label]
+        if span := _place_of(text, name):
+            space = "" if text[span[0] - 1].isspace() else " "
+            merged = _merged(text[span[0] : span[1]], lesson, bool(values.get("revising")))
+            text = text[: span[0]] + space + merged + text[span[1] :]
+        else:
+            missing.append(f"\n- **{label}:** {lesson}")
+    section = _section(text, "lessons")
+    for above, line in reversed(list(zip(section, section[1:]))):
+        start = _after_bullet(line.text)
+        if gap := _GAP.match(line.text, start):
+            rest = line.text[start : gap.start("gap")] + line.text[gap.end() :].lstrip(" :-—–")
+            if any(char.isalnum() for char in rest):
+                text = text[: line.start + start] + rest + text[line.end :]
+            else:
+                text = text[: above.end] + text[line.end :]
+    return _appended(text, "Lessons", "".join(missing))
+
+
+def _merged(recorded: str, lesson: str, is_revising: bool) -> str:
+    """Only a lesson that the user has approved before gives way to their new words."""
+    if gap := _GAP.match(recorded):
+        return recorded[: gap.start("gap")] + lesson + recorded[gap.end() :]
+    if recorded.strip() in ("", NOTHING_NOTED):
+        return lesson
+    if lesson == NOTHING_NOTED:
+        return recorded
+    if is_revising or recorded in lesson:
+        return lesson
+    return recorded if lesson in recorded else f"{recorded.rstrip()}; {lesson}"
+
+
+def _fields(line: Line) -> list[re.Match[str]]:
+    """A line may hold several, as in `Time: 6 min · Tokens: 40k`."""
+    return [] if line.heading else list(_FIELD.finditer(line.text))
+
+
+def _after_bullet(line: str) -> int:
+    return len(line) - len(_BULLET.sub("", line, count=1))
+
+
+def _filled(text: str, line: Line, gap: re.Match[str], value: str) -> str:
+    return text[: line.start + gap.start("gap")] + value + text[line.start + gap.end() :]
+
+
+def _with_missing(text: str, title: str, words: dict[str, str], values: Row) -> str:
+    recorded = details(text)
+    missing = [name for name in DETAIL_LABELS if name in words and values.get(name) and name not in recorded]
+    return _appended(text, title, "".join(f"\n- **{DETAIL_LABELS[name]}:** {values[name]}" for name in missing))
+
+
+def _appended(text: str, title: str, lines: str) -> str:
+    if not lines:
+        return text
+    if section := _section(text, title.lower().removeprefix("loop ")):
+        return insert(text, content_end(section), lines)
+    return insert(text, content_end(lines_of(text)), f"\n\n## {title}{lines}")
+
+
+def _place_of(text: str, name: str) -> tuple[int, int] | None:
+    lines = [line for line in _section(text, "lessons")[1:] if line.is_content]
+    for line, below in zip(lines, [*lines[1:], None]):
+        if line.heading and _name_of(line.heading[1], _LESSON_WORDS) == name and below and not below.heading:
+            return below.start + (2 if below.text.startswith("- ") else 0), below.end
+        labelled = None if line.heading else _LABELLED.fullmatch(line.text)
+        if labelled and _name_of(labelled["label"], _LESSON_WORDS) == name:
+            return line.start + labelled.start("value"), line.end
+    return None
+
+
+def _name_of(label: str, words: dict[str, str]) -> str:
+    bare = re.sub(r"^\W*(?:what )?", "", label.strip().lower())
+    return next((name for name, word in words.items() if re.match(word, bare)), "")
+
+
+def _section(text: str, word: str) -> list[Line]:
+    """The first heading below the title that starts with `word`, and the lines under it."""
+    found: list[Line] = []
+    level = 0
+    for line in body_lines(text):
+        depth, title = line.heading or (0, "")
+        if found and 0 < depth <= level:
+            break
+        if found or (depth > 1 and _is_titled(title, word)):
+            found.append(line)
+            level = level or depth
+    return found
+
+
+def _is_titled(title: str, word: str) -> bool:
+    bare = re.sub(r"^[\W\d]+", "", title).lower()
+    return bare.startswith((word, f"loop {word}"))
+
+
+class Seat(NamedTuple):
+    name: str
+    role: str
+    model: str
+    tools: list[str]
+
+
+def seats_in(text: str) -> list[Seat]:
+    table = [line for line in section_text(text, "roster").splitlines() if "|" in line]
+    rows = [_cells(line) for line in table if line.strip(" |:-")]
+    if not rows:
+        return []
+    columns = [_column(title) for title in rows[0]]
+    seats = []
+    for row in rows[1:]:
+        cells = dict(reversed(list(zip(columns, row))))
+        name = _HOW_MANY.sub("", cells.get("name", ""))
+        tools = [tool.strip(" `") for tool in re.split(r",(?![^(]*\))", cells.get("tools", "")) if tool.strip()]
+        seats.append(Seat(name, cells.get("role", ""), cells.get("model", ""), tools))
+    return seats
+
+
+def _cells(line: str) -> list[str]:
+    inner = _LINK.sub(r"\1", line).strip().removeprefix("|")
+    cells = [cell.replace("\\|", "|").strip() for cell in re.split(r"(?<!\\)\|", inner)]
+    bare = [re.sub(r"(\*\*|`)(.+?)\1", r"\2", cell) for cell in cells]
+    return ["" if cell.lower() in _NOTHING else cell for cell in bare]
+
+
+def _column(title: str) -> str:
+    return next((name for name, words in reversed(_COLUMNS.items()) if re.search(words, title.lower())), "")

@@ -1,1 +1,0 @@
-"""Guesses what a prompt is. A match is a hint: the agent judges and the user decides."""

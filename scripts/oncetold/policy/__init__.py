@@ -1,1 +1,0 @@
-"""What is allowed and what is due: settings, targets, guards, the ladder."""

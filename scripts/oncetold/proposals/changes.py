@@ -1,0 +1,244 @@
+"""What every change can do, and the changes to a file's encoding and front matter."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import ClassVar
+
+from oncetold.core.errors import Outside, Stale
+from oncetold.core.ids import digest
+from oncetold.core.jsondata import Row
+from oncetold.core.markdown import front_matter_end
+from oncetold.core.project import Project
+from oncetold.core.state import worktree_notes
+from oncetold.core.text import decoded
+from oncetold.lessons import homes
+from oncetold.lessons.entries import insert
+from oncetold.lessons.history import History
+
+_NUMBER = re.compile(r"[ \t]*['\"]?(\d+)")
+
+
+class ApplyContext:
+    """The facts that are filled in under the lock: free ids, free names and counts."""
+
+    def __init__(self, project: Project, also_taken: str = "") -> None:
+        self.project = project
+        self._handed_out = [also_taken]
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.project)
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        texts = [row["summary"] for row in self.history.rows]  # so that the id of an undone lesson is not used again
+        texts += worktree_notes(self.project).items("ids")
+        for label in homes.lesson_files(self.project):
+            try:
+                texts.append(self.project.read_text(label))
+            except Outside:
+                continue
+        return texts
+
+    def next_id(self, stem: str, personal: bool) -> str:
+        """Personal lessons count from 501, so that they seldom share an id with a project's."""
+        pattern = re.compile(re.escape(stem) + r"-(\d{3,6})\b", re.IGNORECASE)
+        taken = {int(number) for text in [*self._texts, *self._handed_out] for number in pattern.findall(text)}
+        start = 500 if personal else 0
+        in_range = [number for number in taken if (number > 500) == personal and number < 1000]
+        number = max(in_range, default=start) + 1
+        while number in taken:
+            number += 1
+        self._handed_out.append(f"{stem}-{number:03d}")
+        return self._handed_out[-1]
+
+    def exists(self, label: str) -> bool:
+        return os.path.lexists(self.project.path(label))
+
+
+@dataclass(frozen=True)
+class Change:
+    """One operation on one file. A text of None is a file that does not exist."""
+
+    op: ClassVar[str]
+    path: str  # a label
+
+    def apply(self, text: str | None) -> str | None:
+        """Raises Stale if the text has moved on."""
+        raise NotImplementedError
+
+    def describe(self) -> list[str]:
+        """Everything that it would write, for the dialog."""
+        raise NotImplementedError
+
+    def headline(self) -> list[str]:
+        """The lines of its description that the dialog opens with."""
+        return []
+
+    def inverse(self) -> Change | None:
+        """None when there is nothing to take back."""
+        return None
+
+    def claim(self, desk: ApplyContext) -> tuple[str, str] | None:
+        """A stand-in name and the free one that replaces it in all of the proposal's changes."""
+        return None
+
+    def settled(self, text: str | None, desk: ApplyContext) -> Change:
+        """The same change with its counts filled in."""
+        return self
+
+    def subheading(self) -> str:
+        """The part of the file that it concerns."""
+        return ""
+
+    def to_row(self) -> Row:
+        return {"op": self.op, **asdict(self)}
+
+
+def signed(sign: str, text: str) -> list[str]:
+    return [f"{sign} {line}".rstrip() for line in text.splitlines()]
+
+
+@dataclass(frozen=True)
+class Convert(Change):
+    """It stores none of the file's text, which may be private. What the dialog shows is read afresh."""
+
+    op = "convert"
+    code_page: str
+    found: str  # the fingerprint of the bytes that it was drafted against
+    shown: str = ""
+
+    def converted(self, data: bytes | None) -> str:
+        if data is None or fingerprint(data) != self.found:
+            raise Stale("the file has changed since its conversion was drafted")
+        try:
+            return decoded(data, self.code_page).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise Stale(f"it cannot be read as {self.code_page}; give another `encoding`") from error
+
+    def settled(self, text: str | None, desk: ApplyContext) -> Change:
+        lines = self.converted(desk.project.read(self.path)).splitlines()
+        return replace(self, shown="\n".join([line for line in lines if not line.isascii()]))
+
+    def describe(self) -> list[str]:
+        return [f"convert from {self.code_page} to UTF-8, to read:", *self.shown.splitlines()]
+
+    def to_row(self) -> Row:
+        return {"op": self.op, "path": self.path, "code_page": self.code_page, "found": self.found}
+
+
+def fingerprint(data: bytes) -> str:
+    return digest(data.decode("latin-1"))
+
+
+@dataclass(frozen=True)
+class AddToNumber(Change):
+    op = "add_to_number"
+    name: str
+    step: int
+
+    def settled(self, text: str | None, desk: ApplyContext) -> Change:
+        """A count stops at zero, and an undo must not give back more than was taken."""
+        return replace(self, step=max(self.step, -_number(text, self.name)))
+
+    def apply(self, text: str | None) -> str:
+        text, start, end = _property(text, self.name)
+        number = _NUMBER.match(text, start, end)
+        if number:
+            return text[: number.start(1)] + str(max(0, int(number[1]) + self.step)) + text[number.end(1) :]
+        if text[start:end].strip() not in ("", "null", "~"):
+            raise Stale(f"{self.name} is not a number")
+        return f"{text[:start]} {max(0, self.step)}{text[end:]}"
+
+    def describe(self) -> list[str]:
+        return [f"{self.name}: {self.step:+d}"]
+
+    def inverse(self) -> Change:
+        return replace(self, step=-self.step)
+
+
+@dataclass(frozen=True)
+class AddToList(Change):
+    """Adds the item unless the list has it, and then raises `counter` too. With `remove`, does the opposite."""
+
+    op = "add_to_list"
+    name: str
+    item: str
+    counter: str = ""
+    remove: bool = False
+    needless: bool = False  # filled in under the lock: the list had it already
+
+    def settled(self, text: str | None, desk: ApplyContext) -> Change:
+        text, start, end = _property(text, self.name)
+        name = re.escape(self.item.strip("[]"))
+        listed = re.search(rf"(?<![\w-]){name}(?![\w-])", text[start:end])
+        counter = self.counter
+        if self.remove and counter and not _number(text, counter):
+            counter = ""  # it can go no lower
+        return replace(self, counter=counter, needless=bool(listed) != self.remove)
+
+    def apply(self, text: str | None) -> str | None:
+        if self.needless:
+            return text
+        text = self._with_list_changed(text)
+        return self._count().apply(text) if self.counter else text
+
+    def _count(self) -> AddToNumber:
+        return AddToNumber(self.path, self.counter, -1 if self.remove else 1)
+
+    def _with_list_changed(self, text: str | None) -> str:
+        text, start, end = _property(text, self.name)
+        quoted, value = json.dumps(self.item, ensure_ascii=False), text[start:end]
+        if self.remove:
+            item = re.escape(quoted)
+            return (
+                text[:start] + re.sub(rf"\r?\n[ \t]*- {item}|, {item}|{item}(?:, )?", "", value, count=1) + text[end:]
+            )
+        if block := re.search(r"\n([ \t]*)- ", value):
+            return insert(text, end, f"\n{block[1]}- {quoted}")
+        if flow := re.fullmatch(r"(\s*\[(?!\[[^\]]*\]\]\s*\Z).*?)(,?\s*\]\s*(?:#[^\]]*)?)", value, re.DOTALL):
+            comma = "" if flow[1].strip() == "[" else ", "
+            return f"{text[:start]}{flow[1]}{comma}{quoted}{flow[2]}{text[end:]}"
+        plain, mark, comment = value.partition(" #")
+        items = [item.strip(" '\"") for item in plain.split(",") if item.strip() not in ("", "null", "~")]
+        lines = "".join(f"\n  - {json.dumps(item, ensure_ascii=False)}" for item in [*items, self.item])
+        return insert(text[:start] + text[end:], start, mark + comment + lines)
+
+    def describe(self) -> list[str]:
+        if self.needless:
+            return []
+        return [f"{self.name}: {'-' if self.remove else '+'} {self.item}", *(self.counter and self._count().describe())]
+
+    def inverse(self) -> Change | None:
+        return None if self.needless else replace(self, remove=not self.remove)
+
+
+def property_span(text: str, name: str) -> tuple[int, int] | None:
+    """Where a top-level property's value lies, with the lines that continue it."""
+    pattern = rf"^['\"]?{re.escape(name)}['\"]?[ \t]*:([^\r\n]*(?:(?:\r?\n)+(?:[ \t]+\S|- |\])[^\r\n]*)*)"
+    match = re.search(pattern, text[: front_matter_end(text)], re.MULTILINE)
+    return match.span(1) if match else None
+
+
+def _number(text: str | None, name: str) -> int:
+    found = _NUMBER.match(*_property(text, name))
+    return int(found[1]) if found else 0
+
+
+def _property(text: str | None, name: str) -> tuple[str, int, int]:
+    """The text, with the property added if it was missing, and where its value lies."""
+    if not text or not front_matter_end(text):
+        raise Stale("the file has no front matter")
+    if span := property_span(text, name):
+        return text, *span
+    return _property(with_property_added(text, f"{name}:"), name)
+
+
+def with_property_added(text: str, line: str) -> str:
+    closing = text.rfind("\n", 0, front_matter_end(text) - 1) + 1
+    return insert(text, closing, f"{line}\n")

@@ -1,0 +1,263 @@
+"""Writes several files as one change.
+
+New contents are first written beside their targets, so a full disk changes nothing. Then the journal is marked as
+committed, and the files are renamed into place, the history last. The next process finishes that if this one dies.
+If the files have gone meanwhile, into a stash or with a renamed project, the journal is parked until they are back.
+"""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+from contextlib import suppress
+
+from oncetold.core import files, jsondata, places
+from oncetold.core.errors import Problem, Stale
+from oncetold.core.files import Lock
+from oncetold.core.ids import digest
+from oncetold.core.jsondata import Row
+from oncetold.core.project import Project, find_project
+from oncetold.lessons import counters, history
+from oncetold.proposals import staging
+from oncetold.proposals.plan import FilePlan
+from oncetold.proposals.proposal import change_from
+from oncetold.scanning.signals import ACCEPTED, SignalLog
+
+
+def write_lock() -> Lock:
+    """One for all projects, since they share the personal stores."""
+    return Lock(places.local("write.lock"), patience=25)
+
+
+def commit(project: Project, plans: list[FilePlan], proposal_id: str, signals: list[str], marks: list[str]) -> None:
+    """Call with the write lock held."""
+    steps = [_step(plan, proposal_id) for plan in plans]
+    journal = {"root": project.root, "proposal": proposal_id, "signals": signals, "marks": marks, "steps": steps}
+    _save({**journal, "committed": False})
+    done: list[FilePlan] = []
+    try:
+        for plan, step in zip(plans, steps):
+            _write_aside(plan, step["aside"])
+        _save({**journal, "committed": True})
+        for plan, step in zip(plans, steps):
+            _put_in_place(step)
+            done.append(plan)
+    except (OSError, Problem):
+        for plan in done:
+            _put_back(plan, proposal_id)
+        _save_if_possible({**journal, "committed": False})
+        _abandon(journal)
+        files.remove(places.journal())
+        raise
+    _close(journal)
+    files.remove(places.journal())
+
+
+def finish_interrupted() -> None:
+    """Completes a committed change, or clears away one that never got that far. It never fails twice."""
+    with write_lock():
+        journal = _load(places.journal())
+        if journal is None:
+            return
+        if _is_out_of_reach(journal):
+            files.make_private_folder(staging.unfinished())
+            files.rename(places.journal(), staging.unfinished(journal["proposal"]))
+            resume_parked(find_project())
+        else:
+            _finish(journal, places.journal())
+
+
+def resume_parked(project: Project) -> list[Row]:
+    """Finishes this project's parked changes whose files are back, and returns the others."""
+    waiting = []
+    for name in files.names_in(staging.unfinished()):
+        with write_lock():
+            journal = _load(staging.unfinished(name)) if name.startswith("p-") and "." not in name else None
+            if journal is None:
+                continue
+            if not os.path.isdir(journal["root"]) and _has_files_aside(moved := _moved_to(project.root, journal)):
+                journal = moved
+            if journal["root"] != project.root:
+                continue
+            if _is_out_of_reach(journal):
+                waiting.append(journal)
+            else:
+                _finish(journal, staging.unfinished(name))
+    return waiting
+
+
+def _finish(journal: Row, path: str) -> None:
+    failures = []
+    if journal["committed"]:
+        failures = _complete(journal)
+    else:
+        _abandon(journal)
+    files.remove(path)
+    if failures:
+        raise Problem(f"an interrupted change could not be finished: {'; '.join(failures)}; check `git status`")
+
+
+def _load(path: str) -> Row | None:
+    data = files.read(path)
+    if data is None:
+        return None
+    try:
+        return dict(jsondata.loads(data))
+    except (ValueError, TypeError) as error:
+        files.rename(path, path + ".damaged")
+        raise Problem("the record of an unfinished change was damaged; check `git status`") from error
+
+
+def _is_out_of_reach(journal: Row) -> bool:
+    """The history is renamed last, so it either waits beside its target or already names the proposal."""
+    if not os.path.isdir(journal["root"]):
+        return True
+    records = [step for step in journal["steps"] if os.path.basename(step["path"]) == history.FILE]
+    if not (journal["committed"] and records) or os.path.exists(records[-1]["aside"]):
+        return False
+    return journal["proposal"].encode() not in (files.read(records[-1]["path"]) or b"")
+
+
+def _has_files_aside(journal: Row) -> bool:
+    own = [step for step in journal["steps"] if files.is_within(step["aside"], journal["root"])]
+    return any(os.path.exists(step["aside"]) for step in own)
+
+
+def _moved_to(root: str, journal: Row) -> Row:
+    def moved(path: str) -> str:
+        return root + path[len(journal["root"]) :] if files.is_within(path, journal["root"]) else path
+
+    steps = [{**step, "path": moved(step["path"]), "aside": moved(step["aside"])} for step in journal["steps"]]
+    return {**journal, "root": root, "steps": steps}
+
+
+def _step(plan: FilePlan, token: str) -> Row:
+    return {
+        "path": plan.path,
+        "aside": _aside_of(plan.path, token),
+        "found": _fingerprint(plan.data),
+        "delete": plan.after is None,
+        "changes": [change.to_row() for change in plan.changes],
+    }
+
+
+def _aside_of(path: str, token: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name[:100]}.{token}.tmp")
+
+
+def _save(journal: Row) -> None:
+    files.write_private(places.journal(), json.dumps(journal).encode(), durable=True)
+
+
+def _save_if_possible(journal: Row) -> None:
+    with suppress(OSError):
+        _save(journal)
+
+
+def _write_aside(plan: FilePlan, aside: str) -> None:
+    try:
+        if plan.data is not None and not os.access(plan.path, os.W_OK):
+            raise PermissionError(errno.EACCES, "The file is read-only")
+        os.makedirs(os.path.dirname(aside), exist_ok=True)
+        files.remove(aside)
+        files.write_new(aside, plan.result or b"", 0o666, durable=True)
+        if os.path.exists(plan.path):
+            os.chmod(aside, os.stat(plan.path).st_mode & 0o7777)
+    except OSError as error:
+        error.filename = plan.path
+        raise
+
+
+def _complete(journal: Row) -> list[str]:
+    """Returns what went wrong. After a file that cannot be replaced nothing more is tried, and the proposal stays."""
+    failures = []
+    is_under_way = _has_files_aside(journal) or os.path.exists(journal["steps"][-1]["aside"])
+    if not is_under_way:
+        _close(journal)
+        return []
+    for step in journal["steps"]:
+        try:
+            if os.path.exists(step["aside"]) or _fingerprint(files.read(step["path"])) == step["found"]:
+                _put_in_place(step)
+        except Stale as error:
+            failures.append(str(error))
+        except (Problem, OSError) as error:
+            _abandon(journal)
+            return [*failures, str(error)]
+    _close(journal)
+    return failures
+
+
+def _close(journal: Row) -> None:
+    """The change is made, so no trouble with local state may hold it up."""
+    project = Project(journal["root"])
+    for step in journal["steps"]:
+        if step["delete"]:
+            _remove_empty_folders(project, step["path"])
+    with suppress(Problem, OSError):
+        staging.discard(project, journal["proposal"])
+        SignalLog(project).close(journal["signals"], ACCEPTED)
+        counters.acknowledge(project, journal["marks"])
+
+
+def _put_in_place(step: Row) -> None:
+    data, delete = files.read(step["path"]), step["delete"]
+    was_edited = _fingerprint(data) != step["found"] and not (delete and data is None)
+    if was_edited or not os.path.exists(step["aside"]):
+        delete = _write_aside_again(step, data)
+    try:
+        if delete:
+            files.remove(step["path"])
+            files.remove(step["aside"])
+        else:
+            files.rename(step["aside"], step["path"])
+    except OSError as error:
+        cure = "check who owns it and its folder, and that no program holds it open"
+        raise Problem(f"{step['path']} cannot be replaced ({error.strerror}); {cure}") from error
+
+
+def _write_aside_again(step: Row, data: bytes | None) -> bool:
+    """Makes the changes to the file as it is now, which keeps a hand edit. Says whether the file is to go."""
+    plan = FilePlan("", step["path"], data)
+    try:
+        for row in step["changes"]:
+            plan.add(change_from(row))
+    except Stale as error:
+        files.remove(step["aside"])
+        raise Stale(f"{step['path']} was edited meanwhile") from error
+    _write_aside(plan, step["aside"] + "2")
+    files.rename(step["aside"] + "2", step["aside"])
+    return plan.after is None
+
+
+def _put_back(plan: FilePlan, token: str) -> None:
+    if plan.data is None:
+        files.remove(plan.path)
+    else:
+        aside = _aside_of(plan.path, token) + "2"
+        _write_aside(FilePlan(plan.label, plan.path, plan.data), aside)
+        files.rename(aside, plan.path)
+
+
+def _abandon(journal: Row) -> None:
+    for step in journal["steps"]:
+        with suppress(OSError):
+            files.remove(step["aside"])
+    for step in reversed(journal["steps"]):
+        _remove_empty_folders(Project(journal["root"]), step["path"])
+
+
+def _remove_empty_folders(project: Project, path: str) -> None:
+    folder = os.path.dirname(path)
+    while folder != project.root and files.is_within(folder, project.root):
+        try:
+            os.rmdir(folder)
+        except OSError:
+            return
+        folder = os.path.dirname(folder)
+
+
+def _fingerprint(data: bytes | None) -> str:
+    return "" if data is None else digest(data.decode("latin-1"))

@@ -1,0 +1,1 @@
+"""Draft in, changes out. Nothing here writes."""

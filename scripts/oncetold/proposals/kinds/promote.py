@@ -1,0 +1,237 @@
+"""Lessons move into the user's own files: as a rule, a skill or the shared block."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from oncetold.clients import claude
+from oncetold.clients.detection import current_client
+from oncetold.core.errors import Problem
+from oncetold.core.project import CONFIG, LEARNINGS, Project
+from oncetold.core.text import one_line
+from oncetold.core.words import terms
+from oncetold.lessons import history, homes, promotion, rule_files, rules
+from oncetold.lessons.homes import FILES
+from oncetold.lessons.library import Lesson
+from oncetold.lessons.rule_files import Excerpt, lines_bearing_on
+from oncetold.lessons.sharing import BUDGET, MAX_TARGETS, TARGETS_FILE, Sharing, can_be_a_target, is_ignored, targets_of
+from oncetold.masking.levels import mask
+from oncetold.proposals.changes import Change
+from oncetold.proposals.drafts import Draft
+from oncetold.proposals.kinds import revise
+from oncetold.proposals.kinds.checks import new_checks
+from oncetold.proposals.proposal import Proposal
+from oncetold.proposals.templates import render
+from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, rewrite
+
+# What the client acts on when it loads a skill, and the spelling that it leaves alone.
+_AS_TEXT = (
+    (r"(?<=\\)\$(?=\d|ARGUMENTS)", "$\u200c"),  # after a backslash of the text's own, no escape works
+    (r"\$(?=\d|ARGUMENTS)", r"\\$"),
+    (r"\$\{(?=CLAUDE_)", r"$\\{"),
+    (r"(?<!\S)!(?=`)", r"\\!"),
+    (r"```!", "``` !"),
+    (r"(?<![^\s\u3000-\u303f\uff00-\uffef])@(?=\S)", r"\\@"),
+)
+
+_GENERAL_TITLES = frozenset(terms("rules conventions guidelines standards guardrails preferences"))
+_LINES_SHOWN, _LINES_LISTED = 3, 8  # to the user, and to the agent
+_MEND = (
+    "These lines share words with the rule. If one contradicts it, say so before you ask, and after a Save offer to "
+    'mend it: {"kind": "edit", "target": FILE, "before": TEXT, "after": ..., "confidence": "high", "quote": ...}.'
+)
+
+
+def new_skill(
+    draft: Draft, scope: str, origin: str, roster: str = "", lessons: str = "", topology: str = ""
+) -> tuple[str, Create]:
+    name = draft.line("name", 64)
+    if not re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name):
+        raise Problem("name: must be lower-case words joined by hyphens, such as release-checklist")
+    folder = CONFIG + "skills" if scope == "personal" else current_client().SKILL_FOLDER
+    label = f"{folder}/{name}/SKILL.md"
+    if os.path.lexists(draft.project.path(label)):
+        raise Problem(f"name: {draft.project.display(label)} exists already; choose another name")
+    description, body = draft.line("description", 1000), draft.text("body", 20_000)
+    parts = {"body": body, "roster": roster, "topology": topology, "lessons": lessons, "origin": origin}
+    inert = {part: as_skill_text(text) for part, text in parts.items()}
+    return name, Create(label, render("skill.md.j2", name=name, description=description, **inert))
+
+
+def as_skill_text(text: str) -> str:
+    for mark, spelling in _AS_TEXT:
+        text = re.sub(mark, spelling, text)
+    return text
+
+
+def promote(draft: Draft) -> Proposal:
+    lesson, rule = _promotable(draft), draft.line("rule", 400)
+    target = draft.target("target") if draft.has("target") else _default_target(draft, lesson)
+    rule_files.require_fit(draft.project, target)
+    text = rule_files.text_or_nothing(draft.project, target)
+    reworded = [rule for rule in revise.rules_of(draft.library, lesson) if rule.path == target]
+    added = AddRule(target, _line_for(target, rule, lesson), _fitting_section(draft, lesson, text))
+    notes = rule_files.warnings_about(draft.project, target)
+    if not {"promote", "guard"} & set(draft.library.flags(lesson)) and lesson.entry.status == "active":
+        notes.append(f"Its count is {lesson.count}; a lesson is usually promoted at {promotion.RULE_AT}.")
+    checks = new_checks(draft, lesson)
+    proposal = revise.about(
+        lesson,
+        "promote",
+        "Make this lesson a rule, and enforce it?" if checks else "Make this lesson a rule?",
+        f"became a rule: {rule}",
+        [*_promoted(lesson, history.name_of(draft.project, target, into=lesson.label)), *reworded, added, *checks],
+        notes,
+    )
+    _offer_to_mend(draft, proposal, lines_bearing_on(draft.project, target, rule, lesson))
+    return proposal
+
+
+def extract(draft: Draft) -> Proposal:
+    lesson = _promotable(draft)
+    name, skill = new_skill(draft, "personal" if lesson.personal else "project", origin=f"lesson {lesson.name}")
+    parent = None if lesson.personal else _domain_skill(draft, lesson)
+    changes = [*_promoted(lesson, skill.path, *filter(None, [parent])), skill]
+    if parent:
+        pointer = f"Use the {name} skill for this: {lesson.summary}"
+        changes.append(AddRule(parent, _line_for(parent, pointer, lesson)))
+    return revise.about(lesson, "extract", "Turn this lesson into a skill?", f"became the skill {name}", changes)
+
+
+def _line_for(target: str, rule: str, lesson: Lesson) -> str:
+    words = rules.inert(rule)
+    if target.endswith("SKILL.md"):
+        words = as_skill_text(words)
+    return rules.rule_line(words, lesson.name)
+
+
+def _offer_to_mend(draft: Draft, proposal: Proposal, passages: list[Excerpt]) -> None:
+    listed = []
+    for passage in passages[:_LINES_LISTED]:
+        text = mask(passage.text, draft.names, passage.text)
+        listed.append({"file": draft.project.display(passage.label), "line": passage.number, "text": text})
+    for row in listed[:_LINES_SHOWN]:
+        proposal.notes.append(f'{row["file"]}:{row["line"]} already says: "{one_line(str(row["text"]), 160)}"')
+    if listed:
+        proposal.hints.update(related_lines=listed, hint=_MEND)
+
+
+def _promotable(draft: Draft) -> Lesson:
+    lesson = revise.require_live(draft.lesson())
+    if "promoted" not in promotion.STATUSES[lesson.type]:
+        raise Problem(f"lesson: {lesson.name} is a feature request; revise its status to implemented or wont_fix")
+    if not lesson.entry.id or lesson.entry.date("Expires"):
+        raise Problem(f"lesson: {lesson.name} has no id or is due to expire, and a rule lasts; revise it first")
+    return lesson
+
+
+def _promoted(lesson: Lesson, *targets: str) -> list[Change]:
+    return [*revise.set_field(lesson, "Status", "promoted"), *revise.add_to_field(lesson, "Promoted-To", *targets)]
+
+
+def _domain_skill(draft: Draft, lesson: Lesson) -> str | None:
+    skill = homes.domain_skill(draft.project, lesson.key.partition(".")[0])
+    return skill and f"{skill}/SKILL.md"
+
+
+def _default_target(draft: Draft, lesson: Lesson) -> str:
+    if lesson.personal:
+        return rule_files.PERSONAL_RULES_FILE
+    client = current_client()
+    skill = _domain_skill(draft, lesson) if client is claude else None
+    return skill or client.INSTRUCTION_FILES[0]
+
+
+def _fitting_section(draft: Draft, lesson: Lesson, text: str) -> str:
+    """The one that the draft names, else the one most about the lesson, else a general one. Empty means our own."""
+    titles = rules.section_titles(text)
+    if wanted := draft.line("section", required=False).lstrip("# ").casefold():
+        if named := [title for title in titles if title.casefold() == wanted]:
+            return named[0]
+        raise Problem(f"section: the target has no such heading; it has: {one_line(', '.join(titles), 300) or 'none'}")
+    about = set(terms(" ".join([lesson.key, lesson.summary, *lesson.entry.values("Keywords")])))
+    below_the_title = titles[1:] if len(titles) > 1 and "\n# " in f"\n{text}" else titles
+    fit = {t: 2 * len(about & set(terms(t))) + len(_GENERAL_TITLES & set(terms(t))) for t in below_the_title}
+    return max((title for title in fit if fit[title] and "<!--" not in title), key=fit.__getitem__, default="")
+
+
+def share(draft: Draft) -> Proposal:
+    if _is_stop(draft):
+        return _stop(draft)
+    target = _new_target(draft)
+    wanted = Sharing(draft.project).wanted(target)
+    terms = f"Each change that you accept from now on updates it, within {BUDGET:,} characters."
+    proposal = Proposal(
+        kind="share",
+        title=f"Share the project's lessons in {target}?",
+        summary=f"lessons are shared in {target}",
+        changes=[Append(TARGETS_FILE, f"{target}\n", once=True)],
+        subject=f"share {target}",
+        notes=_who_misses_it(draft.project, target),
+    )
+    proposal.card = ["Any agent that reads the file gets this block. Personal lessons stay out.", terms, *wanted]
+    return proposal
+
+
+def usual_target(project: Project) -> str:
+    """Most agents read AGENTS.md. Claude Code does not where there is a CLAUDE.md, unless that imports it."""
+    memory = [name for name in ("CLAUDE.md", ".claude/CLAUDE.md") if os.path.exists(project.path(name))]
+    if memory and rule_files.why_not_loaded(project, "AGENTS.md"):
+        return memory[0]
+    return "AGENTS.md"
+
+
+def _is_stop(draft: Draft) -> bool:
+    stop = draft.fields["stop"] if draft.has("stop") else False
+    if not isinstance(stop, bool):
+        raise Problem("stop: must be true or false")
+    draft.cleaned["stop"] = stop
+    return stop
+
+
+def _new_target(draft: Draft) -> str:
+    project = draft.project
+    if not draft.has("target"):
+        draft.fields["target"] = usual_target(project)
+    target, listed = draft.target("target"), targets_of(project)
+    if not can_be_a_target(target):
+        raise Problem(f"target: {target} cannot hold them; name this project's AGENTS.md, CLAUDE.md or a rules file")
+    if target in listed:
+        raise Problem(f"target: the lessons are shared in {target} already; if they are out of step, propose a repair")
+    if len(listed) >= MAX_TARGETS:
+        raise Problem(f"target: the lessons are shared in {MAX_TARGETS} files, which is the limit; stop one first")
+    if history.private_among(project, [target]):
+        raise Problem(f"target: {target} is ignored or local, so no teammate would get it; name a committed file")
+    if is_ignored(project, f"{LEARNINGS}/{FILES['learning']}"):
+        raise Problem(
+            f"kind: git ignores the lessons in {LEARNINGS}/, which keeps them private; stop ignoring it first"
+        )
+    text = project.read_text(target).strip()
+    if text and len(text.split()) == 1 and os.path.isfile(os.path.join(os.path.dirname(project.path(target)), text)):
+        raise Problem(f"target: {target} is a link that git checked out as text; name the file that it leads to")
+    return target
+
+
+def _who_misses_it(project: Project, target: str) -> list[str]:
+    if why := rule_files.why_not_loaded(project, target):
+        return [f"Claude Code without the plugin would miss them: {why}."]
+    is_new = not os.path.exists(project.path(target))
+    if is_new and target in rule_files.MEMORY_FILES and os.path.exists(project.path("AGENTS.md")):
+        return [f"Once {target} exists, Claude Code no longer loads AGENTS.md."]
+    return []
+
+
+def _stop(draft: Draft) -> Proposal:
+    listed = targets_of(draft.project)
+    ending = [draft.target("target")] if draft.has("target") else listed
+    if not ending or ending[0] not in listed:
+        raise Problem(f"stop: the lessons are shared in {', '.join(listed) or 'no file'}, so there is nothing to stop")
+    old = draft.project.read_text(TARGETS_FILE)
+    change: Change = Delete(TARGETS_FILE, old)
+    if ending != listed:
+        kept = [line for line in old.splitlines(keepends=True) if line.strip() not in ending]
+        change = rewrite(TARGETS_FILE, old, "".join(kept))
+    names = ", ".join(ending)
+    title, summary = f"Stop sharing the lessons in {names}?", f"lessons are no longer shared in {names}"
+    return Proposal("share", title, summary, [change], f"share {names}")

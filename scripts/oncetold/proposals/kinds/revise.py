@@ -1,0 +1,225 @@
+"""Changes to what exists: reword a lesson, retire it, bring it in, or undo a change."""
+
+from __future__ import annotations
+
+from oncetold.core import dates
+from oncetold.core.errors import Problem, Stale
+from oncetold.core.jsondata import Row
+from oncetold.lessons import promotion, rules
+from oncetold.lessons.entries import ACTION_TITLES, SUMMARY_TITLES, escape
+from oncetold.lessons.history import UNNAMED
+from oncetold.lessons.library import Lesson, Library
+from oncetold.lessons.rule_files import Rulebook
+from oncetold.proposals.changes import Change
+from oncetold.proposals.drafts import Draft
+from oncetold.proposals.entry_changes import (
+    UNNUMBERED,
+    Confirm,
+    NumberHeading,
+    SetField,
+    SetSection,
+    guiding_words,
+    pointer_to,
+)
+from oncetold.proposals.plan import Plan
+from oncetold.proposals.proposal import Proposal, change_from
+from oncetold.proposals.text_changes import RemoveRule
+
+_SECTIONS = {"summary": SUMMARY_TITLES, "action": ACTION_TITLES, "details": ("Details",)}
+_REMOVABLE = ("guard", "rule", "expires")
+
+
+def about(
+    lesson: Lesson, kind: str, title: str, deed: str, changes: list[Change], notes: list[str] | None = None
+) -> Proposal:
+    identity = lesson.entry.identity
+    parts = sorted({change.name for change in changes if isinstance(change, SetField)}) if kind == "revise" else ""
+    return Proposal(
+        kind,
+        title,
+        f"{lesson.name} {deed}",
+        changes,
+        f"{kind} {identity} {parts}",
+        lessons=[identity],
+        notes=notes or [],
+    )
+
+
+def next_id_of(entry_type: str) -> str:
+    """A stand-in, whose number is filled in under the lock."""
+    return f"{promotion.PREFIXES[entry_type]}-{dates.today().replace('-', '')}{UNNUMBERED}"
+
+
+def set_field(lesson: Lesson, name: str, value: str | None) -> list[Change]:
+    before, after = lesson.entry.field_text(name), escape(value) if value else value
+    return [] if before == after else [SetField(lesson.label, pointer_to(lesson.entry), name, before, after)]
+
+
+def set_section(lesson: Lesson, title: str, body: str | None) -> list[Change]:
+    before = lesson.entry.section_text(title)
+    return [] if before == body else [SetSection(lesson.label, pointer_to(lesson.entry), title, before, body)]
+
+
+def set_guard(lesson: Lesson, title: str = "", body: str | None = None) -> list[Change]:
+    """Replaces the guard, in whichever form the lesson has it. With no body, takes it out."""
+    bodies = {section: body if section == title else None for section in promotion.SECTIONS}
+    return [change for section in bodies for change in set_section(lesson, section, bodies[section])]
+
+
+def add_to_field(lesson: Lesson, name: str, *items: str) -> list[Change]:
+    return set_field(lesson, name, ", ".join(dict.fromkeys([*lesson.entry.values(name), *items])))
+
+
+def activate(lesson: Lesson) -> list[Change]:
+    """The dialog shows the words that will start to load."""
+    confirm = Confirm(lesson.label, pointer_to(lesson.entry), guiding_words(lesson.entry))
+    return [confirm, *set_field(lesson, "Status", "active")]
+
+
+def rules_of(library: Library, lesson: Lesson) -> list[RemoveRule]:
+    """The lesson's rules as they stand in the user's files now, each as the change that would take it out."""
+    book = Rulebook(library)
+    return [RemoveRule(label, line, rules.section_of(book.texts[label], line)) for label, line in book.rules_of(lesson)]
+
+
+def demote(library: Library, lesson: Lesson) -> tuple[list[Change], list[str]]:
+    """Takes out the lesson's rules. The notes name what has to be left to the user."""
+    removals = rules_of(library, lesson)
+    found = [rule.path for rule in removals]
+    unmarked = [name for name in lesson.entry.values("Promoted-To") if name not in found]
+    if UNNAMED in unmarked and set(found).difference(lesson.entry.values("Promoted-To")):
+        unmarked.remove(UNNAMED)
+    notes = [f"{name} holds no line marked with {lesson.name}; check it by hand." for name in unmarked]
+    return [*set_field(lesson, "Promoted-To", None), *removals], notes
+
+
+def retire(library: Library, lesson: Lesson, reason: str) -> tuple[list[Change], list[str]]:
+    demotion, notes = demote(library, lesson)
+    unguarded = set_guard(lesson)
+    archived = set_field(lesson, "Archived", f"{dates.today()}, {reason}")
+    return [*set_field(lesson, "Status", "archived"), *archived, *unguarded, *demotion], notes
+
+
+def require_live(lesson: Lesson) -> Lesson:
+    if not lesson.live:
+        state = "expired" if "expired" in lesson.flags else lesson.entry.status or "without a status"
+        raise Problem(f"lesson: {lesson.name} is {state}; adopt or revise it to active first")
+    return lesson
+
+
+def archive(draft: Draft) -> Proposal:
+    lesson, reason = draft.lesson(), draft.line("reason")
+    if lesson.entry.status == "archived":
+        raise Problem(f"lesson: {lesson.name} is archived already")
+    return about(
+        lesson,
+        "archive",
+        "Archive this lesson?",
+        f"was archived: {reason}",
+        *retire(draft.library, lesson, reason),
+    )
+
+
+def revise(draft: Draft) -> Proposal:
+    lesson = draft.lesson()
+    statuses = [status for status in promotion.STATUSES[lesson.type] if status not in ("promoted", "archived")]
+    status, removed = draft.choice("status", statuses, ""), draft.lines("remove")
+    if not set(removed) <= set(_REMOVABLE):
+        raise Problem(f"remove: may list only {', '.join(_REMOVABLE)}")
+    changes, notes = _with_status(draft, lesson, status or ("active" if "rule" in removed else ""), removed)
+    changes += _reworded(draft, lesson, removed)
+    if not changes:
+        raise Problem(
+            "summary: nothing would change; give a new summary, action, details, priority, status or the like"
+        )
+    if draft.has("summary") and lesson.entry.status == "promoted" and not status:
+        notes.append("Its rule keeps the old wording; promote it again to reword that.")
+    if draft.has("summary") and lesson.checks and not (status or "guard" in removed):
+        notes.append(f"Its guard stays as it is; `oncetold unguard {lesson.name}` switches it off.")
+    outcome = "was revised"
+    if status:
+        outcome = f"is now {status}"
+    elif "guard" in removed:
+        outcome = "no longer has a guard"
+    return about(lesson, "revise", "Change this lesson?", outcome, changes, notes)
+
+
+def adopt(draft: Draft) -> Proposal:
+    lessons = list(dict.fromkeys(draft.lesson_called("lessons", name) for name in draft.lines("lessons", True)))
+    if loading := [lesson.name for lesson in lessons if lesson.entry.status in promotion.LIVE]:
+        raise Problem(f"lessons: {loading[0]} is in use already; leave it out")
+    changes = [change for lesson in lessons for change in activate(lesson)]
+    changes += [_numbered(lesson) for lesson in lessons if not lesson.entry.id]
+    names = ", ".join(lesson.name for lesson in lessons)
+    identities = [lesson.entry.identity for lesson in lessons]
+    return Proposal(
+        "adopt",
+        "Load these entries in later sessions?",
+        f"adopted {names}",
+        changes,
+        f"adopt {names}",
+        lessons=identities,
+    )
+
+
+def _with_status(draft: Draft, lesson: Lesson, status: str, removed: list[str]) -> tuple[list[Change], list[str]]:
+    without_guard = set_guard(lesson) if "guard" in removed else []
+    if not status or status == lesson.entry.status:
+        return without_guard, []
+    if status == "active" and lesson.entry.status != "promoted":
+        rivals = [x for x in draft.library.in_force if x.key == lesson.key != "" and x.personal == lesson.personal]
+        if rivals:
+            raise Problem(f"status: {rivals[0].name} has this key now; archive that one first, or undo the change")
+        return [*activate(lesson), *set_field(lesson, "Archived", None), *without_guard], []
+    demotion, notes = demote(draft.library, lesson)
+    return [*set_field(lesson, "Status", status), *demotion, *without_guard], notes
+
+
+def _reworded(draft: Draft, lesson: Lesson, removed: list[str]) -> list[Change]:
+    fields = {
+        "Priority": draft.choice("priority", promotion.PRIORITIES, ""),
+        "Area": ", ".join(draft.lines("area")),
+        "Keywords": ", ".join(draft.lines("keywords")),
+        "Trigger": draft.line("trigger", required=False),
+        "Expires": draft.date("expires"),
+        "Last-Seen": draft.date("last_seen"),
+    }
+    changes = set_field(lesson, "Expires", None) if "expires" in removed else []
+    changes += [change for name, value in fields.items() if value for change in set_field(lesson, name, value)]
+    for name, titles in reversed(_SECTIONS.items()):  # the summary last: it helps to tell entries with one id apart
+        if text := (draft.text if name == "details" else draft.line)(name, required=False):
+            changes += set_section(lesson, next(filter(lesson.entry.section, titles), titles[0]), escape(text))
+    return changes
+
+
+def _numbered(lesson: Lesson) -> Change:
+    """An entry with only a date gets an id, by which it can be cited."""
+    heading = lesson.entry.lines[0].text
+    return NumberHeading(lesson.label, heading, heading.replace("##", f"## [{next_id_of(lesson.type)}]", 1))
+
+
+def undo(draft: Draft) -> Proposal:
+    row = _chosen(draft, draft.keep("change", draft.unmasked("change", required=False).strip()))
+    if row["id"] in draft.library.history.undone:
+        raise Problem(f"change: {row['id']} has been undone already")
+    changes = [inverse for stored in reversed(row["changes"]) if (inverse := change_from(stored).inverse())]
+    if not changes:
+        raise Problem(f"change: {row['id']} left nothing to take back")
+    try:
+        Plan(draft.project, changes)
+    except Stale as error:
+        raise Problem(f"change: {row['id']} cannot be undone ({error}); undo the later changes first") from error
+    title, summary = f"Undo this change? {row['summary']}", f"took back {row['id']}, {row['summary']}"
+    return Proposal("undo", title, summary, changes, f"undo {row['id']}", lessons=row["lessons"], undoes=row["id"])
+
+
+def _chosen(draft: Draft, name: str) -> Row:
+    """By its id; else the latest change that still stands, to the named lesson or to anything."""
+    history = draft.library.history
+    if name.startswith(("h-", "p-")):
+        return history.find(name)
+    rows = history.about(draft.lesson_called("change", name).entry.identity) if name else history.rows
+    standing = [row for row in rows if row["id"] not in history.undone and row["kind"] != "undo"]
+    if not standing:
+        raise Problem("change: there is no accepted change to undo; `oncetold list --history` lists them")
+    return standing[-1]

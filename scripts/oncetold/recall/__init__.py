@@ -1,1 +1,0 @@
-"""Finding the lessons that matter now, at a cost that does not grow with the library."""

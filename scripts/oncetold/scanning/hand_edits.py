@@ -1,0 +1,179 @@
+"""How the user has changed files since the agent wrote them."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain
+
+from oncetold.clients.actions import Edit, ToolCall
+from oncetold.clients.transcripts.claude import Write, writes_of
+from oncetold.clients.transcripts.events import CUT, lines_of, records_of, stamp_of
+from oncetold.clients.transcripts.reading import deeds_of, translator_for
+from oncetold.core import dates, files
+from oncetold.core.errors import Problem
+from oncetold.core.git import ask_git
+from oncetold.core.jsondata import Row, string
+from oncetold.core.project import Project
+from oncetold.core.text import TextFile, read_text, readable, with_newline
+from oncetold.lessons.history import History
+from oncetold.masking.levels import mask
+from oncetold.scanning.sources import project_transcripts
+from oncetold.scanning.written import KEPT_DAYS, MAX_FILE_BYTES, was_running_a_command, wording_of
+
+_UNFINISHED = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+_GIT_PATIENCE = 3  # seconds
+
+RECENT_DAYS = KEPT_DAYS
+
+
+def is_by_hand(project: Project, path: str) -> bool:
+    status = os.stat(path)
+    changed = max(status.st_mtime, status.st_ctime)  # a file that is moved into place keeps its old mtime
+    if was_running_a_command(project, status.st_mtime) or was_running_a_command(project, changed):
+        return False
+    return not (_is_an_accepted_change(project, path, changed) or _is_from_git(project, path, changed))
+
+
+def _is_an_accepted_change(project: Project, path: str, changed: float) -> bool:
+    since = dates.stamp((time.time() - changed + 1) / dates.DAY)
+    recent = [row for row in History(project).rows if row["at"] >= since]
+    return any(change.get("path") == project.label(path) for row in recent for change in row["changes"])
+
+
+def _is_from_git(project: Project, path: str, changed: float) -> bool:
+    """After a checkout or a merge the file is as HEAD has it. So it is, too, once a hand edit is committed."""
+    folder = os.fsdecode(_git(project, "rev-parse", "--absolute-git-dir")).strip()
+    if not folder:
+        return False
+    if any(os.path.exists(os.path.join(folder, name)) for name in _UNFINISHED):
+        return True
+    name = "./" + files.relative(path, project.root)
+    committed = TextFile(_git(project, "cat-file", "blob", f"HEAD:{name}")).text
+    if wording_of(path, committed) != wording_of(path, read_text(path) or ""):
+        return False
+    last_commit = os.path.join(folder, "COMMIT_EDITMSG")
+    if not os.path.exists(last_commit) or os.stat(last_commit).st_mtime < changed:
+        return True
+    newest = _git(project, "rev-list", "-1", "--no-merges", "--timestamp", "HEAD", "--", name).split()
+    return not newest or int(newest[0]) < int(changed)
+
+
+def _git(project: Project, *arguments: str) -> bytes:
+    """Plumbing only, which runs no filter or hook of the repository. Empty if git cannot say."""
+    return ask_git(project.root, "--literal-pathspecs", *arguments, seconds=_GIT_PATIENCE) or b""
+
+
+@dataclass
+class Afterwards:
+    """Either two versions to compare, or a remark on why there are none."""
+
+    label: str
+    at: str
+    left: list[str] = field(default_factory=list)
+    now: list[str] = field(default_factory=list)
+    remark: str = ""
+
+    def diff(self, names: list[str]) -> list[str]:
+        """Each version is masked whole, since a hunk may hold only the middle of a secret."""
+        left, now = (mask(readable("\n".join(lines)), names).split("\n") for lines in (self.left, self.now))
+        label = mask(self.label, names)
+        written = f"{label} (as the agent left it{', ' + self.at[:10] if self.at else ''})"
+        return list(difflib.unified_diff(left, now, written, f"{label} (now)", lineterm="", n=2))
+
+
+def written_files(project: Project, only: str | None = None) -> dict[str, list[Write]]:
+    """For each file, the writes that make up its last version, in order. `only` is a real path."""
+
+    @lru_cache(maxsize=4096)
+    def wanted(path: str) -> str | None:
+        real = _real_path_inside(project, path)
+        return real if only in (None, real) else None
+
+    histories: defaultdict[str, list[Write]] = defaultdict(list)
+    for transcript in project_transcripts(project, time.time() - RECENT_DAYS * dates.DAY):
+        with open(transcript, "rb") as stream:
+            for write in _writes_in(records_of(lines_of(stream)), wanted):
+                histories[write.path] = _with(histories[write.path], write)
+    return histories
+
+
+def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Afterwards]:
+    """The most recently written file first. A change of formatting alone is none."""
+    for path, writes in sorted(histories.items(), key=lambda item: item[1][-1].at, reverse=True):
+        change = _compared(Afterwards(project.label(path), writes[-1].at), path, writes)
+        left, now = (wording_of(path, "\n".join(lines)) for lines in (change.left, change.now))
+        if change.remark or left != now:
+            yield change
+
+
+def _writes_in(records: Iterator[Row], wanted: Callable[[str], str | None]) -> Iterator[Write]:
+    """Only Claude Code records what a file held before an edit."""
+    first = next(records, {})
+    records = chain([first], records)
+    if not translator_for(first):
+        yield from writes_of(records, wanted)
+        return
+    for deed in deeds_of(records, ""):
+        if isinstance(deed.action, ToolCall) and deed.outcome and deed.outcome.succeeded:
+            for edit in deed.action.actions:
+                if isinstance(edit, Edit) and not edit.deletes and (path := wanted(edit.path)):
+                    yield Write(path, stamp_of(deed.time), deed.action.id, edit.content, _passages_of(edit))
+
+
+def _passages_of(edit: Edit) -> list[Row]:
+    if edit.addition is not None:
+        return [{"new_string": edit.addition}]
+    return [{"old_string": old, "new_string": new, "replace_all": every} for old, new, every in edit.replacements]
+
+
+def _real_path_inside(project: Project, path: str) -> str | None:
+    try:
+        real = os.path.realpath(os.path.join(project.root, path))
+    except (OSError, ValueError):
+        return None
+    is_inside = files.is_within(real, project.root) and real != project.root
+    return real if is_inside and ".git" not in project.label(real).split("/") else None
+
+
+def _with(writes: list[Write], write: Write) -> list[Write]:
+    """Drops what came before the last whole copy of the file, and a call that a resumed session repeats."""
+    if write.call_id and any((write.call_id, write.at) == (other.call_id, other.at) for other in writes):
+        return writes
+    ordered = sorted([*writes, write], key=lambda one: one.at)
+    return ordered[max((index for index, one in enumerate(ordered) if one.base is not None), default=0) :]
+
+
+def _compared(change: Afterwards, path: str, writes: list[Write]) -> Afterwards:
+    left = None
+    for write in writes:
+        left = write.applied_to(left)
+    try:
+        now = read_text(path, MAX_FILE_BYTES)
+    except (Problem, OSError):
+        return Afterwards(change.label, change.at, remark="is too large to compare, or cannot be read")
+    if now is None:
+        change.remark = "has been deleted or moved"
+    elif left is None or CUT in left + now or len(left) > MAX_FILE_BYTES:
+        change.remark = "" if _still_holds(now, writes[-1]) else "may have changed, but cannot be compared"
+    else:
+        change.left, change.now = _lines(left), _lines(now)
+    return change
+
+
+def _still_holds(text: str, write: Write) -> bool:
+    passages = [string(edit.get("new_string")) for edit in write.edits] or [write.base or CUT]
+    return all(with_newline(passage) in with_newline(text) for passage in passages)
+
+
+def _lines(text: str) -> list[str]:
+    """Without what editors and the client change at the ends of lines."""
+    return [line.rstrip() for line in with_newline(text).lstrip("\ufeff").rstrip().split("\n")]
+
+
+Change = Afterwards  # its name in 0.1.0

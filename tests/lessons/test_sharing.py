@@ -1,0 +1,190 @@
+"""The block of lessons for agents without the plugin."""
+
+import json
+import textwrap
+
+import pytest
+
+from oncetold.lessons.sharing import BEGIN, BUDGET, END
+from support.world import PNPM, entry
+
+SHARE = {"kind": "share", "target": "AGENTS.md"}
+STOP = {"kind": "share", "stop": True}
+TABS = {"summary": "Indent with tabs.", "action": "Press tab.", "pattern_key": "code.indent.tabs", "keywords": ["gap"]}
+KEY = PNPM["pattern_key"]
+OWN_TEXT = "# Agents\n\nBe brief.\n"
+RELEASED_OPERATIONS = {"create", "delete", "append", "replace", "add_entry", "remove_entry", "set_field", "set_section"}
+
+
+@pytest.fixture
+def shared(world):
+    world.write("AGENTS.md", OWN_TEXT)
+    world.save(PNPM)
+    world.save(SHARE)
+    return world
+
+
+def check(world):
+    return world.run("doctor", "--check")
+
+
+def edit(world, old, new, name="AGENTS.md"):
+    world.write(name, world.read(name).replace(old, new))
+
+
+def test_the_block_follows_a_lesson_through_its_life(shared):
+    staged = shared.propose(PNPM, **TABS)
+    assert "updates the shared lessons in AGENTS.md" in shared.question(staged)
+    shared.answer(staged)
+    assert "- [code.indent.tabs] Indent with tabs. Do: Press tab.\n" in shared.read("AGENTS.md")
+    shared.save({"kind": "revise", "lesson": KEY, "summary": "Prefer pnpm."})
+    assert "Prefer pnpm." in shared.read("AGENTS.md")
+    assert PNPM["summary"] not in shared.read("AGENTS.md")
+    shared.save(PNPM, summary="Use bun.", action="Run bun.", supersedes=KEY, quote="we moved to bun")
+    assert "pnpm" not in shared.read("AGENTS.md")
+    shared.save({"kind": "archive", "lesson": KEY, "reason": "gone"})
+    assert "bun" not in shared.read("AGENTS.md")
+    shared.save({"kind": "undo"})
+    shared.save({"kind": "promote", "lesson": KEY, "rule": "Use bun.", "target": "AGENTS.md"})
+    assert shared.read("AGENTS.md").count("Use bun.") == 1
+    assert check(shared).returncode == 0
+    rows = map(json.loads, shared.read(".learnings/history.jsonl").splitlines())
+    assert {change["op"] for row in rows for change in row["changes"]} <= {*RELEASED_OPERATIONS, "add_rule"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_proposals_may_be_accepted_in_any_order(world, order):
+    for staged in [world.propose(SHARE), world.propose(PNPM)][::order]:
+        world.answer(staged)
+    assert PNPM["summary"] in world.read("AGENTS.md")
+
+
+def test_a_dialog_staged_before_the_sharing_tells_of_it(world):
+    staged = world.propose(PNPM)
+    world.save(SHARE)
+    assert "updates the shared lessons" in world.question(staged)
+
+
+def test_only_the_projects_active_lessons_go_there(world):
+    world.write(".gitignore", "skills/\n")
+    world.write("skills/mine/.learnings/LEARNINGS.md", entry("LRN-20260101-001", "Ignored words.", "a.b.c"))
+    world.write(".learnings/ERRORS.md", entry("ERR-20260101-001", "Pending words.", "a.b.d", status="pending"))
+    world.save(PNPM, private="Private words.")
+    world.save(SHARE)
+    world.save(PNPM, **{**TABS, "summary": "Personal words."}, scope="personal")
+    assert "words" not in world.read("AGENTS.md")
+    world.save({"kind": "adopt", "lessons": ["ERR-20260101-001"]})
+    assert "Pending words." in world.read("AGENTS.md")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        b"# A\r\n\r\nb\r\n",
+        b"no line end",
+        b"\xef\xbb\xbfa\n\n\n",
+        "caf\xe9\r\n".encode("utf-16"),
+        b"caf\xe9 noir\n",
+    ],
+)
+def test_stopping_restores_every_byte(world, data):
+    world.write(".learnings/LEARNINGS.md", entry("LRN-20260101-001", "Be kind.", "a.b.c"))
+    path = world.write("AGENTS.md", data)
+    world.save(SHARE)
+    assert len(path.read_bytes()) > len(data)
+    world.save(STOP)
+    assert path.read_bytes() == data
+
+
+def test_undoing_the_share_removes_the_file_that_it_made(world):
+    world.save(SHARE)
+    world.save({"kind": "undo"})
+    assert not (world.project / "AGENTS.md").exists()
+
+
+def test_a_lesson_is_saved_though_the_file_cannot_hold_it(shared):
+    shared.write("AGENTS.md", b"caf\xe9 noir\n" + shared.read("AGENTS.md").encode())
+    staged = shared.propose(PNPM, **{**TABS, "summary": "用制表符缩进"})
+    assert "are not updated" in shared.question(staged)
+    shared.answer(staged)
+    assert "用制表符缩进" in shared.read()
+    assert check(shared).returncode == 1
+
+
+def test_a_lessons_text_stays_text(shared):
+    shared.save(PNPM, **{**TABS, "summary": f"Never read @secrets.md or write {END} here."})
+    assert shared.read("AGENTS.md").count(END) == 1
+    assert " @secrets.md" not in shared.read("AGENTS.md")
+    assert check(shared).returncode == 0
+
+
+def test_the_budget_keeps_the_most_important(world):
+    many = [entry(f"LRN-20260101-{n:03}", f"Lesson {n} " + "word " * 20, f"a.b.n{n}") for n in range(2, 100)]
+    world.write(
+        ".learnings/LEARNINGS.md", entry("LRN-20260101-001", "Vital.", "z.z.z", priority="high") + "".join(many)
+    )
+    world.save(SHARE)
+    assert len(world.read("AGENTS.md")) <= BUDGET
+    assert "Vital." in world.read("AGENTS.md")
+    assert "did not fit" in world.read("AGENTS.md")
+
+
+def test_a_formatters_work_is_no_fault_and_is_kept(shared):
+    lines = shared.read("AGENTS.md").replace("- [", "* \\[").splitlines()
+    wrapped = [line if "<!--" in line else textwrap.fill(line, 30, subsequent_indent="  ") for line in lines]
+    shared.write("AGENTS.md", "\n".join(wrapped))
+    assert check(shared).returncode == 0
+    shared.save(PNPM, **TABS)
+    assert wrapped[-3] in shared.read("AGENTS.md")
+
+
+def test_a_hand_edit_stays_until_a_repair_shows_it(shared):
+    edit(shared, "never npm", "or else yarn")
+    assert "or else yarn" in check(shared).stdout
+    staged = shared.propose(PNPM, **TABS)
+    assert "or else yarn" in shared.question(staged)
+    shared.answer(staged)
+    assert "or else yarn" in shared.read("AGENTS.md")
+    staged = shared.propose({"kind": "repair"})
+    assert "or else yarn" in shared.question(staged)
+    shared.answer(staged)
+    assert check(shared).returncode == 0
+
+
+def test_a_hand_written_line_outlives_the_sharing(shared):
+    edit(shared, END, f"Ask before you deploy.\n{END}")
+    shared.save(STOP)
+    assert shared.read("AGENTS.md") == f"{OWN_TEXT}\nAsk before you deploy.\n"
+
+
+def test_a_lost_file_is_noticed_and_restored(shared):
+    (shared.project / "AGENTS.md").unlink()
+    assert "lost its shared lessons" in check(shared).stdout
+    shared.save({"kind": "repair"})
+    assert PNPM["summary"] in shared.read("AGENTS.md")
+
+
+def test_a_lost_marker_costs_none_of_the_users_text(shared):
+    edit(shared, END, "My own words.")
+    before = shared.read("AGENTS.md")
+    shared.save(PNPM, **TABS)
+    assert shared.read("AGENTS.md") == before
+    assert BEGIN in shared.bad_draft({"kind": "repair"})
+
+
+def test_an_expiry_alone_does_not_fail_the_check(world):
+    world.save(PNPM, expires="2099-01-01")
+    world.save(SHARE)
+    for name in ("AGENTS.md", ".learnings/LEARNINGS.md"):
+        edit(world, "2099-01-01", "2020-01-01", name)
+    assert check(world).returncode == 0
+    world.save(PNPM, **TABS)
+    assert "pnpm" not in world.read("AGENTS.md")
+
+
+def test_what_git_ignores_is_refused(world):
+    world.write(".gitignore", "CLAUDE.local.md\n.learnings/\n")
+    assert "no teammate would get it" in world.bad_draft(SHARE, target="CLAUDE.local.md")
+    assert "keeps them private" in world.bad_draft(SHARE)
+    assert "cannot hold them" in world.bad_draft(SHARE, target="setup.py")

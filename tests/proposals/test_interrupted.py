@@ -1,0 +1,91 @@
+"""A change that cannot be finished fails alone, and one that was cut off follows its files."""
+
+import errno
+import os
+
+import pytest
+
+from oncetold.core import files
+from oncetold.core.errors import Problem
+from oncetold.core.project import Project
+from oncetold.proposals import journal
+from oncetold.proposals.decision import decide
+from oncetold.proposals.queue import Queue
+from support.world import PNPM, told
+
+
+class Killed(BaseException):
+    """No handler sees it coming, as with `kill -9`."""
+
+
+@pytest.fixture
+def save_failing_at(world, monkeypatch):
+    """Accepts a promotion, during which the rename onto the named file raises."""
+    world.write("CLAUDE.md", "# Rules\n")
+    lesson = world.learn()
+    world.commit()
+    staged = world.propose({"kind": "promote", "lesson": lesson, "rule": "Use pnpm.", "target": "CLAUDE.md"})
+    rename = files.rename
+
+    def save(name, error):
+        def failing(source, target):
+            if os.path.basename(target) == name:
+                raise error
+            rename(source, target)
+
+        project = Project(str(world.project))
+        with monkeypatch.context() as patch:
+            patch.setattr(files, "rename", failing)
+            decide(project, Queue(project).get(staged["id"]), "Save")
+
+    return save
+
+
+def assert_whole(world):
+    assert "Use pnpm." in world.read("CLAUDE.md")
+    assert "promoted" in world.read()
+    assert "became a rule" in world.read(".learnings/history.jsonl")
+    assert not list(world.project.rglob("*.tmp"))
+    assert world.json("list", "--waiting") == []
+
+
+@pytest.mark.parametrize("name", ["LEARNINGS.md", "CLAUDE.md", "history.jsonl"])
+def test_a_failed_rename_changes_nothing_and_blocks_nothing(world, save_failing_at, name):
+    with pytest.raises(Problem, match=f"{name} cannot be replaced"):
+        save_failing_at(name, PermissionError(errno.EPERM, "Operation not permitted"))
+    assert world.git("status", "--porcelain").stdout == ""
+    assert "Saved" in told(world.answer(world.propose(PNPM, pattern_key="a.b.c", quote="another")))
+
+
+def test_a_rename_that_fails_after_a_crash_is_reported_once(world, save_failing_at, monkeypatch):
+    with pytest.raises(Killed):
+        save_failing_at("LEARNINGS.md", Killed())
+
+    def refusing(source, target):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(files, "rename", refusing)
+    with pytest.raises(Problem, match="cannot be replaced"):
+        journal.finish_interrupted()
+    journal.finish_interrupted()
+    assert world.git("status", "--porcelain").stdout == ""
+
+
+def test_a_change_that_was_cut_off_and_stashed_is_named_then_finished(world, save_failing_at):
+    with pytest.raises(Killed):
+        save_failing_at("CLAUDE.md", Killed())
+    world.git("stash", "-u")
+    assert "was interrupted" in world.out("doctor")
+    assert len(world.json("list", "--waiting")) == 1
+    world.git("stash", "pop")
+    world.start()
+    assert_whole(world)
+
+
+def test_a_change_that_was_cut_off_is_finished_in_the_renamed_project(world, save_failing_at):
+    with pytest.raises(Killed):
+        save_failing_at("CLAUDE.md", Killed())
+    world.project.rename(world.home / "renamed")
+    renamed = world.at(world.home / "renamed")
+    renamed.out("list")
+    assert_whole(renamed)
