@@ -128,6 +128,17 @@ def relative(path: str, folder: str) -> str:
     return os.path.relpath(path, folder).replace(os.sep, "/")
 
 
+def find_program(name: str) -> str | None:
+    """On PATH alone. `shutil.which` and Windows itself would also look in the project, which may be anyone's."""
+    endings = (".exe", ".cmd") if os.name == "nt" else ("",)
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        for ending in endings:
+            path = os.path.join(folder, name + ending)
+            if os.path.isfile(path) and os.access(path, os.X_OK):
+                return path
+    return None
+
+
 class Lock:
     """Use with `with`. A process may take a lock that it already holds."""
 

@@ -1,35 +1,132 @@
-"""Every question to git goes through here."""
+"""The one place that runs git: within a time limit, with no prompt, and with no program of the repository's."""
 
 from __future__ import annotations
 
 import os
 
+from oncetold.core import files
+from oncetold.core.errors import Problem
 from oncetold.core.project import Project
 from oncetold.core.text import TextFile
 
-# A repository's own settings could name a program to watch files or to check signatures with.
-_NO_PROGRAMS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "LANGUAGE": "en",  # refusals are told apart by their words
+}
+_NO_PROGRAMS = (
+    "core.fsmonitor=",
+    f"core.hooksPath={os.devnull}",
+    "log.showSignature=false",
+    "protocol.ext.allow=never",
+)
+_PLAIN_PATCH = ("--no-ext-diff", "--no-textconv", "--submodule=short")
+_SKIP_SUBMODULES = "--ignore-submodules=dirty"  # each has settings, and so filters, of its own
+_SAFE_FLAGS = {
+    "blame": ("--no-textconv",),
+    "diff": (*_PLAIN_PATCH, _SKIP_SUBMODULES),
+    "diff-files": (_SKIP_SUBMODULES,),
+    "diff-index": (_SKIP_SUBMODULES,),
+    "log": _PLAIN_PATCH,
+    "show": _PLAIN_PATCH,
+    "status": (_SKIP_SUBMODULES,),
+}
+# These pass no file through a filter, which spares them the call that lists the filters.
+_UNFILTERED = {
+    *("branch", "cat-file", "check-attr", "check-ignore", "config", "diff-tree", "for-each-ref", "grep", "log"),
+    *("ls-tree", "merge-base", "merge-file", "reflog", "remote", "rev-list", "rev-parse", "show", "show-ref"),
+    "symbolic-ref",
+}
 
 
-def git_command(folder: str, *arguments: str) -> list[str]:
-    """One that fetches nothing and starts no program of the project's. It sets the variables for that too."""
-    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # Windows would look for git in the project first
-    os.environ["GIT_NO_LAZY_FETCH"] = "1"
-    return ["git", "-C", folder, *_NO_PROGRAMS, *arguments]
+class GitError(Problem):
+    """git could not answer."""
+
+
+class NoRepository(GitError):
+    """The folder is in no repository, which for many callers is no failure."""
+
+
+def run_git(folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = 5) -> bytes:
+    """What git prints, when run in `folder` with `given` as its input."""
+    at = _position_of_command(arguments)
+    command = arguments[at]
+    settings = list(_NO_PROGRAMS)
+    if command not in _UNFILTERED or "--filters" in arguments:
+        settings += _without_filters(folder, seconds)
+    options = [word for setting in settings for word in ("-c", setting)]
+    words = [*options, *arguments[:at], command, *_SAFE_FLAGS.get(command, ()), *arguments[at + 1 :]]
+    return _run(folder, words, given, worst_status, seconds)
 
 
 def ask_git(
     folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = 5
 ) -> bytes | None:
-    """What it prints, or None if it cannot say."""
+    """As `run_git`, but None if git cannot say."""
+    try:
+        return run_git(folder, *arguments, given=given, worst_status=worst_status, seconds=seconds)
+    except GitError:
+        return None
+
+
+def _position_of_command(arguments: tuple[str, ...]) -> int:
+    at = 0
+    while at < len(arguments) - 1 and arguments[at].startswith("-"):
+        at += 2 if arguments[at] in ("-c", "-C") else 1
+    return at
+
+
+def _without_filters(folder: str, seconds: float) -> list[str]:
+    """Settings that switch off each clean and smudge filter. git has no switch for all of them."""
+    listed = _run(folder, ["config", "-z", "--name-only", "--get-regexp", r"^filter\."], b"", 1, seconds)
+    filters = {os.fsdecode(key).rpartition(".")[0] for key in listed.split(b"\0") if key}
+    if any("=" in name for name in filters):
+        raise GitError(f"a filter in git's settings for {folder} has '=' in its name; rename it")
+    return [f"{name}.{off}" for name in filters for off in ("clean=", "smudge=", "process=", "required=false")]
+
+
+def _run(folder: str, words: list[str], given: bytes, worst_status: int, seconds: float) -> bytes:
     import subprocess
 
-    command = git_command(folder, *arguments)
+    program = files.find_program("git")
+    if program is None:
+        raise GitError("git is not installed; install it, or add its folder to PATH")
     try:
-        done = subprocess.run(command, input=given, capture_output=True, timeout=seconds)
-    except (OSError, ValueError, subprocess.TimeoutExpired):
-        return None
-    return done.stdout if 0 <= done.returncode <= worst_status else None
+        done = subprocess.run(
+            [program, "-C", folder, *words],
+            input=given,
+            capture_output=True,
+            timeout=seconds,
+            env={**os.environ, **_ENVIRONMENT},
+            start_new_session=True,  # with no terminal, ssh cannot ask for a password
+        )
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git timed out after {seconds:g} s in {folder}; try again when it is less busy") from None
+    except (OSError, ValueError) as error:
+        raise GitError(f"git could not be started ({error}); check that `git --version` works") from None
+    if not 0 <= done.returncode <= worst_status:
+        raise _refusal(folder, done.stderr.decode("utf-8", "replace"), done.returncode)
+    return done.stdout
+
+
+def _refusal(folder: str, said: str, status: int) -> GitError:
+    lines = [line.strip() for line in said.splitlines() if line.strip()]
+    if cure := next((line for line in lines if "--add safe.directory" in line), None):
+        return GitError(f"git refuses {folder}, which another user owns; if you trust it, run `{cure}`")
+    if "not a git repository" in said.lower():
+        return NoRepository(f"{folder} is not in a git repository; run this inside one, or run `git init`")
+    errors = [line for line in lines if line.startswith(("fatal:", "error:"))]
+    cause = next(iter(errors or lines), f"exit status {status}")
+    return GitError(f"git failed in {folder} ({cause}); mend that and try again")
+
+
+def git_command(folder: str, *arguments: str) -> list[str]:
+    os.environ["GIT_NO_LAZY_FETCH"] = "1"
+    return ["git", "-C", folder, "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", *arguments]
 
 
 def lines_holding(project: Project, words: list[str]) -> str:
@@ -59,6 +156,6 @@ def ignored(project: Project, paths: list[str]) -> set[str] | None:
 
 def changes_on_other_branches(project: Project, path: str) -> str:
     """To this file, as patches."""
-    plainly = ("--no-textconv", "--no-ext-diff", "--no-show-signature", "--format=", "--patch", "--unified=0")
+    plainly = ("--format=", "--patch", "--unified=0")
     found = ask_git(project.root, "log", *plainly, "--branches", "--remotes", "--not", "HEAD", "--", path)
     return (found or b"").decode("utf-8", "replace")
