@@ -1,28 +1,44 @@
-"""What happened to each lesson on this machine: deliveries, stops, repeats and arrivals."""
+"""What is counted on this machine: what each lesson did, the sessions of each week, and repeats."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
+from collections import Counter
+from contextlib import suppress
+from typing import NamedTuple
 
 from oncetold.core import dates, files, jsondata
-from oncetold.core.ids import digest
-from oncetold.core.jsondata import Row, string
+from oncetold.core.errors import Problem
+from oncetold.core.ids import digest, random_id
+from oncetold.core.jsondata import Row, mapping, string
 from oncetold.core.project import Project
-from oncetold.core.state import OPEN_DAYS, LocalLog, session_notes
+from oncetold.core.state import OPEN_DAYS, LocalLog, Notes, session_notes
 
-DELIVERED, STOPPED, OVERRIDDEN, CONTEXT = "delivered", "stopped", "overridden", "context"
-REPEATED = "repeated"  # a word match that 0.1.0 stored; nobody confirmed it, so it is not counted
+DELIVERED = "delivered"
+STOPPED = "stopped"  # a check denied a call, put it to the user, or sent the agent back
+OVERRIDDEN = "overridden"
+REVIEWED = "reviewed"  # a request to the reviewer
+FOUND = "found"  # a finding of the reviewer's
+NOT_JUDGED = "not_judged"  # a request that got no usable answer
+CONTEXT = "context"
+SESSION = "session"
+
 KEPT_DAYS = 400
+WEEKS = 8  # how far back the figures by week go
 FLAGS_MARKER = "flags-changed"
+
+# What a saved count holds beside its lesson, each as words with a space between.
+CARRIED = "repeats"  # the ids of the noted repeats that it writes
+_DAYS = "repeat_days"  # the day of each repeat
+_SESSIONS = "sessions"  # the id of the machine, and MONDAY:COUNT for each of its latest weeks
+
 _FILE = "counters.jsonl"
-
-CARRIED = "repeats"  # in the pointer of a change to a count, where 0.1.0 keeps it too: the ids that it writes
-
-_KEPT = 50_000
+_SHAPE = {"at": str, "event": str, "lessons": list, "times": int, "signal": str}
+_MOST_MARKS = 50_000
+_LARGEST_STEP = 1000  # the history comes through git, and may claim anything
 
 
 def event(name: str, lessons: list[str], times: int = 1, signal: str = "") -> Row:
-    """`lessons` are identities. For CONTEXT there are none, and `times` counts characters."""
+    """One thing that happened, with the identity of each lesson in it. For CONTEXT, `times` counts characters."""
     return {"at": dates.today(), "event": name, "lessons": lessons, "times": times, "signal": signal}
 
 
@@ -39,37 +55,94 @@ def mark_flags_as_changed(project: Project) -> None:
 
 
 def read_events(project: Project) -> list[Row]:
-    shape = {"at": str, "event": str, "lessons": list, "times": int, "signal": str}
     rows, _ = jsondata.parse_lines(files.read(project.state_file(_FILE)))
-    return [row for row in rows if all(isinstance(row.get(name), kind) for name, kind in shape.items())]
+    return [row for row in rows if all(isinstance(row.get(name), kind) for name, kind in _SHAPE.items())]
 
 
 def compact(project: Project) -> None:
-    """Deliveries and context, which every session adds, fold into a row for each month and lesson."""
+    """Folds the events that every session adds: sessions by day, and deliveries and context by month."""
     with project.state_lock():
-        rows = [row for row in read_events(project) if row["at"] >= dates.today(KEPT_DAYS)]
         folded: dict[tuple[str, str, str], Row] = {}
         rest = []
-        for row in rows:
-            if row["event"] not in (DELIVERED, CONTEXT):
-                rest.append(row)
+        oldest = dates.today(KEPT_DAYS)
+        for row in read_events(project):
+            if row["at"] < oldest:
                 continue
-            for lesson in row["lessons"] or [""]:
-                first = {**row, "lessons": [lesson] if lesson else [], "times": 0}
-                folded.setdefault((row["at"][:7], row["event"], str(lesson)), first)["times"] += row["times"]
+            if row["event"] == SESSION:
+                folded.setdefault((row["at"], SESSION, ""), {**row, "times": 0})["times"] += row["times"]
+            elif row["event"] in (DELIVERED, CONTEXT):
+                for lessons in [[lesson] for lesson in row["lessons"]] or [[]]:
+                    key = (row["at"][:7], row["event"], str(lessons))
+                    folded.setdefault(key, {**row, "lessons": lessons, "times": 0})["times"] += row["times"]
+            else:
+                rest.append(row)
         files.write_private(project.state_file(_FILE), jsondata.encode_lines([*folded.values(), *rest]), durable=True)
 
 
-@dataclass
+def acknowledge(project: Project, marks: list[str]) -> list[str]:
+    """Remembers the fingerprints of lessons that the user has been told of. Returns those that were new."""
+    path = project.state_file("known.txt")
+    with project.state_lock():
+        known = (files.read(path) or b"").decode("ascii", "ignore").split()
+        new = sorted(set(marks).difference(known))
+        if new:
+            kept = [*known, *new][-max(_MOST_MARKS, len(marks)) :]
+            files.write_private(path, "\n".join(kept).encode())
+    return new
+
+
+def count_session(project: Project, session: Notes) -> None:
+    """For each typed prompt. A session counts once for each week in which the user typed in it."""
+    week = dates.monday_of(dates.today())
+    if session.get("counted_week") == week:
+        return
+    session.set(counted_week=week)
+    if not machine_id(project):
+        Notes(project, "machine.json").set(id=random_id("m"))
+    record(project, [event(SESSION, [])])
+
+
+def machine_id(project: Project) -> str:
+    """Random, so that the history can tell one machine's sessions from another's and say nothing else of it."""
+    return string(Notes(project, "machine.json").get("id"))
+
+
+def sessions_by_week(events: list[Row]) -> Counter[str]:
+    """By Monday. The week of an upgrade is left out, since its first sessions were not counted."""
+    sessions = [row for row in events if row["event"] == SESSION]
+    weeks: Counter[str] = Counter()
+    for row in sessions:
+        weeks[dates.monday_of(row["at"])] += row["times"]
+    first_day = min((row["at"] for row in sessions), default="")
+    if any(row["at"] < first_day for row in events):
+        del weeks[dates.monday_of(first_day)]
+    return weeks
+
+
 class Repeat:
-    id: str
-    subject: str  # a lesson's identity, or the id of an accepted edit
-    at: str
-    session: str = ""
-    quote: str = ""  # masked
-    signal: str = ""  # what a hook made of the same prompt
-    status: str = ""  # the lesson's, at the time
-    is_written: bool = False  # into a lesson file, on whichever branch
+    """A time that the user had to ask again, as the agent noted it on this machine."""
+
+    _fields = ("id", "subject", "at", "session", "quote", "signal", "status", "is_written")
+
+    def __init__(
+        self,
+        id: str,
+        subject: str,
+        at: str,
+        session: str = "",
+        quote: str = "",
+        signal: str = "",
+        status: str = "",
+        is_written: bool = False,
+    ) -> None:
+        self.id, self.subject, self.at, self.session = id, subject, at, session
+        self.quote, self.signal, self.status, self.is_written = quote, signal, status, is_written
+
+    def _asdict(self) -> Row:
+        return dict(vars(self))
+
+    def _replace(self, **changes: object) -> Repeat:
+        return Repeat(**{**self._asdict(), **changes})
 
 
 class RepeatLog:
@@ -78,7 +151,7 @@ class RepeatLog:
         self.paths = self._log.paths
 
     def add(self, repeat: Repeat) -> None:
-        self._log.append([asdict(repeat)])
+        self._log.append([repeat._asdict()])
 
     def retract(self, repeat: Repeat) -> None:
         self._log.append([{"retract": repeat.id, "at": repeat.at}])
@@ -96,18 +169,18 @@ class RepeatLog:
                 found.setdefault(repeat.id, repeat)
         for row in rows:  # apart, since what a sandbox wrote comes after its marks
             if marked := found.get(string(row.get("mark"))):
-                marked.is_written = row.get("is_written") is True
+                found[marked.id] = marked._replace(is_written=row.get("is_written") is True)
         oldest = dates.stamp(KEPT_DAYS)
         kept = [repeat for repeat in found.values() if repeat.at >= oldest]
         return sorted(kept, key=lambda repeat: repeat.at)
 
     def compact(self) -> None:
         """The words are kept no longer than a signal's."""
-        self._log.rewrite(lambda: [asdict(_without_old_words(repeat)) for repeat in self.all()])
+        self._log.rewrite(lambda: [_without_old_words(repeat)._asdict() for repeat in self.all()])
 
 
 def id_of_this_turn(project: Project, session: str, subject: str) -> str:
-    """One message of the user's is one occasion. Empty where no hook has counted the messages."""
+    """One message of the user's is one repeat. Empty where no hook has counted the messages."""
     turn = session_notes(project, session).get("turn")
     if not turn:
         return ""
@@ -115,22 +188,87 @@ def id_of_this_turn(project: Project, session: str, subject: str) -> str:
 
 
 def _repeat_in(row: Row) -> Repeat:
-    texts = {name: string(row.get(name)) for name in ("id", "subject", "at", "session", "quote", "signal", "status")}
+    texts = {name: string(row.get(name)) for name in Repeat._fields if name != "is_written"}
     return Repeat(**texts, is_written=row.get("is_written") is True)
 
 
 def _without_old_words(repeat: Repeat) -> Repeat:
     if repeat.at < dates.stamp(OPEN_DAYS):
-        return replace(repeat, quote="")
+        return repeat._replace(quote="")
     return repeat
 
 
-def acknowledge(project: Project, marks: list[str]) -> list[str]:
-    """Returns those that were new."""
-    path = project.state_file("known.txt")
-    with project.state_lock():
-        known = (files.read(path) or b"").decode("ascii", "ignore").split()
-        new = sorted(set(marks).difference(known))
-        if new:
-            files.write_private(path, "\n".join([*known, *new][-max(_KEPT, len(marks)) :]).encode())
-    return new
+def fields_of_a_count(project: Project, ids: list[str], times: list[str]) -> dict[str, str]:
+    """What a teammate needs to date the repeats as this machine does, and to set them against its sessions."""
+    fields = {CARRIED: " ".join(ids), _DAYS: " ".join(sorted(time[:10] for time in times))}
+    oldest = dates.today(7 * WEEKS)
+    with suppress(Problem, OSError):  # counters that cannot be read are no reason to refuse a change
+        weeks = sorted(sessions_by_week(read_events(project)).items())
+        if counts := [f"{week}:{count}" for week, count in weeks if week > oldest]:
+            fields[_SESSIONS] = " ".join([machine_id(project), *counts])
+    return {name: value for name, value in fields.items() if value}
+
+
+class SavedCount(NamedTuple):
+    """A change to a lesson's count, in the history. An undo has the same fields and the opposite step."""
+
+    row: Row
+    entry: Row
+    step: int
+
+    @property
+    def ids(self) -> list[str]:
+        return string(self.entry.get(CARRIED)).split()
+
+    @property
+    def days(self) -> list[str]:
+        return [day for word in string(self.entry.get(_DAYS)).split() if (day := dates.iso_date(word))]
+
+    @property
+    def machine(self) -> str:
+        return string(self.entry.get(_SESSIONS)).partition(" ")[0]
+
+    @property
+    def sessions(self) -> Counter[str]:
+        pairs = [word.partition(":") for word in string(self.entry.get(_SESSIONS)).split()]
+        return Counter({week: int(count[:6]) for week, _, count in pairs if count.isdecimal()})
+
+
+def saved_counts(history_rows: list[Row]) -> list[SavedCount]:
+    return [
+        SavedCount(row, mapping(change.get("entry")), min(change["step"], _LARGEST_STEP))
+        for row in history_rows
+        for change in row["changes"]
+        if change.get("op") == "count" and isinstance(change.get("step"), int)
+    ]
+
+
+class ConfirmedRepeat(NamedTuple):
+    """A repeat that was noted on this machine or saved on any."""
+
+    subject: str
+    day: str  # empty if it was saved some time after it happened, and without its day
+    machine: str | None  # None for this one, and empty if it is not known
+
+
+def confirmed_repeats(noted: list[Repeat], history_rows: list[Row]) -> list[ConfirmedRepeat]:
+    """Each once, though it may be both noted and saved."""
+    found = [ConfirmedRepeat(repeat.subject, repeat.at[:10], None) for repeat in noted]
+    own_days = {repeat.id: repeat.at[:10] for repeat in noted}
+    undone = {string(row.get("undoes")) for row in history_rows}
+    for count in saved_counts(history_rows):
+        if count.row["id"] not in undone:
+            subject = string(count.entry.get("identity"))
+            found += [ConfirmedRepeat(subject, day, count.machine) for day in _days_of_others(count, own_days)]
+    return found
+
+
+def _days_of_others(count: SavedCount, own_days: dict[str, str]) -> list[str]:
+    """A day for each of the count's repeats that this machine has not noted."""
+    own = [own_days[name] for name in count.ids if name in own_days]
+    wanted = max(count.step - len(own), 0)
+    days = sorted((Counter(count.days) - Counter(own)).elements())[:wanted]
+    # A count that was proposed for the user's words was saved as they were said. One for notes may come weeks later.
+    is_saved_at_once = count.row["kind"] == "recur" and (count.row.get("occurrence") or not count.ids)
+    unknown_day = count.row["at"][:10] if is_saved_at_once else ""
+    return days + [unknown_day] * (wanted - len(days))
