@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from contextlib import suppress
-from typing import NamedTuple
 
 from oncetold.core import dates, files, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest, random_id
-from oncetold.core.jsondata import Row, mapping, string
+from oncetold.core.jsondata import Row, string
 from oncetold.core.project import Project
 from oncetold.core.state import OPEN_DAYS, LocalLog, Notes, session_notes
 
@@ -28,13 +27,12 @@ FLAGS_MARKER = "flags-changed"
 
 # What a saved count holds beside its lesson, each as words with a space between.
 CARRIED = "repeats"  # the ids of the noted repeats that it writes
-_DAYS = "repeat_days"  # the day of each repeat
-_SESSIONS = "sessions"  # the id of the machine, and MONDAY:COUNT for each of its latest weeks
+DAYS = "repeat_days"  # the day of each repeat
+SESSIONS = "sessions"  # the id of the machine, and MONDAY:COUNT for each of its latest weeks
 
 _FILE = "counters.jsonl"
 _SHAPE = {"at": str, "event": str, "lessons": list, "times": int, "signal": str}
 _MOST_MARKS = 50_000
-_LARGEST_STEP = 1000  # the history comes through git, and may claim anything
 
 
 def event(name: str, lessons: list[str], times: int = 1, signal: str = "") -> Row:
@@ -200,75 +198,10 @@ def _without_old_words(repeat: Repeat) -> Repeat:
 
 def fields_of_a_count(project: Project, ids: list[str], times: list[str]) -> dict[str, str]:
     """What a teammate needs to date the repeats as this machine does, and to set them against its sessions."""
-    fields = {CARRIED: " ".join(ids), _DAYS: " ".join(sorted(time[:10] for time in times))}
+    fields = {CARRIED: " ".join(ids), DAYS: " ".join(sorted(time[:10] for time in times))}
     oldest = dates.today(7 * WEEKS)
     with suppress(Problem, OSError):  # counters that cannot be read are no reason to refuse a change
         weeks = sorted(sessions_by_week(read_events(project)).items())
         if counts := [f"{week}:{count}" for week, count in weeks if week > oldest]:
-            fields[_SESSIONS] = " ".join([machine_id(project), *counts])
+            fields[SESSIONS] = " ".join([machine_id(project), *counts])
     return {name: value for name, value in fields.items() if value}
-
-
-class SavedCount(NamedTuple):
-    """A change to a lesson's count, in the history. An undo has the same fields and the opposite step."""
-
-    row: Row
-    entry: Row
-    step: int
-
-    @property
-    def ids(self) -> list[str]:
-        return string(self.entry.get(CARRIED)).split()
-
-    @property
-    def days(self) -> list[str]:
-        return [day for word in string(self.entry.get(_DAYS)).split() if (day := dates.iso_date(word))]
-
-    @property
-    def machine(self) -> str:
-        return string(self.entry.get(_SESSIONS)).partition(" ")[0]
-
-    @property
-    def sessions(self) -> Counter[str]:
-        pairs = [word.partition(":") for word in string(self.entry.get(_SESSIONS)).split()]
-        return Counter({week: int(count[:6]) for week, _, count in pairs if count.isdecimal()})
-
-
-def saved_counts(history_rows: list[Row]) -> list[SavedCount]:
-    return [
-        SavedCount(row, mapping(change.get("entry")), min(change["step"], _LARGEST_STEP))
-        for row in history_rows
-        for change in row["changes"]
-        if change.get("op") == "count" and isinstance(change.get("step"), int)
-    ]
-
-
-class ConfirmedRepeat(NamedTuple):
-    """A repeat that was noted on this machine or saved on any."""
-
-    subject: str
-    day: str  # empty if it was saved some time after it happened, and without its day
-    machine: str | None  # None for this one, and empty if it is not known
-
-
-def confirmed_repeats(noted: list[Repeat], history_rows: list[Row]) -> list[ConfirmedRepeat]:
-    """Each once, though it may be both noted and saved."""
-    found = [ConfirmedRepeat(repeat.subject, repeat.at[:10], None) for repeat in noted]
-    own_days = {repeat.id: repeat.at[:10] for repeat in noted}
-    undone = {string(row.get("undoes")) for row in history_rows}
-    for count in saved_counts(history_rows):
-        if count.row["id"] not in undone:
-            subject = string(count.entry.get("identity"))
-            found += [ConfirmedRepeat(subject, day, count.machine) for day in _days_of_others(count, own_days)]
-    return found
-
-
-def _days_of_others(count: SavedCount, own_days: dict[str, str]) -> list[str]:
-    """A day for each of the count's repeats that this machine has not noted."""
-    own = [own_days[name] for name in count.ids if name in own_days]
-    wanted = max(count.step - len(own), 0)
-    days = sorted((Counter(count.days) - Counter(own)).elements())[:wanted]
-    # A count that was proposed for the user's words was saved as they were said. One for notes may come weeks later.
-    is_saved_at_once = count.row["kind"] == "recur" and (count.row.get("occurrence") or not count.ids)
-    unknown_day = count.row["at"][:10] if is_saved_at_once else ""
-    return days + [unknown_day] * (wanted - len(days))

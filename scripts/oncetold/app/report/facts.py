@@ -14,7 +14,7 @@ from oncetold.core.dates import monday_of
 from oncetold.core.jsondata import Row, string
 from oncetold.lessons import counters, enforced, promotion
 from oncetold.lessons.library import Lesson, Library
-from oncetold.lessons.promotion import events_by_lesson
+from oncetold.lessons.tally import events_by_lesson
 from oncetold.loops.briefing import runs_of
 from oncetold.loops.runs import PastRun
 from oncetold.loops.store import Loop

@@ -10,7 +10,7 @@ from oncetold.core.jsondata import Row, string
 from oncetold.core.project import Project
 from oncetold.lessons import counters, promotion
 from oncetold.lessons.library import Lesson, Library
-from oncetold.lessons.promotion import events_by_lesson
+from oncetold.lessons.tally import events_by_lesson
 from oncetold.loops.briefing import stats_row
 from oncetold.loops.store import loops_of
 
