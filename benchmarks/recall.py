@@ -7,7 +7,6 @@ A further set holds `lessons` (id, summary, keywords), `queries` (text, lesson) 
 
 from __future__ import annotations
 
-import io
 import json
 import random
 import statistics
@@ -18,9 +17,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "scripts"))
 
-from oncetold.lessons.matching import Wording, best_matches
+from oncetold.lessons.matching import Postings, Wording, match_strengths
 from oncetold.lessons.similarity import build_postings
-from oncetold.lessons.table import Table, encode_table
 
 DATA = Path(__file__).with_name("data")
 SMALL_LIBRARY = 5
@@ -58,9 +56,9 @@ def read_json_cases(path: Path) -> Cases:
 
 def rates(cases: Cases, others: list[Wording]) -> tuple[float, float]:
     """The share of queries with their lesson in the top three, and of unrelated prompts with any. Ties go to others."""
-    find = build_postings(others + cases.lessons).get
-    found = [len(others) + number in best_matches(text, find)[:3] for text, number in cases.queries]
-    return statistics.mean(found), statistics.mean(bool(best_matches(text, find)) for text in cases.unrelated)
+    postings = build_postings(others + cases.lessons)
+    found = [len(others) + number in list(match_strengths(text, postings))[:3] for text, number in cases.queries]
+    return statistics.mean(found), statistics.mean(bool(match_strengths(text, postings)) for text in cases.unrelated)
 
 
 def rates_in_small_libraries(cases: Cases) -> tuple[float, float]:
@@ -84,15 +82,15 @@ def print_cost(vocabulary: list[str]) -> None:
     started = time.process_time()
     postings = build_postings(lessons)
     print(f"10,000 lessons from {len(vocabulary)} words: weighed in {time.process_time() - started:.1f} s")
-    table = Table(io.BytesIO(encode_table({}, postings)))
     for length in (8, 300):
-        costs = [search_cost(" ".join(random.Random(seed).choices(vocabulary, k=length)), table) for seed in range(99)]
+        prompts = [" ".join(random.Random(seed).choices(vocabulary, k=length)) for seed in range(99)]
+        costs = [search_cost(prompt, postings) for prompt in prompts]
         print(f"  a prompt of {length} of those words: {statistics.median(costs) * 1000:.2f} ms")
 
 
-def search_cost(text: str, table: Table) -> float:
+def search_cost(text: str, postings: Postings) -> float:
     started = time.perf_counter()
-    best_matches(text, table.get)
+    match_strengths(text, postings)
     return time.perf_counter() - started
 
 

@@ -2,10 +2,11 @@ import json
 import random
 import runpy
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
-from oncetold.lessons.matching import Wording, best_matches
+from oncetold.lessons.matching import Postings, Wording, match_strengths
 from oncetold.lessons.similarity import build_postings
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
@@ -18,8 +19,8 @@ def lesson(summary, keywords="", trigger="", key="", action="", error=""):
 
 def search(text, lessons):
     """Through JSON, as the index stores the postings."""
-    postings = json.loads(json.dumps(build_postings(lessons)))
-    return [lessons[number] for number in best_matches(text, postings.get)]
+    postings = Postings(*json.loads(json.dumps(build_postings(lessons))))
+    return [lessons[number] for number in match_strengths(text, postings)]
 
 
 PNPM = lesson("Use pnpm instead of npm to add packages.", "npm, yarn, install, dependency, lockfile, package manager")
@@ -172,10 +173,10 @@ def test_a_long_text_needs_more_evidence():
 def test_the_work_is_bounded_when_every_lesson_shares_one_vocabulary():
     vocabulary, draw = [f"word{number}" for number in range(40)], random.Random(0).sample
     postings = build_postings([lesson(" ".join(draw(vocabulary, 8))) for _ in range(2000)])
-    asked = []
-    best_matches(" ".join(vocabulary * 5000), lambda term: asked.append(term) or postings.get(term))
-    assert len(asked) < 30
-    assert max(map(len, postings.values())) <= 20
+    points = Mock(wraps=postings.points)
+    match_strengths(" ".join(vocabulary * 5000), postings._replace(points=points))
+    assert 0 < points.get.call_count < 30
+    assert max(len(found.split()) for found in postings.points.values()) <= 20
 
 
 @pytest.mark.parametrize(("cases", "rest"), [(TUNING, HELD_BACK), (HELD_BACK, TUNING)], ids=["tuning", "held back"])

@@ -6,21 +6,31 @@ import re
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from oncetold.core.dates import YEAR_FIRST, YEAR_LAST, iso_date
+from oncetold.core.dates import YEAR_FIRST, YEAR_LAST, iso_date, today
 from oncetold.core.markdown import Line, Page, can_hide, content_end, hidden_spans, lines_of, opener_of, unescape
 from oncetold.core.text import newline_of, readable, with_newline
 
+LIVE = ("active", "promoted")
+PRIORITIES = ("low", "medium", "high", "critical")
+PREFIXES = {"learning": "LRN", "error": "ERR", "feature_request": "FR"}
+STATUSES = {
+    "learning": ("pending", "active", "archived", "promoted"),
+    "error": ("pending", "active", "archived", "promoted", "resolved", "wont_fix"),
+    "feature_request": ("pending", "active", "archived", "implemented", "wont_fix"),
+}
+
+CHECK_TITLES = ("Guard", "Guard checks")
 HEAD_FIELDS = ("Logged", "Priority", "Status", "Area")
 METADATA_FIELDS = (
     *("Source", "Pattern-Key", "Recurrence-Count", "First-Seen", "Last-Seen", "Keywords", "Tags", "Trigger"),
     *("Expires", "Promoted-To", "Supersedes", "Archived", "See Also"),
-    *("Enforces", "Rule-Text", "Rule-Written"),
+    *("Enforces", "Rule-Text", "Rule-Written", "Imported-From"),
 )
 SUMMARY_TITLES = ("Summary", "Requested Capability")
 ACTION_TITLES = ("Suggested Action", "Suggested Fix", "Suggested Implementation", "Action", "Fix", "Solution")
 _NOT_OTHER_WORDS = frozenset(
     title.replace(" ", "").lower()
-    for title in (*SUMMARY_TITLES, *ACTION_TITLES, "Resolution", "Metadata", "Guard", "Guard checks")
+    for title in (*SUMMARY_TITLES, *ACTION_TITLES, "Resolution", "Metadata", *CHECK_TITLES)
 )
 _BACKGROUND = frozenset(("", "details", "error", "context", "usercontext", "reproduction", "complexityestimate"))
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)")
@@ -143,6 +153,24 @@ class Entry:
         """`Active ✅`, `active (since May)` and `approved` all mean active. `~~active~~` does not."""
         written = self._keyword("Status")
         return "active" if written and _ACTIVE.fullmatch(written) else written
+
+    @property
+    def expires(self) -> str:
+        """Its last day; empty if it has none that can be read."""
+        return self.date("Expires")
+
+    @property
+    def is_expired(self) -> bool:
+        return "" < self.expires < today()
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in LIVE and not self.is_expired
+
+    @property
+    def check_sections(self) -> dict[str, str]:
+        """The text of each section of checks that it has, by title."""
+        return {title: section.text for title in CHECK_TITLES if (section := self.section(title))}
 
     @property
     def priority(self) -> str | None:

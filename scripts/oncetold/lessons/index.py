@@ -1,84 +1,135 @@
-"""What the hooks read instead of the lesson files. It is rebuilt whenever one of those changes."""
+"""What hooks read instead of the lesson files: two JSON caches, rebuilt when a file that they came from changes.
+
+The small one holds the compiled checks, and is all that a tool call or a stop reads. The other is the `Index`, for
+session start and recall.
+"""
 
 from __future__ import annotations
 
-import io
-import os
-from typing import Any
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from oncetold import __version__
-from oncetold.core import dates, files
+from oncetold.core import dates, files, jsondata
 from oncetold.core.errors import Problem, explain
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.lessons import homes
-from oncetold.lessons.table import CorruptTable, Table
+from oncetold.lessons.matching import Postings, match_strengths
 
+_CHECKS, _RECALL = "checks", "recall"
 _CANDIDATES = 20
 
+Warn = Callable[[str], None]
 
-class Card:
+
+class Card(NamedTuple):
     """A lesson as the agent is given it."""
 
-    def __init__(self, row: Row) -> None:
-        self.identity: str = row["identity"]
-        self.line: str = row["line"]
-        self.type: str = row["type"]
-        self.live: bool = row["live"]  # a resolved error is not, but its fix is still worth having
-        self.files: list[str] = row.get("files", [])  # the user's files that already carry its words
-        self.loaded: bool = row.get("loaded", False)  # never to be given; for `files`, ask hooks.loaded_files
-        self.strength: float = row.get("strength", 0.0)  # of a search's match; 1 is just enough
+    identity: str
+    line: str
+    type: str
+    live: bool  # a resolved error is not, but its fix is still worth having
+    files: list[str]  # the user's files that already carry its words
+    guarded: bool = False
+    loaded: bool = False  # never to be given; for `files`, ask hooks.loaded_files
+    strength: float = 0.0  # of a search's match; 1 is just enough
+
+
+class Overview(NamedTuple):
+    """What session start needs besides the cards."""
+
+    entries: int
+    pending: int
+    flagged: dict[str, list[str]]  # the names of the lessons, by flag
+    faults: list[str]
+    needs_repair: bool
+    marks: list[str]  # see library.marks_of
+    awaited: list[str]  # the files that carry lessons and that the client should report at once
+    enforced: list[str]  # the files whose rules have checks
+
+
+class Built(NamedTuple):
+    content: Row
+    watched: dict[str, str]  # the version of each file that it came from, by label
 
 
 class Index:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.problem = ""  # why it could not be kept on disk
-        self._path = project.state_file("indexes", digest(project.root))
-        self._table = self._open() or self._rebuild()
+    def __init__(self, project: Project, warn: Warn | None = None) -> None:
+        """`warn` is told if the cache cannot be written."""
+        sources = _sources(project)
+        content = _read(project, _RECALL, sources) or _rebuild_both(project, sources, warn)
+        self.cards = [Card(*card) for card in content["cards"]]  # those in force come first, by importance
+        self.postings = Postings(*content["postings"])
+        self.overview = Overview(*content["overview"])
+        self.hints: dict[str, list[str]] = content["hints"]  # by identity, what the agent is told of a lesson's flags
+        self.unwritten: str = content["unwritten"]  # stands for the repeats that no file has yet, if there are any
+        self.silent: list[str] = content["silent"]  # the identities of the lessons flagged as never used
+        self.project, self.problem = project, ""
 
     def get(self, key: str) -> Any:
-        try:
-            return self._table.get(key)
-        except CorruptTable:
-            self._table = self._rebuild()
-            return self._table.get(key)
+        if key in ("checks", "triggers"):
+            return load_checks(self.project)[key]
+        if key == "counts":
+            return {"unwritten": self.unwritten, "silent": self.silent}
+        return self.hints.get(key.removeprefix("flags "))
 
     def search(self, text: str) -> list[Card]:
-        if not self._table.header["lessons"]:
-            return []
-        from oncetold.lessons.matching import match_strengths
+        best = list(match_strengths(text, self.postings).items())[:_CANDIDATES]
+        return [self.cards[number]._replace(strength=strength) for number, strength in best]
 
-        strengths = match_strengths(text, lambda term: self.get(f"term {term}"))
-        best = list(strengths)[:_CANDIDATES]
-        return [Card({**self.get(f"card {number}"), "strength": strengths[number]}) for number in best]
 
-    def _open(self) -> Table | None:
-        try:
-            table = Table(os.fdopen(files.open_regular(self._path), "rb"))
-        except (OSError, Problem, CorruptTable):
+def load_checks(project: Project, warn: Warn | None = None) -> Row:
+    """The checks of the lessons in force, as they were compiled."""
+    sources = _sources(project)
+    if compiled := _read(project, _CHECKS, sources):
+        return compiled
+    from oncetold.lessons.indexing import Builder
+
+    built = Builder(project).checks()
+    _write(project, _CHECKS, sources, built, warn)
+    return built.content
+
+
+def _rebuild_both(project: Project, sources: str, warn: Warn | None) -> Row:
+    """So that the next tool call need not read the lessons again."""
+    from oncetold.lessons.indexing import Builder
+
+    builder = Builder(project)
+    built = builder.index()
+    _write(project, _RECALL, sources, built, warn)
+    _write(project, _CHECKS, sources, builder.checks(), warn)
+    return built.content
+
+
+def _sources(project: Project) -> str:
+    """Lessons expire by the calendar, so the day is a source too."""
+    versions = [f"{label} {files.version_of(project.path(label))}" for label in homes.lesson_files(project)]
+    return digest(__version__, dates.today(), *versions)
+
+
+def _path(project: Project, name: str) -> str:
+    return project.state_file("indexes", f"{digest(project.root)}-{name}.json")
+
+
+def _read(project: Project, name: str, sources: str) -> Row | None:
+    """None if it is missing, damaged or out of date."""
+    try:
+        stored = json.loads(files.read(_path(project, name)) or b"")
+        if stored["sources"] != sources:
             return None
-        is_fresh = table.header.get("sources") == self._sources() and all(
-            files.version_of(self.project.path(label)) == version for label, version in table.header["watched"].items()
-        )
-        if is_fresh:
-            return table
-        table.close()
+        if any(files.version_of(project.path(label)) != version for label, version in stored["watched"].items()):
+            return None
+        return dict(stored["content"])
+    except (OSError, Problem, ValueError, LookupError, TypeError):
         return None
 
-    def _sources(self) -> str:
-        """Lessons expire and go stale by the calendar, so the day is a source too."""
-        labels = homes.lesson_files(self.project)
-        versions = [f"{label} {files.version_of(self.project.path(label))}" for label in labels]
-        return digest(__version__, dates.today(), *versions)
 
-    def _rebuild(self) -> Table:
-        from oncetold.lessons.indexing import build_index
-
-        data = build_index(self.project, self._sources())
-        try:
-            files.write_private(self._path, data)
-        except OSError as error:
-            self.problem = explain(error)
-        return Table(io.BytesIO(data))
+def _write(project: Project, name: str, sources: str, built: Built, warn: Warn | None) -> None:
+    try:
+        files.write_private(_path(project, name), jsondata.dumps({"sources": sources, **built._asdict()}).encode())
+    except OSError as error:
+        if warn:
+            warn(explain(error))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 
 from oncetold.checks.compiling import Compiler
@@ -14,13 +14,13 @@ from oncetold.core.project import Project
 from oncetold.core.text import one_line
 from oncetold.lessons import enforced, promotion, rule_files, rules
 from oncetold.lessons.history import history_files, is_committed
+from oncetold.lessons.index import Built, Card, Overview
 from oncetold.lessons.library import Lesson, Library, marks_of, sharing_an_id
 from oncetold.lessons.matching import Wording
 from oncetold.lessons.promotion import watched_files
 from oncetold.lessons.rule_files import Rulebook
 from oncetold.lessons.sharing import lessons_in_blocks
 from oncetold.lessons.similarity import build_postings
-from oncetold.lessons.table import encode_table
 
 _MAX_RULES = 2000
 
@@ -29,7 +29,75 @@ _MAX_WORDS = 900
 
 MAX_GUARDS = 1000
 _MAX_LINE = 900
-_FIRST_CARDS = 150  # more than a session start has room for
+
+
+class Builder:
+    """Reads the lessons once, for either cache or both."""
+
+    def __init__(self, project: Project) -> None:
+        self._watched = _versions(project, history_files(project))  # first: a change made meanwhile must not be missed
+        self.library = Library(project, partial=True)
+        self._in_force = by_importance(self.library.in_force)
+
+    def checks(self) -> Built:
+        compiler = compiled_checks(self._in_force)
+        return Built({"checks": compiler.checklist(), "triggers": compiler.triggers()}, self._watched)
+
+    def index(self) -> Built:
+        library, project = self.library, self.library.project
+        watched = {**self._watched, **watched_files(project)}
+        book = Rulebook(library)
+        carriers = files_carrying(book, self._in_force)
+        resolved = [one for one in library.lessons if one.type == "error" and one.entry.status == "resolved"]
+        lessons = self._in_force + resolved
+        edits = edits_to_match(library)
+        content = {
+            "cards": [*(_card(lesson, carriers.get(lesson, [])) for lesson in lessons), *(card for _, card in edits)],
+            "postings": build_postings([*map(wording_of, lessons), *(wording for wording, _ in edits)]),
+            "overview": _overview(book, carriers),
+            "hints": _hints(library),
+            "unwritten": _unwritten(library),
+            "silent": [
+                one.entry.identity for one in self._in_force if not one.checks and "retire" in library.flags(one)
+            ],
+        }
+        return Built(content, {**watched, **_versions(project, [*book.texts, *rule_files.MEMORY_FILES])})
+
+
+def _versions(project: Project, labels: Iterable[str]) -> dict[str, str]:
+    return {label: files.version_of(project.path(label)) for label in labels}
+
+
+def _overview(book: Rulebook, carriers: dict[Lesson, list[str]]) -> Overview:
+    library = book.library
+    flagged: dict[str, list[str]] = {}
+    for lesson in library.lessons:
+        for flag in library.flags(lesson):
+            flagged.setdefault(flag, []).append(lesson.name)
+    committed = [lesson for lesson in library.in_force if is_committed(lesson.label)]
+    carrying = sorted({label for labels in carriers.values() for label in labels})
+    return Overview(
+        entries=len(library.lessons),
+        pending=sum((lesson.entry.status or "").startswith("pending") for lesson in library.lessons),
+        flagged=flagged,
+        faults=[*library.problems, *library.cautions, *check_problems(library.in_force)],
+        needs_repair=bool(library.conflicted or book.astray() or sharing_an_id(committed)),
+        marks=sorted(mark for lesson in library.in_force if not lesson.personal for mark in marks_of(lesson.entry)),
+        awaited=[label for label in carrying if rule_files.is_reported_at_the_start(library.project, label)],
+        enforced=sorted({enforced.file_of(lesson.entry) for lesson in library.in_force} - {""}),
+    )
+
+
+def _hints(library: Library) -> dict[str, list[str]]:
+    hints: dict[str, list[str]] = {}
+    for lesson in filter(library.flags, library.lessons):
+        hints.setdefault(lesson.entry.identity, []).extend(library.hints(lesson))
+    return hints
+
+
+def _unwritten(library: Library) -> str:
+    ids = [repeat.id for lesson in library.in_force for repeat in library.tally.unwritten(lesson.entry.identity)]
+    return digest(*ids) if ids else ""
 
 
 def files_carrying(book: Rulebook, lessons: list[Lesson]) -> dict[Lesson, list[str]]:
@@ -74,7 +142,7 @@ def _enforcing(book: Rulebook, lessons: list[Lesson]) -> list[tuple[Lesson, str]
     return found
 
 
-def edits_to_match(library: Library) -> dict[Wording, Row]:
+def edits_to_match(library: Library) -> list[tuple[Wording, Card]]:
     """A card for each playbook edit whose words still stand. It counts as loaded: it is named, never delivered."""
 
     @cache
@@ -84,23 +152,15 @@ def edits_to_match(library: Library) -> dict[Wording, Row]:
         except (Problem, OSError):
             return ""
 
-    found = {}
+    found = []
     for row in _standing_edits(library)[-_MAX_EDITS:]:
         change = row["changes"][0]
         added, path = _added_by(change), string(change.get("path"))
         if added and added[:_MAX_WORDS] in text_of(path):
             wording = Wording(added[:_MAX_WORDS], [], string(row.get("quote"))[:_MAX_WORDS], "", "", "")
             line = f"- [{one_line(row['id'], 40)}] In {one_line(path, 80)}: {one_line(added, 200)}"
-            found[wording] = {"identity": row["id"], "line": line, "type": "edit", "live": True, "loaded": True}
+            found.append((wording, Card(row["id"], line, "edit", live=True, files=[], loaded=True)))
     return found
-
-
-def count_news(library: Library) -> Row:
-    """`unwritten` stands for the repeats that no file has yet. A delivery ends the silence of those in `silent`."""
-    identities = [lesson.entry.identity for lesson in library.in_force]
-    unwritten = [repeat.id for identity in identities for repeat in library.tally.unwritten(identity)]
-    silent = [lesson for lesson in library.in_force if not lesson.checks and "retire" in library.flags(lesson)]
-    return {"unwritten": digest(*unwritten) if unwritten else "", "silent": [one.entry.identity for one in silent]}
 
 
 def _standing_edits(library: Library) -> list[Row]:
@@ -116,37 +176,6 @@ def _added_by(change: Row) -> str:
     before = string(change.get("before")).strip()
     after = string(change.get("after") or change.get("text")).strip()
     return " ".join(after.removeprefix(before).removesuffix(before).split())
-
-
-def build_index(project: Project, sources: str) -> bytes:
-    watched = {label: files.version_of(project.path(label)) for label in history_files(project)}
-    watched.update(watched_files(project))
-    library = Library(project, partial=True)
-    live = by_importance(library.in_force)
-    resolved = [lesson for lesson in library.lessons if lesson.type == "error" and lesson.entry.status == "resolved"]
-    book = Rulebook(library)
-    carriers, news = files_carrying(book, live), _news(library, book)
-    watched.update({name: files.version_of(project.path(name)) for name in (*book.texts, *rule_files.MEMORY_FILES)})
-    cards = [_card(lesson, carriers.get(lesson, [])) for lesson in live + resolved]
-    edits = edits_to_match(library)
-    cards += edits.values()
-    wordings = [*map(wording_of, live + resolved), *edits]
-    carrying = sorted({label for labels in carriers.values() for label in labels})
-    marks = sorted(mark for lesson in live if not lesson.personal for mark in marks_of(lesson.entry))
-    checks = compiled_checks(live)
-    news["problems"] = [*news["problems"], *check_problems(live)][:3]
-    values = {
-        "start": {**_first_cards(cards[: len(live)]), "marks": digest(*marks), **news},
-        "awaited": [label for label in carrying if rule_files.is_reported_at_the_start(project, label)],
-        "marks": marks,
-        "counts": count_news(library),
-        **{f"flags {identity}": found for identity, found in _flagged(library).items()},
-        "checks": checks.checklist(),
-        "triggers": checks.triggers(),
-        **{f"card {number}": card for number, card in enumerate(cards)},
-        **{f"term {term}": found for term, found in build_postings(wordings).items()},
-    }
-    return encode_table({"sources": sources, "watched": watched, "lessons": len(cards)}, values)
 
 
 def by_importance(lessons: list[Lesson]) -> list[Lesson]:
@@ -182,9 +211,8 @@ def wording_of(lesson: Lesson) -> Wording:
     return Wording(lesson.summary[:_MAX_LINE], keywords, *(text[:_MAX_LINE] for text in texts))
 
 
-def _card(lesson: Lesson, carriers: list[str]) -> Row:
-    state = {"type": lesson.type, "live": lesson.live, "files": carriers}
-    return {"identity": lesson.entry.identity, "line": line_of(lesson), **state}
+def _card(lesson: Lesson, carriers: list[str]) -> Card:
+    return Card(lesson.entry.identity, line_of(lesson), lesson.type, lesson.live, carriers, bool(lesson.checks))
 
 
 def compiled_checks(lessons: list[Lesson]) -> Compiler:
@@ -206,39 +234,3 @@ def check_problems(lessons: list[Lesson]) -> list[str]:
         cure = "those of the least important lessons; archive some"
         problems.insert(0, f"Only {MAX_GUARDS:,} guards are used, which leaves out {unused:,}: {cure}")
     return problems
-
-
-def _first_cards(cards: list[Row]) -> Row:
-    """Enough to fill a session's start whichever files turn out to be loaded, and how many lessons each set carries."""
-    first = []
-    counts: Counter[tuple[str, ...]] = Counter()
-    for card in cards:
-        carriers = tuple(card["files"])
-        counts[carriers] += 1
-        if counts[carriers] <= _FIRST_CARDS:
-            first.append(card)
-    carried = [{"files": list(labels), "count": count} for labels, count in counts.items() if labels]
-    return {"cards": first, "total": len(cards), "carried": carried}
-
-
-def _flagged(library: Library) -> dict[str, list[str]]:
-    """By identity, what the agent is told when a lesson is saved or counted."""
-    hints: dict[str, list[str]] = {}
-    for lesson in filter(library.flags, library.lessons):
-        hints.setdefault(lesson.entry.identity, []).extend(library.hints(lesson))
-    return hints
-
-
-def _news(library: Library, book: Rulebook) -> Row:
-    flagged: dict[str, list[str]] = {}
-    for lesson in library.lessons:
-        for flag in library.flags(lesson):
-            flagged.setdefault(flag, []).append(lesson.name)
-    own = [lesson for lesson in library.in_force if is_committed(lesson.label)]
-    return {
-        "entries": len(library.lessons),
-        "flags": {flag: {"count": len(names), "first": names[0]} for flag, names in flagged.items()},
-        "pending": sum((lesson.entry.status or "").startswith("pending") for lesson in library.lessons),
-        "needs_repair": bool(library.conflicted or book.astray() or sharing_an_id(own)),
-        "problems": [*library.problems, *library.cautions][:3],
-    }

@@ -1,15 +1,12 @@
-"""Scores lessons against a text. This runs on every prompt, so it only adds up points that postings.py worked out."""
+"""Scores lessons against a text. This runs on every prompt, so it only adds up points that were worked out before."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from oncetold.core.words import term_of, words
 
-Postings = list[list[int]]  # [lesson number, points] for one term or phrase
-
-COMMON_TERMS = "*"  # under this key, which no term can be, are the terms that say little
 PARTICLES = frozenset(["in", "out", "up", "off", "on", "over"])  # "check in" and "sign off" are more than their verbs
 
 _FRAMES = ("  at ", "    at ", "\tat ", '  File "', "Traceback (most")
@@ -29,30 +26,37 @@ _MOST_FOR_A_HIT = 110
 _LEAST_SUPPORT, _ALONE = 15, 0.7  # with fewer points than this from other words, the best one stands alone
 
 
-class Wording:
+class Postings(NamedTuple):
+    """As the index stores them. Points are text, which JSON reads several times as fast as nested lists."""
+
+    points: dict[str, str]  # by term or phrase, "NUMBER:POINTS" for each lesson that it finds
+    common: dict[str, int]  # the terms that say little, and how much in percent
+
+
+class Wording(NamedTuple):
     """The parts of a lesson that it can be found by."""
 
-    def __init__(self, summary: str, keywords: list[str], trigger: str, key: str, action: str, error: str) -> None:
-        self.summary, self.keywords, self.trigger = summary, keywords, trigger
-        self.key, self.action, self.error = key, action, error
+    summary: str
+    keywords: list[str]
+    trigger: str
+    key: str
+    action: str
+    error: str
 
 
-def best_matches(text: str, postings_of: Callable[[str], Any]) -> list[int]:
-    """The numbers of the lessons that match well enough to be worth the agent's attention, the best first."""
-    return list(match_strengths(text, postings_of))
-
-
-def match_strengths(text: str, postings_of: Callable[[str], Any]) -> dict[int, float]:
-    """The same, each with its strength: about 1 for a match that is just enough."""
+def match_strengths(text: str, postings: Postings) -> dict[int, float]:
+    """By number, the lessons that match well enough, the best first. A strength of about 1 is just enough."""
+    if not postings.points:
+        return {}
     typed = words(gist(text))
     said = terms_and_particles(typed)
-    telling = _most_telling([term for term in said if term not in PARTICLES], postings_of)
-    found = {term: postings_of(term) or [] for term in telling}
+    telling = _most_telling([term for term in said if term not in PARTICLES], postings.common)
+    found = {term: postings.points.get(term, "") for term in telling}
     for key in _combinations(said, found)[: _MAX_LOOKUPS - len(found)]:
-        found[key] = postings_of(key) or []
+        found[key] = postings.points.get(key, "")
     enough = _enough(sum(telling.values()) / 100, typed)
     hits = _hits(found.values(), enough)
-    ranked = sorted([(-_total(points), number) for number, points in hits.items()])
+    ranked = sorted((-_total(points), number) for number, points in hits.items())
     return {number: _strength(hits[number], typed) / enough for negated, number in ranked if -negated >= enough}
 
 
@@ -71,21 +75,23 @@ def gist(text: str) -> str:
     if len(text) > _MAX_CHARACTERS:
         text = f"{text[: _MAX_CHARACTERS // 2]}\n{text[-_MAX_CHARACTERS // 2 :]}"
     lines = [line for line in text.split("\n") if not line.startswith(_FRAMES)]
-    return " ".join([word.rpartition("/")[2] if word.count("/") > 2 else word for word in " ".join(lines).split()])
+    return " ".join(map(_without_folders, " ".join(lines).split()))
 
 
-def _most_telling(terms: list[str], postings_of: Callable[[str], Any]) -> dict[str, int]:
+def _without_folders(word: str) -> str:
+    return word.rpartition("/")[2] if word.count("/") > 2 else word
+
+
+def _most_telling(terms: list[str], common: dict[str, int]) -> dict[str, int]:
     """The terms to look up, each with how much it says, in percent. Of too many, the rarest from both ends."""
-    says = dict.fromkeys(terms, 100)
-    for percentage, common in (postings_of(COMMON_TERMS) if terms else None) or []:
-        says.update(dict.fromkeys(says.keys() & common.split(), percentage))
+    says = {term: common.get(term, 100) for term in terms}
     distinct = list(says)
     inwards = dict.fromkeys([term for ends in zip(reversed(distinct), distinct) for term in ends])
     chosen = dict.fromkeys([*distinct[:_OPENING_TERMS], *sorted(inwards, key=lambda term: -says[term])])
     return {term: says[term] for term in list(chosen)[:_MAX_TERMS]}
 
 
-def _combinations(said: list[str], found: dict[str, Postings]) -> list[str]:
+def _combinations(said: list[str], found: dict[str, str]) -> list[str]:
     """Phrases whose words are known to the library, then compounds: "roll back" may be stored as "rollback"."""
     both = [(first, second) for first, second in pairs(said) if first in found]
     phrases = [f"{first} {second}" for first, second in both if found[first] and found.get(second)]
@@ -100,11 +106,11 @@ def _enough(amount_said: float, typed: list[str]) -> float:
     return points * _FOR_GENERAL_QUESTIONS if asks_about_the_world else points
 
 
-def _hits(found: Iterable[Postings], enough: float) -> dict[int, list[int]]:
+def _hits(found: Iterable[str], enough: float) -> dict[int, list[int]]:
     hits: dict[int, list[int]] = {}
-    for postings in found:
-        for number, points in postings:
-            hits.setdefault(number, []).append(points)
+    for posting in " ".join(found).split():
+        number, points = map(int, posting.split(":"))
+        hits.setdefault(number, []).append(points)
     return {number: points for number, points in hits.items() if sum(points) >= enough}
 
 

@@ -16,21 +16,14 @@ from oncetold.core.jsondata import Row, mapping, string
 from oncetold.core.project import Project
 from oncetold.core.text import comparable, count_of
 from oncetold.core.words import likeness, terms
-from oncetold.lessons import counters, enforced
+from oncetold.lessons import counters, enforced, entries
 from oncetold.lessons.counters import CARRIED, Repeat, RepeatLog
 from oncetold.lessons.entries import Entry
 
 SECTION = storage.SIMPLE_SECTION
 SECTIONS = (SECTION, storage.SECTION)
 
-LIVE = ("active", "promoted")
-PRIORITIES = ("low", "medium", "high", "critical")
-PREFIXES = {"learning": "LRN", "error": "ERR", "feature_request": "FR"}
-STATUSES = {
-    "learning": ("pending", "active", "archived", "promoted"),
-    "error": ("pending", "active", "archived", "promoted", "resolved", "wont_fix"),
-    "feature_request": ("pending", "active", "archived", "implemented", "wont_fix"),
-}
+LIVE, PRIORITIES, PREFIXES, STATUSES = entries.LIVE, entries.PRIORITIES, entries.PREFIXES, entries.STATUSES
 RULE_AT, GUARD_AT = 3, 4
 REPEATS_FOR_A_GUARD, OVERRIDES_FOR_RETIREMENT = 2, 3
 SILENT_DAYS, STALE_DAYS = 90, 365
@@ -157,7 +150,7 @@ class Record:
 
 
 def is_expired(entry: Entry) -> bool:
-    return "" < entry.date("Expires") < dates.today()
+    return entry.is_expired
 
 
 def is_live(entry: Entry) -> bool:

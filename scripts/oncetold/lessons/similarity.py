@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from functools import cache
 from heapq import nlargest
 from itertools import chain
@@ -19,14 +18,13 @@ from oncetold.core.words import term_of, terms, words
 from oncetold.lessons.entries import reads_as_written
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Lesson, lessons_in
-from oncetold.lessons.matching import COMMON_TERMS, PARTICLES, Postings, Wording, gist, pairs, terms_and_particles
+from oncetold.lessons.matching import PARTICLES, Postings, Wording, gist, pairs, terms_and_particles
 
 _NUMBER = 0.6
 _ONE_CHARACTER = 0.4
 _TWO_CHARACTERS = 0.8  # a pair of Chinese characters may straddle two words
 
 Weights = dict[str, float]
-Reader = Callable[[str], list[str]]  # a released name
 
 # What a word counts for, by where the lesson has it.
 _SUMMARY = 0.95
@@ -75,14 +73,6 @@ def specificity(term: str) -> float:
     return {1: _ONE_CHARACTER, 2: _TWO_CHARACTERS}.get(len(term), 1.0)
 
 
-def common_terms() -> list[tuple[int, str]]:
-    """Each percentage, with its terms in one string: that is far quicker for a hook to parse than a mapping."""
-    by_share: dict[float, list[str]] = {}
-    for term, share in _common_terms().items():
-        by_share.setdefault(share, []).append(term)
-    return [(round(100 * share), " ".join(found)) for share, found in by_share.items()]
-
-
 def related_terms(term: str) -> list[str]:
     return _subjects().get(term, [])
 
@@ -113,8 +103,8 @@ def _lines(name: str) -> list[str]:
     return [line for line in lines if not line.startswith("#")]
 
 
-def build_postings(lessons: list[Wording]) -> dict[str, object]:
-    """Everything that `best_matches` looks up. Of lessons that a term serves equally, the earlier are kept."""
+def build_postings(lessons: list[Wording]) -> Postings:
+    """Everything that `match_strengths` looks up. Of lessons that a term serves equally, the earlier are kept."""
     weights = [_own_weights(lesson) for lesson in lessons]
     holders = Counter(chain.from_iterable(weights))
     rarity_of = {count: _rarity(count, len(lessons)) for count in set(holders.values())}
@@ -125,11 +115,11 @@ def build_postings(lessons: list[Wording]) -> dict[str, object]:
         for term, weight in _with_related(own, lenders, rarity).items():
             found[term].append((weight, -number))
     boldness = _boldness(sum(map(str.isalpha, holders)))
-    kept: dict[str, object] = {}
+    points = {}
     for term, holding in found.items():
         if strongest := _strongest(holding, boldness * rarity.get(term, 1.0) * _says(term)):
-            kept[term] = strongest
-    return {COMMON_TERMS: common_terms(), **kept} if kept else {}
+            points[term] = strongest
+    return Postings(points, {term: round(100 * share) for term, share in _common_terms().items()})
 
 
 def _read(text: str) -> list[str]:
@@ -226,15 +216,9 @@ def _boldness(vocabulary: int) -> float:
     return min(_MAX_BOLDNESS, math.pow(max(1.0, _LARGE_VOCABULARY / max(1, vocabulary)), _BOLDNESS_GROWTH))
 
 
-def _strongest(found: list[tuple[float, int]], factor: float) -> Postings:
-    if len(found) > 1:  # most phrases are one lesson's alone
-        found = nlargest(_MAX_POSTINGS, found)
-    postings = []
-    for weight, negated in found:
-        points = round(100 * weight * factor)
-        if points >= _LEAST_POINTS:
-            postings.append([-negated, points])
-    return postings
+def _strongest(found: list[tuple[float, int]], factor: float) -> str:
+    scored = [(-negated, round(100 * weight * factor)) for weight, negated in nlargest(_MAX_POSTINGS, found)]
+    return " ".join(f"{number}:{points}" for number, points in scored if points >= _LEAST_POINTS)
 
 
 def topic_of(lesson: Lesson) -> set[str]:

@@ -11,14 +11,15 @@ from oncetold.app.hooks.event import HOW_TO_USE, Event, SessionState, count_deli
 from oncetold.app.install import launcher, libraries
 from oncetold.core import dates, files, moves, places
 from oncetold.core.errors import Problem, explain
-from oncetold.core.jsondata import Row, integer
+from oncetold.core.ids import digest
+from oncetold.core.jsondata import integer
 from oncetold.core.project import LEARNINGS
 from oncetold.core.settings import Settings
 from oncetold.core.state import PRIVATE, Notes, hide_private_folder, told_notes
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import counters
 from oncetold.lessons.homes import nearby_stores
-from oncetold.lessons.index import Card
+from oncetold.lessons.index import Card, Overview
 from oncetold.loops.store import loops_of
 from oncetold.proposals import staging
 from oncetold.scanning.signals import Reviews, SignalLog
@@ -31,14 +32,14 @@ _RESERVED = 450  # for the count of those left out, and for a line about a failu
 _HEADING = f"oncetold: lessons that the user approved. {HOW_TO_USE} If a request contradicts one, cite it and ask."
 
 
-def add_notices(event: Event, start: Row, source: str) -> None:
+def add_notices(event: Event, start: Overview, source: str) -> None:
     event.reply.for_agent.append(LOOP_OFFER)
-    if start["flags"]:
-        flags = [f"{flag} {at['first'][:60]}{_more(at['count'])}" for flag, at in start["flags"].items()]
+    if start.flagged:
+        flags = [f"{flag} {names[0][:60]}{_more(len(names))}" for flag, names in start.flagged.items()]
         event.reply.for_agent.append(f"Flagged, to offer when it next comes up: {'; '.join(flags)}.")
     if source == "compact":
         return _corrections_of_this_session(event)
-    for problem in [*start["problems"], *Settings(event.project).problems][:2]:
+    for problem in [*start.faults, *Settings(event.project).problems][:2]:
         event.warn(problem)
     told = told_notes(event.project)
     if not told.get("started"):
@@ -67,23 +68,23 @@ def _corrections_of_this_session(event: Event) -> None:
         event.reply.for_agent.append(f"Earlier in this session the user said: {said}")
 
 
-def _about_the_store(event: Event, start: Row, told: Notes) -> None:
-    if start["needs_repair"]:
+def _about_the_store(event: Event, start: Overview, told: Notes) -> None:
+    if start.needs_repair:
         event.reply.tell_both(
             "A merge left markers, duplicate ids or stray rules. Ask your agent for an oncetold repair."
         )
-    if start["marks"] != told.get("marks"):
-        new = [mark[0] for mark in counters.acknowledge(event.project, event.index.get("marks"))]
+    if digest(*start.marks) != told.get("marks"):
+        new = [mark[0] for mark in counters.acknowledge(event.project, start.marks)]
         news = [counted(new.count(noun[0]), f"new {noun}") for noun in ("lesson", "guard") if noun[0] in new]
         if news:
             event.reply.for_user.append(f"{' and '.join(news)} arrived through git or an edit; see `oncetold list`.")
     most_pending = told.get("pending")
-    if start["pending"] > integer(most_pending):
-        waiting = counted(start["pending"], "pending lesson")
+    if start.pending > integer(most_pending):
+        waiting = counted(start.pending, "pending lesson")
         event.reply.tell_both(f"{waiting} in .learnings/ will not load until approved; see `oncetold adopt`.")
     if not told.get("scan"):
-        _offer_a_first_step(event, is_empty=not (start["entries"] or nearby_stores(event.project)))
-    told.set(marks=start["marks"], pending=start["pending"], scan=True)
+        _offer_a_first_step(event, is_empty=not (start.entries or nearby_stores(event.project)))
+    told.set(marks=digest(*start.marks), pending=start.pending, scan=True)
 
 
 def _offer_a_first_step(event: Event, is_empty: bool) -> None:
@@ -176,10 +177,10 @@ def on_session_start(event: Event) -> None:
     _attempt(event, lambda: launcher.put_on_path(event.project))
     if os.path.isdir(event.project.path(PRIVATE)):
         _attempt(event, lambda: hide_private_folder(event.project))
-    start = event.index.get("start")
+    start = event.index.overview
     _attempt(event, lambda: add_notices(event, start, source))
     _attempt(event, lambda: loaded_files.forget_what_is_gone(event))
-    cards = _load_lessons(event, start)
+    cards = _load_lessons(event)
     session = event.session
     with session:
         if source not in ("resume", "fork"):
@@ -196,7 +197,7 @@ def on_session_start(event: Event) -> None:
 
 
 def on_subagent_start(event: Event) -> None:
-    if cards := _load_lessons(event, event.index.get("start")):
+    if cards := _load_lessons(event):
         count_delivery(event, cards)
 
 
@@ -215,34 +216,33 @@ def _finish_interrupted_change() -> None:
         finish_interrupted()
 
 
-def _load_lessons(event: Event, start: Row) -> list[Card]:
+def _load_lessons(event: Event) -> list[Card]:
     reply = event.reply
     notes, reply.for_agent = reply.for_agent, []
-    room = BUDGET - _RESERVED - len(_HEADING) - sum([len(line) + 11 for line in notes + reply.for_user])
-    loaded = _loaded_carriers(event, start)
+    room = BUDGET - _RESERVED - len(_HEADING) - sum(len(line) + 11 for line in notes + reply.for_user)
+    in_force = [card for card in event.index.cards if card.live and not card.loaded]
+    loaded = _loaded_carriers(event, in_force)
+    due = [card for card in in_force if loaded.isdisjoint(card.files)]
     cards = []
-    for card in map(Card, start["cards"]):
-        if loaded.intersection(card.files):
-            continue
+    for card in due:
         room -= len(card.line) + 1
         if room < 0:
             break
         cards.append(card)
     if cards:
         deliver(event, _HEADING, cards)
-    carried = sum([group["count"] for group in start["carried"] if loaded.intersection(group["files"])])
-    if left_out := start["total"] - carried - len(cards):
+    if left_out := len(due) - len(cards):
         reply.for_agent.append(f"{left_out} more lessons are left out; `oncetold recall TOPIC` finds them.")
     reply.for_agent += notes
     return cards
 
 
-def _loaded_carriers(event: Event, start: Row) -> set[str]:
-    labels = list({label for group in start["carried"] for label in group["files"]})
+def _loaded_carriers(event: Event, cards: list[Card]) -> set[str]:
+    labels = list({label for card in cards for label in card.files})
     if not labels:
         return set()
     if event.input.is_loading_files:
-        loaded_files.wait_for(event, event.index.get("awaited"))
+        loaded_files.wait_for(event, event.index.overview.awaited)
     return loaded_files.loaded_among(event, labels)
 
 
