@@ -1,4 +1,8 @@
-"""Every accepted change, and which files are too private for the history that git shares."""
+"""Every accepted change, and which files are too private for the history that git shares.
+
+A change is one JSON line. Git shares each in a file of its own, so that branches never write to the same one. Private
+and personal histories are a single file, as the shared one was until release 0.2.0.
+"""
 
 from __future__ import annotations
 
@@ -12,10 +16,12 @@ from oncetold.core.jsondata import Row, integer
 from oncetold.core.project import CONFIG, LEARNINGS, MAIN, PERSONAL, Project
 from oncetold.core.state import PRIVATE
 
-FORMAT = 1
-FILE = "history.jsonl"
+FORMAT = 2
+FOLDER = "history"
+FILE = f"{FOLDER}.jsonl"
 PRIVATE_FILE = f"private/{FILE}"  # whole rows, where git may have only a part or nothing
 PROJECT_FILE = f"{LEARNINGS}/{FILE}"
+PROJECT_PATHSPEC = f"{LEARNINGS}/{FOLDER}*"  # to git, the file and the folder
 
 UNNAMED = "(a private file)"  # the private history knows which
 
@@ -32,17 +38,40 @@ def is_committed(label: str) -> bool:
     return home_for(label) == LEARNINGS
 
 
-def history_files(project: Project) -> list[str]:
-    """The private ones last, since a whole row takes the place of its shared part."""
+def shared_file_for(project: Project, home: str, row: Row) -> str:
+    """The file that gets a new row of a project's history. A project that keeps its history from git goes on so."""
+    if home != LEARNINGS or git.ignored(project, [PROJECT_FILE]):
+        return f"{home}/{FILE}"
+    return f"{home}/{FOLDER}/{row['at'][:10]}-{row['id']}.jsonl"
+
+
+def is_history(label: str) -> bool:
+    return label.endswith(f"/{FILE}") or f"{LEARNINGS}/{FOLDER}/" in label
+
+
+def watched_labels(project: Project) -> list[str]:
+    """The files and folders that hold it. The private ones last, since a whole row takes its shared part's place."""
     homes = [prefix + LEARNINGS for prefix in project.checkouts()]
-    return [f"{home}/{FILE}" for home in [*homes, PERSONAL]] + [f"{home}/{PRIVATE_FILE}" for home in homes]
+    shared = [f"{home}/{name}" for home in homes for name in (FILE, FOLDER)]
+    return [*shared, f"{PERSONAL}/{FILE}", *(f"{home}/{PRIVATE_FILE}" for home in homes)]
+
+
+def history_files(project: Project) -> list[str]:
+    """Each of its files, in the same order."""
+    labels = []
+    for source in watched_labels(project):
+        if source.endswith(FILE):
+            labels.append(source)
+        else:
+            labels += [f"{source}/{name}" for name in files.names_in(project.path(source)) if name.endswith(".jsonl")]
+    return labels
 
 
 class History:
     def __init__(self, project: Project) -> None:
         by_id: dict[str, Row] = {}
         self.damaged = 0
-        self._ids_in: dict[str, set[str]] = defaultdict(set)  # by home
+        self.sources: dict[str, list[str]] = defaultdict(list)  # by a row's id, the files that hold it
         for label in history_files(project):
             try:
                 rows, damaged = jsondata.parse_lines(project.read(label))
@@ -50,8 +79,9 @@ class History:
                 continue
             whole = [row for row in rows if _is_whole(row)]
             self.damaged += len(damaged) + len(rows) - len(whole)
-            by_id.update((row["id"], row) for row in whole)
-            self._ids_in[home_for(label)].update(row["id"] for row in whole)
+            for row in whole:
+                by_id[row["id"]] = row
+                self.sources[row["id"]].append(label)
         self.rows = sorted(by_id.values(), key=_when)
         self.undone = {row["undoes"] for row in self.rows if isinstance(row.get("undoes"), str)}
         self._about: dict[str, list[Row]] = defaultdict(list)
@@ -65,10 +95,15 @@ class History:
     def standing(self, identity: str) -> list[Row]:
         return [row for row in self.about(identity) if row["id"] not in self.undone]
 
+    def when_added(self, identity: str) -> tuple[str, int]:
+        """To sort by, since a file does not keep its lessons in that order. One that a person wrote comes first."""
+        added = [row for row in self.about(identity) if row["kind"] == "lesson" and row["lessons"][0] == identity]
+        return _when(added[0]) if added else ("", 0)
+
     def is_ahead(self, checkout: str, other: str, identity: str) -> bool:
         """Whether one checkout has accepted a change to this lesson that the other lacks. Both are label prefixes."""
-        has, lacks = self._ids_in[checkout + LEARNINGS], self._ids_in[other + LEARNINGS]
-        return any(row["id"] in has and row["id"] not in lacks for row in self.about(identity))
+        homes_of_rows = [set(map(home_for, self.sources[row["id"]])) for row in self.about(identity)]
+        return any(checkout + LEARNINGS in homes and other + LEARNINGS not in homes for homes in homes_of_rows)
 
     def find(self, name: str) -> Row:
         """By its own id, or by that of the proposal that it came from."""
@@ -82,7 +117,7 @@ class History:
         return "promote" in kinds and "recur" in kinds[kinds.index("promote") :]
 
     def recurrences(self, identity: str) -> int:
-        return sum(tally["step"] for tally in self._tallies(identity))
+        return sum(tally["step"] for tally in _tallies(self.about(identity), identity))
 
     def true_count(self, identity: str, written: int) -> int:
         """Two branches that each raise 1 to 2 merge to 2 without a conflict.
@@ -90,16 +125,19 @@ class History:
         Each bump notes how many recurrences it knew of. Those that the best-informed bump missed came from another
         branch, and are added. With none missed, the written count stands, whoever wrote it.
         """
-        tallies = self._tallies(identity)
+        # Release 0.2.0 does not see the folder, so its bumps may know more than they say.
+        rows = self.about(identity)
+        tallies = _tallies([row for row in rows if integer(row.get("format")) >= FORMAT], identity)
+        tallies = tallies or _tallies(rows, identity)
         if not tallies:
             return written
         best = max(tallies, key=lambda tally: (tally["known"], tally["count"]))
         missed = self.recurrences(identity) - best["known"]
         return max(written, int(best["count"] + missed)) if missed > 0 else written
 
-    def _tallies(self, identity: str) -> list[Row]:
-        changes = [change for row in self.about(identity) for change in row["changes"]]
-        return [change for change in changes if _is_count_of(change, identity)]
+
+def _tallies(rows: list[Row], identity: str) -> list[Row]:
+    return [change for row in rows for change in row["changes"] if _is_count_of(change, identity)]
 
 
 def _is_count_of(change: Row, identity: str) -> bool:

@@ -7,21 +7,12 @@ from dataclasses import dataclass, replace
 
 from oncetold.checks.wording import in_plain_words
 from oncetold.core.errors import Stale
-from oncetold.core.markdown import can_hide
-from oncetold.core.project import PERSONAL
+from oncetold.core.markdown import unescape
 from oncetold.core.text import one_line, readable
-from oncetold.lessons import merging, promotion
-from oncetold.lessons.entries import (
-    Entry,
-    parse_entries,
-    reads_as_written,
-    with_entry,
-    with_field,
-    with_section,
-    without_entry,
-)
+from oncetold.lessons import merging, placement, promotion
+from oncetold.lessons.entries import Entry, parse_entries, with_field, with_section
 from oncetold.lessons.homes import is_lesson_file
-from oncetold.lessons.promotion import Tally, carried_by
+from oncetold.lessons.tally import Tally, carried_by
 from oncetold.proposals.changes import ApplyContext, Change, signed
 from oncetold.proposals.text_changes import Replace
 
@@ -51,7 +42,7 @@ def entry_lines(text: str) -> list[str]:
             text = text.replace(f"### {title}\n{section}", "")
             checks += [line for line in guard_lines(title, section) if line != f"Instead: {entry.action}"]
     kept = "\n".join(line for line in text.splitlines() if line and not _BOOKKEEPING.fullmatch(line))
-    lines = _LABEL.sub(_plain_label, kept).splitlines()
+    lines = unescape(_LABEL.sub(_plain_label, kept)).splitlines()
     lines.sort(key=lambda line: line.startswith("Importance: "))
     return lines + checks
 
@@ -83,24 +74,26 @@ class AddEntry(Change):
     text: str
     starter: str = ""  # the top of a file that does not exist yet
 
-    def claim(self, desk: ApplyContext) -> tuple[str, str] | None:
+    def claim(self, context: ApplyContext) -> tuple[str, str] | None:
         if not self.id.endswith(UNNUMBERED):
             return None
-        return self.id, desk.next_id(self.id.removesuffix(UNNUMBERED), self.path.startswith(PERSONAL))
+        stem = self.id.removesuffix(UNNUMBERED)
+        return self.id, placement.new_id(stem, self.text, context.project.read_text(self.path))
 
     def apply(self, text: str | None) -> str:
-        result = with_entry(self.starter if text is None else text, self.text)
-        old_text = text or ""
-        new = _entries_from(result, len(old_text))
+        if text is None:
+            text = self.starter
+        new = parse_entries(self.text)
         if not is_lesson_file(self.path) or [entry.id for entry in new] != [self.id]:
+            raise Stale("this would not read back as one entry of a lesson file")
+        for old in parse_entries(text):
+            if new[0].pattern_key and old.pattern_key == new[0].pattern_key and promotion.is_live(old):
+                raise Stale(f"{old.id} has the same key by now, so this is a recurrence")
+        result = placement.with_entries(text, new)
+        if _headings(result) != sorted([*_headings(text), new[0].heading.text]):
             raise Stale("the entry would not read back as one entry; look for an open code fence or comment")
-        if merging.sides(result) and all(entry.id != self.id for entry in parse_entries(merging.resolved(result))):
+        if merging.sides(result) and new[0].heading.text not in _headings(merging.resolved(result)):
             raise Stale("an open code fence inside a conflict would hide the entry; close it, then propose a repair")
-        key = new[0].pattern_key
-        if key and (key in old_text or not reads_as_written(old_text)):
-            for old in parse_entries(old_text):
-                if old.may_say(key) and old.pattern_key == key and promotion.is_live(old):
-                    raise Stale(f"{old.id} has the same key by now, so this is a recurrence")
         return result
 
     def describe(self) -> list[str]:
@@ -108,7 +101,7 @@ class AddEntry(Change):
 
     @property
     def _numbered_text(self) -> str:
-        """With its stand-in id it would read as a template, not as an entry."""
+        """With a placeholder for its id, it would read as a template, not as an entry."""
         return self.text.replace(UNNUMBERED, "-000", 1) if self.id.endswith(UNNUMBERED) else self.text
 
     def headline(self) -> list[str]:
@@ -121,25 +114,26 @@ class AddEntry(Change):
         return RemoveEntry(self.path, pointer_to(parse_entries(self.text)[0]), self.text)
 
 
-def _entries_from(text: str, start: int) -> list[Entry]:
-    """What comes before matters only if the rest could close a fence or comment that was left open there."""
-    rest = text[start:]
-    if can_hide(rest) or "-->" in rest:
-        return [entry for entry in parse_entries(text) if entry.heading.start >= start]
-    return parse_entries(rest)
+def _headings(text: str) -> list[str]:
+    return sorted(entry.heading.text for entry in parse_entries(text))
+
+
+def _words(text: str | None) -> list[str] | None:
+    """What stays the same when a formatter wraps the text."""
+    return None if text is None else readable(text).split()
 
 
 @dataclass(frozen=True)
 class NumberHeading(Replace):
-    """Gives an id to an entry that has none. `after` holds a stand-in until it is applied."""
+    """Gives an id to an entry that has none. `after` holds a placeholder until it is applied."""
 
     op = "number_heading"
 
-    def settled(self, text: str | None, desk: ApplyContext) -> Change:
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
         found = re.search(rf"\[([\w-]+){UNNUMBERED}\]", self.after)
         if not found:
             return self
-        new_id = desk.next_id(found[1], self.path.startswith(PERSONAL))
+        new_id = placement.new_id(found[1], self.after, text or "")
         return replace(self, after=self.after.replace(found[0], f"[{new_id}]", 1))
 
 
@@ -169,9 +163,9 @@ class RemoveEntry(EntryChange):
 
     def apply(self, text: str | None) -> str:
         entry = self.locate(text)
-        if readable(entry.text) != readable(self.text.strip()):
+        if _words(entry.text) != _words(self.text):
             raise Stale(f"{entry.id} has changed since it was added; archive it instead")
-        return without_entry(text or "", entry)
+        return placement.without(text or "", entry)
 
     def describe(self) -> list[str]:
         return ["take the entry out"]
@@ -191,7 +185,7 @@ class SetField(EntryChange):
 
     def apply(self, text: str | None) -> str:
         entry = self.locate(text)
-        if self._current(entry) not in (self.before, self.after):
+        if _words(self._current(entry)) not in (_words(self.before), _words(self.after)):
             raise Stale(f"{self.name} of {entry.id or 'the entry'} has changed")
         return self._write(text or "", entry)
 
@@ -205,7 +199,7 @@ class SetField(EntryChange):
         if self.name == "Promoted-To" or (self.name, self.after) == ("Status", "promoted"):
             return []  # the rule's own change shows this
         was = f"{self.before} → " if self.before else ""
-        return [f"{self.name}: {was}{self.after or '(none)'}"]
+        return [unescape(f"{self.name}: {was}{self.after or '(none)'}")]
 
     def inverse(self) -> Change:
         return replace(self, before=self.after, after=self.before)
@@ -226,7 +220,7 @@ class SetSection(SetField):
             was, now = (guard_lines(self.name, text or "") for text in (self.before, self.after))
             gone = [line for line in was if line not in now and not line.startswith("Instead: ")]
             return [*now, *(f"Guard removed: {line}" for line in gone)]
-        before, after = (re.sub("(?m)^- ", "", text or "") for text in (self.before, self.after))
+        before, after = (unescape(re.sub("(?m)^- ", "", text or "")) for text in (self.before, self.after))
         return [f"{self.name}:", *signed("-", before), *signed("+", after)]
 
     def headline(self) -> list[str]:
@@ -241,7 +235,7 @@ class Confirm(EntryChange):
     words: str
 
     def apply(self, text: str | None) -> str | None:
-        if guiding_words(self.locate(text)) != self.words:
+        if _words(guiding_words(self.locate(text))) != _words(self.words):
             raise Stale(f"the text of {self.entry.get('id') or 'the entry'} has changed")
         return text
 
@@ -260,18 +254,18 @@ class Count(EntryChange):
     known: int = 0
     day_before: str = ""
 
-    def settled(self, text: str | None, desk: ApplyContext) -> Change:
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
         entry = self.locate(text)
         if self.step > 0 and entry.status == "archived":
             raise Stale(f"{entry.id} has been archived")
-        if self.step > 0 and self._is_counted(desk):
+        if self.step > 0 and self._is_counted(context):
             raise Stale(f"a repeat of {entry.id} has been counted since")
-        count = max(1, desk.history.true_count(entry.identity, entry.count or 1) + self.step)
-        known = desk.history.recurrences(entry.identity) + self.step
+        count = max(1, context.history.true_count(entry.identity, entry.count or 1) + self.step)
+        known = context.history.recurrences(entry.identity) + self.step
         return replace(self, count=count, known=known, day_before=entry.field_text("Last-Seen") or "")
 
-    def _is_counted(self, desk: ApplyContext) -> bool:
-        tally = Tally(desk.project, desk.history.rows)
+    def _is_counted(self, context: ApplyContext) -> bool:
+        tally = Tally(context.project, context.history.rows)
         return any(map(tally.is_in_the_file, carried_by(self.entry)))
 
     def apply(self, text: str | None) -> str:
