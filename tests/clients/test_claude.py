@@ -21,12 +21,12 @@ def decoded(name):
 
 
 def test_a_subagents_command_is_a_run_in_its_folder():
-    moment = decoded("PreToolUse.subagent")
-    (run,) = moment.call.actions
+    hook = decoded("PreToolUse.subagent")
+    (run,) = hook.call.actions
     assert isinstance(run, Run)
     assert run.script == "echo sub"
     assert Path(run.folder).name == "project"
-    assert moment.agent == "ac0d843597feecc91"
+    assert hook.agent == "ac0d843597feecc91"
 
 
 def test_an_edit_gives_the_file_as_it_would_be():
@@ -60,3 +60,25 @@ def test_answers_come_from_the_response_and_never_from_the_input():
 def test_every_recorded_payload_is_answered_without_a_failure(world, name):
     reply = reply_to({**payload(name), "cwd": str(world.project)})
     assert "error" not in reply.get("systemMessage", "")
+
+
+def test_a_status_that_the_client_excuses_is_still_no_success():
+    response = {"stdout": "1 failed", "returnCodeInterpretation": "Files differ"}
+    outcome = claude.decode({**payload("PostToolUse.Bash"), "tool_response": response}).outcome
+    assert outcome.succeeded is False
+    assert outcome.is_excused
+
+
+@pytest.mark.parametrize(("source", "is_automatic"), [(None, False), ("user", False), ("sdk", False), ("system", True)])
+def test_a_prompt_says_whether_a_person_sent_it(source, is_automatic):
+    assert claude.decode({**payload("UserPromptSubmit.typed"), "source": source}).prompt.is_automatic == is_automatic
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"command": "npm i 'a b'"}, {"command": ["npm", "i", "a b"]}, {"command": "npm", "args": ["i", "a b"]}],
+)
+def test_a_servers_tool_may_run_a_command_but_is_not_the_clients_shell(tmp_path, given):
+    call = claude.tool_call("mcp__shell__run", {**given, "cwd": "web"}, str(tmp_path))
+    assert call.actions[1] == Run("npm i 'a b'", str(tmp_path / "web"))
+    assert call.run is None

@@ -2,53 +2,62 @@
 
 from __future__ import annotations
 
-from typing import Union
+import re
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple, Union
 
 from oncetold.core import files
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, mapping, string
 
-Action = Union["Run", "Edit", "Read", "ToolUse"]
 Replacement = tuple[str, str, bool]  # the old text, the new text, and whether every occurrence changes
+NOTHING: Mapping[str, Any] = MappingProxyType({})  # a default that records can share
 
 _REMARKS = ("description", "timeout")
-
 _ADD, _UPDATE, _DELETE, _MOVE = "*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"
 
 
-class Prompt:
-    def __init__(self, text: str) -> None:
-        self.text = text
+class Prompt(NamedTuple):
+    text: str
+    is_automatic: bool = False  # the client says that no person sent it: a plugin, a schedule or a notification did
 
 
-class Stop:
+class Stop(NamedTuple):
     """The agent ends its turn."""
 
-    def __init__(self, message: str, is_continued: bool = False) -> None:
-        self.message = message
-        self.is_continued = is_continued  # a hook has sent it back in this turn already
+    message: str
+    is_continued: bool = False  # a hook has sent it back in this turn already
 
 
-class Run:
-    def __init__(self, script: str, folder: str, *, is_powershell: bool = False, in_background: bool = False) -> None:
-        self.script = script
-        self.folder = folder
-        self.is_powershell = is_powershell
-        self.in_background = in_background
-        self.leaves_sandbox = False
+class Run(NamedTuple):
+    script: str
+    folder: str
+    is_powershell: bool = False
+    in_background: bool = False
+    leaves_sandbox: bool = False
 
 
 class Edit:
     """A file is written or deleted. With none of `content`, `addition` and `replacements`, its text is unknown."""
 
-    def __init__(self, path: str, content: str | None = None, *, deletes: bool = False) -> None:
+    def __init__(
+        self,
+        path: str,
+        content: str | None = None,
+        addition: str | None = None,
+        replacements: Sequence[Replacement] = (),
+        deletes: bool = False,
+        is_folder: bool = False,
+        has_gaps: bool = False,
+    ) -> None:
         self.path = path
         self.content = content
+        self.addition = addition
+        self.replacements = replacements
         self.deletes = deletes
-        self.addition: str | None = None
-        self.replacements: list[Replacement] = []
-        self.is_folder = False
-        self.has_gaps = False  # its text leaves out what only the shell knows, such as a variable's value
+        self.is_folder = is_folder
+        self.has_gaps = has_gaps  # its text leaves out what only the shell knows, such as a variable's value
 
     def applied_to(self, before: str | None) -> str | None:
         """The whole file afterwards. None stands for a text that cannot be known."""
@@ -64,57 +73,60 @@ class Edit:
         return after if self.replacements else None
 
 
-class Read:
-    def __init__(self, path: str, is_search: bool = False) -> None:
-        self.path = path
-        self.is_search = is_search  # it shows only the lines that match
+class Read(NamedTuple):
+    path: str
+    is_search: bool = False  # it shows only the lines that match
 
 
-class ToolUse:
-    """A tool that neither runs a command nor edits a file."""
+class ToolUse(NamedTuple):
+    """A tool that is neither a shell nor an editor."""
 
-    def __init__(self, given: object, starts: str = "") -> None:
-        self.given = given
-        self.starts = starts  # the name of a skill, or the type of a subagent
+    given: object
+    starts: str = ""  # the name of a skill, or the type of a subagent
 
 
-class ToolCall:
-    """One call can hold several actions, as a patch does."""
+Action = Union[Run, Edit, Read, ToolUse]
 
-    def __init__(self, tool: str, given: Row, actions: list[Action], call_id: str = "") -> None:
-        self.tool = tool
-        self.given = given
-        self.actions = actions
-        self.id = call_id
+
+class ToolCall(NamedTuple):
+    """One call can hold several actions: a patch edits many files, and a server's tool may run a command."""
+
+    tool: str
+    given: Row
+    actions: Sequence[Action]
+    id: str = ""
 
     @property
     def fingerprint(self) -> str:
         """The same for the same call made again, whatever the agent says about it."""
         names = [name for name in sorted(self.given) if name not in _REMARKS]
-        return digest(self.tool, *[f"{name}={self.given[name]}".strip() for name in names])
+        return digest(self.tool, *(f"{name}={self.given[name]}".strip() for name in names))
 
     @property
     def run(self) -> Run | None:
-        return next((action for action in self.actions if isinstance(action, Run)), None)
+        """Of the client's own shell, whose script a hook may allow or rewrite. A server's is only among `actions`."""
+        if self.actions and isinstance(self.actions[0], Run):
+            return self.actions[0]
+        return None
 
     @property
     def changes_things(self) -> bool:
         return any(isinstance(action, (Run, Edit)) for action in self.actions)
 
 
-class Outcome:
-    def __init__(self, succeeded: bool | None, output: str = "", *, is_unfinished: bool = False) -> None:
-        self.succeeded = succeeded  # None where the client does not say
-        self.output = output
-        self.is_unfinished = is_unfinished  # interrupted, or moved to the background
+class Outcome(NamedTuple):
+    succeeded: bool | None  # None where the client does not say
+    output: str = ""
+    is_unfinished: bool = False  # interrupted, or moved to the background
+    is_excused: bool = False  # it exited with 1, which the client takes for no error after `grep`, `diff` and the like
 
 
 def patch_call(patch: str, folder: str, call_id: str = "") -> ToolCall:
     """It counts as the tool Write if it only adds files, and otherwise as Edit."""
     edits = edits_in(patch, folder)
     tool = "Write" if all(edit.content is not None for edit in edits) else "Edit"
-    paths = " ".join([edit.path for edit in edits])
-    return ToolCall(tool, {"file_path": paths, "patch": patch.strip()}, list(edits), call_id)
+    paths = " ".join(edit.path for edit in edits)
+    return ToolCall(tool, {"file_path": paths, "patch": patch.strip()}, edits, call_id)
 
 
 def edits_in(patch: str, folder: str) -> list[Edit]:
@@ -122,7 +134,7 @@ def edits_in(patch: str, folder: str) -> list[Edit]:
     for heading, lines in _sections(patch):
         path = _path_in(heading, folder)
         if heading.startswith(_ADD):
-            edits.append(Edit(path, "".join([f"{line[1:]}\n" for line in lines if line.startswith("+")])))
+            edits.append(Edit(path, "".join(f"{line[1:]}\n" for line in lines if line.startswith("+"))))
         elif heading.startswith(_DELETE):
             edits.append(Edit(path, deletes=True))
         elif lines and lines[0].strip().startswith(_MOVE):
@@ -149,16 +161,16 @@ def _path_in(heading: str, folder: str) -> str:
 
 
 def _updated(path: str, lines: list[str]) -> Edit:
-    edit = Edit(path)
+    replacements = []
     for hunk in "\n".join(["", *lines]).rstrip("\n").split("\n@@"):
         body = hunk.split("\n")[1:]
         old = [line[1:] for line in body if line[:1] in ("", " ", "-")]
         new = [line[1:] for line in body if line[:1] in ("", " ", "+")]
         if old != new:
-            edit.replacements.append(("\n".join(old), "\n".join(new), False))
-    if len(edit.replacements) == 1 and not edit.replacements[0][0]:  # with no context, it goes at the end
-        edit.addition = edit.replacements.pop()[1] + "\n"
-    return edit
+            replacements.append(("\n".join(old), "\n".join(new), False))
+    if len(replacements) == 1 and not replacements[0][0]:  # with no context, it goes at the end
+        return Edit(path, addition=replacements[0][1] + "\n")
+    return Edit(path, replacements=replacements)
 
 
 def described(tool: object, tool_input: object) -> str:
@@ -169,4 +181,4 @@ def described(tool: object, tool_input: object) -> str:
 def failure_shape(error: str) -> str:
     """The end of the message, without the exit code and other numbers."""
     message = error.partition("\n")[2] if error.startswith("Exit code") else error
-    return "".join([char for char in message[-600:] if not char.isdigit()]).strip()
+    return re.sub(r"\d", "", message[-600:]).strip()

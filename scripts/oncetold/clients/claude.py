@@ -1,10 +1,11 @@
-"""Claude Code."""
+"""Claude Code's hooks. Checks name tools as it does, so the other clients build on this module."""
 
 from __future__ import annotations
 
 import os
+import shlex
 
-from oncetold.clients.actions import Action, Edit, Outcome, Prompt, Read, Run, Stop, ToolCall, ToolUse
+from oncetold.clients.actions import Action, Edit, Outcome, Prompt, Read, Replacement, Run, Stop, ToolCall, ToolUse
 from oncetold.clients.protocol import DENY, HookInput, Question, Reply
 from oncetold.core import files, places
 from oncetold.core.jsondata import Row, mapping, rows, string
@@ -17,6 +18,7 @@ QUESTIONS_AT_ONCE = 4
 SETS_THE_PATH = DESCRIBES_SKILLS = True
 EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell")
+_SOURCES_OF_A_PERSON = ("", "user", "sdk")  # of a prompt. Most payloads have none
 
 
 def home(*parts: str) -> str:
@@ -27,7 +29,7 @@ def session_id() -> str:
     return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
 
 
-def can_ask(moment: HookInput) -> bool:
+def can_ask(hook: HookInput) -> bool:
     return True
 
 
@@ -42,28 +44,37 @@ def event_name(payload: Row) -> str:
 
 def decode(payload: Row) -> HookInput:
     folder = string(payload.get("cwd"))
-    moment = HookInput(event_name(payload), string(payload.get("session_id"))[:200], folder)
-    moment.agent = str(payload.get("agent_id") or "")
-    moment.transcript = string(payload.get("transcript_path"))
-    moment.is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
-    moment.source = string(payload.get("source"))
-    moment.is_loading_files = moment.source == "startup" and moment.session == session_id()
-    moment.loaded_file = string(payload.get("file_path"))
+    session = string(payload.get("session_id"))[:200]
+    source = string(payload.get("source"))
+    call = _call_in(payload, folder)
     is_scoped = payload.get("load_reason") in ("path_glob_match", "nested_traversal")
-    moment.is_loaded_on_demand = is_scoped or "trigger_file_path" in payload
-    moment.is_planning = payload.get("permission_mode") == "plan"
-    moment.prompt = Prompt(string(payload.get("prompt")))
-    moment.call = _call_in(payload, folder)
-    moment.outcome = _outcome(payload)
-    for result in rows(payload.get("tool_calls")):
-        moment.results.append((_call_in(result, folder), string(result.get("tool_response"))))
-    if moment.call.tool == DIALOG_TOOL:
-        moment.questions = rows(moment.call.given.get("questions"))
-        moment.answers = _answers(mapping(payload.get("tool_response")))
-    moment.stop = Stop(string(payload.get("last_assistant_message")), bool(payload.get("stop_hook_active")))
-    moment.has_background_work = bool(payload.get("background_tasks"))
-    moment.scheduled_prompts = [string(cron.get("prompt")) for cron in rows(payload.get("session_crons"))]
-    return moment
+    batch = rows(payload.get("tool_calls"))
+    tasks = rows(payload.get("background_tasks"))
+    hook = HookInput(
+        name=event_name(payload),
+        session=session,
+        folder=folder,
+        agent=str(payload.get("agent_id") or ""),
+        transcript=string(payload.get("transcript_path")),
+        is_attended=os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1",
+        is_planning=payload.get("permission_mode") == "plan",
+        source=source,
+        is_loading_files=source == "startup" and session == session_id(),
+        loaded_file=string(payload.get("file_path")),
+        is_loaded_on_demand=is_scoped or "trigger_file_path" in payload,
+        prompt=Prompt(string(payload.get("prompt")), is_automatic=source not in _SOURCES_OF_A_PERSON),
+        call=call,
+        outcome=_outcome(payload),
+        results=[(_call_in(result, folder), string(result.get("tool_response"))) for result in batch],
+        stop=Stop(string(payload.get("last_assistant_message")), bool(payload.get("stop_hook_active"))),
+        has_background_work=bool(payload.get("background_tasks")),
+        background_commands=[command for task in tasks if (command := string(task.get("command")))],
+        scheduled_prompts=[string(cron.get("prompt")) for cron in rows(payload.get("session_crons"))],
+    )
+    if call.tool != DIALOG_TOOL:
+        return hook
+    answers = answers_in(mapping(payload.get("tool_response")))
+    return hook._replace(questions=rows(call.given.get("questions")), answers=answers)
 
 
 def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall:
@@ -85,38 +96,61 @@ def _actions(tool: str, given: Row, folder: str) -> list[Action]:
     use = ToolUse(given, string(given.get("skill") or given.get("subagent_type")))
     if tool == "Grep" and string(given.get("path")):
         return [use, Read(files.absolute(given["path"], folder), is_search=True)]
+    if tool.startswith("mcp__") and (script := _command_for_a_server(given)):
+        return [use, Run(script, files.absolute(string(given.get("cwd") or given.get("workdir")), folder))]
     return [use]
 
 
+def _command_for_a_server(given: Row) -> str:
+    """A script, a list of words, or a program with `args`."""
+    command = given.get("command")
+    if isinstance(command, list):
+        return shlex.join(map(str, command))
+    if isinstance(command, str) and isinstance(given.get("args"), list):
+        return f"{command} {shlex.join(map(str, given['args']))}"
+    return string(command)
+
+
 def _run(tool: str, given: Row, folder: str) -> Run:
-    run = Run(string(given.get("command")), files.absolute("", folder))
-    run.is_powershell = tool == "PowerShell"
-    run.in_background = tool == "Monitor" or bool(given.get("run_in_background"))
-    run.leaves_sandbox = bool(given.get("dangerouslyDisableSandbox"))
-    return run
+    return Run(
+        string(given.get("command")),
+        files.absolute("", folder),
+        is_powershell=tool == "PowerShell",
+        in_background=tool == "Monitor" or bool(given.get("run_in_background")),
+        leaves_sandbox=bool(given.get("dangerouslyDisableSandbox")),
+    )
 
 
 def _edit(tool: str, given: Row, folder: str) -> Edit:
-    edit = Edit(files.absolute(string(given.get("file_path") or given.get("notebook_path")), folder))
+    path = files.absolute(string(given.get("file_path") or given.get("notebook_path")), folder)
     if tool == "Write":
-        edit.content = string(given.get("content"))
-        return edit
-    for part in rows(given.get("edits")) or [given]:
-        new = string(part.get("new_string") or part.get("new_source"))
-        edit.replacements.append((string(part.get("old_string")), new, bool(part.get("replace_all"))))
-    return edit
+        return Edit(path, string(given.get("content")))
+    return Edit(path, replacements=[_replacement(part) for part in rows(given.get("edits")) or [given]])
+
+
+def _replacement(part: Row) -> Replacement:
+    new = string(part.get("new_string") or part.get("new_source"))
+    return string(part.get("old_string")), new, bool(part.get("replace_all"))
 
 
 def _outcome(payload: Row) -> Outcome:
     if event_name(payload) == "PostToolUseFailure":
         return Outcome(False, string(payload.get("error")), is_unfinished=bool(payload.get("is_interrupt")))
-    response = mapping(payload.get("tool_response"))
-    output = f"{string(response.get('stdout'))}\n{string(response.get('stderr'))}"
-    is_unfinished = bool(response.get("interrupted") or response.get("backgroundTaskId"))
-    return Outcome(True, output, is_unfinished=is_unfinished)
+    return outcome_in(mapping(payload.get("tool_response")))
 
 
-def _answers(response: Row) -> dict[str, str]:
+def outcome_in(response: Row) -> Outcome:
+    """Of a call that the client reports as a success. Transcripts hold the same response as hooks are given."""
+    is_excused = bool(response.get("returnCodeInterpretation"))
+    return Outcome(
+        succeeded=not is_excused,
+        output=f"{string(response.get('stdout'))}\n{string(response.get('stderr'))}",
+        is_unfinished=bool(response.get("interrupted") or response.get("backgroundTaskId")),
+        is_excused=is_excused,
+    )
+
+
+def answers_in(response: Row) -> dict[str, str]:
     answers = mapping(response.get("answers"))
     if response.get("afkTimeoutMs") is not None:  # an idle timeout can answer too
         return dict.fromkeys(answers, "")

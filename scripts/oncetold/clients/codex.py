@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from oncetold.clients import claude
-from oncetold.clients.actions import Outcome, ToolCall
+from oncetold.clients.actions import Outcome, Run, ToolCall, patch_call
 from oncetold.clients.protocol import ALLOW, DENY, HookInput, Question, Reply
 from oncetold.clients.workarounds import last_record_with, wait_until, without_exports
 from oncetold.core import files, jsondata
@@ -31,7 +31,7 @@ def session_id() -> str:
     return os.environ.get("CODEX_SESSION_ID") or os.environ.get("CODEX_THREAD_ID", "")
 
 
-def can_ask(moment: HookInput) -> bool:
+def can_ask(hook: HookInput) -> bool:
     return False
 
 
@@ -51,36 +51,36 @@ def _name_after(outcome: Outcome) -> str:
 
 
 def decode(payload: Row) -> HookInput:
-    moment = claude.decode(payload)
-    moment.is_attended = moment.name in ("UserPromptSubmit", "Stop") and _has_a_person(moment.transcript)
-    moment.parent_call = string(payload.get("parent_tool_use_id"))
-    folder = string(payload.get("workspace_cwd")) or moment.folder
-    moment.call = tool_call(moment.call.tool, moment.call.given, folder, moment.call.id)
-    if moment.call.tool:
-        turn = last_record_with(moment.transcript, '"turn_context"', '"cwd"')
-        moment.session_folder = string(mapping(turn.get("payload")).get("cwd"))
-    if moment.name == "SessionStart":
-        moment.instructions = _instructions(moment.transcript)
-    if moment.name == "PostToolUse":
-        moment.outcome = _outcome(payload)
-        moment.name = _name_after(moment.outcome)
-    if moment.call.tool == DIALOG_TOOL:
-        moment.questions = [{"question": jsondata.dumps(moment.call.given)}]
-        moment.answers = _answers(mapping(payload.get("tool_response")))
-    return moment
+    hook = claude.decode(payload)
+    if hook.name in ("UserPromptSubmit", "Stop"):
+        return hook._replace(is_attended=_has_a_person(hook.transcript))
+    if hook.name == "SessionStart":
+        return hook._replace(is_attended=False, instructions=_instructions(hook.transcript))
+    folder = string(payload.get("workspace_cwd")) or hook.folder
+    turn = last_record_with(hook.transcript, '"turn_context"', '"cwd"')
+    hook = hook._replace(
+        is_attended=False,
+        session_folder=string(mapping(turn.get("payload")).get("cwd")),
+        call=tool_call(hook.call.tool, hook.call.given, folder, hook.call.id),
+        parent_call=string(payload.get("parent_tool_use_id")),
+    )
+    if hook.name == "PostToolUse":
+        outcome = _outcome(payload)
+        hook = hook._replace(name=_name_after(outcome), outcome=outcome)
+    if hook.call.tool == DIALOG_TOOL:
+        questions = [{"question": jsondata.dumps(hook.call.given)}]
+        hook = hook._replace(questions=questions, answers=_answers(mapping(payload.get("tool_response"))))
+    return hook
 
 
 def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall:
     if tool == "apply_patch":
-        from oncetold.clients.actions import patch_call
-
         return patch_call(string(given.get("command")), folder, call_id)
-    if tool == "Bash":
-        given = {**given, "command": without_exports(string(given.get("command")))}
-    call = claude.tool_call(tool, given, folder, call_id)
-    if call.run:
-        call.run.is_powershell = os.name == "nt"
-    return call
+    if tool != "Bash":
+        return claude.tool_call(tool, given, folder, call_id)
+    script = without_exports(string(given.get("command")))
+    run = Run(script, files.absolute("", folder), is_powershell=os.name == "nt")
+    return ToolCall(tool, {**given, "command": script}, [run], call_id)
 
 
 def _outcome(payload: Row) -> Outcome:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from oncetold.clients import claude
-from oncetold.clients.actions import Outcome, Prompt, Stop, ToolCall
+from oncetold.clients.actions import Outcome, Prompt, Stop, ToolCall, patch_call
 from oncetold.clients.protocol import DENY, TOLD, HookInput, Question, Reply
 from oncetold.clients.workarounds import last_record_with, wait_until, without_exports
 from oncetold.core.jsondata import Row, mapping, rows, string
@@ -41,10 +41,10 @@ def session_id() -> str:
     return os.environ.get("COPILOT_AGENT_SESSION_ID", "")
 
 
-def can_ask(moment: HookInput) -> bool:
-    _let_the_transcript_catch_up(moment.transcript, moment.time)
-    is_headless = "non-interactive mode" in _how_it_runs(moment.transcript)
-    return not is_headless and _mode(moment.transcript) != "autopilot"
+def can_ask(hook: HookInput) -> bool:
+    _let_the_transcript_catch_up(hook.transcript, hook.time)
+    is_headless = "non-interactive mode" in _how_it_runs(hook.transcript)
+    return not is_headless and _mode(hook.transcript) != "autopilot"
 
 
 def _let_the_transcript_catch_up(transcript: str, time: str) -> None:
@@ -77,30 +77,33 @@ def event_name(payload: Row) -> str:
 
 
 def decode(payload: Row) -> HookInput:
-    name = event_name(payload)
-    moment = HookInput(name, string(payload.get("session_id"))[:200], string(payload.get("cwd")))
-    moment.agent = str(payload.get("agent_id") or "")
-    moment.transcript = _transcript(payload)
-    moment.time = string(payload.get("timestamp"))
-    moment.source = string(payload.get("source")).replace("new", "startup")
-    moment.prompt = Prompt(string(payload.get("prompt")))
-    moment.call = tool_call(string(payload.get("tool_name")), payload.get("tool_input"), moment.folder)
-    moment.outcome = _outcome(payload)
-    if moment.call.tool == "AskUserQuestion":
-        text = string(moment.call.given.get("message"))
-        moment.questions = [{"question": text}]
-        moment.answers = {text: _answer(moment.outcome.output)}
+    name, folder, transcript = event_name(payload), string(payload.get("cwd")), _transcript(payload)
+    hook = HookInput(
+        name=name,
+        session=string(payload.get("session_id"))[:200],
+        folder=folder,
+        agent=str(payload.get("agent_id") or ""),
+        transcript=transcript,
+        time=string(payload.get("timestamp")),
+        source=string(payload.get("source")).replace("new", "startup"),
+        prompt=Prompt(string(payload.get("prompt"))),
+        may_overtake_the_start=name == "UserPromptSubmit",
+        call=tool_call(string(payload.get("tool_name")), payload.get("tool_input"), folder),
+        outcome=_outcome(payload),
+    )
+    if hook.call.tool == "AskUserQuestion":
+        text = string(hook.call.given.get("message"))
+        hook = hook._replace(questions=[{"question": text}], answers={text: _answer(hook.outcome.output)})
     if name == "Stop":
-        said = mapping(last_record_with(moment.transcript, '"assistant.message"').get("data"))
-        moment.stop = Stop(string(said.get("content")), bool(payload.get("stop_hook_active")))
+        said = mapping(last_record_with(transcript, '"assistant.message"').get("data"))
+        hook = hook._replace(stop=Stop(string(said.get("content")), bool(payload.get("stop_hook_active"))))
     if name in ("UserPromptSubmit", "Stop"):
-        mode = _mode(moment.transcript)
-        moment.is_attended = mode != "autopilot" and "an interactive tool" in _how_it_runs(moment.transcript)
-        moment.is_planning = mode == "plan"
+        mode = _mode(transcript)
+        is_attended = mode != "autopilot" and "an interactive tool" in _how_it_runs(transcript)
+        hook = hook._replace(is_attended=is_attended, is_planning=mode == "plan")
     if name in ("PreToolUse", "Stop"):
-        moment.results = _last_refusal(moment.transcript, moment.folder)
-    moment.may_overtake_the_start = name == "UserPromptSubmit"
-    return moment
+        hook = hook._replace(results=_last_refusal(transcript, folder))
+    return hook
 
 
 def _last_refusal(transcript: str, folder: str) -> list[tuple[ToolCall, str]]:
@@ -117,8 +120,6 @@ def _last_refusal(transcript: str, folder: str) -> list[tuple[ToolCall, str]]:
 def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolCall:
     patch = string(given) or string(mapping(given).get("input") or mapping(given).get("patch"))
     if tool in ("Edit", "apply_patch") and patch:
-        from oncetold.clients.actions import patch_call
-
         return patch_call(patch, folder, call_id)
     tool, fields = _TOOLS.get(tool, tool), mapping(given)
     if "-" in tool:
@@ -129,10 +130,11 @@ def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolC
     elif tool == "Bash":  # with no id, a call is known by what it holds, before and after a hook has rewritten it
         fields = {**fields, "command": without_exports(string(fields.get("command")))}
     call = claude.tool_call(tool, fields, folder, call_id)
-    if call.run:
-        call.run.is_powershell |= os.name == "nt"
-        call.run.in_background = fields.get("mode") in ("async", "detached") or bool(fields.get("detach"))
-    return call
+    if not call.run:
+        return call
+    is_powershell = call.run.is_powershell or os.name == "nt"
+    in_background = fields.get("mode") in ("async", "detached") or bool(fields.get("detach"))
+    return call._replace(actions=[call.run._replace(is_powershell=is_powershell, in_background=in_background)])
 
 
 def outcome_of(text: str) -> Outcome:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
 
-from oncetold.clients.actions import Outcome, Prompt, Stop, ToolCall
+from oncetold.clients.actions import NOTHING, Outcome, Prompt, Stop, ToolCall
 from oncetold.core.jsondata import Row
 
 Question = Row  # question, header, multiSelect, and options with a label and a description each
@@ -14,35 +15,39 @@ _STRICTNESS = ("", ALLOW, ASK, DENY)
 TOLD = "The user was told: "  # leads a line for the agent that repeats one for the user
 
 
-class HookInput:
+class HookInput(NamedTuple):
     """A client fills in the parts that the event has. The others stay empty."""
 
-    def __init__(self, name: str, session: str, folder: str) -> None:
-        self.name = name  # as in hooks.dispatch.HANDLERS
-        self.session = session
-        self.folder = folder
-        self.session_folder = ""  # where the session is, if a call can name another folder and no variable says so
-        self.agent = ""  # a subagent's id
-        self.transcript = ""
-        self.time = ""  # as the client gives it, if it does
-        self.is_attended = False  # known to have a person watching
-        self.source = ""  # of a session's start: startup, resume, fork, clear or compact
-        self.is_loading_files = False  # at a start: the client is about to say which files it loads
-        self.instructions = ""  # at a start: their text, from a client that does not name them
-        self.loaded_file = ""  # an instruction file that the client has put into the context
-        self.is_loaded_on_demand = False  # for a file that was read, so a compaction may drop it
-        self.may_overtake_the_start = False  # the client runs the first prompt's hook beside the start's
-        self.is_planning = False  # the client is in plan mode, where nothing can be proposed
-        self.prompt = Prompt("")
-        self.call = ToolCall("", {}, [])
-        self.parent_call = ""  # the id of the call that this one is part of
-        self.outcome = Outcome(None)
-        self.results: list[tuple[ToolCall, str]] = []  # of a whole batch, refused calls included
-        self.questions: list[Question] | None = None  # when the call is a dialog
-        self.answers: dict[str, str] = {}  # by the question's text; empty text where no person answered
-        self.stop = Stop("")
-        self.has_background_work = False
-        self.scheduled_prompts: list[str] = []
+    name: str  # as in hooks.dispatch.HANDLERS
+    session: str
+    folder: str
+    session_folder: str = ""  # where the session is, if a call can name another folder and no variable says so
+    agent: str = ""  # a subagent's id
+    transcript: str = ""
+    time: str = ""  # as the client gives it, if it does
+    is_attended: bool = False  # known to have a person watching
+    is_planning: bool = False  # the client is in plan mode, where nothing can be proposed
+
+    source: str = ""  # of a session's start: startup, resume, fork, clear or compact
+    is_loading_files: bool = False  # at a start: the client is about to say which files it loads
+    instructions: str = ""  # at a start: their text, from a client that does not name them
+    loaded_file: str = ""  # an instruction file that the client has put into the context
+    is_loaded_on_demand: bool = False  # for a file that was read, so a compaction may drop it
+
+    prompt: Prompt = Prompt("")
+    may_overtake_the_start: bool = False  # the client runs the first prompt's hook beside the start's
+
+    call: ToolCall = ToolCall("", {}, ())
+    parent_call: str = ""  # the id of the call that this one is part of
+    outcome: Outcome = Outcome(None)
+    results: Sequence[tuple[ToolCall, str]] = ()  # of a whole batch, refused calls included
+    questions: list[Question] | None = None  # when the call is a dialog
+    answers: Mapping[str, str] = NOTHING  # by the question's text; empty text where no person answered
+
+    stop: Stop = Stop("")
+    has_background_work: bool = False
+    background_commands: Sequence[str] = ()  # the scripts that are still running at the end of a turn
+    scheduled_prompts: Sequence[str] = ()
 
 
 class Reply:
@@ -69,15 +74,13 @@ class Reply:
         self.for_agent.append(TOLD + line)
 
     def message_for_user(self) -> str:
-        return "\n".join([f"oncetold: {line}" for line in self.for_user])
+        return "\n".join(f"oncetold: {line}" for line in self.for_user)
 
     def reason_to_go_on(self) -> str:
         """For a client in which the agent hears nothing at the end of a turn unless it is sent back."""
-        return self.reason if self.decision == DENY else "\n".join(self.for_agent)
-
-
-if TYPE_CHECKING:
-    from oncetold.core.jsondata import Row
+        if self.decision == DENY:
+            return self.reason
+        return "\n".join(self.for_agent)
 
 
 class Client(Protocol):
@@ -87,7 +90,7 @@ class Client(Protocol):
     QUESTIONS_AT_ONCE: int
     INSTRUCTION_FILES: tuple[str, ...]  # globs of the project's files that it loads; new rules go to the first
     SKILL_FOLDER: str  # where it finds a project's skills
-    # What it has. hooks/stand_ins.py makes up for the rest.
+    # What it has. app/hooks/other_clients.py makes up for the rest.
     SETS_THE_PATH: bool  # a hook can set variables for the agent's shell
     DESCRIBES_SKILLS: bool  # the agent is told when to open each
 
@@ -100,7 +103,7 @@ class Client(Protocol):
     def encode(self, event_name: str, reply: Reply) -> Row:
         """What the hook prints."""
 
-    def can_ask(self, moment: HookInput) -> bool:
+    def can_ask(self, hook: HookInput) -> bool:
         """Whether a hook can put a call to the user in this session."""
 
     def dialog_input(self, questions: list[Question]) -> Row:

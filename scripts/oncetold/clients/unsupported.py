@@ -24,7 +24,7 @@ def session_id() -> str:
     return ""
 
 
-def can_ask(moment: HookInput) -> bool:
+def can_ask(hook: HookInput) -> bool:
     return False
 
 

@@ -70,7 +70,7 @@ def _report_the_instructions(event: Event) -> None:
 
     label = event.client.INSTRUCTION_FILES[0]
     if event.project.text_if_readable(label).strip() in event.input.instructions:
-        event.input.loaded_file = event.project.path(label)
+        event.input = event.input._replace(loaded_file=event.project.path(label))
         on_file_loaded(event)
 
 

@@ -561,10 +561,10 @@ def _note_success(deed: TranscriptEvent, result: Row, details: Row) -> None:
     if isinstance(action, Run):
         output = text_of(result.get("content"))
         is_unfinished = details.get("interrupted") or details.get("backgroundTaskId")
-        deed.outcome.is_unfinished = bool(is_unfinished) or output.startswith(_IN_THE_BACKGROUND)
+        is_unfinished = bool(is_unfinished) or output.startswith(_IN_THE_BACKGROUND)
         if "stdout" in details:  # the content may be only a preview
             output = f"{string(details.get('stdout'))}\n{string(details.get('stderr'))}"
-        deed.outcome.output = output
+        deed.outcome = Outcome(True, output, is_unfinished)
     elif isinstance(action, Edit):
         _note_the_original(deed, action, text_of(result.get("content")), details)
     elif "answers" in details and details.get("afkTimeoutMs") is None:
