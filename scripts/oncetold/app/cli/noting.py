@@ -18,7 +18,7 @@ from oncetold.core.state import session_notes
 from oncetold.core.text import counted, one_line
 from oncetold.lessons.counters import Repeat, RepeatLog, id_of_this_turn
 from oncetold.lessons.library import Library
-from oncetold.lessons.promotion import Tally
+from oncetold.lessons.tally import Tally
 from oncetold.loops.store import Claims, LocalRuns, find_loop
 from oncetold.masking.levels import mask, short_quote
 from oncetold.masking.names import denied_names
@@ -38,12 +38,18 @@ def note_repeat(project: Project, name: str, text: str) -> None:
     library, session = Library(project), current_session_id()
     subject, name, status = _named(library, name)
     signal = _signal_of_this_turn(project, session)
-    repeat = Repeat(_occasion(project, session, subject, text), subject, dates.stamp(), session, status=status)
+    repeat = Repeat(
+        _repeat_id(project, session, subject, text),
+        subject,
+        dates.stamp(),
+        session,
+        quote=_words_to_keep(project, text),
+        signal=signal.id if signal else "",
+        status=status,
+    )
     if _is_counted(library, repeat, signal):
         print_lines([f"This repeat of {name} is counted already."])
         return
-    repeat.quote = _words_to_keep(project, text)
-    repeat.signal = signal.id if signal else ""
     RepeatLog(project).add(repeat)
     if signal and not signal.outcome:  # it is dealt with, and need not come up at the break
         SignalLog(project).close([signal.id], ACCEPTED)
@@ -88,8 +94,8 @@ def _standing_edit(library: Library, name: str) -> str:
     return str(row["id"])
 
 
-def _occasion(project: Project, session: str, subject: str, text: str) -> str:
-    """Where no hook counts the turns, the words tell occasions apart. A person at a terminal means each note."""
+def _repeat_id(project: Project, session: str, subject: str, text: str) -> str:
+    """Where no hook counts the turns, the words tell repeats apart. A person at a terminal means each note."""
     if not session:
         return random_id("r")
     return id_of_this_turn(project, session, subject) or f"r-{digest(session, subject, text.strip())}"

@@ -10,6 +10,7 @@ from oncetold.app.hooks.turn_end import propose_at_the_break
 from oncetold.clients.speech import own_words
 from oncetold.core.project import LEARNINGS
 from oncetold.core.settings import Settings
+from oncetold.lessons import counters
 from oncetold.lessons.index import Card
 from oncetold.scanning.detector import detect, is_wrap_up
 
@@ -39,6 +40,7 @@ def _notice_and_recall(event: Event, is_scheduled: bool) -> None:
     with session:
         if is_typed:
             session.turn.add_one()
+            counters.count_session(event.project, session)
         if words:
             label = _label(event, prompt) if is_typed else "none"
             if is_typed and _is_for_a_loop(event, words, label):
