@@ -16,7 +16,7 @@ _INSTRUCTION_FILES = (
     *("claude.md", "claude.local.md", "agents.md", "agent.md", "gemini.md", "copilot-instructions.md"),
     *(".cursorrules", "learnings.md"),
 )
-_INSTRUCTION_FOLDERS = (".learnings", ".claude/rules")
+_INSTRUCTION_FOLDERS = (".learnings", ".claude/rules", ".cursor/rules")
 
 _SIGNS = (("’", "'"), ("´", "'"), ("—", " , "), ("–", " , "), ("…", "..."), ("。", ". "), ("、", ", "))
 _LETTERS = ("łl", "øo", "æa", "ıi", "đd", "ґг", "¿ ", "¡ ")

@@ -81,7 +81,7 @@ def _may_be_a_verdict(event: Event, words: str) -> bool:
 
 def _at_a_wrap_up(event: Event, prompt: str) -> None:
     has_signals = event.session.unproposed and not event.session.at_break
-    unwritten = "" if event.input.is_planning else event.index.get("counts")["unwritten"]
+    unwritten = "" if event.input.is_planning else event.index.unwritten
     if not ((has_signals or unwritten) and is_wrap_up(prompt)):
         return
     if has_signals:
