@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from oncetold.core.globs import matches
+from oncetold.core.globs import is_too_wide, matches
 
 # A pattern, the paths that it covers, and paths that it does not.
 TABLE = [
@@ -33,6 +33,7 @@ TABLE = [
     ("{*.lock,gen/**,dist/}", ["a/uv.lock", "gen/a", "web/dist/a"], ["web/gen/a", "dist"]),
     ("{web,api}/gen", ["web/gen/a", "api/gen"], ["app/web/gen"]),
     ("{{name}}/a,b", ["{{name}}/a,b"], ["name/a"]),
+    ("{a,{{name}}}/[z-a]", ["{{name}}/[z-a]"], ["a/b"]),
     ("a[b{c,d", ["a[b{c,d"], ["ab", "d"]),
     ("\\*\\[a]\\{b,c}\\", ["*[a]{b,c}\\"], ["xab"]),
     ("Café Notes/", ["Café Notes/a b.md"], ["Cafe Notes/a"]),
@@ -48,18 +49,25 @@ def test_what_a_pattern_covers(pattern, covered, spared):
     ("pattern", "path"),
     [
         ("*a" * 200, "a" * 400),
-        ("{a,aa}" * 200, "a" * 300),
         ("**/a/" * 200 + "a", "a/" * 400 + "a"),
-        ("{b," * 5000 + "a" + "}" * 5000, "a"),
     ],
-    ids=["stars", "braces", "folders", "nested braces"],
+    ids=["stars", "folders"],
 )
 def test_patterns_that_would_stall_a_backtracking_matcher(pattern, path):
     assert matches(pattern, path)
     assert not matches(pattern + "z", path)
 
 
-@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.parametrize("pattern", ["{a,aa}" * 200, "{b," * 5000 + "a" + "}" * 5000], ids=["in a row", "nested"])
+def test_braces_that_spell_out_too_many_patterns_are_given_up(pattern):
+    assert is_too_wide(pattern)
+    assert not matches(pattern, "z")
+
+
+def test_the_braces_of_a_large_monorepo_are_spelled_out():
+    assert not is_too_wide("{apps,libs,packages,tools}/*/{src,test,e2e}/**/*.{spec,test}.{js,jsx,ts,tsx,mjs,cjs}")
+
+
 def test_random_patterns_cover_what_git_would_ignore(tmp_path):
     def git(*arguments, stdin=""):
         env = {"HOME": str(tmp_path), "GIT_CONFIG_NOSYSTEM": "1"}
