@@ -9,8 +9,10 @@ from oncetold.core.project import LEARNINGS, PERSONAL, Project
 
 MAX_BYTES = 256 * 1024
 _CUE_LABELS = ("correction", "retry", "rule", "approval", "none")
+_SWITCHES = {"signals": "no signals are stored", "reviewer": "no model reviews a change"}  # and what off means
 _SHAPES = {
     "signals": (bool, "true or false"),
+    "reviewer": (bool, "true or false"),
     "cues": (dict, f"an object that maps {', '.join(_CUE_LABELS)} to lists of phrases"),
     "targets": (list, "a list of globs"),
     "code_home": (str, "a folder"),
@@ -24,12 +26,14 @@ class Settings:
     def __init__(self, project: Project) -> None:
         self.problems: list[str] = []  # files or values that could not be used
         self.ignored: list[str] = []  # names that are no setting here
-        self._may_forbid_signals = False
+        self._maybe_off: set[str] = set()  # what cannot be read may have been meant to switch these off
         personal, shared = self._load(project, PERSONAL), self._load(project, LEARNINGS)
         if shared.pop("notes_home", None):
             self.ignored.append("notes_home in the project's config.json (only personal settings may name it)")
         both = (personal, shared)
-        self.signals: bool = all(layer.get("signals", True) for layer in both) and not self._may_forbid_signals
+        off = self._maybe_off | {name for name in _SWITCHES for layer in both if layer.get(name) is False}
+        self.signals = "signals" not in off
+        self.reviewer = "reviewer" not in off
         self.notes_home: str | None = personal.get("notes_home")
         self.targets: list[list[str]] = [layer["targets"] for layer in both if "targets" in layer]
         self.code_homes: list[str] = [layer["code_home"] for layer in both if "code_home" in layer]
@@ -45,19 +49,18 @@ class Settings:
         try:
             written = jsondata.loads(project.read_text(f"{home}/config.json", MAX_BYTES).strip() or "{}")
         except (Problem, OSError) as error:
-            self._stop_signals(explain(error))
+            self._switch_off(explain(error), *_SWITCHES)
             return {}
         except ValueError:
             written = None
         if not isinstance(written, dict):
-            self._stop_signals(f"{place} is not a JSON object, so its settings are not used; mend or remove it")
+            self._switch_off(f"{place} is not a JSON object, so its settings are not used; mend it", *_SWITCHES)
             return {}
         return {name.lower(): value for name, value in written.items() if self._usable(name.lower(), value, place)}
 
-    def _stop_signals(self, problem: str) -> None:
-        """What cannot be read may have been meant to switch them off."""
-        self._may_forbid_signals = True
-        self.problems.append(f"{problem}. Until then, no signals are stored")
+    def _switch_off(self, problem: str, *switches: str) -> None:
+        self._maybe_off.update(switches)
+        self.problems.append(f"{problem}. Until then, {' and '.join(_SWITCHES[name] for name in switches)}")
 
     def _usable(self, name: str, value: object, place: str) -> bool:
         if name not in _SHAPES:
@@ -66,8 +69,11 @@ class Settings:
         kind, shape = _SHAPES[name]
         if type(value) is kind and _holds_only_text(value):
             return True
-        report = self._stop_signals if name == "signals" else self.problems.append
-        report(f"{name} in {place} must be {shape}")
+        problem = f"{name} in {place} must be {shape}"
+        if name in _SWITCHES:
+            self._switch_off(problem, name)
+        else:
+            self.problems.append(problem)
         return False
 
 
