@@ -4,13 +4,15 @@ import json
 
 import pytest
 
-from support.world import entry, told
+from oncetold.core.errors import Problem
+from oncetold.core.text import TextFile
+from support.world import PNPM, entry, told
 
 REPAIR = {"kind": "repair"}
 LESSONS, DENY_LIST = ".learnings/LEARNINGS.md", ".learnings/private/deny-list.txt"
 SENTENCES = {
     "cp1251": "Всегда используй pnpm вместо npm.",
-    "cp1250": "Vždy používej pnpm, protože řeší závislosti.",
+    "cp1250": "Vždy používej pnpm, protože řeší závislosti a šetří paměť.",
     "cp932": "パッケージは必ずpnpmでインストールする。",
     "gbk": "总是使用pnpm安装依赖，不要用npm。",
 }
@@ -53,10 +55,32 @@ def test_every_western_language_opens(world, sentence):
 
 
 @pytest.mark.parametrize("name", ["Škoda", "Žižek", "Þórður", "Mýrdal"])
-def test_a_western_deny_list_masks_its_names(world, name):
+def test_a_western_deny_list_masks_its_names_once_it_is_converted(world, name):
     world.write(DENY_LIST, name.encode("cp1252"))
+    assert "deny-list.txt is not in UTF-8" in world.bad_draft(PNPM)
+    world.save(REPAIR, encoding="cp1252")
     world.prompt(f"no, I meant the {name} account")
     assert "the [CLIENT] account" in world.out("signals")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("torn", [b"", b"\xe9"])
+def test_a_file_keeps_every_byte(encoding, torn):
+    data = "## Café\r\n".encode(encoding) + torn
+    assert TextFile(data).encode(TextFile(data).text) == data
+
+
+@pytest.mark.parametrize(("found", "added"), [("cp1252", "utf-8"), ("utf-8", "cp1252")])
+def test_no_file_takes_a_second_encoding(found, added):
+    file = TextFile("Café".encode(found))
+    with pytest.raises(Problem, match="save it as UTF-8"):
+        file.encode(file.text + TextFile("mañana".encode(added)).text)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-32", "utf-16-be"])
+def test_session_start_names_a_lesson_file_that_is_not_utf8(world, encoding):
+    world.write(LESSONS, entry("L001", "Café à emporter.").encode(encoding))
+    assert "LEARNINGS.md is not in UTF-8" in told(world.start())
 
 
 def test_lines_that_were_added_as_utf8_survive_a_conversion(world):
@@ -87,7 +111,7 @@ def test_a_wrong_guess_can_be_overruled_and_the_history_holds_no_name(world):
     assert world.propose(REPAIR)["readings"]["gb18030"] == "蓝鹭科技"
     world.save(REPAIR, encoding="gb18030")
     assert world.read(DENY_LIST) == "蓝鹭科技\n"
-    [history] = world.project.rglob("history.jsonl")
+    [history] = world.project.rglob("*.jsonl")
     assert json.dumps("蓝鹭")[1:-1] not in history.read_text()
 
 

@@ -43,7 +43,7 @@ def test_other_words_stay(typed, text):
     assert masked(text, typed) == text
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("Müller", "cp1252"), ("Dvořák", "cp1250"), ("Ромашка", "utf-16")])
+@pytest.mark.parametrize(("name", "encoding"), [("Müller", "utf-8-sig"), ("Ромашка", "utf-16")])
 def test_a_list_in_another_encoding_masks(name, encoding):
     assert masked(f"Ask {name} today", name, encoding) == "Ask [CLIENT] today"
 

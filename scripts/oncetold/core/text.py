@@ -1,103 +1,107 @@
-"""People's text: files in the encoding and line ends that they came with, and whole phrases in them."""
+"""People's text: files that keep their bytes and line ends, text that is fit to show, and whole phrases in it."""
 
 from __future__ import annotations
 
-from oncetold.core import files
+import codecs
+import re
+import unicodedata
 
-_MARKS = ((b"\xef\xbb\xbf", "utf-8"), (b"\xff\xfe", "utf-16-le"), (b"\xfe\xff", "utf-16-be"))
-WESTERN = "cp1252"
-_STRAY_BYTES = range(0xDC80, 0xDD00)  # where surrogateescape keeps the bytes that it cannot decode
-_NEVER_WESTERN = (
-    rb"[^\0-\x7f\x85\x91-\x97\x9a\x9e\xa0\xab\xbb]{5}|[\x81-\x83].[\x81-\x83]",  # a word of another script
-    rb"[a-z\xc0-\xff][\x81\x8d\x8f\x90\x9d\xb3\xb9\xbe\xbf][a-z\xc0-\xff]",  # a sign inside a word
-    rb"(?s:\A(?=.*[\x9a\x9e\xfd]).*(\xec[a-z]|\xe8[aeiou\xed]|\xf8[ei\xed]))",  # Czech or Croatian
-    rb"[\xe7\xfc][a-z]{0,9}[\xf0\xfd\xfe]",  # Turkish
-)
+from oncetold.core import files
+from oncetold.core.errors import Problem
+
 HOW_TO_CONVERT = "save it as UTF-8 first, or ask your agent for an oncetold repair, which converts it"
 
+WESTERN = "cp1252"
 # What Windows saves as "ANSI" around the world, and the commonest others.
 CODE_PAGES = (
     *(WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("cp932", "gb18030", "cp949", "cp950", "euc_jp", "koi8_r", "iso8859_2"),
 )
-_STRAYS_AS_WESTERN = {0xDC00 + byte: bytes([byte]).decode(WESTERN, "replace") for byte in range(128, 256)}
 
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_STRAY_BYTES = range(0xDC80, 0xDD00)  # where surrogateescape keeps the bytes that it cannot decode
 _FIRST_UNSPACED = "\u2e80"  # from here on, scripts do not part their words with spaces
 _MAX_EMPHASIS = 200
 
 
 class TextFile:
-    """`encode(text)` gives back the very bytes that were read, however odd they are.
+    """A file's bytes as UTF-8, or as its byte order mark says. `encode(file.text)` gives back those very bytes.
 
-    No code page is guessed here, since a command and a hook, which has no libraries, must read a file alike.
-    Bytes that are neither Unicode nor Windows-1252 are carried through unread. `codepages` proposes a reading.
+    Any that do not decode stay in `text` as stray bytes, which `readable` shows as Windows-1252.
     """
 
     def __init__(self, data: bytes) -> None:
-        self.mark, self.encoding = next(((m, name) for m, name in _MARKS if data.startswith(m)), (b"", ""))
-        body = data[len(self.mark) :]
-        self.encoding = self.encoding or _unmarked_encoding(body)
-        self._odd_byte = b""
-        if self.encoding.startswith("utf-16") and len(body) % 2:
-            body, self._odd_byte = body[:-1], body[-1:]
-        self._errors = "surrogatepass" if self.encoding.startswith("utf-16") else "surrogateescape"
-        self.text = body.decode(self.encoding, self._errors)
-
-    @property
-    def has_stray_bytes(self) -> bool:
-        return self._errors == "surrogateescape" and has_stray_bytes(self.text)
+        self.mark = next(filter(data.startswith, _BYTE_ORDER_MARKS), b"")
+        self.encoding = _BYTE_ORDER_MARKS.get(self.mark, "utf-8")
+        if re.match(rb"[^\0]\0[^\0]\0", data) and not self.mark:  # earlier releases stored lessons in such files
+            self.encoding = "utf-16-le"
+        is_wide = self.encoding != "utf-8"
+        end = len(data) - len(data) % 2 if is_wide else len(data)
+        self._odd_byte = data[end:]
+        self._errors = "surrogatepass" if is_wide else "surrogateescape"
+        self.text = data[len(self.mark) : end].decode(self.encoding, self._errors)
 
     @property
     def is_unicode(self) -> bool:
-        return self.encoding != WESTERN and not self.has_stray_bytes
+        """False for an older code page, and for UTF-32 and the like, which start with a null."""
+        return not (has_stray_bytes(self.text) or self.text.startswith("\0"))
+
+    @property
+    def has_stray_bytes(self) -> bool:
+        return not self.is_unicode
 
     def can_hold(self, text: str) -> bool:
         """Whether `text` can be written with no second encoding getting into the file."""
-        if self.has_stray_bytes:
-            return all(char.isascii() for char in set(text) - set(self.text))
-        return self._can_encode(text)
-
-    def _can_encode(self, text: str) -> bool:
-        try:
-            text.encode(self.encoding, self._errors)
-        except UnicodeEncodeError:
-            return False
-        return True
+        if self.is_unicode:
+            return not has_stray_bytes(text)
+        return all(char.isascii() or ord(char) in _STRAY_BYTES for char in set(text) - set(self.text))
 
     def encode(self, text: str) -> bytes:
-        """A character that a Windows-1252 file cannot hold goes in as UTF-8, which `readable` reads back."""
-        if self._can_encode(text):
-            return self.mark + text.encode(self.encoding, self._errors) + self._odd_byte
-        encodings = {char: self.encoding if self._can_encode(char) else "utf-8" for char in set(text)}
-        return b"".join([char.encode(encodings[char], self._errors) for char in text])
-
-
-def _unmarked_encoding(data: bytes) -> str:
-    if len(data) >= 4 and data[1] == data[3] == 0 and data[0] and data[2]:
-        return "utf-16-le"
-    if data.isascii() or not data.decode("utf-8", "ignore").isascii():
-        return "utf-8"
-    return "utf-8" if is_garbled(data.decode("utf-8", "surrogateescape")) else WESTERN
+        if not self.can_hold(text):
+            raise Problem(f"a file that is not in UTF-8 cannot hold this text; {HOW_TO_CONVERT}")
+        return self.mark + text.encode(self.encoding, self._errors) + self._odd_byte
 
 
 def has_stray_bytes(text: str) -> bool:
-    if text.isascii():
-        return False
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return True
-    return False
+    return not text.isascii() and re.search("[\ud800-\udfff]", text) is not None
 
 
 def is_garbled(text: str) -> bool:
-    """Whether its stray bytes make nonsense as Windows-1252. In doubt they do not: release 0.1.0 read them so."""
-    if not has_stray_bytes(text):
-        return False
-    import re
+    return False
 
-    strays_alone = re.sub("[^\0-\x7f\udc80-\udcff]", "", text).encode("ascii", "surrogateescape")
-    return re.search(b"|".join(_NEVER_WESTERN), strays_alone) is not None
+
+def likely_code_pages(data: bytes) -> list[str]:
+    """For commands only. A line or two often fits several, and Windows-1252 then comes first, so show the result."""
+    from charset_normalizer import from_bytes
+
+    sample = b"\n".join(line for line in data.splitlines() if not TextFile(line).is_unicode)
+    matches = from_bytes(sample, cp_isolation=list(CODE_PAGES), preemptive_behaviour=False)
+    ranked = sorted(matches, key=lambda match: (match.chaos, -match.coherence, match.encoding != WESTERN))
+    return [match.encoding for match in ranked]
+
+
+def decoded_in_any_encoding(data: bytes) -> str:
+    """For commands only, and for text that is read but never written back."""
+    file = TextFile(data)
+    if file.is_unicode:
+        return file.text
+    return decoded(data, next(iter(likely_code_pages(data)), WESTERN), "replace")
+
+
+def decoded(data: bytes, code_page: str, errors: str = "strict") -> str:
+    """What is UTF-8 already stays as it is: earlier releases added such text to files in any encoding."""
+    lines = []
+    for line in data.splitlines(keepends=True):
+        text = line.decode("utf-8", "surrogateescape")
+        if code_page == WESTERN or not has_stray_bytes(text):
+            lines.append(re.sub("[\udc80-\udcff]+", lambda strays: _western(strays[0]), text))
+        else:
+            lines.append(line.decode(code_page, errors))
+    return "".join(lines)
+
+
+def _western(strays: str) -> str:
+    return strays.encode("ascii", "surrogateescape").decode(WESTERN, "replace")
 
 
 def read_text(path: str, limit: int = files.MAX_FILE_BYTES) -> str | None:
@@ -125,7 +129,7 @@ def readable(text: str) -> str:
 def _readable_character(char: str) -> str:
     code = ord(char)
     if code in _STRAY_BYTES:
-        return bytes([code - 0xDC00]).decode(WESTERN, "replace")
+        return _western(char)
     if char.isprintable() or char in "\n\t\u200c\u200d\u00a0\u202f\u3000":
         return char
     if char.isspace():
@@ -142,39 +146,8 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def likely_code_pages(data: bytes) -> list[str]:
-    """The likeliest first. On a line or two it is often wrong, so show the result before anything is written."""
-    lines = [line for line in data.splitlines() if has_stray_bytes(_as_utf8(line))]
-    sample = b"\n".join(lines)
-    if not is_garbled(_as_utf8(sample)):  # the library cannot tell Windows-1252 from the other Latin code pages
-        return [WESTERN, "cp1250", "cp1254"]
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(sample, cp_isolation=list(CODE_PAGES), preemptive_behaviour=False)
-    return [match.encoding for match in matches]
-
-
-def decoded(data: bytes, code_page: str, errors: str = "strict") -> str:
-    """What is UTF-8 already stays as it is: release 0.1.0 added such text to files in any encoding."""
-    lines = []
-    for line in data.splitlines(keepends=True):
-        text = _as_utf8(line)
-        if code_page == WESTERN or not has_stray_bytes(text):
-            lines.append(text.translate(_STRAYS_AS_WESTERN))
-        else:
-            lines.append(line.decode(code_page, errors))
-    return "".join(lines)
-
-
-def _as_utf8(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
-
-
 def comparable(text: str) -> str:
-    if not text.isascii():
-        import unicodedata
-
-        text = unicodedata.normalize("NFC", text).replace("’", "'")
+    text = unicodedata.normalize("NFC", text).replace("’", "'")
     return " ".join(text.casefold().split())
 
 

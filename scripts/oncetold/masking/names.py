@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from oncetold.core.errors import Problem
 from oncetold.core.project import LEARNINGS, PERSONAL, Project
@@ -22,19 +24,16 @@ _INVISIBLE = dict.fromkeys([*range(0x300, 0x370), 0xAD, 0x200B, 0x200E, 0x200F, 
 
 def names_in(data: bytes, place: str) -> list[str]:
     file = TextFile(data)
-    if file.has_stray_bytes or "\0" in file.text:
+    if not file.is_unicode or "\0" in file.text:
         raise Problem(f"{place} is not in UTF-8, so its names cannot be masked and no text is stored; {HOW_TO_CONVERT}")
-    readings = [file.text]
-    if not file.is_unicode:  # a few names cannot show their code page, and a wrong reading matches nothing
-        from oncetold.core.text import CODE_PAGES
-
-        readings += [data.decode(page, "replace") for page in CODE_PAGES]
-    names = [name for text in readings for line in text.splitlines() for name in _names_on(line)]
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(name for line in file.text.splitlines() for name in _names_on(line)))
 
 
 def _names_on(line: str) -> list[str]:
     """The whole entry, and the names that it may be made of: "Globex, Initech (clients)" gives both."""
+    with suppress(ValueError):
+        if isinstance(exact := json.loads(line), str):  # in quotation marks, it is one name whatever it holds
+            return [exact]
     entry = _without_marker(" ".join(line.split()))
     if entry.startswith(("#", "//")):
         return []
@@ -88,6 +87,12 @@ def mask_names(text: str, names: Sequence[str]) -> str:
     folded, origins = _letters_of(text)
     spans = [span for name in present for span in _places_of(name, text, folded, origins)]
     return cover_spans(text, sorted(spans), CLIENT)
+
+
+def spans_of(name: str, text: str) -> list[tuple[int, int]]:
+    if "".join(_fold(name).split()) not in "".join(_fold(text).split()):
+        return []
+    return list(_places_of(name, text, *_letters_of(text)))
 
 
 def _fold(text: str) -> str:
