@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from oncetold.checks.ledger import key_of
@@ -28,6 +28,7 @@ from oncetold.checks.model import (
     WAS_READ,
     Check,
     Checklist,
+    Guarded,
 )
 from oncetold.checks.shell.commands import ANY, fits, pattern_words
 from oncetold.clients.actions import Edit, Read, Run, ToolCall
@@ -199,6 +200,14 @@ def _routes(kind: str, globs: Sequence[str]) -> list[tuple[str, str]]:
         return [(kind, "")]
     plain = [re.sub(r"[\[{\\].*", "", glob.removeprefix("~/")) for glob in globs if not glob.startswith("!")]
     return [(kind, max(re.findall(r"[\w-]+", glob.lower()), key=len, default="")) for glob in plain]
+
+
+def compile_checks(lessons: Iterable[tuple[Guarded, Sequence[Check]]]) -> Row:
+    """What `Checklist` takes, as plain JSON data."""
+    compiler = Compiler()
+    for lesson, checks in lessons:
+        compiler.add(checks, lesson.name, lesson.identity, lesson.summary, lesson.instead)
+    return {**compiler.checklist(), "triggers": compiler.triggers()}
 
 
 def checklist_of(checks: Sequence[Check]) -> Checklist:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from oncetold.core.jsondata import Row
 
@@ -18,7 +18,7 @@ RAN, TRIED, CHANGED, WAS_READ, USED = NEEDS = ("ran", "tried", "changed", "read"
 AFTER, ASKED = "after", "asked"
 
 
-class Check:
+class _Check(NamedTuple):
     """It fires when all of its fields hold. docs/checks.md says what each one means."""
 
     on: str
@@ -27,26 +27,61 @@ class Check:
     paths: Sequence[str] = ()
     new: bool | None = None
     branches: Sequence[str] = ()
+    in_message: bool = False
     words: Sequence[str] = ()
-    pattern = ""
-    unless = ""
+    pattern: str = ""
+    unless: str = ""
     after: Sequence[str] = ()
+    need: str = ""  # one of NEEDS
+    needed: Sequence[str] = ()
     asked: Sequence[str] = ()
-    then = DENY
+    judge: str = ""  # a question for a model, whose yes means that the rule is broken
+    then: str = DENY
 
-    # Worked out ahead of any call, in compiling.py.
-    owner = 0  # the position of its lesson
+    @property
+    def fields(self) -> Row:
+        """As a draft writes them, without those that are not set."""
+        fields: Row = {}
+        for name, value in self._asdict().items():
+            if name == "needed" or value == self._field_defaults.get(name):
+                continue
+            if name == "in_message":
+                fields["in"] = "message"
+            elif name == "need":
+                fields["needs"] = {self.need: list(self.needed)}
+            else:
+                fields[name] = value
+        return fields
+
+
+def _arguments(fields: Row) -> Row:
+    given = {name: value for name, value in fields.items() if name in _Check._fields}
+    for need, needed in fields.get("needs", {}).items():
+        given.update(need=need, needed=needed)
+    return {**given, "in_message": "in" in fields}
+
+
+class Check(_Check):
+    owner: int
     calls: Patterns = ()
     pattern_literals: Literals
     unless_literals: Literals
-    keys: dict[str, str]  # of the facts that it asks the ledger about
+    keys: dict[str, str]
 
-    def __init__(self, fields: Row) -> None:
-        self.__dict__.update(fields)
-        self.fields = fields
-        self.in_message = fields.get("in") == "message"
-        self.need: str = next(iter(fields.get("needs", ())), "")
-        self.needed: list[str] = fields["needs"][self.need] if self.need else []
+    def __new__(cls, on: Any, *others: Any, **named: Any) -> Check:
+        if not isinstance(on, dict):
+            return super().__new__(cls, on, *others, **named)
+        check = super().__new__(cls, **_arguments(on))
+        vars(check).update({name: value for name, value in on.items() if name not in cls._fields})
+        return check
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+def check_of(fields: Row) -> Check:
+    """From fields that are known to be valid, as a draft writes them."""
+    return Check(**_arguments(fields))
 
 
 class Watch:
@@ -62,14 +97,14 @@ class Watch:
         self.__dict__.update(row)
 
 
-class Guarded:
+class Guarded(NamedTuple):
     """A lesson with checks, as a reply names it."""
 
-    def __init__(self, row: Row) -> None:
-        self.name: str = row["name"]
-        self.identity: str = row["identity"]
-        self.summary: str = row["summary"]
-        self.instead: str = row["instead"]
+    name: str
+    identity: str = ""
+    key: str = ""  # its Pattern-Key
+    summary: str = ""
+    instead: str = ""
 
 
 class Checklist:
@@ -93,7 +128,7 @@ class Checklist:
         return route in self._row["checks_on"] or route in self._row["watches_on"]
 
     def lesson(self, owner: int) -> Guarded:
-        return Guarded(self._row["lessons"][owner])
+        return Guarded(**self._row["lessons"][owner])
 
 
 def _signed(table: Any, text: str | None, rows: Any, built: dict[Any, _Item], kind: type[_Item]) -> list[_Item]:
