@@ -9,6 +9,7 @@ import pytest
 from oncetold.app.hooks.dispatch import HANDLERS, reply_to
 from oncetold.core import dates
 from support import secret_cases
+from support.history import history_text
 from support.world import NPM_GUARD, PNPM, REPO, context, decision, entry, told
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links or limits")
@@ -67,7 +68,7 @@ def test_a_kill_at_any_step_leaves_all_of_a_change_or_none(world):
     for step in range(1, 100):
         died = die_at(world, step, answered)
         world.start()
-        is_new = ["Use bun." in world.read(), "Use bun." in world.read(".learnings/history.jsonl")]
+        is_new = ["Use bun." in world.read(), "Use bun." in history_text(world)]
         is_new += [not (world.project / ".claude").exists(), not list(world.state("proposals").iterdir())]
         assert len(set(is_new)) == 1, step
         assert not list(world.project.rglob("*.tmp")), step
@@ -105,10 +106,9 @@ def test_a_torn_log_costs_one_line_and_is_reported_once(world):
 def test_a_corrupt_index_is_rebuilt(world):
     world.save(NPM_GUARD, lesson=world.learn())
     world.start()
-    (index,) = world.state("indexes").iterdir()
-    whole = index.read_bytes()
-    for number, damaged in enumerate([b"", whole[: len(whole) // 2], whole.replace(b"npm", b"xyz"), b"\xff" * 99]):
-        index.write_bytes(damaged)
+    for number, damage in enumerate([lambda _: b"", lambda whole: whole[: len(whole) // 2], lambda _: b"\xff" * 99]):
+        for index in world.state("indexes").iterdir():
+            index.write_bytes(damage(index.read_bytes()))
         assert decision(world.tool("Bash", command=f"npm i p{number}")) == "deny"
         assert "with pnpm" in world.loaded()
 

@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from support.history import history_paths, history_text
 from support.world import PNPM, REPO, told
 
 EDIT = {
@@ -27,7 +28,7 @@ def test_an_edit_keeps_line_ends_and_encoding_and_can_be_undone(world, encoding)
     path = world.write("play.md", original)
     world.save(EDIT, before="café\none", after="crème\nuno", link="docs/decisions.md")
     assert path.read_bytes() == "crème\r\nuno\r\ntwo\r\nend".encode(encoding)
-    assert "docs/decisions.md" in world.read(".learnings/history.jsonl")
+    assert "docs/decisions.md" in history_text(world)
     world.answer(world.json("undo"))
     assert path.read_bytes() == original
 
@@ -83,7 +84,7 @@ def test_settings_narrow_and_only_personal_ones_widen(world):
     world.write("../.claude/learnings/config.json", json.dumps({"notes_home": str(note.parent)}))
     world.save(EDIT, target=str(note))
     assert note.read_text() == "uno\ndos\n"
-    assert not (world.project / ".learnings" / "history.jsonl").exists()
+    assert not history_paths(world)
     world.write(".learnings/config.json", '{"targets": ["docs/**"],')
     assert "not a JSON object" in world.bad_draft(EDIT)
 
@@ -113,7 +114,8 @@ def test_the_sheet_keeps_the_groups_apart(world):
     order += ["one-off?", "saw it twice", "Edit 1, in play.md: it matters most."]
     assert sorted(order, key=sheet.index) == order
     labels = [[option["label"] for option in json.loads(ask)["questions"][0]["options"]] for ask in asks]
-    assert labels == [["Skip", "Apply"], ["Later", "One-off", "Make a rule"]]
+    assert labels[0] == ["Skip", "Apply", "Apply without the quote"]
+    assert labels[1] == ["Later", "One-off", "Make a rule", "Make a rule without the quote"]
 
 
 def test_a_one_off_is_remembered_until_the_third_time(world):
@@ -147,7 +149,7 @@ def test_a_secret_beside_the_passage_stays_out_of_the_history_and_undo_still_wor
     world.write("play.md", original)
     assert "private value" in world.bad_draft(EDIT, before=f"{neighbour[-8:]}\nDrop")
     world.save(EDIT, before="Drop me.\n", after=after)
-    history = world.read(".learnings/history.jsonl")
+    history = history_text(world)
     assert neighbour[-6:] not in history
     assert "a@mail" not in history
     world.answer(world.json("undo"))

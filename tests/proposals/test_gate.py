@@ -22,7 +22,7 @@ def test_nothing_is_in_git_until_the_first_yes(world):
     assert {"id", "kind", "accept", "ask"} <= set(staged)
     assert world.git("status", "--porcelain", "--ignored").stdout == ""
     world.answer(staged)
-    assert sorted(path.name for path in world.project.glob(".learnings/[!.]*")) == ["LEARNINGS.md", "history.jsonl"]
+    assert sorted(path.name for path in world.project.glob(".learnings/[!.]*")) == ["LEARNINGS.md", "history"]
     assert world.git("check-ignore", ".learnings/private/deny-list.txt").returncode == 0
 
 
@@ -67,10 +67,8 @@ def test_other_questions_are_left_alone(world):
 def test_open_proposals_are_accepted_in_any_order(world):
     first, second = world.propose(PNPM), world.propose(TABS)
     world.answer(second), world.answer(first)
-    assert [(row["id"][-3:], row["summary"]) for row in world.json("list")] == [
-        ("001", TABS["summary"]),
-        ("002", PNPM["summary"]),
-    ]
+    assert {row["summary"] for row in world.json("list")} == {TABS["summary"], PNPM["summary"]}
+    assert len({row["id"] for row in world.json("list")}) == 2
 
 
 def test_two_sessions_saving_one_key_make_one_lesson(world):

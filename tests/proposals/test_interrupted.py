@@ -1,7 +1,6 @@
 """A change that cannot be finished fails alone, and one that was cut off follows its files."""
 
 import errno
-import os
 
 import pytest
 
@@ -11,6 +10,7 @@ from oncetold.core.project import Project
 from oncetold.proposals import journal
 from oncetold.proposals.decision import decide
 from oncetold.proposals.queue import Queue
+from support.history import history_text
 from support.world import PNPM, told
 
 
@@ -29,7 +29,7 @@ def save_failing_at(world, monkeypatch):
 
     def save(name, error):
         def failing(source, target):
-            if os.path.basename(target) == name:
+            if target.endswith(name):
                 raise error
             rename(source, target)
 
@@ -44,12 +44,12 @@ def save_failing_at(world, monkeypatch):
 def assert_whole(world):
     assert "Use pnpm." in world.read("CLAUDE.md")
     assert "promoted" in world.read()
-    assert "became a rule" in world.read(".learnings/history.jsonl")
+    assert "became a rule" in history_text(world)
     assert not list(world.project.rglob("*.tmp"))
     assert world.json("list", "--waiting") == []
 
 
-@pytest.mark.parametrize("name", ["LEARNINGS.md", "CLAUDE.md", "history.jsonl"])
+@pytest.mark.parametrize("name", ["LEARNINGS.md", "CLAUDE.md", ".jsonl"])
 def test_a_failed_rename_changes_nothing_and_blocks_nothing(world, save_failing_at, name):
     with pytest.raises(Problem, match=f"{name} cannot be replaced"):
         save_failing_at(name, PermissionError(errno.EPERM, "Operation not permitted"))

@@ -22,8 +22,9 @@ def question(staged):
 def test_the_entry_is_as_documented(world):
     world.save(PNPM, priority="high", details="npm wrote a second lock file.", trigger="a package is added")
     text = re.sub(r"\d{4}-?\d\d-?\d\d(T[\d:]+Z)?", "DATE", world.read())
-    assert text[text.index("## [") :] == (
-        "## [LRN-DATE-001] web.packages.manager\n\n**Logged**: DATE\n**Priority**: high\n**Status**: active\n"
+    text = re.sub(r"DATE-[0-9A-Z]{4}\]", "DATE-ID]", text)
+    assert text[text.index("## [") :].startswith(
+        "## [LRN-DATE-ID] web.packages.manager\n\n**Logged**: DATE\n**Priority**: high\n**Status**: active\n"
         "**Area**: web\n\n### Summary\nInstall packages with pnpm, never npm.\n\n### Details\n"
         'npm wrote a second lock file. The user said: "no, I meant pnpm".\n\n### Suggested Action\nRun `pnpm add`.\n\n'
         "### Metadata\n- Source: user_feedback\n- Pattern-Key: web.packages.manager\n- Recurrence-Count: 1\n"

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.history import history_text
 from support.world import PNPM
 
 EDIT = {
@@ -37,7 +38,7 @@ def test_an_edit_of_a_private_file_stays_on_this_machine(world, target):
 def test_an_edit_of_a_shared_file_is_in_the_shared_history(world):
     world.write("notes.md", "Greet the walrus.\n")
     world.save(EDIT, target="notes.md")
-    assert "narwhal" in world.read(".learnings/history.jsonl")
+    assert "narwhal" in history_text(world)
 
 
 def test_an_address_that_was_never_committed_is_not_copied(world):

@@ -6,11 +6,9 @@ import pytest
 
 from oncetold.core.errors import Stale
 from oncetold.core.markdown import lines_of
-from oncetold.core.words import terms
-from oncetold.lessons import similarity
 from oncetold.lessons.entries import parse_entries
-from oncetold.lessons.library import lessons_in, marks_of
-from oncetold.proposals import decision
+from oncetold.lessons.library import marks_of
+from oncetold.proposals import bookkeeping
 from oncetold.proposals.entry_changes import AddEntry, SetSection, pointer_to
 from oncetold.proposals.plan import FilePlan
 from support.world import PNPM, context, entry
@@ -31,7 +29,7 @@ LIBRARY = "".join(entry(f"LRN-20260115-{n:03d}", text, f"other.topic.n{n}") for 
 
 
 def index_of(world):
-    return next(path for path in world.home.rglob("indexes/*") if path.is_file())
+    return next(path for path in world.home.rglob("indexes/*-recall.json") if path.is_file())
 
 
 def all_marks(text):
@@ -64,16 +62,6 @@ def test_an_entry_that_an_open_fence_would_hide_is_refused():
         fenced.apply(f"{LIBRARY}```\n")
 
 
-@pytest.mark.parametrize("key", [KEY, "web.topic.manager"])
-def test_neighbours_are_those_found_by_reading_every_lesson(monkeypatch, key):
-    lessons = lessons_in(f"{LIBRARY}## 2026-01-20 Install packages offline\n", LABEL)
-    topic = set(terms("install packages"))
-    quickly = [similarity.neighbours([lesson], key, topic) for lesson in lessons]
-    monkeypatch.setattr(similarity, "_may_share_two_terms", lambda lesson, topic: True)
-    assert quickly == [similarity.neighbours([lesson], key, topic) for lesson in lessons]
-    assert sum(map(len, quickly)) >= 6
-
-
 @pytest.mark.parametrize("adds, rewords", [(True, False), (False, True), (True, True)])
 def test_new_marks_are_those_found_by_reading_every_lesson(adds, rewords):
     plan = FilePlan(LABEL, LABEL, LIBRARY.encode())
@@ -81,8 +69,8 @@ def test_new_marks_are_those_found_by_reading_every_lesson(adds, rewords):
         plan.add(NEW)
     if rewords:
         plan.add(SetSection(LABEL, pointer_to(parse_entries(LIBRARY)[0]), "Summary", SUMMARIES[0], "Use bun."))
-    assert decision._new_marks(plan) == all_marks(plan.after) - all_marks(LIBRARY)
-    assert len(decision._new_marks(plan)) == adds + rewords
+    assert bookkeeping.new_marks(plan) == all_marks(plan.after) - all_marks(LIBRARY)
+    assert len(bookkeeping.new_marks(plan)) == adds + rewords
 
 
 def test_the_index_that_a_save_leaves_is_kept_by_the_next_hook(world):
@@ -103,8 +91,7 @@ def test_the_index_that_a_save_leaves_is_what_a_fresh_rebuild_makes(world):
 
 
 def contents(path):
-    header, _, *buckets = path.read_text().splitlines()
-    return [json.loads(header[16:]), {key: value for line in buckets for key, value in json.loads(line[16:]).items()}]
+    return json.loads(path.read_text())
 
 
 def test_a_hand_edit_after_a_save_is_picked_up(world):

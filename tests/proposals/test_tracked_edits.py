@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oncetold.proposals.text_changes import ADDED, REMOVED, pieces, tracked_lines
+from oncetold.proposals.tracked import ADDED, REMOVED, pieces, tracked_lines
 
 SAID = "no, we call them customers, not users"
 LINE = "Greet users by name, and thank them for writing in before anything else."
@@ -36,6 +36,14 @@ def question(proposal):
         ("Be brief.", "Lead with what was decided", ["- Be brief.", "+ Lead with what was decided"]),
         ("  - nested item", "- nested item", ["-   - nested item", "+ - nested item"]),
         ("Run tool [-v] now", "Run tool [-v] later", ["- Run tool [-v] now", "+ Run tool [-v] later"]),
+        ("Rates move by 5% a year.", "Rates move by -5% a year.", ["~ Rates move by {+-+}5% a year."]),
+        ("total = (a + b) * c", "total = a + b * c", ["~ total = [-(-]a + b[-)-] * c"]),
+        ("    return total_price", "yield total_price", ["-     return total_price", "+ yield total_price"]),
+        (
+            "Run rm -rf ./ build now",
+            "Run rm -rf ./build later",
+            ["- Run rm -rf ./ build now", "+ Run rm -rf ./build later"],
+        ),
     ],
 )
 def test_only_the_words_that_change_are_marked(before, after, lines):

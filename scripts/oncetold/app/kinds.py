@@ -1,4 +1,4 @@
-"""From a draft to a staged proposal."""
+"""The kinds of draft, and the way from a draft to a staged proposal."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.loops import loop_kinds, run_kinds
-from oncetold.proposals.decision import notes_on_counts
+from oncetold.proposals.bookkeeping import notes_on_counts
 from oncetold.proposals.drafts import Draft, evidence_of, how_often
 from oncetold.proposals.kinds import checks, edit, lesson, promote, repair, revise
 from oncetold.proposals.proposal import Proposal
@@ -39,11 +39,10 @@ def stage_draft(project: Project, fields: Row, replacing: str = "") -> Proposal:
     proposal = KINDS[draft.choice("kind", list(KINDS))](draft)
     if draft.has("quote") and not proposal.evidence.quote:  # any kind may cite the words that prompted it
         proposal.evidence = evidence_of(draft)[0]
-    proposal.notes[:0] = how_often(draft)
+    proposal.notes[:0] = [*draft.masking_notes(), *how_often(draft)]
     if proposal.lessons:
         proposal.notes += notes_on_counts(draft.library, proposal)
     draft.refuse_unread_fields()
-    proposal.notes = [*draft.masking_notes(), *proposal.notes]
     proposal.draft = draft.cleaned
     Queue(project).stage(proposal, replacing)
     return proposal

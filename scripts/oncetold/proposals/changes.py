@@ -1,4 +1,4 @@
-"""What every change can do, and the changes to a file's encoding and front matter."""
+"""What every change can do, and the changes to a file's front matter."""
 
 from __future__ import annotations
 
@@ -14,12 +14,13 @@ from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.markdown import front_matter_end
 from oncetold.core.project import Project
-from oncetold.core.state import worktree_notes
+from oncetold.core.state import PRIVATE, worktree_notes
 from oncetold.core.text import decoded
 from oncetold.lessons import homes
 from oncetold.lessons.entries import insert
 from oncetold.lessons.history import History
 
+LOCAL = f"{PRIVATE}/(local state)"  # the path of a change that touches no file, which keeps its record private
 _NUMBER = re.compile(r"[ \t]*['\"]?(\d+)")
 
 
@@ -84,11 +85,15 @@ class Change:
         """None when there is nothing to take back."""
         return None
 
-    def claim(self, desk: ApplyContext) -> tuple[str, str] | None:
-        """A stand-in name and the free one that replaces it in all of the proposal's changes."""
+    def expanded(self, context: ApplyContext) -> list[Change]:
+        """The changes that it stands for, where those depend on which files there are now."""
+        return [self]
+
+    def claim(self, context: ApplyContext) -> tuple[str, str] | None:
+        """A provisional name and the free one that replaces it in all of the proposal's changes."""
         return None
 
-    def settled(self, text: str | None, desk: ApplyContext) -> Change:
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
         """The same change with its counts filled in."""
         return self
 
@@ -98,6 +103,15 @@ class Change:
 
     def to_row(self) -> Row:
         return {"op": self.op, **asdict(self)}
+
+
+@dataclass(frozen=True)
+class LocalChange(Change):
+    """Changes this machine's state and no file of the user's. Its path is LOCAL."""
+
+    def carry_out(self, project: Project) -> None:
+        """Runs once the files are written, and again if that process dies."""
+        raise NotImplementedError
 
 
 def signed(sign: str, text: str) -> list[str]:
@@ -121,8 +135,8 @@ class Convert(Change):
         except (LookupError, UnicodeError) as error:
             raise Stale(f"it cannot be read as {self.code_page}; give another `encoding`") from error
 
-    def settled(self, text: str | None, desk: ApplyContext) -> Change:
-        lines = self.converted(desk.project.read(self.path)).splitlines()
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
+        lines = self.converted(context.project.read(self.path)).splitlines()
         return replace(self, shown="\n".join([line for line in lines if not line.isascii()]))
 
     def describe(self) -> list[str]:
@@ -142,7 +156,7 @@ class AddToNumber(Change):
     name: str
     step: int
 
-    def settled(self, text: str | None, desk: ApplyContext) -> Change:
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
         """A count stops at zero, and an undo must not give back more than was taken."""
         return replace(self, step=max(self.step, -_number(text, self.name)))
 
@@ -173,7 +187,7 @@ class AddToList(Change):
     remove: bool = False
     needless: bool = False  # filled in under the lock: the list had it already
 
-    def settled(self, text: str | None, desk: ApplyContext) -> Change:
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
         text, start, end = _property(text, self.name)
         name = re.escape(self.item.strip("[]"))
         listed = re.search(rf"(?<![\w-]){name}(?![\w-])", text[start:end])

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from oncetold.clients.detection import current_session_id
 from oncetold.core import git
-from oncetold.core.dates import day_from
+from oncetold.core.dates import day_from, stamp
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest, random_id
 from oncetold.core.jsondata import Row
@@ -26,7 +26,6 @@ from oncetold.proposals.targets import checked_target
 from oncetold.scanning.signals import ACCEPTED, References, Signal, SignalLog
 
 MAX_ITEMS = 50
-
 MAX_QUOTE = 300
 _TOO_SHORT_TO_PLACE = 8
 _OTHER_WORDINGS, _SHORT_QUOTE = 2, 90
@@ -143,7 +142,8 @@ class Draft:
 
     def number(self, name: str, default: int) -> int:
         value = self.fields[name] if self.has(name) else default
-        value = int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 10 else value
+        if isinstance(value, str) and value.isdecimal() and len(value) < 10:  # as `review` reads an edited draft
+            value = int(value)
         if type(value) is not int or value < 1:
             raise Problem(f"{name}: must be a whole number from 1 up")
         self.cleaned[name] = value
@@ -194,7 +194,7 @@ def evidence_of(draft: Draft, required: bool = True) -> tuple[Evidence, list[Sig
     if best and best.outcome and not (best.outcome == ACCEPTED and session in ("", best.session)):
         best = None  # said again in another session, where no hook caught it
     if best is None:
-        occurrence = signals[0].id if signals else _moment(draft, quote, session)
+        occurrence = signals[0].id if signals else _occurrence_of(draft, quote, session)
         return Evidence(quote, False, [signal.id for signal in signals], occurrence), signals
     if not best.outcome and best not in signals:
         signals.append(best)
@@ -220,14 +220,15 @@ def how_often(draft: Draft) -> list[str]:
     return notes
 
 
-def times_to_count(draft: Draft) -> int:
-    """By how much a known lesson's count goes up. A cited prompt that has led to a yes is counted already."""
+def times_to_count(draft: Draft, evidence: Evidence) -> list[str]:
+    """When each repeat of a known lesson was said. A cited prompt that has led to a yes is counted already."""
     if not draft.has("refs"):
-        return 1
-    times = len([signal for signal in _cited(draft) if signal.outcome != ACCEPTED])
-    if not times:
+        times = {signal.id: signal.at for signal in SignalLog(draft.project).all()}
+        return [times.get(evidence.occurrence) or stamp()]
+    uncounted = [signal.at for signal in _cited(draft) if signal.outcome != ACCEPTED]
+    if not uncounted:
         raise Problem("refs: these prompts are counted already; there is nothing to propose")
-    return times
+    return uncounted
 
 
 def _cited_evidence(draft: Draft) -> tuple[Evidence, list[Signal]]:
@@ -284,7 +285,7 @@ def _named(draft: Draft, known: list[Signal]) -> list[Signal]:
     return [open_signals[name] for name in ids]
 
 
-def _moment(draft: Draft, quote: str, session: str) -> str:
+def _occurrence_of(draft: Draft, quote: str, session: str) -> str:
     """Words that no hook caught are one occurrence until the user speaks again."""
     turn = session_notes(draft.project, session).get("turn")
     return f"o-{digest(session, str(turn), _plain(quote))}" if turn else random_id("o")

@@ -13,15 +13,14 @@ import os
 from contextlib import suppress
 
 from oncetold.core import files, jsondata, places
-from oncetold.core.errors import Problem, Stale
+from oncetold.core.errors import Problem, Stale, explain
 from oncetold.core.files import Lock
-from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project, find_project
-from oncetold.lessons import counters, history
-from oncetold.proposals import staging
-from oncetold.proposals.plan import FilePlan
-from oncetold.proposals.proposal import change_from
+from oncetold.proposals import bookkeeping, staging
+from oncetold.proposals.changes import LocalChange, fingerprint
+from oncetold.proposals.plan import FilePlan, Plan
+from oncetold.proposals.proposal import Proposal, change_from
 from oncetold.scanning.signals import ACCEPTED, SignalLog
 
 
@@ -30,28 +29,37 @@ def write_lock() -> Lock:
     return Lock(places.local("write.lock"), patience=25)
 
 
-def commit(project: Project, plans: list[FilePlan], proposal_id: str, signals: list[str], marks: list[str]) -> None:
-    """Call with the write lock held."""
-    steps = [_step(plan, proposal_id) for plan in plans]
-    journal = {"root": project.root, "proposal": proposal_id, "signals": signals, "marks": marks, "steps": steps}
+def commit(plan: Plan, proposal: Proposal) -> list[str]:
+    """Call with the write lock held. Returns what went wrong with local changes, once the files were written."""
+    steps = [_step(file, proposal.id) for file in plan.files]
+    journal = {
+        "root": plan.project.root,
+        "proposal": proposal.id,
+        "signals": proposal.evidence.signals,
+        "steps": steps,
+        "local": [change.to_row() for change in plan.local_changes],
+        **bookkeeping.for_the_journal(plan),
+    }
     _save({**journal, "committed": False})
     done: list[FilePlan] = []
     try:
-        for plan, step in zip(plans, steps):
-            _write_aside(plan, step["aside"])
+        for file, step in zip(plan.files, steps):
+            _write_aside(file, step["aside"])
         _save({**journal, "committed": True})
-        for plan, step in zip(plans, steps):
+        for file, step in zip(plan.files, steps):
             _put_in_place(step)
-            done.append(plan)
+            done.append(file)
     except (OSError, Problem):
-        for plan in done:
-            _put_back(plan, proposal_id)
-        _save_if_possible({**journal, "committed": False})
+        for file in done:
+            _put_back(file, proposal.id)
+        with suppress(OSError):
+            _save({**journal, "committed": False})
         _abandon(journal)
         files.remove(places.journal())
         raise
-    _close(journal)
+    failures = _close(journal)
     files.remove(places.journal())
+    return failures
 
 
 def finish_interrupted() -> None:
@@ -113,10 +121,10 @@ def _is_out_of_reach(journal: Row) -> bool:
     """The history is renamed last, so it either waits beside its target or already names the proposal."""
     if not os.path.isdir(journal["root"]):
         return True
-    records = [step for step in journal["steps"] if os.path.basename(step["path"]) == history.FILE]
-    if not (journal["committed"] and records) or os.path.exists(records[-1]["aside"]):
+    last = journal["steps"][-1]
+    if not journal["committed"] or os.path.exists(last["aside"]):
         return False
-    return journal["proposal"].encode() not in (files.read(records[-1]["path"]) or b"")
+    return journal["proposal"].encode() not in (files.read(last["path"]) or b"")
 
 
 def _has_files_aside(journal: Row) -> bool:
@@ -151,11 +159,6 @@ def _save(journal: Row) -> None:
     files.write_private(places.journal(), json.dumps(journal).encode(), durable=True)
 
 
-def _save_if_possible(journal: Row) -> None:
-    with suppress(OSError):
-        _save(journal)
-
-
 def _write_aside(plan: FilePlan, aside: str) -> None:
     try:
         if plan.data is not None and not os.access(plan.path, os.W_OK):
@@ -175,8 +178,7 @@ def _complete(journal: Row) -> list[str]:
     failures = []
     is_under_way = _has_files_aside(journal) or os.path.exists(journal["steps"][-1]["aside"])
     if not is_under_way:
-        _close(journal)
-        return []
+        return _close(journal)
     for step in journal["steps"]:
         try:
             if os.path.exists(step["aside"]) or _fingerprint(files.read(step["path"])) == step["found"]:
@@ -186,11 +188,10 @@ def _complete(journal: Row) -> list[str]:
         except (Problem, OSError) as error:
             _abandon(journal)
             return [*failures, str(error)]
-    _close(journal)
-    return failures
+    return failures + _close(journal)
 
 
-def _close(journal: Row) -> None:
+def _close(journal: Row) -> list[str]:
     """The change is made, so no trouble with local state may hold it up."""
     project = Project(journal["root"])
     for step in journal["steps"]:
@@ -199,7 +200,14 @@ def _close(journal: Row) -> None:
     with suppress(Problem, OSError):
         staging.discard(project, journal["proposal"])
         SignalLog(project).close(journal["signals"], ACCEPTED)
-        counters.acknowledge(project, journal["marks"])
+        bookkeeping.settle(project, journal)
+    try:
+        for change in map(change_from, journal.get("local", [])):
+            if isinstance(change, LocalChange):
+                change.carry_out(project)
+    except (Problem, OSError) as error:
+        return [explain(error)]
+    return []
 
 
 def _put_in_place(step: Row) -> None:
@@ -260,4 +268,4 @@ def _remove_empty_folders(project: Project, path: str) -> None:
 
 
 def _fingerprint(data: bytes | None) -> str:
-    return "" if data is None else digest(data.decode("latin-1"))
+    return "" if data is None else fingerprint(data)

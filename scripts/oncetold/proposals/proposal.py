@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, field, fields
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any
 
 from oncetold.core import dates, jsondata
 from oncetold.core.errors import Problem
@@ -28,40 +28,12 @@ SKIP, LATER, ONE_OFF = "Skip", "Later", "One-off"
 ANSWERS = {
     "save": {SKIP: "Write nothing", "Save": "Write exactly this"},
     "apply": {SKIP: "Leave the file as it is", "Apply": "Make this one edit"},
+    "allow": {SKIP: "Keep the check in force", "Allow": "For this session only"},
+    "erase": {SKIP: "Leave it as it is", "Erase": "This cannot be undone"},
     "pattern": {LATER: "Keep it waiting", ONE_OFF: "It was just that once", "Make a rule": "Make this one edit"},
 }
 OPEN, REDO, POSTPONED = "open", "redo", "later"
-
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
-_Record = TypeVar("_Record", bound="DataclassInstance")
-
-
-def checked(record: _Record) -> _Record:
-    for declared in fields(record):
-        if not _fits(getattr(record, declared.name), str(declared.type)):
-            raise TypeError(f"{declared.name} is not {declared.type}")
-    return record
-
-
-def _fits(value: object, annotation: str) -> bool:
-    if annotation == "list[str]":
-        return isinstance(value, list) and all(isinstance(item, str) for item in value)
-    if annotation == "dict[str, str]":
-        return isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
-    plain = {"str": (str,), "str | None": (str, type(None)), "int": (int,), "bool": (bool,), "Row": (dict,)}
-    return isinstance(value, plain.get(annotation, object))
-
-
-def change_from(row: Row) -> Change:
-    values = dict(row)
-    try:
-        return checked(_OPERATIONS[values.pop("op")](**values))
-    except (KeyError, TypeError) as error:
-        raise Problem(
-            "a stored change is damaged or comes from a newer oncetold; upgrade, or draft it again"
-        ) from error
+_UNREADABLE = "is damaged or comes from a newer oncetold; upgrade, or draft it again"
 
 
 @dataclass
@@ -69,8 +41,8 @@ class Evidence:
     quote: str = ""  # empty when the evidence is the lesson or the change that the proposal is about
     captured: bool = False  # as opposed to reported by the agent
     signals: list[str] = field(default_factory=list)
-    occurrence: str = ""  # the same for two proposals that rest on the same moment
-    source: str = "hook"  # where it came from: hook, scan, file or terminal
+    occurrence: str = ""  # the same for two proposals that rest on the same event
+    source: str = "hook"  # where it came from: hook, scan, file, terminal or import
 
 
 @dataclass
@@ -94,15 +66,18 @@ class Proposal:
     root: str = ""  # the checkout that it was drafted in
     session: str = ""
     card: list[str] = field(default_factory=list)  # what to check, in plain words; the dialog opens with it
+    unquoted: dict[str, str] = field(default_factory=dict)  # the changes' passages that quote, and each without it
 
     @property
     def accept(self) -> str:
         return list(ANSWERS[self.answers])[-1]
 
+    @property
+    def accept_without_quote(self) -> str:
+        return f"{self.accept} without the quote"
+
     def encode(self) -> bytes:
         row = {"format": FORMAT, **asdict(self), "changes": [change.to_row() for change in self.changes]}
-        if not self.card:  # so that 0.1.0, whose hooks may still be running in another session, can read it
-            del row["card"]
         return json.dumps(row).encode()
 
     @classmethod
@@ -111,7 +86,36 @@ class Proposal:
             row = dict(jsondata.loads(data))
             if row.pop("format") != FORMAT or row["answers"] not in ANSWERS or not row["changes"]:
                 raise ValueError("not a proposal of this format")
-            evidence, changes = checked(Evidence(**row["evidence"])), [change_from(item) for item in row["changes"]]
-            return checked(cls(**{**row, "evidence": evidence, "changes": changes}))
+            row.update(evidence=Evidence(**row["evidence"]), changes=list(map(change_from, row["changes"])))
+            proposal = cls(**row)
+            _check_types(proposal)
+            _check_types(proposal.evidence)
         except (KeyError, TypeError, ValueError) as error:
-            raise Problem("it is damaged or comes from a newer oncetold; upgrade, or draft it again") from error
+            raise Problem(f"it {_UNREADABLE}") from error
+        return proposal
+
+
+def change_from(row: Row) -> Change:
+    values = dict(row)
+    try:
+        change = _OPERATIONS[values.pop("op")](**values)
+        _check_types(change)
+    except (KeyError, TypeError) as error:
+        raise Problem(f"a stored change {_UNREADABLE}") from error
+    return change
+
+
+def _check_types(record: Any) -> None:
+    """Of a dataclass that was read from a file."""
+    for declared in fields(record):
+        if not _fits(getattr(record, declared.name), str(declared.type)):
+            raise TypeError(f"{declared.name} is not {declared.type}")
+
+
+def _fits(value: object, annotation: str) -> bool:
+    if annotation == "list[str]":
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    if annotation == "dict[str, str]":
+        return isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
+    plain = {"str": (str,), "str | None": (str, type(None)), "int": (int,), "bool": (bool,), "Row": (dict,)}
+    return isinstance(value, plain.get(annotation, object))

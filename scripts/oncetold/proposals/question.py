@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 import textwrap
+from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 
 from oncetold.core.errors import Stale
@@ -12,82 +14,40 @@ from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.core.text import one_line, readable
-from oncetold.proposals import staging
-from oncetold.proposals.changes import Change
-from oncetold.proposals.plan import Plan
-from oncetold.proposals.proposal import ANSWERS, Proposal
+from oncetold.proposals import bookkeeping, staging
+from oncetold.proposals.changes import LOCAL, Change
+from oncetold.proposals.plan import Plan, with_substitutions
+from oncetold.proposals.proposal import ANSWERS, Evidence, Proposal
+from oncetold.proposals.record import commits_quote, files_quoting
 
 MAX_LENGTH = 1800  # the client refuses a question of about 2,000 UTF-16 units
-MAX_QUESTIONS = 4
-_ASKED_BY_A_STAND_IN = ("lesson", "guard")
-_MAX_ROWS, _COLUMNS = 20, 94  # what the client leaves for a question in a terminal of 100 by 32
+_MAX_CLOSING = 600
+_ROWS, _COLUMNS = 24, 94  # what the client leaves for a question and its answers in a terminal of 100 by 32
+_ROWS_OF_AN_ANSWER = 2
+_FILLED_IN_BY_THE_HOOK = ("lesson", "guard")  # kinds
+_CAPTURED = {"scan": "captured by a scan", "file": "found in your file"}
 _PROPOSAL_ID = re.compile(r"\bp-[0-9a-f]{10}\b")
 
 
 def question_for(project: Project, proposal: Proposal) -> Row:
     """One item of AskUserQuestion's `questions`."""
-    try:
-        plan: Plan | None = Plan(project, proposal.changes)
-    except Stale:
-        plan = None
-    title = one_line(proposal.title, 200)
-    opening = opening_lines(proposal)
-    changes = _changes_text(project, proposal, plan)
-    closing = _with_notes_of(plan, closing_lines(proposal))
-    text = _joined(title, opening, changes, f"{closing}\n{_tag(proposal)}")
-    to_the_screen = bool(opening) or proposal.kind == "lesson"  # then the point is made before anything is cut
-    if _length(text) > MAX_LENGTH or (to_the_screen and _rows(text) > _MAX_ROWS):
-        text = "\n".join(filter(None, (title, opening, changes, closing, _tag(proposal))))
-    if _length(text) > MAX_LENGTH or (to_the_screen and _rows(text) > _MAX_ROWS):
-        whole = _joined(title, opening, plan.diff() if plan else changes, closing)
-        path = staging.save(project, f"{proposal.id}.diff", f"{whole}\n".encode())
-        pointer = f"Too long to show here. Read the whole change before you answer: {path}"
-        shown = "\n".join(filter(None, (opening, changes)))
-        if proposal.card and not proposal.lessons:  # a loop or a run, whose card stands for its files
-            pointer = f"That is the gist. Read the whole change in {path}"
-            shown = opening
-        ending = "\n".join(filter(None, (pointer, _cut(closing, 600), _tag(proposal))))
-        text = _joined(title, _fitted(shown, _joined(title, ending), to_the_screen), ending)
-    options = [{"label": label, "description": words} for label, words in ANSWERS[proposal.answers].items()]
-    return {"question": text, "header": "oncetold", "multiSelect": False, "options": options}
+    plan = None
+    with suppress(Stale):  # a yes will say why it no longer fits
+        plan = bookkeeping.planned(project, proposal.changes)
+    is_committed = plan is not None and commits_quote(plan, proposal)
+    answers = dict(ANSWERS[proposal.answers])
+    if is_committed and can_drop_quote(proposal):
+        answers[proposal.accept_without_quote] = "The same, and your words are not committed"
+    closing = closing_lines(proposal, is_committed, plan.notes if plan else [])
+    rows = _ROWS - _ROWS_OF_AN_ANSWER * len(answers)
+    return _question(_text(project, proposal, plan, closing, rows), answers)
 
 
 def printed_question_for(project: Project, proposal: Proposal) -> Row:
-    """For the agent to ask. Where it has just drafted every word, a stand-in will do: the hook supplies the text."""
-    if proposal.kind not in _ASKED_BY_A_STAND_IN:
+    """For the agent to ask. Where it has just drafted every word, the tag will do: the hook supplies the text."""
+    if proposal.kind not in _FILLED_IN_BY_THE_HOOK:
         return question_for(project, proposal)
-    options = [{"label": label, "description": label} for label in ANSWERS[proposal.answers]]
-    return {"question": f"Save? {_tag(proposal)}", "header": "oncetold", "multiSelect": False, "options": options}
-
-
-def _tag(proposal: Proposal) -> str:
-    return f"[oncetold {proposal.id}]"
-
-
-def opening_lines(proposal: Proposal) -> str:
-    """What checks would do comes from the changes themselves, so that it cannot differ from what is written."""
-    headlines = [line for change in proposal.changes for line in change.headline()]
-    return "\n".join([*map(readable, headlines), *map(one_line, proposal.card)])
-
-
-def closing_lines(proposal: Proposal) -> str:
-    evidence = proposal.evidence
-    source = "reported by the agent"
-    if evidence.source == "terminal":
-        source = "typed in a terminal"
-    elif evidence.captured:
-        source = {"scan": "captured by a scan", "file": "found in your file"}.get(evidence.source, "captured by a hook")
-    quote = [f'Evidence ({source}): "{one_line(evidence.quote)}"'] if evidence.quote else []
-    link = [f"Link: {one_line(proposal.link)}"] if proposal.link else []
-    return "\n".join([*quote, *link, *(f"Note: {one_line(note)}" for note in proposal.notes)])
-
-
-def _with_notes_of(plan: Plan | None, closing: str) -> str:
-    """The first says what else is written, so it goes where no cut can reach it."""
-    if not plan:
-        return closing
-    notes = [f"Note: {one_line(note)}" for note in plan.notes]
-    return "\n".join(filter(None, [*notes[:1], closing, *notes[1:]]))
+    return _question(f"Save? {_tag(proposal)}", {label: label for label in ANSWERS[proposal.answers]})
 
 
 def ids_named_in(question: object) -> list[str]:
@@ -99,15 +59,88 @@ def ids_named_in(question: object) -> list[str]:
 
 def seal(proposal: Proposal, question_text: str) -> str:
     """Ties an answer to the text that was shown and to the changes that it stood for."""
-    return digest(question_text, proposal.root, json.dumps([change.to_row() for change in proposal.changes]))
+    changes = [change.to_row() for change in proposal.changes]
+    return digest(question_text, proposal.root, json.dumps([changes, proposal.unquoted]))
 
 
-def _changes_text(project: Project, proposal: Proposal, plan: Plan | None) -> str:
+def can_drop_quote(proposal: Proposal) -> bool:
+    """Not where the words are the change itself, such as a lesson that was typed with `add`."""
+    quote = proposal.evidence.quote
+    return bool(quote) and not files_quoting(quote, without_quote(proposal).changes)
+
+
+def without_quote(proposal: Proposal) -> Proposal:
+    changes = [with_substitutions(change, proposal.unquoted) for change in proposal.changes]
+    return replace(proposal, changes=changes, evidence=replace(proposal.evidence, quote=""))
+
+
+def opening_lines(proposal: Proposal) -> str:
+    """What checks would do comes from the changes themselves, so that it cannot differ from what is written."""
+    headlines = [line for change in proposal.changes for line in change.headline()]
+    return "\n".join([*map(readable, headlines), *map(one_line, proposal.card)])
+
+
+def closing_lines(proposal: Proposal, is_quote_committed: bool, plan_notes: list[str]) -> str:
+    """The plan's first note says what else is written, so it goes where no cut can reach it."""
+    lines = [f"Note: {note}" for note in plan_notes[:1]]
+    if proposal.evidence.quote:
+        fate = " (this quote will be committed)" if is_quote_committed else ""
+        lines.append(f'Evidence ({_origin(proposal.evidence)}): "{proposal.evidence.quote}"{fate}')
+    if proposal.link:
+        lines.append(f"Link: {proposal.link}")
+    lines += [f"Note: {note}" for note in [*proposal.notes, *plan_notes[1:]]]
+    return "\n".join(map(one_line, lines))
+
+
+def _origin(evidence: Evidence) -> str:
+    if evidence.source == "terminal":
+        return "typed in a terminal"
+    if evidence.captured:
+        return _CAPTURED.get(evidence.source, "captured by a hook")
+    return "reported by the agent"
+
+
+def _question(text: str, answers: dict[str, str]) -> Row:
+    options = [{"label": label, "description": words} for label, words in answers.items()]
+    return {"question": text, "header": "oncetold", "multiSelect": False, "options": options}
+
+
+def _tag(proposal: Proposal) -> str:
+    return f"[oncetold {proposal.id}]"
+
+
+def _text(project: Project, proposal: Proposal, plan: Plan | None, closing: str, rows: int) -> str:
+    """All of it if it fits, with blank lines or without. Otherwise its start, and a file that holds the whole."""
+    title, opening, tag = one_line(proposal.title, 200), opening_lines(proposal), _tag(proposal)
+    changes = _changes_text(project, proposal, plan.changes if plan else proposal.changes)
+    if not (opening or proposal.kind == "lesson"):  # only these make their point before anything is cut
+        rows = MAX_LENGTH
+    parts = (title, opening, changes, _lines(closing, tag))
+    for text in (_paragraphs(*parts), _lines(*parts)):
+        if _length(text) <= MAX_LENGTH and _rows(text) <= rows:
+            return text
+    whole = _paragraphs(title, opening, plan.diff() if plan else changes, closing)
+    path = staging.save(project, f"{proposal.id}.diff", f"{whole}\n".encode())
+    pointer = f"Too long to show here. Read the whole change before you answer: {path}"
+    if proposal.card and not proposal.lessons:  # a loop or a run, whose card stands for its files
+        pointer, changes = f"That is the gist. Read the whole change in {path}", ""
+    ending = _lines(pointer, _cut(closing, _MAX_CLOSING), tag)
+    shown = _cut(_lines(opening, changes), MAX_LENGTH - _length(title + ending) - 10).split("\n")
+    while len(shown) > 1 and _rows(_lines(title, *shown, ending)) > rows:
+        shown.pop()
+    return _lines(title, *shown, ending)
+
+
+def _changes_text(project: Project, proposal: Proposal, changes: list[Change]) -> str:
     lines = []
-    for (path, part), group in groupby(plan.changes if plan else proposal.changes, lambda c: (c.path, c.subheading())):
-        if described := [line for change in group for line in _not_shown_elsewhere(change, proposal)]:
+    for (path, part), group in groupby(changes, lambda change: (change.path, change.subheading())):
+        described = [line for change in group for line in _not_shown_elsewhere(change, proposal)]
+        described = [line for text in described for line in readable(text).splitlines()]
+        if path == LOCAL:
+            lines += described
+        elif described:
             lines.append(one_line(", ".join(filter(None, (f"In {project.display(path)}", part)))) + ":")
-            lines += [f"  {line}" for text in described for line in readable(text).splitlines()]
+            lines += [f"  {line}" for line in described]
     return "\n".join(lines)
 
 
@@ -118,16 +151,12 @@ def _not_shown_elsewhere(change: Change, proposal: Proposal) -> list[str]:
     return [said_again.sub("", line) for line in lines if not said_again.fullmatch(line)]
 
 
-def _joined(*paragraphs: str) -> str:
-    return "\n\n".join(paragraph.strip("\n") for paragraph in paragraphs if paragraph)
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(part.strip("\n") for part in parts if part)
 
 
-def _fitted(body: str, around: str, to_the_screen: bool) -> str:
-    """As much of the start of `body` as there is room for beside the text around it."""
-    lines = _cut(body, MAX_LENGTH - _length(around) - 10).split("\n")
-    while to_the_screen and len(lines) > 1 and _rows(_joined(around, "\n".join(lines))) > _MAX_ROWS:
-        lines.pop()
-    return "\n".join(lines)
+def _lines(*parts: str) -> str:
+    return "\n".join(filter(None, parts))
 
 
 def _rows(text: str) -> int:
@@ -139,4 +168,6 @@ def _length(text: str) -> int:
 
 
 def _cut(text: str, room: int) -> str:
-    return text if _length(text) <= room else text.encode("utf-16-le")[: 2 * room].decode("utf-16-le", "ignore") + "…"
+    if _length(text) <= room:
+        return text
+    return text.encode("utf-16-le")[: 2 * room].decode("utf-16-le", "ignore") + "…"

@@ -1,142 +1,20 @@
-"""The proposals that wait for a decision, and those that a removed worktree took with it."""
+"""The proposals that wait for a decision."""
 
 from __future__ import annotations
 
-import json
-import os
 from contextlib import suppress
-from dataclasses import replace
 
 from oncetold.clients.detection import current_session_id
-from oncetold.core import dates, files, git, jsondata
+from oncetold.core import files
 from oncetold.core.errors import Problem, explain
-from oncetold.core.ids import digest
-from oncetold.core.jsondata import Row
-from oncetold.core.project import LEARNINGS, MAIN, Project
-from oncetold.core.state import PRIVATE
-from oncetold.lessons import history, homes
-from oncetold.lessons.history import History
+from oncetold.core.project import Project
 from oncetold.masking.levels import mask_credentials
-from oncetold.proposals import staging
+from oncetold.proposals import bookkeeping, staging
 from oncetold.proposals.changes import Change
-from oncetold.proposals.entry_changes import AddEntry, Count
-from oncetold.proposals.plan import Plan
-from oncetold.proposals.proposal import OPEN, REDO, Evidence, Proposal, change_from
+from oncetold.proposals.proposal import OPEN, REDO, Proposal
 from oncetold.proposals.text_changes import Replace
+from oncetold.proposals.worktrees import offer_again as offer_again
 from oncetold.scanning.signals import SignalLog
-
-_WATCHED_DAYS = 90
-
-
-def with_lasting_homes(project: Project, changes: list[Change]) -> list[Change]:
-    """No commit can carry a file that git ignores, so a new lesson in one goes to the main checkout at once."""
-    new_lessons = [change.path for change in changes if isinstance(change, AddEntry)]
-    own = [label for label in new_lessons if history.is_committed(label)]
-    if project.main == project.root or not own:
-        return changes
-    moving = git.ignored(project, own) or set()
-    moving.update(change.path for change in changes if change.path.startswith(f"{PRIVATE}/"))
-    return [replace(change, path=MAIN + change.path) if change.path in moving else change for change in changes]
-
-
-def keep_copy(project: Project, row: Row) -> None:
-    """Of a change to this worktree's own store."""
-    if row.get("undoes"):
-        files.remove(_copy_path(project, row["undoes"]))
-        return
-    label = row["changes"][0]["path"] if row["changes"] else ""
-    is_about_the_store = any(f"{LEARNINGS}/" in change["path"] for change in row["changes"])
-    if is_about_the_store and history.is_committed(label):
-        copy = {"root": project.root, "marker": _marker(project.root), "row": row, "order": len(_copies(project))}
-        files.write_private(_copy_path(project, row["id"]), json.dumps(copy).encode())
-
-
-def offer_again(project: Project) -> int:
-    """Stages what a removed worktree held and no branch does, a proposal for each lesson. Returns how many."""
-    orphans = [copy for copy in _copies(project) if _marker(copy["root"]) != copy["marker"]]
-    if not orphans:
-        return 0
-    checkout = project
-    if os.path.isdir(os.path.join(project.main, ".git")):  # a bare repository has no main checkout
-        checkout = Project(project.main)
-    with project.state_lock():
-        lost = _lost_rows(checkout, orphans)
-        offers = list(filter(None, [_offer(checkout, rows) for rows in _by_lesson(lost)]))
-        for offer in offers:
-            staging.save(project, f"{offer.id}.json", offer.encode())
-        for row in lost:
-            files.remove(_copy_path(project, row["id"]))
-    return len(offers)
-
-
-def _lost_rows(checkout: Project, orphans: list[Row]) -> list[Row]:
-    """One on another branch is watched for a while longer, since that branch may be deleted too."""
-    arrived = {row["id"] for row in History(checkout).rows}
-    on_branches = git.changes_on_other_branches(checkout, history.PROJECT_FILE)
-    lost = []
-    for copy in orphans:
-        row, path = copy["row"], _copy_path(checkout, copy["row"]["id"])
-        is_on_a_branch = row["id"] in on_branches
-        if row["id"] in arrived or (is_on_a_branch and row["at"] < dates.stamp(_WATCHED_DAYS)):
-            files.remove(path)
-        elif not is_on_a_branch and os.path.exists(path):  # another process may have offered it meanwhile
-            lost.append(row)
-    return lost
-
-
-def _by_lesson(rows: list[Row]) -> list[list[Row]]:
-    """A later change builds on the earlier ones to the same lesson or loop, so they are offered together."""
-    groups: list[list[Row]] = []
-    for row in rows:
-        related = [group for group in groups if any(_subjects(row) & _subjects(other) for other in group)]
-        groups = [group for group in groups if group not in related]
-        groups.append([*(other for group in related for other in group), row])
-    return groups
-
-
-def _subjects(row: Row) -> set[str]:
-    return set(row["lessons"] or [change["path"] for change in row["changes"]])
-
-
-def _offer(checkout: Project, rows: list[Row]) -> Proposal | None:
-    changes: list[Change] = []
-    fitting = []
-    for row in rows:
-        with suppress(Problem):  # the main checkout has its own version by now
-            more = [change for change in map(change_from, row["changes"]) if not isinstance(change, Count)]
-            if more and Plan(checkout, changes + more).files:
-                changes += more
-                fitting.append(row)
-    if not fitting:
-        return None
-    first = fitting[0]
-    return Proposal(
-        kind=first["kind"],
-        title="You saved this in a worktree that is gone. Save it again?",
-        summary="; ".join(row["summary"] for row in fitting),
-        changes=changes,
-        subject=f"again {first['id']}",
-        evidence=Evidence(first.get("quote", ""), first["captured"]),
-        lessons=list(dict.fromkeys(identity for row in fitting for identity in row["lessons"])),
-        root=checkout.root,
-    )
-
-
-def _copies(project: Project) -> list[Row]:
-    copies = []
-    for name in files.names_in(project.state_file(staging.FROM_WORKTREES)):
-        with suppress(ValueError):
-            copies.append(jsondata.loads(files.read(project.state_file(staging.FROM_WORKTREES, name)) or b""))
-    return sorted(copies, key=lambda copy: (copy["row"]["at"], copy["order"]))
-
-
-def _copy_path(project: Project, change_id: str) -> str:
-    return project.state_file(staging.FROM_WORKTREES, f"{digest(change_id)}.json")
-
-
-def _marker(root: str) -> str:
-    """It differs for a new worktree in the same place."""
-    return files.version_of(os.path.join(root, ".git"))
 
 
 class Queue:
@@ -162,9 +40,8 @@ class Queue:
     def stage(self, proposal: Proposal, replacing: str = "") -> None:
         """Tries the changes first, so that a person is only ever asked about something that can be done."""
         proposal.root, proposal.session = self.project.root, current_session_id()
-        changes = with_lasting_homes(self.project, proposal.changes)
-        proposal.changes = [self._as_spelt_on_disk(change) for change in changes]
-        Plan(self.project, proposal.changes)
+        proposal.changes = bookkeeping.placed(self.project, proposal.changes)
+        bookkeeping.planned(self.project, proposal.changes)
         waiting = self.all()
         replaced = [other for other in waiting if other.id == replacing or _replaces(proposal, other)]
         for other in waiting:
@@ -174,10 +51,8 @@ class Queue:
             raise Problem(f"{staging.MAX_OPEN} proposals are waiting, which is the limit; run `oncetold review`")
         self.save(proposal)
         for other in replaced:
-            try:
+            with suppress(OSError):  # from a sandbox; the old one can still be skipped
                 staging.discard(self.project, other.id)
-            except OSError:  # from a sandbox; the old one can still be skipped
-                continue
 
     def save(self, proposal: Proposal) -> None:
         data = proposal.encode()
@@ -187,13 +62,10 @@ class Queue:
 
     def checkout_of(self, proposal: Proposal) -> Project:
         """Worktrees share the queue, and a change goes to the one that it was drafted in while that exists."""
-        drafted_in = Project(proposal.root) if proposal.root and "\0" not in proposal.root else self.project
+        if not proposal.root or "\0" in proposal.root:
+            return self.project
+        drafted_in = Project(proposal.root)
         return drafted_in if drafted_in.state == self.project.state else self.project
-
-    def _as_spelt_on_disk(self, change: Change) -> Change:
-        if not isinstance(change, AddEntry):
-            return change
-        return replace(change, path=homes.spellings(self.project, change.path)[0])
 
     def _load(self, proposal_id: str, path: str) -> Proposal | None:
         data = files.read(path, staging.MAX_BYTES)
@@ -207,7 +79,7 @@ class Queue:
 
     def _distrust(self, proposal: Proposal) -> None:
         """Anyone could have put a file in the project, so what it says of itself is checked again."""
-        shown = "\n".join([proposal.evidence.quote, *map(_text_of, proposal.changes)])
+        shown = "\n".join([proposal.evidence.quote, *proposal.unquoted.values(), *map(_text_of, proposal.changes)])
         if mask_credentials(shown) != shown:
             raise Problem("it holds a credential; delete it and draft it again")
         said = [signal.quote for signal in SignalLog(self.project).all() if signal.id in proposal.evidence.signals]

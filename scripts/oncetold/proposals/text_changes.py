@@ -1,132 +1,25 @@
-"""Changes to any text file, and how they read as tracked changes."""
+"""Changes to any text file."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
-from typing import NamedTuple
+from itertools import islice
 
 from oncetold.core.errors import Stale
 from oncetold.core.ids import digest
-from oncetold.core.jsondata import Row
 from oncetold.core.text import newline_of, with_newline
 from oncetold.lessons import rules
 from oncetold.lessons.entries import insert
 from oncetold.proposals.changes import ApplyContext, Change, signed
-
-KEPT, REMOVED, ADDED = "kept", "removed", "added"
-_MARKS = {REMOVED: "[-{}-]", ADDED: "{{+{}+}}"}
-_A_MARK = re.compile(r"\[-|-\]|\{\+|\+\}")
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese are compared by the character
-_WORD = re.compile(rf"\s*(?:[^\W{_UNSPACED}]+(?:['’.@-][^\W{_UNSPACED}]+)*|\S)|\s+")
-_MAX_WORDS = 1500  # comparing takes quadratic time
-_MIN_SHARE_KEPT = 0.3
-_CONTEXT = 80  # characters on either side of a change
+from oncetold.proposals.tracked import ADDED as ADDED
+from oncetold.proposals.tracked import KEPT as KEPT
+from oncetold.proposals.tracked import Piece as Piece
+from oncetold.proposals.tracked import pieces as pieces
+from oncetold.proposals.tracked import tracked_lines as tracked_lines
 
 _LINE_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
 _AROUND_A_SPOT = 80
-
-
-class Piece(NamedTuple):
-    kind: str
-    text: str
-
-
-def pieces(before: str, after: str) -> list[Piece]:
-    """The kept and added pieces make up `after`. Words that differ only in spacing are kept."""
-    old, new = _WORD.findall(before), _WORD.findall(after)
-    found: list[Piece] = []
-    old_at = new_at = 0
-    for old_start, new_start, size in _shared_runs(old, new):
-        removed = "".join(old[old_at:old_start])
-        added = "".join(new[new_at:new_start])
-        space = added[: len(added) - len(added.lstrip())]
-        if removed:
-            found += [Piece(KEPT, space), Piece(REMOVED, removed.removeprefix(space))]
-            added = added.lstrip()
-        found += [Piece(ADDED, added), Piece(KEPT, "".join(new[new_start : new_start + size]))]
-        old_at, new_at = old_start + size, new_start + size
-    return _joined(found)
-
-
-def tracked_lines(before: str, after: str) -> list[str]:
-    """Each line starts with its sign: - goes, + comes, ~ has marked words, and a space stays."""
-    old, new = before.splitlines(), after.splitlines()
-    steps = SequenceMatcher(None, old, new).get_grouped_opcodes(1)
-    lines: list[str] = []
-    for group in steps:
-        if lines:
-            lines.append("…")
-        for step, old_start, old_end, new_start, new_end in group:
-            if step == "equal":
-                lines += _signed(" ", [_shortened(line) for line in old[old_start:old_end]])
-            else:
-                lines += _changed(old[old_start:old_end], new[new_start:new_end])
-    return lines or [*_signed("-", old), *_signed("+", new)]
-
-
-def _changed(old: list[str], new: list[str]) -> list[str]:
-    before, after = "\n".join(old), "\n".join(new)
-    found = pieces(before, after)
-    kept = sum(len(piece.text.strip()) for piece in found if piece.kind == KEPT)
-    is_alike = kept > _MIN_SHARE_KEPT * min(len(before), len(after))
-    has_new_words = any(piece.kind != KEPT and piece.text.strip() for piece in found)
-    if not (is_alike and has_new_words) or _A_MARK.search(f"{before}\n{after}"):
-        return [*_signed("-", old), *_signed("+", new)]
-    return _signed("~", "".join(map(_marked, found)).split("\n"))
-
-
-def _shared_runs(old: list[str], new: list[str]) -> list[tuple[int, int, int]]:
-    """Where each run of shared words starts in both, and its length. The last run ends both."""
-    old, new = [word.strip() for word in old], [word.strip() for word in new]
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
-    old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
-    runs = [(0, 0, head)]
-    if max(len(old_middle), len(new_middle)) <= _MAX_WORDS:
-        matcher = SequenceMatcher(None, old_middle, new_middle)
-        for old_start, new_start, size in matcher.get_matching_blocks():
-            # A stray "the" or comma between two changes only makes them harder to read.
-            if len("".join(old_middle[old_start : old_start + size])) > 3 or size > 2:
-                runs.append((head + old_start, head + new_start, size))
-    return [*runs, (len(old) - tail, len(new) - tail, tail)]
-
-
-def _shared_start(old: list[str], new: list[str]) -> int:
-    differing = (at for at, (one, other) in enumerate(zip(old, new)) if one != other)
-    return next(differing, min(len(old), len(new)))
-
-
-def _joined(found: list[Piece]) -> list[Piece]:
-    joined: list[Piece] = []
-    for piece in found:
-        if joined and joined[-1].kind == piece.kind:
-            joined[-1] = Piece(piece.kind, joined[-1].text + piece.text)
-        elif piece.text:
-            joined.append(piece)
-    return joined
-
-
-def _marked(piece: Piece) -> str:
-    if piece.kind == KEPT:
-        return _shortened(piece.text)
-    words = piece.text.lstrip()
-    if not words:
-        return piece.text if piece.kind == ADDED else ""
-    return piece.text.removesuffix(words) + _MARKS[piece.kind].format(words)
-
-
-def _shortened(text: str) -> str:
-    if len(text) <= 3 * _CONTEXT:
-        return text
-    start = text[:_CONTEXT].rsplit(" ", 1)[0]
-    end = text[-_CONTEXT:].split(" ", 1)[-1]
-    return f"{start} … {end}"
-
-
-def _signed(sign: str, lines: list[str]) -> list[str]:
-    return [f"{sign} {line}".rstrip() for line in lines]
 
 
 @dataclass(frozen=True)
@@ -137,11 +30,11 @@ class Create(Change):
     text: str
     if_taken: str = "refuse"
 
-    def claim(self, desk: ApplyContext) -> tuple[str, str] | None:
-        if self.if_taken != "number" or not desk.exists(self.path):
+    def claim(self, context: ApplyContext) -> tuple[str, str] | None:
+        if self.if_taken != "number" or not context.exists(self.path):
             return None
         stem, number = self.path.removesuffix(".md"), 2
-        while desk.exists(f"{stem}-{number}.md"):
+        while context.exists(f"{stem}-{number}.md"):
             number += 1
         name = stem.rpartition("/")[2]
         return name, f"{name}-{number}"
@@ -181,17 +74,16 @@ class Append(Change):
     op = "append"
     text: str
     once: bool = False
-    needless: bool = False  # filled in under the lock: the file had them already
 
-    def settled(self, text: str | None, desk: ApplyContext) -> Change:
-        return replace(self, needless=self._is_needless(text or ""))
-
-    def _is_needless(self, text: str) -> bool:
-        return self.once and f"\n{self.text}" in f"\n{with_newline(text)}\n"
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
+        """So that the history has what was really added."""
+        if self.apply(text) == text:
+            return replace(self, text="")
+        return self
 
     def apply(self, text: str | None) -> str:
         text = text or ""
-        if self._is_needless(text):
+        if not self.text or (self.once and f"\n{self.text}" in f"\n{with_newline(text)}\n"):
             return text
         return insert(text, len(text), ("" if text[-1:] in "\r\n" else "\n") + self.text)
 
@@ -199,14 +91,9 @@ class Append(Change):
         return signed("+", self.text.strip("\n"))
 
     def inverse(self) -> Change | None:
-        if self.needless or not self.text:
+        if not self.text:
             return None
         return Replace(self.path, self.text, "")
-
-    def to_row(self) -> Row:
-        """What was really added, in the fields that every release can read."""
-        added = "" if self.needless else self.text
-        return {"op": self.op, "path": self.path, "text": added, "once": self.once}
 
 
 @dataclass(frozen=True)
@@ -258,7 +145,7 @@ def find_passage(text: str, passage: str, lead: str = "", trail: str = "") -> li
     """The first two places where it stands, overlapping ones included."""
     lead, passage, trail = map(_pattern_for, (lead, passage, trail))
     matches = re.finditer(f"(?={lead}({passage}){trail})", text)
-    return [match.span(1) for match, _ in zip(matches, range(2))]
+    return [match.span(1) for match in islice(matches, 2)]
 
 
 def spot_of(text: str, start: int, end: int) -> str:

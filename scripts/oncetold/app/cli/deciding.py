@@ -21,22 +21,22 @@ from oncetold.core.jsondata import Row
 from oncetold.core.project import find_project
 from oncetold.core.text import counted, one_line, read_text
 from oncetold.core.words import term_of, words
-from oncetold.lessons import promotion
+from oncetold.lessons.entries import PRIORITIES
 from oncetold.lessons.library import Library
 from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
+from oncetold.proposals.bookkeeping import planned
 from oncetold.proposals.decision import decide
 from oncetold.proposals.entry_changes import EntryChange
-from oncetold.proposals.plan import Plan
 from oncetold.proposals.proposal import LATER, ONE_OFF, SKIP, Proposal
-from oncetold.proposals.question import closing_lines, opening_lines
+from oncetold.proposals.question import can_drop_quote, closing_lines, opening_lines
 from oncetold.proposals.queue import Queue
+from oncetold.proposals.record import commits_quote
 from oncetold.scanning.signals import SignalLog
 
-_CHOICES: tuple[str, ...] = ("accept", "edit", "reject", "later")
+_EDIT = "Edit"
 _OTHER_WORDS = {"": "later", "y": "accept", "yes": "accept", "n": "reject", "no": "reject"}
-
-LESSON_HELP = "its id or key, from `oncetold list`"
+_LESSON_HELP = "its id or key, from `oncetold list`"
 
 
 def configure_review(parser: argparse.ArgumentParser) -> None:
@@ -64,26 +64,32 @@ def run_review(args: argparse.Namespace) -> None:
 
 
 def _review(queue: Queue, proposal: Proposal) -> None:
-    while (choice := _ask(_show(queue, proposal))) == "edit":
+    while (answer := _ask(_show(queue, proposal))) == _EDIT:
         try:
             proposal = _edited(queue, proposal)
         except (Problem, OSError) as error:
             warn(f"{explain(error)}. The proposal is unchanged.")
-    rejection = ONE_OFF if proposal.answers == "pattern" else SKIP
-    outcome = decide(queue.project, proposal, {"accept": proposal.accept, "reject": rejection, "later": LATER}[choice])
-    waiting = " It waits for `oncetold review`." if choice == "later" else ""
+    outcome = decide(queue.project, proposal, answer)
+    waiting = " It waits for `oncetold review`." if answer == LATER else ""
     print_lines([outcome.for_user or f"Nothing was written.{waiting}"])
 
 
-def _show(queue: Queue, proposal: Proposal) -> tuple[str, ...]:
-    """Returns the choices that the user has."""
+def _show(queue: Queue, proposal: Proposal) -> dict[str, str]:
+    """Returns the choices that the user has, each with its answer."""
+    choices = {}
     try:
-        diff, choices = Plan(queue.checkout_of(proposal), proposal.changes).diff(), _CHOICES
+        plan = planned(queue.checkout_of(proposal), proposal.changes)
     except (Problem, OSError) as error:
-        diff, choices = f"It cannot be applied as it is: {explain(error)}", _CHOICES[1:]
+        diff, closing = f"It cannot be applied as it is: {explain(error)}", closing_lines(proposal, False, [])
+    else:
+        is_committed = commits_quote(plan, proposal)
+        diff, closing = plan.diff(), closing_lines(proposal, is_committed, plan.notes)
+        choices["accept"] = proposal.accept
+        if is_committed and can_drop_quote(proposal):
+            choices["without the quote"] = proposal.accept_without_quote
     lines = [f"{one_line(proposal.title)} ({proposal.id})", *_lessons_changed(proposal), opening_lines(proposal)]
-    print_diff("\n".join(lines).rstrip(), diff, closing_lines(proposal))
-    return choices
+    print_diff("\n".join(lines).rstrip(), diff, closing)
+    return {**choices, "edit": _EDIT, "reject": ONE_OFF if proposal.answers == "pattern" else SKIP, "later": LATER}
 
 
 def _lessons_changed(proposal: Proposal) -> list[str]:
@@ -92,12 +98,13 @@ def _lessons_changed(proposal: Proposal) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _ask(choices: tuple[str, ...]) -> str:
+def _ask(choices: dict[str, str]) -> str:
     while True:
         typed = input(f"{', '.join(f'[{choice[0]}]{choice[1:]}' for choice in choices)}? ").strip().lower()
         typed = _OTHER_WORDS.get(typed, typed)
-        if choice := next((choice for choice in choices if choice.startswith(typed)), None):
-            return choice
+        for choice, answer in choices.items():
+            if choice.startswith(typed):
+                return answer
 
 
 def editor_command(windows: bool = os.name == "nt") -> list[str]:
@@ -133,7 +140,7 @@ def _edited(queue: Queue, proposal: Proposal) -> Proposal:
     return stage_draft(queue.checkout_of(proposal), fields, replacing=proposal.id)
 
 
-def propose_and_review(fields: Row) -> None:
+def _propose_and_review(fields: Row) -> None:
     project = find_project()
     proposal = stage_draft(project, fields)
     if sys.stdin.isatty() and sys.stdout.isatty():
@@ -149,7 +156,7 @@ def configure_add(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--action", metavar="TEXT", help="what to do, if the lesson does not say")
     parser.add_argument("--keywords", metavar="A,B", help="other words that should bring it up")
     parser.add_argument("--key", metavar="A.B.C", help="its Pattern-Key; by default one is made from its words")
-    parser.add_argument("--priority", choices=promotion.PRIORITIES)
+    parser.add_argument("--priority", choices=PRIORITIES)
     parser.add_argument("--expires", metavar="WHEN", help="its last day: a date, or 2w")
     parser.add_argument("--personal", action="store_true", help="for you in every project, and not shared")
 
@@ -169,7 +176,7 @@ def run_add(args: argparse.Namespace) -> None:
         "expires": args.expires,
         "scope": "personal" if args.personal else "project",
     }
-    propose_and_review(fields)
+    _propose_and_review(fields)
 
 
 def _key_for(text: str) -> str:
@@ -181,7 +188,7 @@ def _key_for(text: str) -> str:
 
 
 def configure_reword(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("lesson", metavar="LESSON", help=LESSON_HELP)
+    parser.add_argument("lesson", metavar="LESSON", help=_LESSON_HELP)
     parser.add_argument("text", nargs="*", metavar="TEXT", help="its new summary")
     parser.add_argument("--action", metavar="TEXT", help="what to do, in new words")
 
@@ -193,25 +200,25 @@ def run_reword(args: argparse.Namespace) -> None:
     lesson = Library(find_project()).find(args.lesson)
     if not action and one_line(lesson.entry.action) == lesson.summary:  # or the old words would go on loading
         action = summary
-    propose_and_review({"kind": "revise", "lesson": args.lesson, "summary": summary, "action": action})
+    _propose_and_review({"kind": "revise", "lesson": args.lesson, "summary": summary, "action": action})
 
 
 def configure_archive(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("lesson", metavar="LESSON", help=LESSON_HELP)
+    parser.add_argument("lesson", metavar="LESSON", help=_LESSON_HELP)
     parser.add_argument("reason", nargs="*", metavar="REASON", help="why, for whoever reads the file")
 
 
 def run_archive(args: argparse.Namespace) -> None:
     reason = " ".join(args.reason).strip() or "no longer wanted"
-    propose_and_review({"kind": "archive", "lesson": args.lesson, "reason": reason})
+    _propose_and_review({"kind": "archive", "lesson": args.lesson, "reason": reason})
 
 
 def configure_unguard(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("lesson", metavar="LESSON", help=LESSON_HELP)
+    parser.add_argument("lesson", metavar="LESSON", help=_LESSON_HELP)
 
 
 def run_unguard(args: argparse.Namespace) -> None:
     lesson = Library(find_project()).find(args.lesson)
-    if not promotion.sections_of(lesson.entry):
+    if not lesson.entry.check_sections:
         raise Problem(f"{lesson.name} has no guard; `oncetold list` marks those that do as guarded")
-    propose_and_review({"kind": "revise", "lesson": args.lesson, "remove": ["guard"]})
+    _propose_and_review({"kind": "revise", "lesson": args.lesson, "remove": ["guard"]})

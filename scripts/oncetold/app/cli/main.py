@@ -16,36 +16,48 @@ from oncetold.app.install import libraries
 from oncetold.core import places
 from oncetold.core.errors import Problem, explain
 
-# Each command's module, which has `configure_NAME(parser)` and `run_NAME(args)`, and its purpose.
-COMMANDS = {
-    "propose": ("proposing", "stage a draft from standard input and print the question to ask"),
-    "review": ("deciding", "decide on waiting proposals, in a terminal"),
-    "list": ("listing", "list lessons, waiting proposals or accepted changes"),
-    "show": ("listing", "show a lesson and its history, a proposal, a loop or the review sheet"),
-    "recall": ("listing", "print what the agent should read before it works"),
-    "signals": ("noting", "list what was noticed and is not yet dealt with"),
-    "note": ("noting", "note something that no hook can see, a repeat, or a claim that a process made"),
-    "detect": ("noting", "label prompts as the prompt hook would"),
-    "scan": ("scan", "find corrections in past sessions"),
-    "replay": ("replay", "count how often each check would have fired in past sessions"),
-    "edits": ("replay", "show how the user changed files that the agent wrote"),
-    "verdict": ("verdict", "record whether a recurring process got it right"),
-    "adopt": ("proposing", "propose to bring in entries that were never approved here"),
-    "undo": ("proposing", "propose to reverse an accepted change"),
-    "add": ("deciding", "propose a lesson in your own words"),
-    "reword": ("deciding", "propose new words for a lesson"),
-    "archive": ("deciding", "propose to archive a lesson"),
-    "unguard": ("deciding", "propose to switch off the guard of a lesson"),
-    "stats": ("report", "show what each lesson did"),
-    "report": ("report", "write one page that shows whether it is working"),
-    "doctor": ("installing", "check the installation and the stores"),
-    "merge-driver": ("merge_driver", "let git merge lesson files without conflicts"),
-    "setup": ("installing", "install the libraries that the commands need"),
-    "install": ("installing", "register the plugin with Claude Code, pinned to this Python"),
-    "uninstall": ("installing", "remove the plugin and keep all lessons"),
-    "demo": ("demo", "watch it work in a temporary folder"),
-    "hook": ("installing", "answer one hook call from Claude Code on standard input"),
+# By the heading that `--help` gives them: each command's module, which has `configure_NAME(parser)` and
+# `run_NAME(args)`, and its purpose.
+GROUPS = {
+    "every day": {
+        "list": ("listing", "list lessons, waiting proposals or accepted changes"),
+        "show": ("listing", "show a lesson and its history, a proposal, a loop or the review sheet"),
+        "review": ("deciding", "decide on waiting proposals, in a terminal"),
+        "report": ("report", "write one page that shows whether it is working"),
+        "stats": ("report", "show what each lesson did"),
+        "doctor": ("installing", "check the installation and the stores"),
+    },
+    "change a lesson (each asks first)": {
+        "add": ("deciding", "propose a lesson in your own words"),
+        "reword": ("deciding", "propose new words for a lesson"),
+        "archive": ("deciding", "propose to archive a lesson"),
+        "unguard": ("deciding", "propose to switch off the checks of a lesson"),
+        "undo": ("proposing", "propose to reverse an accepted change"),
+        "adopt": ("proposing", "propose to bring in entries that were never approved here"),
+    },
+    "learn from past sessions": {
+        "scan": ("scan", "find corrections in past sessions"),
+        "replay": ("replay", "count how often each check would have fired in past sessions"),
+        "edits": ("replay", "show how the user changed files that the agent wrote"),
+    },
+    "set up": {
+        "demo": ("demo", "watch it work in a temporary folder"),
+        "install": ("installing", "register the plugin with Claude Code, pinned to this Python"),
+        "setup": ("installing", "install the libraries that the commands need"),
+        "uninstall": ("installing", "remove the plugin and keep all lessons"),
+        "merge-driver": ("merge_driver", "let git merge lesson files without conflicts"),
+    },
+    "mostly run by the agent": {
+        "propose": ("proposing", "stage a draft from standard input and print the question to ask"),
+        "recall": ("listing", "print what the agent should read before it works"),
+        "note": ("noting", "note something that no hook can see, a repeat, or a claim that a process made"),
+        "signals": ("noting", "list what was noticed and is not yet dealt with"),
+        "verdict": ("verdict", "record whether a recurring process got it right"),
+        "detect": ("noting", "label prompts as the prompt hook would"),
+        "hook": ("installing", "answer one hook call from Claude Code on standard input"),
+    },
 }
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 BAD_INPUT = 2
 
 
@@ -73,13 +85,26 @@ def run(argv: list[str]) -> int:
     return BAD_INPUT
 
 
+def _overview() -> str:
+    lines = ["Correct Claude Code once. `oncetold COMMAND --help` explains each command."]
+    for heading, group in GROUPS.items():
+        lines += ["", f"{heading}:", *(f"  {name:14}{purpose}" for name, (_, purpose) in group.items())]
+    return "\n".join(lines)
+
+
 def _dispatch(argv: list[str]) -> int:
-    parser = _Parser(prog="oncetold", description="Correct Claude Code once.", allow_abbrev=False)
+    parser = _Parser(
+        prog="oncetold",
+        usage="oncetold COMMAND ...",
+        description=_overview(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="version", version=f"oncetold {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(prog="oncetold", metavar="COMMAND", required=True, help=argparse.SUPPRESS)
     for name, (module_name, purpose) in COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        if argv[:1] == [name]:
+        command = commands.add_parser(name, description=purpose, allow_abbrev=False)
+        if argv[:1] == [name]:  # only its module is imported, since another may need a library that is missing
             module = importlib.import_module(f"oncetold.app.cli.{module_name}")
             suffix = name.replace("-", "_")
             getattr(module, f"configure_{suffix}")(command)

@@ -1,4 +1,7 @@
-"""`propose`, `adopt` and `undo`"""
+"""`propose`, `adopt` and `undo`, which stage proposals and print what to ask.
+
+The kinds need libraries, so they are imported where they are used: without them, a draft is kept for `setup`.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project, find_project
 from oncetold.core.text import counted, one_line
-from oncetold.lessons import promotion
+from oncetold.lessons.entries import LIVE
 from oncetold.lessons.library import Library
 from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
@@ -23,16 +26,132 @@ from oncetold.proposals.proposal import OPEN, Proposal
 from oncetold.proposals.question import printed_question_for, question_for
 from oncetold.proposals.queue import Queue
 
-_MAX_DEPTH = 4
-
 MAX_DRAFTS = 100
-
 MAX_DRAFT_BYTES = 256 * 1024
+_MAX_DEPTH = 4
+_SETTLED = (*LIVE, "archived", "resolved", "implemented", "wont_fix")
+_NOT_YET = "Nothing is written yet. Decide with `oncetold review`."
 
-_SETTLED = (*promotion.LIVE, "archived", "resolved", "implemented", "wont_fix")
+
+def configure_propose(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print {id, kind, accept, ask_with, ask}")
+    parser.add_argument("--many", action="store_true", help="stage a list of drafts with checks, the most broken first")
 
 
-def keep_draft(project: Project, fields: Row) -> None:
+def run_propose(args: argparse.Namespace) -> None:
+    given = _parsed(read_input(MAX_DRAFT_BYTES))
+    if args.many:
+        propose_many(find_project(), given, args.json)
+    elif isinstance(given, dict):
+        propose(find_project(), given, args.json)
+    else:
+        raise Problem('the draft must be one JSON object, such as {"kind": "lesson", ...}; for a list, add --many')
+
+
+def propose(project: Project, fields: Row, as_json: bool) -> None:
+    try:
+        from oncetold.app.kinds import stage_draft
+    except ModuleNotFoundError as error:
+        _keep_draft(project, fields)
+        raise Problem(f"{libraries.missing(error)}, which will stage this draft: it has been kept") from error
+    proposal = stage_draft(project, fields)
+    if proposal.kind == "guard" or "checks" in proposal.draft:
+        from oncetold.proposals.kinds.checks import try_on_recent_sessions
+
+        try_on_recent_sessions(project, proposal)
+    announce(project, proposal, as_json)
+
+
+def announce(project: Project, proposal: Proposal, as_json: bool) -> None:
+    if as_json:
+        client = current_client()
+        how = {"ask_with": client.DIALOG_TOOL, "ask": client.dialog_input([printed_question_for(project, proposal)])}
+        print_json({"id": proposal.id, "kind": proposal.kind, "accept": proposal.accept, **how, **proposal.hints})
+    else:
+        print_lines([question_for(project, proposal)["question"], "", _NOT_YET])
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise Problem(f"the draft is not valid JSON ({error}); send one JSON object on standard input") from error
+
+
+def propose_many(project: Project, drafts: object, as_json: bool) -> None:
+    """Ranks this session's other open checks too, so a draft that is narrowed and sent again takes its place."""
+    from oncetold.proposals.kinds.checks import checks_of
+
+    if not isinstance(drafts, list) or len(drafts) > MAX_DRAFTS:
+        raise Problem(f"--many takes a JSON list of up to {MAX_DRAFTS} drafts")
+    staged, refused = _stage(project, drafts)
+    if refused and not staged:
+        raise Problem(f"no draft was staged; {refused[0]}")
+    session = current_session_id()
+    own = [proposal for proposal in Queue(project).all() if proposal.state == OPEN and proposal.session == session]
+    _announce_many(project, list(filter(checks_of, own)), refused, as_json)
+
+
+def _stage(project: Project, drafts: list[object]) -> tuple[int, list[str]]:
+    """One bad draft does not cost the others."""
+    from oncetold.app.kinds import stage_draft
+
+    refused = []
+    subjects: dict[str, int] = {}
+    for number, fields in enumerate(drafts, 1):
+        try:
+            if not isinstance(fields, dict) or not fields.get("checks"):
+                raise Problem("each must be a JSON object with `checks`; propose other drafts one at a time")
+            subject = str(fields.get("lesson") or fields.get("pattern_key")).lower()
+            if subject in subjects:
+                raise Problem(f"it has the key of draft {subjects[subject]}; give it one of its own")
+            stage_draft(project, {"kind": "lesson", **fields})
+            subjects[subject] = number
+        except Problem as error:
+            refused.append(f"draft {number}: {error}")
+    return len(subjects), refused
+
+
+def _announce_many(project: Project, proposals: list[Proposal], refused: list[str], as_json: bool) -> None:
+    """Those with checks come first, the most broken of them leading."""
+    from oncetold.proposals.kinds.checks import checks_of, try_on_all_sessions
+
+    results = try_on_all_sessions(project, list(filter(checks_of, proposals)))
+    tried = {row["id"]: row for row in results["lessons"]}
+    by_id = {proposal.id: proposal for proposal in proposals}
+    proposals = [by_id[proposal_id] for proposal_id in {**tried, **by_id}]
+    rows = [_described(proposal, tried.get(proposal.id, {})) for proposal in proposals]
+    if not as_json:
+        print_lines(_as_lines(len(tried), results["sessions"], rows, refused))
+        return
+    client = current_client()
+    questions, size = [printed_question_for(project, proposal) for proposal in proposals], client.QUESTIONS_AT_ONCE
+    asks = [client.dialog_input(questions[start : start + size]) for start in range(0, len(questions), size)]
+    how = {"ask_with": client.DIALOG_TOOL, "asks": asks}
+    print_json({"sessions": results["sessions"], "proposals": rows, "refused": refused, **how})
+
+
+def _described(proposal: Proposal, row: Row) -> Row:
+    described = {"id": proposal.id, "key": proposal.draft.get("pattern_key") or proposal.draft.get("lesson")}
+    if rule := proposal.hints.get("rule"):
+        described.update(at=rule["at"], written=rule["written"][:10])
+    described.update(proposal.hints.get("tried", {}))
+    if "sessions" in described:
+        described["sessions"] = row["after"]["sessions"]
+    return described
+
+
+def _as_lines(tried: int, sessions: int, ranked: list[Row], refused: list[str]) -> list[str]:
+    lines = [f"{counted(tried, 'check')} tried on {counted(sessions, 'session')}, the most broken first."]
+    for row in ranked:
+        count = f": fired on {row['fired']:,} of {row['of']:,}" if "fired" in row else ""
+        lines.append(one_line(f"{row['id']} {row['key']} {row.get('at', '')}") + count)
+        lines += [f"    {hit}" for hit in row.get("hits", ())]
+    lines += [f"Not staged: {problem}" for problem in refused]
+    return [*lines, "", _NOT_YET]
+
+
+def _keep_draft(project: Project, fields: Row) -> None:
     text = json.dumps(_masked(fields, denied_names(project), _MAX_DEPTH))
     staging.save(project, f"draft-{digest(text)}.json", text.encode())
 
@@ -58,118 +177,6 @@ def _masked(value: object, names: list[str], depth: int) -> object:
     return mask(value, names) if isinstance(value, str) else value
 
 
-def propose_many(project: Project, drafts: object, as_json: bool) -> None:
-    """Ranks this session's other open checks too, so a draft that is narrowed and sent again takes its place."""
-    from oncetold.proposals.kinds.checks import checks_of, try_on_all_sessions
-
-    if not isinstance(drafts, list) or len(drafts) > MAX_DRAFTS:
-        raise Problem(f"--many takes a JSON list of up to {MAX_DRAFTS} drafts")
-    staged, refused = _stage(project, drafts)
-    if refused and not staged:
-        raise Problem(f"no draft was staged; {refused[0]}")
-    session = current_session_id()
-    own = [proposal for proposal in Queue(project).all() if proposal.state == OPEN and proposal.session == session]
-    proposals = {proposal.id: proposal for proposal in own if checks_of(proposal)}
-    results = try_on_all_sessions(project, list(proposals.values()))
-    ranked = [_described(proposals[row["id"]], row) for row in results["lessons"]]
-    questions = [printed_question_for(project, proposals[row["id"]]) for row in ranked]
-    if as_json:
-        client = current_client()
-        size = client.QUESTIONS_AT_ONCE
-        dialogs = [questions[start : start + size] for start in range(0, len(questions), size)]
-        how = {"ask_with": client.DIALOG_TOOL, "asks": [client.dialog_input(dialog) for dialog in dialogs]}
-        print_json({"sessions": results["sessions"], "proposals": ranked, "refused": refused, **how})
-    else:
-        print_lines(_as_lines(results["sessions"], ranked, refused))
-
-
-def _stage(project: Project, drafts: list[object]) -> tuple[int, list[str]]:
-    """One bad draft does not cost the others."""
-    from oncetold.app.kinds import stage_draft
-
-    refused = []
-    subjects: dict[str, int] = {}
-    for number, fields in enumerate(drafts, 1):
-        try:
-            if not isinstance(fields, dict) or not fields.get("checks"):
-                raise Problem("each must be a JSON object with `checks`; propose other drafts one at a time")
-            subject = str(fields.get("lesson") or fields.get("pattern_key")).lower()
-            if subject in subjects:
-                raise Problem(f"it has the key of draft {subjects[subject]}; give it one of its own")
-            stage_draft(project, {"kind": "lesson", **fields})
-            subjects[subject] = number
-        except Problem as error:
-            refused.append(f"draft {number}: {error}")
-    return len(subjects), refused
-
-
-def _described(proposal: Proposal, row: Row) -> Row:
-    described = {"id": proposal.id, "key": proposal.draft.get("pattern_key") or proposal.draft.get("lesson")}
-    if rule := proposal.hints.get("rule"):
-        described.update(at=rule["at"], written=rule["written"][:10])
-    described.update(proposal.hints.get("tried", {}))
-    if "sessions" in described:
-        described["sessions"] = row["after"]["sessions"]
-    return described
-
-
-def _as_lines(sessions: int, ranked: list[Row], refused: list[str]) -> list[str]:
-    lines = [f"{counted(len(ranked), 'check')} tried on {counted(sessions, 'session')}, the most broken first."]
-    for row in ranked:
-        count = f": fired on {row['fired']:,} of {row['of']:,}" if "fired" in row else ""
-        lines.append(one_line(f"{row['id']} {row['key']} {row.get('at', '')}") + count)
-        lines += [f"    {hit}" for hit in row.get("hits", ())]
-    lines += [f"Not staged: {problem}" for problem in refused]
-    return [*lines, "", "Nothing is written yet. Decide with `oncetold review`."]
-
-
-def configure_propose(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print {id, kind, accept, ask_with, ask}")
-    parser.add_argument("--many", action="store_true", help="stage a list of drafts with checks, the most broken first")
-
-
-def run_propose(args: argparse.Namespace) -> None:
-    given = _parsed(read_input(MAX_DRAFT_BYTES))
-    if args.many:
-        propose_many(find_project(), given, args.json)
-    elif isinstance(given, dict):
-        propose(find_project(), given, args.json)
-    else:
-        raise Problem('the draft must be one JSON object, such as {"kind": "lesson", ...}; for a list, add --many')
-
-
-def propose(project: Project, fields: Row, as_json: bool) -> None:
-    try:
-        from oncetold.app.kinds import stage_draft
-    except ModuleNotFoundError as error:
-        keep_draft(project, fields)
-        raise Problem(f"{libraries.missing(error)}, which will stage this draft: it has been kept") from error
-    proposal = stage_draft(project, fields)
-    if proposal.kind == "guard" or "checks" in proposal.draft:
-        from oncetold.proposals.kinds.checks import try_on_recent_sessions
-
-        try_on_recent_sessions(project, proposal)
-    announce(project, proposal, as_json)
-
-
-def announce(project: Project, proposal: Proposal, as_json: bool) -> None:
-    if as_json:
-        client = current_client()
-        how = {"ask_with": client.DIALOG_TOOL, "ask": client.dialog_input([printed_question_for(project, proposal)])}
-        print_json({"id": proposal.id, "kind": proposal.kind, "accept": proposal.accept, **how, **proposal.hints})
-    else:
-        print_lines(
-            [question_for(project, proposal)["question"], "", "Nothing is written yet. Decide with `oncetold review`."]
-        )
-
-
-def _parsed(text: str) -> object:
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        raise Problem(f"the draft is not valid JSON ({error}); send one JSON object on standard input") from error
-
-
 def configure_adopt(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("lessons", nargs="*", metavar="ID", help="the entries to bring in; with none, lists them")
     parser.add_argument("--json", action="store_true")
@@ -178,12 +185,17 @@ def configure_adopt(parser: argparse.ArgumentParser) -> None:
 def run_adopt(args: argparse.Namespace) -> None:
     project = find_project()
     if args.lessons:
-        return propose(project, {"kind": "adopt", "lessons": args.lessons}, args.json)
+        propose(project, {"kind": "adopt", "lessons": args.lessons}, args.json)
+        return
     found = [lesson for lesson in Library(project).lessons if lesson.entry.status not in _SETTLED]
+    rows = [{"id": lesson.name, "status": lesson.entry.status, "summary": lesson.summary} for lesson in found]
     if args.json:
-        return print_json([{"id": x.name, "status": x.entry.status, "summary": x.summary} for x in found])
-    lines = [f"{x.name}  [{x.entry.status or 'no status'}]  {one_line(x.summary, 200)}" for x in found]
-    return print_lines([*lines, "Pick some with `oncetold adopt ID...`."] if lines else ["Nothing to adopt."])
+        print_json(rows)
+    elif rows:
+        lines = [f"{row['id']}  [{row['status'] or 'no status'}]  {one_line(str(row['summary']), 200)}" for row in rows]
+        print_lines([*lines, "Pick some with `oncetold adopt ID...`."])
+    else:
+        print_lines(["Nothing to adopt."])
 
 
 def configure_undo(parser: argparse.ArgumentParser) -> None:

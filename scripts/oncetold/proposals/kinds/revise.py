@@ -5,11 +5,21 @@ from __future__ import annotations
 from oncetold.core import dates
 from oncetold.core.errors import Problem, Stale
 from oncetold.core.jsondata import Row
-from oncetold.lessons import promotion, rules
-from oncetold.lessons.entries import ACTION_TITLES, SUMMARY_TITLES, escape
+from oncetold.lessons import rules
+from oncetold.lessons.entries import (
+    ACTION_TITLES,
+    CHECK_TITLES,
+    LIVE,
+    PREFIXES,
+    PRIORITIES,
+    STATUSES,
+    SUMMARY_TITLES,
+    escape,
+)
 from oncetold.lessons.history import UNNAMED
 from oncetold.lessons.library import Lesson, Library
 from oncetold.lessons.rule_files import Rulebook
+from oncetold.proposals.bookkeeping import planned
 from oncetold.proposals.changes import Change
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.entry_changes import (
@@ -21,33 +31,27 @@ from oncetold.proposals.entry_changes import (
     guiding_words,
     pointer_to,
 )
-from oncetold.proposals.plan import Plan
 from oncetold.proposals.proposal import Proposal, change_from
 from oncetold.proposals.text_changes import RemoveRule
 
 _SECTIONS = {"summary": SUMMARY_TITLES, "action": ACTION_TITLES, "details": ("Details",)}
+SCOPES = ("project", "personal")
 _REMOVABLE = ("guard", "rule", "expires")
 
 
 def about(
-    lesson: Lesson, kind: str, title: str, deed: str, changes: list[Change], notes: list[str] | None = None
+    lesson: Lesson, kind: str, title: str, outcome: str, changes: list[Change], notes: list[str] | None = None
 ) -> Proposal:
     identity = lesson.entry.identity
-    parts = sorted({change.name for change in changes if isinstance(change, SetField)}) if kind == "revise" else ""
-    return Proposal(
-        kind,
-        title,
-        f"{lesson.name} {deed}",
-        changes,
-        f"{kind} {identity} {parts}",
-        lessons=[identity],
-        notes=notes or [],
-    )
+    subject = f"{kind} {identity} "
+    if kind == "revise":  # revisions of different parts can wait side by side
+        subject += str(sorted({change.name for change in changes if isinstance(change, SetField)}))
+    return Proposal(kind, title, f"{lesson.name} {outcome}", changes, subject, lessons=[identity], notes=notes or [])
 
 
 def next_id_of(entry_type: str) -> str:
-    """A stand-in, whose number is filled in under the lock."""
-    return f"{promotion.PREFIXES[entry_type]}-{dates.today().replace('-', '')}{UNNUMBERED}"
+    """A provisional id, whose number is filled in under the lock."""
+    return f"{PREFIXES[entry_type]}-{dates.today().replace('-', '')}{UNNUMBERED}"
 
 
 def set_field(lesson: Lesson, name: str, value: str | None) -> list[Change]:
@@ -62,7 +66,7 @@ def set_section(lesson: Lesson, title: str, body: str | None) -> list[Change]:
 
 def set_guard(lesson: Lesson, title: str = "", body: str | None = None) -> list[Change]:
     """Replaces the guard, in whichever form the lesson has it. With no body, takes it out."""
-    bodies = {section: body if section == title else None for section in promotion.SECTIONS}
+    bodies = {section: body if section == title else None for section in CHECK_TITLES}
     return [change for section in bodies for change in set_section(lesson, section, bodies[section])]
 
 
@@ -111,18 +115,13 @@ def archive(draft: Draft) -> Proposal:
     lesson, reason = draft.lesson(), draft.line("reason")
     if lesson.entry.status == "archived":
         raise Problem(f"lesson: {lesson.name} is archived already")
-    return about(
-        lesson,
-        "archive",
-        "Archive this lesson?",
-        f"was archived: {reason}",
-        *retire(draft.library, lesson, reason),
-    )
+    changes, notes = retire(draft.library, lesson, reason)
+    return about(lesson, "archive", "Archive this lesson?", f"was archived: {reason}", changes, notes)
 
 
 def revise(draft: Draft) -> Proposal:
     lesson = draft.lesson()
-    statuses = [status for status in promotion.STATUSES[lesson.type] if status not in ("promoted", "archived")]
+    statuses = [status for status in STATUSES[lesson.type] if status not in ("promoted", "archived")]
     status, removed = draft.choice("status", statuses, ""), draft.lines("remove")
     if not set(removed) <= set(_REMOVABLE):
         raise Problem(f"remove: may list only {', '.join(_REMOVABLE)}")
@@ -146,7 +145,7 @@ def revise(draft: Draft) -> Proposal:
 
 def adopt(draft: Draft) -> Proposal:
     lessons = list(dict.fromkeys(draft.lesson_called("lessons", name) for name in draft.lines("lessons", True)))
-    if loading := [lesson.name for lesson in lessons if lesson.entry.status in promotion.LIVE]:
+    if loading := [lesson.name for lesson in lessons if lesson.entry.status in LIVE]:
         raise Problem(f"lessons: {loading[0]} is in use already; leave it out")
     changes = [change for lesson in lessons for change in activate(lesson)]
     changes += [_numbered(lesson) for lesson in lessons if not lesson.entry.id]
@@ -177,7 +176,7 @@ def _with_status(draft: Draft, lesson: Lesson, status: str, removed: list[str]) 
 
 def _reworded(draft: Draft, lesson: Lesson, removed: list[str]) -> list[Change]:
     fields = {
-        "Priority": draft.choice("priority", promotion.PRIORITIES, ""),
+        "Priority": draft.choice("priority", PRIORITIES, ""),
         "Area": ", ".join(draft.lines("area")),
         "Keywords": ", ".join(draft.lines("keywords")),
         "Trigger": draft.line("trigger", required=False),
@@ -206,7 +205,7 @@ def undo(draft: Draft) -> Proposal:
     if not changes:
         raise Problem(f"change: {row['id']} left nothing to take back")
     try:
-        Plan(draft.project, changes)
+        planned(draft.project, changes)
     except Stale as error:
         raise Problem(f"change: {row['id']} cannot be undone ({error}); undo the later changes first") from error
     title, summary = f"Undo this change? {row['summary']}", f"took back {row['id']}, {row['summary']}"

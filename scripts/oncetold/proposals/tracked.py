@@ -1,0 +1,137 @@
+"""How an edit reads as tracked changes: which words go, which come and which stay."""
+
+from __future__ import annotations
+
+import re
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import NamedTuple
+
+KEPT, REMOVED, ADDED = "kept", "removed", "added"
+_MARKS = {REMOVED: "[-{}-]", ADDED: "{{+{}+}}"}
+_A_MARK = re.compile(r"\[-|-\]|\{\+|\+\}")
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese are compared by the character
+_WORD = re.compile(rf"\s*(?:[^\W{_UNSPACED}]+(?:['’.@-][^\W{_UNSPACED}]+)*|\S)|\s+")
+_MAX_WORDS = 1500  # comparing takes quadratic time
+_MIN_SHARE_KEPT = 0.3
+_CONTEXT = 80  # characters on either side of a change
+
+
+class Piece(NamedTuple):
+    kind: str
+    text: str
+
+
+def pieces(before: str, after: str) -> list[Piece]:
+    """The kept and added pieces make up `after`. Words that were only wrapped anew are kept."""
+    old, new = _WORD.findall(before), _WORD.findall(after)
+    found: list[Piece] = []
+    old_at = new_at = 0
+    for old_start, new_start, size in _shared_runs(old, new):
+        removed = "".join(old[old_at:old_start])
+        added = "".join(new[new_at:new_start])
+        space = _space_before(added)
+        if removed and size and not (added or _space_before(old[old_start])):  # as the bracket in "= (a" goes
+            space, new[new_start] = _space_before(new[new_start]), new[new_start].lstrip()
+        if removed:
+            found += [Piece(KEPT, space), Piece(REMOVED, removed.removeprefix(space))]
+            added = added.lstrip()
+        found.append(Piece(ADDED, added))
+        for at in range(size):
+            follows_a_change = at == 0 and bool(removed or added)
+            found += _kept(old[old_start + at], new[new_start + at], follows_a_change)
+        old_at, new_at = old_start + size, new_start + size
+    return _joined(found)
+
+
+def _kept(old: str, new: str, follows_a_change: bool) -> list[Piece]:
+    """One word, with the space before it. In code that space counts: `./ build` is not `./build`."""
+    was, now = _space_before(old), _space_before(new)
+    if follows_a_change or was == now or {was, now} == {" ", "\n"}:
+        return [Piece(KEPT, new)]
+    return [Piece(REMOVED, was), Piece(ADDED, now), Piece(KEPT, new.lstrip())]
+
+
+def _space_before(text: str) -> str:
+    return text.removesuffix(text.lstrip())
+
+
+def tracked_lines(before: str, after: str) -> list[str]:
+    """Each line starts with its sign: - goes, + comes, ~ has marked words, and a space stays."""
+    old, new = before.splitlines(), after.splitlines()
+    steps = SequenceMatcher(None, old, new).get_grouped_opcodes(1)
+    lines: list[str] = []
+    for group in steps:
+        if lines:
+            lines.append("…")
+        for step, old_start, old_end, new_start, new_end in group:
+            if step == "equal":
+                lines += _signed(" ", [_shortened(line) for line in old[old_start:old_end]])
+            else:
+                lines += _changed(old[old_start:old_end], new[new_start:new_end])
+    return lines or [*_signed("-", old), *_signed("+", new)]
+
+
+def _changed(old: list[str], new: list[str]) -> list[str]:
+    before, after = "\n".join(old), "\n".join(new)
+    found = pieces(before, after)
+    kept = sum(len(piece.text.strip()) for piece in found if piece.kind == KEPT)
+    is_alike = kept > _MIN_SHARE_KEPT * min(len(before), len(after))
+    changed = [piece.text for piece in found if piece.kind != KEPT]
+    can_be_marked = bool(changed) and all(map(str.strip, changed)) and _indents(old) == _indents(new)
+    if not (is_alike and can_be_marked) or _A_MARK.search(f"{before}\n{after}"):
+        return [*_signed("-", old), *_signed("+", new)]
+    return _signed("~", "".join(map(_marked, found)).split("\n"))
+
+
+def _indents(lines: list[str]) -> list[str]:
+    return [indent for indent, _ in groupby(map(_space_before, lines))]
+
+
+def _shared_runs(old: list[str], new: list[str]) -> list[tuple[int, int, int]]:
+    """Where each run of shared words starts in both, and its length. The last run ends both."""
+    old, new = [word.strip() for word in old], [word.strip() for word in new]
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
+    runs = [(0, 0, head)]
+    if max(len(old_middle), len(new_middle)) <= _MAX_WORDS:
+        matcher = SequenceMatcher(None, old_middle, new_middle)
+        for old_start, new_start, size in matcher.get_matching_blocks():
+            # A stray "the" or comma between two changes only makes them harder to read.
+            if len("".join(old_middle[old_start : old_start + size])) > 3 or size > 2:
+                runs.append((head + old_start, head + new_start, size))
+    return [*runs, (len(old) - tail, len(new) - tail, tail)]
+
+
+def _shared_start(old: list[str], new: list[str]) -> int:
+    differing = (at for at, (one, other) in enumerate(zip(old, new)) if one != other)
+    return next(differing, min(len(old), len(new)))
+
+
+def _joined(found: list[Piece]) -> list[Piece]:
+    joined: list[Piece] = []
+    for piece in found:
+        if joined and joined[-1].kind == piece.kind:
+            joined[-1] = Piece(piece.kind, joined[-1].text + piece.text)
+        elif piece.text:
+            joined.append(piece)
+    return joined
+
+
+def _marked(piece: Piece) -> str:
+    if piece.kind == KEPT:
+        return _shortened(piece.text)
+    return _space_before(piece.text) + _MARKS[piece.kind].format(piece.text.lstrip())
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= 3 * _CONTEXT:
+        return text
+    start = text[:_CONTEXT].rsplit(" ", 1)[0]
+    end = text[-_CONTEXT:].split(" ", 1)[-1]
+    return f"{start} … {end}"
+
+
+def _signed(sign: str, lines: list[str]) -> list[str]:
+    return [f"{sign} {line}".rstrip() for line in lines]
