@@ -7,7 +7,7 @@ import pytest
 
 from oncetold.core import dates
 from oncetold.core.project import Project
-from oncetold.loops.briefing import runs_of
+from oncetold.loops.scores import runs_of
 from oncetold.loops.store import find_loop
 from support.loops import CLAIM, FOLDER, LOOP, Brief, drafts_in, pass_days
 from support.world import REPO, decision
@@ -61,9 +61,14 @@ def test_a_loop_of_the_first_release_gains_the_steps_after_its_corrections(world
     assert world.git("status", "--porcelain").stdout == ""
 
 
-def test_partly_is_counted_apart_and_stored_so_that_the_first_release_reads_it(world, brief):
+def test_partly_is_read_as_release_0_2_wrote_it(world, brief):
+    world.write(f"{FOLDER}/signals.jsonl", json.dumps({"timestamp": dates.stamp(), "verdict": "off", "partly": True}))
+    assert brief.counts("verdicts", "sound", "partly") == (1, 0, 1)
+
+
+def test_partly_is_counted_apart(world, brief):
     brief.judge("partly", "--correction", "cash was second")
-    assert json.loads(world.read(f"{FOLDER}/signals.jsonl"))["verdict"] == "off"
+    assert json.loads(world.read(f"{FOLDER}/signals.jsonl"))["verdict"] == "partly"
     assert brief.counts("verdicts", "sound", "partly") == (1, 0, 1)
     assert "0 of 1 calls sound, 1 partly" in world.out("stats")
 

@@ -1,34 +1,48 @@
-"""What a run reads before it works, and how its loop has done."""
+"""What the agent is told of a loop: a run's corrections and steps, its past runs, and what to offer the user."""
 
 from __future__ import annotations
 
 import json
 import shlex
-from collections import defaultdict
-from dataclasses import dataclass, field
 
 from oncetold.core import dates
-from oncetold.core.dates import iso_date, monday_of
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import indexing
 from oncetold.lessons.index import Index
 from oncetold.lessons.library import Lesson, Library
+from oncetold.loops.scores import LoopRun, runs_of, stats_row
 from oncetold.loops.store import ENDED, PAUSED, LocalRun, LocalRuns, Loop, gist
-from oncetold.loops.verdicts import PARTLY, SOUND, Verdict, VerdictLog, days_apart, subject_of
+from oncetold.loops.verdicts import Verdict, VerdictLog, subject_of
 from oncetold.proposals.proposal import SKIP
 from oncetold.proposals.staging import Declined
 
+__all__ = ["LoopRun", "runs_of", "stats_row"]
 _CHOICES = "VERDICT is sound, partly or off. Leave out --correction if they gave no reason, and never insist on one."
-
 MAX_MATCHES, MAX_LISTED = 3, 40
 _RECENT_DAYS = 14
+_MAX_OFFERS = 3
+_RUNS_SHOWN = 10
+_VERDICTS_SHOWN = 15
 
-_RUNS_SHOWN, _VERDICTS_SHOWN = 10, 15
+
+def corrections_for(loop: Loop) -> list[str]:
+    """What the user approved, and then the loop's steps. Nothing else is given as something to apply."""
+    if loop.status == ENDED:
+        return [f"The feedback loop of {loop.name} has ended. There is nothing to apply, and nothing to ask."]
+    library, log = Library(loop.project), VerdictLog(loop)
+    lessons = _in_domain(library, loop.name)
+    dated = [f"{indexing.line_of(lesson)} ({lesson.entry.date('Logged')})" for lesson in lessons]
+    approved = [*loop.corrections_in_force(), *dated]
+    heading = f"Corrections for {loop.name}. Apply them, and say which one shaped the output, with its date:"
+    lines = [heading, *approved] if approved else [f"No corrections are in force for {loop.name}."]
+    if loop.status == PAUSED:
+        return [*lines, "", "The feedback loop is paused, so ask nobody for a verdict."]
+    return [*lines, "", *_steps(loop, log), *_what_waits(log, library)]
 
 
-def steps_for(loop: Loop, log: VerdictLog) -> list[str]:
+def _steps(loop: Loop, log: VerdictLog) -> list[str]:
     owners = ", also called ".join(loop.owner_names)
     surface = loop.fact("surface")
     if surface == "slack":
@@ -47,16 +61,6 @@ def steps_for(loop: Loop, log: VerdictLog) -> list[str]:
         f"Steps of this feedback loop, to follow in this run ({loop.fact('cadence')}; who decides: {owners}):",
         *[f"{number}. {step}" for number, step in enumerate(steps, 1)],
         "To pause or end the loop, or change its owner or claim, use the oncetold:self-iteration skill.",
-    ]
-
-
-def how_to_propose(draft: Row) -> list[str]:
-    """For an agent that has not opened the skill."""
-    return [
-        "oncetold propose --json <<'EOF'",
-        json.dumps(draft, ensure_ascii=False),
-        "EOF",
-        "Then put the `ask` that it prints to the user, unchanged. Nothing is written unless they pick Save.",
     ]
 
 
@@ -106,32 +110,6 @@ def _recorded_on(run: LocalRun, log: VerdictLog) -> str:
     return ", ".join([f"{source} {verdict}" for source, verdict in last_words.items()][-10:])
 
 
-def lessons_for(project: Project, text: str, domain: str) -> list[str]:
-    if text and not domain:
-        return [card.line for card in Index(project).search(text)[:MAX_MATCHES]]
-    lessons = _in_domain(Library(project), domain)
-    if text:
-        matched = [card.identity for card in Index(project).search(text)]
-        lessons.sort(key=lambda lesson: lesson.entry.identity not in matched)
-    rest = [f"{len(lessons) - MAX_LISTED} more; name a topic to find them."] if len(lessons) > MAX_LISTED else []
-    return [*map(indexing.line_of, lessons[:MAX_LISTED]), *rest]
-
-
-def corrections_for(loop: Loop) -> list[str]:
-    """What the user approved, and then the loop's steps. Nothing else is given as something to apply."""
-    if loop.status == ENDED:
-        return [f"The feedback loop of {loop.name} has ended. There is nothing to apply, and nothing to ask."]
-    library, log = Library(loop.project), VerdictLog(loop)
-    lessons = _in_domain(library, loop.name)
-    dated = [f"{indexing.line_of(lesson)} ({lesson.entry.date('Logged')})" for lesson in lessons]
-    approved = [*loop.corrections_in_force(), *dated]
-    heading = f"Corrections for {loop.name}. Apply them, and say which one shaped the output, with its date:"
-    lines = [heading, *approved] if approved else [f"No corrections are in force for {loop.name}."]
-    if loop.status == PAUSED:
-        return [*lines, "", "The feedback loop is paused, so ask nobody for a verdict."]
-    return [*lines, "", *steps_for(loop, log), *_what_waits(log, library)]
-
-
 def _what_waits(log: VerdictLog, library: Library) -> list[str]:
     loop, lines = log.loop, []
     recently = dates.stamp(max(_RECENT_DAYS, 2 * loop.days))
@@ -145,6 +123,32 @@ def _what_waits(log: VerdictLog, library: Library) -> list[str]:
     return ["", *lines] if lines else []
 
 
+def loop_lines(loop: Loop) -> list[str]:
+    log, library = VerdictLog(loop), Library(loop.project)
+    names = ("process", "claim", "cadence", "surface", "owner", "owner_names", "load_in")
+    lines = [f"{name}: {loop.fact(name)}" for name in names if loop.fact(name)]
+    lines.append(f"status: {loop.status}")
+    if not loop.is_wired():
+        lines.append("Unwired: the load step is gone. Propose the loop again to put it back.")
+    lines += ["Approved corrections:", *(loop.corrections_in_force() or ["none"]), "Latest runs:"]
+    for run in runs_of(loop, log, library.in_force)[-_RUNS_SHOWN:]:
+        lines += _run_lines(run)
+    lines += [conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS_SHOWN:]]
+    lines += [*log.damage, *loop.misread()]
+    lines += offers(loop, flagged_corrections(log, library), suggestions(log, library))
+    return lines
+
+
+def _run_lines(run: LoopRun) -> list[str]:
+    read = " (corrections read)" if run.was_read else ""
+    lines = [f"{run.at[:10]}{read}: {one_line(run.claim, 200) or 'no claim noted'}"]
+    for verdict in run.verdicts[-_VERDICTS_SHOWN:]:
+        who = verdict.source if verdict.is_owners else f"{verdict.source}, not counted"
+        words = f": {one_line(verdict.correction, 200)}" if verdict.correction else ""
+        lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({one_line(who)}){words}")
+    return lines + [f"- then approved: {correction}" for correction in run.corrections]
+
+
 def flagged_corrections(log: VerdictLog, library: Library) -> list[list[Verdict]]:
     return _not_skipped(log.repeated(_lesson_texts(log.loop, library)), library)
 
@@ -156,9 +160,9 @@ def suggestions(log: VerdictLog, library: Library) -> list[list[Verdict]]:
 
 def offers(loop: Loop, flagged: list[list[Verdict]], suggested: list[list[Verdict]]) -> list[str]:
     lines = []
-    for group in flagged[-MAX_MATCHES:]:
-        lines += [flag_line(group), *how_to_keep(loop, group)]
-    for group in suggested[-MAX_MATCHES:]:
+    for group in flagged[-_MAX_OFFERS:]:
+        lines += [_flag_line(group), *how_to_keep(loop, group)]
+    for group in suggested[-_MAX_OFFERS:]:
         people = " and ".join(dict.fromkeys(one_line(verdict.person, 60) for verdict in group[-10:]))
         lines += [
             f"Unapproved suggestion from {people}, given {len(group)} times: {_quoted(group)}",
@@ -178,7 +182,17 @@ def how_to_keep(loop: Loop, group: list[Verdict]) -> list[str]:
     return how_to_propose(draft)
 
 
-def flag_line(group: list[Verdict]) -> str:
+def how_to_propose(draft: Row) -> list[str]:
+    """For an agent that has not opened the skill."""
+    return [
+        "oncetold propose --json <<'EOF'",
+        json.dumps(draft, ensure_ascii=False),
+        "EOF",
+        "Then put the `ask` that it prints to the user, unchanged. Nothing is written unless they pick Save.",
+    ]
+
+
+def _flag_line(group: list[Verdict]) -> str:
     ids = ", ".join(verdict.id for verdict in group[-10:])
     advice = "If it is one point, offer it as a `correction`, with `replaces` if it changes an approved one."
     return f"Flagged: {_quoted(group)} was given {len(group)} times ({ids}). {advice}"
@@ -209,114 +223,12 @@ def _in_domain(library: Library, domain: str) -> list[Lesson]:
     )
 
 
-@dataclass
-class LoopRun:
-    at: str
-    claim: str  # empty if it noted none and nobody judged it
-    was_read: bool = False  # known only on the machine that ran it
-    owners: Verdict | None = None  # the owner's last word, which scores the run
-    others: list[Verdict] = field(default_factory=list)  # each other person's last word
-    verdicts: list[Verdict] = field(default_factory=list)  # all of them, oldest first
-    corrections: list[str] = field(default_factory=list)  # approved after this run
-
-
-def runs_of(loop: Loop, log: VerdictLog | None = None, lessons: list[Lesson] | None = None) -> list[LoopRun]:
-    """Oldest first: every run that was judged, or that this machine saw.
-
-    `lessons` are those that may be named as a run's corrections; by default, all that are in force.
-    """
-    if lessons is None:
-        lessons = Library(loop.project).in_force
-    local = LocalRuns(loop).all()
-    seen = {run.id: LoopRun(run.at, run.claim, run.was_read) for run in local}
-    runs = list(seen.values())
-    for call in (log or VerdictLog(loop)).calls:
-        first = call.verdicts[0]
-        run = seen.get(call.run)
-        if run is None:
-            runs.append(run := LoopRun(first.timestamp, ""))
-        run.claim = run.claim or first.assertion or loop.fact("claim")
-        run.owners, run.others, run.verdicts = call.owners, call.others, call.verdicts
-    runs = _without_second_looks(sorted(runs, key=lambda run: run.at), loop.days)
-    _add_corrections(loop, runs, lessons)
-    return runs
-
-
-def stats_row(loop: Loop, month: str = "") -> Row:
-    """`verdicts` counts one for each call that the owner judged. With `month` (YYYY-MM), only its runs."""
-    log = VerdictLog(loop)
-    runs = [run for run in runs_of(loop, log, lessons=[]) if run.at.startswith(month)]
-    scores = [(monday_of(run.at), run.owners.verdict) for run in runs if run.owners]
-    weeks = defaultdict(list)
-    for week, verdict in scores:
-        weeks[week].append(verdict)
-    counts = _counts([verdict for _, verdict in scores])
-    return {
-        "process": loop.name,
-        **counts,
-        "share": round(counts["sound"] / len(scores), 2) if scores else None,
-        "by_week": [{"week": week, **_counts(weeks[week])} for week in sorted(weeks) if week],
-        "others": sum(len(run.others) for run in runs),
-        "conflicts": len(log.conflicts()),
-        "runs": len(runs),
-        "status": loop.status,
-    }
-
-
-def loop_lines(loop: Loop) -> list[str]:
-    log, library = VerdictLog(loop), Library(loop.project)
-    names = ("process", "claim", "cadence", "surface", "owner", "owner_names", "load_in")
-    lines = [f"{name}: {loop.fact(name)}" for name in names if loop.fact(name)]
-    lines.append(f"status: {loop.status}")
-    if not loop.is_wired():
-        lines.append("Unwired: the load step is gone. Propose the loop again to put it back.")
-    lines += ["Approved corrections:", *(loop.corrections_in_force() or ["none"]), "Latest runs:"]
-    for run in runs_of(loop, log, library.in_force)[-_RUNS_SHOWN:]:
-        lines += _run_lines(run)
-    lines += [conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS_SHOWN:]]
-    lines += log.damage
-    lines += offers(loop, flagged_corrections(log, library), suggestions(log, library))
-    return lines
-
-
-def _run_lines(run: LoopRun) -> list[str]:
-    read = " (corrections read)" if run.was_read else ""
-    lines = [f"{run.at[:10]}{read}: {one_line(run.claim, 200) or 'no claim noted'}"]
-    for verdict in run.verdicts[-_VERDICTS_SHOWN:]:
-        who = verdict.source if verdict.is_owners else f"{verdict.source}, not counted"
-        words = f": {one_line(verdict.correction, 200)}" if verdict.correction else ""
-        lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({one_line(who)}){words}")
-    return lines + [f"- then approved: {correction}" for correction in run.corrections]
-
-
-def _counts(verdicts: list[str]) -> dict[str, int]:
-    return {"verdicts": len(verdicts), "sound": verdicts.count(SOUND), "partly": verdicts.count(PARTLY)}
-
-
-def _without_second_looks(runs: list[LoopRun], cadence: float) -> list[LoopRun]:
-    """A reading with no claim and no verdict, close to another run, was part of that run."""
-    kept: list[LoopRun] = []
-    for run in runs:
-        is_close = bool(kept) and days_apart(kept[-1].at, run.at) < cadence / 2
-        if is_close and not kept[-1].claim:
-            run.was_read |= kept.pop().was_read
-        elif is_close and not run.claim:
-            continue
-        kept.append(run)
-    return kept
-
-
-def _add_corrections(loop: Loop, runs: list[LoopRun], lessons: list[Lesson]) -> None:
-    """Each goes to the last run whose verdicts it cites or, citing none, to the last run up to its day."""
-    approved = []
-    for line in loop.corrections():
-        lead, _, words = line.partition("<!--")[0].partition(": ")
-        approved.append((iso_date(lead[-10:]), words or lead, line))
-    for lesson in lessons:
-        if loop.name in lesson.domains:
-            approved.append((lesson.entry.date("Logged"), lesson.summary, lesson.entry.text))
-    for day, words, source in approved:
-        cited = [run for run in runs if any(verdict.id in source for verdict in run.verdicts)]
-        earlier = [run for run in runs if run.at[:10] <= day]
-        for run in (cited or earlier)[-1:]:
-            run.corrections.append(one_line(words))
+def lessons_for(project: Project, text: str, domain: str) -> list[str]:
+    if text and not domain:
+        return [card.line for card in Index(project).search(text)[:MAX_MATCHES]]
+    lessons = _in_domain(Library(project), domain)
+    if text:
+        matched = [card.identity for card in Index(project).search(text)]
+        lessons.sort(key=lambda lesson: lesson.entry.identity not in matched)
+    rest = [f"{len(lessons) - MAX_LISTED} more; name a topic to find them."] if len(lessons) > MAX_LISTED else []
+    return [*map(indexing.line_of, lessons[:MAX_LISTED]), *rest]

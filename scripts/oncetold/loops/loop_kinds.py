@@ -1,9 +1,10 @@
-"""The drafts `loop` and `correction`."""
+"""The drafts `loop`, which sets up or changes a feedback loop, and `correction`, which its later runs apply."""
 
 from __future__ import annotations
 
 import json
 import os
+import re
 
 from oncetold.core import dates, files
 from oncetold.core.errors import Problem
@@ -12,8 +13,7 @@ from oncetold.core.markdown import front_matter_end
 from oncetold.core.project import LEARNINGS
 from oncetold.core.text import one_line, read_text
 from oncetold.core.words import likeness, terms
-from oncetold.lessons import history, homes
-from oncetold.lessons.entries import escape_comments
+from oncetold.lessons import history, homes, rules
 from oncetold.loops.store import ACTIVE, ENDED, FOLDER, PAUSED, SURFACES, Loop, find_loop, loads_corrections, loops_of
 from oncetold.loops.verdicts import Verdict, VerdictLog, named_privately, subject_of
 from oncetold.masking.levels import mask
@@ -228,14 +228,17 @@ def _load_step(draft: Draft, name: str, load_in: str) -> list[Change]:
 def correction(draft: Draft) -> Proposal:
     """Adds one; with `replaces`, rewords that one or, given no new text, withdraws it."""
     process = find_loop(draft.project, draft.line("process"))
-    route, expires = draft.choice("route", _ROUTES, "process"), draft.date("expires")
+    route = draft.choice("route", _ROUTES, "process")
+    expires = draft.date("expires")
     old = _approved_line(draft, process) if draft.has("replaces") else ""
-    text = escape_comments(draft.line("correction", required=not old))
+    text = draft.line("correction", required=not old)
     group = [] if old else _verdicts_behind(draft, process, text)
     if route != "process" and not old:
         proposal = _as_a_lesson(draft, process, route, text, group)
+    elif text and expires:
+        proposal = _as_a_line(draft, process, f"{text} (until {expires})", old, group)
     else:
-        proposal = _as_a_line(draft, process, f"{text} (until {expires})" if text and expires else text, old, group)
+        proposal = _as_a_line(draft, process, text, old, group)
     if group and not any(verdict.is_owners for verdict in group):
         people = " and ".join(dict.fromkeys(verdict.person for verdict in group))
         proposal.notes.append(f"This was suggested by {people}. It is for {process.fact('owner')} to decide.")
@@ -248,16 +251,16 @@ def _as_a_line(draft: Draft, process: Loop, text: str, old: str, group: list[Ver
     evidence = evidence_of(draft, required=not (group or old))[0]
     if group and not evidence.quote:
         evidence = Evidence(group[-1].correction)
-    sources = "".join(old.partition(" <!--")[1:])
+    sources = "".join(re.findall(r" <!--.*", one_line(old)))
     subject = f"correction {process.name} {old or text}"
     if group:
         sources = f" <!-- {' '.join(verdict.id for verdict in group)} -->"
         subject = subject_of(group)
     title = f"Apply this correction in every run of {process.name}?"
-    line = f"- [{random_id('c')[:8]}] {dates.today()}: {text}{sources}"
+    line = f"- [{random_id('c')[:8]}] {dates.today()}: {rules.inert(text)}{sources}"
     if not text:
         title = "Withdraw this correction?"
-        line = f"<!-- withdrawn {dates.today()} {_inert(old)} -->"
+        line = f"<!-- withdrawn {dates.today()} {_uncommented(old)} -->"
     path = process.corrections_file
     change = Replace(path, old, line) if old else Append(path, f"{line}\n")
     summary = f"{process.name}: {text or 'withdrew a correction'}"
@@ -284,13 +287,17 @@ def _offer_to_mend(draft: Draft, proposal: Proposal, process: Loop, text: str) -
     }
 
 
-def _inert(line: str) -> str:
-    return line.replace("<!--", "").replace("-->", "").strip()
+def _uncommented(line: str) -> str:
+    return one_line(re.sub("<!--|-->", "", line))
+
+
+def _plain(line: str) -> str:
+    return one_line(line).replace("`", "")
 
 
 def _approved_line(draft: Draft, process: Loop) -> str:
     wanted = draft.line("replaces")
-    found = [line for line in process.corrections() if wanted in line]
+    found = [line.written for line in process.corrections() if _plain(wanted) in _plain(line.written)]
     if len(found) != 1:
         raise Problem(f"replaces: must name one correction; `oncetold show {process.name}` lists their ids")
     return found[0]
@@ -323,9 +330,16 @@ def _as_a_lesson(draft: Draft, process: Loop, route: str, text: str, group: list
     key = draft.unmasked("pattern_key")
     if route == "domain" and not homes.domain_skill(draft.project, key.partition(".")[0]):
         raise Problem("pattern_key: must start with the name of one of the project's skills; else route to workspace")
-    fields = {"summary": text, "action": text, "pattern_key": key, "expires": draft.date("expires")}
-    fields.update(scope="personal" if route == "person" else "project", area=f"{key.partition('.')[0]}, {process.name}")
-    fields["quote"] = draft.text("quote", required=not group) or group[-1].correction
-    fields["details"] = f"From the verdicts {' '.join(verdict.id for verdict in group)}." if group else ""
-    draft.keep("pattern_key", key)
-    return lesson(Draft(draft.project, {**fields, "keywords": draft.lines("keywords")}), at_root=route == "workspace")
+    fields = {
+        "summary": text,
+        "action": text,
+        "pattern_key": draft.keep("pattern_key", key),
+        "expires": draft.date("expires"),
+        "scope": "personal" if route == "person" else "project",
+        "area": f"{key.partition('.')[0]}, {process.name}",
+        "quote": draft.text("quote", required=not group) or group[-1].correction,
+        "keywords": draft.lines("keywords"),
+    }
+    if group:
+        fields["details"] = f"From the verdicts {' '.join(verdict.id for verdict in group)}."
+    return lesson(Draft(draft.project, fields), at_root=route == "workspace")

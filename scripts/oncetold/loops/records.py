@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from oncetold.core.jsondata import Row
 from oncetold.core.markdown import Line, body_lines, content_end, lines_of
-from oncetold.core.text import readable
+from oncetold.core.text import one_line, readable
 from oncetold.lessons.entries import insert
 
 UNKNOWN = "not recorded"
@@ -39,8 +39,9 @@ _TODO = r"<(?:!-- *)?TODO[^<>\d]*>|[_*`(\[]{1,2}TODO[_*`)\]]{1,2}|TODO(?![^\W_])
 _GAP = re.compile(rf"[_*(\[<`]*?(?P<gap>{_TODO}|{UNKNOWN})")
 _BULLET = re.compile(r"\s*(?:[-*+>] +)?")
 _LABEL = r"[*_]*(?P<label>[^\W_][^:*·|]{1,40}?)[*_]*:[*_]*[ \t]*"
-_LABELLED = re.compile(rf"\s*(?:[-*+] +)?{_LABEL}(?P<value>.*)")
-_FIELD = re.compile(rf"{_LABEL}(?P<value>(?:(?! [·|] |[,;] [\w*-]+:).)*)")
+_LABELLED = re.compile(rf"\s*(?:[-*+] +)?{_LABEL}(?P<value>.*)", re.DOTALL)
+_FIELD = re.compile(rf"{_LABEL}(?P<value>(?:(?! [·|] |[,;] [\w*-]+:).)*)", re.DOTALL)
+_ITEM = re.compile(r"\s*[-*+] ")
 _JUDGED = re.compile(r"(?P<gap>worked|partial|failed)(?=$|[.:,;]| [-—–(])")
 
 _COLUMNS = {"name": "agent|name|type", "role": "role|job|purpose", "model": "model", "tools": "tool"}
@@ -49,22 +50,42 @@ _HOW_MANY = re.compile(r"^\d+ ?[x×] |\s*\(.*\)$|(?:\s+x|\s*×) ?\d+$")
 _NOTHING = ("", "-", "—", "–", "?", "n/a", "none", "todo")
 
 
+class Seat(NamedTuple):
+    name: str
+    role: str
+    model: str
+    tools: list[str]
+
+
 def section_text(text: str, word: str) -> str:
-    return readable("\n".join(line.text for line in _section(text, word)[1:])).strip()
+    lines = [re.sub(r"\r?\n\s*", " ", line.text) for line in _section(text, word)[1:]]
+    return readable("\n".join(lines)).strip()
 
 
-def with_outcome_property(line: str, outcome: str) -> str:
-    return re.sub(r":.*?(?=\s+#|\Z)", f": {outcome}", line, count=1, flags=re.DOTALL)
+def seats_in(text: str) -> list[Seat]:
+    table = [line for line in section_text(text, "roster").splitlines() if "|" in line]
+    rows = [_cells(line) for line in table if line.strip(" |:-")]
+    if not rows:
+        return []
+    columns = [_column(title) for title in rows[0]]
+    seats = []
+    for row in rows[1:]:
+        cells = dict(reversed(list(zip(columns, row))))
+        name = _HOW_MANY.sub("", cells.get("name", ""))
+        tools = [tool.strip(" `") for tool in re.split(r",(?![^(]*\))", cells.get("tools", "")) if tool.strip()]
+        seats.append(Seat(name, cells.get("role", ""), cells.get("model", ""), tools))
+    return seats
 
 
-def with_title_outcome(text: str, values: Row) -> str:
-    title = next((line for line in body_lines(text) if line.heading and line.heading[0] == 1), None)
-    pattern = r"(?:[(\[:—–]| -)\s*(worked|partial|failed)(?=\W*$)|(<TODO>|_TODO_|\bTODO)(?=\W*$)"
-    found = re.search(pattern, title.text) if title else None
-    if not (title and found):
-        return text
-    start, end = (title.start + at for at in found.span(found.lastindex or 0))
-    return text[:start] + str(values["outcome"]) + text[end:]
+def _cells(line: str) -> list[str]:
+    inner = _LINK.sub(r"\1", line).strip().removeprefix("|")
+    cells = [cell.replace("\\|", "|").strip() for cell in re.split(r"(?<!\\)\|", inner)]
+    bare = [re.sub(r"(\*\*|`)(.+?)\1", r"\2", cell) for cell in cells]
+    return ["" if cell.lower() in _NOTHING else cell for cell in bare]
+
+
+def _column(title: str) -> str:
+    return next((name for name, words in reversed(_COLUMNS.items()) if re.search(words, title.lower())), "")
 
 
 def details(text: str) -> dict[str, str]:
@@ -73,9 +94,9 @@ def details(text: str) -> dict[str, str]:
     for title, words in (("outcome", _OUTCOME_WORDS), ("topology", _TOPOLOGY_WORDS)):
         for line in _section(text, title)[1:]:
             for field in _fields(line):
-                name, value = _name_of(field["label"], words), field["value"].strip()
+                name, value = _name_of(field["label"], words), one_line(field["value"])
                 if name in DETAIL_LABELS and value and not _GAP.fullmatch(value):
-                    found[name] = readable(f"{found[name]}; {value}" if name in found else value)
+                    found[name] = f"{found[name]}; {value}" if name in found else value
     return found
 
 
@@ -92,7 +113,21 @@ def free_words(text: str, title: str) -> str:
         is_bare = _GAP.fullmatch(rest) or _JUDGED.fullmatch(rest)
         if any(char.isalnum() for char in rest) and not (is_bare or line.heading):
             said.append(rest)
-    return readable(" ".join(said))
+    return one_line(" ".join(said))
+
+
+def with_outcome_property(line: str, outcome: str) -> str:
+    return re.sub(r":.*?(?=\s+#|\Z)", f": {outcome}", line, count=1, flags=re.DOTALL)
+
+
+def with_title_outcome(text: str, values: Row) -> str:
+    title = next((line for line in body_lines(text) if line.heading and line.heading[0] == 1), None)
+    pattern = r"(?:[(\[:—–]| -)\s*(worked|partial|failed)(?=\W*$)|(<TODO>|_TODO_|\bTODO)(?=\W*$)"
+    found = re.search(pattern, title.text) if title else None
+    if not (title and found):
+        return text
+    start, end = (title.start + at for at in found.span(found.lastindex or 0))
+    return text[:start] + str(values["outcome"]) + text[end:]
 
 
 def with_outcome_section(text: str, values: Row) -> str:
@@ -197,19 +232,21 @@ def _place_of(text: str, name: str) -> tuple[int, int] | None:
 
 
 def _name_of(label: str, words: dict[str, str]) -> str:
-    bare = re.sub(r"^\W*(?:what )?", "", label.strip().lower())
+    bare = re.sub(r"^\W*(?:what )?", "", one_line(label).lower())
     return next((name for name, word in words.items() if re.match(word, bare)), "")
 
 
 def _section(text: str, word: str) -> list[Line]:
-    """The first heading below the title that starts with `word`, and the lines under it."""
+    """The first heading below the title that starts with `word`, and the lines under it. A wrapped item is one."""
     found: list[Line] = []
     level = 0
     for line in body_lines(text):
         depth, title = line.heading or (0, "")
         if found and 0 < depth <= level:
             break
-        if found or (depth > 1 and _is_titled(title, word)):
+        if found and _ITEM.match(found[-1].text) and re.match(r"\s+(?![-*+] )\S", line.text):
+            found[-1] = found[-1]._replace(text=text[found[-1].start : line.end])
+        elif found or (depth > 1 and _is_titled(title, word)):
             found.append(line)
             level = level or depth
     return found
@@ -218,36 +255,3 @@ def _section(text: str, word: str) -> list[Line]:
 def _is_titled(title: str, word: str) -> bool:
     bare = re.sub(r"^[\W\d]+", "", title).lower()
     return bare.startswith((word, f"loop {word}"))
-
-
-class Seat(NamedTuple):
-    name: str
-    role: str
-    model: str
-    tools: list[str]
-
-
-def seats_in(text: str) -> list[Seat]:
-    table = [line for line in section_text(text, "roster").splitlines() if "|" in line]
-    rows = [_cells(line) for line in table if line.strip(" |:-")]
-    if not rows:
-        return []
-    columns = [_column(title) for title in rows[0]]
-    seats = []
-    for row in rows[1:]:
-        cells = dict(reversed(list(zip(columns, row))))
-        name = _HOW_MANY.sub("", cells.get("name", ""))
-        tools = [tool.strip(" `") for tool in re.split(r",(?![^(]*\))", cells.get("tools", "")) if tool.strip()]
-        seats.append(Seat(name, cells.get("role", ""), cells.get("model", ""), tools))
-    return seats
-
-
-def _cells(line: str) -> list[str]:
-    inner = _LINK.sub(r"\1", line).strip().removeprefix("|")
-    cells = [cell.replace("\\|", "|").strip() for cell in re.split(r"(?<!\\)\|", inner)]
-    bare = [re.sub(r"(\*\*|`)(.+?)\1", r"\2", cell) for cell in cells]
-    return ["" if cell.lower() in _NOTHING else cell for cell in bare]
-
-
-def _column(title: str) -> str:
-    return next((name for name, words in reversed(_COLUMNS.items()) if re.search(words, title.lower())), "")

@@ -1,4 +1,4 @@
-"""The drafts `run` and `graduate`."""
+"""The drafts `run`, which records a multi-agent run, and `graduate`, which makes a skill of those that worked."""
 
 from __future__ import annotations
 
@@ -53,7 +53,102 @@ class Member:
         return f"[[{self.file}]]"
 
 
-def roster_of(draft: Draft, store: runs.RunStore, required: bool) -> list[Member]:
+def run(draft: Draft) -> Proposal:
+    store = runs.RunStore(draft.project)
+    record = store.find(draft.keep("record", draft.unmasked("record"))) if draft.has("record") else None
+    values = _values(draft, is_new=record is None)
+    roster = _roster(draft, store, required=record is None)
+    notes = []
+    if record:
+        name = record.name
+        subject = f"run {name}"
+        changes = _completion(record, {**values, "revising": bool(record.outcome)})
+        roster = _with_recorded_members(draft, store, roster, record)
+        notes += _already_recorded(record, values)
+    else:
+        name = f"{runs.RECORD}{slug(values['title'], 50) or 'run'}-{dates.today()}"
+        subject = f"run {digest(values['task'], values['outcome'])}"
+        text = render("run.md.j2", **values, roster=roster, today=dates.today(), unknown=UNKNOWN)
+        changes = [Create(runs.label_of(name), text, if_taken="number")]
+        if waiting := [other.name for other in store.records if not other.outcome]:
+            notes.append(f"This is a new record; {waiting[0]} is still waiting for its outcome.")
+    agent_changes, skipped = _note_changes(store, roster, name, record, values["outcome"] == "worked")
+    return Proposal(
+        kind="run",
+        title=f"Record this run as {values['outcome']}?",
+        summary=f"{name} ({values['outcome']})",
+        changes=changes + agent_changes,
+        subject=subject,
+        evidence=evidence_of(draft)[0],
+        notes=notes + skipped,
+        card=_card(values, roster, record),
+    )
+
+
+def _card(values: Row, roster: list[Member], record: runs.Note | None) -> list[str]:
+    """What a later plan will go by."""
+    agents = [f"{member.name} ({member.model or UNKNOWN})" for member in roster]
+    costs = [f"{records.DETAIL_LABELS[name]}: {values[name]}" for name in _COSTS if values[name]]
+    lines = [f"Completes {record.name}" if record else f"Task: {values['title']}"]
+    if agents:
+        lines.append(f"Agents: {', '.join(dict.fromkeys(agents))}")
+    lines += [f"{label}: {lesson}" for label, lesson in values["lessons"].items()]
+    if costs:
+        lines.append("; ".join(costs))
+    if values["termination"]:
+        lines.append(f"Circuit breaker: {values['termination']}")
+    return [one_line(line, _CARD_WIDTH) for line in lines]
+
+
+def _values(draft: Draft, is_new: bool) -> Row:
+    task, task_type = draft.text("task", 4000, is_new), draft.lines("task_type", is_new)
+    return {
+        "task": task,
+        "title": one_line(task, 100),
+        "task_type": task_type[0] if isinstance(draft.fields.get("task_type"), str) and task_type else task_type,
+        "outcome": draft.choice("outcome", runs.OUTCOMES),
+        "effort": draft.choice("effort", ("low", "medium", "high"), ""),
+        "pattern": draft.line("pattern", required=False),
+        "controller": draft.choice("controller", ("code-controlled", "llm-controlled"), ""),
+        "lessons": {label: _in_words(draft, name) for name, label in records.LESSON_LABELS.items()},
+        **{name: draft.line(name, 1000, required=False) for name in records.DETAIL_LABELS},
+    }
+
+
+def _in_words(draft: Draft, name: str) -> str:
+    """The field must be there, but may be empty: a run may have had nothing go wrong, or nothing go right."""
+    if name not in draft.fields:
+        raise Problem(f'{name}: missing; ask the user rather than invent it, or give "" if there was nothing')
+    is_a_list = isinstance(draft.fields[name], list)
+    text = "; ".join(draft.lines(name)) if is_a_list else draft.line(name, 2000, required=False)
+    draft.cleaned.setdefault(name, "")
+    return text or records.NOTHING_NOTED
+
+
+def _already_recorded(record: runs.Note, values: Row) -> list[str]:
+    return [
+        f"{records.DETAIL_LABELS[name]} stays as recorded: {one_line(recorded, 80)}"
+        for name, recorded in records.details(record.text).items()
+        if values[name] and values[name] != recorded
+    ]
+
+
+def _completion(record: runs.Note, values: Row) -> list[Change]:
+    """The first change holds even if it alters nothing: counts were worked out from it."""
+    span = property_span(record.text, "loop_outcome")
+    if not span:
+        raise Problem(f"record: {record.name} has no loop_outcome; add `loop_outcome: TODO` to it by hand")
+    line = record.text[record.text.rfind("\n", 0, span[0]) + 1 : span[1]]
+    changes: list[Change] = [Replace(record.label, line, records.with_outcome_property(line, values["outcome"]), "\n")]
+    text = changes[0].apply(record.text) or ""
+    for step in (records.with_title_outcome, records.with_topology, records.with_outcome_section, records.with_lessons):
+        if (new := step(text, values)) != text:
+            changes.append(rewrite(record.label, text, new))
+            text = new
+    return changes
+
+
+def _roster(draft: Draft, store: runs.RunStore, required: bool) -> list[Member]:
     roster, cleaned = [], []
     for number, item in enumerate(draft.items("roster", required), 1):
         try:
@@ -69,7 +164,8 @@ def roster_of(draft: Draft, store: runs.RunStore, required: bool) -> list[Member
 
 
 def _member(part: Draft, store: runs.RunStore) -> Member:
-    name, role, model, tools = part.line("agent", 200), part.line("role"), part.line("model", 100), part.lines("tools")
+    name = part.line("agent", 200)
+    role, model, tools = part.line("role"), part.line("model", 100), part.lines("tools")
     remarks = {field: text for field in _REMARKS if (text := part.line(field, required=False))}
     part.refuse_unread_fields()
     key = slug(name).removeprefix(runs.AGENT)
@@ -85,7 +181,7 @@ def _file_of(store: runs.RunStore, key: str) -> str:
     return broken[0] if broken else runs.AGENT + key
 
 
-def with_recorded_members(draft: Draft, store: runs.RunStore, roster: list[Member], record: runs.Note) -> list[Member]:
+def _with_recorded_members(draft: Draft, store: runs.RunStore, roster: list[Member], record: runs.Note) -> list[Member]:
     """The draft's roster, and then whoever else the record names."""
     members = list(roster)
     for seat in record.seats:
@@ -97,7 +193,7 @@ def with_recorded_members(draft: Draft, store: runs.RunStore, roster: list[Membe
     return members
 
 
-def note_changes(
+def _note_changes(
     store: runs.RunStore, roster: list[Member], name: str, record: runs.Note | None, worked: bool
 ) -> tuple[list[Change], list[str]]:
     """The changes, and a line for each note that has to be left alone."""
@@ -115,7 +211,9 @@ def note_changes(
         elif member and note and worked and note.word("success_count") in ("", "0"):
             changes += _first_winning_setup(note, member)
         if note:
-            changes += [*_counted(note, name, record, worked), *(_remarks(note, member, name) if member else ())]
+            changes += _counted(note, name, record, worked)
+        if note and member:
+            changes += _remarks(note, member, name)
     return changes, skipped
 
 
@@ -142,12 +240,15 @@ def _counted(note: runs.Note, name: str, record: runs.Note | None, worked: bool)
 def _remarks(note: runs.Note, member: Member, name: str) -> list[Change]:
     changes: list[Change] = []
     for field, text in member.remarks.items():
-        (word, own_title), line = _REMARKS[field], f"- {text} ([[{name}]])"
+        word, own_title = _REMARKS[field]
+        line = f"- {text} ([[{name}]])"
         title = next((title for title in section_titles(note.text) if word in title.lower()), None)
-        if f"- {text} (" not in note.text:
-            changes.append(
-                AddRule(note.label, line, title) if title else Append(note.label, f"\n## {own_title}\n{line}\n")
-            )
+        if f"- {text} (" in one_line(note.text):
+            continue
+        if title:
+            changes.append(AddRule(note.label, line, title))
+        else:
+            changes.append(Append(note.label, f"\n## {own_title}\n{line}\n"))
     return changes
 
 
@@ -247,88 +348,3 @@ def _tools_of(setup: Setup) -> list[str]:
 def _without_links(lines: list[str]) -> list[str]:
     """They lead nowhere outside the folder of records."""
     return [re.sub(r" ?\(?\[\[.*?\]\]\)?", "", line) for line in lines]
-
-
-def run(draft: Draft) -> Proposal:
-    store = runs.RunStore(draft.project)
-    record = store.find(draft.keep("record", draft.unmasked("record"))) if draft.has("record") else None
-    values, roster = _values(draft, is_new=record is None), roster_of(draft, store, required=record is None)
-    notes = []
-    if record:
-        name, changes = record.name, _completion(record, {**values, "revising": bool(record.outcome)})
-        roster = with_recorded_members(draft, store, roster, record)
-        notes += _already_recorded(record, values)
-    else:
-        name = f"{runs.RECORD}{slug(values['title'], 50) or 'run'}-{dates.today()}"
-        text = render("run.md.j2", **values, roster=roster, today=dates.today(), unknown=records.UNKNOWN)
-        changes = [Create(runs.label_of(name), text, if_taken="number")]
-        if waiting := [other.name for other in store.records if not other.outcome]:
-            notes.append(f"This is a new record; {waiting[0]} is still waiting for its outcome.")
-    agent_changes, skipped = note_changes(store, roster, name, record, values["outcome"] == "worked")
-    subject = f"run {name}" if record else f"run {digest(values['task'], values['outcome'])}"
-    title, summary = f"Record this run as {values['outcome']}?", f"{name} ({values['outcome']})"
-    evidence, card = evidence_of(draft)[0], _card(values, roster, record)
-    return Proposal("run", title, summary, changes + agent_changes, subject, evidence, notes=notes + skipped, card=card)
-
-
-def _card(values: Row, roster: list[Member], record: runs.Note | None) -> list[str]:
-    """What a later plan will go by."""
-    agents = [f"{member.name} ({member.model or records.UNKNOWN})" for member in roster]
-    costs = [f"{records.DETAIL_LABELS[name]}: {values[name]}" for name in _COSTS if values[name]]
-    lines = [f"Completes {record.name}" if record else f"Task: {values['title']}"]
-    if agents:
-        lines.append(f"Agents: {', '.join(dict.fromkeys(agents))}")
-    lines += [f"{label}: {lesson}" for label, lesson in values["lessons"].items()]
-    if costs:
-        lines.append("; ".join(costs))
-    if values["termination"]:
-        lines.append(f"Circuit breaker: {values['termination']}")
-    return [one_line(line, _CARD_WIDTH) for line in lines]
-
-
-def _values(draft: Draft, is_new: bool) -> Row:
-    task, task_type = draft.text("task", 4000, is_new), draft.lines("task_type", is_new)
-    return {
-        "task": task,
-        "title": one_line(task, 100),
-        "task_type": task_type[0] if isinstance(draft.fields.get("task_type"), str) and task_type else task_type,
-        "outcome": draft.choice("outcome", runs.OUTCOMES),
-        "effort": draft.choice("effort", ("low", "medium", "high"), ""),
-        "pattern": draft.line("pattern", required=False),
-        "controller": draft.choice("controller", ("code-controlled", "llm-controlled"), ""),
-        "lessons": {label: _in_words(draft, name) for name, label in records.LESSON_LABELS.items()},
-        **{name: draft.line(name, 1000, required=False) for name in records.DETAIL_LABELS},
-    }
-
-
-def _in_words(draft: Draft, name: str) -> str:
-    """The field must be there, but may be empty: a run may have had nothing go wrong, or nothing go right."""
-    if name not in draft.fields:
-        raise Problem(f'{name}: missing; ask the user rather than invent it, or give "" if there was nothing')
-    is_a_list = isinstance(draft.fields[name], list)
-    text = "; ".join(draft.lines(name)) if is_a_list else draft.line(name, 2000, required=False)
-    draft.cleaned.setdefault(name, "")
-    return text or records.NOTHING_NOTED
-
-
-def _already_recorded(record: runs.Note, values: Row) -> list[str]:
-    return [
-        f"{records.DETAIL_LABELS[name]} stays as recorded: {one_line(recorded, 80)}"
-        for name, recorded in records.details(record.text).items()
-        if values[name] and values[name] != recorded
-    ]
-
-
-def _completion(record: runs.Note, values: Row) -> list[Change]:
-    """The first change holds even if it alters nothing: counts were worked out from it."""
-    span = property_span(record.text, "loop_outcome")
-    if not span:
-        raise Problem(f"record: {record.name} has no loop_outcome; add `loop_outcome: TODO` to it by hand")
-    line = record.text[record.text.rfind("\n", 0, span[0]) + 1 : span[1]]
-    changes: list[Change] = [Replace(record.label, line, records.with_outcome_property(line, values["outcome"]), "\n")]
-    text = changes[0].apply(record.text) or ""
-    for step in (records.with_title_outcome, records.with_topology, records.with_outcome_section, records.with_lessons):
-        if (new := step(text, values)) != text:
-            changes.append(rewrite(record.label, text, new))
-            text = new
-    return changes

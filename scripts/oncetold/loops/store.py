@@ -1,8 +1,15 @@
-"""Feedback loops of recurring processes: the one-pager, the corrections, and this machine's runs and claims."""
+"""A recurring process's feedback loop: its page and corrections in the project, its runs and claims on this machine.
+
+Hooks read these, so front matter is read here without a YAML library.
+"""
 
 from __future__ import annotations
 
 import os
+import re
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
 
 from oncetold.clients.detection import current_session_id
 from oncetold.core import dates, files, jsondata
@@ -11,7 +18,21 @@ from oncetold.core.ids import digest, random_id, slug
 from oncetold.core.jsondata import Row, integer, string
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.state import LocalLog, Notes, session_notes
-from oncetold.core.text import one_line
+from oncetold.core.text import one_line, with_newline
+
+FOLDER = f"{LEARNINGS}/loops"
+SURFACES = ("chat", "handoff", "slack", "app")
+STATUSES = ACTIVE, PAUSED, ENDED = "active", "paused", "ended"
+_MAX_LOOPS = 200
+_MAX_FILE_BYTES = 2**20
+_MAX_LOG_BYTES = 256 * 1024
+_ROWS_KEPT = 400
+_TOO_SHORT_TO_PLACE = 20  # characters of a claim
+
+# A formatter may have wrapped either onto indented lines.
+_PROPERTY = re.compile(r"^(\w+)[ \t]*:(.*(?:\n(?:[ \t]|- ).*)*)", re.MULTILINE)
+_CORRECTION = re.compile(r"^(?![#\n]|[<=>|]{7}).+(?:\n[ \t]+(?![-*+] )\S.*)*", re.MULTILINE)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 # The longest unit that is named decides, as in "the first Monday of the month".
 _UNITS = (
@@ -26,21 +47,156 @@ _UNITS = (
 )
 _NUMBERS = {"other": 2, "second": 2, "two": 2, "third": 3, "three": 3, "four": 4, "six": 6}
 
-FOLDER = f"{LEARNINGS}/loops"
-SURFACES = ("chat", "handoff", "slack", "app")
-ACTIVE, PAUSED, ENDED = "active", "paused", "ended"
-MAX_LOOPS = 200
-_MAX_BYTES = 2**20
-_UNTIL = "(until "
 
-_MAX_LOG_BYTES, _ROWS_KEPT = 256 * 1024, 400
-_TOO_SHORT_TO_PLACE = 20
+class Correction(NamedTuple):
+    written: str  # as it stands in the file, with the ids of its verdicts in a comment
+
+    @property
+    def line(self) -> str:
+        return one_line(self.written.partition("<!--")[0])
+
+    @property
+    def words(self) -> str:
+        """Without its id and the day on which it was approved."""
+        return self.line.partition(": ")[2] or self.line
+
+    @property
+    def day(self) -> str:
+        return dates.iso_date(self.line.partition(": ")[0][-10:])
+
+    @property
+    def until(self) -> str:
+        """Its last day, as written."""
+        found = re.search(r"\([Uu]ntil ([^()]*\d[^()]*)\)\W*$", self.line)
+        return found[1] if found else ""
+
+
+class Loop:
+    def __init__(self, project: Project, name: str, folder: str) -> None:
+        self.project = project
+        self.name = name
+        self.page = f"{folder}/{name}/loop.md"
+        self.verdicts_file = f"{folder}/{name}/signals.jsonl"
+        self.corrections_file = f"{folder}/{name}/corrections.md"
+
+    def fact(self, name: str) -> str:
+        """A property of its page."""
+        return self._facts.get(name, "")
+
+    @cached_property
+    def _facts(self) -> dict[str, str]:
+        front_matter = self._text(self.page).lstrip().partition("\n---")[0]
+        return {name.lower(): _yaml_value(value) for name, value in reversed(_PROPERTY.findall(front_matter))}
+
+    @property
+    def status(self) -> str:
+        status = self.fact("status").lower()
+        if status not in STATUSES or (status == PAUSED and has_passed(self.fact("paused_until"))):
+            return ACTIVE
+        return status
+
+    @property
+    def owner_names(self) -> list[str]:
+        """The owner first, then the other names under which their verdicts arrive."""
+        others = [name.strip(" '\"") for name in self.fact("owner_names").split(",")]
+        return [self.fact("owner"), *filter(None, others)]
+
+    @property
+    def days(self) -> float:
+        """From one run to the next. A week, if the cadence does not say."""
+        return days_between_runs(self.fact("cadence")) or 7
+
+    def is_wired(self) -> bool:
+        return self.status == ENDED or self.has_load_step()
+
+    def has_load_step(self) -> bool:
+        load_in = self.fact("load_in")
+        if not load_in or "<" in load_in:
+            return False
+        return loads_corrections(self.project.text_if_readable(load_in), self.name)
+
+    def misread(self) -> list[str]:
+        """What a person wrote in its files that has no effect, each with its cure."""
+        faults = []
+        if self.fact("status").lower() not in ("", *STATUSES):
+            faults.append(f"{self.page} has an unknown status, so the loop runs; write {', '.join(STATUSES)}")
+        last_days = [(self.page, self.fact("paused_until"))]
+        last_days += [(self.corrections_file, correction.until) for correction in self.corrections()]
+        for label, day in last_days:
+            if day and not dates.iso_date(day):
+                faults.append(f'{label} has the last day "{one_line(day, 40)}", which is not read; write YYYY-MM-DD')
+        return faults
+
+    def decided(self) -> str:
+        """The corrections with the withdrawn ones, whose verdicts must not be flagged again either."""
+        return self._text(self.corrections_file)
+
+    def corrections(self) -> list[Correction]:
+        """All but headings, comments and conflict markers, so that a line added by hand counts too."""
+        text = re.sub(r"(?ms)^<!--.*?(?:-->|\Z)", "", self.decided())
+        return [correction for correction in map(Correction, _CORRECTION.findall(text)) if correction.line]
+
+    def corrections_in_force(self) -> list[str]:
+        return [correction.line for correction in self.corrections() if not has_passed(correction.until)]
+
+    def _text(self, label: str) -> str:
+        return with_newline(self.project.read_text(label, _MAX_FILE_BYTES))
+
+
+def loops_of(project: Project) -> list[Loop]:
+    found: dict[str, Loop] = {}
+    for checkout in project.checkouts():
+        with suppress(Outside):
+            for name in files.names_in(project.inside(checkout + FOLDER))[:_MAX_LOOPS]:
+                loop = Loop(project, name, checkout + FOLDER)
+                if os.path.isfile(project.path(loop.page)):
+                    found.setdefault(name, loop)
+    return list(found.values())
+
+
+def find_loop(project: Project, process: str) -> Loop:
+    known = loops_of(project)
+    for loop in known:
+        if loop.name in (process, slug(process)):
+            return loop
+    names = ", ".join(loop.name for loop in known) or "none yet; propose a `loop` first"
+    raise Problem(f"process: no loop is called {one_line(process, 60)!r}. Known: {names}")
+
+
+def loads_corrections(text: str, name: str) -> bool:
+    text = _COMMENT.sub("", text)
+    called = re.findall(r"recall\s+--process[=\s]\s*[`'\"]*([^\s`]+)", text)
+    return name in map(slug, called) or f"loops/{name}/corrections.md" in text
+
+
+def has_passed(last_day: str) -> bool:
+    day = dates.iso_date(last_day)
+    return bool(day) and day < dates.today()
+
+
+def gist(text: str) -> str:
+    """The same for a name or a claim, whatever its case, spacing and punctuation."""
+    return "".join(filter(str.isalnum, text.casefold()))[:150] or text.strip()
+
+
+def _yaml_value(written: str) -> str:
+    """A string in any of YAML's styles, or a list of them, which is joined with commas."""
+    if re.match(r"\s*\n\s*- ", written):
+        return ", ".join(map(_yaml_value, re.split(r"\n\s*- ", written)[1:]))
+    value = one_line(written)
+    if quoted := re.match(r'"(?:[^"\\]|\\.)*"', value):
+        with suppress(ValueError):
+            return one_line(jsondata.loads(quoted[0]))
+    if quoted := re.match(r"'((?:[^']|'')*)'", value):
+        return quoted[1].replace("''", "'")
+    if listed := re.fullmatch(r"\[ ?([\"'].*|[^\[\]]*)\]", value):
+        return ", ".join(map(_yaml_value, listed[1].split(",")))
+    return re.sub(r"^[>|][-+]? |(?:^| )# .*", "", value)
 
 
 def days_between_runs(cadence: str) -> float | None:
     """None if the words name no unit of time, as "before each release" does not."""
-    text = cadence.lower().replace("bi-week", "biweek")
-    words = "".join([char if char.isalnum() else " " for char in text]).split()
+    words = re.findall(r"[^\W_]+", cadence.lower().replace("bi-week", "biweek"))
     for days, names in _UNITS:
         for at, word in enumerate(words):
             if word.startswith(names):
@@ -63,141 +219,14 @@ def _number(word: str) -> int:
     return _NUMBERS.get(word, 1)
 
 
-class Loop:
-    def __init__(self, project: Project, name: str, folder: str) -> None:
-        self.project, self.name = project, name
-        self.page, self.verdicts_file, self.corrections_file = (
-            f"{folder}/{name}/{file}" for file in ("loop.md", "signals.jsonl", "corrections.md")
-        )
-        self._facts: dict[str, str] | None = None
-
-    def fact(self, name: str) -> str:
-        """A property of the one-pager."""
-        if self._facts is None:
-            self._facts = _properties(self._text(self.page))
-        return self._facts.get(name, "")
-
-    @property
-    def status(self) -> str:
-        status = self.fact("status").lower()
-        if status == PAUSED and "0" < self.fact("paused_until") < dates.today():
-            return ACTIVE
-        return status if status in (PAUSED, ENDED) else ACTIVE
-
-    @property
-    def owner_names(self) -> list[str]:
-        """The owner first, then the other names under which their verdicts arrive."""
-        others = [name.strip(" '\"") for name in self.fact("owner_names").split(",")]
-        return [self.fact("owner"), *filter(None, others)]
-
-    @property
-    def days(self) -> float:
-        """From one run to the next. A week, if the cadence does not say."""
-        return days_between_runs(self.fact("cadence")) or 7
-
-    def is_wired(self) -> bool:
-        return self.status == ENDED or self.has_load_step()
-
-    def has_load_step(self) -> bool:
-        load_in = self.fact("load_in")
-        try:
-            return bool(load_in) and "<" not in load_in and loads_corrections(self._text(load_in), self.name)
-        except (Problem, OSError, ValueError):
-            return False
-
-    def decided(self) -> list[str]:
-        """Every line, the withdrawn ones too: their verdicts must not be flagged again."""
-        return self._text(self.corrections_file).splitlines()
-
-    def corrections(self) -> list[str]:
-        """The file's lines as they stand, less headings and comments, so that one added by hand counts too."""
-        return [line for line in self.decided() if line.strip() and not line.startswith(("#", "<!--"))]
-
-    def corrections_in_force(self) -> list[str]:
-        lines = [one_line(line.partition("<!--")[0]) for line in self.corrections()]
-        return [line for line in lines if not "0" < _last_day(line) < dates.today()]
-
-    def _text(self, label: str) -> str:
-        return self.project.read_text(label, _MAX_BYTES)
-
-
-def gist(text: str) -> str:
-    """The same for a name or a claim, whatever its case, spacing and punctuation."""
-    return "".join(filter(str.isalnum, text.casefold()))[:150] or text.strip()
-
-
-def _properties(page: str) -> dict[str, str]:
-    """Session start needs these, so they are read without a YAML library. A formatter may have wrapped a value."""
-    written: dict[str, str] = {}
-    name = ""
-    for line in page.splitlines()[:60]:
-        if line.startswith("---") and written:
-            break
-        if not name or not line.startswith((" ", "- ")):
-            name, _, written_value = line.partition(":")
-            if name.isidentifier():
-                written.setdefault(name, written_value)
-            else:
-                name = ""
-        elif line.lstrip().startswith("- ") and name == "owner_names":
-            written[name] += f",{line.lstrip()[2:]}"
-        else:
-            written[name] += f" {line.strip()}"
-    return {name: _plain_value(value) for name, value in written.items()}
-
-
-def _plain_value(written: str) -> str:
-    try:
-        value = jsondata.loads(written)
-    except ValueError:
-        return one_line(written).strip("'\"")
-    return one_line(", ".join(map(str, value)) if isinstance(value, list) else str(value))
-
-
-def _last_day(line: str) -> str:
-    day = line.rpartition(_UNTIL)[2][:10] if _UNTIL in line else ""
-    return day if len(day) == 10 and day.replace("-", "").isdigit() else ""
-
-
-def loads_corrections(text: str, name: str) -> bool:
-    shown, *commented = text.split("<!--")
-    text = shown + "".join([part.split("-->", 1)[-1] for part in commented])
-    calls = " ".join(text.replace("--process=", "--process ").split()).split("recall --process ")[1:]
-    called = any(slug(call.partition(" ")[0].lstrip("`'\"").partition("`")[0]) == name for call in calls)
-    return called or f"loops/{name}/corrections.md" in text
-
-
-def loops_of(project: Project) -> list[Loop]:
-    found: dict[str, Loop] = {}
-    for folder in [prefix + FOLDER for prefix in project.checkouts()]:
-        try:
-            names = files.names_in(project.inside(folder))[:MAX_LOOPS]
-        except Outside:
-            continue
-        for loop in [Loop(project, name, folder) for name in names]:
-            if os.path.isfile(project.path(loop.page)):
-                found.setdefault(loop.name, loop)
-    return list(found.values())
-
-
-def find_loop(project: Project, process: str) -> Loop:
-    known = loops_of(project)
-    for loop in known:
-        if loop.name in (process, slug(process)):
-            return loop
-    names = ", ".join(loop.name for loop in known) or "none yet; propose a `loop` first"
-    raise Problem(f"process: no loop is called {one_line(process, 60)!r}. Known: {names}")
-
-
-class LocalRun:
-    def __init__(self, row: Row) -> None:
-        self.id = string(row.get("id"))
-        self.at = string(row.get("at"))
-        self.session = string(row.get("session"))
-        self.turn = integer(row.get("turn"))  # how many prompts the user had typed in that session
-        self.was_read = bool(row.get("read"))
-        self.claim = one_line(string(row.get("claim")), 300)
-        self.due = string(row.get("due"))
+class LocalRun(NamedTuple):
+    id: str
+    at: str
+    session: str
+    turn: int  # how many prompts the user had typed in that session
+    was_read: bool
+    claim: str
+    due: str
 
     def made(self, assertion: str) -> bool:
         """The claim may be quoted with words around it, as it stood in a post."""
@@ -217,7 +246,7 @@ class LocalRuns:
         merged: dict[str, Row] = {}
         for row in sorted(self._log.rows(), key=lambda row: string(row.get("at"))):
             merged.setdefault(string(row.get("id")), {}).update(row)
-        return [LocalRun(row) for row in merged.values()]
+        return list(map(_run_from, merged.values()))
 
     def note_reading(self) -> None:
         self._append(random_id("r"), {"read": True})
@@ -260,36 +289,54 @@ class LocalRuns:
             self._log.rewrite(lambda: self._log.rows()[-_ROWS_KEPT:])
 
 
-class Claims:
-    """Each is stored as "process, due date, claim", parted by tabs."""
+def _run_from(row: Row) -> LocalRun:
+    return LocalRun(
+        id=string(row.get("id")),
+        at=string(row.get("at")),
+        session=string(row.get("session")),
+        turn=integer(row.get("turn")),
+        was_read=bool(row.get("read")),
+        claim=one_line(string(row.get("claim")), 300),
+        due=string(row.get("due")),
+    )
 
+
+class Claim(NamedTuple):
+    """One that a later session asks about. It is stored as these three, parted by tabs."""
+
+    process: str
+    due: str
+    words: str
+
+
+class Claims:
     def __init__(self, project: Project) -> None:
         self._log = LocalLog(project, "claims.jsonl")
-        self._released = Notes(project, "claims.json")  # where 0.1.0 kept them
+        self._old = Notes(project, "claims.json")  # where release 0.1.0 kept them
 
     def note(self, process: str, claim: str, due: str) -> None:
-        self._log.append([{"open": f"{process}\t{due}\t{claim}"}])
+        self._log.append([{"open": "\t".join(Claim(process, due, claim))}])
 
     def latest(self, process: str) -> str:
-        claims = [claim for name, _, claim in self._open() if name == process]
-        return claims[-1] if claims else string(self._released.get(f"latest {process}"))
+        claims = [claim.words for claim in self._open() if claim.process == process]
+        return claims[-1] if claims else string(self._old.get(f"latest {process}"))
 
-    def due(self) -> list[tuple[str, str]]:
-        """Process and claim, the oldest first."""
-        return [(process, one_line(claim, 300)) for process, due, claim in self._open() if due <= dates.today()]
+    def due(self) -> list[Claim]:
+        """The oldest first."""
+        return [claim for claim in self._open() if claim.due <= dates.today()]
 
-    def settle(self, process: str, claim: str) -> None:
-        settled = [parts for parts in self._open() if parts[0] == process and gist(parts[2]) == gist(claim)]
+    def settle(self, process: str, words: str) -> None:
+        settled = [claim for claim in self._open() if claim.process == process and gist(claim.words) == gist(words)]
         if settled:
-            self._log.append([{"settled": "\t".join(parts)} for parts in settled])
+            self._log.append([{"settled": "\t".join(claim)} for claim in settled])
             self._log.rewrite(self._still_needed)
 
     def _still_needed(self) -> list[Row]:
-        rows: list[Row] = [{"settled": item} for item in self._released.items("open")]
-        return rows + [{"open": "\t".join(parts)} for parts in self._open()]
+        rows: list[Row] = [{"settled": item} for item in self._old.items("open")]
+        return rows + [{"open": "\t".join(claim)} for claim in self._open()]
 
-    def _open(self) -> list[list[str]]:
+    def _open(self) -> list[Claim]:
         rows = self._log.rows()  # in no sure order, since those from a sandbox come last
         settled = {string(row.get("settled")) for row in rows}
-        noted = dict.fromkeys([*self._released.items("open"), *[string(row.get("open")) for row in rows]])
-        return [item.split("\t") for item in noted if item.count("\t") == 2 and item not in settled]
+        noted = dict.fromkeys([*self._old.items("open"), *(string(row.get("open")) for row in rows)])
+        return [Claim(*item.split("\t")) for item in noted if item.count("\t") == 2 and item not in settled]

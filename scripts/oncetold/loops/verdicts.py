@@ -13,40 +13,17 @@ from oncetold.core.ids import digest, random_id
 from oncetold.core.jsondata import Row, string
 from oncetold.core.text import counted, one_line
 from oncetold.core.words import same_topic, terms, words
-from oncetold.loops.store import SURFACES, Loop, gist
+from oncetold.lessons.merging import is_marker
+from oncetold.loops.store import SURFACES, Loop, gist, has_passed
 from oncetold.masking.levels import mask
 from oncetold.proposals.targets import checked_target
 
-_RANKING = ("above", "over", "before", "ahead", "than", "not", "instead", "never")
-
 SOUND, PARTLY, OFF = "sound", "partly", "off"
-WORTH_KEEPING_AT = 2
+_WORTH_KEEPING_AT = 2
 _NOT_A_PERSON = (*SURFACES, "script", "cli", "user", "owner", "me", "")
-_RECENT = 500
+_RANKING = ("above", "over", "before", "ahead", "than", "not", "instead", "never")
+_RECENT = 500  # verdicts
 _DAYS_OF_ONE_CLAIM = 6
-
-
-class Point:
-    """A text's terms, and which of them it ranks over which."""
-
-    def __init__(self, text: str) -> None:
-        self.terms = set(terms(text)) or {text}
-        said = words(text)
-        pivot = next((at for at, word in enumerate(said) if word in _RANKING), len(said))
-        self.favoured = set(terms(" ".join(said[:pivot])))
-        self.passed_over = set(terms(" ".join(said[pivot + 1 :])))
-
-    def resembles(self, other: Point) -> bool:
-        return same_topic(self.terms, other.terms) and not self._reverses(other)
-
-    def includes(self, other: Point) -> bool:
-        return other.terms <= self.terms and not self._reverses(other)
-
-    def _reverses(self, other: Point) -> bool:
-        return self._favours_what_is_passed_over_by(other) and other._favours_what_is_passed_over_by(self)
-
-    def _favours_what_is_passed_over_by(self, other: Point) -> bool:
-        return bool((self.favoured - self.passed_over) & (other.passed_over - other.favoured))
 
 
 @dataclass
@@ -66,7 +43,7 @@ class Verdict:
 
 
 @dataclass
-class JudgedRun:
+class Call:
     """One run's claim, and the verdicts on it, oldest first."""
 
     verdicts: list[Verdict]
@@ -86,34 +63,38 @@ class JudgedRun:
 class VerdictLog:
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
-        rows, damaged = jsondata.parse_lines(loop.project.read(loop.verdicts_file))
-        self._damaged = len(damaged)
-        withdrawn = {str(row.get("withdraws")) for row in rows}
-        claims = [loop.fact("claim"), *(string(row.get("former_claim")) for row in rows)]
-        self._general_claims = {"", *map(gist, claims)}
-        owners, standing = _Owners(loop, rows), {}
-        for row in rows:
-            if row.get("verdict") in (SOUND, PARTLY, OFF) and str(row.get("expires") or "9") >= dates.today():
-                verdict = _verdict(row, owners.gave(row))
-                if verdict.id not in withdrawn:
-                    standing[verdict.id] = verdict
-        self.standing = sorted(standing.values(), key=lambda verdict: verdict.timestamp)
-        self.owners = [verdict for verdict in self.standing if verdict.is_owners]
+        self._rows, damaged = jsondata.parse_lines(loop.project.read(loop.verdicts_file))
+        self._damaged = sum(not is_marker(line.decode(errors="replace")) for line in damaged)
 
     @cached_property
-    def calls(self) -> list[JudgedRun]:
+    def standing(self) -> list[Verdict]:
+        """Oldest first, without those that were withdrawn or have expired."""
+        withdrawn = {string(row.get("withdraws")) for row in self._rows}
+        owners = _Owners(self.loop, self._rows)
+        by_id = {}
+        for row in self._rows:
+            if row.get("verdict") in (SOUND, PARTLY, OFF) and not has_passed(string(row.get("expires"))):
+                verdict = _verdict(row, owners.gave(row))
+                if verdict.id not in withdrawn:
+                    by_id[verdict.id] = verdict
+        return sorted(by_id.values(), key=lambda verdict: verdict.timestamp)
+
+    @cached_property
+    def calls(self) -> list[Call]:
         """Verdicts that name their run go by that. The rest go by their claim, and by how close in time they are."""
-        general, days = self._general_claims, self.loop.days
-        calls: list[JudgedRun] = []
-        by_run: dict[str, JudgedRun] = {}
-        by_claim: dict[str, JudgedRun] = {}
+        former = [string(row.get("former_claim")) for row in self._rows]
+        general = set(map(gist, ["", self.loop.fact("claim"), *former]))
+        days = self.loop.days
+        calls: list[Call] = []
+        by_run: dict[str, Call] = {}
+        by_claim: dict[str, Call] = {}
         for verdict in self.standing:
             claim = gist(verdict.assertion)
             call = by_run.get(verdict.run)
             if call is None and claim in by_claim and _continues(by_claim[claim], verdict, claim in general, days):
                 call = by_claim[claim]
             if call is None:
-                call = by_claim[claim] = JudgedRun([], verdict.run)
+                call = by_claim[claim] = Call([], verdict.run)
                 calls.append(call)
             call.verdicts.append(verdict)
             if verdict.run:
@@ -126,7 +107,7 @@ class VerdictLog:
 
         `lessons` are the texts of lessons that the process loads as well.
         """
-        return self._said_twice(self.owners, lessons)
+        return self._said_twice([verdict for verdict in self.standing if verdict.is_owners], lessons)
 
     def suggested(self, lessons: Sequence[str] = ()) -> list[list[Verdict]]:
         """The same, of other people's corrections."""
@@ -146,18 +127,37 @@ class VerdictLog:
         return [skipped] if self._damaged else []
 
     def _said_twice(self, verdicts: list[Verdict], lessons: Sequence[str]) -> list[list[Verdict]]:
-        decided = "\n".join([*self.loop.decided(), *lessons])
-        approved = [Point(line.partition(": ")[2].partition("<!--")[0]) for line in self.loop.corrections()]
-        groups: list[tuple[Point, list[Verdict]]] = []
+        decided = "\n".join([self.loop.decided(), *lessons])
+        approved = [_Point(correction.words) for correction in self.loop.corrections()]
+        groups: dict[_Point, list[Verdict]] = {}
         for verdict in verdicts[-_RECENT:]:
-            point = Point(verdict.correction)
+            point = _Point(verdict.correction)
             is_covered = verdict.id in decided or any(other.includes(point) for other in approved)
             if verdict.correction and not is_covered:
-                group = next((group for first, group in groups if first.resembles(point)), None)
-                if group is None:
-                    groups.append((point, group := []))
-                group.append(verdict)
-        return [group for _, group in groups if len(group) >= WORTH_KEEPING_AT]
+                first = next((first for first in groups if first.resembles(point)), point)
+                groups.setdefault(first, []).append(verdict)
+        return [group for group in groups.values() if len(group) >= _WORTH_KEEPING_AT]
+
+
+def _verdict(row: Row, is_owners: bool) -> Verdict:
+    names = ("timestamp", "assertion", "verdict", "correction", "source", "run")
+    timestamp, assertion, verdict, correction, source, run = (str(row.get(name) or "") for name in names)
+    if row.get("partly") is True:  # as release 0.2.0 wrote it
+        verdict = PARTLY
+    given_id = str(row.get("id") or f"v-{digest(timestamp, assertion, source)[:10]}")
+    return Verdict(given_id, timestamp, assertion, verdict, correction, source, is_owners, run)
+
+
+def _continues(call: Call, verdict: Verdict, is_general: bool, cadence: float) -> bool:
+    """Whether a verdict on the same claim is about the same run."""
+    if call.run and verdict.run:
+        return False
+    gap = days_apart(call.verdicts[0].timestamp, verdict.timestamp)
+    if not is_general:
+        return gap < max(_DAYS_OF_ONE_CLAIM, cadence / 2)
+    # Every run makes the general claim. A person who corrects it once more is taken to have seen another.
+    has_corrected = any(other.correction and other.source == verdict.source for other in call.verdicts[-_RECENT:])
+    return gap < cadence / 2 and not (verdict.correction and has_corrected)
 
 
 class _Owners:
@@ -178,6 +178,39 @@ class _Owners:
         return is_owner(source, next((names for until, names in self._terms if given <= until), []))
 
 
+class _Point:
+    """A text's terms, and which of them it ranks over which."""
+
+    def __init__(self, text: str) -> None:
+        self.terms = set(terms(text)) or {text}
+        said = words(text)
+        pivot = next((at for at, word in enumerate(said) if word in _RANKING), len(said))
+        self.favoured = set(terms(" ".join(said[:pivot])))
+        self.passed_over = set(terms(" ".join(said[pivot + 1 :])))
+
+    def resembles(self, other: _Point) -> bool:
+        return same_topic(self.terms, other.terms) and not self._reverses(other)
+
+    def includes(self, other: _Point) -> bool:
+        return other.terms <= self.terms and not self._reverses(other)
+
+    def _reverses(self, other: _Point) -> bool:
+        return self._favours_what_is_passed_over_by(other) and other._favours_what_is_passed_over_by(self)
+
+    def _favours_what_is_passed_over_by(self, other: _Point) -> bool:
+        return bool((self.favoured - self.passed_over) & (other.passed_over - other.favoured))
+
+
+def append_verdict(loop: Loop, fields: Row) -> str:
+    """The text in `fields` must be masked already. Returns the new line's id."""
+    path = checked_target(loop.project, loop.verdicts_file)
+    if files.size_of(path) > files.MAX_FILE_BYTES // 2:
+        raise Problem(f"{loop.verdicts_file} is over the limit of 16 MB; move its old lines to another file")
+    row = {"timestamp": dates.stamp(), **fields, "id": random_id("v")}
+    jsondata.append_lines(path, [row], 0o666)
+    return str(row["id"])
+
+
 def is_owner(source: str, owner_names: Sequence[str]) -> bool:
     """A source that names nobody is the owner's. `slack:@dana.levi` and `Dana Levi` are one name."""
     return gist(source.rpartition(":")[2]) in map(gist, [*owner_names, *_NOT_A_PERSON])
@@ -195,18 +228,6 @@ def subject_of(group: list[Verdict]) -> str:
     return f"correction {group[-1].id}"
 
 
-def append_verdict(loop: Loop, fields: Row) -> str:
-    """The text in `fields` must be masked already. Returns the new line's id."""
-    path = checked_target(loop.project, loop.verdicts_file)
-    if files.size_of(path) > files.MAX_FILE_BYTES // 2:
-        raise Problem(f"{loop.verdicts_file} is over the limit of 16 MB; move its old lines to another file")
-    row = {"timestamp": dates.stamp(), **fields, "id": random_id("v")}
-    if row.get("verdict") == PARTLY:  # 0.1.0 would pass over a third verdict, and its correction with it
-        row.update(verdict=OFF, partly=True)
-    jsondata.append_lines(path, [row], 0o666)
-    return str(row["id"])
-
-
 def days_apart(first: str, second: str) -> float:
     """Of two timestamps; 0 if one cannot be read."""
     try:
@@ -214,24 +235,3 @@ def days_apart(first: str, second: str) -> float:
     except (ValueError, TypeError):
         return 0
     return abs(gap.total_seconds()) / dates.DAY
-
-
-def _continues(call: JudgedRun, verdict: Verdict, is_general: bool, cadence: float) -> bool:
-    """Whether a verdict on the same claim is about the same run."""
-    if call.run and verdict.run:
-        return False
-    gap = days_apart(call.verdicts[0].timestamp, verdict.timestamp)
-    if not is_general:
-        return gap < max(_DAYS_OF_ONE_CLAIM, cadence / 2)
-    # Every run makes the general claim. A person who corrects it once more is taken to have seen another.
-    has_corrected = any(other.correction and other.source == verdict.source for other in call.verdicts[-_RECENT:])
-    return gap < cadence / 2 and not (verdict.correction and has_corrected)
-
-
-def _verdict(row: Row, is_owners: bool) -> Verdict:
-    names = ("timestamp", "assertion", "verdict", "correction", "source", "run")
-    timestamp, assertion, verdict, correction, source, run = (str(row.get(name) or "") for name in names)
-    if row.get("partly") is True:
-        verdict = PARTLY
-    given_id = str(row.get("id") or f"v-{digest(timestamp, assertion, source)[:10]}")
-    return Verdict(given_id, timestamp, assertion, verdict, correction, source, is_owners, run)

@@ -1,8 +1,9 @@
-"""`oncetold verdict`"""
+"""`oncetold verdict`: records or withdraws a verdict on a run, and tells the agent what follows from it."""
 
 from __future__ import annotations
 
 import argparse
+import re
 from contextlib import suppress
 
 from oncetold.app.cli.streams import print_lines
@@ -13,7 +14,6 @@ from oncetold.core.project import find_project
 from oncetold.core.text import one_line
 from oncetold.lessons.library import Library
 from oncetold.loops import briefing
-from oncetold.loops.briefing import how_to_propose
 from oncetold.loops.store import ENDED, Claims, LocalRuns, Loop, find_loop, gist
 from oncetold.loops.verdicts import OFF, PARTLY, SOUND, Verdict, VerdictLog, append_verdict, is_owner, named_privately
 from oncetold.masking.levels import mask
@@ -76,7 +76,7 @@ def _fields(loop: Loop, args: argparse.Namespace) -> Row:
 
 def _reaction(written: str) -> str:
     """Without a thumb's skin tone, or the colons around its name in Slack."""
-    word = "".join(char for char in written.lower() if char.isascii() or char in "👍👎")
+    word = re.sub(r"[^ -~👍👎]", "", written.lower())
     word = word.strip(": ").partition(":")[0]
     if word not in _REACTIONS:
         raise Problem("--verdict: must be sound or off, or partly")
@@ -88,7 +88,7 @@ def _what_is_judged(loop: Loop, assertion: str) -> tuple[str, str]:
     runs = LocalRuns(loop)
     if judged := runs.judged_by(assertion):
         return judged.claim or assertion or loop.fact("claim"), judged.id
-    if not assertion and not any(run_verdict.claim for run_verdict in runs.all()):
+    if not assertion and not any(run.claim for run in runs.all()):
         assertion = Claims(loop.project).latest(loop.name)  # noted by 0.1.0
     return assertion or loop.fact("claim"), ""
 
@@ -121,14 +121,15 @@ def _if_not_counted(log: VerdictLog, verdict: Verdict) -> list[str]:
     if sum(gist(other.person) == gist(person) for other in log.standing) > 1:
         return [f"{said} If {person} is the owner, propose the `loop` with that name in `owner_names`."]
     draft = {"kind": "loop", "process": log.loop.name, "owner_names": ["NAME"], "quote": "THE USER'S WORDS"}
-    return [f"{said} Only if {person} is the owner, add that name, and this will count:", *how_to_propose(draft)]
+    advice = f"{said} Only if {person} is the owner, add that name, and this will count:"
+    return [advice, *briefing.how_to_propose(draft)]
 
 
 def _if_worth_keeping(log: VerdictLog, verdict: Verdict) -> list[str]:
     """The same point is often made in other words, which only a reader can tell."""
     if not verdict.correction:
         return []
-    decided = "\n".join(log.loop.decided())
+    decided = log.loop.decided()
     alike = [other for other in log.standing if other.is_owners == verdict.is_owners and other is not verdict]
     earlier = [other for other in alike if other.correction and other.id not in decided][-3:]
     listed = [f'- {other.id}: "{one_line(other.correction, 200)}"' for other in earlier]
