@@ -1,32 +1,33 @@
-"""A user's home folder as release 0.1.0 left it.
+"""A user's home folder and project as an earlier release left them.
 
-fixtures/home-0.1.0.json is frozen. Under `files` is each file that the release's commands and hooks wrote in
-/home/user, byte for byte; under `printed` is what its commands then reported.
+Each fixtures/home-VERSION.json is frozen; tools/freeze_home.py makes one. Under `files` is each file that the release's
+commands and hooks wrote in /home/user, byte for byte; under `printed` is what its commands then reported.
 """
 
 import json
+import re
+import time
 
 from oncetold.core.project import Project
-from support.world import REPO, RUN
+from support.world import REPO
 
-FROZEN = json.loads((REPO / "tests" / "pack" / "fixtures" / "home-0.1.0.json").read_text(encoding="utf-8"))
-STATE = ".claude/oncetold/projects/project-196bfe4b30ad3c62"
-_AN_HOUR_LATER = """import runpy, time
-real = time.time
-shift = {written_at} + 3600 - real()
-time.time = lambda: real() + shift
-runpy.run_path({script!r}, run_name="__main__")
-"""
+RELEASES = {
+    path.stem.removeprefix("home-"): json.loads(path.read_text(encoding="utf-8"))
+    for path in sorted((REPO / "tests" / "pack" / "fixtures").glob("home-*.json"))
+}
+FROZEN = RELEASES["0.1.0"]
+STATE = re.compile(r"\.claude/oncetold/projects/project-\w+")
 
 
-def restore(world):
-    """Moves the files to this world's home, and sets its clock back so that nothing in them ever expires."""
-    state = Project(str(world.project)).state
-    for name, text in FROZEN["files"].items():
-        path = world.home / name.replace(STATE, state)
+def restore(world, release, monkeypatch):
+    """Moves the files to this world's home, and sets the clock back so that nothing in them ever expires."""
+    frozen, state = RELEASES[release], Project(str(world.project)).state
+    for name, text in frozen["files"].items():
+        path = world.home / STATE.sub(state, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.replace("/home/user", world.home.as_posix()).encode())
+        path.write_bytes(text.replace("/home/user", world.home.as_posix()).encode(errors="surrogateescape"))
     (world.config / "oncetold" / "bin" / "oncetold").chmod(0o700)
-    world.launcher = world.root / "an_hour_later.py"
-    world.launcher.write_text(_AN_HOUR_LATER.format(written_at=FROZEN["written_at"], script=str(RUN)))
+    real_time = time.time
+    shift = frozen["written_at"] + 3600 - real_time()
+    monkeypatch.setattr(time, "time", lambda: real_time() + shift)
     return world

@@ -16,7 +16,14 @@ from support.in_process import run_in_process
 
 REPO = Path(__file__).resolve().parents[2]
 RUN = REPO / "scripts" / "run.py"
-_START_OTHER_PROGRAMS = {"install", "uninstall", "setup", "demo"}
+_START_OTHER_PROGRAMS = {"install", "uninstall", "demo"}
+_GIT_OPTIONS = ("-c", "user.name=test", "-c", "user.email=test@example.test", "-c", "maintenance.auto=false")
+_NEW_REPOSITORY = {
+    "HEAD": b"ref: refs/heads/main\n",
+    "config": b"[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tlogallrefupdates = true\n",
+    "description": b"Unnamed repository\n",
+    "info/exclude": b"",
+}
 PNPM = {
     "kind": "lesson",
     "summary": "Install packages with pnpm, never npm.",
@@ -58,6 +65,16 @@ def entry(entry_id, summary, key="", status="active", priority="medium", logged=
     return f"## [{entry_id}] {key}\n\n{head}\n\n### Summary\n{summary}\n\n### Metadata\n{lines}\n---\n\n"
 
 
+def _init_repository(folder):
+    """What `git init -b main` makes, less its samples, without starting a process for every test."""
+    if (folder / ".git").exists():
+        return
+    for name in ("hooks", "info", "objects", "refs/heads", "refs/tags"):
+        (folder / ".git" / name).mkdir(parents=True)
+    for name, text in _NEW_REPOSITORY.items():
+        (folder / ".git" / name).write_bytes(text)
+
+
 class World:
     def __init__(self, root):
         self.root, self.home = root, root / "home"
@@ -69,7 +86,7 @@ class World:
         self.env = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         self.env.update(HOME=str(self.home), USERPROFILE=str(self.home), TMPDIR=str(root / "tmp"))
         self.env.update(CLAUDE_CONFIG_DIR=str(self.config), LANG="C.UTF-8", GIT_CONFIG_NOSYSTEM="1")
-        self.git("init", "-q", "-b", "main")
+        _init_repository(self.project)
 
     def at(self, folder, session=None):
         """The same user in another folder or session."""
@@ -102,7 +119,7 @@ class World:
         return []
 
     def git(self, *args, check=True):
-        done = self.spawn("git", "-c", "user.name=test", "-c", "user.email=test@example.test", *map(str, args))
+        done = self.spawn("git", *_GIT_OPTIONS, *map(str, args))
         assert not check or done.returncode == 0, done.stderr
         return done
 
