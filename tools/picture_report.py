@@ -11,20 +11,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
-
-from oncetold.app.report.html import as_html
-from oncetold.app.report.sample import sample_page
-
-PICTURE = Path(__file__).resolve().parents[1] / "docs" / "report.png"
+ROOT = Path(__file__).resolve().parents[1]
+PICTURE = ROOT / "docs" / "report.png"
 FLAGS = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 FLAGS += ["--no-first-run", "--hide-scrollbars", "--window-size=1150,1390"]
 
 
+def sample_page(folder: str) -> Path:
+    command = [sys.executable, str(ROOT / "scripts" / "run.py"), "demo"]
+    env = {**os.environ, "TMPDIR": folder}
+    shown = subprocess.run(command, input="", env=env, check=True, capture_output=True, text=True).stdout
+    return Path(shown.splitlines()[-1].partition(": ")[2])
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        page = Path(folder) / "report.html"
-        page.write_bytes(as_html(sample_page()).encode())
+        page = sample_page(folder)
         command = ["chromium", *FLAGS, f"--user-data-dir={folder}/profile", f"--screenshot={PICTURE}", page.as_uri()]
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             command.append("--no-sandbox")  # Chromium does not start as root without it

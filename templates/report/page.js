@@ -20,20 +20,26 @@ function unfold(part) {
   next.focus();
 }
 
-const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+// A key is on the page as words, and nobody types curly quotes.
+function plain(text) {
+  const bare = text.normalize("NFKD").replace(/[\p{M}`]/gu, "").toLowerCase();
+  return bare.replace(/[‘’ʼ]/g, "'").replace(/[“”„]/g, '"').replace(/[‐–—]/g, "-").replace(/\.(?=\p{L})/gu, " ");
+}
 
 function addSearch(part) {
   const tools = part.querySelector(".tools");
   const box = tools.querySelector("input");
   const rows = itemsOf(part);
-  const texts = rows.map((row) => plain(row.cells[0].textContent + row.cells[1].textContent));
-  box.addEventListener("input", () => {
+  const texts = rows.map((row) => plain(`${row.cells[0].textContent} ${row.cells[1].textContent} ${row.dataset.search}`));
+  function filter() {
     const words = plain(box.value).split(/\s+/).filter(Boolean);
     rows.forEach((row, at) => (row.hidden = !words.every((word) => texts[at].includes(word))));
     const found = rows.filter((row) => !row.hidden).length;
     tools.querySelector("[role=status]").textContent = words.length ? `${found} of ${rows.length} match` : "";
     fold(part);
-  });
+  }
+  box.addEventListener("input", filter);
+  addEventListener("pageshow", filter); // after Back, the browser may have filled the box or emptied it
   tools.hidden = false;
 }
 

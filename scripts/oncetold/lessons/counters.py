@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from contextlib import suppress
+from typing import NamedTuple
 
 from oncetold.core import dates, files, jsondata
 from oncetold.core.errors import Problem
@@ -24,6 +25,7 @@ SESSION = "session"
 KEPT_DAYS = 400
 WEEKS = 8  # how far back the figures by week go
 FLAGS_MARKER = "flags-changed"
+MACHINE_FILE = "machine.json"
 
 # What a saved count holds beside its lesson, each as words with a space between.
 CARRIED = "repeats"  # the ids of the noted repeats that it writes
@@ -96,13 +98,13 @@ def count_session(project: Project, session: Notes) -> None:
         return
     session.set(counted_week=week)
     if not machine_id(project):
-        Notes(project, "machine.json").set(id=random_id("m"))
+        Notes(project, MACHINE_FILE).set(id=random_id("m"))
     record(project, [event(SESSION, [])])
 
 
 def machine_id(project: Project) -> str:
     """Random, so that the history can tell one machine's sessions from another's and say nothing else of it."""
-    return string(Notes(project, "machine.json").get("id"))
+    return string(Notes(project, MACHINE_FILE).get("id"))
 
 
 def sessions_by_week(events: list[Row]) -> Counter[str]:
@@ -117,30 +119,17 @@ def sessions_by_week(events: list[Row]) -> Counter[str]:
     return weeks
 
 
-class Repeat:
+class Repeat(NamedTuple):
     """A time that the user had to ask again, as the agent noted it on this machine."""
 
-    _fields = ("id", "subject", "at", "session", "quote", "signal", "status", "is_written")
-
-    def __init__(
-        self,
-        id: str,
-        subject: str,
-        at: str,
-        session: str = "",
-        quote: str = "",
-        signal: str = "",
-        status: str = "",
-        is_written: bool = False,
-    ) -> None:
-        self.id, self.subject, self.at, self.session = id, subject, at, session
-        self.quote, self.signal, self.status, self.is_written = quote, signal, status, is_written
-
-    def _asdict(self) -> Row:
-        return dict(vars(self))
-
-    def _replace(self, **changes: object) -> Repeat:
-        return Repeat(**{**self._asdict(), **changes})
+    id: str
+    subject: str  # a lesson's identity, or the id of an accepted edit
+    at: str
+    session: str = ""
+    quote: str = ""  # masked
+    signal: str = ""  # what a hook made of the same prompt
+    status: str = ""  # the lesson's, at the time
+    is_written: bool = False  # into a lesson file, on whichever branch
 
 
 class RepeatLog:

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from oncetold.core import dates
+from support.history import history_paths, history_rows
 from support.reports import sections
 
 EDIT = {"kind": "edit", "target": "play.md", "confidence": "high", "quote": "we call them customers"}
@@ -29,8 +30,8 @@ def test_the_json_has_both_versions_whole(edited):
 
 
 def test_a_change_of_an_unknown_kind_is_still_listed(edited):
-    history = edited.read(".learnings/history.jsonl")
-    edited.write(".learnings/history.jsonl", history.replace('"op": "replace"', '"op": "newer"'))
+    (path,) = history_paths(edited)
+    edited.write(path, edited.read(path).replace('"op": "replace"', '"op": "newer"'))
     assert "we call them customers" in edited.out("list", "--history")
     assert "a newer oncetold wrote it" in edited.out("list", "--history")
     assert "a newer oncetold wrote it" in sections(edited)["changes"]
@@ -44,8 +45,8 @@ def test_only_edits_that_are_still_in_their_files_can_be_retired(edited):
 
 def test_an_old_edit_comes_up_in_the_audit_until_it_is_retired(edited):
     assert "play.md" not in edited.out("list", "--flagged")
-    row = json.loads(edited.read(".learnings/history.jsonl"))
-    edited.write(".learnings/history.jsonl", json.dumps({**row, "at": dates.stamp(100)}) + "\n")
+    (row,), (path,) = history_rows(edited), history_paths(edited)
+    edited.write(path, json.dumps({**row, "at": dates.stamp(100)}) + "\n")
     assert row["id"] in edited.out("list", "--flagged")
     edited.save({"kind": "undo", "change": row["id"]})
     assert row["id"] not in edited.out("list", "--flagged")

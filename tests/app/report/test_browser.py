@@ -38,8 +38,21 @@ def pages(tmp_path_factory):
     many = [entry(f"LRN-{number}", f"Café rule {number}.", f"a.b.n{number}") for number in range(60)]
     world.write(".learnings/ERRORS.md", "".join(many))
     made["large"] = reports.written(world, "--out", "../large.html")
+    made.update(team_pages(tmp_path_factory))
     made["odd"] = odd_page(World(tmp_path_factory.mktemp("odd")), f"{MARKUP} {LONG_WORD}")
     return made
+
+
+def team_pages(folders):
+    """Of two clones: one where the work was done, and one that has only pulled."""
+    world = World(folders.mktemp("worker"))
+    with reports.weeks_ago(7):
+        lesson = world.learn(checks=reports.NPM, summary="Don’t install with npm.", action="Prefer corepack.")
+    reports.work(world, lesson, [(3, 2)] * 4 + [(3, 0), (3, 1), (3, 0), (3, 0)])
+    world.tool("Bash", command="npm install zod")
+    world.save({"kind": "repeats"})
+    teammate = reports.teammate_of(world, folders.mktemp("teammate"))
+    return {"worker": reports.written(world), "teammate": reports.written(teammate)}
 
 
 def odd_page(world, text):
@@ -59,7 +72,7 @@ def odd_page(world, text):
     outcome = f"## Outcome\n- Wall-clock: {text}\n- Tokens: {text}\n"
     record = f"---\nloop_outcome: worked\ndate: {json.dumps(text)}\n---\n## Task\n{text}\n\n{roster}\n{outcome}"
     world.write(world.config / "loops" / "loop-record-odd.md", record)
-    return reports.written(world)
+    return reports.written(world, "--personal")
 
 
 @pytest.fixture
@@ -82,14 +95,14 @@ def summaries(page):
     return page.locator(f"{ROWS} h3").all_inner_texts()
 
 
-@pytest.mark.parametrize("name", ["empty", "small", "large", "odd"])
+@pytest.mark.parametrize("name", ["empty", "small", "large", "odd", "worker"])
 def test_it_loads_nothing_else_and_runs_cleanly(visit, pages, name):
     with visit(name) as page:
         assert page.requests == [pages[name].as_uri()]
         assert page.complaints == []
 
 
-@pytest.mark.parametrize("name", ["empty", "small", "large", "odd"])
+@pytest.mark.parametrize("name", ["empty", "small", "large", "odd", "worker"])
 @pytest.mark.parametrize("width", [320, 390, 820, 1280])
 def test_nothing_scrolls_sideways(visit, name, width):
     with visit(name, viewport={"width": width, "height": 700}) as page:
@@ -118,6 +131,38 @@ def test_search_finds_what_the_user_said(visit):
     with visit("small") as page:
         page.get_by_role("searchbox").fill("year comes")
         assert summaries(page) == ["Write dates as ISO 8601."]
+
+
+@pytest.mark.parametrize("words", ["lockfile", "web.packages.manager", "corepack", "don't", "`npm install`"])
+def test_search_finds_a_keyword_a_key_an_action_or_plain_quotes(visit, words):
+    with visit("worker") as page:
+        page.get_by_role("searchbox").fill(words)
+        assert page.get_by_role("status").inner_text() == "1 of 1 match"
+
+
+def test_after_back_the_box_and_the_list_agree(visit, pages):
+    with visit("large") as page:
+        page.get_by_role("searchbox").press_sequentially("57.")
+        page.goto(pages["empty"].as_uri())
+        page.go_back()
+        assert (page.get_by_role("searchbox").input_value(), page.locator(ROWS).count()) in [("", 20), ("57.", 1)]
+
+
+@pytest.mark.parametrize("name", ["worker", "teammate"])
+def test_two_clones_have_one_headline_and_one_chart(visit, name):
+    with visit(name) as page:
+        assert page.inner_text("h1") == "Repeated corrections fell from 6.7 to 0.8 per 10 sessions."
+        assert page.locator(".chart.repeats .value").all_text_contents() == list("22220100")
+
+
+@pytest.mark.parametrize("name", ["small", "worker"])
+@pytest.mark.parametrize("width", [320, 390, 700, 1200])
+@pytest.mark.parametrize("labels", [".week", ".sum"])
+def test_the_labels_of_a_chart_keep_apart(visit, name, width, labels):
+    with visit(name, viewport={"width": width, "height": 700}) as page:
+        boxes = [label.bounding_box() for label in page.locator(f".chart.repeats {labels}:visible").all()]
+        gaps = [right["x"] - left["x"] - left["width"] for left, right in zip(boxes, boxes[1:])]
+        assert [gap for gap in gaps if gap < 6] == []
 
 
 @pytest.mark.parametrize("width", [390, 1280])

@@ -1,7 +1,8 @@
-"""What `oncetold report` puts on the page, what it leaves off, and where it writes."""
+"""What `oncetold report` puts on the page, and where it writes."""
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -10,19 +11,16 @@ import pytest
 from support import reports
 from support.loops import Brief
 from support.past import Past
-from support.reports import DATES, EDIT, NPM, RUN, Words, repeat, sections, written
+from support.reports import NPM, Words, sections, written
 from support.terminal import at_a_terminal
 from support.world import World, decision, entry
-
-PERSONAL = {"scope": "personal", "summary": "Call me captain.", "action": "Say captain.", "quote": "I am the captain"}
-PERSONAL |= {"pattern_key": "me.address.captain", "keywords": ["captain"]}
 
 
 @pytest.fixture(scope="module")
 def full(tmp_path_factory):
     world = World(tmp_path_factory.mktemp("full"))
     reports.fill(world)
-    return sections(world)
+    return {**sections(world, "--personal"), **sections(world)}
 
 
 @pytest.mark.parametrize(
@@ -34,7 +32,7 @@ def full(tmp_path_factory):
         ("", "This machine alone"),
         ("lessons", "no, I meant pnpm"),
         ("lessons", "Stops npm install."),
-        ("lessons", "100% 2 of 2"),
+        ("lessons", "2 a session 2 in 1 session"),
         ("lessons", "1 past session on this machine"),
         ("loops", "0 of 1 sound"),
         ("loops", "Supplier delays matter most."),
@@ -71,56 +69,73 @@ def test_with_no_past_sessions_the_page_says_so(world):
     assert "this machine has no past sessions" in sections(world)["lessons"]
 
 
-def test_the_rates_are_replays_and_replay_can_be_left_out(world):
+def test_breaks_are_replays_and_replay_can_be_left_out(world):
     world.learn(checks=[{"on": "command", "commands": ["git commit"], "needs": {"ran": ["pnpm test"]}}])
     Past(world, at="2020-01-06T09:00:00.000Z").bash("git commit -m private-words")
     Past(world, at="2999-01-06T09:00:00.000Z").bash("git commit").bash("pnpm test").bash("git commit")
-    assert "100% 1 of 1 50% 1 of 2" in sections(world)["lessons"]
+    Past(world, at="2999-01-07T09:00:00.000Z").bash("ls")
+    assert "1 a session 1 in 1 session 0.5 a session 1 in 2 sessions" in sections(world)["lessons"]
     assert "private-words" not in written(world).read_text(encoding="utf-8")
     assert "Broken" not in sections(world, "--no-replay")["lessons"]
 
 
-def test_a_personal_lesson_is_in_no_text_and_no_count_unless_asked_for(world):
-    world.learn(**DATES)
-    brief = Brief(world)
-    brief.run("Supplier delays matter most.")
-    repeat(world, world.learn(**PERSONAL, checks=NPM, area="brief"), times=3)
-    world.tool("Bash", command="npm install zod")
-    assert "captain" not in written(world).read_text(encoding="utf-8")
-    assert "No repeat or stop has been counted" in sections(world)[""]
-    page = sections(world, "--personal")
-    assert "Includes personal" in page["head"]
-    assert "3 repeats" in page[""]
-    assert [name for name in page if "captain" in page[name]] == ["", "lessons", "loops", "changes"]
+def test_a_plain_ban_shows_that_it_is_broken_less(world):
+    world.learn(checks=NPM)
+    before, after = Past(world, at="2020-01-06T09:00:00.000Z"), Past(world, at="2999-01-06T09:00:00.000Z")
+    for command in ["npm install a"] * 4:
+        before.bash(command)
+    for command in ["npm install a", *["pnpm add a"] * 9]:
+        after.bash(command)
+    assert "4 a session 4 in 1 session 1 a session 1 in 1 session" in sections(world)["lessons"]
 
 
-@pytest.mark.parametrize("is_ignored_at_first", [True, False])
-def test_an_edit_to_a_file_that_git_ignores_stays_out(world, is_ignored_at_first):
-    world.write(".gitignore", "playbooks/\n" * is_ignored_at_first)
-    world.write(EDIT["target"], "Open with the figures.\n")
-    world.save(EDIT)
-    world.write(".gitignore", "playbooks/\n")
-    assert "changes" not in sections(world)
-    assert "Open with the decision." in sections(world, "--personal")["changes"]
+def test_a_rare_break_is_not_rounded_to_never(world):
+    world.learn(checks=NPM)
+    for command in ["npm install a", *["ls"] * 24]:
+        Past(world, at="2999-01-06T09:00:00.000Z").bash(command)
+    assert "<0.1 a session 1 in 25 sessions" in sections(world)["lessons"]
 
 
-def test_the_lessons_of_a_skill_that_git_ignores_stay_out(world):
-    world.write(".gitignore", ".claude/\n")
-    world.write(".claude/skills/mine/.learnings/LEARNINGS.md", entry("LRN-1", "Use tabs.", "a.b.c"))
-    assert "lessons" not in sections(world)
+@pytest.mark.parametrize("field", [{"then": "remind"}, {"judge": "Is the package needless?"}])
+def test_a_reminder_or_a_question_is_no_break(world, field):
+    world.learn(checks=[{**NPM[0], **field}])
+    Past(world, at="2999-01-06T09:00:00.000Z").bash("npm install a")
+    assert "Broken" not in sections(world)["lessons"]
 
 
-def test_a_credential_that_was_written_by_hand_is_masked(world):
-    token = "ghp_" + "a1B2c3D4e5F6" * 3
-    world.write(".learnings/LEARNINGS.md", entry("LRN-1", f"Deploy with {token}.", "a.b.c", priority="high"))
-    html = written(world).read_text(encoding="utf-8")
-    assert "Deploy with" in html
-    assert token not in html
+def test_with_only_pending_lessons_it_says_to_adopt_them(world):
+    world.write(".learnings/LEARNINGS.md", entry("LRN-1", "Use tabs.", "a.b.c", "pending"))
+    assert "Adopt 1 pending lesson" in sections(world)[""]
+    assert "oncetold adopt" in world.out("stats")
 
 
-def test_runs_can_be_left_out(world):
-    world.save(RUN)
-    assert "runs" not in sections(world, "--no-runs")
+def test_an_undo_names_its_lesson_in_plain_words(world):
+    world.save({"kind": "undo", "change": world.learn()})
+    changes = sections(world)["changes"]
+    assert "Undo Install packages with pnpm, never npm. The new lesson was taken back." in changes
+    assert "take the entry out" not in changes
+
+
+def test_saved_counts_name_each_lesson(world):
+    for lesson in (world.learn(), world.learn(**reports.DATES)):
+        reports.repeat(world, lesson)
+    world.save({"kind": "repeats"})
+    assert "Write dates as ISO 8601. Before Times said: 1 After Times said: 2" in sections(world)["changes"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--personal"]])
+def test_no_id_or_markup_shows_through_in_the_changelog(world, flags):
+    world.write("CLAUDE.md", "# Rules\n")
+    world.write("AGENTS.md", "# Agents\n")
+    world.save({"kind": "share", "target": "AGENTS.md"})
+    old = world.learn(summary="Write `<!-- todo -->` with `vi`.", checks=NPM)
+    world.save({"kind": "promote", "lesson": old, "target": "CLAUDE.md", "rule": "Write with `vi`."})
+    new = world.learn(summary="Write no `<!-- todo -->`.", pattern_key="web.notes.todo", supersedes=old)
+    world.save({"kind": "revise", "lesson": new, "action": "Run `make todo`."})
+    world.save({"kind": "undo"})
+    changes = sections(world, *flags)["changes"]
+    assert "Write no <!-- todo -->." in changes
+    assert re.findall(r"LRN-|\bh-\w|\\|`|<!-- oncetold", changes) == []
 
 
 def test_a_lesson_shows_its_step(world):
@@ -164,6 +179,24 @@ def test_out_makes_folders_and_replaces_an_earlier_page(world):
     assert "pnpm" in written(world, "--out", page).read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<!doctype html><title>Shop</title><h1>Welcome</h1>",
+        "<!doctype html><title>Our oncetold report of May</title><p>Made by oncetold 0.2.0.</p>",
+    ],
+)
+def test_out_leaves_a_hand_written_page_alone(world, page):
+    world.write("index.html", page)
+    assert "is no oncetold report" in world.refused("report", "--out", "index.html")
+    assert world.read("index.html") == page
+
+
+def test_out_fills_an_empty_file(world):
+    world.write("page", "")
+    assert "How to begin" in written(world, "--out", "page").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("out", ["README.md", ".", "", "new/", "README.md/page.html"])
 def test_out_harms_no_other_file(world, out):
     world.write("README.md", "Mine")
@@ -179,7 +212,7 @@ def test_the_agent_needs_permission_only_to_choose_the_file(world, arguments, ex
     assert decision(world.tool("Bash", command=f"oncetold report {arguments}")) == expected
 
 
-@pytest.mark.skipif(os.name != "posix", reason="the stand-in for a browser is a script")
+@pytest.mark.skipif(os.name != "posix", reason="the browser here is a script")
 def test_the_browser_opens_only_for_a_person_at_a_terminal(world):
     opened = world.root / "opened"
     script = f"#!{sys.executable}\nimport sys\nopen({str(opened)!r}, 'w').write(sys.argv[1])\n"
@@ -194,7 +227,11 @@ def test_the_browser_opens_only_for_a_person_at_a_terminal(world):
     assert opened.read_text() == Path(path).as_uri()
 
 
+@pytest.mark.extended
 def test_the_demo_ends_with_a_sample_that_outlives_it(world):
-    page = Path(world.out("demo").splitlines()[-1].rpartition(": ")[2])
-    assert "Sample: made-up data" in Words(page.read_text(encoding="utf-8")).of["head"]
+    path = Path(world.out("demo").splitlines()[-1].rpartition(": ")[2])
+    page = Words(path.read_text(encoding="utf-8")).of
+    assert "Sample: made-up data" in page["head"]
+    assert "Repeated corrections fell" in page[""]
+    assert "6 in 12 sessions" in page["lessons"]  # `npm install`, in the two weeks before its lesson
     assert world.everything_written() == ""

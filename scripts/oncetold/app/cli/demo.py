@@ -1,4 +1,4 @@
-"""`oncetold demo`"""
+"""`oncetold demo`: a sample conversation through the real hooks, and a made-up project's report."""
 
 from __future__ import annotations
 
@@ -8,11 +8,15 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
+from pathlib import Path
 
 from oncetold.app.install import libraries
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
+from oncetold.core.git import ask_git
 from oncetold.core.jsondata import Row
+from oncetold.core.project import LEARNINGS
 
 _LESSON = {
     "kind": "lesson",
@@ -32,6 +36,7 @@ _TESTS_FIRST = {
     "checks": [{"on": "command", "commands": ["git commit"], "after": ["src/**"], "needs": {"ran": ["pnpm test"]}}],
     "quote": "from now on, run the tests before you commit",
 }
+_OUTSIDE_SETTINGS = ("CLAUDE", "CODEX", "COPILOT", "GIT_", "ONCETOLD")
 
 
 def configure_demo(parser: argparse.ArgumentParser) -> None:
@@ -40,19 +45,37 @@ def configure_demo(parser: argparse.ArgumentParser) -> None:
 
 def run_demo(args: argparse.Namespace) -> None:
     libraries.ensure()
-    with tempfile.TemporaryDirectory(prefix="oncetold-demo-") as folder:
+    with tempfile.TemporaryDirectory(prefix="oncetold-demo-") as temporary:
+        folder = os.path.realpath(temporary)
+        _keep_to(folder)
         print("A sample conversation, played through the real hooks in a temporary folder.")
-        _play(_Stage(os.path.realpath(folder)))
-    print(f"\nA sample of the page that `oncetold report` writes: {_write_sample_page()}")
+        _play(_new_stage(os.path.join(folder, "shop")))
+        path = _write_sample_page(os.path.join(folder, "sample", "shop"))
+    print(f"\nA sample of the page that `oncetold report` writes: {path}")
 
 
-def _write_sample_page() -> str:
+def _keep_to(folder: str) -> None:
+    """From here on, neither this process nor those that it starts see the user's stores or sessions."""
+    for name in [name for name in os.environ if name.startswith(_OUTSIDE_SETTINGS)]:
+        del os.environ[name]
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME"):
+        os.environ[name] = os.path.join(folder, name.lower())
+
+
+def _new_stage(project: str) -> _Stage:
+    os.makedirs(os.path.join(project, LEARNINGS))  # without git, this marks the project's folder
+    ask_git(project, "init", "--quiet")
+    return _Stage(project)
+
+
+def _write_sample_page(project: str) -> str:
     """In a temporary folder of its own, which is left for the user to look at."""
+    # These need the libraries, which the demo may only just have installed.
     from oncetold.app.report.html import as_html
     from oncetold.app.report.sample import sample_page
 
     path = os.path.join(tempfile.mkdtemp(prefix="oncetold-sample-"), "report.html")
-    files.write_private(path, as_html(sample_page()).encode())
+    files.write_private(path, as_html(sample_page(project)).encode())
     return path
 
 
@@ -84,28 +107,27 @@ def _play_tests_first(stage: _Stage) -> None:
     stage.hook("UserPromptSubmit", prompt=_TESTS_FIRST["quote"])
     if not stage.approve(_TESTS_FIRST):
         return
-    stage.call("edits src/cart.ts", "Write", file_path="src/cart.ts", content="export const total = 2\n")
+    stage.write("src/cart.ts", "export const total = 2\n")
     stage.command("git commit -am 'Round the totals'")
     stage.command("pnpm test")
     stage.command("git commit -am 'Round the totals'")
 
 
+@dataclass
 class _Stage:
-    def __init__(self, folder: str) -> None:
-        self.project, self.session = os.path.join(folder, "shop"), ""
-        os.makedirs(os.path.join(self.project, ".git"))  # so that no folder above it is taken for the project
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("CLAUDE", "ONCETOLD"))}
-        self.env.update(CLAUDE_CONFIG_DIR=os.path.join(folder, "config"), CLAUDE_PROJECT_DIR=self.project)
+    project: str
+    session: str = ""
 
     def scene(self, title: str, session: str = "") -> None:
-        self.session = self.env["CLAUDE_CODE_SESSION_ID"] = session or self.session
+        self.session = session or self.session
         print(f"\n{title}\n{'-' * len(title)}")
 
     def run(self, *args: str, given: Row | None = None) -> Row:
         isolation = ["-S", "-I"] if args == ("hook",) else []
         command = [sys.executable, *isolation, places.plugin("scripts", "run.py"), *args]
+        env = {**os.environ, "CLAUDE_PROJECT_DIR": self.project, "CLAUDE_CODE_SESSION_ID": self.session}
         result = subprocess.run(
-            command, input=json.dumps(given).encode(), cwd=self.project, env=self.env, capture_output=True
+            command, input=json.dumps(given).encode(), cwd=self.project, env=env, capture_output=True
         )
         if result.returncode:
             raise Problem(f"the demo failed: {result.stderr.decode(errors='replace')}")
@@ -117,17 +139,25 @@ class _Stage:
         )
         return {**reply, **reply.get("hookSpecificOutput", {})}
 
-    def call(self, shown: str, tool: str, **given: str) -> None:
-        """Nothing is run: the hooks are told that a call which they let through has succeeded."""
-        _say("Claude", shown)
-        fields = {"tool_name": tool, "tool_input": given, "tool_use_id": os.urandom(4).hex()}
-        reply = self.hook("PreToolUse", **fields)
-        _say("Hook", reply.get("permissionDecisionReason", "(silent: the call goes ahead)"))
-        if "permissionDecision" not in reply:
-            self.hook("PostToolUse", **fields)
-
     def command(self, command: str) -> None:
-        self.call(f"$ {command}", "Bash", command=command)
+        """Nothing is run: the hooks are told that a command which they let through has succeeded."""
+        if call := self._let_through(f"$ {command}", "Bash", {"command": command}):
+            self.hook("PostToolUse", tool_response={"stdout": "", "stderr": ""}, **call)
+
+    def write(self, name: str, content: str) -> None:
+        path = Path(self.project, name)
+        if call := self._let_through(f"edits {name}", "Write", {"file_path": str(path), "content": content}):
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(content, encoding="utf-8")
+            self.hook("PostToolUse", **call)
+
+    def _let_through(self, shown: str, tool: str, given: Row) -> Row:
+        """The fields of the call, unless the hook stops it."""
+        _say("Claude", shown)
+        call = {"tool_name": tool, "tool_input": given, "tool_use_id": os.urandom(4).hex()}
+        reply = self.hook("PreToolUse", **call)
+        _say("Hook", reply.get("permissionDecisionReason", "(silent: the call goes ahead)"))
+        return {} if "permissionDecision" in reply else call
 
     def approve(self, draft: Row) -> bool:
         staged = self.run("propose", "--json", given=draft)

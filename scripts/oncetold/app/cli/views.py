@@ -1,4 +1,4 @@
-"""Views for a person at a terminal. Stored text is passed as Text, so it is never read as markup."""
+"""A diff and the stats, for a person at a terminal. Stored text is never read as markup."""
 
 from __future__ import annotations
 
@@ -20,20 +20,25 @@ def print_diff(title: str, diff: str, closing: str) -> None:
     console = Console(soft_wrap=True)
     console.print(Text(f"\n{title}", style="bold"))
     for line in diff.splitlines():
-        console.print(Text(line, style=next((style for lead, style in _DIFF_STYLES if line.startswith(lead)), "")))
+        style = next((style for lead, style in _DIFF_STYLES if line.startswith(lead)), "")
+        console.print(Text(line, style=style))
     console.print(Text(closing, style="yellow"))
 
 
 def print_stats(stats: Row) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(_headline(stats), style="bold")
-    _print_next_steps(console, stats.get("next", []))
+    if stats["trend"]:
+        console.print(_trend_line(stats["trend"]))
+    _print_next_steps(console, stats["next"])
     _print_weeks(console, stats)
-    if rows := [row for row in stats["lessons"] if row["repeats"] or row["stops"] or row["overrides"]]:
+    lessons = [*stats["lessons"], *stats["retired"]]
+    if rows := [row for row in lessons if row["repeats"] or row["stops"] or row["overrides"]]:
         console.print(_table(rows))
-    for edit in stats.get("edits", []):
+    for edit in stats["edits"]:
         repeats = counted(edit["repeats"], "repeat")
         console.print(f"\n{repeats} after edit {edit['id']} of {one_line(edit['file'])}: {one_line(edit['summary'])}")
+    _print_reviews(console, [row for row in lessons if row["judge"]], stats["machine_since"])
     for loop in stats["loops"]:
         _print_loop(console, loop)
     if deliveries := stats["totals"]["deliveries"]:
@@ -43,13 +48,29 @@ def print_stats(stats: Row) -> None:
 
 
 def _headline(stats: Row) -> str:
-    totals, in_use = stats["totals"], counted(len(stats["lessons"]), "lesson")
-    events = [counted(totals[f"{noun}s"], noun) for noun in ("repeat", "stop", "override") if totals[f"{noun}s"]]
-    if events:
-        return f"Since {stats['since']}: {', '.join(events)}. {in_use} in use."
+    totals = stats["totals"]
+    sentences = []
+    if totals["repeats"]:
+        sentences.append(f"{counted(totals['repeats'], 'repeat')} since {stats['since']}.")
+    if local := [counted(totals[f"{noun}s"], noun) for noun in ("stop", "override") if totals[f"{noun}s"]]:
+        sentences.append(f"{' and '.join(local)} on this machine since {stats['machine_since']}.")
+    in_use = f"{counted(len(stats['lessons']), 'lesson')} in use."
+    if sentences:
+        return " ".join([*sentences, in_use])
     if stats["lessons"]:
-        return f"{in_use} in use. No repeat or stop has been counted since {stats['since']}."
+        return f"{in_use} No repeat or stop has been counted since {stats['since']}."
+    if stats["pending"]:
+        return f"No lesson is in use, but {stats['pending']} can be. To see which, run: oncetold adopt"
     return 'No lessons yet. Correct your agent, or run: oncetold add "Use pnpm, never npm."'
+
+
+def _trend_line(trend: Row) -> str:
+    earlier, later = (
+        f"{span['repeats']} in {counted(span['sessions'], 'session')} (weeks of {span['first']} to {span['last']})"
+        for span in (trend["earlier"], trend["later"])
+    )
+    verb = {"stayed": "held steady"}.get(trend["direction"], trend["direction"])
+    return f"Repeats for each session {verb}: {earlier}, then {later}."
 
 
 def _print_next_steps(console: Console, steps: list[Row]) -> None:
@@ -65,15 +86,17 @@ def _print_next_steps(console: Console, steps: list[Row]) -> None:
 def _print_weeks(console: Console, stats: Row) -> None:
     """From the first week in which anything happened: a quiet week after that is news."""
     for name in ("repeats", "stops"):
-        weeks = stats.get(f"{name}_by_week", [])
-        most = max((week[name] for week in weeks), default=0)
+        weeks = stats[f"{name}_by_week"]
+        most = max(week[name] for week in weeks)
         if not most:
             continue
         console.print(f"\n{name.title()} by week", style="bold")
         first = next(at for at, week in enumerate(weeks) if week[name])
         for week in weeks[first:]:
             bar = "█" * math.ceil(week[name] * min(most, _BAR) / most)
-            console.print(f"  {week['week']} {bar} {week[name]}" if bar else f"  {week['week']} none")
+            console.print(f"  {week['week']}", *filter(None, [bar, str(week[name] or "none")]))
+    if undated := stats["undated_repeats"]:
+        console.print(f"\n{counted(undated, 'repeat')} had been saved without a date, and so in no week.", style="dim")
 
 
 def _table(rows: list[Row]) -> Table:
@@ -90,11 +113,22 @@ def _table(rows: list[Row]) -> Table:
     return table
 
 
+def _print_reviews(console: Console, rows: list[Row], since: str) -> None:
+    if rows:
+        console.print(f"\nQuestions for the reviewer, on this machine since {since}", style="bold")
+    for row in rows:
+        console.print(f"  {one_line(row['id'])} {one_line(row['summary'], 100)}")
+        counts = [counted(row["requests"], "request"), counted(row["findings"], "finding")]
+        counts += [f"{row['not_judged']} not judged", counted(row["overrides"], "override")]
+        flag = " (mostly overridden)" if "overridden" in row["flags"] else ""
+        console.print(f"    {', '.join(counts)}{flag}")
+
+
 def _print_loop(console: Console, loop: Row) -> None:
     score = f"{loop['sound']} of {loop['verdicts']} calls sound"
-    if loop.get("partly"):
+    if loop["partly"]:
         score += f", {loop['partly']} partly"
-    if loop.get("status") in ("paused", "ended"):
+    if loop["status"] in ("paused", "ended"):
         score += f" ({loop['status']})"
     console.print(f"\nLoop {one_line(loop['process'])}: {score}", style="bold")
     for week in loop["by_week"][-_ROWS:]:

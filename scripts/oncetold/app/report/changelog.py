@@ -9,16 +9,17 @@ from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row, string
 from oncetold.core.project import Project
-from oncetold.core.text import one_line, readable, with_newline
+from oncetold.core.text import one_line, readable
 from oncetold.lessons.history import History
 from oncetold.proposals.changes import Change
-from oncetold.proposals.entry_changes import Count, SetField
+from oncetold.proposals.entry_changes import Count, RemoveEntry, SetField, entry_lines
 from oncetold.proposals.proposal import change_from
-from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, RemoveRule, Replace, tracked_lines
+from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, RemoveRule, Replace
+from oncetold.proposals.tracked import tracked_lines
 
 REVIEW_AFTER_DAYS = 90
 _LINES_OF_A_CHANGE = 8
-_UNREADABLE = "Not all of this change can be shown: its record is damaged, or a newer oncetold wrote it."
+UNREADABLE = "Not all of this change can be shown: its record is damaged, or a newer oncetold wrote it."
 
 
 @dataclass
@@ -52,7 +53,7 @@ def changelog(project: Project) -> list[Logged]:
 
 
 def logged(project: Project, history: History, row: Row) -> Logged:
-    passages = [_passage(project, change) for change in _changes_of(row)]
+    passages = [_passage(project, change) for change in changes_of(row)]
     return Logged(
         id=row["id"],
         at=row["at"],
@@ -62,7 +63,7 @@ def logged(project: Project, history: History, row: Row) -> Logged:
         link=string(row.get("link")),
         undone=row["id"] in history.undone,
         passages=[passage for passage in passages if passage.before != passage.after],
-        problem=_UNREADABLE if len(passages) < len(row["changes"]) else "",
+        problem=UNREADABLE if len(passages) < len(row["changes"]) else "",
     )
 
 
@@ -70,7 +71,7 @@ def edits_in_force(project: Project) -> list[Logged]:
     """The accepted edits whose words are still in their files: those that could be retired."""
     history = History(project)
     rows = [row for row in history.rows if row["kind"] == "edit" and row["id"] not in history.undone]
-    in_force = [row for row in rows if any(_still_stands(project, change) for change in _changes_of(row))]
+    in_force = [row for row in rows if any(_still_stands(project, change) for change in changes_of(row))]
     return [logged(project, history, row) for row in in_force]
 
 
@@ -93,7 +94,7 @@ def changelog_lines(entry: Logged, whole: bool = False) -> list[str]:
     return lines
 
 
-def _changes_of(row: Row) -> list[Change]:
+def changes_of(row: Row) -> list[Change]:
     changes = []
     for stored in row["changes"]:
         with suppress(Problem):  # a teammate's newer release may have written it; the rest can still be listed
@@ -102,11 +103,12 @@ def _changes_of(row: Row) -> list[Change]:
 
 
 def _passage(project: Project, change: Change) -> ChangedPassage:
-    before, after = _versions(change)
+    before, after = versions_of(change)
     return ChangedPassage(project.display(change.path), readable(before), readable(after))
 
 
-def _versions(change: Change) -> tuple[str, str]:
+def versions_of(change: Change) -> tuple[str, str]:
+    """Its text before and after."""
     if isinstance(change, Replace):
         return change.before, change.after
     if isinstance(change, SetField):
@@ -115,6 +117,8 @@ def _versions(change: Change) -> tuple[str, str]:
         return f"Times said: {change.count - change.step}", f"Times said: {change.count}"
     if isinstance(change, (Create, Append)):
         return "", change.text
+    if isinstance(change, RemoveEntry):
+        return "\n".join(entry_lines(change.text)), ""
     if isinstance(change, Delete):
         return change.text, ""
     if isinstance(change, AddRule):
@@ -126,10 +130,10 @@ def _versions(change: Change) -> tuple[str, str]:
 
 def _still_stands(project: Project, change: Change) -> bool:
     try:
-        text = with_newline(project.read_text(change.path))
+        text = project.read_text(change.path)
     except (Problem, OSError):
         return False
     if isinstance(change, Replace):
-        words = " ".join(change.after.split())  # a formatter may have wrapped them since
-        return bool(words) and words in " ".join(text.split())
+        words = one_line(change.after)  # a formatter may have wrapped them since
+        return bool(words) and words in one_line(text)
     return bool(text)

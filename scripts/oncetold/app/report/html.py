@@ -12,18 +12,24 @@ import jinja2
 from markupsafe import Markup, escape
 
 from oncetold import __version__
-from oncetold.app.report.changelog import ChangedPassage
-from oncetold.app.report.model import WEEKS_COMPARED, Report
+from oncetold.app.report.counts import PER_SESSIONS
+from oncetold.app.report.page import Page
+from oncetold.app.report.page_changes import Passage
 from oncetold.core import places
+from oncetold.core.dates import monday_of
 from oncetold.core.text import counted, readable
-from oncetold.proposals.text_changes import ADDED, KEPT, Piece, pieces
+from oncetold.proposals.tracked import ADDED, KEPT, Piece, pieces
 
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.{1,500}?)(?<!`)\1(?!`)")
+_OUR_HEAD = re.compile(
+    rb"<!doctype html>.{0,100}\"Content-Security-Policy\".{0,600}<title>[^<]*, oncetold report of [^<]*</title>",
+    re.DOTALL,
+)
 _LONGEST_KEPT, _LONGEST_CHANGED = 240, 1500  # characters of one piece of a passage
 _BRIEF_LINES = 3
 
 
-def as_html(page: Report) -> str:
+def as_html(page: Page) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(places.plugin("templates", "report")),
         undefined=jinja2.StrictUndefined,
@@ -32,13 +38,18 @@ def as_html(page: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=counted, day=_day, percent=_percent, times=_times)
-    environment.filters.update(with_code=_with_code, tracked=_tracked, by_file=_by_file, is_brief=_is_brief)
+    environment.filters.update(counted=counted, day=_day, monday=monday_of, rate=_rate, times=_times)
+    environment.filters.update(with_code=_with_code, tracked=_tracked, is_brief=_is_brief)
     style, script = _asset("page.css"), _asset("page.js")
     policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     return environment.get_template("page.html.j2").render(
-        page=page, style=style, script=script, policy=policy, version=__version__, weeks_compared=WEEKS_COMPARED
+        page=page, style=style, script=script, policy=policy, version=__version__, per_sessions=PER_SESSIONS
     )
+
+
+def is_a_report(head: bytes) -> bool:
+    """Whether a file that begins so was written by this or an earlier release."""
+    return bool(_OUR_HEAD.match(head))
 
 
 def _asset(name: str) -> Markup:
@@ -68,13 +79,11 @@ def _day(text: str, with_year: bool = True) -> str:
     return f"{day.day} {day:%b}"
 
 
-def _percent(share: float) -> str:
-    """Rounding never makes "seldom" into "never", or "mostly" into "always"."""
-    if 0 < share < 0.01:
-        return "<1%"
-    if 0.99 < share < 1:
-        return ">99%"
-    return f"{share:.0%}"
+def _rate(rate: float) -> str:
+    """Rounding never makes "seldom" into "never"."""
+    if 0 < rate < 0.05:
+        return "<0.1"
+    return f"{rate:,.1f}".removesuffix(".0")
 
 
 def _times(number: int) -> str:
@@ -86,23 +95,17 @@ def _with_code(text: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\2</code>", escaped))
 
 
-def _by_file(passages: list[ChangedPassage]) -> dict[str, list[ChangedPassage]]:
-    found: dict[str, list[ChangedPassage]] = {}
-    for passage in passages:
-        found.setdefault(passage.file, []).append(passage)
-    return found
-
-
-def _is_brief(passages: list[ChangedPassage]) -> bool:
+def _is_brief(passages: list[Passage]) -> bool:
     """Whether to show them unasked. What replaces some words always is; a whole new file seldom."""
     added = [passage.before + passage.after for passage in passages if not (passage.before and passage.after)]
     return sum(len(text.strip().splitlines()) for text in added) <= _BRIEF_LINES
 
 
-def _tracked(passage: ChangedPassage) -> list[Piece]:
+def _tracked(passage: Passage) -> list[Piece]:
     before, after = passage.before.strip(), passage.after.strip()
     if not before:  # most changes only add, and comparing is the slow part
         return [_shortened(Piece(ADDED, after))]
+    before, after = _CODE.sub(r"\2", before), _CODE.sub(r"\2", after)  # a piece may end between two backticks
     return [_shortened(piece) for piece in pieces(before, after)]
 
 

@@ -1,146 +1,186 @@
-"""A made-up project's page, for the demo and the README."""
+"""A made-up project's stores and sessions, for the demo. The real code counts every figure of its page from them."""
 
 from __future__ import annotations
 
+import re
 from datetime import date, timedelta
+from pathlib import Path
+from typing import NamedTuple
 
-from oncetold.app.report.changelog import ChangedPassage, Logged
-from oncetold.app.report.model import GUARD, LESSON, RULE, LessonFacts, LoopFacts, Rate, Replayed, Report, Week
-from oncetold.lessons import promotion
-from oncetold.loops.briefing import LoopRun
-from oncetold.loops.records import Seat
-from oncetold.loops.runs import PastRun
-from oncetold.loops.verdicts import OFF, PARTLY, SOUND, Verdict
-
-_FIRST_MONDAY = date(2026, 2, 2)
-_PNPM = LessonFacts(
-    name="LRN-20260202-001",
-    summary="Install packages with pnpm, never npm.",
-    step=GUARD,
-    saved="2026-02-02",
-    quote="no, I meant pnpm",
-    checks=["Stops `npm install` or `npm i`."],
-    repeats=5,
-    stops=9,
-    before=Rate(14, 22),
-    after=Rate(12, 61),
-)
-_TESTS = LessonFacts(
-    name="LRN-20260204-001",
-    summary="Run the tests before you commit.",
-    step=GUARD,
-    saved="2026-02-04",
-    quote="from now on, run the tests before you commit",
-    checks=["Stops `git commit` when files in src/ have changed and `pnpm test` has not passed since."],
-    repeats=6,
-    stops=17,
-    before=Rate(31, 58),
-    after=Rate(21, 140),
-)
-_MIGRATIONS = LessonFacts(
-    name="LRN-20260209-001",
-    summary="Never edit a migration that has shipped.",
-    step=RULE,
-    saved="2026-02-09",
-    quote="that one is already live, write a new migration",
-    repeats=4,
-)
-_PRICES = LessonFacts(
-    name="LRN-20260211-001",
-    summary="Show prices with tax included.",
-    step=LESSON,
-    saved="2026-02-11",
-    quote="customers see prices with tax, always",
-    repeats=1,
-)
-_FREEZE = LessonFacts(
-    name="LRN-20260216-001",
-    summary="Leave the checkout alone in a sale.",
-    step=LESSON,
-    saved="2026-02-16",
-    quote="hands off the checkout while the sale is on",
-    repeats=1,
-)
+from oncetold.app.report.page import Page, page_of
+from oncetold.app.report.privacy import only_shared
+from oncetold.core import dates, jsondata, places
+from oncetold.core.jsondata import Row
+from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.state import Notes
+from oncetold.lessons import counters
+from oncetold.lessons.counters import Repeat, RepeatLog
+from oncetold.lessons.entries import identity_of
+from oncetold.lessons.library import Library
+from oncetold.scanning.replaying import Scope, Subject, replay_saved_checks, replayed
 
 
-def sample_page() -> Report:
-    flagged = [(_MIGRATIONS, "guard"), (_PRICES, "promote"), (_FREEZE, "promote")]
-    steps = [
-        {
-            "summary": lesson.summary,
-            "why": promotion.ADVICE[flag],
-            "say": promotion.WHAT_TO_SAY[flag].format(lesson.name),
+class _Lesson(NamedTuple):
+    key: str
+    summary: str
+    quote: str
+    week: int  # weeks are counted back from this one
+    repeated_in: tuple[int, ...]
+    check: str = ""
+    is_a_rule: bool = False
+
+    @property
+    def identity(self) -> str:
+        return identity_of(self.key, _time(self.week))
+
+    @property
+    def id(self) -> str:
+        return f"LRN-{_time(self.week)[:10].replace('-', '')}-{_LESSONS.index(self) + 1:03}"
+
+
+_NO_NPM = "- On: command\n  - Commands: `npm install`, `npm i`\n"
+_TESTS_FIRST = "- On: command\n  - Commands: `git commit`\n  - After: `src/**`\n  - Needs ran: `pnpm test`\n"
+_LESSONS = [
+    _Lesson("web.packages.manager", "Install packages with pnpm, never npm.", "no, I meant pnpm", 7, (7, 6), _NO_NPM),
+    _Lesson("web.tests.order", "Run the tests before you commit.", "tests first, please", 7, (7, 6, 5), _TESTS_FIRST),
+    _Lesson(
+        "db.schema.changes", "Never edit a shipped migration.", "that one is live", 7, (6, 5, 4, 2), is_a_rule=True
+    ),
+    _Lesson("shop.prices.tax", "Show prices with tax included.", "customers see prices with tax", 6, (6, 3)),
+    _Lesson("shop.sale.freeze", "Leave the checkout alone in a sale.", "hands off the checkout", 6, (5, 1)),
+]
+# A word is a session, oldest week first. The agent runs npm (n) or pnpm (p), edits (e), tests (t) and commits (c).
+_SESSIONS = [
+    "nec netc nnec ec petc nec",
+    "ec nec netc ecec nec petc",
+    "nec petc ec petc netc etc",
+    "petc ec netc etc petc ec etc",
+    "etc petc ec petc netc etc",
+    "petc etc ec petc etc netc etc",
+    "etc petc etc ec petc etc",
+    "petc etc netc etc petc etc ec",
+    "etc petc etc petc ec etc",
+    "petc etc",
+]
+_COMMANDS = {"n": "npm install zod", "p": "pnpm add zod", "t": "pnpm test", "c": "git commit -am work"}
+_VERDICTS = [
+    (4, "Late supplier deliveries are the main risk.", "off", "refunds cost more"),
+    (3, "Slow product pages are the main risk.", "off", "rank by money at stake"),
+    (2, "Failed card payments are the main risk.", "sound", ""),
+    (1, "Refunds of damaged goods are the main risk.", "sound", ""),
+]
+_LOOP = (
+    "---\nclaim: The risk ranked first most needs attention.\ncadence: every Monday\nowner: head of operations\n---\n"
+)
+_ENTRY = """## [{lesson.id}] {lesson.key}
+
+**Logged**: {logged}
+**Status**: {status}
+
+### Summary
+{lesson.summary}
+{checks}
+### Metadata
+- Pattern-Key: {lesson.key}
+"""
+_LESSON_FILE = f"{LEARNINGS}/LEARNINGS.md"
+
+
+def sample_page(folder: str) -> Page:
+    """It writes to the client's config folder too, so that has to be a scratch one."""
+    project = Project(folder)
+    _write_stores(project)
+    _write_sessions(project)
+    _count_stops(project)
+    library = Library(project)
+    page = page_of(library, only_shared(library), [], _replay)
+    page.is_sample = True
+    return page
+
+
+def _write_stores(project: Project) -> None:
+    entries, history = [], []
+    for lesson in _LESSONS:
+        checks = f"\n### Guard checks\n{lesson.check}" if lesson.check else ""
+        status = "promoted" if lesson.is_a_rule else "active"
+        entries.append(_ENTRY.format(lesson=lesson, logged=_time(lesson.week), status=status, checks=checks))
+        change = {"op": "add_entry", "path": _LESSON_FILE, "id": lesson.id, "text": entries[-1]}
+        history.append(_row("lesson", lesson.week, lesson.quote, change, [lesson.identity]))
+        for number, week in enumerate(lesson.repeated_in):
+            RepeatLog(project).add(Repeat(f"r-{lesson.key}-{number}", lesson.identity, _time(week, minute=30)))
+    before, after = "Open with the week's figures.", "Open with the decision that is needed."
+    edit = {"op": "replace", "path": "playbooks/brief.md", "before": before, "after": after}
+    history.append(_row("edit", 2, "start with the decision, not the figures", edit, []))
+    verdicts = [
+        {"timestamp": _time(week), "assertion": claim, "verdict": verdict, "correction": correction, "source": "chat"}
+        for week, claim, verdict, correction in _VERDICTS
+    ]
+    rules = [f"- {lesson.summary} (lesson {lesson.id})\n" for lesson in _LESSONS if lesson.is_a_rule]
+    _write(project.path("CLAUDE.md"), "".join(rules).encode())
+    _write(project.path("playbooks/brief.md"), after.encode())
+    _write(project.path(_LESSON_FILE), "\n".join(entries).encode())
+    _write(project.path(f"{LEARNINGS}/history.jsonl"), jsondata.encode_lines(history))
+    _write(project.path(f"{LEARNINGS}/loops/weekly-brief/loop.md"), _LOOP.encode())
+    _write(project.path(f"{LEARNINGS}/loops/weekly-brief/signals.jsonl"), jsondata.encode_lines(verdicts))
+
+
+def _row(kind: str, week: int, quote: str, change: Row, lessons: list[str]) -> Row:
+    row = {"id": f"h-{quote}", "at": _time(week), "kind": kind, "summary": "", "quote": quote}
+    return {**row, "lessons": lessons, "changes": [change]}
+
+
+def _write_sessions(project: Project) -> None:
+    Notes(project, counters.MACHINE_FILE).set(id="m-sample")
+    folder = places.config("projects", re.sub("[^a-zA-Z0-9]", "-", project.root))
+    for week, sessions in enumerate(reversed(_SESSIONS)):
+        for number, steps in enumerate(sessions.split()):
+            session = f"{week}-{number}"
+            common = {"cwd": project.root, "sessionId": session, "timestamp": _time(week, minute=1 + number)}
+            records = [record for at, step in enumerate(steps) for record in _call(project, step, f"{session}-{at}")]
+            _write(f"{folder}/{session}.jsonl", jsondata.encode_lines([{**common, **record} for record in records]))
+        if week < counters.WEEKS:
+            _count(project, _time(week), counters.event(counters.SESSION, [], len(sessions.split())))
+
+
+def _call(project: Project, step: str, call_id: str) -> list[Row]:
+    """A tool call and its result, as Claude Code keeps them."""
+    if step in _COMMANDS:
+        use = {"name": "Bash", "input": {"command": _COMMANDS[step]}}
+    else:
+        use = {
+            "name": "Edit",
+            "input": {"file_path": project.path("src/cart.ts"), "old_string": "a", "new_string": "b"},
         }
-        for lesson, flag in flagged
-    ]
-    return Report(
-        project="shop",
-        today="2026-03-27",
-        since=_monday(0),
-        repeats=_weeks(3, 5, 4, 2, 2, 0, 1, 0),
-        stops=_weeks(0, 1, 3, 5, 4, 6, 4, 3),
-        steps=steps,
-        lessons=[_PNPM, _TESTS, _MIGRATIONS, _PRICES, _FREEZE],
-        loops=[_brief()],
-        runs=_runs(),
-        changes=_changes(),
-        replayed=Replayed(84, "2026-01-05", "2026-03-27"),
-        is_sample=True,
-    )
-
-
-def _monday(week: int) -> str:
-    return (_FIRST_MONDAY + timedelta(weeks=week)).isoformat()
-
-
-def _weeks(*times: int) -> list[Week]:
-    return [Week(_monday(week), count) for week, count in enumerate(times)]
-
-
-def _verdict(verdict: str, correction: str = "", source: str = "chat") -> Verdict:
-    return Verdict("", "", "", verdict, correction, source, is_owners=source == "chat")
-
-
-def _brief() -> LoopFacts:
-    runs = [
-        LoopRun(_monday(3), "Late supplier deliveries are the main risk.", owners=_verdict(OFF, "refunds cost more")),
-        LoopRun(
-            _monday(4),
-            "Slow product pages are the main risk.",
-            owners=_verdict(PARTLY, "rank by money at stake"),
-            others=[_verdict(SOUND, source="support lead")],
-            corrections=["Rank risks by the money at stake."],
-        ),
-        LoopRun(_monday(5), "Failed card payments are the main risk.", owners=_verdict(SOUND)),
-        LoopRun(_monday(6), "Refunds of damaged goods are the main risk.", owners=_verdict(SOUND)),
-        LoopRun(_monday(7), "Low stock of the best seller is the main risk."),
-    ]
-    claim = "The risk ranked first most needs attention."
-    return LoopFacts("weekly-brief", claim, "every Monday", "head of operations", "active", runs)
-
-
-def _runs() -> list[PastRun]:
-    team = [Seat("researcher", "", "haiku", []), Seat("reviewer", "", "opus", [])]
-    builders = [Seat("builder", "", "sonnet", []), team[1]]
-    rows = [
-        ("2026-03-19", "Audit the checkout for accessibility", "worked", team, "18 min", "240k"),
-        ("2026-03-10", "Move product images to the new store", "partial", builders, "52 min", "610k"),
-        ("2026-02-24", "Audit the search pages for accessibility", "worked", team, "21 min", "265k"),
-    ]
+    result = {"type": "tool_result", "tool_use_id": call_id, "content": "done", "is_error": False}
     return [
-        PastRun(task, day, task, [], outcome, "", seats, "", "", "", wall_clock, tokens, "", [])
-        for day, task, outcome, seats, wall_clock, tokens in rows
+        {"type": "assistant", "message": {"content": [{"type": "tool_use", "id": call_id, **use}]}},
+        {"type": "user", "message": {"content": [result]}, "toolUseResult": {}},
     ]
 
 
-def _changes() -> list[Logged]:
-    brief = ChangedPassage(
-        "playbooks/brief.md", "Open with the week's figures.", "Open with the decision that is needed."
-    )
-    rule = ChangedPassage("CLAUDE.md", "", f"- {_MIGRATIONS.summary}")
-    lesson = ChangedPassage(".learnings/LEARNINGS.md", "", f"Lesson: {_PNPM.summary}\n{_PNPM.checks[0]}")
-    return [
-        Logged("h-3", "2026-03-16", "edit", "", "start with the decision, not the figures", "", False, [brief]),
-        Logged("h-2", "2026-02-18", "promote", _MIGRATIONS.summary, "yes, make that a rule", "", False, [rule]),
-        Logged("h-1", _PNPM.saved, "lesson", _PNPM.summary, _PNPM.quote, "", False, [lesson]),
-    ]
+def _count_stops(project: Project) -> None:
+    """One wherever a check fires in the sessions since it was saved."""
+    lessons = {lesson.id: lesson for lesson in _LESSONS}
+    for result in replay_saved_checks(project)["lessons"]:
+        for day, times in result["by_day"].items():
+            if day >= result["written"]:
+                _count(project, day, counters.event(counters.STOPPED, [lessons[result["id"]].identity], times))
+
+
+def _replay(project: Project, subjects: list[Subject], scope: Scope) -> Row:
+    return replayed(project, subjects, scope.transcripts(project), scope)
+
+
+def _count(project: Project, time: str, event: Row) -> None:
+    counters.record(project, [{**event, "at": time[:10]}])
+
+
+def _time(week: int, minute: int = 0) -> str:
+    """Early on that week's Monday, which has come whatever today is."""
+    monday = date.fromisoformat(dates.monday_of(dates.today())) - timedelta(weeks=week)
+    return f"{monday}T00:{minute:02}:00Z"
+
+
+def _write(path: str, data: bytes) -> None:
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(data)

@@ -1,113 +1,124 @@
-"""What each lesson did. Only what was counted is reported: a delivery is no proof that a lesson was followed."""
+"""What each lesson did, as `stats --json` prints it. Only what was counted is reported."""
 
 from __future__ import annotations
 
-from collections import Counter
+from dataclasses import asdict
 
-from oncetold.core import dates
-from oncetold.core.dates import monday_of
+from oncetold.app.report.counts import Counts, Trend, counts_of, is_mostly_overridden, trend_of, weeks_of
 from oncetold.core.jsondata import Row, string
-from oncetold.core.project import Project
 from oncetold.lessons import counters, promotion
+from oncetold.lessons.entries import LIVE
 from oncetold.lessons.library import Lesson, Library
-from oncetold.lessons.tally import events_by_lesson
-from oncetold.loops.briefing import stats_row
+from oncetold.lessons.tally import Tally
+from oncetold.loops.scores import stats_row
 from oncetold.loops.store import loops_of
 
-WEEKS = 8
-REPEATS_FOR_A_GUARD = promotion.REPEATS_FOR_A_GUARD
-OVERRIDES_FOR_RETIREMENT = promotion.OVERRIDES_FOR_RETIREMENT
-SILENT_DAYS = promotion.SILENT_DAYS
-_COLUMNS = {counters.DELIVERED: "deliveries", counters.STOPPED: "stops", counters.OVERRIDDEN: "overrides"}
-_MOST_URGENT_FIRST = ("guard", "reworded", "retire", "promote", "duplicate", "extract", "stale", "expired")
+_OVERRIDDEN = "overridden"
+_ADVICE = {**promotion.ADVICE, _OVERRIDDEN: "mostly overridden when the reviewer finds it broken"}
+_WHAT_TO_SAY = {**promotion.WHAT_TO_SAY, _OVERRIDDEN: "Reword or narrow the question of {}"}
+_LEAST_URGENT_FIRST = ("expired", "stale", "extract", "duplicate", "promote", "retire", _OVERRIDDEN, "guard")
 
 
-def gather(project: Project, month: str = "") -> Row:
+def stats_of(library: Library, month: str = "") -> Row:
     """With `month` (YYYY-MM), only what happened in it. The flags are always today's."""
-    return stats_of(Library(project), month)
-
-
-def stats_of(library: Library, month: str = "", only: set[str] | None = None) -> Row:
-    """With `only`, the lessons and edits that it does not name, by identity or id, count for nothing."""
-    events = [event for event in library.tally.events if event["at"].startswith(month)]
-    repeats = {
-        subject: [day for day in days if day.startswith(month)] for subject, days in library.tally.repeat_days.items()
-    }
-    shown = [lesson for lesson in library.lessons if lesson.entry.status in promotion.LIVE]
-    if only is not None:
-        events = [{**event, "lessons": only.intersection(map(str, event["lessons"]))} for event in events]
-        repeats = {subject: days for subject, days in repeats.items() if subject in only}
-        shown = [lesson for lesson in shown if lesson.entry.identity in only]
-    counts = events_by_lesson(events)
-    rows = [_row(library, lesson, counts[lesson.entry.identity], repeats) for lesson in shown]
-    totals = {column: sum(count[name] for count in counts.values()) for name, column in _COLUMNS.items()}
-    repeats_by_day = Counter(day for days in repeats.values() for day in days)
+    tally, changes = Tally(library.project, library.history.rows), library.history.rows
+    ever = counts_of(tally, subjects_of(library.lessons, changes))
+    counts = ever.on_days(lambda day: day.startswith(month))
+    weeks = weeks_of(counts, tally)
+    live = [lesson for lesson in library.lessons if lesson.entry.status in LIVE]
+    retired = [lesson for lesson in library.lessons if lesson.entry.status not in LIVE]
+    retired = [lesson for lesson in retired if any(counts.of(lesson.entry.identity).values())]
+    context = [event for event in tally.events if event["event"] == counters.CONTEXT and event["at"].startswith(month)]
     return {
-        "lessons": rows,
-        "totals": {**totals, "repeats": sum(repeats_by_day.values())},
-        "context": {"characters": sum(event["times"] for event in events if event["event"] == counters.CONTEXT)},
-        "repeats_by_week": _by_week("repeats", repeats_by_day),
-        "stops_by_week": _by_week("stops", _stops_by_day(events)),
-        "next": _next_steps(rows),
-        "edits": _repeated_edits(library, repeats),
+        "lessons": [_row(library, lesson, counts, ever) for lesson in live],
+        "retired": [_row(library, lesson, counts, ever) for lesson in retired],
+        "pending": sum(map(is_pending, library.lessons)),
+        "edits": repeated_edits(library, changes, counts),
+        "totals": counts.totals,
+        "context": {"characters": sum(event["times"] for event in context)},
+        "repeats_by_week": [{"week": week.monday, "repeats": week.repeats} for week in weeks],
+        "stops_by_week": [{"week": week.monday, "stops": week.stops} for week in weeks],
+        "sessions_by_week": [{"week": week.monday, "sessions": week.sessions} for week in weeks],
+        "undated_repeats": sum(not repeat.day for repeat in counts.repeats),
+        "trend": None if month else _trend_row(trend_of(weeks)),
+        "next": next_steps(library, live, ever),
         "loops": [stats_row(loop, month) for loop in loops_of(library.project)],
-        "changes": [
-            {name: row[name] for name in ("id", "at", "kind", "summary")}
-            for row in library.history.rows
-            if month and row["at"].startswith(month)
-        ],
-        "since": min([library.tally.since, *repeats_by_day]),
+        "changes": [_change_row(row) for row in changes if month and row["at"].startswith(month)],
+        "since": min([tally.since, *(repeat.day for repeat in counts.repeats if repeat.day)]),
+        "machine_since": tally.since,
     }
 
 
-def _row(library: Library, lesson: Lesson, count: Counter[str], repeats: dict[str, list[str]]) -> Row:
-    return {
-        "id": lesson.name,
-        "summary": lesson.summary,
-        **{column: count[name] for name, column in _COLUMNS.items()},
-        "repeats": len(repeats.get(lesson.entry.identity, [])),
-        "flags": library.flags(lesson),
-        "personal": lesson.personal,
-    }
+def subjects_of(lessons: list[Lesson], changes: list[Row]) -> set[str]:
+    """What their counts are kept under."""
+    return {lesson.entry.identity for lesson in lessons} | {row["id"] for row in changes if row["changes"]}
 
 
-def _next_steps(rows: list[Row]) -> list[Row]:
+def is_pending(lesson: Lesson) -> bool:
+    return lesson.entry.status in (None, "pending")
+
+
+def is_judged(lesson: Lesson, count: dict[str, int]) -> bool:
+    """Whether it has a question for the reviewer, or had one that was asked."""
+    return bool(count["requests"] or count["findings"]) or any(check.judge for check in lesson.checks)
+
+
+def next_steps(library: Library, lessons: list[Lesson], ever: Counts) -> list[Row]:
     """One for each flagged lesson, the most worth doing first."""
     steps = []
-    for row in sorted(rows, key=lambda row: -row["repeats"]):
-        if row["flags"]:
-            flag = min(row["flags"], key=_MOST_URGENT_FIRST.index)
-            say = promotion.WHAT_TO_SAY[flag].format(row["id"])
-            steps.append(
-                {"id": row["id"], "summary": row["summary"], "flag": flag, "why": promotion.ADVICE[flag], "say": say}
-            )
-    return sorted(steps, key=lambda step: _MOST_URGENT_FIRST.index(step["flag"]))
+    for lesson in sorted(lessons, key=lambda lesson: -ever.of(lesson.entry.identity)["repeats"]):
+        if flags := _flags(library, lesson, ever):
+            flag = max(flags, key=_urgency)
+            say = _WHAT_TO_SAY[flag].format(lesson.name)
+            steps.append({"id": lesson.name, "summary": lesson.summary, "flag": flag, "why": _ADVICE[flag], "say": say})
+    return sorted(steps, key=lambda step: -_urgency(step["flag"]))
 
 
-def _repeated_edits(library: Library, repeats: dict[str, list[str]]) -> list[Row]:
-    edits = [row for row in library.history.rows if repeats.get(row["id"]) and row["changes"]]
+def repeated_edits(library: Library, changes: list[Row], counts: Counts) -> list[Row]:
     return [
         {
             "id": row["id"],
             "summary": row["summary"],
             "file": library.project.display(string(row["changes"][0].get("path"))),
-            "repeats": len(repeats[row["id"]]),
+            "repeats": repeats,
         }
-        for row in edits
+        for row in changes
+        if (repeats := counts.of(row["id"])["repeats"])
     ]
 
 
-def _stops_by_day(events: list[Row]) -> Counter[str]:
-    stops: Counter[str] = Counter()
-    for event in events:
-        if event["event"] == counters.STOPPED:
-            stops[event["at"]] += event["times"] * len(event["lessons"])
-    return stops
+def _row(library: Library, lesson: Lesson, counts: Counts, ever: Counts) -> Row:
+    count = counts.of(lesson.entry.identity)
+    return {
+        "id": lesson.name,
+        "summary": lesson.summary,
+        **count,
+        "judge": is_judged(lesson, count),
+        "flags": _flags(library, lesson, ever),
+        "personal": lesson.personal,
+    }
 
 
-def _by_week(name: str, by_day: Counter[str]) -> list[Row]:
-    weeks = dict.fromkeys([monday_of(dates.today(7 * back)) for back in reversed(range(WEEKS))], 0)
-    for day, times in by_day.items():
-        if min(weeks) <= day <= dates.today() and monday_of(day) in weeks:
-            weeks[monday_of(day)] += times
-    return [{"week": week, name: times} for week, times in weeks.items()]
+def _flags(library: Library, lesson: Lesson, ever: Counts) -> list[str]:
+    flags = library.flags(lesson)
+    is_still_asked = lesson.live and any(check.judge for check in lesson.checks)
+    if is_still_asked and is_mostly_overridden(ever.of(lesson.entry.identity)):
+        return [*flags, _OVERRIDDEN]
+    return flags
+
+
+def _urgency(flag: str) -> int:
+    """Any other flag says that a lesson is not in force as it seems, which comes first."""
+    if flag in _LEAST_URGENT_FIRST:
+        return _LEAST_URGENT_FIRST.index(flag)
+    return len(_LEAST_URGENT_FIRST)
+
+
+def _trend_row(trend: Trend | None) -> Row | None:
+    if trend is None:
+        return None
+    return {"direction": trend.direction, **asdict(trend)}
+
+
+def _change_row(row: Row) -> Row:
+    return {name: row[name] for name in ("id", "at", "kind", "summary")}
