@@ -8,7 +8,8 @@ import pytest
 from oncetold.app.hooks.turn_end import tidy_daily
 from oncetold.core import dates
 from oncetold.core.project import Project
-from oncetold.lessons.entries import hidden_by_a_slip, parse_entries
+from oncetold.lessons.entries import parse_entries
+from oncetold.lessons.faults import hidden_by_a_slip
 from support.world import PNPM, context, entry, told
 
 

@@ -5,6 +5,7 @@ import textwrap
 
 import pytest
 
+from support.history import history_text
 from support.world import PNPM, entry
 
 PROMOTE = {"kind": "promote", "lesson": PNPM["pattern_key"], "rule": "Use pnpm.", "target": "CLAUDE.md"}
@@ -48,7 +49,7 @@ def test_a_line_of_a_file_that_loads_beside_the_target_is_shown_with_its_secret_
     assert "CLAUDE.local.md:1 already says" in world.question(staged)
     assert "a8Fk29xQz71LmPw3Rt6Y" not in json.dumps(staged)
     world.answer(staged)
-    assert "Install with npm" not in world.read(".learnings/history.jsonl")
+    assert "Install with npm" not in history_text(world)
 
 
 def test_a_generated_file_gets_a_warning(world):

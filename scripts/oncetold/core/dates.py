@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import re
 import time
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import date, datetime, timedelta, timezone
 from functools import lru_cache
 
 from oncetold.core.errors import Problem
 
 DAY = 86400
 
-YEAR_FIRST = r"(\d{4})[-/.年]?(\d\d|(?<=\D)\d)[-/.月]?(\d\d?)"
+YEAR_FIRST = r"(\d{4})[-/.年]?(\d\d|(?<=\D)\d(?!\d))[-/.月]?(\d\d?)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH, _DAY = rf"(?i:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?", r"\d\d?(?:st|nd|rd|th)?"
 YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]|(?:{_DAY} {_MONTH}|{_MONTH} {_DAY}),? )(?:19|20)\d\d"
 _SPAN = r"(?:\+|in )?(\d{1,4}) ?(h|hours?|d|days?|w|wks?|weeks?|m|mo|months?|y|years?)"
 _HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 _MOST_DAYS = 10_000
+_CLIENT_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z", re.ASCII)
+_MILLISECONDS_FROM = 1e11
 
 
 def stamp(days_ago: float = 0) -> str:
@@ -28,32 +31,76 @@ def today(days_ago: int = 0) -> str:
     return stamp(days_ago)[:10]
 
 
-@lru_cache(maxsize=4096)  # a library has far fewer days than lessons
-def iso_date(text: str) -> str:
-    """YYYY-MM-DD, or empty where the text is no date or could be two, as 01/02/2026 could."""
+def stamp_of(value: object) -> str:
+    """In the form of `stamp`, from ISO text or a count since 1970. Empty if it is neither."""
+    if isinstance(value, str) and _CLIENT_TIME.fullmatch(value):
+        return value[:19] + "Z"
     try:
-        parts = _year_month_day(text[:40].lower())
-        return date(*parts).isoformat() if parts else ""
-    except ValueError:
+        if isinstance(value, (int, float)):
+            seconds = value / 1000 if value > _MILLISECONDS_FROM else value
+            when = datetime.fromtimestamp(seconds, timezone.utc)
+        else:
+            when = datetime.fromisoformat(re.sub(r"\.\d+", "", str(value)).replace("Z", "+00:00"))
+        in_utc = when.astimezone(timezone.utc) if when.tzinfo else when
+    except (ValueError, OverflowError, OSError):
         return ""
+    return in_utc.isoformat()[:19] + "Z"
 
 
-def _year_month_day(text: str) -> tuple[int, int, int] | None:
+def iso_date(text: str) -> str:
+    """YYYY-MM-DD, or empty where the text is no day or could be two, as 01/02/2026 could."""
+    days = _days_in(text[:40].lower())
+    return days[0] if len(days) == 1 else ""
+
+
+def possible_days(text: str) -> list[str]:
+    """Each day that a deadline could mean. A month means its last day."""
+    text = text[:40].lower().strip("`*_\"' .")
+    return list(_days_in(text) or _end_of_month(text))
+
+
+@lru_cache(maxsize=4096)  # a library has far fewer days than lessons
+def _days_in(text: str) -> tuple[str, ...]:
+    days = set()
+    for parts in _years_months_and_days(text):
+        with suppress(ValueError):
+            days.add(date(*parts).isoformat())
+    return tuple(sorted(days))
+
+
+def _years_months_and_days(text: str) -> list[tuple[int, int, int]]:
     if match := re.match(rf"\W?{YEAR_FIRST}", text):
-        return int(match[1]), int(match[2]), int(match[3])
-    if match := re.match(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})", text):
+        return [(int(match[1]), int(match[2]), int(match[3]))]
+    if match := re.match(r"\W?(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})", text):
         first, second, year = int(match[1]), int(match[3]), int(match[4])
-        if match[2] == "." or first > 12 or first == second:
-            return year, second, first
-        return (year, first, second) if second > 12 else None
-    month = next((word[:3] for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS), None)
-    numbers = re.search(r"\b(\d\d?)\D+(\d{4})", text)
-    return (int(numbers[2]), _MONTHS.index(month) + 1, int(numbers[1])) if month and numbers else None
+        if match[2] == ".":  # with dots, the day comes first everywhere
+            return [(year, second, first)]
+        return [(year, second, first), (year, first, second)]
+    month, numbers = _month_in(text), re.search(r"\b(\d\d?)\D+(\d{4})", text)
+    return [(int(numbers[2]), month, int(numbers[1]))] if month and numbers else []
+
+
+def _end_of_month(text: str) -> list[str]:
+    match = re.fullmatch(rf"(?:end of )?(?P<month>{_MONTH}|\d\d?)[-/., ]+(?P<year>20\d\d)", text)
+    match = match or re.fullmatch(r"(?P<year>20\d\d)[-/.年](?P<month>\d\d?)月?", text)
+    if not match:
+        return []
+    month = _month_in(text) or int(match["month"])
+    if not 1 <= month <= 12:
+        return []
+    in_the_next_month = date(int(match["year"]), month, 28) + timedelta(days=4)
+    return [(in_the_next_month - timedelta(days=in_the_next_month.day)).isoformat()]
+
+
+def _month_in(text: str) -> int:
+    """0 if it names none."""
+    return next((_MONTHS.index(word[:3]) + 1 for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS), 0)
 
 
 def day_from(name: str, written: str) -> str:
     """A date, or a span from today such as 7d or 2w, so that the agent never has to count."""
-    day = iso_date(written)
+    days_meant = possible_days(written)
+    day = days_meant[0] if len(days_meant) == 1 else ""
     if span := re.fullmatch(_SPAN, written.strip().lower()):
         days = int(span[1]) * _HOURS_IN[span[2][0]] / 24
         day = stamp(-days)[:10] if days < _MOST_DAYS else ""
@@ -62,9 +109,9 @@ def day_from(name: str, written: str) -> str:
     return day
 
 
-def monday_of(moment: str) -> str:
+def monday_of(text: str) -> str:
     """The day on which its week began; empty if it is no date."""
-    if not iso_date(moment):
+    if not iso_date(text):
         return ""
-    day = date.fromisoformat(iso_date(moment))
+    day = date.fromisoformat(iso_date(text))
     return (day - timedelta(days=day.weekday())).isoformat()

@@ -1,24 +1,26 @@
-"""The little of Markdown that matters here: lines, headings, and what fences and comments hide."""
+"""The little of Markdown that matters here: lines, headings, what fences and comments hide, and escapes."""
 
 from __future__ import annotations
 
 import re
-from itertools import accumulate
+from collections.abc import Callable
 from typing import NamedTuple
 
-from oncetold.core.text import with_newline
-
-_LINE_END = re.compile(r"\r\n|\r|\n")
+_LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r\n?|\n|\Z)")
 _HEADING = re.compile(r"[ \ufeff]{0,3}(#{1,6})(?:[ \t\u00a0\u3000]+|(?=\[))(.*)")
 _FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
 _RULE = re.compile(r" {0,3}(?:-{3,}|\*{3,}|_{3,})[ \t]*")
 COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+SLOT = re.compile(r"<!-- (slot \d+)[^\r\n>]*-->[ \t]*")  # keeps two branches' new lines apart, for git
 _LONGEST_FENCE = 10
-_CODE_SPAN = re.compile(r"`[^`]*`")
+_BACKTICKED = re.compile(r"`[^`]*`")
+_SOFT_BREAK = re.compile(r"(?<=\S)[ \t]*\n[ \t]*(?![-*+] |\d+[.)] )(?=\S)")
 
-_ESCAPED = re.compile(
-    r"^([^\S\n]*)\\(?=[#`~<>=|*_+-])|(?<=<)\\(?=!--)|(?<=[\w*] )\\(?=[:：])|(?<=[\w*])\\(?=[:：])", re.M
-)
+# An escaped character is matched too, so that a backtick after a backslash opens nothing.
+_CODE_SPAN = re.compile(r"(?s:\\[\\`]|(?P<ticks>`+)(?!`)(?:(?:(?!\n\n).)*?(?<!`)(?P=ticks)(?!`))?)")
+_EMPHASIS = re.compile(r"(?<!\\)(\\*)(\*|(?<![^\W_])_|_(?![^\W_]))")  # an underscore inside a word is none
+_ESCAPED_EMPHASIS = re.compile(r"(?<!\\)((?:\\\\)*)\\([*_])")
+_ESCAPED_SIGN = re.compile(r"^[^\S\n]*\\[#`~<>=|+-]|(?<= )\\(?:```|~~~|---)|<\\!--|[\w*] ?\\[:：]", re.M)
 
 
 class Line(NamedTuple):
@@ -34,11 +36,13 @@ class Line(NamedTuple):
     @property
     def heading(self) -> tuple[int, str] | None:
         """Level and title."""
-        match = None if self.hidden or "#" not in self.text[:4] else _HEADING.match(self.text)
-        if not match:
+        match = _HEADING.match(self.text)
+        if self.hidden or not match:
             return None
         title = match[2].strip()
-        return len(match[1]), title.rstrip("#").rstrip() if title.rstrip("#").endswith(" ") else title
+        if title.rstrip("#").endswith(" "):
+            title = title.rstrip("#").rstrip()
+        return len(match[1]), title
 
     @property
     def is_rule(self) -> bool:
@@ -46,38 +50,13 @@ class Line(NamedTuple):
 
     @property
     def is_content(self) -> bool:
-        return bool(self.text.strip()) and not self.is_rule
-
-
-class Page:
-    """A text cut into lines. A `Line` is made only when it is asked for, since most of a large file never is."""
-
-    def __init__(self, text: str) -> None:
-        self.texts = with_newline(text).split("\n")
-        if not self.texts[-1]:
-            self.texts.pop()
-        if "\r\n" in text:
-            self._starts = [0, *(found.end() for found in _LINE_END.finditer(text))]
-        else:
-            self._starts = [0, *accumulate([len(line) + 1 for line in self.texts])]
-        self.hidden = _hidden(self.texts) if can_hide(text) else [False] * len(self.texts)
-
-    def line(self, at: int) -> Line:
-        return Line(at + 1, self._starts[at], self.texts[at], self.hidden[at])
-
-    def lines(self, first: int, end: int) -> list[Line]:
-        """Counted from 0, and without the line at `end`."""
-        numbers = range(first + 1, end + 1)
-        return list(map(Line, numbers, self._starts[first:end], self.texts[first:end], self.hidden[first:end]))
+        return bool(self.text.strip()) and not self.is_rule and not SLOT.fullmatch(self.text)
 
 
 def lines_of(text: str) -> list[Line]:
-    page = Page(text)
-    return page.lines(0, len(page.texts))
-
-
-def can_hide(text: str) -> bool:
-    return "```" in text or "~~~" in text or "<!--" in text
+    matches = list(_LINE.finditer(text))
+    hidden = _hidden([match[1] for match in matches])
+    return [Line(at + 1, match.start(), match[1], hidden[at]) for at, match in enumerate(matches)]
 
 
 def _hidden(texts: list[str]) -> list[bool]:
@@ -113,10 +92,10 @@ def hidden_spans(texts: list[str]) -> tuple[list[tuple[int, int]], list[int]]:
 
 
 def opener_of(text: str) -> str:
-    if ("```" in text or "~~~" in text) and (fence := _FENCE.match(text)):
+    if fence := _FENCE.match(text):
         return fence[1][:_LONGEST_FENCE]
     if "<!--" in text:
-        _, found, rest = _CODE_SPAN.sub("", text).rpartition("<!--")
+        _, found, rest = _BACKTICKED.sub("", text).rpartition("<!--")
         return found if "-->" not in rest else ""
     return ""
 
@@ -143,5 +122,35 @@ def body_lines(text: str) -> list[Line]:
     return [line for line in lines_of(text) if line.start >= start]
 
 
+def unwrap(text: str) -> str:
+    """Each paragraph and list item on one line, as before a formatter wrapped it. Text with a fence is left alone."""
+    if any(line.hidden for line in lines_of(text)):
+        return text
+    return _SOFT_BREAK.sub(" ", text)
+
+
+def outside_code(text: str, change: Callable[[str], str]) -> str:
+    """Changes each piece of the text between its code spans."""
+    pieces, done = [], 0
+    for span in _CODE_SPAN.finditer(text):
+        if span["ticks"]:
+            pieces += [change(text[done : span.start()]), span[0]]
+            done = span.end()
+    return "".join([*pieces, change(text[done:])])
+
+
+def escape_emphasis(text: str) -> str:
+    """A formatter would turn `__init__.py` into `**init**.py`, and swap the stars of a glob for underscores."""
+    return outside_code(text, lambda piece: _EMPHASIS.sub(r"\1\1\\\2", piece))
+
+
 def unescape(text: str) -> str:
-    return _ESCAPED.sub(lambda match: match[1] or "", text) if "\\" in text else text
+    """Drops the backslashes that oncetold or a formatter put in. Those of a path or a regular expression stay."""
+    if "\\" not in text:
+        return text
+    text = outside_code(text, lambda piece: _ESCAPED_EMPHASIS.sub(_unescaped, piece))
+    return _ESCAPED_SIGN.sub(lambda found: found[0].replace("\\", ""), text)
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    return found[1].replace("\\\\", "\\") + found[2]

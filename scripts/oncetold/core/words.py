@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from functools import lru_cache
+from itertools import groupby
+from unicodedata import normalize
+
 _SEPARATORS = dict.fromkeys(map(ord, '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~“”„‘«»—–…→•·¿¡。、・「」『』【】《》'), " ")
 _SEPARATORS.update(dict.fromkeys(map(ord, "'’"), ""))
 _STOP_WORDS = frozenset(
@@ -14,7 +19,7 @@ _STOP_WORDS = frozenset(
     was way we went were what whats when where which while who why will with without wont would wrong yes you your
     youre""".split()  # noqa: SIM905
 )
-_PLACEHOLDERS = ("[CREDENTIAL]", "[CONTACT]", "[SERVER_IP]", "[HOST]", "[USER]", "[CLIENT]")
+_PLACEHOLDER = re.compile(r"\[(?:CREDENTIAL|CONTACT|SERVER_IP|HOST|USER|CLIENT)\]")
 _IRREGULAR = dict(
     pair.split(">")
     for pair in """ran>run wrote>write written>write broke>break broken>break built>build made>make sent>send paid>pay
@@ -27,24 +32,24 @@ _IRREGULAR = dict(
 _CONSONANTS = "bcdfghjklmnpqrstvwxz"
 # An ending, what replaces it, and the letters that must be left before it.
 _DERIVATIONS = (
-    *(("ization", "is", 3), ("isation", "is", 3), ("iz", "is", 3), ("yz", "ys", 3), ("ification", "ify", 3)),
-    *(
-        ("allation", "al", 4),
-        ("ation", "", 4),
-        ("at", "", 4),
-        ("tion", "t", 4),
-        ("ssion", "ss", 4),
-        ("ment", "", 5),
-        ("our", "or", 3),
-    ),
+    ("ization", "is", 3),
+    ("isation", "is", 3),
+    ("iz", "is", 3),
+    ("yz", "ys", 3),
+    ("ification", "ify", 3),
+    ("allation", "al", 4),
+    ("ation", "", 4),
+    ("at", "", 4),
+    ("tion", "t", 4),
+    ("ssion", "ss", 4),
+    ("ment", "", 5),
+    ("our", "or", 3),
     ("ly", "", 5),
 )
-_DERIVED = tuple(ending for ending, _, _ in _DERIVATIONS)
 _UNCHANGED = frozenset(["production", "news", "https", "canvas", "alias", "format", "reformat", "redis", "pandas"])
 _FIRST_CJK = "\u2e80"
 _CHINESE_GRAMMAR = frozenset("的了是在我你他她它们們这這那请請把被和与與或吗嗎呢吧啊不别別也都就还還又很而给給")
 _KOREAN_PARTICLES = frozenset("은는을를에의")
-_TERMS: dict[str, str] = {}  # by word, as they are met; functools is too slow an import for a hook
 
 
 def terms(text: str) -> list[str]:
@@ -54,9 +59,7 @@ def terms(text: str) -> list[str]:
 
 def words(text: str) -> list[str]:
     """In lower case and without accents. Text that is written without spaces comes in pieces of about a word."""
-    if "[" in text:
-        for placeholder in _PLACEHOLDERS:
-            text = text.replace(placeholder, " ")
+    text = _PLACEHOLDER.sub(" ", text)
     text = text.lower() if text.isascii() else _folded(text)
     spaced = text.replace("c++", "cpp").replace("c#", "csharp").translate(_SEPARATORS).split()
     if text.isascii():
@@ -66,26 +69,23 @@ def words(text: str) -> list[str]:
         if word.isascii() or max(word) < _FIRST_CJK:
             found.append(word)
         else:
-            found += [piece for script, run in _runs(word) for piece in _pieces(script, run, word)]
+            for script, run in groupby(word, _script_of):
+                found += _pieces(script, "".join(run), word)
     return found
 
 
+@lru_cache(maxsize=2**16)
 def term_of(word: str) -> str:
     """Empty for a word that says nothing. Of numbers, only what may be a status code or a port is kept."""
-    term = _TERMS.get(word)
-    if term is None:
-        term = _TERMS[word] = _new_term(word)
-    return term
-
-
-def _new_term(word: str) -> str:
     if word in _STOP_WORDS or (len(word) < 2 and word < _FIRST_CJK):
         return ""
     if word.isdigit():
         return word if 3 <= len(word) <= 4 else ""
     if word.isascii():
         return _stem(_IRREGULAR.get(word, word))
-    return word.rstrip("аеиоуыьэюя")[:5] or word if "а" <= word[0] <= "я" else word
+    if "а" <= word[0] <= "я":
+        return word.rstrip("аеиоуыьэюя")[:5] or word
+    return word
 
 
 def likeness(first: set[str], second: set[str]) -> float:
@@ -105,7 +105,7 @@ def _stem(word: str) -> str:
         word = word[:-1]
     if len(word) > 5 and word.endswith("ll"):
         return word[:-1]
-    if word.endswith(_DERIVED) and word not in _UNCHANGED:
+    if word not in _UNCHANGED:
         for ending, replacement, least in _DERIVATIONS:
             if word.endswith(ending) and len(word) - len(ending) >= least:
                 return word[: -len(ending)] + replacement
@@ -133,17 +133,9 @@ def _is_short(stem: str) -> bool:
 
 def _folded(text: str) -> str:
     """Also makes full-width letters plain, and drops emoji."""
-    from unicodedata import normalize
-
     kept = [char for char in normalize("NFKD", text).casefold() if not "\u0300" <= char <= "\u036f"]
     is_symbol = {char: char >= "\u2000" and not char.isalnum() and char not in "’\u3099\u309a" for char in set(kept)}
-    return normalize("NFC", "".join([" " if is_symbol[char] else char for char in kept]))
-
-
-def _runs(word: str) -> list[tuple[str, str]]:
-    scripts = [_script_of(char) for char in word]
-    starts = [at for at in range(len(word)) if at == 0 or scripts[at] != scripts[at - 1]]
-    return [(scripts[start], word[start:end]) for start, end in zip(starts, [*starts[1:], len(word)])]
+    return normalize("NFC", "".join(" " if is_symbol[char] else char for char in kept))
 
 
 def _script_of(char: str) -> str:
@@ -163,7 +155,8 @@ def _pieces(script: str, run: str, word: str) -> list[str]:
     if script == "katakana":
         return [run.rstrip("ー")[:4] or run]
     if script == "hangul":
-        return [run[0] if run[1:] in _KOREAN_PARTICLES else run[:2]] if word.startswith(run) else []
+        stem = run[0] if run[1:] in _KOREAN_PARTICLES else run[:2]
+        return [stem] if word.startswith(run) else []
     if script == "han" or (script == "hiragana" and run == word):
         return [run[at : at + 2] for at in range(max(1, len(run) - 1))]
     return []

@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 import os
+import re
+from functools import lru_cache
+from typing import NamedTuple
 
-from oncetold.clients.transcripts.events import stamp_of
+from oncetold.checks.model import COMMAND, EDIT, READ, STOP, Check
+from oncetold.core.dates import stamp_of
 from oncetold.core.git import ask_git
-from oncetold.core.project import CONFIG, Project
-from oncetold.core.text import TextFile
+from oncetold.core.project import CONFIG, MAIN, Project
+from oncetold.core.text import TextFile, readable
 from oncetold.lessons.entries import Entry
 from oncetold.lessons.rules import are_alike, lines_of_rule, whole_sentences
 
 _MAX_VERSIONS = 1000
 _GIT_SECONDS = 10
+_IN_A_FOLDER = re.compile(  # the files that clients load only for work in their own folder
+    r"(?P<folder>[^<~/.].*?)/(?:\.claude/CLAUDE\.md|\.(?:claude|cursor)/rules/.+|\.cursorrules"
+    r"|(?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md)",
+    re.IGNORECASE,
+)
 
 
 def file_of(entry: Entry) -> str:
@@ -24,13 +33,57 @@ def text_of(project: Project, label: str) -> str:
     """A lesson file may name anything, and what cannot be read holds no rule."""
     if label.startswith(CONFIG) and (".." in label or not label.endswith(".md")):
         return ""
-    return project.text_if_readable(label)
+    return readable(project.text_if_readable(label))
 
 
-def is_still_written(project: Project, entry: Entry) -> bool:
+def is_still_written(project: Project, entry: Entry, checkout: str = "") -> bool:
     rule = entry.value("Rule-Text")
-    now = whole_sentences(text_of(project, file_of(entry)), rule)
+    now = whole_sentences(text_of(project, checkout + file_of(entry)), rule)
     return bool(now) and are_alike(now, rule)
+
+
+def has_lost_its_rule(project: Project, entry: Entry, label: str = "") -> bool:
+    """`label` is the lesson's file. One that a worktree reads from the main checkout may have its rule there too."""
+    if not file_of(entry) or is_still_written(project, entry):
+        return False
+    return not (label.startswith(MAIN) and is_still_written(project, entry, MAIN))
+
+
+def folder_of(label: str) -> str:
+    """The folder in which the rules of this file hold; empty if that is the whole project."""
+    found = _IN_A_FOLDER.fullmatch(label)
+    return found["folder"] if found else ""
+
+
+def within_its_folder(check: Check, label: str, project: Project | None) -> Check:
+    """Narrows the check of a rule in a file such as apps/api/CLAUDE.md to that folder. Twice is the same as once."""
+    folder = folder_of(label)
+    if not folder:
+        return check
+    paths, after = ([_below(folder, glob, project) for glob in globs] for globs in (check.paths, check.after))
+    is_about_earlier_edits = check.on == STOP or (check.on == COMMAND and (check.need or check.after))
+    if is_about_earlier_edits and not paths:
+        after = after or [_below(folder, "*", project)]
+    elif check.on in (COMMAND, EDIT, READ):
+        paths = paths or [_below(folder, "*", project)]
+    return check._replace(paths=paths or (), after=after or ())
+
+
+def _below(folder: str, glob: str, project: Project | None) -> str:
+    """A path with a slash may be written from the root or from the folder, and the disk knows which."""
+    if glob.startswith("!"):
+        return "!" + _below(folder, glob[1:], project)
+    prefix, path = re.sub(r"[*?\[{]", r"\\\g<0>", folder), glob.removeprefix("./").removeprefix("/")
+    if glob.startswith(("~/", "//")) or f"{path}/".startswith((f"{prefix}/", f"{folder}/")):
+        return glob
+    if path in ("*", "**", ".", ""):
+        return f"{prefix}/**"
+    if "/" not in glob.rstrip("/"):
+        return f"{prefix}/**/{path}"
+    first = path.partition("/")[0]
+    if project and os.path.lexists(project.path(first)) and not os.path.lexists(project.path(f"{folder}/{first}")):
+        return glob
+    return f"{prefix}/{path}"
 
 
 def written_at(entry: Entry) -> str:
@@ -39,6 +92,26 @@ def written_at(entry: Entry) -> str:
         return entry.value("Rule-Written")
     logged = entry.value("Logged")
     return logged if logged.endswith("Z") and logged.startswith(entry.date("Logged")) else entry.date("Logged")
+
+
+def date_of_rule(path: str, quote: str) -> str:
+    """When the words were written. Those that are not committed are as old as the file; empty if git cannot tell."""
+    versions = _versions_of(*os.path.split(path))
+    if not versions:
+        return ""
+    committed = versions.first_with(quote)
+    return stamp_of(os.path.getmtime(path)) if committed is None else committed
+
+
+@lru_cache(maxsize=4)  # many drafts quote one file
+def _versions_of(folder: str, name: str) -> Versions:
+    return Versions(folder, name)
+
+
+class _Version(NamedTuple):
+    seconds: int
+    commit: str
+    text: str
 
 
 class Versions:
@@ -55,18 +128,30 @@ class Versions:
             elif line.startswith(":"):
                 commits.append((int(seconds), commit))
                 blobs.append(line.split()[3])
-        # The time, the commit and the text.
-        self._versions = [(*commit, text) for commit, text in zip(commits, _texts_of(folder, blobs))]
+        texts = _texts_of(folder, blobs)
+        self._versions = sorted(_Version(seconds, commit, text) for (seconds, commit), text in zip(commits, texts))
 
-    def first_with(self, quote: str) -> str:
-        """When the words were first committed. Unlike `git blame`, this sees past a rewrapped or moved line."""
-        for seconds, commit, text in sorted(self._versions):
-            if lines_of_rule(text, quote):
-                return self._before_a_move(commit, quote) or stamp_of(seconds)
-        return ""
+    def first_with(self, quote: str) -> str | None:
+        """When the words were first committed, however they were wrapped or moved since. None if they never were.
 
-    def _before_a_move(self, commit: str, quote: str) -> str:
-        """Rules are often split off from one file into another. Empty if these words were new in that commit."""
+        Empty if that was at the edge of a shallow clone, where they may be older.
+        """
+        first = next((version for version in self._versions if lines_of_rule(version.text, quote)), None)
+        if first is None:
+            return None
+        if self._is_the_edge(first.commit):
+            return ""
+        earlier = self._before_a_move(first.commit, quote)
+        return stamp_of(first.seconds) if earlier is None else earlier
+
+    def _is_the_edge(self, commit: str) -> bool:
+        """Its own record names a parent that this clone does not have."""
+        if _git(self._folder, ["rev-parse", "--quiet", "--verify", f"{commit}^"]):
+            return False
+        return b"\nparent " in _git(self._folder, ["cat-file", "commit", commit]).partition(b"\n\n")[0]
+
+    def _before_a_move(self, commit: str, quote: str) -> str | None:
+        """Rules are often split off from one file into another. None if these words were new in that commit."""
         changed = _git(self._folder, ["diff-tree", "-r", "-z", "--diff-filter=DM", f"{commit}^", commit]).split(b"\0")
         pages = {os.fsdecode(path): about.split()[2].decode() for about, path in zip(changed[::2], changed[1::2])}
         pages = {path: blob for path, blob in pages.items() if path.endswith(".md")}
@@ -74,7 +159,7 @@ class Versions:
             if lines_of_rule(text, quote):
                 root = os.fsdecode(_git(self._folder, ["rev-parse", "--show-toplevel"])).rstrip("\n")
                 return Versions(root, path, f"{commit}^").first_with(quote)
-        return ""
+        return None
 
     def __bool__(self) -> bool:
         return bool(self._versions)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from oncetold.core.dates import YEAR_FIRST, YEAR_LAST, iso_date, today
-from oncetold.core.markdown import Line, Page, can_hide, content_end, hidden_spans, lines_of, opener_of, unescape
+from oncetold.core.dates import YEAR_FIRST, YEAR_LAST, iso_date, possible_days, today
+from oncetold.core.markdown import Line, content_end, escape_emphasis, lines_of, outside_code, unescape, unwrap
 from oncetold.core.text import newline_of, readable, with_newline
 
 LIVE = ("active", "promoted")
@@ -35,10 +36,22 @@ _NOT_OTHER_WORDS = frozenset(
 _BACKGROUND = frozenset(("", "details", "error", "context", "usercontext", "reproduction", "complexityestimate"))
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)")
 
-_NAMES = "|".join(re.sub("[- ]", "[-_ ]?", name) for name in (*HEAD_FIELDS, *METADATA_FIELDS, "Summary"))
+_OTHER_NAMES = {"expiry": "expires", "expirydate": "expires", "expireson": "expires", "validuntil": "expires"}
+_NAMES = "|".join(
+    re.sub("[- ]", "(?:[-_]| *)", name)
+    for name in (*HEAD_FIELDS, *METADATA_FIELDS, "Summary", "Expiry", "Expiry date", "Expires on", "Valid until")
+)
 _LABEL = rf"(?P<bold>\*\*|__|\*)?(?P<name>{_NAMES})(?:(?P=bold) ?[:：]| ?[:：](?(bold)(?P=bold)))[ \t\u00a0\u3000]*"
 _FIELD = re.compile(rf"(?: {{0,3}}|[ \t]*[-*+][ \t]+){_LABEL}", re.IGNORECASE)
 _NEXT_FIELD = re.compile(rf"(?: ?[|·,;] ?| )(?=\*\*){_LABEL}", re.IGNORECASE)
+_LABEL_IN_PROSE = re.compile(rf"(?<=\s)(?:{_NAMES}) ?(?=[:：])", re.IGNORECASE)  # a wrap could make it start a line
+CHECK_OPENING = re.compile(r"\W*on\W*[:：]\W*(?:command|edit|read|tool|stop)\W*$", re.IGNORECASE)
+_BLOCK_OPENING = re.compile(r"^\s*(?=#|```|~~~|<{7}|>|\+ |={3}|\|{7}|-{3})| (?=```|~~~|---)")
+
+_BULLET = re.compile(r"\s*[-*+]\s")
+_SHORT_VALUE = re.compile(r"[\w:+./,() \\-]*[\w,)]\s*")
+_ONE_WORD_FIELDS = ("logged", "priority", "status", "source", "patternkey", "recurrencecount", "firstseen", "lastseen")
+_LONGEST_WRAPPED = 5000
 _ID = re.compile(
     r"""[^\w\[]{0,6}(?P<bracket>[\[【])?[ *`]{0,3}(?P<id>
         (?i:LRN|ERR|FR|FEAT|LEARN|LESSON)[-_](?=[A-Za-z-]{0,40}(?:\d|YYYY|XXX))[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*
@@ -55,9 +68,10 @@ _ACTIVE = re.compile(r"[^\w~❌]*(?:active|approved)[^\w(?|/]*(?:\(.*\))?")
 
 class Field(NamedTuple):
     value: str
+    label_start: int
     start: int  # of the value
     end: int
-    line: Line
+    line: Line  # with the lines that it is wrapped onto
 
 
 class Section(NamedTuple):
@@ -70,26 +84,36 @@ class Section(NamedTuple):
         return "\n".join(line.text for line in self.body if line.start < end).strip()
 
 
+@dataclass(eq=False)
 class Entry:
-    """Its lines, fields and sections are read on first use, so that a change to one entry reads no other."""
+    id: str | None
+    title: str
+    level: int
+    lines: list[Line]  # from its heading on
 
-    def __init__(self, entry_id: str | None, title: str, level: int, heading: Line, page: Page | None = None) -> None:
-        self.id, self.title, self.level = entry_id, title, level
-        self.heading = heading
-        self.last_line = heading.number
-        self._page = page
-
-    @cached_property
-    def lines(self) -> list[Line]:
-        return self._page.lines(self.heading.number - 1, self.last_line) if self._page else [self.heading]
+    @property
+    def heading(self) -> Line:
+        return self.lines[0]
 
     @cached_property
     def fields(self) -> dict[str, Field]:
         fields: dict[str, Field] = {}
-        for line in self.lines[1:]:
-            if not line.hidden and (":" in line.text or "：" in line.text):
-                _read_fields(fields, line)
+        for line in self._unwrapped_lines:
+            for name, field in _fields_in(line):
+                fields.setdefault(name, field)
         return fields
+
+    @cached_property
+    def _unwrapped_lines(self) -> list[Line]:
+        """Those below the heading, with each wrapped field on one line. Spaces stand for the line ends."""
+        lines: list[Line] = []
+        for line in self.lines[1:]:
+            if lines and _continues(lines[-1], line, has_summary="summary" in self.sections):
+                above = lines.pop()
+                lines.append(above._replace(text=above.text.ljust(line.start - above.start) + line.text))
+            else:
+                lines.append(line)
+        return lines
 
     @cached_property
     def sections(self) -> dict[str, Section]:
@@ -105,13 +129,7 @@ class Entry:
 
     @property
     def source(self) -> str:
-        """Its lines as they stand. Unlike `text`, this takes no reading."""
-        return "\n".join(self._page.texts[self.heading.number - 1 : self.last_line]) if self._page else self.text
-
-    def may_say(self, words: str) -> bool:
-        """False only if no field or section holds them."""
-        source = self.source
-        return words in source or not reads_as_written(source)
+        return self.text
 
     def field(self, name: str) -> Field | None:
         return self.fields.get(canonical(name))
@@ -156,8 +174,8 @@ class Entry:
 
     @property
     def expires(self) -> str:
-        """Its last day; empty if it has none that can be read."""
-        return self.date("Expires")
+        """Its last day; the later one, if the date could be two. Empty if it has none that can be read."""
+        return max(possible_days(self.value("Expires")), default="")
 
     @property
     def is_expired(self) -> bool:
@@ -190,11 +208,11 @@ class Entry:
 
     @cached_property
     def summary(self) -> str | None:
-        return self.prose(*SUMMARY_TITLES) or self.value("Summary") or readable(self.title) or None
+        return unwrap(self.prose(*SUMMARY_TITLES)) or self.value("Summary") or readable(self.title) or None
 
     @cached_property
     def action(self) -> str:
-        return self.prose(*ACTION_TITLES)
+        return unwrap(self.prose(*ACTION_TITLES))
 
     @cached_property
     def other_words(self) -> str:
@@ -205,7 +223,7 @@ class Entry:
         passed_over = _NOT_OTHER_WORDS | _BACKGROUND if has_summary else _NOT_OTHER_WORDS
         words = []
         title, label = "", ""
-        for line in self.lines[1:]:
+        for line in self._unwrapped_lines:
             if heading := line.heading:
                 title, label = canonical(heading[1]), f"{heading[1].rstrip(':：')}: "
             elif title not in passed_over and _is_prose(line):
@@ -220,12 +238,7 @@ class Entry:
 
     @property
     def text(self) -> str:
-        return Section(self.lines[0], self.lines).text
-
-
-def reads_as_written(source: str) -> bool:
-    """Reading drops escapes and signs that cannot be printed, which may join two words into one."""
-    return "\\" not in source and source.replace("\n", "").isprintable()
+        return Section(self.heading, self.lines).text
 
 
 def identity_of(key: str, logged: str) -> str:
@@ -256,94 +269,81 @@ def escape_comments(text: str) -> str:
 
 
 def escape(text: str) -> str:
-    """Makes a user's text inert: no line of it reads as a heading, field, fence, comment or conflict marker."""
-    lines = []
-    for line in escape_comments(text).split("\n"):
-        if label := _FIELD.match(line):
-            line = re.sub("[:：]", r"\\\g<0>", label[0]) + line[label.end() :]
-        line = _NEXT_FIELD.sub(lambda later: re.sub("[:：]", r"\\\g<0>", later[0]), line)
-        lines.append(re.sub(r"^\s*(?=#|(?:[-*+] +)?(?:```|~~~)|<{7}|>{7}|={3}|\|{7}|[-*_]{3})", r"\g<0>\\", line))
-    return "\n".join(lines)
+    """Keeps a user's text as text, even after a formatter: none of it reads as structure, a field or emphasis."""
+    lines = "\n".join(map(_escape_line, escape_comments(text).split("\n")))
+    return escape_emphasis(outside_code(lines, lambda piece: _LABEL_IN_PROSE.sub(r"\g<0>\\", piece)))
+
+
+def _escape_line(line: str) -> str:
+    if _FIELD.match(line) or CHECK_OPENING.match(line):
+        line = _escape_colon(line)
+    line = _NEXT_FIELD.sub(lambda label: _escape_colon(label[0]), line)
+    return _BLOCK_OPENING.sub(r"\g<0>\\", line)
+
+
+def _escape_colon(text: str) -> str:
+    return re.sub("[:：]", r"\\\g<0>", text, count=1)
 
 
 @lru_cache(maxsize=4)
 def parse_entries(text: str) -> list[Entry]:
     """Cached, since one change reads the same text several times: treat the result as read-only."""
-    page = Page(text)
     entries: list[Entry] = []
     current: Entry | None = None
-    levels: dict[str, int] = {}  # of the headings that open no entry, since the same few come in every one
-    for at in [at for at, line in enumerate(page.texts) if "#" in line and not page.hidden[at]]:
-        opened, level = None, levels.get(page.texts[at])
-        if level is None:
-            line = page.line(at)
-            if not (heading := line.heading):
-                continue
-            opened, level = _open_entry(page, line, *heading), heading[0]
-            if not opened:
-                levels[line.text] = level
-        if current and (opened or level <= current.level):
-            current.last_line, current = at, None
-        if opened:
-            entries.append(opened)
-            current = opened
-    if current:
-        current.last_line = len(page.texts)
+    for line in lines_of(text):
+        if heading := line.heading:
+            if opened := _entry_opened_by(*heading):
+                entries.append(opened)
+                current = opened
+            elif current and heading[0] <= current.level:
+                current = None
+        if current:
+            current.lines.append(line)
     return entries
 
 
-def _open_entry(page: Page, line: Line, level: int, heading: str) -> Entry | None:
-    if match := _ID.match(heading):
-        if re.search("YYYY|XXX", match["id"], re.IGNORECASE):
-            return None
-    elif not (match := _DATED.match(heading) if level == 2 else None):
+def _entry_opened_by(level: int, heading: str) -> Entry | None:
+    match = _ID.match(heading)
+    if match and re.search("YYYY|XXX", match["id"], re.IGNORECASE):
+        return None
+    if not match and level == 2:
+        match = _DATED.match(heading)
+    if not match:
         return None
     title = heading[match.end() :].lstrip(" \t:：|—–-").strip()
-    return Entry(match.groupdict().get("id"), title, level, line, page)
+    return Entry(match.groupdict().get("id"), unescape(title), level, [])
 
 
-def _read_fields(fields: dict[str, Field], line: Line) -> None:
-    label = _FIELD.match(line.text)
+def _fields_in(line: Line) -> list[tuple[str, Field]]:
+    """Each with its canonical name."""
+    fields = []
+    label = None if line.hidden else _FIELD.match(line.text)
     while label:
         following = _NEXT_FIELD.search(line.text, label.end())
         value = line.text[label.end() : following.start() if following else None].rstrip()
-        start = line.start + label.end()
-        fields.setdefault(canonical(label["name"]), Field(value, start, start + len(value), line))
+        name, start = canonical(label["name"]), line.start + label.end()
+        field = Field(re.sub("  +", " ", value), line.start + label.start(), start, start + len(value), line)
+        fields.append((_OTHER_NAMES.get(name, name), field))
         label = following
+    return fields
 
 
-def hidden_by_a_slip(text: str) -> list[tuple[int, list[str]]]:
-    """The number of each line that opens such a block, and the names of the entries in it."""
-    if not can_hide(text):
-        return []
-    texts = Page(text).texts
-    spans, unclosed = hidden_spans(texts)
-    # One missing end pairs the later fences up wrongly, until one is left over or opens inside a block.
-    last_oddity = {opener_of(texts[at])[0]: at for at in unclosed}
-    for start, end in spans:
-        kind = opener_of(texts[start])[0]
-        if _opens_again(texts[start], texts[start + 1 : end + 1]):
-            last_oddity[kind] = max(start, last_oddity.get(kind, 0))
-    found = []
-    for start, end in spans:
-        inside = texts[start + 1 : end]
-        if not any(line.startswith("#") for line in inside):
-            continue
-        entries = [entry for entry in parse_entries.__wrapped__("\n".join(inside)) if entry.status]
-        if not entries:
-            continue
-        before = inside[: entries[0].lines[0].number - 1]
-        holds_an_entrys_end = any(line.startswith("### Metadata") for line in before)
-        if holds_an_entrys_end or last_oddity.get(opener_of(texts[start])[0], -1) >= start:
-            found.append((start + 1, [entry.id or entry.title for entry in entries]))
-    return found
-
-
-def _opens_again(first: str, rest: list[str]) -> bool:
-    opener = opener_of(first)
-    if opener == "<!--":
-        return any(opener in line for line in rest)
-    return any(opener_of(line).startswith(opener) for line in rest[:-1])
+def _continues(above: Line, line: Line, has_summary: bool) -> bool:
+    """Whether a formatter wrapped a field onto this line. People also start a lesson's words right below its fields."""
+    if not (above.text and line.is_content) or _FIELD.match(line.text) or len(above.text) > _LONGEST_WRAPPED:
+        return False
+    if line.hidden or line.heading or _BULLET.match(line.text) or line.text.lstrip().startswith(("**", "<!--")):
+        return False
+    fields = _fields_in(above)
+    if not fields:
+        return above.text == "- See"  # the one label of two words
+    name, last = fields[-1]
+    is_a_phrase = name not in _ONE_WORD_FIELDS
+    if _BULLET.match(above.text):
+        return line.text[0].isspace() and (is_a_phrase or not last.value)
+    if _NEXT_FIELD.search(line.text) or (is_a_phrase and has_summary):
+        return True
+    return not last.value and bool(_SHORT_VALUE.fullmatch(line.text))
 
 
 def insert(text: str, at: int, addition: str) -> str:
@@ -351,21 +351,31 @@ def insert(text: str, at: int, addition: str) -> str:
 
 
 def with_field(text: str, entry: Entry, name: str, value: str | None) -> str:
+    """A value of None takes the field out. The same goes for a section's body."""
     found = entry.field(name)
-    if found and value is None:
-        above = next(line for line in reversed(entry.lines) if line.number < found.line.number)
-        return text[: above.end] + text[found.line.end :]
-    if found and value is not None:
-        gap = " " if value and text[found.start - 1] in ":*" else ""
-        lead = text[: found.start] if value else text[: found.start].removesuffix(" ")
-        return lead + gap + value + text[found.end :]
     if value is None:
-        return text
+        return _without_field(text, entry, found) if found else text
+    if found:
+        lead = text[: found.start]
+        if not value:
+            lead = lead.removesuffix(" ")
+        elif lead.endswith((":", "*")):
+            lead += " "
+        return lead + value + text[found.end :]
     metadata = entry.section("Metadata")
     if metadata and name not in HEAD_FIELDS:
         return insert(text, content_end([metadata.heading, *metadata.body]), f"\n- {name}: {value}")
     head = [found.line.end for found in map(entry.field, HEAD_FIELDS) if found]
-    return insert(text, min(head, default=entry.lines[0].end), f"\n**{name}**: {value}")
+    return insert(text, min(head, default=entry.heading.end), f"\n**{name}**: {value}")
+
+
+def _without_field(text: str, entry: Entry, field: Field) -> str:
+    if field.label_start > field.line.start:
+        return text[: field.label_start] + text[field.end :]
+    if rest := text[field.end : field.line.end].lstrip(" \r\n|·,;"):
+        return text[: field.line.start] + rest + text[field.line.end :]
+    above = entry.lines[field.line.number - entry.heading.number - 1]
+    return text[: above.end] + text[field.line.end :]
 
 
 def with_section(text: str, entry: Entry, title: str, body: str | None) -> str:
@@ -391,7 +401,7 @@ def with_entry(text: str, entry_text: str) -> str:
 
 
 def without_entry(text: str, entry: Entry) -> str:
-    start, newline = entry.lines[0].start, newline_of(text)
+    start, newline = entry.heading.start, newline_of(text)
     rest = text[entry.lines[-1].end :].removeprefix(newline)
     return text[:start] + rest if rest else text[:start].removesuffix(newline)
 

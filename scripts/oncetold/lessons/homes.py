@@ -80,10 +80,8 @@ def nearby_stores(project: Project) -> list[str]:
 def _folders_in(parents: list[str]) -> list[str]:
     found: list[str] = []
     for parent in parents:
-        paths = [
-            os.path.join(parent, name) for name in files.names_if_readable(parent)[:_MAX_FOLDERS] if name[0] != "."
-        ]
-        found += filter(os.path.isdir, paths)
+        names = [name for name in files.names_if_readable(parent)[:_MAX_FOLDERS] if not name.startswith(".")]
+        found += filter(os.path.isdir, (os.path.join(parent, name) for name in names))
         if len(found) >= _MAX_FOLDERS:
             break
     return found

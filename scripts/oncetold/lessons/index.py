@@ -7,6 +7,7 @@ session start and recall.
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -44,16 +45,17 @@ class Overview(NamedTuple):
     entries: int
     pending: int
     flagged: dict[str, list[str]]  # the names of the lessons, by flag
-    faults: list[str]
+    faults: list[str]  # see faults.py
     needs_repair: bool
     marks: list[str]  # see library.marks_of
     awaited: list[str]  # the files that carry lessons and that the client should report at once
-    enforced: list[str]  # the files whose rules have checks
+    to_enforce: str  # the name of an instruction file whose rules could have checks
 
 
 class Built(NamedTuple):
     content: Row
     watched: dict[str, str]  # the version of each file that it came from, by label
+    present: dict[str, bool]  # whether each of these was there; they show that a folder has been renamed
 
 
 class Index:
@@ -121,6 +123,8 @@ def _read(project: Project, name: str, sources: str) -> Row | None:
         if stored["sources"] != sources:
             return None
         if any(files.version_of(project.path(label)) != version for label, version in stored["watched"].items()):
+            return None
+        if any(os.path.lexists(project.path(label)) != was for label, was in stored["present"].items()):
             return None
         return dict(stored["content"])
     except (OSError, Problem, ValueError, LookupError, TypeError):

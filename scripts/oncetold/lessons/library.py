@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,16 +11,17 @@ from oncetold.checks.model import Check
 from oncetold.checks.storage import Stored
 from oncetold.core.errors import Outside, Problem, explain
 from oncetold.core.ids import digest
+from oncetold.core.markdown import unescape, unwrap
 from oncetold.core.project import MAIN, PERSONAL, Project
-from oncetold.core.text import HOW_TO_CONVERT, TextFile, has_stray_bytes, is_garbled, one_line
-from oncetold.lessons import homes, merging, promotion
-from oncetold.lessons.entries import Entry, hidden_by_a_slip, parse_entries
-from oncetold.lessons.history import History
-from oncetold.lessons.promotion import Tally
+from oncetold.core.text import TextFile, one_line
+from oncetold.lessons import counters, enforced, homes, merging, promotion
+from oncetold.lessons.conflicts import Stance, contradictions, near_duplicates
+from oncetold.lessons.entries import LIVE, PRIORITIES, Entry, parse_entries
+from oncetold.lessons.history import PROJECT_FILE, History
+from oncetold.lessons.tally import Tally
 
 MAX_CHARACTERS, MAX_LINES, MAX_HEADINGS = 24 * 2**20, 750_000, 125_000
 _COST_OF_NESTED_CONFLICTS = 3
-_MAX_SLIPS = 20
 _MAX_TRIGGER = 300
 
 
@@ -27,7 +30,7 @@ class Lesson:
     entry: Entry
     label: str  # of its file
     count: int
-    repeated_as_rule: bool = False
+    project: Project | None = None  # None for a file that is read by itself
 
     @property
     def type(self) -> str:
@@ -55,20 +58,18 @@ class Lesson:
 
     @cached_property
     def live(self) -> bool:
-        return promotion.is_live(self.entry)
-
-    @property
-    def guard(self) -> promotion.Guard | None:
-        section = self.entry.section(promotion.SECTION)
-        return promotion.read_guard(section.text) if section else None
+        """By its own status and last day. `Library.in_force` has the last word."""
+        return self.entry.is_live
 
     @property
     def when_it_holds(self) -> str:
-        """Its trigger and its last day, to end the line that an agent reads."""
+        """Its folder, its trigger and its last day, to end the line that an agent reads."""
         ending = ""
+        if folder := enforced.folder_of(enforced.file_of(self.entry)):
+            ending += f" (in {one_line(folder, 100)}/)"
         if trigger := one_line(self.entry.value("Trigger"), _MAX_TRIGGER):
             ending += f" (watch for: {trigger})"
-        if expires := self.entry.date("Expires"):
+        if expires := self.entry.expires:
             ending += f" (until {expires})"
         return ending
 
@@ -76,9 +77,14 @@ class Lesson:
     def stored_checks(self) -> Stored:
         return promotion.stored_in(self.entry)
 
-    @property
+    @cached_property
     def checks(self) -> list[Check]:
-        return self.stored_checks.checks
+        label = enforced.file_of(self.entry)
+        return [enforced.within_its_folder(check, label, self.project) for check in self.stored_checks.checks]
+
+    @cached_property
+    def stance(self) -> Stance:
+        return Stance(self.summary, self.stored_checks.instead or self.entry.action, self.checks)
 
     @property
     def domains(self) -> set[str]:
@@ -88,39 +94,42 @@ class Lesson:
     @property
     def flags(self) -> list[str]:
         """Those that the lesson has by itself; `Library.flags` adds the rest."""
-        return promotion.flags_of(self.entry, self.type, self.count, self.repeated_as_rule)
+        return promotion.flags_for(self.entry, self.type, promotion.Record(self.count))
 
 
 class Library:
     def __init__(self, project: Project, *, partial: bool = False) -> None:
         """Refuses if a file cannot be read, unless `partial` says that the rest will do."""
         self.project = project
-        self.problems: list[str] = []
-        self.cautions: list[str] = []  # unlike problems, these stop no command
-        self.slips: list[tuple[str, str]] = []  # a file, and which of its entries an open fence or comment hides
-        self.conflicted: list[str] = []
+        self.files: dict[str, TextFile] = {}  # by label
+        self.unread: dict[str, str] = {}  # by label, why that file is left out
+        self.conflicted: list[str] = []  # the files that hold git's conflict markers
         self.lessons: list[Lesson] = []
         self.tally = Tally(project, [])  # replaced once the history is read
+        self._is_partial = partial
         self._weight = 0.0
         self._flags: dict[Lesson, list[str]] = {}
         for label in homes.lesson_files(project):
-            try:
-                file = TextFile(project.read(label) or b"")
-                self._add(label, file.text)
-                if not file.is_unicode:
-                    self._leave_out_garbled(label, file.text)
-            except (Problem, OSError) as error:
-                if not (partial or isinstance(error, Outside)):
-                    raise
-                self.problems.append(explain(error))
-        try:
-            self._count_recurrences()
-        except (Problem, OSError) as error:
-            if not partial:
-                raise
-            self.problems.append(explain(error))
+            with self._reading(label):
+                self._add(label, TextFile(project.read(label) or b""))
+        with self._reading(PROJECT_FILE):
+            self._follow_the_history()
 
-    def _add(self, label: str, text: str) -> None:
+    @contextmanager
+    def _reading(self, label: str) -> Iterator[None]:
+        try:
+            yield
+        except (Problem, OSError) as error:
+            if not (self._is_partial or isinstance(error, Outside)):
+                raise
+            self.unread[label] = explain(error)
+
+    @property
+    def problems(self) -> list[str]:
+        return list(self.unread.values())
+
+    def _add(self, label: str, file: TextFile) -> None:
+        text = file.text
         # Counted before parsing, and over all files, so that no repository can keep a hook busy.
         lines, headings = text.count("\n") or text.count("\r"), text.count("# ") + text.count("#[")
         weight = max(len(text) / MAX_CHARACTERS, lines / MAX_LINES, headings / MAX_HEADINGS)
@@ -132,29 +141,12 @@ class Library:
         self._weight += weight
         if sides:
             self.conflicted.append(label)
-        found = lessons_in(text, label)
-        if text.lower().count("status") > sum(bool(lesson.entry.status) for lesson in found):
-            self._note_slips(label, text)
-        self.lessons = self._with_main_checkouts(found) if label.startswith(MAIN) and found else self.lessons + found
-
-    def _note_slips(self, label: str, text: str) -> None:
-        for number, names in hidden_by_a_slip(text)[:_MAX_SLIPS]:
-            place, hidden = f"{self.project.display(label)}:{number}", one_line(", ".join(names), 100)
-            slip = f"{place} opens a code fence or comment that is not closed, which hides {hidden}; close it"
-            self.slips.append((label, slip))
-            self.cautions.append(slip)
-
-    def _leave_out_garbled(self, label: str, text: str) -> None:
-        """Keeps the file's other lessons, for those who catch the refusal."""
-        in_doubt = [lesson for lesson in self.lessons if lesson.label == label and has_stray_bytes(lesson.entry.text)]
-        lost = set()
-        if is_garbled(text):
-            lost = {lesson for lesson in in_doubt if not (lesson.summary + lesson.entry.action).isascii()}
-        name = self.project.display(label)
-        if lost:
-            self.lessons = [lesson for lesson in self.lessons if lesson not in lost]
-            raise Problem(f"{name} is not in UTF-8, so {len(lost)} of its lessons cannot be read; {HOW_TO_CONVERT}")
-        self.cautions.append(f"{name} is not in UTF-8 and is read as Windows-1252; {HOW_TO_CONVERT}")
+        self.files[label] = file
+        found = lessons_in(text, label, self.project)
+        if found and label.startswith(MAIN):
+            self.lessons = self._with_main_checkouts(found)
+        else:
+            self.lessons += found
 
     def _with_main_checkouts(self, found: list[Lesson]) -> list[Lesson]:
         """A worktree's own copy of a lesson wins, unless the main checkout alone has changed it, or has retired it."""
@@ -169,14 +161,16 @@ class Library:
         kept = [lesson for lesson in self.lessons if lesson.entry.identity not in newer]
         return kept + [lesson for lesson in found if lesson.entry.identity in newer or lesson.entry.identity not in own]
 
-    def _count_recurrences(self) -> None:
+    def _follow_the_history(self) -> None:
+        """It knows the counts of merged branches, and the order of saving, which a file does not keep."""
         history = self.history
         self.tally = Tally(self.project, history.rows)
         if not history.rows:
             return
         for lesson in self.lessons:
             lesson.count = history.true_count(lesson.entry.identity, lesson.count)
-            lesson.repeated_as_rule = history.repeated_as_rule(lesson.entry.identity)
+        file_order = {label: at for at, label in enumerate(self.files)}
+        self.lessons.sort(key=lambda lesson: (file_order[lesson.label], history.when_added(lesson.entry.identity)))
 
     @cached_property
     def history(self) -> History:
@@ -184,22 +178,61 @@ class Library:
 
     @cached_property
     def in_force(self) -> list[Lesson]:
-        """The live lessons, less the personal ones whose key the project also has."""
-        taken = {lesson.key for lesson in self.lessons if lesson.live and lesson.key and not lesson.personal}
-        return [lesson for lesson in self.lessons if lesson.live and not (lesson.personal and lesson.key in taken)]
+        """The live lessons that still have their rule. A personal one gives way to the project's, by key or sense."""
+        taken = {lesson.key for lesson in self._standing if lesson.key and not lesson.personal}
+        overruled = {second for first, second in self.conflicts if second.personal and not first.personal}
+        overruled.update(lesson for lesson in self._standing if lesson.personal and lesson.key in taken)
+        return [lesson for lesson in self._standing if lesson not in overruled]
+
+    @cached_property
+    def without_their_rule(self) -> list[Lesson]:
+        """The live lessons that enforce a line of the user's own which no longer stands."""
+        return [
+            one for one in self.lessons if one.live and enforced.has_lost_its_rule(self.project, one.entry, one.label)
+        ]
+
+    @cached_property
+    def conflicts(self) -> list[tuple[Lesson, Lesson]]:
+        """The pairs that cannot both be followed. A project's lesson comes before a personal one."""
+        lessons = sorted(self._standing, key=lambda lesson: lesson.personal)
+        return [(lessons[first], lessons[second]) for first, second in contradictions([one.stance for one in lessons])]
+
+    @cached_property
+    def _standing(self) -> list[Lesson]:
+        lost = set(self.without_their_rule)
+        return [lesson for lesson in self.lessons if lesson.live and lesson not in lost]
 
     @cached_property
     def _alike(self) -> set[Lesson]:
-        return {self.in_force[at] for at in promotion.near_duplicates([lesson.summary for lesson in self.in_force])}
+        opposed = {lesson for pair in self.conflicts for lesson in pair}
+        return {self.in_force[at] for at in near_duplicates([lesson.summary for lesson in self.in_force])} - opposed
+
+    def in_domain(self, domain: str) -> list[Lesson]:
+        """Those in force, the most important first. With no domain, all of them."""
+        return by_importance([lesson for lesson in self.in_force if not domain or domain.lower() in lesson.domains])
 
     def flags(self, lesson: Lesson) -> list[str]:
         """Every view takes its flags from here."""
         if lesson not in self._flags:
-            flags = self.tally.flags(lesson.entry, lesson.type, lesson.count, lesson.repeated_as_rule)
-            if lesson in self._alike:
-                flags.append("duplicate")
-            self._flags[lesson] = flags
+            self._flags[lesson] = promotion.flags_for(lesson.entry, lesson.type, self._record(lesson))
         return list(self._flags[lesson])
+
+    def _record(self, lesson: Lesson) -> promotion.Record:
+        identity, tally = lesson.entry.identity, self.tally
+        noted, events = tally.noted(identity), tally.events_of(identity)
+        was_saved_as_rule = bool(tally.history_rows) and self.history.repeated_as_rule(identity)
+        return promotion.Record(
+            count=lesson.count + tally.ahead(identity),
+            repeated_as_rule=was_saved_as_rule or any(repeat.status == "promoted" for repeat in noted),
+            repeats=len(tally.repeat_days.get(identity, [])),
+            last_repeat=max((repeat.at[:10] for repeat in noted), default=""),
+            deliveries=events[counters.DELIVERED],
+            stops=events[counters.STOPPED],
+            overrides=events[counters.OVERRIDDEN],
+            watched_since=tally.since,
+            has_lost_its_rule=lesson in self.without_their_rule,
+            has_a_double=lesson in self._alike,
+        )
 
     def hints(self, lesson: Lesson) -> list[str]:
         """Its flags, as the agent is told of them."""
@@ -225,8 +258,18 @@ class Library:
         return found[0]
 
 
-def lessons_in(text: str, label: str) -> list[Lesson]:
-    return [Lesson(entry, label, entry.count or 1) for entry in parse_entries(merging.resolved(text))]
+def lessons_in(text: str, label: str, project: Project | None = None) -> list[Lesson]:
+    return [Lesson(entry, label, entry.count or 1, project) for entry in parse_entries(merging.resolved(text))]
+
+
+def by_importance(lessons: list[Lesson]) -> list[Lesson]:
+    def importance(lesson: Lesson) -> tuple[bool, int, int, bool, str]:
+        priority = lesson.entry.priority if lesson.entry.priority in PRIORITIES else "medium"
+        seen = lesson.entry.date("Last-Seen") or lesson.entry.date("Logged")
+        is_guidance = lesson.type != "feature_request"
+        return is_guidance, PRIORITIES.index(priority), lesson.count, not lesson.personal, seen
+
+    return sorted(lessons, key=importance, reverse=True)
 
 
 def sharing_an_id(lessons: list[Lesson]) -> list[list[Lesson]]:
@@ -239,9 +282,12 @@ def sharing_an_id(lessons: list[Lesson]) -> list[list[Lesson]]:
 
 
 def marks_of(entry: Entry) -> list[str]:
-    """Fingerprints of the words that guide the agent (l) and of the guard (g), by which arrivals are noticed."""
-    if entry.status not in promotion.LIVE:
+    """Fingerprints by which arrivals are noticed: of its words (l), its checks (g) and its questions to a model (j)."""
+    if entry.status not in LIVE:
         return []
-    guard = promotion.sections_of(entry).values()
-    words = "l" + digest(entry.identity, entry.summary or "", entry.action)
-    return [words, "g" + digest(entry.identity, *guard)] if guard else [words]
+    marks = ["l" + digest(entry.identity, entry.summary or "", entry.action)]
+    if sections := [unescape(unwrap(text)) for text in entry.check_sections.values()]:
+        marks.append("g" + digest(entry.identity, *sections))
+        if any(check.judge for check in promotion.stored_in(entry).checks):
+            marks.append("j" + digest(entry.identity, *sections))
+    return marks

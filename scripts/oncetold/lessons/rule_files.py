@@ -6,16 +6,19 @@ whose words a rule has, so it decides where the two disagree.
 
 from __future__ import annotations
 
+import glob
 import os
 import posixpath
 import re
 from collections import Counter, defaultdict
+from functools import lru_cache
 from typing import NamedTuple
 
 from oncetold.clients import claude
 from oncetold.clients.detection import current_client
 from oncetold.core import globs
 from oncetold.core.errors import Problem
+from oncetold.core.git import ask_git
 from oncetold.core.jsondata import Row
 from oncetold.core.markdown import front_matter_end, lines_of
 from oncetold.core.project import CONFIG, MAIN, Project
@@ -24,21 +27,39 @@ from oncetold.core.words import terms
 from oncetold.lessons import homes, rules
 from oncetold.lessons.history import UNNAMED
 from oncetold.lessons.library import Lesson, Library
+from oncetold.lessons.postings import specificity
 from oncetold.lessons.rules import notice_in, visible_text
-from oncetold.lessons.similarity import specificity, topic_of
+from oncetold.lessons.similarity import topic_of
 
 RULES_FILE = ".claude/rules/learned.md"
 PERSONAL_RULES_FILE = CONFIG + "rules/learned.md"
 MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+RULE_FOLDERS = (".claude/rules", ".cursor/rules")
 
 MAX_FILES, _MAX_TARGETS = 100, 5
 
 _A_PATH_ALONE = re.compile(r"[\w./\\:-]+\.(?:md|mdc|txt)|\.\.?/[^\r\n]+|(?:[\w-]*/)*\.\w+rules", re.IGNORECASE)
 _HIDES_AGENTS_FILE = re.compile(r"(?P<folder>(?:.*?/)??)(?:\.claude/CLAUDE|CLAUDE|CLAUDE\.local)\.md")
 
+# The settings and source folders of tools that write every client's instruction files from one source.
+_GENERATORS = (".rulesync", "rulesync.jsonc", ".ruler", ".ai-rulez", "ai-rulez.yaml", "ai-rules/ai-rules-config.yaml")
+_WRITTEN_BY_GENERATORS = re.compile(
+    r"(?!<)(?P<folder>(?:.*?/)??)(?:(?:CLAUDE|AGENTS|GEMINI)\.md|\.(?:claude|cursor|github)/.+)"
+)
+_TEMPLATE_ENDINGS = (".j2", ".jinja", ".tmpl", ".in")
+
 _LONGEST_PASSAGE = 2000
 _LESSON_WEIGHT = 0.6  # of a word that the lesson has and the rule has not
 _ENOUGH = 0.45
+
+
+def instruction_files(project: Project) -> list[str]:
+    """The files at the project's root in which people keep rules, for any client."""
+    labels = [*MEMORY_FILES, "AGENTS.md", ".cursorrules"]
+    for folder in RULE_FOLDERS:
+        found = glob.glob(os.path.join(glob.escape(project.path(folder)), "**", "*.md*"), recursive=True)
+        labels += sorted(map(project.label, found))
+    return [label for label in labels if os.path.isfile(project.path(label))][:MAX_FILES]
 
 
 def text_or_nothing(project: Project, label: str) -> str:
@@ -122,6 +143,23 @@ class Rulebook:
                     found.append((label, line))
         return found
 
+    def files_holding(self, lesson: Lesson) -> list[str]:
+        """Looks for the rule itself: it may have been deleted by hand, or be on another branch."""
+        marked = [label for label, rule in self.rules_of(lesson) if rules.marked_lines(visible_text(rule))]
+        return [label for label in self.targets_of(lesson) if label in marked or self._holds_unmarked(label, lesson)]
+
+    def files_that_lost(self, lesson: Lesson) -> list[str]:
+        """Those that the history says were given its rule, and that are still there without it."""
+        given = [label for label in self.targets_of(lesson) if label in self._files.get(lesson.entry.identity, ())]
+        present = [label for label in given if os.path.isfile(self.library.project.path(label))]
+        return [label for label in present if label not in self.files_holding(lesson)]
+
+    def _holds_unmarked(self, label: str, lesson: Lesson) -> bool:
+        """Promoted by hand, a rule has no mark, but it may cite the id or have the summary's words."""
+        words = _visible_words(self.texts[label])
+        is_cited = lesson.name in words and rules.mark(lesson.name) not in words
+        return is_cited or (bool(lesson.summary) and lesson.summary in words)
+
     def targets_of(self, lesson: Lesson) -> list[str]:
         named = lesson.entry.values("Promoted-To")
         if UNNAMED in named:
@@ -152,6 +190,11 @@ class Rulebook:
         ]
 
 
+@lru_cache(maxsize=MAX_FILES)
+def _visible_words(text: str) -> str:
+    return one_line(visible_text(text))
+
+
 def require_fit(project: Project, target: str) -> None:
     if not target.lower().endswith((".md", ".mdc", ".txt")) or homes.is_lesson_file(target) or "," in target:
         raise Problem(f"target: {target} cannot hold a rule; name CLAUDE.md, AGENTS.md, a rules file or a SKILL.md")
@@ -169,14 +212,31 @@ def warnings_about(project: Project, target: str) -> list[str]:
     name = project.display(target)
     if why := why_not_loaded(project, target):
         warnings.append(f"{name}: {why}. The lesson will keep loading.")
-    if notice_in(text_or_nothing(project, target)):
-        warnings.append(f"{name} says that it is generated, so the rule may be written over. Its source is safer.")
-    if hidden := _agents_file_hidden_by(project, target):
+    if why := why_generated(project, target):
+        warnings.append(f"{why}, so the rule may be written over. Its source is safer.")
+    if hidden := agents_file_hidden_by(project, target):
         warnings.append(f"Once {name} exists, Claude Code no longer loads {hidden}.")
     return warnings
 
 
-def _agents_file_hidden_by(project: Project, target: str) -> str:
+def why_generated(project: Project, target: str) -> str:
+    """Empty if nothing suggests that a program writes the file."""
+    name = project.display(target)
+    if notice_in(text_or_nothing(project, target)):
+        return f"{name} says that it is generated"
+    sources = [target + ending for ending in _TEMPLATE_ENDINGS]
+    if found := _WRITTEN_BY_GENERATORS.fullmatch(target):
+        sources += [folder + source for folder in (found["folder"], "") for source in _GENERATORS]
+    for source in sources:
+        if os.path.lexists(project.path(source)) and not target.startswith(f"{source}/"):
+            return f"{name} seems to be generated from {project.display(source)}"
+    attribute = ask_git(project.root, "check-attr", "linguist-generated", "--", target) or b""
+    if attribute.rstrip().endswith((b": set", b": true")):
+        return f"{name} is marked as generated in .gitattributes"
+    return ""
+
+
+def agents_file_hidden_by(project: Project, target: str) -> str:
     found = _HIDES_AGENTS_FILE.fullmatch(target)
     if not found:
         return ""
@@ -214,7 +274,7 @@ def _passages(project: Project, target: str) -> list[Excerpt]:
     """Of the target, and of the files that load beside it."""
     found = []
     seen = set()  # one file may be a link to another
-    for label in (target, *MEMORY_FILES, "AGENTS.md", RULES_FILE):
+    for label in (target, *instruction_files(project)):
         text = text_or_nothing(project, label)
         if text in seen:
             continue

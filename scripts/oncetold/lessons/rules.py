@@ -11,7 +11,16 @@ from bisect import bisect_right
 from functools import lru_cache
 from itertools import accumulate
 
-from oncetold.core.markdown import COMMENT, Line, body_lines, content_end, front_matter_end, lines_of
+from oncetold.core.markdown import (
+    COMMENT,
+    Line,
+    body_lines,
+    content_end,
+    escape_emphasis,
+    front_matter_end,
+    lines_of,
+    outside_code,
+)
 from oncetold.core.text import newline_of
 from oncetold.lessons.entries import escape_comments, insert
 from oncetold.lessons.merging import sides
@@ -40,6 +49,11 @@ _ANY_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s")
 _CODE_OR_IMPORT = re.compile(
     r"""(?<![`\\])(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)
       | (?<![^\W_])(?<![/\\])@[^\s`]*[^\s`.,;:!?*_~)\]"']""",
+    re.VERBOSE,
+)
+_WORD_WITH_STARS = re.compile(
+    r"""(?P<emphasis>(?<!\S)(?P<stars>\*\*?)[^\s*./][^*]*(?<![\s/.])(?P=stars)(?=[.,;:!?)]*(?!\S)))
+      | (?<![^\s(\["'])[^\s(\["'`][^\s`]*?(?=[.,;:!?)\]"']*(?:\s|$))""",
     re.VERBOSE,
 )
 
@@ -87,7 +101,16 @@ def rule_line(rule: str, lesson_id: str) -> str:
 
 def inert(line: str) -> str:
     """For an instruction file, where `@path` would load that file and a comment would hide what follows."""
-    return _CODE_OR_IMPORT.sub(_as_code, escape_comments(line))
+    line = outside_code(escape_comments(line), lambda piece: _WORD_WITH_STARS.sub(_kept_from_formatters, piece))
+    return _CODE_OR_IMPORT.sub(_as_code, line)
+
+
+def _kept_from_formatters(found: re.Match[str]) -> str:
+    """They would turn __init__.py into **init**.py, and swap the stars of a glob for underscores."""
+    word = found[0]
+    if found["emphasis"] or escape_emphasis(word) == word or not word.strip("*_"):
+        return word
+    return f"`{word}`"
 
 
 def _as_code(found: re.Match[str]) -> str:

@@ -45,14 +45,13 @@ def test_a_rule_that_is_commented_out_carries_nothing(world, promoted):
     assert LESSON in context(world.start())
 
 
-def test_a_lesson_that_enforces_the_users_own_line_is_left_out_while_the_line_stands(world):
+def test_a_lesson_that_enforces_the_users_own_line_is_given_only_if_that_line_was_not_loaded(world):
     world.write(".learnings/LEARNINGS.md", entry("L001", LESSON, Enforces="CLAUDE.md", Rule_Text="Never use npm."))
     world.write("CLAUDE.md", "- Never use npm.\n")
     report(world)
     assert LESSON not in context(world.start())
-    world.write("CLAUDE.md", "- Be brief.\n")
-    report(world)
-    assert LESSON in context(world.start())
+    world.write("CLAUDE.md", "- Never use npm.\n- Be brief.\n")
+    assert LESSON in context(world.start("clear"))
 
 
 def test_loaded_rules_do_not_crowd_out_other_lessons(world):

@@ -7,6 +7,7 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import asdict
+from typing import NamedTuple
 
 from oncetold.app.cli.proposing import announce
 from oncetold.app.cli.streams import print_json, print_lines, warn
@@ -17,38 +18,24 @@ from oncetold.core.errors import Problem
 from oncetold.core.ids import slug
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project, find_project
-from oncetold.core.text import one_line, read_text, readable
+from oncetold.core.text import counted, one_line, read_text, readable
+from oncetold.lessons.faults import missing_stores
 from oncetold.lessons.history import History
+from oncetold.lessons.index import Index
+from oncetold.lessons.indexing import line_of
 from oncetold.lessons.library import Lesson, Library, lessons_in
 from oncetold.loops import briefing
-from oncetold.loops.briefing import loop_lines
+from oncetold.loops.planning import runs_for
+from oncetold.loops.runs import RunStore
 from oncetold.loops.store import LocalRuns, find_loop, loops_of
+from oncetold.proposals.kinds.edit import in_review_order, render_sheet
 from oncetold.proposals.proposal import OPEN, POSTPONED
 from oncetold.proposals.question import question_for
 from oncetold.proposals.queue import Queue
 
+MAX_MATCHES, MAX_LISTED = 3, 40
+_STATES = {"redo": " (to be redrafted)", "later": " (put off)"}
 _HOW_TO_RETIRE = "To retire one that no longer holds, undo it by its id, or edit the passage again."
-
-
-def print_changes(project: Project, only_edits_in_force: bool, as_json: bool) -> None:
-    entries = edits_in_force(project) if only_edits_in_force else changelog(project)
-    if as_json:
-        print_json([asdict(entry) for entry in entries])
-    elif not entries:
-        print("No accepted edit is in force." if only_edits_in_force else "No changes yet.")
-    elif only_edits_in_force:
-        print_lines([*_lines(entries), _HOW_TO_RETIRE])
-    else:
-        print_lines(_lines(entries))
-
-
-def print_old_edits(project: Project) -> None:
-    if old := [entry for entry in edits_in_force(project) if entry.is_due_for_review]:
-        print_lines(["", f"Edits accepted over {REVIEW_AFTER_DAYS} days ago:", *_lines(old), _HOW_TO_RETIRE])
-
-
-def _lines(entries: list[Logged]) -> list[str]:
-    return [line for entry in entries for line in changelog_lines(entry)]
 
 
 def configure_list(parser: argparse.ArgumentParser) -> None:
@@ -61,50 +48,89 @@ def configure_list(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--edits", action="store_true", help="accepted edits that are still in their files")
 
 
+class _Listed(NamedTuple):
+    line: str
+    row: Row  # for --json
+
+
 def run_list(args: argparse.Namespace) -> None:
     project = find_project()
     if args.history or args.edits:
-        print_changes(project, args.edits, args.json)
+        _list_changes(project, args.edits, args.json)
         return
     if args.waiting:
-        rows, line, nothing = _waiting(project), "{id}  {kind}{note}: {summary}", "No proposals are waiting."
+        listed, nothing = _waiting(project), "No proposals are waiting."
+    elif args.file:
+        listed, nothing = _file(args.file), "No lessons."
     else:
-        rows = _file(args.file) if args.file else [row for row in _library(project) if row["flags"] or not args.flagged]
-        line, nothing = "{name}  {note}  {summary}", "No lessons."
+        listed, nothing = _library(project, args.flagged)
     if args.json:
-        print_json([{key: value for key, value in row.items() if key not in ("name", "note")} for row in rows])
+        print_json([item.row for item in listed])
+        return
+    print_lines([item.line for item in listed] or [nothing])
+    if args.flagged and (old := [edit for edit in edits_in_force(project) if edit.is_due_for_review]):
+        print_lines(["", f"Edits accepted over {REVIEW_AFTER_DAYS} days ago:", *_lines(old), _HOW_TO_RETIRE])
+
+
+def _list_changes(project: Project, only_edits_in_force: bool, as_json: bool) -> None:
+    changes = edits_in_force(project) if only_edits_in_force else changelog(project)
+    if as_json:
+        print_json([asdict(change) for change in changes])
+    elif not only_edits_in_force:
+        print_lines(_lines(changes) or ["No changes yet."])
+    elif changes:
+        print_lines([*_lines(changes), _HOW_TO_RETIRE])
     else:
-        print_lines(
-            [line.format(**{**row, "summary": one_line(row["summary"] or "", 200)}) for row in rows] or [nothing]
-        )
-    if args.flagged and not args.json:
-        print_old_edits(project)
+        print("No accepted edit is in force.")
 
 
-def _library(project: Project) -> list[Row]:
+def _lines(changes: list[Logged]) -> list[str]:
+    return [line for change in changes for line in changelog_lines(change)]
+
+
+def _library(project: Project, only_flagged: bool) -> tuple[list[_Listed], str]:
+    """Also what to say if there is nothing to list."""
     library = Library(project)
-    for problem in library.problems:
+    problems = [*library.problems, *(fault.text for fault in missing_stores(project))]
+    for problem in dict.fromkeys(problems):
         warn(problem)
-    rows = []
+    in_force, listed = set(library.in_force), []
     for lesson in library.lessons:
-        noted = library.tally.ahead(lesson.entry.identity)
-        rows.append({**_row(lesson, library.flags(lesson), project.path(lesson.label), noted), "noted_repeats": noted})
-    return rows
+        flags, noted = library.flags(lesson), library.tally.ahead(lesson.entry.identity)
+        if flags or not only_flagged:
+            line = _line(lesson, flags, noted, is_off=lesson.live and lesson not in in_force)
+            listed.append(_Listed(line, {**_row(lesson, flags, project.path(lesson.label)), "noted_repeats": noted}))
+    if library.lessons:
+        return listed, f"Nothing is flagged, with {counted(len(in_force), 'lesson')} in use."
+    return listed, "No lessons can be read here." if problems else "No lessons."
 
 
-def _file(path: str) -> list[Row]:
+def _file(path: str) -> list[_Listed]:
     text = read_text(path)
     if text is None:
         raise Problem(f"--file: {path} does not exist; name a lesson file")
-    return [_row(lesson, lesson.flags, os.path.abspath(path)) for lesson in lessons_in(text, path.replace(os.sep, "/"))]
+    lessons = lessons_in(text, path.replace(os.sep, "/"))
+    return [_Listed(_line(one, one.flags), _row(one, one.flags, os.path.abspath(path))) for one in lessons]
 
 
-def _row(lesson: Lesson, flags: list[str], path: str, noted: int = 0) -> Row:
+def _line(lesson: Lesson, flags: list[str], noted: int = 0, is_off: bool = False) -> str:
     """`noted` counts the repeats that this machine knows of and the file does not."""
     entry, times = lesson.entry, lesson.count + noted
-    facts = [entry.status, entry.priority, entry.pattern_key, times > 1 and f"x{times}"]
-    facts += [entry.date("Expires") and f"until {entry.date('Expires')}"]
-    facts += [lesson.personal and "personal", bool(lesson.checks) and "guarded", *(f"!{flag}" for flag in flags)]
+    facts = [fact for fact in (entry.status, entry.priority, entry.pattern_key) if fact]
+    applies = {
+        f"x{times}": times > 1,
+        f"until {entry.expires}": entry.expires,
+        "personal": lesson.personal,
+        "guarded": lesson.checks,
+        "not in force": is_off,
+    }
+    facts += [fact for fact, holds in applies.items() if holds]
+    facts += [f"!{flag}" for flag in flags]
+    return f"{lesson.name}  [{', '.join(facts)}]  {one_line(lesson.summary, 200)}"
+
+
+def _row(lesson: Lesson, flags: list[str], path: str) -> Row:
+    entry = lesson.entry
     return {
         "id": entry.id,
         "status": entry.status,
@@ -114,21 +140,19 @@ def _row(lesson: Lesson, flags: list[str], path: str, noted: int = 0) -> Row:
         "recurrence_count": lesson.count if entry.count or lesson.count > 1 else entry.count,
         "flags": flags,
         "path": path,
-        "name": lesson.name,
-        "note": f"[{', '.join(str(fact) for fact in facts if fact)}]",
     }
 
 
-def _waiting(project: Project) -> list[Row]:
+def _waiting(project: Project) -> list[_Listed]:
     queue = Queue(project)
-    proposals = queue.all()
+    listed = []
+    for proposal in queue.all():
+        line = f"{proposal.id}  {proposal.kind}{_STATES.get(proposal.state, '')}: {one_line(proposal.summary, 200)}"
+        row = {"id": proposal.id, "kind": proposal.kind, "summary": proposal.summary, "state": proposal.state}
+        listed.append(_Listed(line, row))
     for problem in queue.damaged:
         warn(problem)
-    notes = {"open": "", "redo": " (to be redrafted)", "later": " (put off)"}
-    return [
-        {"id": p.id, "kind": p.kind, "summary": p.summary, "state": p.state, "note": notes.get(p.state, "")}
-        for p in proposals
-    ]
+    return listed
 
 
 def configure_show(parser: argparse.ArgumentParser) -> None:
@@ -151,7 +175,7 @@ def run_show(args: argparse.Namespace) -> None:
         history = History(project)
         print_lines(changelog_lines(logged(project, history, history.find(name)), whole=True))
     elif loop := next((loop for loop in loops_of(project) if loop.name == slug(name)), None):
-        print_lines(loop_lines(loop))
+        print_lines(briefing.loop_lines(loop))
     else:
         _lesson_or_record(project, name, args.json)
 
@@ -162,8 +186,6 @@ def _lesson_or_record(project: Project, name: str, as_json: bool) -> None:
     except Problem:
         if not files.names_in(places.config("loops")):
             raise
-        from oncetold.loops.runs import RunStore
-
         note = RunStore(project).named(name)
         if not note:
             raise
@@ -182,21 +204,22 @@ def _lesson(project: Project, name: str, as_json: bool) -> None:
     flags = library.flags(lesson)
     if as_json:
         facts = {"id": lesson.entry.id, "path": project.path(lesson.label), "recurrence_count": lesson.count}
-        return print_json({**facts, "flags": flags, "text": lesson.entry.text, "history": past})
-    lines = [
-        f"  {row['at'][:10]} {row['id']} {row['kind']}: {row['summary']}"
-        + (f' ("{row["quote"]}")' if row["quote"] else "")
-        for row in past
-    ]
-    facts_line = f"In {project.display(lesson.place)}; count {lesson.count}; flags: {', '.join(flags) or 'none'}"
-    return print_lines([lesson.entry.text, "", facts_line, *(["History:", *lines] if lines else [])])
+        print_json({**facts, "flags": flags, "text": lesson.entry.text, "history": past})
+        return
+    place = f"In {project.display(lesson.place)}; count {lesson.count}; flags: {', '.join(flags) or 'none'}"
+    lines = [lesson.entry.text, "", place]
+    if past:
+        lines.append("History:")
+    for row in past:
+        quote = f' ("{row["quote"]}")' if row["quote"] else ""
+        lines.append(f"  {row['at'][:10]} {row['id']} {row['kind']}: {row['summary']}{quote}")
+    print_lines(lines)
 
 
 def _sheet(project: Project, title: str) -> None:
-    from oncetold.proposals.kinds.edit import in_review_order, render_sheet
-
     queue, session = Queue(project), current_session_id()
-    due = [p for p in queue.all() if p.state == OPEN or (p.state == POSTPONED and not p.session == session != "")]
+    waiting = [proposal for proposal in queue.all() if proposal.state in (OPEN, POSTPONED)]
+    due = [proposal for proposal in waiting if proposal.state == OPEN or not session or proposal.session != session]
     groups = in_review_order(due)
     print_lines([render_sheet(project, title, *groups)])
     client = current_client()
@@ -223,9 +246,19 @@ def run_recall(args: argparse.Namespace) -> None:
         with suppress(OSError):  # a read-only disk must not cost the run its corrections
             LocalRuns(loop).note_reading()
     if args.runs:
-        from oncetold.loops.runs import RunStore, runs_for
-
         lines += runs_for(RunStore(project), text or args.domain)
     elif text or args.domain or not args.process:
-        lines += briefing.lessons_for(project, text, args.domain)
+        lines += _recalled(project, text, args.domain)
     print_lines(lines or ["No lesson matches."])
+
+
+def _recalled(project: Project, text: str, domain: str) -> list[str]:
+    matches = Index(project).search(text) if text else []
+    if text and not domain:
+        return [card.line for card in matches[:MAX_MATCHES]]
+    matched = {card.identity for card in matches}
+    lessons = sorted(Library(project).in_domain(domain), key=lambda lesson: lesson.entry.identity not in matched)
+    lines = [line_of(lesson) for lesson in lessons[:MAX_LISTED]]
+    if lessons[MAX_LISTED:]:
+        lines.append(f"{len(lessons) - MAX_LISTED} more; name a topic to find them.")
+    return lines

@@ -16,12 +16,12 @@ _PATIENCE, _BETWEEN_REPORTS, _PAUSE = 1.5, 0.5, 0.01  # seconds
 
 
 def on_file_loaded(event: Event) -> None:
-    moment = event.input
-    if not moment.loaded_file or "\0" in moment.loaded_file:
+    reported = event.input.loaded_file
+    if not reported or "\0" in reported:
         return
-    path = os.path.realpath(files.absolute(moment.loaded_file, moment.folder))
+    path = os.path.realpath(files.absolute(reported, event.input.folder))
     version = files.version_of(path)
-    group = _ON_DEMAND if moment.is_loaded_on_demand else _LASTING
+    group = _ON_DEMAND if event.input.is_loaded_on_demand else _LASTING
     _reports(event).change(lambda data: {group: {**mapping(data.get(group)), path: version}})
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import time
+from collections import Counter
 from collections.abc import Callable
 
 from oncetold.app.hooks import loaded_files
@@ -20,7 +22,6 @@ from oncetold.core.text import counted, one_line
 from oncetold.lessons import counters
 from oncetold.lessons.homes import nearby_stores
 from oncetold.lessons.index import Card, Overview
-from oncetold.loops.store import loops_of
 from oncetold.proposals import staging
 from oncetold.scanning.signals import Reviews, SignalLog
 
@@ -29,31 +30,125 @@ _STILL_RUNNING_SECONDS = 30 * 60
 
 BUDGET = 4000
 _RESERVED = 450  # for the count of those left out, and for a line about a failure
+_FAULTS_SHOWN, _LONGEST_FAULT = 3, 360
+_CALLS_A_MODEL = (
+    "Among them, the `judge` check of {} calls a model on your account, at a commit or the end of a turn. "
+    '`"reviewer": false` in your oncetold settings turns that off.'
+)
 _HEADING = f"oncetold: lessons that the user approved. {HOW_TO_USE} If a request contradicts one, cite it and ask."
 
 
-def add_notices(event: Event, start: Overview, source: str) -> None:
+def on_session_start(event: Event) -> None:
+    source = event.input.source
+    _attempt(event, _finish_interrupted_change)
+    _attempt(event, lambda: launcher.put_on_path(event.project))
+    if os.path.isdir(event.project.path(PRIVATE)):
+        _attempt(event, lambda: hide_private_folder(event.project))
+    _attempt(event, lambda: _add_notices(event))
+    _attempt(event, lambda: loaded_files.forget_what_is_gone(event))
+    cards = _load_lessons(event)
+    session = event.session
+    with session:
+        if source not in ("resume", "fork"):
+            session.delivered.clear()
+            session.reminded.clear()
+        earlier = session.delivered.all()
+        new = [card for card in cards if card.identity not in earlier]
+        session.delivered.add(*[card.identity for card in new])
+        session.fixes.clear()
+        session.started.set()
+        session.ended.clear()
+        session.fresh.set(source in ("startup", "clear"))
+    count_delivery(event, new)
+
+
+def on_subagent_start(event: Event) -> None:
+    if cards := _load_lessons(event):
+        count_delivery(event, cards)
+
+
+def after_a_move(event: Event, name: str) -> None:
+    if name not in ("SessionStart", "UserPromptSubmit") or not moves.take_news(event.session_id):
+        return
+    if name == "UserPromptSubmit":
+        line = f"oncetold: the project is now {event.project.root}; no other project's lessons apply."
+        event.reply.for_agent.append(line)
+        on_session_start(event)
+
+
+def _attempt(event: Event, step: Callable[[], None]) -> None:
+    """No side task may cost the session its lessons."""
+    try:
+        step()
+    except (Problem, OSError) as error:
+        event.warn(explain(error))
+
+
+def _finish_interrupted_change() -> None:
+    if os.path.exists(places.journal()):
+        from oncetold.proposals.journal import finish_interrupted
+
+        finish_interrupted()
+
+
+def _load_lessons(event: Event) -> list[Card]:
+    reply = event.reply
+    notes, reply.for_agent = reply.for_agent, []
+    room = BUDGET - _RESERVED - len(_HEADING) - sum(len(line) + 11 for line in notes + reply.for_user)
+    in_force = [card for card in event.index.cards if card.live and not card.loaded]
+    loaded = _loaded_carriers(event, in_force)
+    due = [card for card in in_force if loaded.isdisjoint(card.files)]
+    if sum(len(card.line) + 1 for card in due) > room:
+        # A check holds without its lesson's words, so those yield first where the rules are given again.
+        due.sort(key=lambda card: card.guarded and (event.in_subagent or bool(card.files)))
+    cards = []
+    for card in due:
+        room -= len(card.line) + 1
+        if room < 0:
+            break
+        cards.append(card)
+    if cards:
+        deliver(event, _HEADING, cards)
+    if left_out := len(due) - len(cards):
+        reply.for_agent.append(f"{left_out} more lessons are left out; `oncetold recall TOPIC` finds them.")
+    reply.for_agent += notes
+    return cards
+
+
+def _loaded_carriers(event: Event, cards: list[Card]) -> set[str]:
+    labels = list({label for card in cards for label in card.files})
+    if not labels:
+        return set()
+    if event.input.is_loading_files:
+        loaded_files.wait_for(event, event.index.overview.awaited)
+    return loaded_files.loaded_among(event, labels)
+
+
+def _add_notices(event: Event) -> None:
     event.reply.for_agent.append(LOOP_OFFER)
-    if start.flagged:
-        flags = [f"{flag} {names[0][:60]}{_more(len(names))}" for flag, names in start.flagged.items()]
+    if flagged := event.index.overview.flagged:
+        flags = [f"{flag} {names[0][:60]}{_more(len(names))}" for flag, names in flagged.items()]
         event.reply.for_agent.append(f"Flagged, to offer when it next comes up: {'; '.join(flags)}.")
-    if source == "compact":
-        return _corrections_of_this_session(event)
-    for problem in [*start.faults, *Settings(event.project).problems][:2]:
+    if event.input.source == "compact":
+        _corrections_of_this_session(event)
+        return
+    for problem in Settings(event.project).problems[:2]:
         event.warn(problem)
     told = told_notes(event.project)
-    if not told.get("started"):
-        _about_an_earlier_name(event)
-    told.set(started=dates.stamp())
-    if libraries.is_due(event.project):
-        event.reply.for_user.append(libraries.FOR_USER)
-        event.reply.for_agent.append(libraries.FOR_AGENT)
-    _about_the_store(event, start, told)
-    _about_lessons_next_door(event, told)
-    _about_what_was_left_undone(event)
-    _about_what_waits(event, told)
+    with told:
+        _about_faults(event, told)
+        if not told.get("started"):
+            _about_an_earlier_name(event)
+        told.set(started=dates.stamp())
+        if libraries.is_due(event.project):
+            event.reply.for_user.append(libraries.FOR_USER)
+            event.reply.for_agent.append(libraries.FOR_AGENT)
+        _about_arrivals(event, told)
+        _about_the_store(event, told)
+        _about_other_stores(event, told)
+        _about_what_was_left_undone(event)
+        _about_what_waits(event, told)
     _about_loops(event)
-    return None
 
 
 def _more(count: int) -> str:
@@ -62,47 +157,65 @@ def _more(count: int) -> str:
 
 def _corrections_of_this_session(event: Event) -> None:
     """Compaction may have summarised them away. They never reach another session."""
-    own = [s for s in SignalLog(event.project).recent() if s.session == event.session_id and s.source == "hook"]
-    if quotes := [s.quote for s in own if s.kind in ("correction", "denial", "rule") and not s.outcome][-3:]:
-        said = " ".join([f'"{one_line(quote, 160)}"' for quote in quotes])
+    recent = SignalLog(event.project).recent()
+    own = [signal for signal in recent if signal.session == event.session_id and signal.source == "hook"]
+    unsettled = [signal for signal in own if signal.kind in ("correction", "denial", "rule") and not signal.outcome]
+    if said := " ".join(f'"{one_line(signal.quote, 160)}"' for signal in unsettled[-3:]):
         event.reply.for_agent.append(f"Earlier in this session the user said: {said}")
 
 
-def _about_the_store(event: Event, start: Overview, told: Notes) -> None:
-    if start.needs_repair:
-        event.reply.tell_both(
-            "A merge left markers, duplicate ids or stray rules. Ask your agent for an oncetold repair."
-        )
-    if digest(*start.marks) != told.get("marks"):
-        new = [mark[0] for mark in counters.acknowledge(event.project, start.marks)]
-        news = [counted(new.count(noun[0]), f"new {noun}") for noun in ("lesson", "guard") if noun[0] in new]
-        if news:
-            event.reply.for_user.append(f"{' and '.join(news)} arrived through git or an edit; see `oncetold list`.")
-    most_pending = told.get("pending")
-    if start.pending > integer(most_pending):
-        waiting = counted(start.pending, "pending lesson")
+def _about_faults(event: Event, told: Notes) -> None:
+    """Each is told once, and again if it comes back after it was cured. Each checkout has its own."""
+    name = f"faults {digest(event.project.root)}"
+    faults = {digest(re.sub(r":\d+", "", fault)): fault for fault in event.index.overview.faults}  # lines shift
+    new = [fault for key, fault in faults.items() if key not in told.items(name)]
+    event.reply.for_user += [one_line(fault, _LONGEST_FAULT) for fault in new[:_FAULTS_SHOWN]]
+    if new[_FAULTS_SHOWN:]:
+        event.reply.for_user.append(f"`oncetold doctor` lists these and {len(new) - _FAULTS_SHOWN} more.")
+    told.set(**{name: list(faults)})
+
+
+def _about_arrivals(event: Event, told: Notes) -> None:
+    marks = event.index.overview.marks
+    fingerprint = digest(*marks)
+    if fingerprint == told.get("marks"):
+        return
+    new = Counter(mark[0] for mark in counters.acknowledge(event.project, marks))
+    if news := [counted(new[noun[0]], f"new {noun}") for noun in ("lesson", "guard") if new[noun[0]]]:
+        event.reply.for_user.append(f"{' and '.join(news)} arrived through git or an edit; see `oncetold list`.")
+    if new["j"] and Settings(event.project).reviewer:
+        event.reply.for_user.append(_CALLS_A_MODEL.format(counted(new["j"], "lesson")))
+    told.set(marks=fingerprint)
+
+
+def _about_the_store(event: Event, told: Notes) -> None:
+    overview = event.index.overview
+    if overview.needs_repair:
+        cure = "Ask your agent for an oncetold repair."
+        event.reply.tell_both(f"A merge left markers, duplicate ids or stray rules. {cure}")
+    if overview.pending > integer(told.get("pending")):
+        waiting = counted(overview.pending, "pending lesson")
         event.reply.tell_both(f"{waiting} in .learnings/ will not load until approved; see `oncetold adopt`.")
     if not told.get("scan"):
-        _offer_a_first_step(event, is_empty=not (start.entries or nearby_stores(event.project)))
-    told.set(marks=digest(*start.marks), pending=start.pending, scan=True)
+        _offer_a_first_step(event, overview)
+    told.set(pending=overview.pending, scan=True)
 
 
-def _offer_a_first_step(event: Event, is_empty: bool) -> None:
+def _offer_a_first_step(event: Event, overview: Overview) -> None:
     offers = ['"what do I keep telling you?" to scan past sessions for corrections']
-    for label in ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"):
-        if os.path.isfile(event.project.path(label)):
-            offers.insert(0, f'"enforce my {os.path.basename(label)}" to turn its rules into checks')
-            break
-    opening = "No lessons yet. Say" if is_empty else "You can say"
+    if overview.to_enforce:
+        offers.insert(0, f'"enforce my {overview.to_enforce}" to turn its rules into checks')
+    has_lessons = overview.entries or overview.faults or nearby_stores(event.project)
+    opening = "You can say" if has_lessons else "No lessons yet. Say"
     event.reply.tell_both(f"{opening} {', or '.join(offers)}.")
 
 
-def _about_lessons_next_door(event: Event, told: Notes) -> None:
+def _about_other_stores(event: Event, told: Notes) -> None:
     """The user hears of each once. The agent always does, since it may go and work there."""
     folders = nearby_stores(event.project)
     if not folders:
         return
-    names = ", ".join([one_line(folder, 80) for folder in folders[:3]]) + _more(len(folders) - 2)
+    names = ", ".join(one_line(folder, 80) for folder in folders[:3]) + _more(len(folders) - 2)
     line = f"Lessons in {names} belong to another project and do not load here."
     event.reply.for_agent.append(f"{line} Before working there, read its {LEARNINGS}/.")
     if not set(folders).issubset(told.items("next_door")):
@@ -159,97 +272,8 @@ def _is_running(event: Event, session_id: str) -> bool:
 
 
 def _about_loops(event: Event) -> None:
-    known = loops_of(event.project)
-    if unwired := [one_line(loop.name, 60) for loop in known if not loop.is_wired()]:
-        names = unwired[0] + _more(len(unwired))
-        event.reply.tell_both(
-            f"Loop {names} is unwired: its load step is gone, so corrections do not load. See `oncetold doctor`."
-        )
-    if known:
-        from oncetold.app.hooks.loops import mention_loops
+    project = event.project
+    if any(os.path.isdir(project.path(f"{checkout}{LEARNINGS}/loops")) for checkout in project.checkouts()):
+        from oncetold.app.hooks.loops import at_session_start
 
-        mention_loops(event)
-
-
-def on_session_start(event: Event) -> None:
-    source = event.input.source
-    _attempt(event, _finish_interrupted_change)
-    _attempt(event, lambda: launcher.put_on_path(event.project))
-    if os.path.isdir(event.project.path(PRIVATE)):
-        _attempt(event, lambda: hide_private_folder(event.project))
-    start = event.index.overview
-    _attempt(event, lambda: add_notices(event, start, source))
-    _attempt(event, lambda: loaded_files.forget_what_is_gone(event))
-    cards = _load_lessons(event)
-    session = event.session
-    with session:
-        if source not in ("resume", "fork"):
-            session.delivered.clear()
-            session.reminded.clear()
-        earlier = session.delivered.all()
-        new = [card for card in cards if card.identity not in earlier]
-        session.delivered.add(*[card.identity for card in new])
-        session.fixes.clear()
-        session.started.set()
-        session.ended.clear()
-        session.fresh.set(source in ("startup", "clear"))
-    count_delivery(event, new)
-
-
-def on_subagent_start(event: Event) -> None:
-    if cards := _load_lessons(event):
-        count_delivery(event, cards)
-
-
-def _attempt(event: Event, step: Callable[[], None]) -> None:
-    """No side task may cost the session its lessons."""
-    try:
-        step()
-    except (Problem, OSError) as error:
-        event.warn(explain(error))
-
-
-def _finish_interrupted_change() -> None:
-    if os.path.exists(places.journal()):
-        from oncetold.proposals.journal import finish_interrupted
-
-        finish_interrupted()
-
-
-def _load_lessons(event: Event) -> list[Card]:
-    reply = event.reply
-    notes, reply.for_agent = reply.for_agent, []
-    room = BUDGET - _RESERVED - len(_HEADING) - sum(len(line) + 11 for line in notes + reply.for_user)
-    in_force = [card for card in event.index.cards if card.live and not card.loaded]
-    loaded = _loaded_carriers(event, in_force)
-    due = [card for card in in_force if loaded.isdisjoint(card.files)]
-    cards = []
-    for card in due:
-        room -= len(card.line) + 1
-        if room < 0:
-            break
-        cards.append(card)
-    if cards:
-        deliver(event, _HEADING, cards)
-    if left_out := len(due) - len(cards):
-        reply.for_agent.append(f"{left_out} more lessons are left out; `oncetold recall TOPIC` finds them.")
-    reply.for_agent += notes
-    return cards
-
-
-def _loaded_carriers(event: Event, cards: list[Card]) -> set[str]:
-    labels = list({label for card in cards for label in card.files})
-    if not labels:
-        return set()
-    if event.input.is_loading_files:
-        loaded_files.wait_for(event, event.index.overview.awaited)
-    return loaded_files.loaded_among(event, labels)
-
-
-def after_a_move(event: Event, name: str) -> None:
-    if name not in ("SessionStart", "UserPromptSubmit") or not moves.take_news(event.session_id):
-        return
-    if name == "UserPromptSubmit":
-        line = f"oncetold: the project is now {event.project.root}; no other project's lessons apply."
-        event.reply.for_agent.append(line)
-        on_session_start(event)
+        at_session_start(event)

@@ -1,36 +1,57 @@
-"""What is wrong with the stores, each with its cure."""
+"""What `doctor` finds wrong with the stores, each with its cure."""
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from oncetold.app.install.doctor import Finding
 from oncetold.core import files, git, jsondata, places
 from oncetold.core.errors import Problem, explain
-from oncetold.core.jsondata import Row, rows, string
-from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.jsondata import Row, mapping, rows, string
+from oncetold.core.markdown import lines_of, unescape
+from oncetold.core.project import LEARNINGS, Project, is_repository
 from oncetold.core.settings import Settings
 from oncetold.core.text import counted, one_line
-from oncetold.lessons import history, homes, merging, promotion, sharing
+from oncetold.lessons import history, homes, merging, rules, sharing
+from oncetold.lessons.faults import find_faults
 from oncetold.lessons.history import is_committed
-from oncetold.lessons.indexing import check_problems
 from oncetold.lessons.library import Library, sharing_an_id
-from oncetold.lessons.rule_files import RULES_FILE, Rulebook
+from oncetold.lessons.renames import Tree
+from oncetold.lessons.rule_files import RULES_FILE, Rulebook, instruction_files
 from oncetold.loops.store import loops_of
 from oncetold.loops.verdicts import VerdictLog
 from oncetold.masking.levels import mask_credentials
+from oncetold.masking.names import denied_names, mask_names
 from oncetold.proposals import journal
 from oncetold.proposals.queue import Queue
 from oncetold.scanning.signals import SignalLog
 
-_CURE = (
-    f"move the line to {LEARNINGS}/{history.PRIVATE_FILE}, which git ignores, and erase it from any commit that has it"
+_MOVE = f"move the line to {LEARNINGS}/{history.PRIVATE_FILE}, which git ignores, and erase it from any commit"
+_REPAIR = 'propose a repair: ask your agent, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
+_ERASE = 'ask your agent to erase it, or give `oncetold propose` the draft {"kind": "erase", "text": "..."}'
+_WITHOUT_GIT = "Without git, checks see tool calls alone, and not what a program that the agent runs writes to disk."
+_WORDED_FIELDS = (
+    "summary",
+    "quote",
+    "assertion",
+    "correction",
+    "text",
+    "line",
+    "before",
+    "after",
+    "lead",
+    "trail",
+    "words",
 )
 
-_REPAIR = 'propose a repair: ask your agent, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
+
+class _Written(NamedTuple):
+    label: str
+    number: int
+    words: str
 
 
 def leaked_rows(project: Project) -> list[str]:
@@ -45,7 +66,7 @@ def leaked_rows(project: Project) -> list[str]:
         labels = private.intersection(_files_of(row))
         was_in_private_folder = row.get("kind") == "edit" and row.get("changes") == []
         if labels or was_in_private_folder:
-            fault = f"{history.PROJECT_FILE}:{number} holds text of a git-ignored or personal file; {_CURE}"
+            fault = f"{history.PROJECT_FILE}:{number} holds text of a git-ignored or personal file; {_MOVE}"
             if row.get("kind") == "lesson" and any(change.get("name") == "Archived" for change in rows(row["changes"])):
                 fault += ". The Archived line of the lesson that it replaced may quote it too"
             faults.append(fault)
@@ -60,44 +81,85 @@ def _files_of(row: Row) -> list[str]:
 
 def committed_faults(library: Library) -> list[str]:
     """What must not be merged. It looks at this checkout alone, so that it gives the same answer on any machine."""
-    project, faults = library.project, list(library.problems)
-    loop_files = [name for loop in loops_of(project) for name in (loop.page, loop.corrections_file, loop.verdicts_file)]
-    for label in filter(is_committed, [*homes.lesson_files(project), history.PROJECT_FILE, *loop_files]):
+    project, book = library.project, Rulebook(library)
+    unreadable = [fault for fault in find_faults(book, Tree(project)) if fault.is_unreadable]
+    faults = [fault.text for fault in unreadable if is_committed(fault.label)]
+    for label in filter(is_committed, _stored_files(project)):
         try:
-            faults += _faults_in(label, project.read_text(label))
+            if merging.sides(project.read_text(label)):
+                faults.append(f"{label} has conflict markers; {_REPAIR}")
         except (Problem, OSError) as error:
             faults.append(explain(error))
+    faults += _secrets([line for line in _written_lines(book) if is_committed(line.label)], project)
     with suppress(Problem, OSError):  # named above
         faults += leaked_rows(project)
-    faults += [slip for label, slip in library.slips if is_committed(label)]
     for group in sharing_an_id([lesson for lesson in library.lessons if is_committed(lesson.label)]):
         where = " and ".join(lesson.place for lesson in group)
         faults.append(f"duplicate id {group[0].name.upper()} at {where}; {_REPAIR}")
-    astray = [(lesson, label) for lesson, label, _ in Rulebook(library).astray() if is_committed(lesson.label)]
+    astray = [(lesson, label) for lesson, label, _ in book.astray() if is_committed(lesson.label)]
     faults += [f"the rule of {lesson.name} in {label} is out of step with it; {_REPAIR}" for lesson, label in astray]
-    faults += check_problems([lesson for lesson in library.in_force if is_committed(lesson.label)])
     faults += sharing.faults(project)
+    for loop in loops_of(project):
+        with suppress(Problem, OSError):  # named above
+            faults += loop.misread()
     return list(dict.fromkeys(faults))
 
 
-def _faults_in(label: str, text: str) -> Iterator[str]:
-    if merging.sides(text):
-        yield f"{label} has conflict markers; {_REPAIR}"
-    for number, line in enumerate(text.splitlines(), 1):
-        words = _words_in(line) if label.endswith(".jsonl") else line
-        if mask_credentials(words) != words:
-            yield f"{label}:{number} seems to hold a secret; revoke it, then erase it from the file and from git"
+def _stored_files(project: Project) -> list[str]:
+    loop_files = [name for loop in loops_of(project) for name in (loop.page, loop.corrections_file, loop.verdicts_file)]
+    return [*homes.lesson_files(project), *history.history_files(project), *loop_files]
+
+
+def _written_lines(book: Rulebook) -> Iterator[_Written]:
+    """All that oncetold keeps: its own files, and its rules and shared block in the user's."""
+    project = book.library.project
+    for label in _stored_files(project):
+        with suppress(Problem, OSError):  # a fault of its own
+            for line in lines_of(project.read_text(label)):
+                words = _words_in(line.text) if label.endswith(".jsonl") else unescape(line.text)
+                yield _Written(label, line.number, words)
+    targets = [label for lesson in book.library.lessons for label in book.targets_of(lesson)]
+    shared = sharing.targets_in(book.text_of(sharing.TARGETS_FILE))
+    for label in dict.fromkeys([*targets, *shared, *instruction_files(project)]):
+        text = book.text_of(label)
+        ours = [line for item in rules.passages(text) if rules.marked_lines(rules.text_of(text, item)) for line in item]
+        with suppress(Problem):  # a broken block is a fault of its own
+            ours += [line for block in sharing.blocks_in(text) for line in block]
+        yield from (_Written(label, line.number, line.text) for line in ours)
+
+
+def _secrets(lines: list[_Written], project: Project) -> list[str]:
+    found = [line for line in lines if mask_credentials(line.words) != line.words]
+    return [f"{place} seems to hold a secret; revoke it, then {_ERASE}" for place in _places(found, project)]
+
+
+def _denied_text(lines: list[_Written], project: Project) -> list[str]:
+    """The deny-list is private, so this says where its words are and not which."""
+    try:
+        names = denied_names(project)
+    except (Problem, OSError) as error:
+        return [explain(error)]
+    found = [line for line in lines if mask_names(line.words, names) != line.words]
+    return [f"{place} holds text that is on the deny-list; {_ERASE}" for place in _places(found, project)]
+
+
+def _places(lines: list[_Written], project: Project) -> list[str]:
+    """One for each file, such as `AGENTS.md:4, 9`."""
+    numbers: dict[str, list[str]] = {}
+    for line in lines:
+        numbers.setdefault(project.display(line.label), []).append(str(line.number))
+    return [f"{name}:{one_line(', '.join(found), 60)}" for name, found in numbers.items()]
 
 
 def _words_in(line: str) -> str:
     """What people wrote in a log's row, without the ids, which look like keys."""
     try:
-        row = dict(json.loads(line))
-        parts = [row, *map(dict, row.get("changes", []))]
-    except (ValueError, TypeError, RecursionError):
+        row = mapping(jsondata.loads(line))
+    except ValueError:
         return line
-    names = ("summary", "quote", "assertion", "correction", "text", "line", "before", "after", "lead", "trail")
-    return "\n".join(str(part[name]) for part in parts for name in names if part.get(name))
+    parts = [row, *rows(row.get("changes"))]
+    parts += [mapping(part.get("entry")) for part in parts]
+    return "\n".join(unescape(str(part[name])) for part in parts for name in _WORDED_FIELDS if part.get(name))
 
 
 def _unfinished_changes(project: Project) -> list[str]:
@@ -119,41 +181,46 @@ def _unfinished_changes(project: Project) -> list[str]:
     return faults
 
 
-def _unknown_statuses(library: Library) -> list[str]:
-    known = {status for statuses in promotion.STATUSES.values() for status in statuses}
-    odd = [lesson for lesson in library.lessons if lesson.entry.status and lesson.entry.status not in known]
-    if not odd:
-        return []
-    first = f'{odd[0].name} has the status "{one_line(odd[0].entry.status or "", 40)}"'
-    return [f"{first}, so it does not load ({len(odd)} in all); write `active`, or see `oncetold adopt`."]
-
-
 def stores(project: Project) -> Iterator[Finding]:
-    unfinished = _unfinished_changes(project)
-    library, log, queue, settings = (
-        Library(project, partial=True),
-        SignalLog(project),
-        Queue(project),
-        Settings(project),
-    )
-    yield True, f"Project lessons: {project.path(LEARNINGS)} ({sum(not x.personal for x in library.in_force)} in use)"
-    yield True, f"Personal lessons: {places.config('learnings')} ({sum(x.personal for x in library.in_force)} in use)"
+    unfinished = _unfinished_changes(project)  # first, since it may finish one
+    library, log, queue = Library(project, partial=True), SignalLog(project), Queue(project)
+    personal = sum(lesson.personal for lesson in library.in_force)
+    yield True, f"Project lessons: {project.path(LEARNINGS)} ({len(library.in_force) - personal} in use)"
+    yield True, f"Personal lessons: {places.config('learnings')} ({personal} in use)"
     yield True, f"Run records: {places.config('loops')}"
     waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
     yield True, f"Local state: {project.state} ({waiting})"
-    faults = [*committed_faults(library), *settings.problems, *queue.damaged, *unfinished]
-    faults += [slip for _, slip in library.slips if slip not in faults]
-    faults += _unknown_statuses(library)
-    faults += [problem for problem in check_problems(library.in_force) if problem not in faults]
-    faults += [f"Ignored {setting}; remove it." for setting in settings.ignored]
+    if not is_repository(project.root) or not files.find_program("git"):
+        yield True, _WITHOUT_GIT
+    faults = [*_lesson_faults(library), *queue.damaged, *unfinished, *_settings_faults(project), *_loop_faults(project)]
     if log.damaged:
         faults.append(f"{log.path} has {counted(len(log.damaged), 'damaged line')}; the next session sets them aside.")
+    for fault in dict.fromkeys(faults):
+        yield False, fault
+
+
+def _lesson_faults(library: Library) -> list[str]:
+    project, book = library.project, Rulebook(library)
+    faults = [fault.text for fault in find_faults(book, Tree(project))] + committed_faults(library)
+    written = list(_written_lines(book))
+    faults += _secrets([line for line in written if not is_committed(line.label)], project)
+    faults += _denied_text(written, project)
     if not library.problems and library.history.damaged:
         faults.append(f"{history.FILE} has {counted(library.history.damaged, 'damaged line')}; restore it from git.")
+    return faults
+
+
+def _settings_faults(project: Project) -> list[str]:
+    settings = Settings(project)
+    return [*settings.problems, *(f"Ignored {setting}; remove it." for setting in settings.ignored)]
+
+
+def _loop_faults(project: Project) -> list[str]:
+    faults = []
     for loop in loops_of(project):
         with suppress(Problem, OSError):  # a log that cannot be read is among the committed faults
             faults += VerdictLog(loop).damage
         if not loop.is_wired():
             cure = f"propose the loop again, or have it run `oncetold recall --process {loop.name}`"
             faults.append(f"Loop {loop.name} is unwired: {loop.fact('load_in')} has lost its load step; {cure}.")
-    yield from ((False, fault) for fault in faults)
+    return faults

@@ -12,6 +12,7 @@ from oncetold.core.project import CONFIG, LEARNINGS, Project
 from oncetold.core.text import one_line
 from oncetold.core.words import terms
 from oncetold.lessons import history, homes, promotion, rule_files, rules
+from oncetold.lessons.entries import STATUSES
 from oncetold.lessons.homes import FILES
 from oncetold.lessons.library import Lesson
 from oncetold.lessons.rule_files import Excerpt, lines_bearing_on
@@ -119,9 +120,9 @@ def _offer_to_mend(draft: Draft, proposal: Proposal, passages: list[Excerpt]) ->
 
 def _promotable(draft: Draft) -> Lesson:
     lesson = revise.require_live(draft.lesson())
-    if "promoted" not in promotion.STATUSES[lesson.type]:
+    if "promoted" not in STATUSES[lesson.type]:
         raise Problem(f"lesson: {lesson.name} is a feature request; revise its status to implemented or wont_fix")
-    if not lesson.entry.id or lesson.entry.date("Expires"):
+    if not lesson.entry.id or lesson.entry.expires:
         raise Problem(f"lesson: {lesson.name} has no id or is due to expire, and a rule lasts; revise it first")
     return lesson
 
@@ -161,7 +162,7 @@ def share(draft: Draft) -> Proposal:
         return _stop(draft)
     target = _new_target(draft)
     wanted = Sharing(draft.project).wanted(target)
-    terms = f"Each change that you accept from now on updates it, within {BUDGET:,} characters."
+    promise = f"Each change that you accept from now on updates it, within {BUDGET:,} characters."
     proposal = Proposal(
         kind="share",
         title=f"Share the project's lessons in {target}?",
@@ -170,7 +171,9 @@ def share(draft: Draft) -> Proposal:
         subject=f"share {target}",
         notes=_who_misses_it(draft.project, target),
     )
-    proposal.card = ["Any agent that reads the file gets this block. Personal lessons stay out.", terms, *wanted]
+    if why := rule_files.why_generated(draft.project, target):
+        proposal.notes.append(f"{why}, so the lessons may be written over. Its source is safer.")
+    proposal.card = ["Any agent that reads the file gets this block. Personal lessons stay out.", promise, *wanted]
     return proposal
 
 
@@ -216,9 +219,8 @@ def _new_target(draft: Draft) -> str:
 def _who_misses_it(project: Project, target: str) -> list[str]:
     if why := rule_files.why_not_loaded(project, target):
         return [f"Claude Code without the plugin would miss them: {why}."]
-    is_new = not os.path.exists(project.path(target))
-    if is_new and target in rule_files.MEMORY_FILES and os.path.exists(project.path("AGENTS.md")):
-        return [f"Once {target} exists, Claude Code no longer loads AGENTS.md."]
+    if hidden := rule_files.agents_file_hidden_by(project, target):
+        return [f"Once {target} exists, Claude Code no longer loads {hidden}."]
     return []
 
 

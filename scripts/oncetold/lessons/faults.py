@@ -1,0 +1,308 @@
+"""Why a lesson or a check that looks active is not in force, and the cure.
+
+Session start tells the user of each fault once, `doctor` lists them all, and `doctor --check` fails on those that
+cannot be read.
+"""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from oncetold.checks.model import CHANGED, EDIT, READ, WAS_READ, Check
+from oncetold.checks.storage import read_checks
+from oncetold.core import dates, files, globs
+from oncetold.core.errors import Problem
+from oncetold.core.git import GitError, NoRepository
+from oncetold.core.markdown import Line, hidden_spans, lines_of, opener_of
+from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.text import HOW_TO_CONVERT, one_line
+from oncetold.lessons import enforced, homes, merging
+from oncetold.lessons.conflicts import Stance
+from oncetold.lessons.entries import CHECK_OPENING, CHECK_TITLES, LIVE, STATUSES, Entry, parse_entries
+from oncetold.lessons.history import is_committed
+from oncetold.lessons.library import Lesson, Library
+from oncetold.lessons.renames import Listed, Tree, listed_files
+from oncetold.lessons.rule_files import Rulebook
+
+MAX_GUARDS = 1000
+_MAX_SLIPS = 20
+_KNOWN_STATUSES = {status for statuses in STATUSES.values() for status in statuses}
+_NO_DATE = re.compile(r"\W*(?:never|none|no|n/a|null|permanent)?\W*", re.IGNORECASE)
+_CHECK_TITLE = re.compile(r"\W*(?:guard(?:rail)?s?\W*)?(?:checks?|guard(?:rail)?s?)\W*", re.IGNORECASE)
+_CHECK_FIELD = re.compile(r"\W*(?:commands?|paths?|words?|pattern|tools?)\W*[:：]", re.IGNORECASE)
+_INSTEAD = re.compile(r"\W*instead\W*[:：]", re.IGNORECASE)
+
+
+class Fault(NamedTuple):
+    label: str  # of the lesson file
+    text: str  # the cause and the cure
+    is_unreadable: bool = False
+
+
+def find_faults(book: Rulebook, tree: Tree) -> list[Fault]:
+    """The gravest first."""
+    library = book.library
+    live = [lesson for lesson in library.lessons if lesson.live]
+    found = [
+        *(Fault(label, why, is_unreadable=True) for label, why in library.unread.items()),
+        *missing_stores(library.project),
+        *_misread_files(library),
+        *_too_many_guards(library),
+        *(fault for lesson in live for fault in _unread_parts(lesson)),
+        *_stray_checks(library),
+        *_unknown_statuses(library),
+        *_contradictions(library),
+        *_lost_rules(book, tree),
+        *_stale_paths(library, tree),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def require_stores(project: Project) -> None:
+    """Before a save: a new file in a sparse checkout would take the place of the team's."""
+    try:
+        absent = _absent_lesson_files(project)
+    except GitError:
+        return
+    for file in absent:
+        if file.is_skipped and _home_of(file) == LEARNINGS:
+            raise Problem(_why_absent(file))
+
+
+def conflict_notes(lessons: list[Lesson], summary: str, action: str, checks: str, is_personal: bool) -> list[str]:
+    """For the dialog of a new lesson. `checks` is the text of its section."""
+    stored = read_checks(checks)
+    stance = Stance(summary, stored.instead or action, stored.checks)
+    notes = []
+    for other in lessons:
+        if stance.contradicts(other.stance):
+            outcome = "Both cannot be followed, so replace or archive that one."
+            if other.personal != is_personal:
+                outcome = "In this project, the project's lesson wins over the personal one."
+            notes.append(f'Conflicts with {other.name}: "{one_line(other.summary, 120)}" {outcome}')
+    return notes
+
+
+def missing_stores(project: Project) -> Iterator[Fault]:
+    if os.path.lexists(project.path(LEARNINGS)) and not os.path.isdir(project.path(LEARNINGS)):
+        yield Fault(LEARNINGS, f"{LEARNINGS} is a file or a broken link, so its lessons are missing; restore it.", True)
+    try:
+        absent = _absent_lesson_files(project)
+    except GitError as error:
+        yield Fault(LEARNINGS, f"Checks that ask git may not hold: {error}.")
+        return
+    for file in absent:
+        yield Fault(_home_of(file), _why_absent(file), is_unreadable=file.is_skipped)
+
+
+def _absent_lesson_files(project: Project) -> list[Listed]:
+    """Those that git has and the disk has not. A store that is a submodule is listed as its folder."""
+    if not os.path.lexists(project.path(".git")):
+        return []
+    stores = [LEARNINGS, *(f"{folder}/*/{LEARNINGS}/*" for folder in homes.SKILL_FOLDERS)]
+    try:
+        listed = listed_files(project, *stores)
+    except NoRepository:
+        return []
+    absent = [
+        file for file in listed if homes.is_lesson_file(file.path) and not os.path.lexists(project.path(file.path))
+    ]
+    return absent + [file for file in listed if file.path == LEARNINGS and _is_empty(project.path(LEARNINGS))]
+
+
+def _is_empty(folder: str) -> bool:
+    return os.path.isdir(folder) and not files.names_if_readable(folder)
+
+
+def _home_of(file: Listed) -> str:
+    return file.path.rpartition("/")[0] or file.path
+
+
+def _why_absent(file: Listed) -> str:
+    home = _home_of(file)
+    if file.is_skipped:
+        return f"The lessons in {home}/ are missing from this sparse checkout; run `git sparse-checkout add {home}`."
+    if file.path == LEARNINGS:
+        return f"The lessons in {home}/ are missing; run `git submodule update --init {home}`."
+    return f"The lessons in {file.path} are missing; run `git restore {file.path}`, or commit its removal."
+
+
+def _misread_files(library: Library) -> Iterator[Fault]:
+    for label, file in library.files.items():
+        name = library.project.display(label)
+        if not file.is_unicode:
+            yield Fault(
+                label, f"{name} is not in UTF-8, so some of its letters may read wrong; {HOW_TO_CONVERT}.", True
+            )
+        for number, names in hidden_by_a_slip(file.text)[:_MAX_SLIPS]:
+            cause = f"{name}:{number} opens a code fence or comment that is not closed"
+            yield Fault(label, f"{cause}, which hides {one_line(', '.join(names), 100)}; close it.", True)
+
+
+def hidden_by_a_slip(text: str) -> list[tuple[int, list[str]]]:
+    """The number of each line that opens a fence or comment whose end was forgotten, and the entries that it hides."""
+    texts = [line.text for line in lines_of(text)]
+    spans, unclosed = hidden_spans(texts)
+    # One missing end pairs the later fences up wrongly, until one is left over or opens inside a block.
+    last_oddity = {opener_of(texts[at])[0]: at for at in unclosed}
+    for start, end in spans:
+        kind = opener_of(texts[start])[0]
+        if _opens_again(texts[start], texts[start + 1 : end + 1]):
+            last_oddity[kind] = max(start, last_oddity.get(kind, 0))
+    found = []
+    for start, end in spans:
+        inside = texts[start + 1 : end]
+        entries = [entry for entry in parse_entries.__wrapped__("\n".join(inside)) if entry.status]
+        if not entries:
+            continue
+        before = inside[: entries[0].heading.number - 1]
+        holds_an_entrys_end = any(line.startswith("### Metadata") for line in before)
+        if holds_an_entrys_end or last_oddity.get(opener_of(texts[start])[0], -1) >= start:
+            found.append((start + 1, [entry.id or entry.title for entry in entries]))
+    return found
+
+
+def _opens_again(first: str, rest: list[str]) -> bool:
+    opener = opener_of(first)
+    if opener == "<!--":
+        return any(opener in line for line in rest)
+    return any(opener_of(line).startswith(opener) for line in rest[:-1])
+
+
+def _too_many_guards(library: Library) -> Iterator[Fault]:
+    unused = sum(bool(lesson.checks) for lesson in library.in_force) - MAX_GUARDS
+    if unused > 0:
+        cause = f"The checks of only {MAX_GUARDS:,} lessons are used, which leaves out {unused:,}"
+        yield Fault(LEARNINGS, f"{cause}: those of the least important; archive some.", True)
+
+
+def _unread_parts(lesson: Lesson) -> Iterator[Fault]:
+    lead, stored = f"{lesson.name} at {lesson.place}", lesson.stored_checks
+    for problem in stored.problems:
+        yield Fault(lesson.label, f"{lead} has a check that is not used. {problem}", True)
+    if any(lesson.entry.check_sections.values()) and not (stored.checks or stored.problems):
+        cure = "start each with a line such as `- On: command`, or ask your agent to write it"
+        yield Fault(lesson.label, f"{lead} has a section for checks in which none can be read; {cure}.", True)
+    written = lesson.entry.value("Expires")
+    days = dates.possible_days(written)
+    if len(days) != 1 and not _NO_DATE.fullmatch(written):
+        doubt = f"could be {' or '.join(days)}" if days else "is not read as a date, so it never expires"
+        yield Fault(
+            lesson.label, f'{lead} has Expires "{one_line(written, 40)}", which {doubt}; write YYYY-MM-DD.', True
+        )
+
+
+def _stray_checks(library: Library) -> Iterator[Fault]:
+    """A heading of the entry's own level ends it, so the lines up to the next entry are looked at too."""
+    live = {(lesson.label, lesson.entry.heading.number): lesson for lesson in library.lessons if lesson.live}
+    for label, file in library.files.items():
+        text = merging.resolved(file.text)
+        lines, entries = lines_of(text), parse_entries(text)
+        ends = [*(entry.heading.number - 1 for entry in entries[1:]), len(lines)]
+        for entry, end in zip(entries, ends):
+            lesson = live.get((label, entry.heading.number))
+            if lesson and (line := _stray_check(entry, lines[entry.heading.number : end])):
+                cause = f"{lesson.name} has a check at {library.project.display(label)}:{line.number} that is not used"
+                cure = f"put its lines under one heading `{'#' * (entry.level + 1)} Guard checks`"
+                yield Fault(label, f"{cause}; {cure}.", True)
+
+
+def _stray_check(entry: Entry, lines: list[Line]) -> Line | None:
+    """Other tools' entries have `Command:` lines too, so those count only under a title or beside `Instead:`."""
+    read = {line.number for section in map(entry.section, CHECK_TITLES) if section for line in section.body}
+    others = [line for line in lines if line.number not in read]
+    has_advice = any(_INSTEAD.match(line.text) and not line.hidden for line in others)
+    is_titled = False
+    for line in others:
+        if line.heading or _CHECK_TITLE.fullmatch(line.text):
+            is_titled = bool(_CHECK_TITLE.fullmatch(line.text))
+        is_shown = is_titled or not line.hidden
+        if is_shown and CHECK_OPENING.match(line.text):
+            return line
+        if is_shown and (is_titled or has_advice) and _CHECK_FIELD.match(line.text):
+            return line
+    return None
+
+
+def _unknown_statuses(library: Library) -> Iterator[Fault]:
+    """Other tools have statuses of their own, which are only counted. A slip of the pen is named by itself."""
+    cure = "write `**Status**: active`, or see `oncetold adopt`"
+    foreign = []
+    for lesson in library.lessons:
+        status = lesson.entry.status or ""
+        if status in _KNOWN_STATUSES or status.startswith("pending"):
+            continue
+        has = f'has the status "{one_line(status, 40)}"' if status else "has no status"
+        cause = f"{lesson.name} {has}, so it does not load"
+        is_a_slip = difflib.get_close_matches(status, LIVE, cutoff=0.8) and not status.startswith(("in", "un", "~"))
+        if is_a_slip or (lesson.entry.check_sections and not status):
+            yield Fault(lesson.label, f"{cause}; {cure}.", True)
+        else:
+            foreign.append((lesson.label, cause))
+    for label, cause in foreign[:1]:
+        yield Fault(label, f"{cause} ({len(foreign)} in all); {cure}.")
+
+
+def _contradictions(library: Library) -> Iterator[Fault]:
+    for first, second in library.conflicts:
+        if first.personal == second.personal:
+            cause = f"{first.name} and {second.name} conflict: each forbids what the other asks for"
+            yield Fault(second.label, f"{cause}. Archive one with `oncetold archive ID REASON`.")
+        else:
+            cause = f"Your personal lesson {second.name} conflicts with the project's {first.name}"
+            yield Fault(second.label, f"{cause}, which wins here. Yours still holds in other projects.")
+
+
+def _lost_rules(book: Rulebook, tree: Tree) -> Iterator[Fault]:
+    library = book.library
+    for lesson in library.without_their_rule:
+        label = enforced.file_of(lesson.entry)
+        name = one_line(library.project.display(label), 100)
+        cause = f"The rule that {lesson.name} enforces was removed from {name} or reworded"
+        if is_committed(label) and not os.path.lexists(library.project.path(label)):
+            if tree.is_skipped(label):
+                continue
+            if moved := tree.moved(f"/{label}"):
+                name = one_line(moved[0], 100)
+                cause = f"The file whose rule {lesson.name} enforces moved from {one_line(label, 100)} to {name}"
+        cure = f'Say "enforce my {name}" to follow it, or run `oncetold archive {lesson.name} REASON`'
+        yield Fault(lesson.label, f"{cause}, so the lesson and its checks are off. {cure}.")
+    for lesson in library.in_force:
+        for label in book.files_that_lost(lesson):
+            cause = f"The rule of {lesson.name} is no longer in {library.project.display(label)}"
+            cure = f"If it no longer holds, run `oncetold archive {lesson.name} REASON`"
+            yield Fault(lesson.label, f"{cause}, so the lesson loads in its place. {cure}.")
+
+
+def _stale_paths(library: Library, tree: Tree) -> Iterator[Fault]:
+    """One fault for each glob, with all the lessons that have it."""
+    holders: dict[str, list[Lesson]] = {}
+    needed = set()  # a ban on a deleted file still keeps it from coming back
+    for lesson in filter(lambda lesson: is_committed(lesson.label), library.in_force):
+        for check in lesson.checks:
+            for glob in _globs_of(check):
+                holders.setdefault(glob, []).append(lesson)
+                if not _is_a_ban_on_a_path(check):
+                    needed.add(glob)
+    for glob, lessons in holders.items():
+        moved = tree.moved(glob)
+        names = one_line(", ".join(dict.fromkeys(lesson.name for lesson in lessons)), 90)
+        cause = f"A check of {names} names `{one_line(glob, 80)}`, which no longer matches a file"
+        if moved:
+            offer = one_line(" and ".join(f"`{new}`" for new in moved), 160)
+            yield Fault(lessons[0].label, f"{cause}: they moved to {offer}. Ask your agent to give it the new paths.")
+        elif moved is not None and glob in needed:
+            yield Fault(lessons[0].label, f"{cause}: they were deleted. Ask your agent to update or drop the check.")
+
+
+def _globs_of(check: Check) -> list[str]:
+    needed = check.needed if check.need in (CHANGED, WAS_READ) else ()
+    return [one for glob in (*check.paths, *check.after, *needed) for one in globs.expanded(glob.removeprefix("!"))]
+
+
+def _is_a_ban_on_a_path(check: Check) -> bool:
+    return check.on in (EDIT, READ) and not (check.words or check.pattern or check.unless or check.need or check.judge)
