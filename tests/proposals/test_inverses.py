@@ -14,7 +14,7 @@ from oncetold.core.project import Project
 from oncetold.core.text import with_newline
 from oncetold.lessons import rules
 from oncetold.lessons.entries import parse_entries
-from oncetold.proposals.changes import AddToList, AddToNumber, ApplyContext, Change, Convert
+from oncetold.proposals.changes import AddToList, AddToNumber, ApplyContext, Change, Convert, ConvertBack, fingerprint
 from oncetold.proposals.entry_changes import (
     AddEntry,
     Confirm,
@@ -26,6 +26,7 @@ from oncetold.proposals.entry_changes import (
     guiding_words,
     pointer_to,
 )
+from oncetold.proposals.erasing import Erase, EraseFrom
 from oncetold.proposals.proposal import _OPERATIONS, change_from
 from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, RemoveRule, Replace, rewrite, spot_of
 from support.world import entry
@@ -242,7 +243,7 @@ def subclasses_of(kind):
 
 def test_every_operation_has_a_case():
     defined = {kind for kind in subclasses_of(Change) if "op" in vars(kind)}
-    assert {*defined, *_OPERATIONS.values()} == {*CASES, Convert}
+    assert {*defined, *_OPERATIONS.values()} == {*CASES, Convert, ConvertBack, Erase, EraseFrom}
 
 
 @pytest.mark.parametrize("operation", CASES, ids=lambda operation: operation.op)
@@ -263,9 +264,24 @@ def test_a_change_and_its_inverse_cancel_out(tmp_path, operation, data):
     assert case.compared(text) == case.compared(case.text)
 
 
-@pytest.mark.parametrize("change", [Convert(PAGE, "cp1251", "0"), Create(PAGE, "*\n", "keep")])
-def test_what_later_changes_rest_on_is_never_taken_back(change):
-    assert change.inverse() is None
+def test_what_later_changes_rest_on_is_never_taken_back():
+    assert Create(PAGE, "*\n", "keep").inverse() is None
+
+
+@pytest.mark.parametrize(
+    ("code_page", "data"),
+    [
+        ("cp1252", "Először\r\n".encode("cp1250")),
+        ("cp1252", b"\xef\xbb\xbfcaf\xe9 and caf\xc3\xa9 \x81\n"),
+        ("cp1251", "Привет\n".encode("cp1251") + "added as UTF-8: 日本\n".encode()),
+        ("cp932", b"\xfb\xfc\x8b\xb4 \x87\x90 \x81\xe0\r"),
+    ],
+)
+def test_a_conversion_is_undone_byte_for_byte(tmp_path, code_page, data):
+    (tmp_path / PAGE).write_bytes(data)
+    settled = Convert(PAGE, code_page, fingerprint(data)).settled(None, ApplyContext(Project(str(tmp_path))))
+    stored = change_from(json.loads(json.dumps(settled.to_row())))
+    assert stored.inverse().recoded(stored.recoded(data)) == data
 
 
 def test_an_addition_that_stands_twice_is_not_taken_back_by_guessing():

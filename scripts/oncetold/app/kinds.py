@@ -9,7 +9,7 @@ from oncetold.core.project import Project
 from oncetold.loops import loop_kinds, run_kinds
 from oncetold.proposals.bookkeeping import notes_on_counts
 from oncetold.proposals.drafts import Draft, evidence_of, how_often
-from oncetold.proposals.kinds import checks, edit, lesson, promote, repair, revise
+from oncetold.proposals.kinds import checks, edit, erase, lesson, promote, repair, revise
 from oncetold.proposals.proposal import Proposal
 from oncetold.proposals.queue import Queue
 
@@ -26,6 +26,7 @@ KINDS: dict[str, Callable[[Draft], Proposal]] = {
     "repair": repair.repair,
     "share": promote.share,
     "undo": revise.undo,
+    "erase": erase.erase,
     "edit": edit.edit,
     "loop": loop_kinds.loop,
     "correction": loop_kinds.correction,

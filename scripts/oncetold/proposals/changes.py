@@ -1,11 +1,13 @@
-"""What every change can do, and the changes to a file's front matter."""
+"""What every change can do, and the changes to a file's encoding and front matter."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import ClassVar
 
@@ -125,25 +127,79 @@ class Convert(Change):
     op = "convert"
     code_page: str
     found: str  # the fingerprint of the bytes that it was drafted against
+    oddities: list[str] = field(default_factory=list)  # from _oddities, for an undo
     shown: str = ""
 
-    def converted(self, data: bytes | None) -> str:
+    def recoded(self, data: bytes | None) -> bytes:
+        """Takes the place of `apply`, which works on text."""
         if data is None or fingerprint(data) != self.found:
             raise Stale("the file has changed since its conversion was drafted")
         try:
-            return decoded(data, self.code_page).removeprefix("\ufeff")
+            return decoded(data, self.code_page).removeprefix("\ufeff").encode()
         except (LookupError, UnicodeError) as error:
             raise Stale(f"it cannot be read as {self.code_page}; give another `encoding`") from error
 
     def settled(self, text: str | None, context: ApplyContext) -> Change:
-        lines = self.converted(context.project.read(self.path)).splitlines()
-        return replace(self, shown="\n".join([line for line in lines if not line.isascii()]))
+        old = context.project.read(self.path) or b""
+        new = self.recoded(old)
+        shown = "\n".join(line for line in new.decode().splitlines() if not line.isascii())
+        return replace(self, oddities=_oddities(old, new, self.code_page), shown=shown)
 
     def describe(self) -> list[str]:
         return [f"convert from {self.code_page} to UTF-8, to read:", *self.shown.splitlines()]
 
+    def inverse(self) -> Change:
+        return ConvertBack(self.path, self.code_page, self.found, self.oddities)
+
     def to_row(self) -> Row:
-        return {"op": self.op, "path": self.path, "code_page": self.code_page, "found": self.found}
+        return {**super().to_row(), "shown": ""}
+
+
+@dataclass(frozen=True)
+class ConvertBack(Convert):
+    """Only if the result has the fingerprint of the bytes that were converted."""
+
+    op = "convert_back"
+
+    def recoded(self, data: bytes | None) -> bytes:
+        with suppress(LookupError, ValueError):
+            now = (data or b"").splitlines(keepends=True)
+            lines = [line.decode().encode(self.code_page, "replace") for line in now]
+            for oddity in reversed(self.oddities):
+                number, *patch = oddity.split(" ")
+                at = int(number)
+                if patch:
+                    lines[at] = lines[at][: int(patch[0])] + bytes.fromhex(patch[2]) + lines[at][int(patch[1]) :]
+                else:
+                    lines[at] = now[at]
+            if fingerprint(b"".join(lines)) == self.found:
+                return b"".join(lines)
+        raise Stale("the file has changed since it was converted")
+
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
+        return self
+
+    def describe(self) -> list[str]:
+        return [f"give it back the bytes that it had before it was read as {self.code_page}"]
+
+    def inverse(self) -> Change:
+        return Convert(self.path, self.code_page, self.found)
+
+
+def _oddities(old: bytes, new: bytes, code_page: str) -> list[str]:
+    """Where encoding the new text would not give the old bytes.
+
+    "LINE" is a line that was UTF-8 already, and "LINE START END HEX" a character that has two spellings.
+    """
+    found = []
+    for number, (was, now) in enumerate(zip(old.splitlines(keepends=True), new.splitlines(keepends=True))):
+        encoded = now.decode().encode(code_page, "replace")
+        if was == now != encoded:
+            found.append(str(number))
+        elif was != encoded:
+            steps = SequenceMatcher(None, encoded, was).get_opcodes()
+            found += [f"{number} {i} {j} {was[k:m].hex()}" for step, i, j, k, m in steps if step != "equal"]
+    return found
 
 
 def fingerprint(data: bytes) -> str:

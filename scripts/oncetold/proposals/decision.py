@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from oncetold.clients.detection import current_session_id
 from oncetold.core.errors import Problem, Stale
 from oncetold.core.project import Project
-from oncetold.lessons.history import History
+from oncetold.lessons.history import History, is_history
 from oncetold.lessons.library import Library
 from oncetold.proposals import bookkeeping, journal, staging, worktrees
 from oncetold.proposals.proposal import LATER, ONE_OFF, POSTPONED, REDO, SKIP, Proposal
@@ -78,7 +78,7 @@ def _reject(project: Project, proposal: Proposal, answer: str) -> Announcement:
 def _accept(project: Project, proposal: Proposal) -> Announcement:
     plan = bookkeeping.planned_for_saving(project, proposal)
     _refuse_a_second_yes(plan.context.history, proposal)
-    written = ", ".join(project.display(file.label) for file in plan.files)
+    written = ", ".join(project.display(file.label) for file in plan.files if not is_history(file.label))
     row = record(plan, proposal)
     failures = journal.commit(plan, proposal)
     with suppress(OSError):  # the change is made, and must be reported so

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field, replace
 from oncetold.core import files
 from oncetold.core.errors import Stale
 from oncetold.core.project import Project
-from oncetold.core.text import HOW_TO_CONVERT, TextFile, is_garbled, readable
-from oncetold.lessons.homes import is_lesson_file
+from oncetold.core.text import HOW_TO_CONVERT, TextFile, readable
 from oncetold.proposals.changes import ApplyContext, Change, Convert, LocalChange
 from oncetold.proposals.targets import checked_target
 from oncetold.proposals.text_changes import Create, Delete, rewrite
@@ -28,17 +27,22 @@ class FilePlan:
 
     def add(self, change: Change) -> None:
         if isinstance(change, Convert):
-            self.before, self.after = None, change.converted(self.data)  # every line is to be seen anew
-            self._file = TextFile(b"")
+            self._file = TextFile(change.recoded(self.data))
+            self.before, self.after = None, self._file.text  # every line is to be seen anew
         else:
-            self.after = change.apply(self.after)
-        if self.after and not self._takes(self.after):
-            raise Stale(f"its older encoding cannot hold this text; {HOW_TO_CONVERT} (give this file as `target`)")
+            self.after = self._applied(change)
         self.changes.append(change)
 
-    def _takes(self, text: str) -> bool:
-        """Only oncetold reads a lesson file, and it can read UTF-8 that was added to Windows-1252."""
-        return self._file.can_hold(text) or (is_lesson_file(self.label) and not is_garbled(text))
+    def _applied(self, change: Change) -> str | None:
+        try:
+            text = change.apply(self.after)
+            if text and not self._file.can_hold(text):
+                raise Stale("it cannot hold this text")
+        except Stale as error:
+            if self._file.is_unicode:
+                raise
+            raise Stale(f"{error}; it is not in UTF-8, so {HOW_TO_CONVERT} (give this file as `target`)") from error
+        return text
 
     @property
     def result(self) -> bytes | None:

@@ -16,7 +16,7 @@ from oncetold.masking.personal import details_in
 from oncetold.proposals.bookkeeping import shared_identities
 from oncetold.proposals.changes import Change
 from oncetold.proposals.plan import Plan, substituted
-from oncetold.proposals.proposal import Proposal
+from oncetold.proposals.proposal import Evidence, Proposal
 from oncetold.proposals.text_changes import Append, Replace
 
 PARTLY_PRIVATE = "a change whose other part is private"
@@ -29,6 +29,8 @@ def record(plan: Plan, proposal: Proposal) -> Row:
     homes = _homes(plan, proposal)
     own_home = next((home for home in homes if home != PERSONAL), PERSONAL)
     if PERSONAL in homes:
+        if own_home != PERSONAL:  # every project reads the personal history, and only this one can undo the change
+            row = {**row, "root": plan.project.main}
         plan.add(Append(f"{PERSONAL}/{history.FILE}", _line(row)))
     elif shared != row:
         plan.add(Append(f"{own_home}/private/.gitignore", IGNORE_EVERYTHING, once=True))
@@ -88,6 +90,8 @@ def _is_in_projects_lessons(change: Change) -> bool:
 
 def _row(plan: Plan, proposal: Proposal, changes: list[Change]) -> Row:
     evidence = proposal.evidence
+    if proposal.kind == "erase":  # the request for it is likely to hold the text
+        evidence = Evidence()
     optional = {"quote": evidence.quote, "occurrence": evidence.occurrence, "link": proposal.link}
     now = dates.stamp()
     nth = sum(row["at"] == now for row in plan.context.history.rows)

@@ -114,7 +114,7 @@ def _replacement(draft: Draft, target: str, file: TextFile) -> Replace:
         raise Problem("before: holds a private value, which the history would copy; quote only the words beside it")
     if after == before:
         raise Problem("after: is the same as before; there is nothing to change")
-    if not (after.isascii() or (file.can_hold(after) and not file.has_stray_bytes)):
+    if not (file.is_unicode or after.isascii()):
         raise Problem(f"after: {target} is not in an encoding that is sure to hold this text; save it as UTF-8 first")
     draft.cleaned.update(before=before, after=after)
     return _reversible(draft, Replace(target, before, after), file.text, found[0])

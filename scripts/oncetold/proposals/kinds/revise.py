@@ -1,11 +1,17 @@
-"""Changes to what exists: reword a lesson, retire it, bring it in, or undo a change."""
+"""Changes to what exists: reword a lesson, move it, retire it, bring it in, or undo a change."""
 
 from __future__ import annotations
 
+import os
+import re
+from collections.abc import Mapping
+
 from oncetold.core import dates
 from oncetold.core.errors import Problem, Stale
-from oncetold.core.jsondata import Row
-from oncetold.lessons import rules
+from oncetold.core.jsondata import Row, string
+from oncetold.core.project import LEARNINGS, PERSONAL
+from oncetold.core.text import one_line
+from oncetold.lessons import homes, rules
 from oncetold.lessons.entries import (
     ACTION_TITLES,
     CHECK_TITLES,
@@ -15,6 +21,9 @@ from oncetold.lessons.entries import (
     STATUSES,
     SUMMARY_TITLES,
     escape,
+    parse_entries,
+    with_field,
+    with_section,
 )
 from oncetold.lessons.history import UNNAMED
 from oncetold.lessons.library import Lesson, Library
@@ -24,14 +33,17 @@ from oncetold.proposals.changes import Change
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.entry_changes import (
     UNNUMBERED,
+    AddEntry,
     Confirm,
     NumberHeading,
+    RemoveEntry,
     SetField,
     SetSection,
     guiding_words,
     pointer_to,
 )
 from oncetold.proposals.proposal import Proposal, change_from
+from oncetold.proposals.templates import render
 from oncetold.proposals.text_changes import RemoveRule
 
 _SECTIONS = {"summary": SUMMARY_TITLES, "action": ACTION_TITLES, "details": ("Details",)}
@@ -121,6 +133,9 @@ def archive(draft: Draft) -> Proposal:
 
 def revise(draft: Draft) -> Proposal:
     lesson = draft.lesson()
+    scope = draft.choice("scope", SCOPES, "")
+    if scope and (scope == "personal") != lesson.personal:
+        return _move(draft, lesson)
     statuses = [status for status in STATUSES[lesson.type] if status not in ("promoted", "archived")]
     status, removed = draft.choice("status", statuses, ""), draft.lines("remove")
     if not set(removed) <= set(_REMOVABLE):
@@ -141,6 +156,64 @@ def revise(draft: Draft) -> Proposal:
     elif "guard" in removed:
         outcome = "no longer has a guard"
     return about(lesson, "revise", "Change this lesson?", outcome, changes, notes)
+
+
+def _move(draft: Draft, lesson: Lesson) -> Proposal:
+    """To the other store. It keeps its key and its time, by which its counts and its history follow it."""
+    if others := draft.fields.keys() - {"kind", "lesson", "scope", "quote", "keep"}:
+        raise Problem(f"{one_line(min(others), 40)}: a move changes nothing else; propose that separately")
+    if not lesson.entry.id or not lesson.live:
+        raise Problem(f"lesson: {lesson.name} has no id or is not in use; adopt or revise it to active first")
+    if written_in := lesson.entry.value("Enforces"):
+        raise Problem(f"scope: {lesson.name} enforces a rule of {written_in}, and holds where that does; move the rule")
+    for other in draft.library.lessons:
+        has_its_key = other.live and other.key == lesson.key != ""
+        if other.personal != lesson.personal and (has_its_key or other.name == lesson.name):
+            raise Problem(f"scope: {other.name} has this key or id there; archive one of the two instead")
+    removals, notes = rules_of(draft.library, lesson), []
+    text = _with_fields(lesson.entry.text, {"Status": "active", "Promoted-To": None})
+    if removals:
+        notes.append("Its rule is taken out; promote it again if you want one there.")
+    home, title, where = PERSONAL, "Make this lesson personal, for every project?", "the personal lessons"
+    card = ["It leaves the project, so teammates lose it."]
+    if lesson.personal:
+        text = _fit_to_commit(draft, text)
+        home, title, where = LEARNINGS, "Move this personal lesson into the project?", "the project"
+        card = [f"All of it will be committed, as {lesson.key or lesson.name}. Your other projects lose it."]
+    file = homes.FILES[lesson.type]
+    changes = [
+        *removals,
+        RemoveEntry(lesson.label, pointer_to(lesson.entry), lesson.entry.text),
+        AddEntry(f"{home}/{file}", lesson.name, text, render(f"starters/{file}")),
+    ]
+    proposal = about(lesson, "revise", title, f"moved to {where}", changes, notes)
+    proposal.card = card
+    return proposal
+
+
+def _fit_to_commit(draft: Draft, text: str) -> str:
+    """Masked for this project, and without the user's quoted words and the fields that no dialog shows."""
+    text = _with_fields(text, dict.fromkeys(("Area", "See Also", "Supersedes")))
+    (entry,) = parse_entries(text)
+    text = with_section(text, entry, "Details", without_quotes(entry.section_text("Details") or "") or None)
+    key = entry.pattern_key or ""
+    if draft.masked(key.replace(".", " ")) != key.replace(".", " "):
+        raise Problem("scope: the lesson's key holds a private name; save it in the project as a new lesson")
+    masked = draft.masked(text, known=key)
+    if parse_entries(masked)[0].check_sections != entry.check_sections:
+        raise Problem("scope: its checks hold a private value; list that in `keep`, or take the checks out first")
+    return masked
+
+
+def without_quotes(details: str) -> str:
+    """A lesson's details, less the words that it was learnt from."""
+    return re.sub(r'\s*(?:The user said|Evidence): ".*', "", details, flags=re.DOTALL)
+
+
+def _with_fields(text: str, values: Mapping[str, str | None]) -> str:
+    for name, value in values.items():
+        text = with_field(text, parse_entries(text)[0], name, value)
+    return text
 
 
 def adopt(draft: Draft) -> Proposal:
@@ -201,6 +274,10 @@ def undo(draft: Draft) -> Proposal:
     row = _chosen(draft, draft.keep("change", draft.unmasked("change", required=False).strip()))
     if row["id"] in draft.library.history.undone:
         raise Problem(f"change: {row['id']} has been undone already")
+    if row["kind"] == "erase":
+        raise Problem(f"change: {row['id']} erased a text, which cannot be undone; name another change")
+    if _is_another_projects(draft, row):
+        raise Problem(f"change: {row['id']} was made in {row['root']}; undo it there")
     changes = [inverse for stored in reversed(row["changes"]) if (inverse := change_from(stored).inverse())]
     if not changes:
         raise Problem(f"change: {row['id']} left nothing to take back")
@@ -219,6 +296,13 @@ def _chosen(draft: Draft, name: str) -> Row:
         return history.find(name)
     rows = history.about(draft.lesson_called("change", name).entry.identity) if name else history.rows
     standing = [row for row in rows if row["id"] not in history.undone and row["kind"] != "undo"]
+    standing = [row for row in standing if not _is_another_projects(draft, row)]
     if not standing:
         raise Problem("change: there is no accepted change to undo; `oncetold list --history` lists them")
     return standing[-1]
+
+
+def _is_another_projects(draft: Draft, row: Row) -> bool:
+    """A project that has been renamed is no longer there."""
+    root = string(row.get("root"))
+    return root != draft.project.main and os.path.isdir(root)

@@ -1,0 +1,271 @@
+"""Takes a text out of everything that oncetold has written, however it is spelt there."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from oncetold.core import files, jsondata, places
+from oncetold.core.errors import Outside, Problem, Stale
+from oncetold.core.files import Lock
+from oncetold.core.jsondata import string
+from oncetold.core.markdown import front_matter_end
+from oncetold.core.project import CONFIG, LEARNINGS, PERSONAL, Project
+from oncetold.core.state import IGNORE_EVERYTHING, PRIVATE
+from oncetold.core.text import HOW_TO_CONVERT, TextFile, has_stray_bytes
+from oncetold.lessons import homes, rules, sharing
+from oncetold.lessons.entries import parse_entries
+from oncetold.lessons.library import Library
+from oncetold.lessons.rule_files import MEMORY_FILES, PERSONAL_RULES_FILE, RULES_FILE
+from oncetold.masking.names import names_in, spans_of
+from oncetold.proposals.changes import ApplyContext, Change, LocalChange
+from oncetold.proposals.targets import checked_target
+from oncetold.proposals.text_changes import Append, Create, Delete, find_passage
+from oncetold.proposals.tracked import tracked_lines
+
+ERASED = "(erased)"  # square brackets would make a list of it in YAML, and a class in a check's pattern
+_TOO_COMMON = "the text is part of an id, a field or a name that oncetold reads; give more of the words around it"
+_OWN_FILE_NAMES = re.compile(r"loop|signals|corrections|record-|agent-type-|\.\w+$")
+_SHORTEST_STUMP = 4
+_ESCAPE = re.compile(r"\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|((?-i:[nrt])))?", re.IGNORECASE)
+_JSON_STRING = re.compile(r'(?:"(?P<field>\w+)"\s*:\s*)?(?P<value>"(?:[^"\\]|\\.)*")?')
+_OWN_FIELDS = {  # those of stored JSON that hold oncetold's own words
+    *("answers", "at", "event", "id", "kind", "logged", "name", "op", "outcome", "root", "source", "state"),
+    *("status", "timestamp", "verdict"),
+}
+
+
+@dataclass(frozen=True)
+class Erase(LocalChange):
+    """Which files hold the text is worked out with each plan, so what was saved since the draft is covered too."""
+
+    op = "erase"
+    text: str
+
+    def expanded(self, context: ApplyContext) -> list[Change]:
+        changes = [*_in_the_stores(context.project, self.text), *_in_the_users_files(context, self.text)]
+        denying = [context.project.checkouts()[-1] + LEARNINGS]  # the main checkout outlasts a worktree
+        if any(change.path.startswith(CONFIG) for change in changes):
+            denying.append(PERSONAL)
+        for home in denying:
+            changes.append(Append(f"{home}/private/.gitignore", IGNORE_EVERYTHING, once=True))
+            changes.append(Append(f"{home}/private/deny-list.txt", _deny_list_line(self.text), once=True))
+        return [*changes, self]
+
+    def describe(self) -> list[str]:
+        return ["It also goes from the history, and from this machine's signals, open proposals and reports."]
+
+    def carry_out(self, project: Project) -> None:
+        """In every project's state, since a personal lesson has been loaded in all of them."""
+        for name in files.names_in(places.local("projects")):
+            folder = places.local("projects", name)
+            if os.path.isdir(folder):
+                with Lock(os.path.join(folder, "lock")):
+                    _erase_local_files(folder, self.text)
+        _erase_local_files(places.local("unfinished"), self.text)
+        _erase_local_files(project.inside(f"{PRIVATE}/proposals"), self.text)
+        for path in [*_files_below(places.local("reports")), places.local("last-error.txt")]:
+            page = TextFile(files.read(path) or b"").text
+            if any(holds(html.unescape(text), self.text) for text in (page, re.sub("<[^>]*>", "", page))):
+                files.remove(path)
+
+
+@dataclass(frozen=True)
+class EraseFrom(Change):
+    op = "erase_from"
+    text: str
+    passages: list[str] = field(default_factory=list)  # in a file of the user's, the parts that oncetold wrote
+    shown: list[str] = field(default_factory=list)
+
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
+        if text is None or _is_json(self.path, text):
+            return self
+        return replace(self, shown=tracked_lines(text, self.apply(text) or ""))
+
+    def apply(self, text: str | None) -> str | None:
+        if text is None:
+            return None
+        if _is_json(self.path, text):
+            return _erased_from_json(text, self.text)
+        result = text if self.passages else erased(text, self.text)
+        for passage in self.passages:
+            for start, end in find_passage(result, passage)[::-1]:
+                result = result[:start] + erased(result[start:end], self.text) + result[end:]
+        if _framework(result) != _framework(text):
+            raise Stale(_TOO_COMMON)
+        return result
+
+    def describe(self) -> list[str]:
+        return self.shown
+
+
+def holds(text: str, words: str) -> bool:
+    return erased(text, words) != text
+
+
+def erased(text: str, words: str) -> str:
+    """The words are found as the deny-list finds a name, and also where they are escaped or were cut short."""
+    spans = _spans(text, words)
+    if "\\" in text and (escaped := _spans(_ESCAPE.sub(_unescaped, text), words.replace("\\", ""))):
+        origins = _origins(text)
+        spans += [(origins[start], origins[end]) for start, end in escaped]
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            around = f"{text[max(0, start - 2) : start]}\0{text[end : end + 2]}"
+            is_in_a_key = re.search(r"\w[._/-]?\0|\0[._/-]?\w", around, re.ASCII)
+            pieces += [text[done:start], ERASED.strip("()") if is_in_a_key else ERASED]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def _spans(text: str, words: str) -> list[tuple[int, int]]:
+    spans = spans_of(words, text)
+    for cut in re.finditer("…", text):
+        for start in range(max(0, cut.start() - len(words)), cut.start() - _SHORTEST_STUMP + 1):
+            if words.casefold().startswith(text[start : cut.start()].casefold()):
+                spans.append((start, cut.start()))
+    return spans
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """One character, or none for the backslash by which Markdown makes a sign inert."""
+    if digits := "".join(filter(None, escape.groups()[:3])):
+        with suppress(ValueError):
+            return bytes.fromhex(digits).decode("utf-16-be")
+    return " " if escape[4] else ""
+
+
+def _origins(text: str) -> list[int]:
+    """Where each character of the unescaped text begins in `text`, and where the last one ends."""
+    origins: list[int] = []
+    done = 0
+    for escape in _ESCAPE.finditer(text):
+        origins += range(done, escape.start() + len(_unescaped(escape)))
+        done = escape.end()
+    return [*origins, *range(done, len(text) + 1)]
+
+
+def _is_json(name: str, text: str) -> bool:
+    return name.endswith((".json", ".jsonl")) or text.startswith('{"')
+
+
+def _erased_from_json(text: str, words: str) -> str:
+    """Of one object a line. The names of fields stay, and a line that is damaged is taken as plain text."""
+
+    def erased_value(member: re.Match[str]) -> str:
+        if not member["value"] or member["field"] in _OWN_FIELDS:
+            return member[0]
+        value = json.loads(member["value"])
+        if not holds(value, words):
+            return member[0]
+        return member[0].removesuffix(member["value"]) + json.dumps(erased(value, words))
+
+    lines = text.split("\n")
+    for number, line in enumerate(lines):
+        if spans_of(words, line) or "\\" in line:
+            try:
+                jsondata.loads(line)
+                lines[number] = _JSON_STRING.sub(erased_value, line)
+            except ValueError:
+                lines[number] = erased(line, words)
+    return "\n".join(lines)
+
+
+def _framework(text: str) -> list[object]:
+    """What a file is read by. Erasing "active" or "Summary" would leave lessons that no longer load."""
+    entries = [(one.id, one.status, one.priority, *one.fields, *one.sections) for one in parse_entries(text)]
+    properties = re.findall(r"(?m)^\w+:", text[: front_matter_end(text)])
+    return [entries, properties, text.count(sharing.BEGIN), text.count(sharing.END), len(rules.marked_lines(text))]
+
+
+def _in_the_stores(project: Project, words: str) -> Iterator[Change]:
+    """A loop or a run whose file is named after the text gets a new name."""
+    for home in [*homes.homes(project), CONFIG + "loops"]:
+        for path in _files_below(project.path(home)):
+            name = files.relative(path, project.path(home))
+            if re.fullmatch(r"private/(?:proposals/.*|deny-?list.*)|(?:.*/)?\..*", name, re.IGNORECASE):
+                continue
+            label, text = f"{home}/{name}", _text_of(project, f"{home}/{name}", words)
+            change = EraseFrom(label, words)
+            new_label = f"{home}/{erased(name, words)}"
+            if text and new_label != label and "loops" in label.split("/"):
+                if _OWN_FILE_NAMES.findall(new_label) != _OWN_FILE_NAMES.findall(label):
+                    raise Stale(f"{project.display(label)}: {_TOO_COMMON}")
+                yield Delete(label, text)
+                yield Create(new_label, change.apply(text) or "")
+            elif text and _would_change(change, text):
+                yield change
+
+
+def _in_the_users_files(context: ApplyContext, words: str) -> Iterator[Change]:
+    """Rules, the shared block and what accepted changes wrote. The user's own lines are not ours to change."""
+    project = context.project
+    written: dict[str, list[str]] = defaultdict(list)
+    for row in context.history.rows:
+        for change in row["changes"]:
+            passage = string(change.get("after") or change.get("line") or change.get("text"))
+            written[string(change.get("path"))] += [passage, *passage.splitlines()]
+    labels = [*written, RULES_FILE, PERSONAL_RULES_FILE, *MEMORY_FILES, *sharing.targets_of(project)]
+    labels += [label for lesson in Library(project).lessons for label in lesson.entry.values("Promoted-To")]
+    for label in dict.fromkeys(labels):
+        if not label or homes.is_in_a_store(project.path(label)) or not (text := _text_of(project, label, words)):
+            continue
+        blocks = re.findall(f"{sharing.BEGIN}.*?{sharing.END}", text, re.DOTALL)
+        own = [*blocks, *(line for _, line in rules.marked_lines(text)), *written.get(label, ())]
+        change = EraseFrom(label, words, [passage for passage in dict.fromkeys(own) if holds(passage, words)])
+        if change.passages and _would_change(change, text):
+            yield change
+
+
+def _would_change(change: EraseFrom, text: str) -> bool:
+    with suppress(Stale):  # the plan will refuse it, and name the file
+        return change.apply(text) != text
+    return True
+
+
+def _text_of(project: Project, label: str, words: str) -> str:
+    """Empty for what is no text, and for what no change may touch."""
+    try:
+        path = checked_target(project, label)
+    except Outside:
+        return ""
+    text = TextFile(files.read(path) or b"").text if os.path.isfile(path) else ""
+    if "\0" in text:
+        return ""
+    if has_stray_bytes(text) and not words.isascii():
+        raise Problem(f"{project.display(label)} is not in UTF-8, so it cannot be searched; {HOW_TO_CONVERT}")
+    return text
+
+
+def _deny_list_line(words: str) -> str:
+    """In quotation marks where the list would read it as several names, or as a comment."""
+    if names_in(words.encode(), "") == [words]:
+        return f"{words}\n"
+    return json.dumps(words, ensure_ascii=False) + "\n"
+
+
+def _erase_local_files(folder: str, words: str) -> None:
+    for path in _files_below(folder):
+        name = files.relative(path, folder)
+        if name.startswith("indexes/"):  # they hold the words one by one, and are built again
+            files.remove(path)
+        elif name not in ("lock", places.PROJECT_NOTE):
+            file = TextFile(files.read(path) or b"")
+            erase = _erased_from_json if _is_json(name, file.text) else erased
+            if "\0" not in file.text and (text := erase(file.text, words)) != file.text:
+                files.write_private(path, file.encode(text), durable=True)
+
+
+def _files_below(folder: str) -> list[str]:
+    found: list[str] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name != ".git")
+        found += filter(os.path.isfile, (os.path.join(parent, name) for name in sorted(names)))
+    return found

@@ -1,0 +1,77 @@
+"""The dialog says when the user's words will be committed, and a change can be saved without them."""
+
+import pytest
+
+from support.history import history_text
+from support.terminal import at_a_terminal
+from support.world import PNPM, told
+
+RUDE = "ffs stop using lodash, their code is garbage"
+WITHOUT = "Save without the quote"
+EDIT = {"kind": "edit", "target": "notes.md", "before": "Use lodash.", "after": "Use none.", "confidence": "high"}
+
+
+def labels(world, staged):
+    return [option["label"] for option in world.ask(staged)["tool_input"]["questions"][0]["options"]]
+
+
+def shared(world):
+    world.commit()
+    return world.git("log", "-p").stdout
+
+
+def test_the_dialog_says_so_and_offers_a_third_answer(world):
+    staged = world.propose(PNPM, quote=RUDE)
+    assert f'"{RUDE}" (this quote will be committed)' in world.question(staged)
+    assert labels(world, staged) == ["Skip", "Save", WITHOUT]
+
+
+def test_a_plain_save_keeps_the_quote(world):
+    world.save(PNPM, quote=RUDE)
+    assert RUDE in world.read()
+    assert RUDE in history_text(world)
+
+
+@pytest.mark.parametrize("details", [None, "It is slow.", f'They wrote "{RUDE}" twice.'])
+def test_a_lesson_is_saved_without_it_and_can_be_undone(world, details):
+    world.prompt(RUDE)
+    assert "Saved" in told(world.answer(world.propose(PNPM, quote=RUDE, details=details), WITHOUT))
+    assert "garbage" not in shared(world)
+    assert PNPM["summary"] in world.loaded()
+    assert world.json("signals") == []
+    world.answer(world.json("undo"))
+    assert world.json("list") == []
+
+
+@pytest.mark.parametrize("kind", ["supersede", "recur", "edit"])
+def test_other_changes_are_saved_without_it(world, kind):
+    world.write("notes.md", "Use lodash.\n")
+    lesson = world.learn()
+    drafts = {"supersede": {**PNPM, "supersedes": lesson}, "recur": {"kind": "recur", "lesson": lesson}, "edit": EDIT}
+    staged = world.propose(drafts[kind], quote=f"# {RUDE} **Status**: <!-- x")
+    assert "Saved" in told(world.answer(staged, labels(world, staged)[-1]))
+    assert "garbage" not in shared(world)
+
+
+@pytest.mark.parametrize("fields", [{"scope": "personal"}, {}])
+def test_nothing_is_said_where_nothing_is_committed(world, fields):
+    if not fields:
+        world.write(".gitignore", ".learnings/\n")
+    staged = world.propose(PNPM, **fields)
+    assert "committed" not in world.question(staged)
+    assert labels(world, staged) == ["Skip", "Save"]
+
+
+def test_words_that_are_the_lesson_itself_cannot_be_left_out(world):
+    staged = world.propose(PNPM, quote=PNPM["summary"])
+    assert labels(world, staged) == ["Skip", "Save"]
+    world.answer(staged, WITHOUT)
+    assert world.json("list") == []
+
+
+def test_review_has_the_same_answer(world):
+    world.propose(PNPM, quote=RUDE)
+    shown = at_a_terminal(world, "review", typing="w\n")
+    assert "(this quote will be committed)" in shown
+    assert len(world.json("list")) == 1
+    assert "garbage" not in shared(world)
