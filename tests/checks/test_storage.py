@@ -1,14 +1,14 @@
-"""A check as lines in its lesson: written, edited by hand, merged, retired, and read by 0.1.0's rules."""
+"""A check as lines in its lesson: written, edited by hand, merged, and retired."""
 
 import textwrap
 
 import pytest
 
-from oncetold.checks.storage import check_from, lines_of_checks, read_checks
+from oncetold.checks.storage import check_from, holds_checks, lines_of_checks, read_checks, read_sections
 from oncetold.checks.wording import in_plain_words
 from oncetold.core import dates
 from oncetold.core.errors import Problem
-from oncetold.lessons import indexing, merging, promotion
+from oncetold.lessons import faults, merging
 from oncetold.lessons.entries import parse_entries
 from support.scenes import Scene, accept, lesson_with
 from support.world import PNPM, entry, told
@@ -28,7 +28,7 @@ def test_an_awkward_pattern_reads_back_and_leaves_the_entry_whole(shop, pattern)
     accept(shop, lesson_with([check]))
     (saved,) = parse_entries(shop.read())
     assert saved.pattern_key == KEY
-    assert [stored.fields for stored in promotion.stored_in(saved).checks] == [check_from(check).fields]
+    assert [stored.fields for stored in read_sections(saved.check_sections).checks] == [check_from(check).fields]
 
 
 @pytest.mark.parametrize(
@@ -47,9 +47,73 @@ def test_a_check_as_people_and_formatters_write_it(typed):
 
 
 def test_a_wrapped_simple_guard_holds_and_its_advice_is_whole():
-    guard = promotion.read_guard("- Command:\n  `npm install --save-exact`\n- Instead: Run the other\n  one, please.")
-    assert guard.commands == ["npm install --save-exact"]
-    assert guard.instead == "Run the other one, please."
+    section = "- Command:\n  `npm install --save-exact`\n- Instead: Run the other\n  one, please."
+    stored = read_sections({"Guard": section})
+    assert [check.commands for check in stored.checks] == [["npm install --save-exact"]]
+    assert stored.instead == "Run the other one, please."
+
+
+@pytest.mark.parametrize("sections", [("Guard checks", "- On: Command.\n  - Commands: "), ("Guard", "- Commands: ")])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "npm install or yarn add",
+        "npm install; yarn add",
+        "npm install, yarn add.",
+        "npm install, or yarn add",
+        "npm install and yarn add",
+        '"npm install" or “yarn add”.',
+        "`npm install` / `yarn add`.",
+    ],
+)
+def test_a_list_as_people_type_it(sections, typed):
+    title, start = sections
+    assert [check.commands for check in read_sections({title: start + typed}).checks] == [["npm install", "yarn add"]]
+
+
+@pytest.mark.parametrize("command", ["git add .", "go test ./...", "rm -rf /"])
+def test_a_commands_own_dot_or_slash_stays(command):
+    assert read_checks(f"- On: command\n  - Commands: {command}").checks[0].commands == [command]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Commands: npm i / yarn add", "Commands: npm i (use pnpm)", "Paths: src/** lib/**", "Words: sooner or later"],
+)
+def test_a_list_that_could_be_read_in_two_ways_is_named(line):
+    (problem,) = read_checks(f"- On: command\n  - {line}").problems
+    assert "backticks" in problem
+
+
+def test_lines_of_checks_are_told_from_prose():
+    assert holds_checks("**Guard checks**\n\n- On: edit\n  - Paths: `a`")
+    assert not holds_checks("- On: Mondays\n- Run the checks by hand")
+
+
+@pytest.mark.parametrize("line", ["Is `any` a type, as in a*b*?", "`` Is `any` a type, as in a*b*? ``"])
+def test_a_question_is_read_with_or_without_backticks(line):
+    assert read_checks(f"- On: stop\n  - Judge: {line}").checks[0].judge == "Is `any` a type, as in a*b*?"
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        ({"on": "read", "paths": ["a"]}, "no such thing"),
+        ({"on": "edit", "then": "remind"}, "a reminder"),
+        ({"on": "edit", "judge": ["Is it?", "Was it?"]}, "one question"),
+        ({"on": "edit", "judge": "Is it? Was it?"}, "more than one question"),
+        ({"on": "edit", "judge": " "}, "one question"),
+    ],
+)
+def test_a_question_that_cannot_be_asked_is_refused(fields, named):
+    with pytest.raises(Problem, match=named):
+        check_from({"judge": "Is it?", **fields})
+
+
+def test_the_dialog_says_that_a_model_is_called_and_when(shop):
+    question = shop.question(shop.propose(lesson_with([{"on": "edit", "judge": "Does it hide an error?"}])))
+    assert '"Does it hide an error?"' in question
+    assert "calls a small model on your account, at the next commit or end of turn" in question
 
 
 @pytest.mark.parametrize(
@@ -64,14 +128,9 @@ def test_a_wrapped_simple_guard_holds_and_its_advice_is_whole():
 )
 def test_a_check_that_is_not_understood_does_not_fire_and_is_named(shop, title, body, named):
     shop.write(".learnings/LEARNINGS.md", with_section(title, body))
+    assert "not used" in told(shop.start())
     assert Scene(shop).play("git commit") == "pass"
     assert named in shop.out("doctor")
-    assert "not used" in told(shop.start())
-
-
-def test_a_check_is_stored_where_the_first_release_does_not_look(shop):
-    accept(shop, lesson_with([TESTS_FIRST]))
-    assert parse_entries(shop.read())[0].section("Guard") is None
 
 
 def test_a_simple_guard_with_an_exception_is_stored_as_checks(shop):
@@ -167,12 +226,12 @@ def test_two_sides_checks_merge_whole():
     other = {**TESTS_FIRST, "needs": {"ran": ["pnpm lint"]}}
     ours, theirs = (with_section("Guard checks", lines_of_checks([check_from(c)], "Do.")) for c in (TESTS_FIRST, other))
     (merged,) = parse_entries(merging.merge(ours, theirs))
-    assert [check.fields for check in promotion.stored_in(merged).checks] == [TESTS_FIRST, other]
+    assert [check.fields for check in read_sections(merged.check_sections).checks] == [TESTS_FIRST, other]
     assert merging.disagree(ours, theirs, entry("L001", "Keep to it."))
 
 
 def test_the_user_is_told_when_there_are_too_many_guards(shop):
-    lessons = [with_section("Guard", f"- Command: `run{n}`", f"LRN-{n}") for n in range(indexing.MAX_GUARDS + 2)]
+    lessons = [with_section("Guard", f"- Command: `run{n}`", f"LRN-{n}") for n in range(faults.MAX_GUARDS + 2)]
     shop.write(".learnings/LEARNINGS.md", "".join(lessons))
     assert "leaves out 2" in told(shop.start())
 
@@ -195,7 +254,7 @@ def test_the_dialog_opens_with_what_the_check_does_and_fits(shop):
         ),
         (
             {**PUSH, "asked": ["push"]},
-            'Stops `git push` on the branch `main`, unless you asked for it by saying "push".',
+            'Stops `git push` to the branch `main`, unless you asked for it by saying "push".',
         ),
         ({"on": "edit", "paths": ["/*.md"], "new": True}, "Stops creating `*.md` in the project's root."),
         ({"on": "edit", "words": ["a", "b"]}, 'Stops changing any file of the project when that adds "a" or "b".'),

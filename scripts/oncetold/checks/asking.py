@@ -1,142 +1,228 @@
-"""Whether the user has asked for something, as far as its words and their place in the sentence can tell."""
+"""Whether the user has asked for something, or the agent has offered or claimed it.
+
+A word counts only where a sentence orders or permits it. In doubt it is no request: the user can say so again.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from oncetold.clients.speech import own_words, persons_text
 from oncetold.core.text import comparable, positions_of
 
 _MAX_LENGTH = 20_000
-_MAX_MENTIONS = 5  # of one word in one clause
-_QUOTES = {'"': '"', "“": "”", "„": "“", "«": "»", "「": "」", "`": "`", "'": "'", "‘": "'"}
-_BEFORE_A_COMMAND = ("run", "do", "execute", "just", "then", "and", "please", "now")
-_SENTENCE_ENDS = (". ", "! ", "? ", "。", "！", "？")
-_CLAUSE_ENDS = (",", ";", ": ", " - ", " -- ", "—", "–", "，", " but ", "(", ")")
-_NEGATIONS = frozenset(
-    "no not never dont doesnt didnt cant cannot wont shouldnt without nor neither "  # noqa: SIM905
-    "nicht kein keine nie ne nunca sin não non не нет nope nah".split()
+_MAX_CLAUSE = 400
+
+_PASTED = (">", "$ ", "❯", "⎿", "⏺")  # a quotation, or a line of a terminal
+_QUOTE = r"""["“„«「]([^"“”„«»「」\n]*)["”“»」]|`([^`\n]*)`|(?<!\w)['‘]((?:[^'\n]|'(?=\w)){0,200})'(?!\w)"""
+_BEFORE_A_COMMAND = r"\b(?:run|do|execute|use|pass|with|just|then|and|please|now) $"
+_SENTENCE_END = r"(?<=[.!?]) |(?<=[。！？])|\n"
+_CLAUSE_END = r"[,;，、)—–]| \(|: | --? |\.{2,}| but (?!not )| so (?!that )"
+_LINK = r" (?:and|then|&+|\+|und|dann|et|puis|y|e|и)(?= )|然后|并且?"
+
+# What may stand before an order.
+_FILLERS = (
+    r"\W+|\d+[.)]|(?:ok(?:ay)?|yes|yeah|yep|sure|alright|great|good|cool|nice|perfect|thanks|looks good|lgtm|now|just|"
+    r"also|and|then|so|but|first|next|finally|maybe|actually|again|always|go ahead|go|git|force|"
+    r"(?:when|once|after)(?: you're| you are| that's| it's)? (?:done|finished)|afterwards|after that)\b"
 )
-_PUTTING_OFF = ("skip", "avoid", "wait")  # these end at an "and", as a negation does not
-_UNSPACED_NEGATIONS = ("不", "别", "勿", "ない")
-_NOT_FOR_THE_AGENT = (" i'll ", " ill ", " i will ", " let me ", " i'm going to ", " hold off ")
-_STILL_A_REQUEST = ("don't forget", "dont forget", "do not forget", "why not", "why don't you")
-_POLITE = ("can you", "could you", "would you", "will you", "can u ", "please", "pls", "plz")
-_QUESTION_OPENERS = ("why", "did", "who", "what", "what's", "which")
-_YES = frozenset(
-    "y yes yep yeah yup ya ok okay k sure proceed continue lgtm agreed approved alright fine great "  # noqa: SIM905
-    "perfect absolutely definitely ja oui si sí sim да はい 好 好的 可以 👍".split()
+_ADDRESSES = (
+    r"(?:please|pls|plz|kindly|(?:can|could|would|will) (?:you|u)|let'?s|why not|why don't (?:you|we)|"
+    r"(?:can|could) we(?= \w+(?: (?:this|that|it|these|and|now|please)\b|\W*$))|"
+    r"(?:you|we) (?:can|may|should|must|need to|have to)|you(?:'re| are) (?:allowed|free) to|"
+    r"i(?: want| need|'d like| would like) you to|i think(?= (?:you|we) (?:can|should))|"
+    r"(?:feel free|remember|make sure|be sure|(?:don'?t|do not) forget|(?:it'?s |it is )?(?:ok|okay|fine|time)) to|"
+    r"bitte|por favor|s'il te plaît|пожалуйста)\b|请|帮我"
 )
-_ALSO_A_YES = ("do it", "do that", "do so", "do both", "go", "go on", "good")
-_OPENS_A_YES = ("go ahead", "go for it")
-_MAX_WORDS_OF_A_YES = 5
-_PUNCTUATION = str.maketrans(dict.fromkeys(',.;:!?-—–"*()。，！', " "))
+_OFFERS = (
+    r"(?:shall|should|can|may) (?:i|we)|(?:(?:do )?you )?want (?:me )?to|would you like (?:me )?to|"
+    r"(?:are you |are we )?ready (?:for me )?to"
+)
+_MAKING = (
+    "create|creating|open|make|making|raise|draft|submit|file|do|write|add|run|execute|use|pass|generate|prepare|"
+    "cut|put up|start|trigger|update|amend|try|finish|mach|mache|haz|faz|fais|сделай"
+)
+_CHANGING = "fix|edit|change|modify|touch|delete|remove|rename|rewrite|extend|adjust|bump|upgrade|install|read|put|save"
+# "Fix the workflow" asks for a change to it, but "fix the deploy" asks for no deploy.
+_ACTS = "commit|push|pr|pull request|merge|rebase|deploy|release|publish|ship|apply|send|tag"
+_SMALL_WORDS = (
+    "a|an|the|this|that|these|those|it|them|all|both|each|every|everything|what|whatever|your|my|our|any|"
+    "to|on|in|into|with|without|for|from|of|as|at|against|up|off|out|if|when|once|after|before|so|or|using|via|"
+    "now|please|pls|again|too|first|here|directly|only|just|instead|anyway|yet"
+)
+_NOT_AN_OBJECT = (
+    r"(?:messages?|msgs?|hooks?|rules?|history|logs?|hash|sha|ids?|notifications?|comments?|reviews?|feedback|"
+    r"description|title|body|template|buttons?|scripts?|notes|conventions?|format|style|errors?|failures?|"
+    r"is|are|was|were|has|had|does|did|will|can|should|keeps|seems|looks|fails|breaks|broke|works|hangs|went|done|"
+    r"(?:fail|work|succeed|reject|block|crash|merg|clos|open)\w*(?:ed|ing)|\w+n't|#?[0-9a-f]*\d[0-9a-f]*)\b"
+)
+_NEGATION = (
+    r"(?<![\w-])(?:no|not|never|dont|doesnt|didnt|cant|cannot|wont|shouldnt|without|nor|neither|nope|nah|\w+n't|"
+    r"nicht|keine?n?|nie|ne|nunca|sin|não|non|не|нет)(?![\w-])|不|别|勿|ない"
+)
+_SUBJECT = (
+    r"(?:i|i'(?:ll|m|ve|d)|ill|let me|we|you|he|she|they|it|it's|that|this|there|the|an?|my|our|users?|if|when|"
+    r"why|did|does|do (?:i|we|you)|is|are|was|should|who|what|which|how|where|stop|quit|avoid|hold off)\b"
+)
+_NEGATION_AFTER = r" (?:\w+ )?(?:nicht|pas)\b|.{0,3}ない"
+_RULED_OUT_LIST = r"\b(?:don'?t|do not|never|i'll|i will|let me) (?:\w+, )+(?:\w+ )?(?:or|and) \w+"
+_CONDITION = r"^(?:if|when|once) (?!i\b)[^,]*? then "
+_APPROVAL = r"(?:it|that|this|the \w+) (?:looks|works|pass)"
+_STATEMENT = r"\b(?:is|are|was|were|should|\w+n't|fail\w*|broke\w*)\b"
+_CITING = r"\b(?:from|about|per|according to|like|described|following|mentioned)\b"
+_NOT_A_QUALIFIER = "(?:of|on|in|to|for|from|with|about|sure|last|previous|same)"
+_PUT_OFF = r"\b(?:later|tomorrow|myself|(?:when|if|after|once|until) i\b|only (?:when|if|after)\b)"
+
+_YES = (
+    "y|yes|yep|yeah|yup|ya|ok|okay|k|sure|proceed|continue|lgtm|agreed|approved|alright|fine|great|perfect|good|"
+    "absolutely|definitely|please|do (?:it|that|so|both)|go(?: on| ahead| for it)?|"
+    "ja|oui|si|sí|sim|да|はい|好的?|可以|👍"
+)
+_BESIDE_A_YES = "thanks|thank you|do|both|sounds|looks|let's|lets|and|now|that's|all"
 
 
 def typed_in(prompt: str) -> str:
-    """A slash command's name counts too. Empty if no person wrote the prompt."""
-    return own_words(prompt) or own_words(persons_text(prompt).removeprefix("/"))
+    """A slash command counts too. Empty if no person wrote the prompt."""
+    text = persons_text(prompt)
+    return "/" + own_words(text[1:]) if text.startswith("/") else own_words(prompt)
 
 
-class Request:
-    def __init__(self, typed: str) -> None:
-        if len(typed) > _MAX_LENGTH:
-            typed = f"{typed[: _MAX_LENGTH // 2]}\n{typed[-_MAX_LENGTH // 2 :]}"
-        self._typed = typed
-
-    def asks_for(self, words: Sequence[str]) -> bool:
-        everything = comparable(self._typed)
-        words = [word for word in map(comparable, words) if word in everything]
-        sentences = _sentences(_unquoted(_own_lines(self._typed))) if words else []
-        return any(_asks(clause, word) for clause in _clauses_of_requests(sentences) for word in words)
-
-    @property
-    def is_a_yes(self) -> bool:
-        text = comparable(self._typed[:200])
-        words = text.translate(_PUNCTUATION).split()
-        if len(words) > _MAX_WORDS_OF_A_YES or "?" in text or _is_negated(" ".join(words)):
-            return False
-        if words in (["please"], ["please", "do"]) or not _YES.isdisjoint(words):
-            return True
-        rest = " ".join([word for word in words if word not in ("please", "thanks")])
-        return rest.startswith(_OPENS_A_YES) or any(f" {rest}".endswith(f" {phrase}") for phrase in _ALSO_A_YES)
+def asks_for(typed: str, words: Sequence[str]) -> bool:
+    if len(typed) > _MAX_LENGTH:
+        typed = f"{typed[: _MAX_LENGTH // 2]}\n{typed[-_MAX_LENGTH // 2 :]}"
+    words = _mentioned(words, typed)
+    if not words:
+        return False
+    typed = re.sub(r"\A/(?:[\w-]+:)*([\w-]+)(?!\S)", _as_an_order, typed)
+    return any(_orders(sentence, word) for sentence in _sentences(_unquoted(typed)) for word in words)
 
 
 def offers(message: str, words: Sequence[str]) -> bool:
-    """Whether a question in the agent's message holds one of the words."""
-    questions = [sentence for sentence in _sentences(_own_lines(message[-_MAX_LENGTH:])) if _is_a_question(sentence)]
-    return any(positions_of(comparable(word), question) for question in questions for word in words)
+    """Whether the agent's message asks for leave to do it."""
+    words = _mentioned(words, message[-_MAX_LENGTH:])
+    if not words:
+        return False
+    sentences = _sentences(re.sub("[`*]", "", _own_lines(message[-_MAX_LENGTH:])))
+    orders = [re.sub(rf"\b(?:{_OFFERS})\b", ", please", one.rstrip("?？")) for one in sentences if _is_a_question(one)]
+    return any(_orders(order, word) for order in orders for word in words)
 
 
-def _own_lines(text: str) -> list[str]:
+def is_a_yes(typed: str) -> bool:
+    text = comparable(typed[:200])
+    if "?" in text or re.search(_NEGATION, text):
+        return False
+    if re.match(r"(?:yes|yep|yeah)(?: please)?[,.!]? (?:and|then)\b", text):
+        return True
+    rest, yeses = re.subn(rf"(?<!\w)(?:{_YES})(?!\w)", "", text)
+    return yeses > 0 and not re.search(r"\w", re.sub(rf"\b(?:{_BESIDE_A_YES})\b", "", rest))
+
+
+def claims(message: str, word: str) -> bool:
+    """Whether the message says the word other than to deny it, as "this is not done yet" does."""
+    word = comparable(word)
+    if not _mentioned([word], message):
+        return False
+    for sentence in _sentences(_own_lines(message)):
+        for clause in re.split(f"{_CLAUSE_END}| and ", sentence):
+            denial = re.search(rf"{_NEGATION}|\b(?:nothing|almost|nearly|until|once|yet to|to be)\b", clause)
+            if any(not denial or at <= denial.start() for at in positions_of(word, clause)):
+                return True
+    return False
+
+
+def _mentioned(words: Sequence[str], text: str) -> list[str]:
+    text = comparable(text)
+    return [word for word in map(comparable, words) if word in text]
+
+
+def _as_an_order(command: re.Match[str]) -> str:
+    """`/commit-push-pr` orders three things, and `/review-pr` only a review."""
+    parts = re.split("[-_]", command[1])
+    is_a_list = re.fullmatch(f"{_ACTS}|git", parts[0]) and not re.search(_NOT_AN_OBJECT, " ".join(parts[1:]))
+    return (", " if is_a_list else " ").join(parts) + "\n"
+
+
+def _own_lines(text: str) -> str:
     unfenced = "\n".join(text.split("```")[::2])
-    return [comparable(line) for line in unfenced.splitlines() if not line.lstrip().startswith(">")]
+    return "\n".join(comparable(line) for line in unfenced.splitlines() if not line.lstrip().startswith(_PASTED))
 
 
-def _unquoted(lines: list[str]) -> list[str]:
-    text = "\n".join(lines)
-    kept = []
-    at = 0
-    while at < len(text):
-        end = _end_of_a_quote(text, at)
-        is_a_command = text[at] == "`" and text[max(0, at - 10) : at].rstrip().endswith(_BEFORE_A_COMMAND)
-        if end < 0:
-            kept.append(text[at])
-        elif is_a_command:
-            kept.append(text[at + 1 : end])
-        at = max(at, end) + 1
-    return "".join(kept).split("\n")
+def _unquoted(typed: str) -> str:
+    """Quoted text stays only where it is an option, or a command that the user gives."""
+
+    def kept(quote: re.Match[str]) -> str:
+        text, before = "".join(quote.groups("")), quote.string[max(0, quote.start() - 10) : quote.start()]
+        is_given = text.startswith("-") or re.search(_BEFORE_A_COMMAND, before) or (quote[2] and not before)
+        return text if is_given or re.fullmatch(r"[\w/-]+\.\w+", text) else "it"
+
+    return re.sub(_QUOTE, kept, _own_lines(typed))
 
 
-def _end_of_a_quote(text: str, at: int) -> int:
-    """Negative if none opens here. An apostrophe neither opens nor closes one."""
-    closer = _QUOTES.get(text[at])
-    if closer is None or (closer == "'" and text[at - 1 : at].isalnum()):
-        return -1
-    end = text.find(closer, at + 1)
-    while closer == "'" and end >= 0 and text[end + 1 : end + 2].isalnum():
-        end = text.find(closer, end + 1)
-    return end
-
-
-def _sentences(lines: list[str]) -> list[str]:
-    text = "\n".join(lines)
-    for end in _SENTENCE_ENDS:
-        text = text.replace(end, end + "\n")
-    return [sentence.strip() for sentence in text.split("\n")]
+def _sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in re.split(_SENTENCE_END, text)]
 
 
 def _is_a_question(sentence: str) -> bool:
     return sentence.rstrip("!*_)\"' ").endswith(("?", "？"))
 
 
-def _clauses_of_requests(sentences: list[str]) -> list[str]:
-    clauses = []
-    for sentence in sentences:
-        is_polite = any(phrase in sentence for phrase in (*_POLITE, *_STILL_A_REQUEST))
-        if _is_a_question(sentence) and not is_polite:
+def _orders(sentence: str, word: str) -> bool:
+    return word in sentence and any(_names(order, word, is_addressed) for order, is_addressed in _orders_in(sentence))
+
+
+def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
+    """Each part that could be an order, from its verb on, and whether a "please" or the like makes it one."""
+    needs_an_address = _is_a_question(sentence) and not sentence.endswith("please?")
+    for clause in re.split(_CLAUSE_END, re.sub(f"{_RULED_OUT_LIST}|{_CONDITION}", "", sentence)):
+        is_addressed = False
+        for part in re.split(_LINK, clause[:_MAX_CLAUSE]):
+            order = re.sub(rf"^(?:{_ADDRESSES}|(?!--?\w)(?:{_FILLERS}))*", "", part)
+            if re.search(_ADDRESSES, part.removesuffix(order)):
+                is_addressed, needs_an_address = True, False
+            if re.match(_APPROVAL, order):
+                continue
+            if re.match(f"{_SUBJECT}|{_NEGATION}|.* between ", order):
+                break  # what "and" joins to it is no order either
+            if not (needs_an_address or re.search(_PUT_OFF, order)):
+                yield order.rstrip(" .!?。！？"), is_addressed
+
+
+def _names(order: str, word: str, is_addressed: bool) -> bool:
+    """Whether the word is the order's verb, the thing to make or change, or the means."""
+    for at in positions_of(word, order):
+        before, after = order[:at], order[at + len(word) :]
+        if re.search(_NEGATION, before) or re.match(_NEGATION_AFTER, after):
             continue
-        for end in _CLAUSE_ENDS:
-            sentence = sentence.replace(end, "\n")
-        clauses += [c for c in sentence.split("\n") if is_polite or c.partition(" ")[0] not in _QUESTION_OPENERS]
-    return clauses
-
-
-def _asks(clause: str, word: str) -> bool:
-    for phrase in _STILL_A_REQUEST:
-        clause = clause.replace(phrase, "")
-    for at in positions_of(word, clause)[:_MAX_MENTIONS]:
-        before = f" {clause[:at]} ".replace(" let me know ", " ")
-        is_for_the_agent = not any(sign in before for sign in _NOT_FOR_THE_AGENT)
-        if is_for_the_agent and not _is_negated(before.replace(" so ", " then ").rpartition(" then ")[2]):
+        if before and _is_the_object(before, word, after):
+            return True
+        if not before and _is_the_verb(after, is_addressed):
             return True
     return False
 
 
-def _is_negated(text: str) -> bool:
-    words = text.replace("-", "_").translate(_PUNCTUATION).split()  # "no-op" and "--no-edit" deny nothing
-    if any(word in _NEGATIONS or word.endswith("n't") for word in words):
+def _is_the_verb(after: str, is_addressed: bool) -> bool:
+    """As in "push it", and not in "push failed" or "push notifications"."""
+    if re.match(rf" (?:(?:{_SMALL_WORDS})\b|-|is (?:ok|okay|fine|allowed)\b)|/|$", after):
         return True
-    if any(word in _PUTTING_OFF for word in f" {' '.join(words)} ".rpartition(" and ")[2].split()):
-        return True
-    return any(sign in text for sign in _UNSPACED_NEGATIONS)
+    if re.match(rf" {_NOT_AN_OBJECT}|[-']", after):
+        return False
+    return is_addressed or (len(after.split()) <= 4 and not re.search(_STATEMENT, after))
+
+
+def _is_the_object(before: str, word: str, after: str) -> bool:
+    if word.startswith("-"):
+        return bool(re.search(rf"^(?:{_ACTS}|run|use|pass|add|do|try)\b|\b(?:with|using) $", before))
+    if not re.fullmatch(_ACTS, word):
+        return bool(re.match(rf"(?:{_MAKING}|{_CHANGING}|{_ACTS})\b", before)) and not re.search(_CITING, before)
+    is_made = re.fullmatch(rf"(?:{_MAKING}) (?:(?!{_NOT_A_QUALIFIER} )\S+ ){{0,3}}|(?:{_ACTS})[/ ]", before)
+    return bool(is_made and re.match(rf" (?:{_SMALL_WORDS})\b| -|/|$", after))
+
+
+class Request:  # until evaluation.py uses the functions
+    def __init__(self, typed: str) -> None:
+        self._typed = typed
+        self.is_a_yes = is_a_yes(typed)
+
+    def asks_for(self, words: Sequence[str]) -> bool:
+        return asks_for(self._typed, words)

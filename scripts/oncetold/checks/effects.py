@@ -3,22 +3,45 @@
 from __future__ import annotations
 
 import os
+import re
 
 from oncetold.checks.shell.calls import all_options, output_of
 from oncetold.checks.shell.commands import Command
 from oncetold.checks.workspace import Workspace
-from oncetold.clients.actions import Edit, Read
+from oncetold.clients.actions import Edit, Read, edits_in
 from oncetold.core import files, globs
 
 UNKNOWN = "$?"  # stands in a path for a part that the script does not spell out
-_MAX_MATCHES, _MAX_DEPTH = 200, 50
+_MAX_MATCHES, _MAX_DEPTH, _MAX_LATER = 200, 50, 10
 _WILDCARDS = frozenset("*?{")
-_SEARCHERS = ("grep", "egrep", "fgrep", "rg")
-_SEARCH_OPTIONS = (
-    "-e -f -m -A -B -C --regexp --file --max-count --include --exclude --exclude-dir --glob --type --context"
-)
-_PRINTERS = {"cat": "", "less": "", "more": "", "head": "-n -c --lines --bytes", "tail": "-n -c -s --lines --bytes"}
-_SCRIPT_OPTIONS = {"sed": "-e -f --expression --file", "perl": "-e -E -M -m -I"}
+_GREP = "-e -f -m -A -B -C --regexp --file --max-count --include --exclude --exclude-dir --glob --type --context"
+# Programs that show their files, each with its options that take a value. The first two kinds take a script first.
+_SEARCHERS = {
+    **dict.fromkeys(("grep", "egrep", "fgrep", "zgrep", "ag", "ack"), _GREP),
+    "rg": f"{_GREP} -g -t -T",
+}
+_FILTERS = {
+    **dict.fromkeys(("awk", "gawk", "mawk"), "-F -v -f -e"),
+    **dict.fromkeys(("sed", "gsed"), "-e -f --expression --file"),
+    **dict.fromkeys(("jq", "yq"), "-f --indent"),
+    "perl": "-e -E -M -m -I",
+}
+_PRINTERS = {
+    **dict.fromkeys(("cat", "less", "more", "tac", "nl", "rev", "zcat", "bat", "batcat", "strings", "uniq"), ""),
+    **dict.fromkeys(("diff", "sdiff", "comm", "paste", "column", "fold", "fmt", "pr", "expand", "base64"), ""),
+    **dict.fromkeys(("xxd", "od", "hexdump", "iconv"), ""),
+    **dict.fromkeys(("head", "tail"), "-n -c -s --lines --bytes"),
+    "cut": "-d -f -c -b",
+    "sort": "-k -t -o",
+}
+_IN_PLACE_EDITORS = ("sed", "gsed", "perl")
+# What is deleted, and the later command that makes it afresh.
+_REMADE_BY = {
+    r".": r"(?:\b|code)gen(?:erate)?(?![a-z])|protoc",
+    r"\b(?:dist|build|out|gen|generated)\b": r"\b(?:build|compile|make|tsc)\b",
+    r"\block\b": r"\b(?:install|i|lock|sync|update)\b",
+}
+_MAKES_NOTHING = ("rm", "cd", "ls", "mkdir", "echo", "cat", "git", "grep", "cp", "mv", "tee", "touch", "sed", "find")
 _STANDARD_OUTPUT = (">", ">>", ">|", "1>", "1>>", "&>", "&>>")
 _HOME = ("$HOME", "${HOME}", "$USERPROFILE")
 _HERE = ("$PWD", "${PWD}", "$(pwd)", "`pwd`")
@@ -52,16 +75,18 @@ class Effects:
 
     def reads(self) -> list[Read]:
         program, *arguments = self._command.words
-        if program in _SEARCHERS:
-            names = _after_the_script(arguments, _SEARCH_OPTIONS + " -g -t -T" * (program == "rg"))[1]
-        elif program == "sed":
-            options, names = _after_the_script(arguments, _SCRIPT_OPTIONS[program])
-            names = [] if _is_in_place(options) else names
-        elif program in _PRINTERS:
+        names = []
+        if program in _PRINTERS:
             names = all_options(arguments, _PRINTERS[program].split())[1]
-        else:
-            return []
-        names += [target for operator, target in self._command.call.redirects if operator == "<"]
+        elif valued := _SEARCHERS.get(program) or _FILTERS.get(program):
+            options, operands = _after_the_script(arguments, valued)
+            names = [] if program in _IN_PLACE_EDITORS and _is_in_place(options) else operands
+        elif program == "dd":
+            names = [word.removeprefix("if=") for word in arguments if word.startswith("if=")]
+        elif program == "git" and arguments[:1] in (["show"], ["cat-file"]):
+            names = [word.partition(":")[2] for word in arguments if not word.startswith("-")]
+        if program != "wc":
+            names += [target for operator, target in self._command.call.redirects if operator == "<"]
         return [Read(path, program in _SEARCHERS) for path in self._paths(names)]
 
     def edits(self) -> list[Edit]:
@@ -72,8 +97,8 @@ class Effects:
         program, *arguments = self._command.words
         if program == "git" and arguments[:1] in (["mv"], ["rm"]) and {"--cached", "-n"}.isdisjoint(arguments):
             program, *arguments = arguments
-        if program in _SCRIPT_OPTIONS:
-            options, names = _after_the_script(arguments, _SCRIPT_OPTIONS[program])
+        if program in _IN_PLACE_EDITORS:
+            options, names = _after_the_script(arguments, _FILTERS[program])
             return [Edit(path) for path in self._paths(names)] if _is_in_place(options) else []
         if program == "tee":
             given, names = all_options(arguments, [])
@@ -85,8 +110,6 @@ class Effects:
         if program == "truncate":
             return [Edit(path) for path in self._paths(all_options(arguments, ["-s", "-r", "--size"])[1])]
         if program in ("apply_patch", "applypatch"):
-            from oncetold.clients.actions import edits_in
-
             return edits_in(" ".join(arguments) or self._command.call.stdin.known_text(), self.path_of())
         if program in ("cp", "mv"):
             return self._copied(arguments, removes_the_source=program == "mv")
@@ -101,15 +124,12 @@ class Effects:
         goes_inside = names[-1].endswith("/") or len(sources) > 1 or self._workspace.is_folder(target)
         edits = [self._deleted(source) for source in sources if removes_the_source]
         for source in sources:
-            edit = Edit(os.path.join(target, os.path.basename(source)) if goes_inside else target)
-            edit.is_folder = self._workspace.is_folder(source)
-            edits.append(edit)
+            path = os.path.join(target, os.path.basename(source)) if goes_inside else target
+            edits.append(Edit(path, is_folder=self._workspace.is_folder(source)))
         return edits
 
     def _deleted(self, path: str) -> Edit:
-        edit = Edit(path, deletes=True)
-        edit.is_folder = self._workspace.is_folder(path)
-        return edit
+        return Edit(path, deletes=True, is_folder=self._workspace.is_folder(path))
 
     def _by_redirect(self, target: str) -> Edit:
         call = self._command.call
@@ -120,15 +140,12 @@ class Effects:
         return self._written(self.path_of(target), text, operator.endswith(">>"))
 
     def _written(self, path: str, text: str, appends: bool) -> Edit:
-        edit = Edit(path)
-        edit.has_gaps = not self._command.is_known(text)
+        has_gaps = not self._command.is_known(text)
         for expansion in self._command.expansions:
             text = text.replace(expansion, "")
-        if text and appends:
-            edit.addition = text
-        elif text:
-            edit.content = text
-        return edit
+        if appends:
+            return Edit(path, addition=text or None, has_gaps=has_gaps)
+        return Edit(path, content=text or None, has_gaps=has_gaps)
 
     def _paths(self, names: list[str]) -> list[str]:
         return [path for name in names if name not in ("", "-") for path in self._expanded(self.path_of(name))]
@@ -148,15 +165,23 @@ class Effects:
         return found[:_MAX_MATCHES]
 
 
+def clears_for_a_generator(command: Command) -> bool:
+    """As the `rm` of `rm -rf src/generated && pnpm codegen` does, which is part of running the generator."""
+    if command.words[0] != "rm":
+        return False
+    names = all_options(command.words[1:], [])[1]
+    later = command.script[command.position + 1 :][:_MAX_LATER]
+    runs = "\n".join(" ".join(other.words) for other in later if other.words[0] not in _MAKES_NOTHING)
+    remade = [deleted for deleted, maker in _REMADE_BY.items() if re.search(maker, runs)]
+    return all(any(re.search(deleted, name) for deleted in remade) for name in names)
+
+
 def _after_the_script(arguments: list[str], valued: str) -> tuple[dict[str, str], list[str]]:
-    """For sed, perl and grep, whose first operand is no file unless an option has taken its place."""
+    """For sed, awk, grep and the like, whose first operand is no file unless an option has taken its place."""
     given, operands = all_options(arguments, valued.split())
     options = dict(given)
-    if _is_in_place(options) and operands[:1] in (
-        [""],
-        [".bak"],
-    ):  # BSD's sed takes the backup's suffix as a word of its own
-        operands = operands[1:]
+    if _is_in_place(options) and operands[:1] in ([""], [".bak"]):
+        operands = operands[1:]  # BSD's sed takes the backup's suffix as a word of its own
     has_script = not options.keys().isdisjoint(("-e", "-f", "--expression", "--regexp", "--file"))
     return options, operands if has_script or options.get("-E") else operands[1:]
 

@@ -1,21 +1,26 @@
-"""Tries checks on an example, and keeps a check from stopping the very command that it recommends."""
+"""Tries checks on examples, finds some for a pattern, and keeps a check from stopping its own advice."""
 
 from __future__ import annotations
 
+import difflib
+import importlib
 import os
 import re
+import sys
 from collections.abc import Sequence
+from typing import Any
 
 from oncetold.checks.compiling import checklist_of
 from oncetold.checks.evaluation import Violation, evaluate
 from oncetold.checks.ledger import Ledger
-from oncetold.checks.model import COMMAND, DENY, EDIT, READ, STOP, Check
+from oncetold.checks.model import COMMAND, DENY, EDIT, READ, STOP, Check, check_of
 from oncetold.checks.shell.commands import Command, fits, pattern_words
 from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
 
 _ROOT = os.path.abspath("/project")
-_OF_THE_SESSION = ("new", "branches", "after", "needs", "asked")
+_MAX_MADE_UP = 80
+_OF_THE_SESSION = ("new", "branches", "after", "needs", "asked", "judge")
 _OF_THE_TEXT = ("words", "pattern", "unless")
 _CLAUSE_END = re.compile(r"[;.!?] |\bbut\b|, (?=(?:and |then )?(?:run|use)\b)")
 _ONLY_MENTIONED = re.compile(
@@ -54,8 +59,60 @@ def fires_on(check: Check, example: str) -> Violation | None:
         action = ToolCall(example, {}, [ToolUse(example)])
     if check.on != COMMAND and (reads_text or check.on in (EDIT, READ)):
         fields.pop("tools", None)
-    firings = evaluate(checklist_of([Check(fields)]), action, Ledger(), _Nowhere(_ROOT)).firings
+    firings = evaluate(checklist_of([check_of(fields)]), action, Ledger(), _Nowhere(_ROOT)).firings
     return firings[0] if firings else None
+
+
+def examples_for(check: Check, blocks: Sequence[str], allows: Sequence[str]) -> tuple[str, str]:
+    """A line that a check's pattern stops and one that it lets through: the draft's own, or else made up."""
+    matching, other = _made_up_lines(check.pattern or check.unless)
+    if not check.pattern:
+        matching, other = other, matching
+    elif check.unless and re.search(check.unless, matching, re.MULTILINE):
+        matching = ""
+    stopped = next((example for example in blocks if fires_on(check, example)), matching)
+    spared = [example for example in allows if not fires_on(check, example)]
+    return stopped, next(iter(difflib.get_close_matches(stopped, spared, n=1, cutoff=0)), other)
+
+
+def _made_up_lines(pattern: str) -> tuple[str, str]:
+    """A short line that the pattern matches and a like one that it does not. Empty where none is found."""
+    parser = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
+    for choice in range(3):
+        line = _line_for(parser.parse(pattern), choice)[:_MAX_MADE_UP]
+        if line.strip() and re.search(pattern, line, re.MULTILINE):
+            others = (f"{line}x", line.rstrip()[:-1], line[1:], line[: len(line) // 2], "any other line", "x")
+            other = next((text for text in others if text.strip() and not re.search(pattern, text, re.MULTILINE)), "")
+            return line, other
+    return "", ""
+
+
+def _line_for(parts: Any, choice: int) -> str:
+    """Takes the same alternative of each group, and as few repeats as will do. Assertions are left to chance."""
+    line = ""
+    for operation, value in parts:
+        if operation.name == "LITERAL":
+            line += chr(value)
+        elif operation.name in ("ANY", "NOT_LITERAL"):
+            line += "x"
+        elif operation.name == "IN":
+            line += _one_of(value)
+        elif operation.name == "BRANCH":
+            line += _line_for(value[1][choice % len(value[1])], choice)
+        elif operation.name == "SUBPATTERN":
+            line += _line_for(value[-1], choice)
+        elif operation.name.endswith("_REPEAT"):
+            line += _line_for(value[2], choice) * min(value[0], _MAX_MADE_UP)
+    return line[:_MAX_MADE_UP]
+
+
+def _one_of(members: Any) -> str:
+    operation, value = members[0]
+    if operation.name == "CATEGORY":
+        return {"CATEGORY_DIGIT": "1", "CATEGORY_SPACE": " ", "CATEGORY_NOT_WORD": " "}.get(value.name, "x")
+    if operation.name == "NEGATE":
+        return "x"
+    return chr(value[0] if operation.name == "RANGE" else value)
 
 
 def stopped_remedies(check: Check, instead: str) -> list[tuple[str, Command]]:
@@ -99,7 +156,7 @@ def sparing_its_remedy(check: Check, instead: str) -> Check:
         words = _as_an_excuse(command, patterns)
         if "/" in words[0] or not any(fits(words, pattern) for pattern in patterns):
             excuses.append("!" + " ".join(repr(word) if " " in word else word for word in words).replace("*", "\\*"))
-    return Check({**check.fields, "commands": [*check.commands, *dict.fromkeys(excuses)]}) if excuses else check
+    return check_of({**check.fields, "commands": [*check.commands, *dict.fromkeys(excuses)]}) if excuses else check
 
 
 def _as_an_excuse(command: Command, patterns: list[list[str]]) -> list[str]:

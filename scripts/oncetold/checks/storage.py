@@ -1,25 +1,40 @@
-"""Reads a check from a draft's fields or a lesson's lines, and writes it as lines.
-
-They have a section of their own. Release 0.1.0 skips lines that it does not know, so under its `Guard` heading a
-narrow check would turn into a wide one for a teammate who has not upgraded.
-"""
+"""Reads a check from a draft's fields or a lesson's lines, and writes it as lines."""
 
 from __future__ import annotations
 
 import difflib
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 
-from oncetold.checks.model import COMMAND, DENY, EDIT, KINDS, NEEDS, RAN, READ, STOP, THENS, TOOL, TRIED, Check
+from oncetold.checks.examples import sparing_its_remedy
+from oncetold.checks.model import (
+    COMMAND,
+    DENY,
+    EDIT,
+    KINDS,
+    NEEDS,
+    RAN,
+    READ,
+    REMIND,
+    STOP,
+    THENS,
+    TOOL,
+    TRIED,
+    Check,
+    check_of,
+)
 from oncetold.checks.shell.commands import pattern_words
+from oncetold.checks.wording import as_code
 from oncetold.core import jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row
 from oncetold.core.markdown import unescape
 from oncetold.core.text import one_line
 
-MAX_ITEMS, MAX_LENGTH = 50, 2000
+MAX_ITEMS, MAX_LENGTH, MAX_QUESTION = 50, 2000, 600
 LISTS = ("commands", "tools", "paths", "branches", "words", "after", "asked")
 EXPRESSIONS = ("pattern", "unless")
 # In the order in which they are stored, each with the kinds of action that have what it needs.
@@ -38,6 +53,7 @@ FIELDS = {
     "after": KINDS,
     "needs": KINDS,
     "asked": KINDS,
+    "judge": _WITH_TEXT,
     "then": KINDS,
 }
 
@@ -46,11 +62,21 @@ MAX_CHECKS = 20
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+")
 _LABELLED = re.compile(r"[*_]{0,2}([A-Za-z][A-Za-z -]{0,24}?)[*_]{0,2} ?[:：](?:\*\*|__)?\s*(.*)")
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
-_BETWEEN_VALUES = re.compile(r"(?:[\s,;.]|\bor\b)*")
-_COMMA = re.compile(r",(?![^{]*\})")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,;./，、。]|\b(?:or|and)\b)*")
+_QUOTED = r""""[^"]+"|'[^']+'|“[^”]+”|‘[^’]+’"""
+_SEPARATOR = r"\s*[,;，；、](?![^{]*\})\s*(?:(?:or|and)\s+)?|\s+(?:or|and)\s+"
+# Without backticks, these are likelier several values or a remark than one value.
+_UNCLEAR = {
+    "commands": r" / | \(.*\)|\b(?:except|unless|etc|but not)\b",
+    "words": r" / | \(.*\)",
+    "paths": r" / | \(.*\)|\*.* | .*\*|/ |/.* .*/|\.\w+ ",
+    "branches": " ",
+    "tools": " ",
+}
 _REMARKS = ("block", "allow", "note")
 _PLAIN_VALUES = ("on", "then", "in", "new")
 _SPELLINGS = {"command": "commands", "tool": "tools", "path": "paths", "branch": "branches", "word": "words"}
+SIMPLE_FIELDS = ("commands", "paths", "words")
 
 
 def check_from(given: object) -> Check:
@@ -67,16 +93,18 @@ def check_from(given: object) -> Check:
             raise Problem(f"{one_line(str(name), 40)}: no such field; {cure}")
         if on not in FIELDS[name]:
             raise Problem(f"{name}: a check on {on} has no such thing; it goes with on: {', '.join(FIELDS[name])}")
-    check = Check({name: _value(name, given[name]) for name in FIELDS if name in given})
+    check = check_of({name: _value(name, given[name]) for name in FIELDS if name in given})
     _refuse_nonsense(check)
     return check
 
 
 def _value(name: str, value: object) -> object:
     if name in LISTS:
-        return _items(name, value, are_commands=name == "commands")
+        return items_from(name, value, are_commands=name == "commands")
     if name in EXPRESSIONS:
         return _expression(name, value)
+    if name == "judge":
+        return _question(value)
     if name == "needs":
         return _need(value)
     if name == "new":
@@ -91,7 +119,7 @@ def _choice(name: str, value: object, options: tuple[str, ...]) -> str:
     return word
 
 
-def _items(name: str, value: object, are_commands: bool = False) -> list[str]:
+def items_from(name: str, value: object, are_commands: bool = False) -> list[str]:
     items = [value] if isinstance(value, str) else value
     if not isinstance(items, list) or not 0 < len(items) <= MAX_ITEMS:
         raise Problem(f"{name}: must be a list of 1 to {MAX_ITEMS} texts")
@@ -122,31 +150,44 @@ def _expression(name: str, value: object) -> str:
     return visible
 
 
+def _question(value: object) -> str:
+    question = one_line(value) if isinstance(value, str) else ""
+    if not 0 < len(question) <= MAX_QUESTION:
+        raise Problem(f"judge: must be one question of at most {MAX_QUESTION} characters, whose yes breaks the rule")
+    if len(re.findall(r"[^\s?]\?(?: |$)|？", _CODE.sub("code", question))) > 1:
+        raise Problem("judge: holds more than one question; give each a check of its own")
+    return question
+
+
 def _need(value: object) -> Row:
     if not isinstance(value, dict) or len(value) != 1 or next(iter(value)) not in NEEDS:
         raise Problem(f"needs: must name one thing, by one of {', '.join(NEEDS)}; for two things, write two checks")
     ((kind, items),) = value.items()
-    return {kind: _items(f"needs {kind}", items, are_commands=kind in (RAN, TRIED))}
+    return {kind: items_from(f"needs {kind}", items, are_commands=kind in (RAN, TRIED))}
 
 
 def _refuse_nonsense(check: Check) -> None:
     if check.fields.keys() <= {"on", "then"}:
-        raise Problem("on: alone it would fire on everything; add a field such as commands, paths or words")
+        raise Problem("on: alone it would fire on everything; add a field such as commands, paths, words or judge")
     if check.on == STOP and check.then != DENY:
         raise Problem("then: at the end of a turn a check can only send the agent back; leave `then` out")
+    if check.judge and check.then == REMIND:
+        raise Problem("judge: a reminder stops nothing, so there is nothing to ask; leave out `judge` or `then`")
     if check.new is False and check.on != EDIT:
         raise Problem("new: false goes with on: edit only")
     if check.new and check.on != EDIT and not check.after:
         raise Problem("new: outside an edit it narrows `after`; add `after`, or leave it out")
 
 
-class Stored:
-    """What a lesson's lines say. A check that cannot be understood is left out, and named among the problems."""
-
-    def __init__(self) -> None:
-        self.checks: list[Check] = []
-        self.instead = ""
-        self.problems: list[str] = []
+def simple_checks(commands: Sequence[str], paths: Sequence[str], words: Sequence[str]) -> list[Check]:
+    """The simple form as checks. There a star in a command is a star, and `.` is everything."""
+    checks = []
+    if commands:
+        checks.append(Check(COMMAND, commands=[command.replace("*", "\\*") for command in commands]))
+    if paths or words:
+        globs = ["*" if path in (".", "./", "/") else path for path in paths]
+        checks.append(Check(EDIT, paths=globs or (), words=list(words) or ()))
+    return checks
 
 
 def lines_of_checks(checks: Sequence[Check], instead: str) -> str:
@@ -160,29 +201,46 @@ def lines_of_checks(checks: Sequence[Check], instead: str) -> str:
     return "\n".join([*lines, f"- Instead: {instead}"])
 
 
-def _written(name: str, value: list[str] | str | bool) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(as_code, value))
-    return str(value).lower() if name in _PLAIN_VALUES else as_code(str(value))
+def _written(name: str, value: Sequence[str] | bool) -> str:
+    if name in _PLAIN_VALUES or isinstance(value, bool):
+        return str(value).lower()
+    return as_code(value) if isinstance(value, str) else ", ".join(map(as_code, value))
 
 
-def as_code(text: str) -> str:
-    """A Markdown code span, which formatters leave alone."""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " if len(fence) > 1 or (text.startswith(" ") and text.endswith(" ") and text.strip()) else ""
-    return f"{fence}{padding}{text}{padding}{fence}"
+@dataclass
+class Stored:
+    """What a lesson's lines say. A check that cannot be understood is left out, and named among the problems."""
+
+    checks: list[Check] = field(default_factory=list)
+    instead: str = ""
+    problems: list[str] = field(default_factory=list)
+
+
+def holds_checks(text: str) -> bool:
+    """Whether a line starts a check, whatever heading it stands under."""
+    return any(label == "on" and _plain(value) in KINDS for label, value in _labelled_lines(text))
+
+
+def read_sections(sections: Mapping[str, str]) -> Stored:
+    """Takes the text of each of a lesson's sections of checks, by title."""
+    stored = Stored()
+    for title, text in sections.items():
+        is_simple = title == SIMPLE_SECTION and not holds_checks(text)
+        part = _read_simple_form(text) if is_simple else read_checks(text)
+        stored.checks += part.checks
+        stored.problems += part.problems
+        stored.instead = part.instead or stored.instead
+    return stored
 
 
 def read_checks(section: str) -> Stored:
-    stored = Stored()
+    lines, instead = _fields_and_advice(section)
+    stored = Stored(instead=instead)
     groups: list[list[tuple[str, str]]] = []
-    for label, value in _labelled_lines(section):
-        if label == "instead":
-            stored.instead = f"{stored.instead} {unescape(value)}".strip()
-        elif label == "on" or not groups:
-            groups.append([(label, value)])
-        elif label.removesuffix("s") not in _REMARKS:
-            groups[-1].append((label, value))
+    for label, value in lines:
+        if label == "on" or not groups:
+            groups.append([])
+        groups[-1].append((label, value))
     for number, group in enumerate(groups[:MAX_CHECKS], 1):
         try:
             stored.checks.append(check_from(_fields_in(group)))
@@ -196,32 +254,91 @@ def read_checks(section: str) -> Stored:
 def _fields_in(group: list[tuple[str, str]]) -> Row:
     fields: Row = {}
     for label, text in group:
-        name, _, need = label.partition(" ") if label.startswith("needs ") else (_SPELLINGS.get(label, label), "", "")
+        name, _, need = label.partition(" ") if label.startswith("needs ") else (label, "", "")
         if not name:
             raise Problem(f"{one_line(text, 40)!r} has no label; start the line with one, such as `Commands:`")
         if name in fields:
             raise Problem(f"{name}: stands twice; put its values on one line, or start a new check with `On:`")
-        values = _values(name, text) if name in FIELDS else [text]
-        if name in (*_PLAIN_VALUES, *EXPRESSIONS) and len(values) == 1:
-            fields[name] = values[0]
+        if name in _PLAIN_VALUES:
+            fields[name] = _plain(text)
+        elif name == "judge":
+            fields[name] = _spans(text)[0] if _CODE.sub("`", text) == "`" else unescape(text)
+        elif name in EXPRESSIONS:
+            values = _values(name, text) if "`" in text else [_without_quotes(text)]
+            fields[name] = values[0] if len(values) == 1 else values
+        elif need:
+            fields[name] = {need: _values(name, text, like="commands" if need in (RAN, TRIED) else "paths")}
         else:
-            fields[name] = {need: values} if need else values
+            fields[name] = _values(name, text) if name in LISTS else text
     return fields
 
 
-def _values(name: str, text: str) -> list[str]:
+def _plain(text: str) -> str:
+    return text.strip("`\"'“”*_ .,;").lower()
+
+
+def _values(name: str, text: str, like: str = "") -> list[str]:
     if "`" not in text:
-        parts = [text] if name in EXPRESSIONS else _COMMA.split(text)
-        return [_without_quotes(part.strip()) for part in parts if part.strip()]
+        return _typed_values(name, text, like or {"after": "paths", "asked": "words"}.get(name, name))
     if not _BETWEEN_VALUES.fullmatch(_CODE.sub("", text)):
         raise Problem(f"{name}: has text outside its backticks; put each value in a pair of its own")
+    return _spans(text)
+
+
+def _spans(text: str) -> list[str]:
     spans = [span for _, span in _CODE.findall(text)]
     return [span[1:-1] if span[0] == span[-1] == " " and span.strip() else span for span in spans]
 
 
+def _typed_values(name: str, text: str, like: str) -> list[str]:
+    """A list as people type one: `npm install, npm i or "yarn add".`"""
+    if _BETWEEN_VALUES.fullmatch(re.sub(_QUOTED, "", text)) and re.search(_QUOTED, text):
+        return [quoted[1:-1] for quoted in re.findall(_QUOTED, text)]
+    text = re.sub(r"(?<=[^\s./])\.$|。$", "", text).replace("\\*", "*").replace("\\_", "_")  # a formatter's escapes
+    values = [value for value in re.split(_SEPARATOR, text) if value]
+    may_be_a_phrase = name == "words" and re.search(r"\w (?:or|and) ", text) and not re.search("[,;]", text)
+    if may_be_a_phrase or any(re.search(_UNCLEAR[like], value) for value in values):
+        raise Problem(f"{name}: {one_line(text, 60)!r} could be one value or several; put each in backticks")
+    return [_without_quotes(value) for value in values]
+
+
 def _without_quotes(text: str) -> str:
-    is_quoted = len(text) > 2 and text[0] + text[-1] in ('""', "''", "“”", "‘’") and text[0] not in text[1:-1]
-    return text[1:-1] if is_quoted else text
+    return text[1:-1] if re.fullmatch(_QUOTED, text) else text
+
+
+def _read_simple_form(section: str) -> Stored:
+    """Under the `Guard` heading, which earlier releases wrote."""
+    lines, instead = _fields_and_advice(section)
+    values: dict[str, list[str]] = {name: [] for name in SIMPLE_FIELDS}
+    problems = []
+    for label, text in lines:
+        if next_field := re.fullmatch(r"`[^`]+` +(\w+):.*", text):
+            label = next_field[1].lower()
+        if label in values and not next_field:
+            try:
+                values[label] += _simple_values(label, text)
+            except Problem as error:
+                problems.append(str(error))
+        elif label:
+            problems.append(f"{label}: no such field under `{SIMPLE_SECTION}`; propose the guard again as checks")
+    if problems:
+        return Stored(problems=problems)
+    checks = simple_checks(*(found[:MAX_ITEMS] for found in values.values()))
+    return Stored([sparing_its_remedy(check, instead) for check in checks], instead)
+
+
+def _simple_values(name: str, text: str) -> list[str]:
+    with suppress(ValueError):
+        if text.startswith('"'):  # a value that backticks would not hold was written as JSON
+            return [str(jsondata.loads(text))]
+    return [value for value in _values(name, text) if value.strip() and len(value) <= MAX_LENGTH]
+
+
+def _fields_and_advice(section: str) -> tuple[list[tuple[str, str]], str]:
+    lines = _labelled_lines(section)
+    instead = " ".join(unescape(value) for label, value in lines if label == "instead")
+    fields = [line for line in lines if line[0].removesuffix("s") not in ("instead", *_REMARKS)]
+    return [(_SPELLINGS.get(label, label), value) for label, value in fields], instead.strip()
 
 
 def _labelled_lines(section: str) -> list[tuple[str, str]]:
@@ -243,6 +360,7 @@ def _labelled_lines(section: str) -> list[tuple[str, str]]:
     return [(m[1].lower().replace("-", " "), m[2].strip()) if m else ("", line) for line, m in matches]
 
 
+# Until promotion.py uses read_sections.
 def read_simple_guard(section: str) -> tuple[dict[str, list[str]], list[str]]:
     """The values under the `Guard` heading, by label, and what is wrong with them."""
     values: dict[str, list[str]] = {"command": [], "path": [], "word": [], "instead": []}
@@ -264,12 +382,3 @@ def _simple_value(text: str) -> str:
         return str(jsondata.loads(text)) if text.startswith('"') else text.strip("`")
     except ValueError:
         return text
-
-
-def simple_checks(commands: Sequence[str], paths: Sequence[str], words: Sequence[str]) -> list[Check]:
-    """A guard of commands, paths and words, as checks. There a star in a command is a star, and `.` is everything."""
-    checks = [Check({"on": COMMAND, "commands": [c.replace("*", "\\*") for c in commands]})] if commands else []
-    of_files = {"paths": ["*" if path in (".", "./", "/") else path for path in paths], "words": list(words)}
-    if paths or words:
-        checks.append(Check({"on": EDIT, **{name: value for name, value in of_files.items() if value}}))
-    return checks

@@ -2,12 +2,32 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
-from oncetold.checks.model import ASK, CHANGED, COMMAND, DENY, EDIT, RAN, READ, REMIND, STOP, TRIED, WAS_READ, Check
-from oncetold.checks.storage import as_code
+from oncetold.checks.model import (
+    ASK,
+    CHANGED,
+    COMMAND,
+    DENY,
+    EDIT,
+    RAN,
+    READ,
+    REMIND,
+    STOP,
+    TOOL,
+    TRIED,
+    WAS_READ,
+    Check,
+)
 
 _DOES = {DENY: "Stops", ASK: "Asks you before", REMIND: "Reminds the agent at"}
+_MODEL_IS_CALLED = {
+    COMMAND: "before each such command",
+    EDIT: "at the next commit or end of turn after such a change",
+    TOOL: "before each such call",
+    STOP: "at the end of each such turn",
+}
 _EVERYTHING = ("*", "**", "**/*")
 
 
@@ -18,13 +38,24 @@ def in_plain_words(check: Check) -> str:
         opening = f"{_DOES[check.then]} {_subject(check)}"
     parts = [opening]
     if check.branches:
-        parts.append(f"on the branch {_listed(check.branches)}")
+        only_pushes = check.commands and all(name.lstrip("!").startswith("git push") for name in check.commands)
+        parts.append(f"{'to' if only_pushes else 'on'} the branch {_listed(check.branches)}")
     if conditions := [*_about_the_text(check), *_about_the_past(check)]:
         parts.append(f"when {' and '.join(conditions)}")
     sentence = " ".join(parts)
     if check.asked:
         sentence += f", unless you asked for it by saying {_quoted(check.asked)}"
-    return f"{sentence}."
+    if not check.judge:
+        return f"{sentence}."
+    cost = f"This check calls a small model on your account, {_MODEL_IS_CALLED[check.on]}."
+    return f'{sentence}, if a model answers yes to "{check.judge}" {cost}'
+
+
+def as_code(text: str) -> str:
+    """A Markdown code span, which formatters leave alone."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if len(fence) > 1 or (text.startswith(" ") and text.endswith(" ") and text.strip()) else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
 
 
 def _subject(check: Check) -> str:
@@ -33,8 +64,8 @@ def _subject(check: Check) -> str:
         by = " by the shell" if list(check.tools) == ["Bash"] else f" by the tool {_listed(check.tools)}"
     if check.on == COMMAND:
         what = _listed(check.commands) if check.commands else "any command"
-        return what + (f" in {_paths(check.paths, are_folders=True)}" if check.paths else "") + by
-    files = _paths(check.paths or ["*"])
+        return what + (f" in {in_these_files(check.paths, are_folders=True)}" if check.paths else "") + by
+    files = in_these_files(check.paths or ["*"])
     if check.on == READ:
         return f"reading {files}{by}"
     if check.on == EDIT and check.new:
@@ -48,13 +79,14 @@ def _about_the_text(check: Check) -> list[str]:
     text = {STOP: "its reply", COMMAND: "the command", EDIT: "the file"}.get(check.on, "its input")
     if check.in_message:
         text = "its message"
+    says, matches = f"{text} says", f"{text} matches"
+    if check.on == EDIT:
+        says, matches = "that adds", "that adds a match of"
     conditions = []
     if check.words:
-        conditions.append(f"{'that adds' if check.on == EDIT else f'{text} says'} {_quoted(check.words)}")
+        conditions.append(f"{says} {_quoted(check.words)}")
     if check.pattern:
-        conditions.append(
-            f"{'that adds a match of' if check.on == EDIT else f'{text} matches'} {as_code(check.pattern)}"
-        )
+        conditions.append(f"{matches} {as_code(check.pattern)}")
     if check.unless:
         conditions.append(f"{text} does not match {as_code(check.unless)}")
     return conditions or ["it has a message"] * check.in_message
@@ -63,14 +95,14 @@ def _about_the_text(check: Check) -> list[str]:
 def _about_the_past(check: Check) -> list[str]:
     conditions = []
     if check.after:
-        files = _paths(check.after)
+        files = in_these_files(check.after)
         verb = "have" if files.partition(" (")[0].rpartition(" or ")[2].startswith("files") else "has"
         conditions.append(f"{files} {verb} {'been created' if check.new and check.on != EDIT else 'changed'}")
     since = " since" if check.after else " first"
     if check.need in (RAN, TRIED):
         conditions.append(f"{_listed(check.needed)} has not {'passed' if check.need == RAN else 'been run'}{since}")
     elif check.need in (CHANGED, WAS_READ):
-        files = _paths(check.needed)
+        files = in_these_files(check.needed)
         verb = "changed" if check.need == CHANGED else "been read"
         conditions.append(f"no {files} have {verb}" if files.startswith("files") else f"{files} has not {verb}")
     elif check.need:
@@ -88,7 +120,7 @@ def _quoted(words: Sequence[str]) -> str:
     return _either([f'"{word}"' for word in words])
 
 
-def _paths(globs: Sequence[str], are_folders: bool = False) -> str:
+def in_these_files(globs: Sequence[str], are_folders: bool = False) -> str:
     """In their order, since a later one overrules an earlier one."""
     runs: list[list[str]] = []
     for glob in globs:

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from oncetold.checks.shell.commands import Command, commands_in
-from oncetold.checks.shell.cursor import MAX_NESTING, MAX_SCRIPT_LENGTH
+from oncetold.checks.shell.commands import commands_in, read_commands
+from oncetold.checks.shell.cursor import MAX_NESTING, MAX_SCRIPT_LENGTH, OverLimit
 from oncetold.checks.shell.plain import plain_call
 
 FRAGMENTS = [
@@ -25,10 +25,9 @@ def words_in(script):
 
 
 def test_a_wrapper_is_listed_before_what_it_runs():
-    assert commands_in("/usr/bin/sudo -u web NPM.EXE i > log") == [
-        Command(["sudo", "-u", "web", "NPM.EXE", "i"], ["log"]),
-        Command(["NPM", "i"]),
-    ]
+    commands = commands_in("/usr/bin/sudo -u web NPM.EXE i > log")
+    assert [command.words for command in commands] == [["sudo", "-u", "web", "NPM.EXE", "i"], ["NPM", "i"]]
+    assert [command.writes for command in commands] == [["log"], []]
 
 
 def test_unknown_expansions_stay_as_written():
@@ -94,12 +93,12 @@ def test_a_syntax_error_in_text_parsed_later_spares_the_script_around_it(inner):
 
 @pytest.mark.parametrize("pattern", ["", "  ", "npm 'install", "'npm'; npm"])
 def test_a_malformed_pattern_matches_nothing(pattern):
-    assert not Command(["npm", "install"]).matches(pattern)
+    assert not commands_in("npm install")[0].matches(pattern)
 
 
 def test_each_pattern_word_needs_an_argument_of_its_own():
-    assert Command(["ssh", "-v", "-v"]).matches("ssh -v -v")
-    assert not Command(["ssh", "-v"]).matches("ssh -v -v")
+    assert commands_in("ssh -v -v")[0].matches("ssh -v -v")
+    assert not commands_in("ssh -v")[0].matches("ssh -v -v")
 
 
 def test_a_function_that_calls_itself_is_followed_once():
@@ -110,6 +109,12 @@ def test_the_size_limit():
     script = "npm install #".ljust(MAX_SCRIPT_LENGTH, "x")
     assert words_in(script) == [["npm", "install"]]
     assert words_in(script + "x") == []
+    with pytest.raises(OverLimit):
+        read_commands(script + "x")
+
+
+def test_a_long_script_of_short_statements_is_read_to_its_end():
+    assert words_in("echo a;\n" * 30_000 + "npm install")[-1] == ["npm", "install"]
 
 
 @pytest.mark.parametrize(
@@ -147,7 +152,7 @@ def test_random_text_never_raises_and_a_plain_call_is_what_the_grammar_reads_too
         commands = commands_in(script)
         assert all(command.words for command in commands), script
         if words := plain_call(script):
-            assert commands[0] == Command(words), script
+            assert (commands[0].call.words, commands[0].writes) == (words, []), script
 
 
 def test_quoted_text_comes_back_as_it_went_in_through_any_number_of_shells():

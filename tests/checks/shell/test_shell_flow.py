@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from oncetold.checks.shell.commands import commands_in, message_of
+from oncetold.checks.shell.commands import commands_in
+from oncetold.checks.shell.git import EVERY_BRANCH, message_of, pushed_branches
 
 
 def named(script, program="x", powershell=False):
@@ -84,6 +85,7 @@ def test_a_pipe_hides_the_result_without_pipefail(script, is_hidden):
     [
         ("z && A=1 sudo x 'a b' 2>&1|head -3 >log; y", "A=1 sudo x a b 2>&1 | head -3 > log"),
         ("A=1 bash -c 'y; x 1' | cat", "A=1 bash -c x 1 | cat"),
+        ("export A=1; x; export B=2", "x\nexport A=1"),
         ("x <<E\none\nE", "x\none"),
         ("x \"$(cat <<'E'\none\nE\n)\"", "x one"),
     ],
@@ -103,10 +105,40 @@ def test_the_text(script, text):
         ('git commit -m "fix: $WHAT"', None),
         ("git commit -F notes.txt", None),
         ("git commit --amend", None),
+        ("git commit -F msg.txt", ("filed", True)),
+        ("git commit --file=msg.txt --trailer a:b", ("filed\n\na:b", True)),
+        ("git commit -F - < msg.txt", ("filed", True)),
+        ("cat msg.txt | git commit -F -", ("filed", True)),
+        ('git commit -m "fix: $(cat msg.txt)"', ("fix: filed", True)),
+        ('git commit -m "$(cat notes.txt)"', None),
+        ("gh pr create -t one --body-file msg.txt", ("one\n\nfiled", True)),
     ],
 )
 def test_the_message(script, message):
-    assert message_of(commands_in(script)[-1]) == message
+    assert message_of(commands_in(script)[-1], {"msg.txt": "filed\n"}.get) == message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "branches"),
+    [
+        ("", ["upstream"]),
+        ("-o ci.skip origin", ["upstream"]),
+        ("-u origin HEAD", ["here"]),
+        ('origin "$(git branch --show-current)"', ["here"]),
+        ("-u origin topic/labels v1.2.0", ["topic/labels", "v1.2.0"]),
+        ("origin +topic:refs/heads/main", ["main"]),
+        ("origin main:topic", ["topic"]),
+        ("origin :main", ["main"]),
+        ("origin --delete main", ["main"]),
+        ("origin refs/tags/main tag main", []),
+        ("--tags", []),
+        ("--all", [EVERY_BRANCH]),
+        ("--mirror backup", [EVERY_BRANCH]),
+        ("origin $BRANCH", None),
+    ],
+)
+def test_where_a_push_lands(arguments, branches):
+    assert pushed_branches(commands_in(f"git push {arguments}")[-1], "here", lambda _: "upstream") == branches
 
 
 @pytest.mark.parametrize(

@@ -1,39 +1,41 @@
-"""What the parser finds: simple commands, with their options, input, output and place in the script."""
+"""What the parser finds: simple commands, with their input, output, options and place in the script."""
 
 from __future__ import annotations
 
-from oncetold.checks.shell.cursor import Budget
-
-UNKNOWN = ""
+# Why getting further in a script no longer shows that a call succeeded.
+SEQUENCE, BACKGROUND = ";", "&"
+UNCERTAIN = "||"  # also a condition, a negation or a substitution
 
 _ECHO_OPTIONS = ("-n", "-e", "-ne", "-en")
 _LOCATORS = (["which"], ["command", "-v"], ["type", "-p"], ["type", "-P"])
-
-# Why getting further in a script no longer shows that a call succeeded.
-SEQUENCE, FALLBACK, BACKGROUND = ";", "||", "&"
 _MAX_FOLDER = 4096
 
 
-class Variables:
+class Input:
+    """A command's standard input. A here-document's text arrives only once its line has ended."""
+
+    text = ""
+    piped_from: Call | None = None
+    is_written_out = False  # as a here-document or a here-string
+
+    def known_text(self) -> str:
+        if self.piped_from and not self.text:
+            return printed_by(self.piped_from)
+        return self.text
+
+
+class Standing:
+    """Where one call stands in its script."""
+
+    number = 0
+    folder = ""  # as written, from where the script starts
+    is_hidden_by_pipe = False
+    certain_until: int | None = None  # a call's number; None if the script's success proves it
+    cut_by = ""
+    only_quotes = False  # it is the `cat` of `$(cat <<EOF)`, the usual way to write a long word
+
     def __init__(self) -> None:
-        self._values: dict[str, str] = {}
-        self._assigned: list[str] = []
-
-    def get(self, name: str, never_assigned: str = UNKNOWN) -> str:
-        return self._values.get(name, never_assigned)
-
-    def assign(self, name: str, value: str) -> None:
-        self._values[name] = value
-        self._assigned.append(name)
-
-    def mark(self) -> int:
-        return len(self._assigned)
-
-    def forget_since(self, mark: int) -> None:
-        """After a branch or a subshell, whose assignments may or may not hold."""
-        for name in self._assigned[mark:]:
-            self._values[name] = UNKNOWN
-        del self._assigned[mark:]
+        self.pipeline: list[Call] = []  # the calls that its output goes through
 
 
 class Call:
@@ -41,8 +43,8 @@ class Call:
 
     def __init__(self, words: list[str], stdin: Input | None = None) -> None:
         self.words = words
-        self.writes: list[str] = []
         self.stdin = stdin or Input()
+        self.writes: list[str] = []
         self.assignments: list[str] = []
         self.redirects: list[tuple[str, str]] = []  # the operator with its descriptor, and the target
         self.standing = Standing()
@@ -53,127 +55,44 @@ class Call:
         line = " ".join([*self.assignments, *self.words, *redirects])
         return f"{line}\n{self.stdin.text.rstrip()}" if self.stdin.is_written_out else line
 
-    def size(self) -> int:
-        return sum(len(word) + 1 for word in self.words + self.writes)
 
-
-class Standing:
-    """Where one call stands in its script."""
-
-    def __init__(self, number: int = 0, folder: str = "") -> None:
-        self.number = number
-        self.folder = folder  # as written, from where the script starts
-        self.pipeline: list[Call] = []  # the calls that its output goes through
-        self.is_hidden_by_pipe = False
-        self.certain_until: int | None = None  # a call's number; None if the script's success proves it
-        self.cut_by = ""
-        self.only_quotes = False  # it is the `cat` of `$(cat <<EOF)`, the usual way to write a long word
-
-
-class Input:
-    """A command's standard input. A here-document's text arrives only once its line has ended."""
-
-    def __init__(self, piped_from: Call | None = None) -> None:
-        self.text = ""
-        self.piped_from = piped_from
-        self.is_written_out = False  # as a here-document or a here-string
-
-    def known_text(self) -> str:
-        if self.piped_from:
-            self.text, self.piped_from = self.text or printed_by(self.piped_from), None
-        return self.text
-
-
-class Contents:
-    """What a script runs and defines."""
+class Variables:
+    """An empty value is one that is not known."""
 
     def __init__(self) -> None:
-        self.calls: list[Call] = []
-        self.functions: dict[str, list[Call]] = {}
-        self.variables = Variables()
-        self.expansions: set[str] = set()  # as written, those whose value is unknown
+        self._values: dict[str, str] = {}
+        self._assigned: list[str] = []
 
+    def get(self, name: str, never_assigned: str = "") -> str:
+        return self._values.get(name, never_assigned)
 
-def printed_by(call: Call) -> str:
-    """The output of the few commands that only repeat the script's own text; else nothing."""
-    return "" if call.writes else output_of(call)
+    def assign(self, name: str, value: str = "") -> None:
+        self._values[name] = value
+        self._assigned.append(name)
 
+    def mark(self) -> int:
+        return len(self._assigned)
 
-def output_of(call: Call) -> str:
-    """The same, wherever that output goes."""
-    words = call.words
-    if not words:
-        return ""
-    if words in (["cat"], ["cat", "-"]):
-        return call.stdin.text
-    if words[:-1] in _LOCATORS:
-        return words[-1]
-    if words[0] == "echo":
-        text = " ".join(word for word in words[1:] if word not in _ECHO_OPTIONS)
-        return text.replace("\\n", "\n") if "-e" in words[1:2] else text
-    return _formatted(words[1], words[2:]) if words[0] == "printf" and words[1:] else ""
-
-
-def _formatted(template: str, values: list[str]) -> str:
-    if template in ("%s", "%s\\n", "%s\n"):
-        return ("" if template == "%s" else "\n").join(values)
-    return "" if values else template.replace("\\n", "\n")
-
-
-def with_arguments(body: list[Call], arguments: list[str], budget: Budget) -> list[Call]:
-    """The body of a function or of `sh -c` as called, so that `retry() { "$@"; }` shows what it runs."""
-    bound = []
-    for call in body:
-        if call.words[:1] == ["shift"]:
-            budget.spend(len(arguments))
-            arguments = arguments[_shift_count(call.words) :]
-        copy = Call(_bound_words(call.words, arguments, budget), call.stdin)
-        copy.writes = _bound_words(call.writes, arguments, budget)
-        copy.assignments, copy.redirects, copy.standing = call.assignments, call.redirects, call.standing
-        bound.append(copy)
-    return bound
-
-
-def _shift_count(words: list[str]) -> int:
-    return int(words[1]) if words[1:] and words[1] in tuple("0123456789") else 1
-
-
-def _bound_words(words: list[str], arguments: list[str], budget: Budget) -> list[str]:
-    bound = []
-    for word in words:
-        values = _bound_word(word, arguments)
-        budget.spend(len(values))
-        bound += values
-    return bound
-
-
-def _bound_word(word: str, arguments: list[str]) -> list[str]:
-    name = word[1:].strip("{}") if word.startswith("$") else ""
-    if name in ("@", "*"):
-        return arguments or [word]
-    if name in tuple("123456789"):
-        return arguments[int(name) - 1 : int(name)] or [word]
-    return [word]
-
-
-def program_name(path: str) -> str:
-    name = path.rpartition("/")[2]
-    return name[:-4].rpartition("\\")[2] if name[-4:].lower() in (".exe", ".cmd", ".bat") else name
-
-
-Findings = Contents  # its name in 0.1.0
+    def forget_since(self, mark: int) -> None:
+        """After a branch or a subshell, whose assignments may or may not hold."""
+        for name in self._assigned[mark:]:
+            self._values[name] = ""
+        del self._assigned[mark:]
 
 
 class Flow:
+    """Follows the folder through a script, and which calls must have succeeded for it to get this far."""
+
     def __init__(self) -> None:
         self.folder = ""
         self.has_pipefail = False
         self._earlier_folders: list[str] = []
         self._count = 0
-        self._certain: list[Standing] = []  # the calls that must have succeeded for the script to be here
+        self._certain: list[Standing] = []
 
     def place(self, call: Call) -> None:
-        call.standing = Standing(self._count, self.folder)
+        call.standing.number = self._count
+        call.standing.folder = self.folder
         self._count += 1
         self._certain.append(call.standing)
         if call.words[:1] == ["set"] and "pipefail" in call.words[2:]:
@@ -208,12 +127,46 @@ class Flow:
         self.folder = joined(self.folder, operands[0] if operands else "~")[:_MAX_FOLDER]
 
 
-class ParsedSoFar(Contents):
-    """Shared by the parsers of one script: backticks and here-documents each get their own."""
+class Parsed:
+    """What a script runs and defines. Backticks and here-documents get parsers of their own, which share this."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self.calls: list[Call] = []
+        self.functions: dict[str, list[Call]] = {}
+        self.expansions: set[str] = set()  # as written, those whose value is unknown
+        self.variables = Variables()
         self.flow = Flow()
+
+
+def printed_by(call: Call) -> str:
+    """The output of the few commands that only repeat the script's own text; else nothing."""
+    return "" if call.writes else output_of(call)
+
+
+def output_of(call: Call) -> str:
+    """The same, wherever that output goes."""
+    words = call.words
+    if not words:
+        return ""
+    if words in (["cat"], ["cat", "-"]):
+        return call.stdin.text
+    if words[:-1] in _LOCATORS:
+        return words[-1]
+    if words[0] == "echo":
+        text = " ".join(word for word in words[1:] if word not in _ECHO_OPTIONS)
+        return text.replace("\\n", "\n") if "-e" in words[1:2] else text
+    return _formatted(words[1], words[2:]) if words[0] == "printf" and words[1:] else ""
+
+
+def _formatted(template: str, values: list[str]) -> str:
+    if template in ("%s", "%s\\n", "%s\n"):
+        return ("" if template == "%s" else "\n").join(values)
+    return "" if values else template.replace("\\n", "\n")
+
+
+def program_name(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name[:-4].rpartition("\\")[2] if name[-4:].lower() in (".exe", ".cmd", ".bat") else name
 
 
 def joined(folder: str, path: str) -> str:

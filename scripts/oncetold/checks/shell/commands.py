@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from oncetold.checks.shell.calls import Call, all_options, joined, program_name, with_arguments
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from oncetold.checks.shell.calls import Call, all_options, joined, program_name
 from oncetold.checks.shell.cursor import MAX_SCRIPT_LENGTH, Budget, OverLimit, Unparsable
 from oncetold.checks.shell.grammar import parse
 from oncetold.checks.shell.wrappers import Script, is_interpreter, run_by
@@ -39,14 +43,203 @@ _VALUED_OPTIONS = {
     "yarn": "workspace --cwd --registry",
 }
 
-_STANDARD_INPUT = ("-", "/dev/stdin")
-# The options that give a subject, the text after it, and a file that holds that text.
-_COMMITS = ((), ("-m", "--message", "--trailer"), ("-F", "--file"))
-_OPTIONS = {
-    **dict.fromkeys(("git", "hg", "jj", "svn"), _COMMITS),
-    "gh": (("-t", "--title", "--subject"), ("-b", "--body", "--notes"), ("-F", "--body-file", "--notes-file")),
-    "glab": (("-t", "--title"), ("-d", "--description"), ()),
-}
+
+class Command:
+    """`words` is never empty. A redirect that stands alone or follows a block belongs to the null command, `:`."""
+
+    script: Sequence[Command] = ()  # all the commands of its script
+    position = 0  # among those
+    wrapper: Command | None = None
+    lead: list[str] | None = None  # in a script within the script, the words that started that one
+    upstream: Sequence[Command] = ()  # the commands whose output it takes
+    exports: Sequence[Call] = ()  # the `export` commands before it
+    certain_until: int | None = None  # the position up to which getting there shows that it succeeded
+    cut_by = ""  # what stands at that position
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.words = [program_name(call.words[0]), *call.words[1:]] if call.words else [":"]
+        self.writes = call.writes
+        self.folder = call.standing.folder  # as written, from where the script starts
+        self.pipeline = call.standing.pipeline
+        self.is_hidden_by_pipe = call.standing.is_hidden_by_pipe
+        self.wrapped: list[Command] = []  # what it runs directly, without a script between
+        self.expansions: set[str] = set()  # of the whole script, those whose value is unknown
+
+    def matches(self, pattern: str) -> bool:
+        return fits(pattern_words(pattern), self.words)
+
+    def layers(self) -> list[Command]:
+        """Itself, with the wrappers around it and the commands that it wraps."""
+        found = [self]
+        for command in found:
+            found += command.wrapped
+        outer = self.wrapper
+        while outer:
+            found.append(outer)
+            outer = outer.wrapper
+        return found
+
+    def sources(self) -> list[Command]:
+        """The commands whose output it would write to a file."""
+        return [*self.layers(), *[command for layer in self.layers() for command in layer.upstream]]
+
+    def is_known(self, text: str) -> bool:
+        return not any(expansion in text for expansion in self.expansions)
+
+    @property
+    def text(self) -> str:
+        """From its variables and wrappers to the end of its pipeline. What was exported for it follows, a line each."""
+        if self.wrapper and self.lead is None:
+            return self.wrapper.text
+        own = " ".join([*(self.lead or ()), self.call.written()])
+        line = " | ".join([own, *(call.written() for call in self.pipeline)])
+        return "\n".join([line, *(call.written() for call in self.exports)])
+
+
+def read_commands(script: str, is_powershell: bool = False) -> list[Command]:
+    """Every simple command that the script would run, on any branch; none if it is unparsable. Raises OverLimit."""
+    if len(script) > MAX_SCRIPT_LENGTH:
+        raise OverLimit
+    walk = _Walk()
+    walk.visit_script(Script(script, is_powershell=is_powershell), None)
+    return walk.commands
+
+
+def commands_in(script: str, is_powershell: bool = False) -> list[Command]:
+    """The same, with none for a script that is over the limits."""
+    try:
+        return read_commands(script, is_powershell)
+    except OverLimit:
+        return []
+
+
+class _Walk:
+    """Follows wrappers, functions and scripts within the script."""
+
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        self._budget = Budget()
+        self._functions: dict[str, list[Call]] = {}
+        self._expansions: set[str] = set()
+        self._exports: list[Call] = []
+        self._upstream: dict[object, list[Command]] = {}  # by a call's standing
+
+    def visit_script(self, script: Script, outer: Command | None) -> None:
+        try:
+            parsed = parse(self._as_posix(script), self._budget)
+        except Unparsable:
+            return  # A syntax error inside `bash -c` does not stop the script around it.
+        self._functions.update(parsed.functions)
+        self._expansions.update(parsed.expansions)
+        self._visit_body(parsed.calls, script.arguments, outer, _words_before(script, outer))
+
+    def _as_posix(self, script: Script) -> str:
+        if not script.is_powershell:
+            return script.text
+        from oncetold.checks.shell.powershell import as_posix
+
+        return as_posix(script.text, self._budget)
+
+    def _visit_body(self, body: list[Call], arguments: Sequence[str], outer: Command | None, lead: list[str]) -> None:
+        calls = self._with_arguments(body, arguments) if arguments else body
+        starts = {}  # where the commands of each call begin, by its number
+        ends = []
+        for call in calls:
+            starts[call.standing.number] = len(self.commands)
+            self._visit_call(call, outer, lead)
+            ends.append(len(self.commands))
+        for call, end in zip(calls, ends):
+            if (until := call.standing.certain_until) is not None:
+                self._cut(starts[call.standing.number], end, starts.get(until, len(self.commands)), call)
+
+    def _cut(self, start: int, end: int, until: int, call: Call) -> None:
+        for command in self.commands[start:end]:
+            if command.certain_until is None:
+                command.certain_until = until
+                command.cut_by = call.standing.cut_by
+
+    def _with_arguments(self, body: list[Call], arguments: Sequence[str]) -> list[Call]:
+        """The body of a function or of `sh -c` as called, so that `retry() { "$@"; }` shows what it runs."""
+        calls = []
+        for call in body:
+            if shift := re.fullmatch(r"shift(?: ([0-9]))?", " ".join(call.words)):
+                self._budget.spend(len(arguments))
+                arguments = arguments[int(shift[1] or 1) :]
+            bound = Call(self._bound(call.words, arguments), call.stdin)
+            bound.writes = self._bound(call.writes, arguments)
+            bound.assignments, bound.redirects, bound.standing = call.assignments, call.redirects, call.standing
+            calls.append(bound)
+        return calls
+
+    def _bound(self, words: list[str], arguments: Sequence[str]) -> list[str]:
+        bound: list[str] = []
+        for word in words:
+            values: Sequence[str] = ()
+            if parameter := re.fullmatch(r"\$\{?(?:([1-9])|[@*])\}?", word):
+                values = arguments[int(parameter[1]) - 1 :][:1] if parameter[1] else arguments
+            self._budget.spend(len(values))
+            bound += values or [word]
+        return bound
+
+    def _visit_call(self, call: Call, outer: Command | None, lead: list[str] | None) -> None:
+        self._budget.spend(sum(len(word) + 1 for word in call.words + call.writes))
+        command = Command(call)
+        command.lead = lead
+        if outer:
+            self._place_inside(command, outer)
+        self._add(command)
+        with self._budget:
+            if call.words and call.words[0] in self._functions:
+                self._visit_function(command)
+            else:
+                self._visit_wrapped(command)
+
+    def _place_inside(self, command: Command, outer: Command) -> None:
+        self._budget.spend(len(outer.pipeline) + len(outer.folder))
+        command.wrapper = outer
+        command.folder = joined(outer.folder, command.folder) if command.folder else outer.folder
+        command.pipeline = command.pipeline + outer.pipeline
+        command.is_hidden_by_pipe |= outer.is_hidden_by_pipe
+        if command.lead is None:
+            outer.wrapped.append(command)
+
+    def _add(self, command: Command) -> None:
+        command.script = self.commands
+        command.position = len(self.commands)
+        command.expansions = self._expansions
+        command.exports = self._exports
+        command.upstream = self._upstream.pop(command.call.standing, [])
+        self.commands.append(command)
+        for call in command.pipeline:
+            self._upstream.setdefault(call.standing, []).append(command)
+        if command.words[0] == "export":
+            self._budget.spend(len(self._exports))
+            self._exports = [*self._exports, command.call]
+
+    def _visit_function(self, caller: Command) -> None:
+        # The name is unbound meanwhile, so a function that calls itself is followed once.
+        name, *arguments = caller.call.words
+        body = self._functions.pop(name)
+        self._visit_body(body, arguments, caller, caller.call.assignments)
+        self._functions[name] = body
+
+    def _visit_wrapped(self, command: Command) -> None:
+        for inner in run_by(command.words[0], command.call):
+            if isinstance(inner, Script):
+                self.visit_script(inner, command)
+            else:
+                self._visit_call(inner, command, None)
+
+
+def _words_before(script: Script, outer: Command | None) -> list[str]:
+    """The variables and wrappers that start a nested script, as in `CI=1 sudo bash -c`."""
+    while outer and outer.wrapper and outer.lead is None:
+        outer = outer.wrapper
+    if outer is None:
+        return []
+    words = [*(outer.lead or ()), *outer.call.assignments, *outer.call.words]
+    return words[: next((at for at, word in enumerate(words) if script.text.startswith(word)), len(words))]
 
 
 def pattern_words(pattern: str) -> list[str]:
@@ -111,7 +304,7 @@ def _without(word: str, argument: str, has_bundles: bool) -> list[str] | None:
     if equals and option.startswith("-") and _is_word(word, option):
         return [value]
     if has_bundles and _is_bundle(word) and _is_bundle(argument) and set(word) <= set(argument):
-        return ["-" + "".join([letter for letter in argument if letter not in word])]
+        return ["-" + "".join(letter for letter in argument if letter not in word)]
     return None
 
 
@@ -122,185 +315,18 @@ def _is_bundle(word: str) -> bool:
 def _is_word(wanted: str, word: str) -> bool:
     if ANY not in wanted:
         return wanted == word
-    first, *middle, last = wanted.split(ANY)
-    if not word.startswith(first):
-        return False
-    at = len(first)
-    for part in middle:
-        at = word.find(part, at)
-        if at < 0:
-            return False
-        at += len(part)
-    return word[at:].endswith(last)
+    return fnmatchcase(word, wanted.replace("[", "[[]").replace("?", "[?]").replace("*", "[*]").replace(ANY, "*"))
 
 
-class Command:
-    """`words` is never empty. A redirect that stands alone or follows a block belongs to the null command, `:`."""
-
-    def __init__(self, words: list[str], writes: list[str] | None = None) -> None:
-        self.words = [program_name(words[0]), *words[1:]] if words else [":"]
-        self.writes = list(writes or ())
-        self.call = Call(words)
-        self.wrapper: Command | None = None
-        self.wrapped: list[Command] = []  # what it runs directly, without a script between
-        self.lead: list[str] | None = None  # in a script within the script, the words that started that one
-        self.folder = ""  # as written, from where the script starts
-        self.pipeline: list[Call] = []
-        self.upstream: list[Command] = []  # the commands whose output it takes
-        self.is_hidden_by_pipe = False
-        self.certain_until: int | None = None  # a position in the list of commands: see calls.Standing
-        self.cut_by = ""
-        self.expansions: set[str] = set()  # of the whole script, those whose value is unknown
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Command) and (self.words, self.writes) == (other.words, other.writes)
-
-    def __repr__(self) -> str:
-        return f"Command({self.words!r}, {self.writes!r})"
-
-    def matches(self, pattern: str) -> bool:
-
-        return fits(pattern_words(pattern), self.words)
-
-    def layers(self) -> list[Command]:
-        """Itself, with the wrappers around it and the commands that it wraps."""
-        found = [self]
-        for command in found:
-            found += command.wrapped
-        outer = self.wrapper
-        while outer:
-            found.append(outer)
-            outer = outer.wrapper
-        return found
-
-    def sources(self) -> list[Command]:
-        """The commands whose output it would write to a file."""
-        return [*self.layers(), *[command for layer in self.layers() for command in layer.upstream]]
-
-    def is_known(self, text: str) -> bool:
-        return not any(expansion in text for expansion in self.expansions)
-
-    @property
-    def text(self) -> str:
-        """From its variables and wrappers to the end of its pipeline."""
-        if self.wrapper and self.lead is None:
-            return self.wrapper.text
-        own = " ".join([*(self.lead or ()), self.call.written()])
-        return " | ".join([own, *[call.written() for call in self.pipeline]])
-
-
-def commands_in(script: str, is_powershell: bool = False) -> list[Command]:
-    """Every simple command that the script would run, on any branch. Empty if unparsable or over the limits."""
-    if len(script) > MAX_SCRIPT_LENGTH:
-        return []
-    walk = _Walk()
-    try:
-        walk.visit_script(Script(script, is_powershell=is_powershell), None)
-    except OverLimit:
-        return []
-    return walk.commands
-
-
-class _Walk:
-    def __init__(self) -> None:
-        self.commands: list[Command] = []
-        self._budget = Budget()
-        self._functions: dict[str, list[Call]] = {}
-        self._expansions: set[str] = set()
-        self._upstream: dict[int, list[Command]] = {}  # by the id of a call's standing
-
-    def visit_script(self, script: Script, outer: Command | None) -> None:
-        try:
-            findings = parse(self._as_posix(script), self._budget)
-        except Unparsable:
-            return  # A syntax error inside `bash -c` does not stop the script around it.
-        self._functions.update(findings.functions)
-        self._expansions.update(findings.expansions)
-        self._visit_body(findings.calls, script.arguments, outer, _words_before(script, outer))
-
-    def _as_posix(self, script: Script) -> str:
-        if not script.is_powershell:
-            return script.text
-        from oncetold.checks.shell.powershell import as_posix
-
-        return as_posix(script.text, self._budget)
-
-    def _visit_body(self, body: list[Call], arguments: list[str], outer: Command | None, lead: list[str]) -> None:
-        calls = with_arguments(body, arguments, self._budget) if arguments else body
-        starts = {}  # where the commands of each call begin, by its number
-        ends = []
-        for call in calls:
-            starts[call.standing.number] = len(self.commands)
-            self._visit_call(call, outer, lead)
-            ends.append(len(self.commands))
-        for call, end in zip(calls, ends):
-            if (until := call.standing.certain_until) is not None:
-                self._cut(starts[call.standing.number], end, starts.get(until, len(self.commands)), call)
-
-    def _cut(self, start: int, end: int, until: int, call: Call) -> None:
-        for command in self.commands[start:end]:
-            if command.certain_until is None:
-                command.certain_until = until
-                command.cut_by = call.standing.cut_by
-
-    def _visit_call(self, call: Call, outer: Command | None, lead: list[str] | None) -> None:
-        self._budget.spend(call.size())
-        command = Command(call.words, call.writes)
-        command.call = call
-        command.lead = lead
-        command.expansions = self._expansions
-        self._place(command, outer)
-        self.commands.append(command)
-        with self._budget:
-            if call.words and call.words[0] in self._functions:
-                self._visit_function(command)
-            else:
-                self._visit_wrapped(command)
-
-    def _place(self, command: Command, outer: Command | None) -> None:
-        standing = command.call.standing
-        command.folder = standing.folder
-        command.pipeline = standing.pipeline
-        command.is_hidden_by_pipe = standing.is_hidden_by_pipe
-        command.upstream = self._upstream.pop(id(standing), [])
-        if outer is not None:
-            self._place_inside(command, outer)
-        for call in command.pipeline:
-            self._upstream.setdefault(id(call.standing), []).append(command)
-
-    def _place_inside(self, command: Command, outer: Command) -> None:
-        standing = command.call.standing
-        self._budget.spend(len(outer.pipeline) + len(outer.folder))
-        command.wrapper = outer
-        command.folder = joined(outer.folder, standing.folder) if standing.folder else outer.folder
-        command.pipeline = standing.pipeline + outer.pipeline
-        command.is_hidden_by_pipe |= outer.is_hidden_by_pipe
-        if command.lead is None:
-            outer.wrapped.append(command)
-
-    def _visit_function(self, caller: Command) -> None:
-        # The name is unbound meanwhile, so a function that calls itself is followed once.
-        name, *arguments = caller.call.words
-        body = self._functions.pop(name)
-        self._visit_body(body, arguments, caller, caller.call.assignments)
-        self._functions[name] = body
-
-    def _visit_wrapped(self, command: Command) -> None:
-        for inner in run_by(command.words[0], command.call):
-            if isinstance(inner, Script):
-                self.visit_script(inner, command)
-            else:
-                self._visit_call(inner, command, None)
-
-
-def _words_before(script: Script, outer: Command | None) -> list[str]:
-    """The variables and wrappers that start a nested script, as in `CI=1 sudo bash -c`."""
-    while outer and outer.wrapper and outer.lead is None:
-        outer = outer.wrapper
-    if outer is None:
-        return []
-    words = [*(outer.lead or ()), *outer.call.assignments, *outer.call.words]
-    return words[: next((at for at, word in enumerate(words) if script.text.startswith(word)), len(words))]
+# Until steps.py uses git.message_of.
+_STANDARD_INPUT = ("-", "/dev/stdin")
+# The options that give a subject, the text after it, and a file that holds that text.
+_COMMITS = ((), ("-m", "--message", "--trailer"), ("-F", "--file"))
+_OPTIONS = {
+    **dict.fromkeys(("git", "hg", "jj", "svn"), _COMMITS),
+    "gh": (("-t", "--title", "--subject"), ("-b", "--body", "--notes"), ("-F", "--body-file", "--notes-file")),
+    "glab": (("-t", "--title"), ("-d", "--description"), ()),
+}
 
 
 def message_of(command: Command) -> tuple[str, bool] | None:

@@ -1,28 +1,28 @@
-"""Recognises a script that is one plain call and nothing else. It lifts a permission prompt, so it is strict.
+"""Recognises a script that is one plain call and nothing else.
 
 A yes here lifts a permission prompt. So this shares nothing with the lenient grammar: it accepts a short list of
-forms that bash and zsh read alike, and refuses whatever it does not know.
-
-A yes here lifts a permission prompt. So it accepts a short list of forms, and refuses whatever it does not know.
+forms that bash and zsh read alike, a short list for PowerShell, and refuses whatever it does not know.
 """
 
 from __future__ import annotations
 
-from oncetold.checks.shell.cursor import END, MAX_SCRIPT_LENGTH, Cursor, Unparsable, read_escape
+import re
 
-_WHITE_SPACE = " \t\n"
+from oncetold.checks.shell.cursor import END, MAX_SCRIPT_LENGTH, Cursor, Unparsable
+
+_BLANKS = r"(?:[ \t]|\\\n)*"
 _WORD_ENDS = (END, " ", "\t", "\n", "<")
-_LITERAL_MARKS = "-_./:,+@%="
+_CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f]"
+_QUOTED_DELIMITER = r"""(?a)(?:'([\w.-]+)'|"([\w.-]+)"|\\([\w.-]+))(?=[ \t\n])"""
 _RESERVED = (
     "case coproc do done elif else end esac fi for foreach function if in nocorrect noglob repeat select then time "
     "until while -"
 )
 
 # PowerShell takes the typographic quotes for the plain ones.
-_SINGLE_QUOTES = "'‘’‚‛"
-_DOUBLE_QUOTES = '"“”„'
-_POWERSHELL_WORD_ENDS = (END, " ", "\t", "\n")
-_POWERSHELL_LITERAL_MARKS = "-_./:\\+="
+_SINGLE_QUOTE = "['‘’‚‛]"
+_SINGLE_QUOTED = rf"'((?:[^'‘’‚‛]|({_SINGLE_QUOTE})\2)*)'(?!')"
+_DOUBLE_QUOTED = r'"([^"“”„$`]*)"'
 
 
 def plain_call(script: str) -> list[str] | None:
@@ -30,7 +30,7 @@ def plain_call(script: str) -> list[str] | None:
     if len(script) > MAX_SCRIPT_LENGTH or "\0" in script:
         return None
     try:
-        return _read_call(Cursor(script.lstrip(_WHITE_SPACE)))
+        return _read_call(Cursor(script.lstrip(" \t\n")))
     except Unparsable:
         return None
 
@@ -38,13 +38,12 @@ def plain_call(script: str) -> list[str] | None:
 def _read_call(cursor: Cursor) -> list[str]:
     words = _read_words(cursor)
     _require(bool(words) and _is_program(words[0]))
-    if cursor.take("<<<"):
-        cursor.skip_blanks()
+    if cursor.match("<<<" + _BLANKS):
         _read_word(cursor)
         words += _read_words(cursor)
     elif cursor.take("<<"):
         words += _read_here_document(cursor)
-    _require(not cursor.text[cursor.position :].strip(_WHITE_SPACE))
+    cursor.require(r"[ \t\n]*\Z")
     return words
 
 
@@ -55,73 +54,47 @@ def _is_program(word: str) -> bool:
 
 def _read_words(cursor: Cursor) -> list[str]:
     words = []
-    cursor.skip_blanks()
+    cursor.scan(_BLANKS)
     while cursor.char() not in _WORD_ENDS:
         words.append(_read_word(cursor))
         _require(not (words[-1].isdigit() and cursor.at("<")))  # A descriptor, not an argument.
-        cursor.skip_blanks()
+        cursor.scan(_BLANKS)
     return words
 
 
 def _read_word(cursor: Cursor) -> str:
-    _require(cursor.char() not in _WORD_ENDS)
-    parts: list[str] = []
+    word = _read_part(cursor, "")
     while cursor.char() not in _WORD_ENDS:
-        # zsh expands `=name` to a path at the start of a word, and with one option after `=` or `:` too.
-        _require(not cursor.at("=") or (bool(parts) and parts[-1] not in ("=", ":")))
-        if part := _read_part(cursor):
-            parts.append(part)
-    word = "".join(parts)
-    _require(all(char >= " " or char in _WHITE_SPACE for char in word) and "\x7f" not in word)
+        word += _read_part(cursor, word[-1:])
+    _require(not re.search(_CONTROL_CHARACTER, word))
     return word
 
 
-def _read_part(cursor: Cursor) -> str:
-    char = cursor.take_char()
-    if char == "'":
-        text = cursor.take_through("'")
-        _require(not cursor.at("'"))  # zsh can be set to read a doubled quote as an apostrophe.
-        return text
-    if char == '"':
-        return _read_double_quoted(cursor)
-    if char == "\\":
-        _require(cursor.at(("'", '"', " ")))
-        return cursor.take_char()
-    _require(char.isalnum() or char in _LITERAL_MARKS)
-    return char
-
-
-def _read_double_quoted(cursor: Cursor) -> str:
-    special = '"\\$`'
-    parts = [cursor.take_until(special)]
-    while not cursor.take('"'):
-        _require(cursor.take("\\"))
-        parts += [read_escape(cursor, special), cursor.take_until(special)]
-    return "".join(parts)
+def _read_part(cursor: Cursor, previous: str) -> str:
+    if bare := cursor.match(r"[\w./:,+@%=-]+"):
+        # zsh expands `=name` to a path at the start of a word, and with one option after `=` or `:` too.
+        _require(not re.search("[=:]=", (previous or "=") + bare[0]))
+        return bare[0]
+    if cursor.at("'"):
+        return cursor.require("'([^']*)'(?!')")[1]  # zsh can be set to read a doubled quote as an apostrophe.
+    if cursor.at('"'):
+        text = cursor.require(r'"((?:[^"\\$`]|\\.)*)"')[1]
+        return re.sub(r'\\(["\\$`])|\\\n', r"\1", text)
+    return cursor.require(r"""\\(['" ])""")[1]
 
 
 def _read_here_document(cursor: Cursor) -> list[str]:
     """Returns the words between the delimiter and the end of its line."""
     indent = "\t" if cursor.take("-") else ""
-    delimiter = _read_quoted_delimiter(cursor)
+    cursor.scan(_BLANKS)
+    delimiter = "".join(cursor.require(_QUOTED_DELIMITER).groups(""))
     words = _read_words(cursor)
     while True:
-        _require(cursor.take("\n"))
-        line = cursor.take_line()
+        line = cursor.require(r"\n([^\n]*)")[1]
         if line.lstrip(indent) == delimiter:
             return words
         # bash marks quoting with these two characters, so do not rely on its telling such a line from the delimiter.
-        _require(line.replace("\x01", "").replace("\x7f", "").lstrip(indent) != delimiter)
-
-
-def _read_quoted_delimiter(cursor: Cursor) -> str:
-    cursor.skip_blanks()
-    quote = cursor.take_char()
-    _require(quote in "'\"\\")
-    delimiter = cursor.take_until(_WHITE_SPACE) if quote == "\\" else cursor.take_through(quote)
-    _require(delimiter.isascii() and delimiter.replace("_", "a").replace("-", "a").replace(".", "a").isalnum())
-    _require(cursor.at(tuple(_WHITE_SPACE)))
-    return delimiter
+        _require(re.sub(r"[\x01\x7f]", "", line).lstrip(indent) != delimiter)
 
 
 def _require(condition: bool) -> None:
@@ -144,69 +117,36 @@ def plain_powershell_call(script: str) -> tuple[list[str], str | None] | None:
 
 def literal(text: str) -> str:
     """The PowerShell string that stands for exactly this text."""
-    for quote in _SINGLE_QUOTES:
-        text = text.replace(quote, quote * 2)
-    return f"'{text}'"
+    doubled = re.sub(_SINGLE_QUOTE, r"\g<0>\g<0>", text)
+    return f"'{doubled}'"
 
 
 def _read_piped_text(cursor: Cursor) -> str | None:
-    if cursor.take("@'"):
-        text = _read_here_string(cursor)
-    elif cursor.take("'"):
-        text = _read_single_quoted(cursor)
+    if cursor.at("@'"):
+        lines = cursor.require(r"@'[ \t]*(?=\n)(.*?)\n'@")[1]
+        _require(not re.search(rf"\n{_SINGLE_QUOTE}@", lines))
+        text = lines[1:]
+    elif cursor.at("'"):
+        text = _read_powershell_word(cursor)
     else:
         return None
-    _skip_blanks(cursor)
-    _require(cursor.take("|"))
-    _skip_blanks(cursor)
+    cursor.require(r"[ \t]*\|[ \t]*")
     return text
 
 
-def _read_here_string(cursor: Cursor) -> str:
-    _skip_blanks(cursor)
-    _require(cursor.at("\n"))
-    text = cursor.take_through("\n'@")
-    _require(not any(f"\n{quote}@" in text for quote in _SINGLE_QUOTES))
-    return text[1:]
-
-
 def _read_powershell_call(cursor: Cursor) -> list[str]:
-    if not cursor.take("& "):
-        _require(cursor.char().isalpha())  # without the call operator, a quoted name is only a string
-    words = []
-    _skip_blanks(cursor)
+    if not cursor.match(r"& [ \t]*"):
+        _require(cursor.char().isalpha())  # Without the call operator, a quoted name is only a string.
+    words = [_read_powershell_word(cursor)]
     while cursor.char() != END:
+        cursor.require(r"[ \t]+")
         words.append(_read_powershell_word(cursor))
-        _require(cursor.char() in _POWERSHELL_WORD_ENDS)
-        _skip_blanks(cursor)
-    _require(bool(words))
     return words
 
 
 def _read_powershell_word(cursor: Cursor) -> str:
-    if cursor.take("'"):
-        return _read_single_quoted(cursor)
-    if cursor.take('"'):
-        text = cursor.take_until(_DOUBLE_QUOTES + "$`")
-        _require(cursor.take('"'))
-        return text
-    word = cursor.take_until(" \t\n")
-    _require(bool(word))
-    _require(all(char.isalnum() or char in _POWERSHELL_LITERAL_MARKS for char in word))
-    return word
-
-
-def _read_single_quoted(cursor: Cursor) -> str:
-    parts = []
-    while True:
-        parts.append(cursor.take_until(_SINGLE_QUOTES))
-        quote = cursor.take_char()
-        if not cursor.take(quote):
-            _require(quote == "'")
-            return "".join(parts)
-        parts.append(quote)
-
-
-def _skip_blanks(cursor: Cursor) -> None:
-    while cursor.take(" ") or cursor.take("\t"):
-        pass
+    if quoted := cursor.match(_SINGLE_QUOTED):
+        return re.sub(rf"({_SINGLE_QUOTE})\1", r"\1", quoted[1])
+    if quoted := cursor.match(_DOUBLE_QUOTED):
+        return quoted[1]
+    return cursor.scan(r"[\w./:\\+=-]+")

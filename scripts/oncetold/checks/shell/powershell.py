@@ -23,7 +23,8 @@ _POSIX_PROGRAMS = {
 _WORD_ENDS = " \t\n;|&(){}>"
 _KEYWORDS = ("if", "elseif", "else", "try", "catch", "finally", "foreach", "for", "while", "do", "until", "switch")
 _BEFORE_A_COMMAND = ("=", "+=", "in", "return")
-_IF_IT_SUCCEEDED = ("if($?){", "if($lastexitcode-eq0){")
+# `a; if ($?) { b }` is how older versions write `a && b`.
+_IF_IT_SUCCEEDED = r"(?i)if\s*\(\s*(?:\$\?|\$lastexitcode\s*-eq\s*0)\s*\)\s*(?=\{)"
 _ESCAPES = {"n": "\n", "t": "\t", "r": "", "\n": ""}
 _SAME_AS = {
     **dict.fromkeys(("set-location", "sl", "chdir"), "cd"),
@@ -86,23 +87,15 @@ class _Translator(Cursor):
             while self._skip(" \t\n;") != closer:
                 if self.char() in ")}":  # the end of the text is in every string
                     raise Unparsable
-                connector = "&&" if self._take_success_test() else ";"
+                connector = "&&" if self.match(_IF_IT_SUCCEEDED) else ";"
                 statement = self._chain()
                 script = f"{script} {connector} {statement}" if script else statement
         self.take(closer)
         return script or ":"
 
-    def _take_success_test(self) -> bool:
-        """`a; if ($?) { b }` is how older versions write `a && b`."""
-        ahead = "".join(self.text[self.position : self.position + 40].lower().split())
-        found = ahead.startswith(_IF_IT_SUCCEEDED)
-        if found:
-            self.take_until("{")
-        return found
-
     def _chain(self) -> str:
         parts = [self._statement()]
-        while operator := next((operator for operator in ("&&", "||", "|") if self.take(operator)), ""):
+        while operator := self.scan(r"&&|\|{0,2}"):
             self._skip(" \t\n")
             parts += [operator, self._statement()]
         return " ".join(parts)
@@ -145,10 +138,9 @@ class _Translator(Cursor):
         return False
 
     def _redirect(self) -> str:
-        stream = self.take_until(">")
-        self.take(">")
+        stream = self.require("([2*]?)>")[1]
         if self.take("&"):
-            return f"2>&{self.take_char()}"
+            return "2>&" + self.scan(".")
         operator = ("2" if stream == "2" else "") + (">>" if self.take(">") else ">")
         self._skip(" \t")
         return f"{operator} {'/dev/null' if self.take('$null') else self._word()}"
@@ -163,31 +155,30 @@ class _Translator(Cursor):
 
     def _part(self) -> str:
         if self.take("@'\n"):
-            return _quoted(self.take_through("\n'@"))
+            return _quoted(self.require("(.*?)\n'@")[1])
         if self.take('@"\n'):
             return self._expanding('\n"@')
         if self.take("'"):
-            text = self.take_through("'")
-            return _quoted(text + "'" if self.at("'") else text)
+            return _quoted(self.require("((?:[^']|'')*)'")[1].replace("''", "'"))
         if self.take('"'):
             return self._expanding('"')
         if self.take("`"):
-            return _quoted(self.take_char())
+            return _quoted(self.scan("."))
         if self.take("$") or self.take("@"):
             return self._expansion()
-        return _quoted(self.take_until(_WORD_ENDS + "'\"`$").replace("\\", "/"))
+        return _quoted(self.scan(f"[^{_WORD_ENDS}'\"`$]+").replace("\\", "/"))
 
     def _expanding(self, closer: str) -> str:
         parts = ["''"]
         while not self.take(closer):
-            char = self.take_char()
+            char = self.scan(".")
             if char == "$":
                 parts.append(self._expansion())
             elif char == "`":
-                escaped = self.take_char()
+                escaped = self.scan(".")
                 parts.append(_quoted(_ESCAPES.get(escaped, escaped)))
             else:
-                parts.append(_quoted(char + self.take_until("$`" + closer[0])))
+                parts.append(_quoted(char + self.scan(f"[^$`{closer[0]}]*")))
         return "".join(parts)
 
     def _expansion(self) -> str:
@@ -196,27 +187,14 @@ class _Translator(Cursor):
             return f'"$( {self.block(")")} )"'
         if mark == "@":
             return "@"
-        if self.take("{"):
-            name = self.take_through("}")
-        else:
-            start = self.position
-            while self.char().isalnum() or self.at(("_", ":")):
-                self.position += 1
-            name = self.text[start : self.position]
+        name = self.scan(r"\{[^}]*\}|[\w:]*").strip("{}")
         name = _VARIABLES.get(name.lower()) or "".join(filter(str.isalnum, name.removeprefix("env:")))
         return f'"${name}"' if name else "'$'"
 
     def _skip(self, blanks: str) -> str:
         """Passes over these characters and over comments, and shows the next one."""
-        while True:
-            if self.take("<#"):
-                self.take_through("#>")
-            elif self.at("#"):
-                self.take_line()
-            elif self.at(tuple(blanks)):
-                self.position += 1
-            elif not self.take("`\n"):
-                return self.char()
+        self.scan(rf"(?:<#.*?(?:#>|\Z)|#[^\n]*|[{blanks}]|`\n)*")
+        return self.char()
 
 
 def _quoted(text: str) -> str:

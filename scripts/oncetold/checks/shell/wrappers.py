@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import dropwhile
+from typing import NamedTuple
+
 from oncetold.checks.shell.calls import Call, split_options
-from oncetold.checks.shell.words import is_assignment
+from oncetold.checks.shell.grammar import is_assignment
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish")
 _NOUNS_OF_CMDLETS = ("content", "file", "item", "object", "string")
@@ -11,36 +15,27 @@ _STANDARD_INPUT = ("-", "/dev/stdin")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
-class Wrapper:
-    """Each list is one string of words.
+class Wrapper(NamedTuple):
+    """Each list is one string of words."""
 
-    verbs:    subcommands that run something, such as `run`; a `+` joins the two words of `tool run`
-    valued:   options that take a value
-    scripts:  options whose value is a shell script
-    inert:    options with which nothing is run
-    shells:   options with which the operands are joined into a shell script
-    operands: how many operands come before the command
-    packages: whether the program may carry a version, as in `npm@10`
-    """
+    valued: str = ""  # options that take a value
+    verbs: str = ""  # subcommands that run something, such as `run`; a `+` joins the two words of `tool run`
+    scripts: str = ""  # options whose value is a shell script
+    inert: str = ""  # options with which nothing is run
+    shells: str = ""  # options with which the operands are joined into a shell script
+    operands: int = 0  # how many come before the command
+    packages: bool = False  # whether the program may carry a version, as in `npm@10`
 
-    def __init__(
-        self,
-        valued: str = "",
-        *,
-        verbs: str = "",
-        scripts: str = "",
-        inert: str = "",
-        shells: str = "",
-        operands: int = 0,
-        packages: bool = False,
-    ) -> None:
-        self.verbs = [verb.split("+") for verb in verbs.split()]
-        self.scripts = scripts.split()
-        self.valued = valued.split() + self.scripts
-        self.inert = [*inert.split(), "--help", "--version"]
-        self.shells = shells.split()
-        self.operands = operands
-        self.packages = packages
+    def split(self, arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+        return split_options(arguments, f"{self.valued} {self.scripts}".split())
+
+
+class Script(NamedTuple):
+    """Text that a shell is about to parse, with its positional arguments."""
+
+    text: str
+    arguments: Sequence[str] = ()
+    is_powershell: bool = False
 
 
 _NPM = "-p -w -C --package --workspace --prefix --registry --cache --userconfig --loglevel --node-options"
@@ -62,13 +57,13 @@ _EXEC = Wrapper(verbs="exec")
 _PLAIN = Wrapper()
 
 # `pnpm jest` is short for `pnpm exec jest`. Any other word there may be a script, or the manager's own command.
-TAKE_A_BARE_PROGRAM = ("bun", "pnpm", "yarn")
-PACKAGED_PROGRAMS = (
+_TAKE_A_BARE_PROGRAM = ("bun", "pnpm", "yarn")
+_PACKAGED_PROGRAMS = (
     "biome changeset cypress drizzle-kit eslint expo jest mocha next nx oxlint playwright prettier prisma stylelint "
     "supabase tsc tsx turbo typeorm vercel vite vitest vue-tsc wrangler"
 )
 
-WRAPPERS = {
+_WRAPPERS = {
     # The shell's own
     "builtin": _PLAIN,
     "command": Wrapper(inert="-v -V"),
@@ -142,15 +137,6 @@ WRAPPERS = {
 }
 
 
-class Script:
-    """Text that a shell is about to parse, with its positional arguments."""
-
-    def __init__(self, text: str, arguments: list[str] | None = None, is_powershell: bool = False) -> None:
-        self.text = text
-        self.is_powershell = is_powershell
-        self.arguments = arguments or []
-
-
 def run_by(program: str, call: Call) -> list[Call | Script]:
     if program in _SHELLS:
         return _shell(call)
@@ -162,11 +148,11 @@ def run_by(program: str, call: Call) -> list[Call | Script]:
         return [*same_as(program, call)]
     if program in _IRREGULAR:
         return _IRREGULAR[program](call)
-    if program in TAKE_A_BARE_PROGRAM:
-        _, words = split_options(call.words[1:], WRAPPERS[program].valued)
-        if words and words[0] in PACKAGED_PROGRAMS.split():
+    if program in _TAKE_A_BARE_PROGRAM:
+        _, words = _WRAPPERS[program].split(call.words[1:])
+        if words and words[0] in _PACKAGED_PROGRAMS.split():
             return [Call(words, call.stdin)]
-    return _regular(WRAPPERS[program], call) if program in WRAPPERS else []
+    return _regular(_WRAPPERS[program], call) if program in _WRAPPERS else []
 
 
 def is_interpreter(program: str) -> bool:
@@ -175,30 +161,27 @@ def is_interpreter(program: str) -> bool:
 
 def _regular(wrapper: Wrapper, call: Call) -> list[Call | Script]:
     options, words = _own_arguments_removed(wrapper, call.words[1:])
-    if any(option in options for option in wrapper.inert):
+    if options.keys() & {*wrapper.inert.split(), "--help", "--version"}:
         return []
-    if scripts := [options[option] for option in wrapper.scripts if option in options]:
+    if scripts := [options[option] for option in wrapper.scripts.split() if option in options]:
         return [Script(scripts[0])]
-    if any(option in options for option in wrapper.shells):
+    if options.keys() & wrapper.shells.split():
         return [Script(" ".join(words))]
     if words and wrapper.packages:
         words = [_without_version(words[0]), *words[1:]]
-    words = _without_assignments(words)
+    words = list(dropwhile(is_assignment, words))
     return [Call(words, call.stdin)] if words else []
 
 
 def _own_arguments_removed(wrapper: Wrapper, arguments: list[str]) -> tuple[dict[str, str], list[str]]:
     """Options may stand before and after the wrapper's verb or operands."""
-    options, words = split_options(arguments, wrapper.valued)
-    verb = next((verb for verb in wrapper.verbs if words[: len(verb)] == verb), [])
-    if wrapper.verbs and not verb:
+    options, words = wrapper.split(arguments)
+    verbs = [verb.split("+") for verb in wrapper.verbs.split()]
+    verb = next((verb for verb in verbs if words[: len(verb)] == verb), [])
+    if verbs and not verb:
         return {}, []
-    later_options, words = split_options(words[len(verb) + wrapper.operands :], wrapper.valued)
+    later_options, words = wrapper.split(words[len(verb) + wrapper.operands :])
     return {**options, **later_options}, words
-
-
-def _without_assignments(words: list[str]) -> list[str]:
-    return next((words[index:] for index, word in enumerate(words) if not is_assignment(word)), [])
 
 
 def _without_version(package: str) -> str:
@@ -232,10 +215,10 @@ def _script_file(call: Call) -> list[Call | Script]:
 
 
 def _sudo(call: Call) -> list[Call | Script]:
-    options, words = split_options(call.words[1:], WRAPPERS["sudo"].valued)
+    options, words = _WRAPPERS["sudo"].split(call.words[1:])
     if not words and options.keys() & {"-i", "-s", "--login", "--shell"}:
         return [Script(call.stdin.known_text())]
-    return _regular(WRAPPERS["sudo"], call)
+    return _regular(_WRAPPERS["sudo"], call)
 
 
 def _su(call: Call) -> list[Call | Script]:
@@ -248,17 +231,17 @@ def _su(call: Call) -> list[Call | Script]:
 
 
 def _env(call: Call) -> list[Call | Script]:
-    options, words = split_options(call.words[1:], WRAPPERS["env"].valued)
+    options, words = _WRAPPERS["env"].split(call.words[1:])
     if line := options.get("-S") or options.get("--split-string"):
         return [Script(f'env {line} "$@"' if words else f"env {line}", words)]
-    return _regular(WRAPPERS["env"], call)
+    return _regular(_WRAPPERS["env"], call)
 
 
 def _xargs(call: Call) -> list[Call | Script]:
     """Its input becomes arguments, so the command that it starts does not read it."""
-    options, _ = split_options(call.words[1:], WRAPPERS["xargs"].valued)
+    options, _ = _WRAPPERS["xargs"].split(call.words[1:])
     replaces = options.keys() & {"-I", "-i", "-J", "--replace"}
-    started = _regular(WRAPPERS["xargs"], Call(call.words))
+    started = _regular(_WRAPPERS["xargs"], Call(call.words))
     supplied = call.stdin.known_text().split() if started and not replaces else []
     return [Call(inner.words + supplied) for inner in started if isinstance(inner, Call)]
 

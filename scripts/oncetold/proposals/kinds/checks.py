@@ -1,60 +1,77 @@
-"""Checks for a lesson or for a written rule, proved on their examples and tried on past sessions."""
+"""Drafts that give checks to a lesson or to a written rule, and the `allow` draft that lifts them for a session."""
 
 from __future__ import annotations
 
+import importlib
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
 
 from oncetold.checks import storage
-from oncetold.checks.examples import fires_on, sparing_its_remedy, stopped_remedies
-from oncetold.checks.model import ASK, DENY, REMIND, STOP, Check
-from oncetold.checks.storage import check_from
+from oncetold.checks.examples import examples_for, fires_on, sparing_its_remedy, stopped_remedies
+from oncetold.checks.model import DENY, Check, check_of
+from oncetold.checks.wording import as_code
 from oncetold.checks.workspace import Disk
-from oncetold.clients.transcripts.events import stamp_of
-from oncetold.clients.transcripts.reading import Transcript, session_folder
+from oncetold.clients.detection import current_session_id
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
-from oncetold.core.jsondata import Row, mapping, string
+from oncetold.core.jsondata import Row, string
 from oncetold.core.project import CONFIG, LEARNINGS, MAIN, Project
-from oncetold.core.text import counted, one_line, readable
-from oncetold.lessons import enforced, promotion
-from oncetold.lessons.entries import escape_comments
+from oncetold.core.text import one_line, readable
+from oncetold.lessons import enforced
+from oncetold.lessons.entries import escape
 from oncetold.lessons.library import Lesson
-from oncetold.lessons.promotion import Guard
 from oncetold.lessons.rules import lines_of_rule, whole_sentences
-from oncetold.proposals.changes import Change
-from oncetold.proposals.drafts import MAX_QUOTE, Draft
+from oncetold.proposals.allowing import Allow
+from oncetold.proposals.changes import LOCAL, Change
+from oncetold.proposals.drafts import MAX_QUOTE, Draft, evidence_of
 from oncetold.proposals.kinds import revise
 from oncetold.proposals.proposal import Evidence, Proposal
-from oncetold.proposals.queue import Queue
-from oncetold.scanning import sources
-from oncetold.scanning.replaying import Scope, Subject, replayed
 
-_SIMPLE_FIELDS = ("commands", "paths", "words")
 # What only looks private in a check: a wildcard for a password, a robot's mailbox, the mere start of a host's name.
 _NOBODYS = re.compile(r"\*|\bno-?reply@|://(?=\w+\.(?!\w))")
 
-_MAX_RULE = 2000
-_versions = lru_cache(maxsize=4)(enforced.Versions)  # many drafts quote one file
-
-RECENT_SESSIONS = 30
-_SECONDS_FOR_ONE = 0.9
-_SECONDS_FOR_MANY = 60  # a client stops a command after two minutes
-_SAMPLES, _SAMPLE_LENGTH = 3, 110
-_LEAD = "Would have "
+_MAX_RULE, _EXAMPLE_LENGTH = 2000, 70
 
 
 def guard(draft: Draft) -> Proposal:
     lesson = revise.require_live(draft.lesson())
-    changes = new_checks(draft, lesson) if draft.has("checks") else _simple_guard(draft, lesson)
+    if draft.has("checks"):
+        changes = new_checks(draft, lesson)
+    else:
+        changes = revise.set_guard(lesson, storage.SECTION, _simple_lines(draft))
     if not changes:
         raise Problem(f"lesson: {lesson.name} has this guard already; there is nothing to propose")
     return revise.about(lesson, "guard", "Enforce this lesson?", "got a guard", changes)
+
+
+def allow(draft: Draft) -> Proposal:
+    lesson = revise.require_live(draft.lesson())
+    if not lesson.stored_checks.checks:
+        raise Problem(f"lesson: {lesson.name} has no check, so there is nothing to lift; just do as the user says")
+    session, identity = current_session_id(), lesson.entry.identity
+    if not session:
+        raise Problem("kind: an `allow` holds for one session of an agent, and this is none; propose it from there")
+    paths = [_from_the_root(draft.project, path) for path in draft.lines("paths", exact=True)]
+    change = Allow(LOCAL, session, identity, lesson.name, storage.items_from("paths", paths) if paths else [])
+    return Proposal(
+        "allow",
+        f'Make an exception to "{one_line(lesson.summary, 120)}" in this session?',
+        f"{lesson.name} was lifted for one session",
+        [change],
+        subject=f"allow {identity}",
+        evidence=evidence_of(draft)[0],
+        lessons=[identity],
+        answers="allow",
+    )
+
+
+def _from_the_root(project: Project, path: str) -> str:
+    """Agents name a file by its whole path, which a check would read as one inside the project."""
+    if os.path.isabs(path) and files.is_within(os.path.realpath(path), project.root):
+        return "/" + files.relative(os.path.realpath(path), project.root)
+    return path
 
 
 def new_checks(draft: Draft, lesson: Lesson) -> list[Change]:
@@ -69,10 +86,7 @@ def drafted_lines(draft: Draft, action: str) -> str:
         if draft.has("instead"):
             raise Problem("checks: missing; `instead` is what a check tells the agent, so give both or neither")
         return ""
-    instead = _instead(draft, action)
-    checks = [sparing_its_remedy(check, instead) for check in _checks(draft)]
-    _prove(checks, instead, draft.texts("blocks"), draft.texts("allows"))
-    return _lines(checks, instead)
+    return _proved_lines(draft, _checks(draft), _instead(draft, action))
 
 
 def _checks(draft: Draft) -> list[Check]:
@@ -83,7 +97,7 @@ def _checks(draft: Draft) -> list[Check]:
     checks = []
     for number, item in enumerate(items, 1):
         try:
-            checks.append(check_from(item))
+            checks.append(storage.check_from(item))
             _refuse_private_values(draft, checks[-1])
         except Problem as error:
             raise Problem(f"checks: item {number}: {error}") from error
@@ -94,7 +108,13 @@ def _checks(draft: Draft) -> list[Check]:
 def _refuse_private_values(draft: Draft, check: Check) -> None:
     """Masking one would leave a check that no longer does its job."""
     lists = (check.commands, check.tools, check.paths, check.branches, check.words, check.after, check.asked)
-    for value in [check.pattern, check.unless, *check.needed, *(item for items in lists for item in items)]:
+    for value in [
+        check.pattern,
+        check.unless,
+        check.judge,
+        *check.needed,
+        *(item for items in lists for item in items),
+    ]:
         if draft.masked(value) == value:
             continue
         plain = _NOBODYS.sub("", value.replace("\\.", "."))
@@ -103,21 +123,30 @@ def _refuse_private_values(draft: Draft, check: Check) -> None:
             raise Problem(f"{one_line(masked, 80)!r} holds a private value; {cure}")
 
 
-def _simple_guard(draft: Draft, lesson: Lesson) -> list[Change]:
-    commands, paths, words = (draft.lines(name, exact=True) for name in _SIMPLE_FIELDS)
-    if not (commands or paths or words):
+def _simple_lines(draft: Draft) -> str:
+    """From the `guard` draft's simple form, which has `commands`, `paths` and `words` in place of `checks`."""
+    checks = storage.simple_checks(*(draft.lines(name, exact=True) for name in storage.SIMPLE_FIELDS))
+    if not checks:
         raise Problem("checks: missing; a guard needs checks, or else commands, paths or words")
-    simple = promotion.Guard(commands, paths, words, _instead(draft, ""))
-    blocks, allows = draft.texts("blocks", required=True), draft.texts("allows", required=True)
-    _prove(simple.checks, simple.instead, blocks, allows)
-    listed = [item for check in simple.checks for item in (*check.commands, *check.paths)]
-    if any(item.startswith("!") for item in listed):  # 0.1.0 would enforce the rest without its exception
-        return revise.set_guard(lesson, storage.SECTION, _lines(simple.checks, simple.instead))
-    return revise.set_guard(lesson, promotion.SECTION, simple.lines(blocks, allows))
+    return _proved_lines(draft, checks, _instead(draft, ""), needs_examples=True)
 
 
 def _instead(draft: Draft, default: str) -> str:
-    return escape_comments((draft.line("instead", required=not default) or default).replace("**", ""))
+    return draft.line("instead", required=not default) or default
+
+
+def _proved_lines(draft: Draft, checks: list[Check], instead: str, needs_examples: bool = False) -> str:
+    checks = [sparing_its_remedy(check, instead) for check in checks]
+    _prove(checks, instead, draft.texts("blocks", needs_examples), draft.texts("allows", needs_examples))
+    if label := string(draft.cleaned.get("enforces")):
+        checks = [enforced.within_its_folder(check, label, draft.project) for check in checks]
+        draft.cleaned["checks"] = [check.fields for check in checks]
+    lines = storage.lines_of_checks(checks, escape(instead))
+    stored = storage.read_checks(lines)
+    if stored.problems or [check.fields for check in stored.checks] != [check.fields for check in checks]:
+        cause = "".join(stored.problems[:1]) or "a value would change"
+        raise Problem(f"checks: would not read back from the lesson as they are ({cause}); simplify them")
+    return lines
 
 
 def _prove(checks: list[Check], instead: str, blocks: list[str], allows: list[str]) -> None:
@@ -125,7 +154,7 @@ def _prove(checks: list[Check], instead: str, blocks: list[str], allows: list[st
         if not any(fires_on(check, example) for check in checks):
             raise Problem(f"blocks: the guard would let {one_line(example, 120)!r} through; add a pattern for it")
     for example in allows:
-        if any(fires_on(check, example) for check in checks):
+        if any(fires_on(check, example) for check in checks if not check.judge):  # a model may yet clear it
             raise Problem(f"allows: the guard would stop {one_line(example, 120)!r}; narrow its patterns")
     for check in checks:
         for remedy, _ in stopped_remedies(check, instead):
@@ -133,13 +162,29 @@ def _prove(checks: list[Check], instead: str, blocks: list[str], allows: list[st
             raise Problem(f"instead: the guard would stop {one_line(remedy, 120)!r}, its own advice; {cure}")
 
 
-def _lines(checks: list[Check], instead: str) -> str:
-    lines = storage.lines_of_checks(checks, instead)
-    stored = storage.read_checks(lines)
-    if stored.problems or [check.fields for check in stored.checks] != [check.fields for check in checks]:
-        cause = "".join(stored.problems[:1]) or "a value would change"
-        raise Problem(f"checks: would not read back from the lesson as they are ({cause}); simplify them")
-    return lines
+def checks_of(proposal: Proposal) -> list[Check]:
+    draft = proposal.draft
+    checks = [check_of(fields) for fields in draft.get("checks", ())]
+    if proposal.kind == "guard" and not checks:
+        checks = storage.simple_checks(*(draft.get(name, []) for name in storage.SIMPLE_FIELDS))
+    return [sparing_its_remedy(check, string(draft.get("instead") or draft.get("action"))) for check in checks]
+
+
+def example_lines(proposal: Proposal) -> list[str]:
+    """For the dialog, so that nobody has to approve a regular expression by reading it."""
+    lines = []
+    for check in [check for check in checks_of(proposal) if check.pattern or check.unless]:
+        stopped, spared = examples_for(check, proposal.draft.get("blocks", []), proposal.draft.get("allows", []))
+        if stopped and spared:
+            verb = "catches" if check.judge or check.then != DENY else "stops"
+            lines.append(f"For example, it {verb} {_shown(stopped)} and lets {_shown(spared)} through.")
+        else:
+            lines.append("No example of its pattern was given, and none could be made up. Ask for one.")
+    return list(dict.fromkeys(lines))
+
+
+def _shown(example: str) -> str:
+    return as_code(one_line(example, _EXAMPLE_LENGTH))
 
 
 @dataclass
@@ -166,7 +211,7 @@ class WrittenRule:
         return scope
 
     def present(self, proposal: Proposal) -> None:
-        since = f", written on {self.written[:10]}" if self.written else ", which git cannot date"
+        since = f", written on {self.written[:10]}" if self.written else ", written on an unknown date"
         proposal.title = f"Enforce this rule of {self.place.rpartition(':')[0]}?"
         proposal.card.append(f"The rule is at {self.place}{since}. That file is not changed.")
         proposal.hints["rule"] = {"at": self.place, "written": self.written}
@@ -204,7 +249,7 @@ def written_rule(draft: Draft) -> WrittenRule:
         cure = "leave out `enforces`, and word the lesson without it"
         raise Problem(f"quote: the sentence at {name}:{lines[0]} holds a private value; {cure}")
     draft.keep("quote", rule)
-    return WrittenRule(label, f"{name}:{lines[0]}", rule, _written(draft.project.inside(label), quote))
+    return WrittenRule(label, f"{name}:{lines[0]}", rule, enforced.date_of_rule(draft.project.inside(label), quote))
 
 
 def _label(draft: Draft) -> str:
@@ -224,95 +269,9 @@ def _label(draft: Draft) -> str:
     return draft.keep("enforces", label)
 
 
-def _written(path: str, quote: str) -> str:
-    """Words that are not committed yet are as old as the file's last change."""
-    versions = _versions(*os.path.split(path))
-    if not versions:
-        return ""
-    return versions.first_with(quote) or stamp_of(os.path.getmtime(path))
-
-
-def try_on_recent_sessions(project: Project, proposal: Proposal) -> None:
-    latest = islice(_latest_first(project), RECENT_SESSIONS)
-    _try(project, [proposal], latest, _SECONDS_FOR_ONE)
+def try_on_recent_sessions(project: Project, proposal: Proposal) -> None:  # until the command imports trial.py
+    importlib.import_module("oncetold.proposals.trial").try_on_recent_sessions(project, proposal)
 
 
 def try_on_all_sessions(project: Project, proposals: list[Proposal]) -> Row:
-    """The replay's results, in which a lesson's `id` is its proposal's."""
-    return _try(project, proposals, _latest_first(project), _SECONDS_FOR_MANY)
-
-
-def checks_of(proposal: Proposal) -> list[Check]:
-    draft = proposal.draft
-    instead = string(draft.get("instead") or draft.get("action"))
-    if "checks" in draft:
-        return [sparing_its_remedy(Check(fields), instead) for fields in draft["checks"]]
-    if proposal.kind != "guard":
-        return []
-    return Guard(draft.get("commands", []), draft.get("paths", []), draft.get("words", []), instead).checks
-
-
-def _latest_first(project: Project) -> Iterable[Transcript]:
-    return (Transcript(path) for path in sources.latest_transcripts(project) if not session_folder(path))
-
-
-def _try(project: Project, proposals: list[Proposal], transcripts: Iterable[Transcript], seconds: float) -> Row:
-    subjects = [
-        Subject(p.id, string(p.draft.get("summary") or p.draft.get("quote")), checks_of(p), _rule_written(p))
-        for p in proposals
-    ]
-    results = replayed(project, subjects, transcripts, Scope(examples=_SAMPLES, seconds=seconds))
-    rows = {row["id"]: row for row in results["lessons"]}
-    if not results["calls"] and not any(row["occasions"] for row in rows.values()):
-        return results
-    for proposal in proposals:
-        row = rows[proposal.id]
-        proposal.card = [line for line in proposal.card if not line.startswith(_LEAD)]
-        proposal.card.insert(0, _sentence(row, results))
-        proposal.hints["tried"] = _for_the_agent(row, results)
-        Queue(project).save(proposal)
-    return results
-
-
-def _rule_written(proposal: Proposal) -> str:
-    return string(mapping(proposal.hints.get("rule")).get("written"))
-
-
-def _sentence(row: Row, results: Row) -> str:
-    times = row["would_have"]
-    deeds = {
-        DENY: f"stopped {counted(times.get(DENY, 0), 'call')}",
-        ASK: f"asked you about {counted(times.get(ASK, 0), 'call')}",
-        REMIND: f"had a reminder for {counted(times.get(REMIND, 0), 'call')}",
-        STOP: f"sent the agent back {counted(times.get(STOP, 0), 'time')}",
-    }
-    what = " and ".join([words for kind, words in deeds.items() if kind in times]) or "stopped nothing"
-    where = "your last session" if results["sessions"] == 1 else f"your last {results['sessions']:,} sessions"
-    sentence = f"{_LEAD}{what} in {where}"
-    if not results["is_complete"]:
-        sentence += ", as far as there was time to read"
-    if row["before"]["occasions"]:
-        sentence += ", counting from when the rule was written"
-    if unknown := row["after"]["unknown"]:
-        sentence += f"; {unknown:,} more cannot be told from the transcripts"
-    return f"{sentence}."
-
-
-def _for_the_agent(row: Row, results: Row) -> Row:
-    after = row["after"]
-    tried = {"sessions": results["sessions"], "fired": after["fired"], "of": after["occasions"]}
-    if after["unknown"]:
-        tried["unknown"] = after["unknown"]
-    if row["before"]["fired"]:
-        tried["before_the_rule"] = row["before"]["fired"]
-    if row["too_slow"]:
-        tried["problem"] = "a pattern ran for over a second; simplify it"
-    if row["examples"]:
-        tried["hits"] = list(dict.fromkeys(map(_sample, row["examples"])))
-    return tried
-
-
-def _sample(example: Row) -> str:
-    note = f" ({example['note']})" if example["note"] else ""
-    when = example["date"] if example["after_rule"] else f"{example['date']}, before the rule:"
-    return f"{when} {one_line(example['text'], _SAMPLE_LENGTH)}{note}"
+    return dict(importlib.import_module("oncetold.proposals.trial").try_on_all_sessions(project, proposals))

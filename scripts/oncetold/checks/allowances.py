@@ -1,0 +1,46 @@
+"""The exceptions that the user has granted, each to one lesson's checks for one session. They stay on this machine."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from oncetold.core import dates, files, jsondata
+from oncetold.core.ids import digest
+from oncetold.core.jsondata import string
+from oncetold.core.project import Project
+
+_FILE = "allowances.jsonl"
+
+
+class Allowance(NamedTuple):
+    lesson: str  # its identity
+    name: str
+    paths: Sequence[str]  # as in a check; with none, it holds everywhere
+    at: str
+    session: str  # a digest of its id
+
+
+def allowances(project: Project, session_id: str | None = None) -> list[Allowance]:
+    """Those of one session, or of all, the oldest first."""
+    granted: dict[tuple[str, ...], Allowance] = {}
+    for row in jsondata.parse_lines(files.read(project.state_file(_FILE)))[0]:
+        paths = row.get("paths")
+        if not isinstance(paths, list):
+            continue
+        lesson, name, at, session = (string(row.get(field)) for field in ("lesson", "name", "at", "session"))
+        allowance = Allowance(lesson, name, [string(path) for path in paths], at, session)
+        key = (session, lesson, *allowance.paths)
+        if row.get("withdrawn"):
+            granted.pop(key, None)
+        else:
+            granted.setdefault(key, allowance)
+    return [found for found in granted.values() if session_id is None or found.session == digest(session_id)]
+
+
+def grant(
+    project: Project, session_id: str, lesson: str, name: str, paths: Sequence[str], withdraws: bool = False
+) -> None:
+    row = Allowance(lesson, name, paths, dates.stamp(), digest(session_id))._asdict()
+    with project.state_lock():
+        jsondata.append_lines(project.state_file(_FILE), [{**row, "withdrawn": withdraws}])
