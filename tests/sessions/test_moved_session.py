@@ -2,14 +2,12 @@
 
 import json
 import re
-import shutil
 
 import pytest
 
 from support.api import ask_as_printed, bash, proposing, say
+from support.tools import tool
 from support.world import NPM_GUARD, PNPM, context, decision, entry
-
-pytestmark = pytest.mark.extended
 
 
 @pytest.fixture
@@ -41,11 +39,61 @@ def test_a_plain_cd_moves_nothing(world, other):
     assert "ferns" not in other.run("list", ONCETOLD_PROJECT=str(world.project)).stdout
 
 
-@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
-def test_in_the_real_client(host, world, other):
+@pytest.fixture(params=["", "chosen"], ids=["named alike", "one chosen name"])
+def twins(request, world):
+    """Two projects whose transcripts go to one folder."""
+    first, second = world.at(world.home / "顧客"), world.at(world.home / "社内")
+    second.write(".learnings/LEARNINGS.md", entry("L001", "Water the ferns."))
+    first.env["CLAUDE_CODE_PROJECT_DIR_NAME"] = request.param
+    name = request.param or re.sub("[^A-Za-z0-9]", "-", str(first.project))
+    return first, second, world.config / "projects" / name / "session.jsonl"
+
+
+@pytest.mark.parametrize(("record", "moved"), [("relocated", True), ("user", False)])
+def test_the_transcript_tells_a_move_from_a_cd_where_its_folder_cannot(twins, record, moved):
+    first, second, transcript = twins
+    row = {"type": record, "relocatedCwd": str(second.project)}
+    first.write(transcript, json.dumps(row, separators=(",", ":"), ensure_ascii=False) + "\n")
+    reply = first.hook("UserPromptSubmit", cwd=str(second.project), transcript_path=str(transcript), prompt="hello")
+    assert ("ferns" in context(reply)) == moved
+
+
+def trust(host, *worlds):
     state = json.loads((host.config / ".claude.json").read_text())
-    state["projects"][str(other.project)] = {"hasTrustDialogAccepted": True}
+    state["projects"].update({str(world.project): {"hasTrustDialogAccepted": True} for world in worlds})
     (host.config / ".claude.json").write_text(json.dumps(state))
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("speaks_first", [False, True])
+def test_a_move_between_twins_in_the_real_client(host, twins, speaks_first):
+    tool("tmux")
+    first, second, _ = twins
+    trust(host, first, second)
+    host.project = first.project
+    host.env["CLAUDE_CODE_PROJECT_DIR_NAME"] = first.env["CLAUDE_CODE_PROJECT_DIR_NAME"]
+
+    def loads_the_lesson(answer):
+        host.api.script[:] = [say(answer)]
+        tui.keys("hello", "Enter")
+        tui.screen(answer)
+        return "Water the ferns." in json.dumps(host.api.turns[-1])
+
+    with host.tui() as tui:
+        tui.screen("No lessons yet")
+        if speaks_first:
+            assert not loads_the_lesson("Answer one.")
+        tui.keys(f"/cd {second.project}", "Enter")
+        tui.screen("Moved to")
+        assert loads_the_lesson("Answer two.")
+        tui.keys("/clear", "Enter")
+        assert loads_the_lesson("Answer three.")
+
+
+@pytest.mark.extended
+def test_in_the_real_client(host, world, other):
+    tool("tmux")
+    trust(host, other)
     host.api.script[:] = [bash("oncetold list"), proposing(PNPM), ask_as_printed, say("All set.")]
     with host.tui() as tui:
         tui.screen("No lessons yet")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-_READ_ONLY = 30  # errno.EROFS on every system, without its import
+import errno
 
 
 class Problem(Exception):
@@ -23,7 +23,7 @@ def explain(error: BaseException) -> str:
     elif isinstance(error, OSError):
         place = f" ({error.filename})" if error.filename else ""
         cure = "check the disk's free space and the folder's permissions"
-        if error.errno == _READ_ONLY:
+        if error.errno == errno.EROFS:
             cure = "in a sandbox, ask to run this outside it; otherwise check the disk"
         text = f"{error.strerror or error}{place}; {cure}"
     else:

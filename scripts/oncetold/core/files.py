@@ -6,6 +6,7 @@ import os
 import stat
 import sys
 import time
+from contextlib import suppress
 
 from oncetold.core.errors import Problem
 
@@ -38,9 +39,19 @@ def read(path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
         return file.readall()
 
 
+def read_end(path: str, size: int) -> bytes | None:
+    """The last `size` bytes, or None if there is no such file."""
+    try:
+        descriptor = open_regular(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    with open(descriptor, "rb") as file:
+        file.seek(max(0, os.fstat(descriptor).st_size - size))
+        return file.read()
+
+
 def make_private_folder(path: str) -> None:
-    if not os.path.isdir(path):
-        os.makedirs(path, PRIVATE_FOLDER, exist_ok=True)
+    os.makedirs(path, PRIVATE_FOLDER, exist_ok=True)
 
 
 def write_new(path: str, data: bytes, mode: int, durable: bool = False) -> None:
@@ -75,10 +86,8 @@ def rename(source: str, target: str) -> None:
 
 
 def remove(path: str) -> None:
-    try:
+    with suppress(FileNotFoundError, NotADirectoryError):
         os.remove(path)
-    except (FileNotFoundError, NotADirectoryError):
-        pass
 
 
 def names_in(folder: str) -> list[str]:

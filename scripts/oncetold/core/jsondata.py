@@ -44,7 +44,7 @@ def rows(value: object) -> list[Row]:
 
 
 def encode_lines(rows: Iterable[Row]) -> bytes:
-    return "".join([dumps(row) + "\n" for row in rows]).encode()
+    return "".join(dumps(row) + "\n" for row in rows).encode()
 
 
 def append_lines(path: str, rows: Iterable[Row], mode: int = files.PRIVATE_FILE) -> None:
@@ -80,10 +80,4 @@ def parse_lines(data: bytes | None) -> tuple[list[Row], list[bytes]]:
 
 def last_lines(path: str, size: int) -> list[Row]:
     """The rows in the last `size` bytes, at a cost that does not grow with the log."""
-    try:
-        descriptor = files.open_regular(path)
-    except FileNotFoundError:
-        return []
-    with open(descriptor, "rb") as file:
-        file.seek(max(0, os.fstat(descriptor).st_size - size))
-        return parse_lines(file.read())[0]
+    return parse_lines(files.read_end(path, size))[0]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 
-from oncetold.core import files, places
+from oncetold.core import files, moves, places
 from oncetold.core.errors import Outside, Problem
 from oncetold.core.files import Lock
 from oncetold.core.ids import digest
+from oncetold.core.text import TextFile
 
 LEARNINGS = ".learnings"
 CONFIG, MAIN = "<config>/", "<main>/"
@@ -25,7 +27,7 @@ class Project:
     def __init__(self, root: str) -> None:
         self.root = root
         self.main = _main_checkout(root) or root
-        name = "".join([char for char in os.path.basename(self.main) if char.isascii() and char.isalnum()])
+        name = re.sub("[^A-Za-z0-9]", "", os.path.basename(self.main))
         self.state = places.local("projects", f"{name[:30]}-{digest(os.path.normcase(self.main))}")
 
     def state_file(self, *parts: str) -> str:
@@ -33,8 +35,6 @@ class Project:
 
     def state_lock(self) -> Lock:
         if not os.path.exists(self.state_file(places.PROJECT_NOTE)):
-            from oncetold.core import moves
-
             moves.note_down(self.state, self.main)
         return Lock(self.state_file("lock"))
 
@@ -70,8 +70,6 @@ class Project:
 
     def read_text(self, label: str, limit: int = files.MAX_FILE_BYTES) -> str:
         """Empty when there is no such file."""
-        from oncetold.core.text import TextFile
-
         return TextFile(self.read(label, limit) or b"").text
 
     def text_if_readable(self, label: str) -> str:
@@ -93,8 +91,6 @@ def find_project(cwd: str | None = None, session_id: str = "", transcript: str =
     """
     project = _project_at(os.path.realpath(cwd or os.getcwd()), _anchor(cwd or "", session_id, transcript))
     if not os.path.isdir(project.state):
-        from oncetold.core import moves
-
         moves.take_over_state(project.state, project.main)
     return project
 
@@ -106,14 +102,9 @@ def has_moved(session_id: str) -> bool:
 def _anchor(cwd: str, session_id: str, transcript: str) -> str:
     launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
     session_id = session_id or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
-    may_have_moved = bool(launch and transcript and session_id) and cwd != launch
-    if may_have_moved or has_moved(session_id):
-        from oncetold.core import moves
-
-        if launch and cwd:
-            return moves.follow(session_id, launch, cwd, transcript)
-        launch = moves.destination(session_id)
-    return launch or os.environ.get(ANCHOR_VARIABLE, "")
+    if session_id and launch and cwd:
+        return moves.follow(session_id, launch, cwd, transcript)
+    return moves.destination(session_id) or launch or os.environ.get(ANCHOR_VARIABLE, "")
 
 
 def _project_at(here: str, anchor: str) -> Project:
