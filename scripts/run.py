@@ -5,7 +5,7 @@ import sys
 
 if __name__ == "__main__":
     if sys.version_info < (3, 9):  # noqa: UP036
-        sys.exit("oncetold: needs Python 3.9 or newer; start it with a newer python3.")
+        sys.exit("oncetold: " + sys.executable + " is older than Python 3.9; run `install` with a newer Python.")
     here = os.path.dirname(os.path.abspath(__file__))
     if os.path.isdir(os.path.join(here, "oncetold")):
         sys.path.insert(0, here)  # -I leaves the script's folder off the path

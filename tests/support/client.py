@@ -156,6 +156,11 @@ class Host:
         (self.root / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
         (self.root / "bin" / name).chmod(0o755)
 
+    def put_on_path_of(self, world: World) -> None:
+        """So that the user's commands find this client as `claude`."""
+        world.env.update(self.env)
+        self.add_program("claude", f'exec {shlex.quote(self.binary)} "$@"')
+
     def __enter__(self) -> Host:
         threading.Thread(target=self.api.serve_forever, args=(0.05,), daemon=True).start()
         return self

@@ -1,50 +1,25 @@
-"""`install`, from a clone, into the real client."""
+"""What `install` finds, pins and leaves alone."""
 
 import json
 import os
-import shutil
+import sys
 
 import pytest
 
 from oncetold.app.install import launcher, plugin
-from support.api import ask_as_printed, proposing
-from support.client import answering
+from oncetold.core.errors import Problem
 from support.world import PNPM, REPO
 
-pytestmark = [
-    pytest.mark.extended,
-    pytest.mark.skipif(os.name != "posix", reason="the stand-in programs are shell scripts"),
-]
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="the made-up programs are shell scripts")
 
 
-def with_client(world, host):
-    world.env.update(host.env)
-    host.add_program("claude", f'exec "{host.binary}" "$@"')
-    return world
-
-
-def test_one_command_sets_up_a_machine_that_has_only_python(newcomer, bare_host):
-    clone = newcomer.root / "clone"
-    shutil.copytree(REPO, clone, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", "tests"))
-    newcomer.launcher = clone / "scripts" / "run.py"
-    printed = with_client(newcomer, bare_host).out("install")
-    shutil.rmtree(clone)
-    assert "no, I meant pnpm" in printed
-
-    line = next(line for line in printed.splitlines() if "~/.bashrc: " in line).partition("~/.bashrc: ")[2]
-    assert "To upgrade" in newcomer.spawn("bash", "-c", f"{line}; oncetold install").stdout
-
-    bare_host.add_program("python3", "exit 127")
-    with bare_host.session() as session:
-        session.send(PNPM["quote"], proposing(PNPM), ask_as_printed, decide=answering("Save"))
-    assert PNPM["summary"] in newcomer.read()
-
-
+@pytest.mark.extended
 def test_a_projects_own_settings_are_left_alone(world, bare_host):
     source = {"source": "directory", "path": str(REPO)}
     settings = json.dumps({"extraKnownMarketplaces": {"oncetold": {"source": source}}})
     world.write(".claude/settings.json", settings)
-    with_client(world, bare_host).out("install")
+    bare_host.put_on_path_of(world)
+    world.out("install")
     world.out("install")
     assert world.read(".claude/settings.json") == settings
 
@@ -75,3 +50,32 @@ def test_the_launcher_finds_the_version_that_replaced_its_own(world):
     launcher.write_launcher(plugin=str(versions / "0.1.0"))
     plugin.assemble(str(versions / "0.2.0"))
     assert world.spawn(str(world.config / "oncetold" / "bin" / "oncetold"), "list", "--json").stdout == "[]\n"
+
+
+def test_a_client_that_hangs_is_given_up(world, monkeypatch):
+    client = world.write("claude", "#!/bin/sh\nexec sleep 30\n")
+    client.chmod(0o700)
+    monkeypatch.setattr(plugin, "_PATIENCE", 0.05)
+    with pytest.raises(Problem, match="`claude plugin list` had not finished"):
+        plugin.run_in(str(world.project), str(client), "list")
+
+
+def test_a_projects_own_python_version_switches_no_hook_off(world):
+    """The made-up python3 goes by the folder, as pyenv's and asdf's do."""
+    shim = world.write(
+        world.root / "bin" / "python3", f'[ -e .python-version ] && exit 1\nexec "{sys.executable}" "$@"'
+    )
+    shim.chmod(0o700)
+    world.learn()
+    world.write(".python-version", "3.8\n")
+    (group,) = json.loads((REPO / "hooks" / "hooks.json").read_text())["hooks"]["SessionStart"]
+    env = {"CLAUDE_PLUGIN_ROOT": str(REPO), "PATH": f"{shim.parent}:{os.defpath}"}
+    done = world.spawn("sh", "-c", group["hooks"][0]["command"], stdin=world.payload("SessionStart"), **env)
+    assert done.returncode == 0
+    assert PNPM["summary"] in done.stdout
+
+
+@pytest.mark.parametrize("command", ["install", "setup", "doctor", "demo"])
+def test_the_commands_that_come_before_the_libraries_import_none(world, command):
+    done = world.spawn(sys.executable, "-S", str(world.launcher), command, "--help")
+    assert done.stderr == ""

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from oncetold.app.install import pip
+from oncetold.core.errors import Problem
 from support.tools import tool
 from support.world import PNPM, REPO
 
@@ -35,10 +37,30 @@ def test_nor_do_those_in_its_file(newcomer, section):
 
 def test_pip_installs_outside_a_venv_though_told_to_require_one(newcomer):
     newcomer.env.update(PIP_REQUIRE_VIRTUALENV="true", PIP_REQUIRE_VENV="true")
-    program = "import sys; from oncetold.app.install.libraries import download; download(['mdurl'], sys.argv[1])"
+    program = "import sys; from oncetold.app.install.pip import download; download(['mdurl'], sys.argv[1])"
     target = newcomer.root / "cache" / "libraries"
     done = newcomer.spawn(sys._base_executable, "-c", program, str(target), PYTHONPATH=str(REPO / "scripts"))
     assert (target / "mdurl").is_dir(), done.stderr
+
+
+def test_a_relative_constraints_file_is_found_and_no_module_of_the_project_runs(newcomer):
+    project = newcomer.at(newcomer.home / "my project")
+    project.write("constraints.txt", "jinja2>=3\n")
+    for module in ("pip", "logging"):
+        project.write(f"{module}.py", "raise SystemExit('the project ran')")
+    done = project.run("setup", PIP_CONSTRAINT="constraints.txt")
+    assert done.returncode == 0, done.stderr
+
+
+def test_constraints_that_cannot_be_met_are_named(newcomer):
+    newcomer.write("constraints.txt", "jinja2<3\n")
+    assert "PIP_CONSTRAINT" in newcomer.run("setup", PIP_CONSTRAINT="constraints.txt").stderr
+
+
+def test_an_installer_that_hangs_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(pip, "_PATIENCE", 0.01)
+    with pytest.raises(Problem, match="had not finished"):
+        pip.download(["--no-index", "mdurl"], str(tmp_path / "libraries"))
 
 
 def test_a_failed_download_gives_pips_reason_and_leaves_nothing(newcomer):

@@ -90,7 +90,7 @@ def configure_setup(parser: argparse.ArgumentParser) -> None:
 def run_setup(args: argparse.Namespace) -> None:
     libraries.ensure()
     print("The libraries are ready.")
-    from oncetold.app.kinds import stage_draft
+    from oncetold.app.kinds import stage_draft  # it needs them
 
     project = find_project()
     for path, fields in kept_drafts(project).items():

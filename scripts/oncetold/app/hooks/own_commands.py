@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+from typing import NamedTuple
 
 from oncetold.app.hooks.event import UNPROMPTED, Event
-from oncetold.app.install.launcher import quoted, shell_path
+from oncetold.app.install.launcher import quoted, shell_path, write_launcher
 from oncetold.checks.shell.plain import literal, plain_call, plain_powershell_call
 from oncetold.clients.actions import Run
 from oncetold.clients.protocol import ALLOW, ASK
@@ -21,12 +22,14 @@ _VALUED = ("--since", "--page", "--examples")
 _NOT_FOUND = ("oncetold: command not found", "command not found: oncetold", "'oncetold' is not recognized")
 
 
-class OwnCall:
-    def __init__(self, script: str, words: list[str], piped: str | None = None) -> None:
-        self.script = script.lstrip()
-        self.arguments = words[1:]
-        self.name = words[1]
-        self.piped = piped
+class OwnCall(NamedTuple):
+    script: str
+    arguments: list[str]
+    piped: str | None  # the text that PowerShell pipes into it
+
+    @property
+    def name(self) -> str:
+        return self.arguments[0]
 
     def for_posix(self, project_root: str = "") -> str:
         """`project_root` is for a shell that has left the project."""
@@ -58,7 +61,7 @@ def own_call(script: str, powershell: bool = False) -> OwnCall | None:
     programs = ("oncetold", places.launcher(), shell_path(places.launcher(), os.name == "nt"))
     if len(words) < 2 or words[0] not in programs:
         return None
-    return OwnCall(script, words, piped)
+    return OwnCall(script.lstrip(), words[1:], piped)
 
 
 def posix_command() -> str:
@@ -94,7 +97,6 @@ def _escaped(argument: str) -> str:
 
 
 def before_own_command(event: Event, run: Run) -> None:
-
     call = own_call(run.script, run.is_powershell)
     if call is None:
         return
@@ -138,7 +140,6 @@ def after_failed_command(event: Event, run: Run) -> None:
 
 def give_the_path(event: Event, powershell: bool = False) -> None:
     """For a session that the plugin joined after its start."""
-
     if powershell:
         advice = "In PowerShell, run one `oncetold` command alone: no pipe after it, chain or variable."
         event.reply.for_agent.append(f"oncetold: {advice}")
@@ -155,8 +156,6 @@ def _ask_before_downloading(event: Event) -> None:
 
 def _refresh_launcher() -> bool:
     """An update may have removed the folder that it points to. Says whether there is one."""
-    from oncetold.app.install.launcher import write_launcher
-
     try:
         write_launcher()
     except OSError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 import re
 import shutil
@@ -13,12 +12,11 @@ from oncetold import __version__
 from oncetold.app.install import launcher, libraries, plugin
 from oncetold.clients import codex, copilot
 from oncetold.clients.detection import SUPPORTED, client_named
-from oncetold.core import files, places
+from oncetold.core import jsondata, places
 from oncetold.core.errors import Problem
 from oncetold.core.project import Project
 from oncetold.core.state import told_notes
 from oncetold.core.text import read_text
-from oncetold.scanning.sources import modified
 
 Finding = tuple[bool, str]
 # Python 3.9 reads no TOML, and Copilot CLI's JSON has comments. Both clients write these lines themselves.
@@ -28,58 +26,9 @@ _ENABLED_IN_COPILOT = re.compile(r'"oncetold@[^"]+"\s*:\s*true')
 _HOW_TO_TRUST = "start `codex` in a terminal and trust them, at its question or with /hooks"
 
 
-def clients_with_the_plugin() -> list[str]:
-    found = []
-    if _ENABLED_IN_CODEX.search(_text(codex.home("config.toml"))):
-        found.append(codex.KEY)
-    if _ENABLED_IN_COPILOT.search(_text(copilot.home("settings.json"))):
-        found.append(copilot.KEY)
-    return found
-
-
-def findings() -> Iterator[Finding]:
-    """A client that has never run on this machine is not mentioned."""
-    enabled = clients_with_the_plugin()
-    for key, check in ((codex.KEY, _codex_hooks), (copilot.KEY, _copilot_hooks)):
-        client = client_named(key)
-        if key in enabled:
-            yield check()
-        elif os.path.isdir(client.home()):
-            yield True, f"{client.NAME} does not have the plugin on; `oncetold install --client {key}` adds it."
-
-
-def _codex_hooks() -> Finding:
-    trust = _TRUSTED_IN_CODEX.search(_text(codex.home("config.toml")))
-    if not trust or "trusted_hash" not in trust[1] or re.search("enabled *= *false", trust[1]):
-        return False, f"Codex has the plugin, but skips its hooks while they are untrusted or off; {_HOW_TO_TRUST}."
-    copies = glob.glob(os.path.join(glob.escape(codex.home("plugins", "cache")), "*", "oncetold", "*"))
-    if _last_start(codex.KEY) <= max(map(modified, copies), default=0):
-        doubt = "No hook has fired in Codex since the plugin was installed or updated, which leaves them untrusted"
-        return False, f"{doubt}; {_HOW_TO_TRUST}, then send a prompt."
-    return True, "Codex has the plugin, and its hooks are trusted and firing."
-
-
-def _copilot_hooks() -> Finding:
-    if not _last_start(copilot.KEY):
-        cure = "start it and send a prompt. Without python3, run `oncetold install --client copilot`"
-        return False, f"Copilot CLI has the plugin, but no hook has fired in it; {cure}."
-    return True, "Copilot CLI has the plugin, and its hooks are firing."
-
-
-def _last_start(key: str) -> float:
-    return modified(places.local("clients", key))
-
-
-def _text(path: str) -> str:
-    try:
-        return read_text(path) or ""
-    except (Problem, OSError):
-        return ""
-
-
 def installation(project: Project) -> Iterator[Finding]:
     yield from _hooks(project)
-    yield from findings()
+    yield from _other_clients()
     for key in SUPPORTED:
         yield from _registered_copy(key)
     if absent := libraries.absent():
@@ -106,6 +55,49 @@ def _hooks(project: Project) -> Iterator[Finding]:
         yield False, f"No hook has fired in this project; {cure}."
 
 
+def clients_with_the_plugin() -> list[str]:
+    found = []
+    if _ENABLED_IN_CODEX.search(_text(codex.home("config.toml"))):
+        found.append(codex.KEY)
+    if _ENABLED_IN_COPILOT.search(_text(copilot.home("settings.json"))):
+        found.append(copilot.KEY)
+    return found
+
+
+def _other_clients() -> Iterator[Finding]:
+    """A client that has never run on this machine is not mentioned."""
+    enabled = clients_with_the_plugin()
+    for key, check in ((codex.KEY, _codex_hooks), (copilot.KEY, _copilot_hooks)):
+        client = client_named(key)
+        if key in enabled:
+            yield check()
+        elif os.path.isdir(client.home()):
+            yield True, f"{client.NAME} does not have the plugin on; `oncetold install --client {key}` adds it."
+
+
+def _codex_hooks() -> Finding:
+    trust = _TRUSTED_IN_CODEX.search(_text(codex.home("config.toml")))
+    if not trust or "trusted_hash" not in trust[1] or re.search("enabled *= *false", trust[1]):
+        return False, f"Codex has the plugin, but skips its hooks while they are untrusted or off; {_HOW_TO_TRUST}."
+    copies = glob.glob(os.path.join(glob.escape(codex.home("plugins", "cache")), "*", "oncetold", "*"))
+    if _last_start(codex.KEY) <= max(map(os.path.getmtime, copies), default=0):
+        doubt = "No hook has fired in Codex since the plugin was installed or updated, which leaves them untrusted"
+        return False, f"{doubt}; {_HOW_TO_TRUST}, then send a prompt."
+    return True, "Codex has the plugin, and its hooks are trusted and firing."
+
+
+def _copilot_hooks() -> Finding:
+    if not _last_start(copilot.KEY):
+        cure = "start it and send a prompt. Without python3, run `oncetold install --client copilot`"
+        return False, f"Copilot CLI has the plugin, but no hook has fired in it; {cure}."
+    return True, "Copilot CLI has the plugin, and its hooks are firing."
+
+
+def _last_start(key: str) -> float:
+    mark = places.local("clients", key)
+    return os.path.getmtime(mark) if os.path.exists(mark) else 0
+
+
 def _registered_copy(key: str) -> Iterator[Finding]:
     install = "oncetold install" if key == "claude" else f"oncetold install --client {key}"
     manifest = _json_file(os.path.join(plugin.copy_for(key), ".claude-plugin", "plugin.json"))
@@ -121,14 +113,19 @@ def _is_enabled(project: Project) -> bool:
     plugins = {}
     in_project = [project.path(".claude/settings.json"), project.path(".claude/settings.local.json")]
     for path in [places.config("settings.json"), *in_project]:
-        enabled = _json_file(path).get("enabledPlugins")
-        if isinstance(enabled, dict):
-            plugins.update(enabled)
+        plugins.update(jsondata.mapping(_json_file(path).get("enabledPlugins")))
     return any(is_on for name, is_on in plugins.items() if name.startswith("oncetold@"))
 
 
-def _json_file(path: str) -> dict[str, object]:
+def _text(path: str) -> str:
     try:
-        return dict(json.loads(files.read(path) or b"{}"))
-    except (ValueError, TypeError, OSError, Problem):
+        return read_text(path) or ""
+    except (Problem, OSError):
+        return ""
+
+
+def _json_file(path: str) -> jsondata.Row:
+    try:
+        return jsondata.mapping(jsondata.loads(_text(path)))
+    except ValueError:
         return {}

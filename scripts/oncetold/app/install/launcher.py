@@ -27,7 +27,7 @@ def write_launcher(windows: bool = os.name == "nt", plugin: str = "") -> None:
     plugin = plugin or places.plugin()
     script = os.path.join(plugin, "scripts", "run.py")
     candidates = quoted(script)
-    if os.path.join("", "plugins", "cache", "") in plugin:  # an update leaves its successor next door
+    if os.path.join("", "plugins", "cache", "") in plugin:  # an update puts the next version beside this one
         candidates += f" {quoted(os.path.dirname(plugin))}/*/scripts/run.py"
     texts = {"": _SHELL_SCRIPT.format(python=quoted(sys.executable), scripts=candidates, gone=quoted(_GONE))}
     if windows:
@@ -72,5 +72,5 @@ def shell_path(path: str, windows: bool) -> str:
 
 
 def quoted(text: str) -> str:
-    """For a POSIX shell. `shlex` is too slow an import for a hook."""
+    """For a POSIX shell. Unlike `shlex.quote`, always in quotes, so that each path has one spelling."""
     return "'" + text.replace("'", "'\\''") + "'"

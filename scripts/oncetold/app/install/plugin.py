@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -21,6 +22,7 @@ _PARTS = (*_MANIFESTS, "commands", "hooks", "references", "skills", "templates")
 _VERBS = {"codex": ("add", "remove")}  # of `CLIENT plugin`, where they are not install and uninstall
 _USUAL_FOLDERS = ("~/.local/bin", "~/.claude/local")  # the client's installers do not always put these on the PATH
 _PINNED = "python.txt"
+_PATIENCE = 180  # seconds; adding a marketplace may clone it
 # Python exits 2 when its script is missing, which would block the session. A failed import exits 1.
 _START = "import sys; sys.path.insert(0, sys.argv.pop(1)); from oncetold.launch import main; main()"
 
@@ -101,7 +103,7 @@ def _pinned(hook: Row, windows: bool) -> Row:
     """Windows may have no POSIX shell, so there the client starts the interpreter itself."""
     if "args" in hook:
         return {"command": sys.executable}
-    command = hook["command"]
+    command = re.sub(r" \|\| \(cd / && .*\)", "", hook["command"])  # a second try, for a project's own Python
     arguments = command[command.rindex(" -S ") :]  # a registered copy names its own Python before these
     if not windows:
         return {"command": shlex.quote(sys.executable) + arguments}
@@ -130,11 +132,16 @@ def _run(client: str, *args: str) -> subprocess.CompletedProcess[str]:
 
 
 def run_in(folder: str, client: str, *args: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        [client, "plugin", *args],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
+    try:
+        return subprocess.run(
+            [client, "plugin", *args],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        command = shlex.join([os.path.basename(client), "plugin", *args])
+        raise Problem(f"`{command}` had not finished after {_PATIENCE} seconds; run it yourself to see why") from None
