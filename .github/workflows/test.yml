@@ -26,6 +26,6 @@ jobs:
       - if: matrix.os == 'ubuntu-latest' && matrix.python == '3.15'
         run: |
           sudo apt-get update -qq && sudo apt-get install -y -qq tmux
-          REQUIRE_CLIENT=1 python scripts/check.py --lint -q -rs
+          REQUIRE_CLIENT=1 python scripts/check.py --lint --all -q -rs
       - if: matrix.os != 'ubuntu-latest' || matrix.python != '3.15'
         run: python scripts/check.py -q -rs

@@ -1,4 +1,4 @@
-"""Other programs that some tests need. `.ci/run` puts them in the venv."""
+"""Other programs that some tests need. `scripts/check.py --all` and `.ci/run` put them in the venv."""
 
 import os
 import shutil
@@ -16,6 +16,10 @@ def tool(name, kept_at=None):
         return str(TOOLS / kept_at)
     if found := shutil.which(name):
         return found
+    return _missing(name)
+
+
+def _missing(name):
     if os.environ.get("REQUIRE_TOOLS"):
         pytest.fail(f"{name} is not installed")
     return pytest.skip(f"needs {name}")
@@ -27,3 +31,18 @@ def pwsh():
 
 def newest_python():
     return tool("python3.15", "python/bin/python3")
+
+
+def newer_git():
+    """2.45 or later, which can keep its refs in a reftable."""
+    return _installed("a newer git", "git/bin/git")
+
+
+def older_claude_code():
+    """Release 2.1.278, which runs no plugin's module. Never one found on the PATH."""
+    return _installed("Claude Code 2.1.278", "clients/node_modules/@anthropic-ai/claude-code-*/claude")
+
+
+def _installed(name, pattern):
+    found = sorted(TOOLS.glob(pattern))
+    return str(found[0]) if found else _missing(name)
