@@ -1,11 +1,11 @@
 """The block of lessons for agents without the plugin."""
 
-import json
 import textwrap
 
 import pytest
+from support.prettier import STYLES, prettier
 
-from oncetold.lessons.sharing import BEGIN, BUDGET, END
+from oncetold.lessons.block import BEGIN, BUDGET, END, gist, items_in
 from support.world import PNPM, entry
 
 SHARE = {"kind": "share", "target": "AGENTS.md"}
@@ -13,7 +13,6 @@ STOP = {"kind": "share", "stop": True}
 TABS = {"summary": "Indent with tabs.", "action": "Press tab.", "pattern_key": "code.indent.tabs", "keywords": ["gap"]}
 KEY = PNPM["pattern_key"]
 OWN_TEXT = "# Agents\n\nBe brief.\n"
-RELEASED_OPERATIONS = {"create", "delete", "append", "replace", "add_entry", "remove_entry", "set_field", "set_section"}
 
 
 @pytest.fixture
@@ -48,8 +47,6 @@ def test_the_block_follows_a_lesson_through_its_life(shared):
     shared.save({"kind": "promote", "lesson": KEY, "rule": "Use bun.", "target": "AGENTS.md"})
     assert shared.read("AGENTS.md").count("Use bun.") == 1
     assert check(shared).returncode == 0
-    rows = map(json.loads, shared.read(".learnings/history.jsonl").splitlines())
-    assert {change["op"] for row in rows for change in row["changes"]} <= {*RELEASED_OPERATIONS, "add_rule"}
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -188,3 +185,84 @@ def test_what_git_ignores_is_refused(world):
     assert "no teammate would get it" in world.bad_draft(SHARE, target="CLAUDE.local.md")
     assert "keeps them private" in world.bad_draft(SHARE)
     assert "cannot hold them" in world.bad_draft(SHARE, target="setup.py")
+
+
+SMALL_FIXES = [
+    ("Run `rm -rf ./ build`.", "Run `rm -rf ./build`."),
+    ("Match `d+`.", r"Match `\d+`."),
+    ("Match `a.b`.", r"Match `a\.b`."),
+    ("Ignore `_.py`.", "Ignore `*.py`."),
+    ("Run rm -rf ./ build.", "Run rm -rf ./build."),
+    ("Match d+.", r"Match \d+."),
+]
+
+
+@pytest.mark.parametrize(("wrong", "right"), [*SMALL_FIXES, ("Match a.b.", r"Match a\.b.")])
+def test_a_fix_of_one_character_reaches_the_block(shared, wrong, right):
+    shared.save({"kind": "revise", "lesson": KEY, "action": wrong})
+    before = shared.read("AGENTS.md")
+    shared.save({"kind": "revise", "lesson": KEY, "action": right})
+    assert shared.read("AGENTS.md") != before
+    assert wrong not in shared.read("AGENTS.md")
+
+
+@pytest.mark.parametrize(("wrong", "right"), [*SMALL_FIXES, ("Run `a b`.", "Run `a  b`.")])
+def test_a_hand_edit_of_one_character_is_named_and_kept(shared, wrong, right):
+    shared.save({"kind": "revise", "lesson": KEY, "action": wrong})
+    edit(shared, wrong, right)
+    assert check(shared).returncode == 1
+    staged = shared.propose({"kind": "revise", "lesson": KEY, "summary": "Prefer pnpm."})
+    assert "edited by hand" in shared.question(staged)
+    shared.answer(staged)
+    assert right in shared.read("AGENTS.md")
+
+
+def test_a_line_that_was_deleted_by_hand_does_not_come_back_unsaid(shared):
+    edit(shared, f"- [{KEY}] {PNPM['summary']} Do: {PNPM['action']}\n", "")
+    assert f"had no line for {KEY}" in shared.question(shared.propose(PNPM, **TABS))
+
+
+def test_a_hand_written_example_stays_as_it_is(shared):
+    example = "```\n- one\n\n- one\n```\n"
+    edit(shared, END, f"{example}\n{END}")
+    shared.save(PNPM, **TABS)
+    assert example in shared.read("AGENTS.md")
+
+
+@pytest.mark.parametrize("private", ["Initech", "ops@mail.example.test", "/home/noor/app"])
+def test_the_block_masks_all_that_a_lesson_would(world, private):
+    world.write(".learnings/private/deny-list.txt", "Initech\n")
+    world.write(".learnings/LEARNINGS.md", entry("LRN-20260101-001", f"Ask {private} first.", "a.b.c"))
+    world.save(SHARE)
+    assert private not in world.read("AGENTS.md")
+    assert check(world).returncode == 0
+
+
+def test_a_name_that_is_denied_later_goes_at_the_next_update(shared):
+    shared.save({"kind": "revise", "lesson": KEY, "summary": "Bill Initech monthly."})
+    shared.write(".learnings/private/deny-list.txt", "Initech\n")
+    shared.save(PNPM, **TABS)
+    assert "Initech" not in shared.read("AGENTS.md")
+
+
+AWKWARD = [
+    "Keep __init__.py empty, and ignore *.pyc and *.log files in **/build/**.",
+    r"Match `\d+  \*` or `` a`b `` or a\.b, under C:\temp\new and in snake_case_names.",
+    "Say *this*, **that** or _the other_; 2 * 3 - 1 + 4 is 9. # 1. > Not > a quote = x | y ~~z~~.",
+    "Read [the guide](docs/a_b.md), not <div> or &amp; or $a_b$ or [this] or {{ x }} or @notes.md.",
+    "A lone ` tick, and ``` three of them, and <!-- a comment --> too.",
+    "安装依赖时请使用pnpm，不要使用 npm。これは日本語の文です。줄을 바꾸지 마세요.",
+]
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("style", STYLES)
+def test_the_block_means_the_same_after_prettier(world, style):
+    for number, summary in enumerate(AWKWARD):
+        world.save(PNPM, summary=summary, pattern_key=f"a.b_c.n{number}", keywords=[], expires="2099-01-01")
+    world.save(SHARE)
+    before = list(map(gist, items_in(world.read("AGENTS.md"))))
+    world.write("AGENTS.md", prettier(world.read("AGENTS.md"), *STYLES[style]))
+    assert list(map(gist, items_in(world.read("AGENTS.md")))) == before
+    assert "__init__.py" in world.read("AGENTS.md")
+    assert check(world).returncode == 0

@@ -1,8 +1,13 @@
-"""Two clones and real git."""
+"""Two clones and real git: the merge driver, and conflicts and ids that clash, as release 0.2.0 made them."""
+
+from unittest import mock
 
 import pytest
 
+from oncetold.lessons import placement
 from support import secret_cases
+from support.branches import as_in_0_2, clone_of, hosted_merge
+from support.loops import FOLDER, Brief
 from support.world import NPM_GUARD, PNPM, World, entry, told
 
 TABS = {"summary": "Indent code with tabs.", "pattern_key": "code.indent.tabs", "keywords": ["indent", "whitespace"]}
@@ -11,13 +16,12 @@ SPACES = {**TABS, "summary": "Indent code with spaces.", "pattern_key": "code.in
 
 @pytest.fixture
 def clones(world, tmp_path):
-    world.learn()
-    world.commit()
-    other = World(tmp_path / "other")
-    other.git("pull", "-q", world.project, "main")
-    return world, other
+    with as_in_0_2():
+        world.learn()
+    return world, clone_of(world, tmp_path / "other")
 
 
+@as_in_0_2()
 def diverge(ours, theirs):
     for clone, lesson in ((ours, TABS), (theirs, SPACES)):
         clone.save(PNPM, quote=f"pnpm, said beside {lesson['pattern_key']}")
@@ -59,7 +63,8 @@ def test_a_conflicted_merge_still_loads_and_is_repaired(clones, style):
 def test_a_conflict_inside_a_conflict_loads_and_is_repaired(clones, tmp_path, committed_by):
     first, second, third = *clones, World(tmp_path / "third")
     third.git("pull", "-q", first.project, "main")
-    third.learn(summary="Write dates as ISO.", pattern_key="docs.dates.format", keywords=["date"])
+    with as_in_0_2():
+        third.learn(summary="Write dates as ISO.", pattern_key="docs.dates.format", keywords=["date"])
     third.commit()
     diverge(first, second)
     merge(first, second, "diff3"), first.commit()
@@ -83,6 +88,7 @@ def test_conflicts_that_cut_across_each_other_load_but_are_not_guessed_at(world)
     assert "git merge --abort" in world.bad_draft({"kind": "repair"})
 
 
+@as_in_0_2()
 def test_a_lesson_is_not_saved_where_a_conflict_would_hide_it(world):
     ours, theirs = entry("L001", "Ours.\n~~~", "a.b.ours"), entry("L002", "Theirs.\n~~~", "a.b.theirs")
     world.write(".learnings/LEARNINGS.md", f"<<<<<<< HEAD\n{ours}=======\n{theirs}>>>>>>> b\n")
@@ -105,12 +111,13 @@ def test_the_merge_driver_avoids_the_conflict(clones):
     ours.out("merge-driver", "--install")
     for clone, lesson in ((ours, TABS), (theirs, SPACES)):
         clone.save(PNPM, quote=f"pnpm, in {clone.root.name}")
-        clone.learn(**lesson)
+        with mock.patch.object(placement, "neighbour_for", return_value=placement.END):
+            clone.learn(**lesson)
     theirs.save(NPM_GUARD, lesson=PNPM["pattern_key"])
     ours.commit(), theirs.commit()
     assert merge(ours, theirs).returncode == 0
     assert ours.run("doctor", "--check").returncode == 0
-    assert [row["recurrence_count"] for row in ours.json("list")] == [3, 1, 1]
+    assert sorted(row["recurrence_count"] for row in ours.json("list")) == [1, 1, 3]
     assert "### Guard" in ours.read()
 
 
@@ -134,19 +141,22 @@ def test_the_check_finds_a_secret_without_printing_it(world):
     assert secret not in done.stdout
 
 
-def test_the_driver_knows_a_lesson_that_it_renumbered(clones):
+def test_the_driver_knows_a_lesson_that_a_repair_renumbered(clones):
     ours, theirs = clones
     ours.out("merge-driver", "--install")
-    ours.learn(**TABS), theirs.learn(**SPACES)
+    with as_in_0_2():
+        ours.learn(**TABS), theirs.learn(**SPACES)
     ours.commit(), theirs.commit(), merge(ours, theirs)
+    ours.save({"kind": "repair"})
     theirs.save(PNPM, **SPACES, quote="spaces again")
     theirs.save({"kind": "promote", "lesson": SPACES["pattern_key"], "rule": "Use spaces."})
-    theirs.commit()
+    ours.commit(), theirs.commit()
     assert merge(ours, theirs).returncode == 0
-    assert [row["recurrence_count"] for row in ours.json("list")] == [1, 1, 2]
+    assert sorted(row["recurrence_count"] for row in ours.json("list")) == [1, 1, 2]
     assert "out of step" in ours.run("doctor", "--check").stdout
     ours.save({"kind": "repair"})
-    assert f"Use spaces. (lesson {ours.json('list')[2]['id']})" in ours.read(".claude/rules/learned.md")
+    renumbered = ours.json("show", SPACES["pattern_key"])["id"]
+    assert f"Use spaces. (lesson {renumbered})" in ours.read(".claude/rules/learned.md")
 
 
 def test_a_rule_does_not_outlive_a_lesson_archived_on_another_branch(clones):
@@ -165,7 +175,8 @@ def test_a_repair_gives_no_lesson_the_lines_of_another(clones, style, superseded
     for clone in clones:
         clone.save(PNPM, quote=f"pnpm, in {clone.root.name}")
     old = clones[0].json("list")[0]["id"]
-    clones[superseded_by].save(PNPM, summary="Use bun.", supersedes=old, trigger="a new package", quote="bun now")
+    with as_in_0_2():
+        clones[superseded_by].save(PNPM, summary="Use bun.", supersedes=old, trigger="a new package", quote="bun now")
     for clone in clones:
         clone.commit()
     assert merge(*clones, style).returncode
@@ -189,17 +200,53 @@ def test_the_merge_driver_does_not_join_two_rewordings(clones):
     assert [row["summary"] for row in ours.json("list")] == ["Always use npm.", "Never use npm."]
 
 
+def test_the_merge_driver_marks_a_conflict_at_the_projects_size(clones):
+    ours, theirs = clones
+    ours.out("merge-driver", "--install")
+    ours.write(".gitattributes", "*.md conflict-marker-size=12\n")
+    for clone, summary in ((ours, "Always use npm."), (theirs, "Never use npm.")):
+        clone.save({"kind": "revise", "lesson": PNPM["pattern_key"], "summary": summary})
+        clone.commit()
+    merge(ours, theirs)
+    assert f"\n{'=' * 12}\n" in ours.read()
+
+
+def test_a_repair_of_two_lessons_in_one_slot_keeps_the_slots(world, tmp_path):
+    world.learn()
+    other = clone_of(world, tmp_path / "other")
+    with mock.patch.object(placement, "neighbour_for", return_value="slot 30"):
+        world.learn(**TABS), other.learn(**SPACES)
+    world.commit(), other.commit()
+    assert merge(world, other).returncode
+    world.save({"kind": "repair"})
+    assert len(world.json("list")) == 3
+    assert world.read().count("<!-- slot ") == placement.PLACES
+
+
+def test_a_repair_settles_a_loops_conflicts(world, tmp_path):
+    Brief(world)
+    other = clone_of(world, tmp_path / "other")
+    for clone, words in ((world, "Cash first."), (other, "Name the supplier.")):
+        clone.save({"kind": "correction", "process": "brief", "correction": words, "quote": words})
+        clone.out("verdict", "brief", "--verdict", "off", "--assertion", words)
+    assert not hosted_merge(world, other)
+    assert "2 calls" in world.out("stats")
+    world.save({"kind": "repair"})
+    assert world.read(f"{FOLDER}/corrections.md").count("- [c-") == 2
+    assert world.run("doctor", "--check").returncode == 0
+
+
 @pytest.mark.parametrize("citing", [(0,), (1,), (0, 1)])
-def test_the_merge_driver_leaves_no_reference_pointing_at_the_wrong_lesson(clones, citing):
+def test_a_repair_after_the_merge_driver_leaves_no_reference_pointing_at_the_wrong_lesson(clones, citing):
     clones[0].out("merge-driver", "--install")
     for number, (clone, lesson) in enumerate(zip(clones, (TABS, SPACES))):
-        new = clone.learn(**lesson)
-        if number in citing:
-            clone.learn(type="error", summary=f"Error {number}.", pattern_key=f"a.error.n{number}", see_also=[new])
+        with as_in_0_2():
+            new = clone.learn(**lesson)
+            if number in citing:
+                clone.learn(type="error", summary=f"Error {number}.", pattern_key=f"a.error.n{number}", see_also=[new])
         clone.commit()
     assert merge(*clones).returncode == 0
-    if len(citing) == 2:
-        clones[0].save({"kind": "repair"})
+    clones[0].save({"kind": "repair"})
     ids = {row["summary"]: row["id"] for row in clones[0].json("list")}
     assert len(set(ids.values())) == len(ids)
     for number in citing:

@@ -137,7 +137,15 @@ class History:
 
 
 def _tallies(rows: list[Row], identity: str) -> list[Row]:
-    return [change for row in rows for change in row["changes"] if _is_count_of(change, identity)]
+    """A bump's `known` is of the rows before its own, so the earlier bumps of the same row are added."""
+    tallies = []
+    for row in rows:
+        earlier = 0
+        for change in row["changes"]:
+            if _is_count_of(change, identity):
+                tallies.append({**change, "known": change["known"] + earlier})
+                earlier += change["step"]
+    return tallies
 
 
 def _is_count_of(change: Row, identity: str) -> bool:

@@ -1,4 +1,4 @@
-"""Merges lesson files entry by entry, and reads one that holds git's conflict markers."""
+"""Merges two versions of a lesson file entry by entry: for the merge driver, and to read one with conflict markers."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections import Counter
 
 from oncetold.core.markdown import Line, lines_of
+from oncetold.lessons import placement
 from oncetold.lessons.entries import (
     HEAD_FIELDS,
     METADATA_FIELDS,
@@ -29,7 +30,7 @@ _MAX_DEPTH = 2  # a conflict inside a conflict
 
 def merge(ours: str, theirs: str, base: str = "") -> str:
     """Keeps every entry of both sides. Where both changed one part, the later state wins, and failing that ours."""
-    mine, other, old = (by_name(text, base) for text in (ours, theirs, base))
+    mine, other, old = (_by_name(text, base) for text in (ours, theirs, base))
     pieces, done = [], 0
     for name, entry in mine.items():
         start, end = entry.lines[0].start, entry.lines[-1].end
@@ -44,13 +45,15 @@ def merge(ours: str, theirs: str, base: str = "") -> str:
     if loose := [line for line in _loose_lines(theirs) if line not in known]:
         entries = parse_entries(merged)
         merged = insert(merged, entries[0].lines[0].start if entries else len(merged), "\n".join(loose) + "\n\n")
-    added = [entry.text for name, entry in other.items() if name not in mine and not _same_text(entry, old.get(name))]
-    return with_entry(merged, "\n\n---\n\n".join(added)) if added else merged
+    added = [entry for name, entry in other.items() if name not in mine and not _same_text(entry, old.get(name))]
+    if {entry.id for entry in mine.values()}.isdisjoint(entry.id for entry in added):
+        return placement.with_entries(merged, added)
+    return with_entry(merged, "\n\n---\n\n".join(entry.text for entry in added))  # the first holder keeps an id
 
 
 def disagree(ours: str, theirs: str, base: str) -> bool:
     """Whether both sides reworded one part of a lesson, so that a merge would say what neither approved."""
-    mine, other, old = (by_name(text, base) for text in (ours, theirs, base))
+    mine, other, old = (_by_name(text, base) for text in (ours, theirs, base))
     versions = [(mine[name], other[name], entry) for name, entry in old.items() if name in mine and name in other]
     return any(len(set(part)) == 3 for three in versions for part in zip(*map(_wording, three)))
 
@@ -59,7 +62,7 @@ def _wording(entry: Entry) -> tuple[str | None, ...]:
     return entry.summary, entry.action, entry.section_text("Guard") or "", entry.section_text("Guard checks") or ""
 
 
-def by_name(text: str, base: str) -> dict[str, Entry]:
+def _by_name(text: str, base: str) -> dict[str, Entry]:
     """Two versions of one lesson get the same name, even if one was renumbered.
 
     Only a lesson that has a key and is in the base can be known by those alone; any other needs the same summary.
@@ -127,11 +130,14 @@ def _items(lines: list[Line]) -> list[str]:
 
 def _merge_field(name: str, ours: str | None, theirs: str | None, base: str | None) -> str | None:
     if name == "Recurrence-Count" and ours and theirs and (ours + theirs + (base or "")).isdecimal():
-        return str(int(ours) + int(theirs) - int(base) if base else max(int(ours), int(theirs)))
+        fewer, more = sorted([int(ours), int(theirs)])
+        return str(more + fewer - int(base or fewer))
     if theirs in (ours, base):
         return ours
-    if ours == base or not (ours and theirs):
-        return theirs if ours == base else ours or theirs
+    if ours == base:
+        return theirs
+    if not (ours and theirs):
+        return ours or theirs
     if name == "Status":
         return max(ours, theirs, key=lambda status: _LIFE.index(status) if status in _LIFE else 0)
     if name in ("See Also", "Keywords", "Tags", "Area", "Promoted-To"):
@@ -183,8 +189,9 @@ def _without_borrowed_lines(side: _Side, other: _Side) -> str:
 
 def _owners(side: _Side) -> dict[int, str]:
     """The name of the entry that each line is in, headings aside."""
-    numbers, entries = dict(enumerate(side, 1)), by_name("".join(side.values()), "")
-    return {numbers[line.number]: name for name, entry in entries.items() for line in entry.lines[1:]}
+    numbers, entries = dict(enumerate(side, 1)), _by_name("".join(side.values()), "")
+    lines = [(line, name) for name, entry in entries.items() for line in entry.lines[1:]]
+    return {numbers[line.number]: name for line, name in lines if not placement.slot_name(line.text)}
 
 
 def is_tangled(text: str) -> bool:

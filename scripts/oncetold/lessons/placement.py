@@ -13,13 +13,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 
-from oncetold.core.markdown import lines_of
+from oncetold.core.markdown import SLOT, lines_of
 from oncetold.core.text import newline_of
 from oncetold.lessons.entries import Entry, insert, parse_entries, with_entry, without_entry
 
 PLACES = 32  # two branches pick the same one about once in so many times
 END = ""  # the place below every neighbour
-_SLOT = re.compile(r"(?<![^\r\n])<!-- (slot \d+)[^\r\n>]*-->[ \t]*(?![^\r\n])")
+_SLOT_LINE = re.compile(rf"(?<![^\r\n]){SLOT.pattern}(?![^\r\n])")
 _WHY = ": these keep two branches' new lessons apart, so that git can merge them"
 
 # No vowels, which could spell a word, no look-alikes, and no X or Y, which mark the id of a template.
@@ -27,10 +27,10 @@ _ID_CHARACTERS = "23456789BCDFGHJKMNPQRSTVWZ"
 _ID_LENGTH = 4
 
 
-def new_id(stem: str, words: str, file_text: str) -> str:
-    """One that the file lacks. Its ending follows from the entry's words, so the id shown is the id saved."""
+def new_id(stem: str, words: str, taken: str) -> str:
+    """One that is not in `taken`. Its ending follows from the entry's words, so the id shown is the id saved."""
     candidates = (f"{stem}-{_ending(str(attempt), words)}" for attempt in count())
-    return next(candidate for candidate in candidates if candidate not in file_text)
+    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def _ending(*seed: str) -> str:
@@ -56,7 +56,7 @@ def slots(lessons: int) -> list[str]:
 
 def slot_name(line: str) -> str:
     """Empty if the line is no slot."""
-    found = _SLOT.fullmatch(line)
+    found = SLOT.fullmatch(line)
     return found[1] if found else ""
 
 
@@ -64,7 +64,7 @@ def with_slots(text: str) -> str:
     """They go above the first entry: below one that a person wrote, they could pass for a part of its last section."""
     entries = parse_entries(text)
     lines = "\n".join(slots(len(entries)))
-    if not lines or _SLOT.search(text):
+    if not lines or _SLOT_LINE.search(text):
         return text
     if entries:
         return insert(text, _top_of(text, entries[0]), f"{lines}\n\n")
@@ -102,7 +102,7 @@ def _places_in(text: str) -> dict[str, int]:
     for entry in entries:
         if entry.level == 2:
             places.setdefault(_name(entry), entry.heading.start)
-    for slot in _SLOT.finditer(text):
+    for slot in _SLOT_LINE.finditer(text):
         above = [entry for entry in entries if entry.heading.start < slot.start()]
         if not above or _ends_above(above[-1], slot.start()):
             places.setdefault(slot[1], slot.start())
@@ -116,7 +116,7 @@ def _name(entry: Entry) -> str:
 
 def _ends_above(entry: Entry, offset: int) -> bool:
     """A person, or release 0.2.0, may have added to an entry below the slots that follow it."""
-    return not any(line.is_content and not slot_name(line.text) for line in entry.lines if line.start > offset)
+    return not any(line.is_content for line in entry.lines if line.start > offset)
 
 
 def _gap_before(text: str, place: int) -> str:

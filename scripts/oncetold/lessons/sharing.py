@@ -1,174 +1,48 @@
-"""The marked block that carries the project's lessons to those without the plugin.
-
-It holds items: an opening paragraph, a list item for each lesson, and whatever a person added. It has no ids, counts or
-checksum, which would make every merge of it a conflict.
-"""
+"""Which lessons the project shares with agents that lack the plugin, in which files, and in what words."""
 
 from __future__ import annotations
 
+import glob
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import filterfalse
 
 from oncetold.core import git
-from oncetold.core.errors import Outside, Problem, Stale, explain
-from oncetold.core.markdown import Line, lines_of
+from oncetold.core.errors import Outside, Problem, explain
 from oncetold.core.project import LEARNINGS, Project
-from oncetold.core.text import newline_of, one_line, with_newline
-from oncetold.lessons import homes, merging, promotion, rules
-from oncetold.lessons.entries import insert
+from oncetold.core.text import counted, one_line
+from oncetold.lessons import block, enforced, homes, merging, rules
+from oncetold.lessons.block import (
+    BEGIN,
+    BUDGET,
+    CLOSING,
+    END,
+    OPENING,
+    blocks_in,
+    gist,
+    items_in,
+    tag_of,
+    with_block,
+    without_block,
+)
+from oncetold.lessons.entries import LIVE, PRIORITIES
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Lesson, lessons_in
 from oncetold.lessons.rule_files import Rulebook
-from oncetold.masking.levels import mask_credentials
+from oncetold.masking.levels import mask, mask_credentials
+from oncetold.masking.names import denied_names
+from oncetold.masking.rules import PLACEHOLDERS
 
-BEGIN, END = "<!-- BEGIN oncetold lessons -->", "<!-- END oncetold lessons -->"
-OPENING = "Follow these lessons, which this project's team approved. To change one, change it in `.learnings/`."
-CLOSING = "More lessons, which did not fit here, are in `.learnings/`."
-KEYLESS = "lesson"  # the tag of a lesson that has no key
-_BULLET = re.compile(r" ?[-*+]\s")
-_LESSON = re.compile(r"-\[([^\]]*)\]")
-_LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
-
+__all__ = ["BEGIN", "BUDGET", "END", "blocks_in", "items_in", "tag_of", "with_block", "without_block"]
 TARGETS_FILE = f"{LEARNINGS}/shared-in.txt"
-BUDGET = 6000  # characters in a block
 MAX_TARGETS = 10
 _MAX_WORDS = 900  # characters
-_FRAME = len("\n\n\n".join([BEGIN, OPENING, CLOSING, END]))
+_PLACEHOLDER = re.compile("|".join(map(re.escape, PLACEHOLDERS.values())))
 _CURE = 'a repair rebuilds it: ask your agent, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
-
-
-def gist(item: str) -> str:
-    """What is left of an item whichever way a formatter wraps it, escapes it and marks its emphasis."""
-    if bullet := _BULLET.match(item):
-        item = "-" + item[bullet.end() :]
-    return re.sub("`+", "`", re.sub(r"[\s\\]", "", item)).replace("*", "_")
-
-
-def tag_of(item: str) -> str:
-    """The key that a lesson's item opens with; empty for any other item."""
-    found = _LESSON.match(gist(item))
-    return found[1] if found else ""
-
-
-def blocks_in(text: str) -> list[list[Line]]:
-    """The lines of each, with its markers. There is one, unless a merge or a paste made more."""
-    if "oncetold lessons" not in text:
-        return []
-    lines = lines_of(text)
-    markers = [line for line in lines if not line.hidden and line.text.strip() in (BEGIN, END)]
-    if [line.text.strip() for line in markers] != [BEGIN, END] * (len(markers) // 2):
-        raise Stale(f"the shared lessons need one {BEGIN} above them and one {END} below; mend that by hand")
-    blocks = [lines[first.number - 1 : last.number] for first, last in zip(markers[::2], markers[1::2])]
-    for block in blocks:
-        signs = "".join(line.text[0] for line in block if merging.is_marker(line.text))
-        if re.search("[<>]", re.sub(r"<\|?=>", "", signs)):
-            raise Stale("a merge conflict runs from the shared lessons into your own text; settle it by hand")
-    return blocks
-
-
-def items_in(text: str) -> list[str]:
-    """As they are written, each once. Of a conflict inside the block, those of both sides."""
-    items: list[str] = []
-    for block in blocks_in(text):
-        goes_on = False
-        for line in block[1:-1]:
-            if not line.text.strip() or merging.is_marker(line.text):
-                goes_on = False
-            elif goes_on and not _BULLET.match(line.text):
-                items[-1] += f"\n{line.text}"
-            else:
-                items.append(line.text)
-                goes_on = True
-    return list({gist(item): item for item in items}.values())
-
-
-def is_tidy(text: str) -> bool:
-    """Whether there is just one block, with no conflict in it."""
-    blocks = blocks_in(text)
-    return len(blocks) == 1 and not any(merging.is_marker(line.text) for line in blocks[0])
-
-
-def holds_exactly(text: str, items: list[str]) -> bool:
-    return is_tidy(text) and set(map(gist, items_in(text))) == set(map(gist, items))
-
-
-def with_block(text: str | None, items: list[str]) -> str:
-    """An item that is there already keeps its form, so that a formatter has nothing to do again."""
-    if text is None:
-        return _block(items) + "\n"
-    if holds_exactly(text, items):
-        return text
-    as_written = {gist(item): item for item in items_in(text)}
-    items = [as_written.get(gist(item), item) for item in dict.fromkeys(items)]
-    if blocks_in(text):
-        return rewritten(text, items)
-    text = insert(text, len(text.rstrip("\r\n")), f"\n\n{_block(items)}")
-    if not blocks_in(text):
-        raise Stale("a comment or a code fence that is never closed would hide the lessons; close it")
-    return text
-
-
-def rewritten(text: str, items: list[str]) -> str:
-    return _replaced(text, _block(items))
-
-
-def without_block(text: str, staying: list[str]) -> str | None:
-    """The items in `staying` are left in its place. None when the file was made for the block."""
-    blocks = blocks_in(text)
-    if not blocks:
-        return text
-    rest = _replaced(text, _laid_out(staying))
-    if blocks[0][0].start == 0 and not rest.strip():
-        return None
-    return rest
-
-
-def tidied(text: str) -> str:
-    """After a merge: one block, with both sides' lines. A conflict in the user's own text stays."""
-    if sides := merging.sides(text):
-        ours, theirs = ((without_block(side, []) or "").strip() for side in sides)
-        if ours == theirs and any(map(blocks_in, sides)):
-            items = {gist(item): item for side in sides for item in items_in(side)}
-            return with_block(sides[0], list(items.values()))
-    if not blocks_in(text):
-        return text
-    return with_block(text, items_in(text))
-
-
-def merged_items(ours: list[str], theirs: list[str], base: list[str]) -> list[str]:
-    """What either side added is kept and what either removed is gone, as is a lesson that the other only reworded."""
-    dropped: set[str] = set()
-    retired: set[str] = set()
-    for side in (ours, theirs):
-        dropped |= set(map(gist, base)) - set(map(gist, side))
-        retired |= set(map(tag_of, base)) - set(map(tag_of, side))
-    retired -= {"", KEYLESS}
-    items = {gist(item): item for item in [*theirs, *ours]}
-    return [item for words, item in items.items() if words not in dropped and tag_of(item) not in retired]
-
-
-def _block(items: list[str]) -> str:
-    return "\n\n".join(filter(None, (BEGIN, _laid_out(items), END)))
-
-
-def _laid_out(items: list[str]) -> str:
-    """Lessons go in the order of their keys: git merges two branches' new lines unless they are neighbours."""
-    opening = [item for item in items if gist(item) == gist(OPENING)]
-    lessons = sorted(filter(tag_of, items), key=gist)
-    others = [item for item in items if item not in opening and not tag_of(item)]
-    return "\n\n".join(filter(None, [*opening, "\n".join(lessons), *others]))
-
-
-def _replaced(text: str, new: str) -> str:
-    """The first block gives way to `new`, and any others go."""
-    for number, block in reversed(list(enumerate(blocks_in(text)))):
-        start, end = block[0].start, block[-1].end
-        if new and number == 0:
-            return text[:start] + with_newline(new, newline_of(text)) + text[end:]
-        text = re.sub(rf"{_LINE_END}{{1,2}}\Z", "", text[:start]) + text[end:]
-    return text
 
 
 def targets_in(text: str) -> list[str]:
@@ -192,46 +66,8 @@ def is_ignored(project: Project, label: str) -> bool:
     return bool(git.ignored(project, [label]))
 
 
-def item_of(lesson: Lesson) -> str:
-    """It names the lesson by its key, which commands take as they do an id, and which no merge renumbers."""
-    entry = lesson.entry
-    words = [lesson.summary, entry.other_words]
-    if lesson.type == "feature_request":
-        words.insert(0, "Wished for:")
-    action = one_line(entry.action or entry.prose("Resolution"))
-    if action and action != lesson.summary:
-        words.append(f"Do: {action}")
-    line = one_line(" ".join(words), _MAX_WORDS) + lesson.when_it_holds
-    line = line.replace("(lesson ", "(see lesson ")  # or it would pass for that lesson's rule
-    return rules.inert(f"- [{_tag(lesson)}] {mask_credentials(line)}")
-
-
-def lessons_in_blocks(book: Rulebook, lessons: list[Lesson]) -> Iterator[tuple[Lesson, str]]:
-    """Each lesson whose present words stand in a block, with that block's file."""
-    for target in targets_in(book.text_of(TARGETS_FILE)):
-        try:
-            items = items_in(book.text_of(target))
-        except Problem:
-            continue
-        present = set(map(gist, items))
-        for lesson, words in _named_in(items, lessons).items():
-            if words in present:
-                yield lesson, target
-
-
-def _named_in(items: list[str], lessons: list[Lesson]) -> dict[Lesson, str]:
-    """The gist of each lesson whose key opens one of the items. Writing out every lesson would be slow."""
-    tags = set(map(tag_of, items))
-    return {lesson: gist(item_of(lesson)) for lesson in lessons if gist(_tag(lesson)) in tags}
-
-
-def _tag(lesson: Lesson) -> str:
-    """A key that a person wrote may hold anything."""
-    return re.sub(r"[^\w.-]+", "-", lesson.key)[:120] or KEYLESS
-
-
 class Sharing:
-    """The lessons that git shares from this checkout. `texts` stands in for files that are about to change."""
+    """The lessons that git shares from this checkout, once the files in `texts` have changed to those."""
 
     def __init__(self, project: Project, texts: dict[str, str] | None = None) -> None:
         self.project = project
@@ -243,6 +79,116 @@ class Sharing:
     @cached_property
     def targets(self) -> list[str]:
         return targets_in(self.text(TARGETS_FILE))
+
+    @cached_property
+    def before(self) -> Sharing:
+        """With the files as they are on disk."""
+        return Sharing(self.project) if self._texts else self
+
+    def updated(self, target: str, text: str | None) -> tuple[str | None, list[str]]:
+        """The file with its block brought in step, started or taken out, and what a dialog must say of that."""
+        strangers = self.before.strangers(self.strangers(items_in(text or "")))
+        kept = [f"{target} keeps {described(item)}" for item in strangers]
+        if target not in self.targets:
+            return text and without_block(text, strangers), [f"Takes the shared lessons out of {target}.", *kept]
+        if target in self.before.targets and not blocks_in(text or ""):
+            raise Problem(f"their block is gone; ask for a repair, or take the file out of {TARGETS_FILE}")
+        return with_block(text, [*self.wanted(target), *strangers]), [*self._notes(target), *kept]
+
+    def _notes(self, target: str) -> list[str]:
+        chosen = self._chosen(target)
+        left_out = len(self.due(target)) - len(chosen)
+        ending = f"; its {BUDGET:,} characters leave out the {left_out:,} least important." if left_out else "."
+        if target not in self.before.targets:
+            return [f"Adds a block of {counted(len(chosen), 'lesson')} to {target}{ending}"]
+        notes = [f"Also updates the shared lessons in {target}{ending}"]
+        present = {_tag(lesson) for item in items_in(self.text(target)) for lesson in self._named_by(item)}
+        expected = set(map(_tag, chosen)).intersection(map(_tag, self.before._chosen(target)))
+        if lacking := one_line(", ".join(sorted(expected - present)), 200):
+            notes.append(f"{target} had no line for {lacking}, and gets one; to drop a lesson, archive it.")
+        return notes
+
+    def wanted(self, target: str) -> list[str]:
+        """The block's items, slots aside. One that is there already keeps the form that a formatter gave it."""
+        present = items_in(self.text(target))
+        chosen = self._chosen(target)
+        opening = next((item for item in present if gist(item) == gist(OPENING)), OPENING)
+        closing = next((item for item in present if gist(item) == gist(CLOSING)), CLOSING)
+        items = [opening, *(self._item_for(lesson, present) for lesson in chosen)]
+        return items if len(chosen) == len(self.due(target)) else [*items, closing]
+
+    def _item_for(self, lesson: Lesson, present: list[str]) -> str:
+        line = self._masked_line(lesson)
+        is_unchanged = _line(lesson) in map(_line, self.before._by_tag.get(_tag(lesson), []))
+        return next((item for item in present if is_unchanged and _says(item, line)), rules.inert(line))
+
+    def due(self, target: str) -> list[Lesson]:
+        """Those that belong in the block, the most important first."""
+        return [lesson for lesson in self._approved_for(target) if lesson.live]
+
+    def _approved_for(self, target: str) -> list[Lesson]:
+        """Expired or not. One that the file has as a rule needs no line."""
+        words = " ".join(self.text(target).split())
+        return [lesson for lesson in self._approved if not _is_a_rule_in(lesson, target, words)]
+
+    @cached_property
+    def _approved(self) -> list[Lesson]:
+        approved = [lesson for lesson in self._lessons if lesson.entry.status in LIVE]
+        return [lesson for lesson in approved if not enforced.has_lost_its_rule(self.project, lesson.entry)]
+
+    def _chosen(self, target: str) -> list[Lesson]:
+        """Those that fit. They are measured unmasked, so that every clone picks the same, whatever its deny-list."""
+        chosen = []
+        room = block.room_in(self.text(target))
+        for lesson in self.due(target):
+            room -= block.size_of(rules.inert(_line(lesson)))
+            if room < 0:
+                break
+            chosen.append(lesson)
+        return chosen
+
+    def strangers(self, items: list[str]) -> list[str]:
+        """Those that no lesson accounts for: hand edits, or the old words of a lesson that was changed elsewhere."""
+        return [item for item in items if not (block.is_frame(item) or self._is_a_lessons(item))]
+
+    def _is_a_lessons(self, item: str) -> bool:
+        """It may have been written when less was masked."""
+        lessons = self._named_by(item)
+        return any(_says(item, _line(lesson)) or _says(item, self._masked_line(lesson)) for lesson in lessons)
+
+    def is_in_step(self, target: str) -> bool:
+        """A clean merge may pass the budget, and a line says until when it holds, so neither fails a build."""
+        text = self.text(target)
+        approved = set(self._approved_for(target))
+        said = set()
+        for item in filterfalse(block.is_frame, items_in(text)):
+            named = approved.intersection(self._named_by(item))
+            lessons = {lesson for lesson in named if _says(item, self._masked_line(lesson))}
+            if not lessons:
+                return False
+            said |= lessons
+        has_lapsed = not all(lesson.live for lesson in said)  # which frees room that no update has filled yet
+        is_full = has_lapsed and gist(CLOSING) in map(gist, items_in(text))
+        return block.is_tidy(text) and (is_full or said.issuperset(self._chosen(target)))
+
+    def _masked_line(self, lesson: Lesson) -> str:
+        """A key is masked word by word, since as a whole it can look like a host's name."""
+        tag = ".".join(mask(word, self._names) for word in _tag(lesson).split("."))
+        return f"- [{tag}] {mask(_words(lesson), self._names)}"
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return denied_names(self.project)
+
+    def _named_by(self, item: str) -> list[Lesson]:
+        tag = tag_of(item)
+        if not _PLACEHOLDER.search(tag):
+            return self._by_tag.get(tag, [])
+        return [lesson for lesson in self._lessons if _is_or_masks(tag, _tag(lesson))]
+
+    @cached_property
+    def _by_tag(self) -> dict[str, list[Lesson]]:
+        return _by_tag(self._lessons)
 
     @cached_property
     def _lessons(self) -> list[Lesson]:
@@ -257,46 +203,69 @@ class Sharing:
                     lessons += lessons_in(self.text(label), label)
         return sorted(lessons, key=_importance, reverse=True)
 
-    def due(self, target: str, lapsed: frozenset[str] = frozenset()) -> list[Lesson]:
-        """Those in force, unless the file has them as rules. An expired one counts if its gist is in `lapsed`."""
-        words = " ".join(self.text(target).split())
-        due = []
-        for lesson in self._lessons:
-            if lesson.entry.status not in promotion.LIVE or not (lesson.live or gist(item_of(lesson)) in lapsed):
-                continue
-            if target not in lesson.entry.values("Promoted-To") or rules.mark(lesson.name) not in words:
-                due.append(lesson)
-        return due
-
-    def wanted(self, target: str, lapsed: frozenset[str] = frozenset()) -> list[str]:
-        """The whole block's items, within the budget."""
-        items, room = [OPENING], BUDGET - _FRAME
-        for item in map(item_of, self.due(target, lapsed)):
-            room -= len(item) + 2  # a line end may take two
-            if room < 0:
-                return [*items, CLOSING]
-            items.append(item)
-        return items
-
-    def strangers(self, items: list[str]) -> list[str]:
-        """Those that no lesson accounts for: hand edits, or the old words of a lesson that was changed elsewhere."""
-        if not items:  # which saves reading the lessons
-            return []
-        own = {gist(OPENING), gist(CLOSING), *_named_in(items, self._lessons).values()}
-        return [item for item in items if gist(item) not in own]
-
-    def is_in_step(self, target: str) -> bool:
-        """A lesson may have expired since: its line says until when, and a date alone must not fail a build."""
-        text = self.text(target)
-        present = frozenset(map(gist, items_in(text)))
-        return holds_exactly(text, self.wanted(target, present))
-
 
 def _importance(lesson: Lesson) -> tuple[bool, int, int, str, str]:
     """From the entry alone, so that every clone picks the same lessons."""
-    priority = lesson.entry.priority if lesson.entry.priority in promotion.PRIORITIES else "medium"
+    priority = lesson.entry.priority if lesson.entry.priority in PRIORITIES else "medium"
     is_guidance = lesson.type != "feature_request"
-    return is_guidance, promotion.PRIORITIES.index(priority), lesson.count, lesson.entry.value("Logged"), lesson.key
+    return is_guidance, PRIORITIES.index(priority), lesson.count, lesson.entry.value("Logged"), lesson.key
+
+
+def _is_a_rule_in(lesson: Lesson, target: str, words: str) -> bool:
+    return target in lesson.entry.values("Promoted-To") and rules.mark(lesson.name) in words
+
+
+def _line(lesson: Lesson) -> str:
+    """It names the lesson by its key, which commands take as they do an id."""
+    return f"- [{_tag(lesson)}] {_words(lesson)}"
+
+
+def _tag(lesson: Lesson) -> str:
+    """A key that a person wrote may hold anything."""
+    return re.sub(r"[^\w.-]+", "-", lesson.key)[:120] or block.KEYLESS
+
+
+def _words(lesson: Lesson) -> str:
+    entry = lesson.entry
+    words = [lesson.summary, entry.other_words]
+    if lesson.type == "feature_request":
+        words.insert(0, "Wished for:")
+    action = one_line(entry.action or entry.prose("Resolution"))
+    if action and action != lesson.summary:
+        words.append(f"Do: {action}")
+    line = one_line(" ".join(words), _MAX_WORDS) + lesson.when_it_holds
+    return line.replace("(lesson ", "(see lesson ")  # or it would pass for that lesson's rule
+
+
+def _by_tag(lessons: list[Lesson]) -> dict[str, list[Lesson]]:
+    found = defaultdict(list)
+    for lesson in lessons:
+        found[_tag(lesson)].append(lesson)
+    return found
+
+
+def _says(item: str, line: str) -> bool:
+    """The item may hide names that only a teammate's deny-list has."""
+    wordings = (gist(rules.inert(line)), gist(line))
+    return any(_is_or_masks(gist(item), wording) for wording in wordings)
+
+
+def _is_or_masks(written: str, whole: str) -> bool:
+    between = _PLACEHOLDER.split(written)
+    if len(between) <= len(_PLACEHOLDER.split(whole)):
+        return written == whole
+    return fnmatchcase(whole, "*".join(map(glob.escape, between)))
+
+
+def lessons_in_blocks(book: Rulebook, lessons: list[Lesson]) -> Iterator[tuple[Lesson, str]]:
+    """Each lesson whose present words stand whole in a block, with that block's file."""
+    for target in targets_in(book.text_of(TARGETS_FILE)):
+        with suppress(Problem):
+            by_tag = _by_tag(lessons)
+            for item in items_in(book.text_of(target)):
+                for lesson in by_tag.get(tag_of(item), []):
+                    if gist(item) in (gist(rules.inert(_line(lesson))), gist(_line(lesson))):
+                        yield lesson, target
 
 
 def faults(project: Project) -> Iterator[str]:

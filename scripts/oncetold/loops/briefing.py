@@ -7,20 +7,16 @@ import shlex
 
 from oncetold.core import dates
 from oncetold.core.jsondata import Row
-from oncetold.core.project import Project
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import indexing
-from oncetold.lessons.index import Index
-from oncetold.lessons.library import Lesson, Library
-from oncetold.loops.scores import LoopRun, runs_of, stats_row
+from oncetold.lessons.library import Library
+from oncetold.loops.scores import LoopRun, runs_of
 from oncetold.loops.store import ENDED, PAUSED, LocalRun, LocalRuns, Loop, gist
 from oncetold.loops.verdicts import Verdict, VerdictLog, subject_of
 from oncetold.proposals.proposal import SKIP
 from oncetold.proposals.staging import Declined
 
-__all__ = ["LoopRun", "runs_of", "stats_row"]
 _CHOICES = "VERDICT is sound, partly or off. Leave out --correction if they gave no reason, and never insist on one."
-MAX_MATCHES, MAX_LISTED = 3, 40
 _RECENT_DAYS = 14
 _MAX_OFFERS = 3
 _RUNS_SHOWN = 10
@@ -32,7 +28,7 @@ def corrections_for(loop: Loop) -> list[str]:
     if loop.status == ENDED:
         return [f"The feedback loop of {loop.name} has ended. There is nothing to apply, and nothing to ask."]
     library, log = Library(loop.project), VerdictLog(loop)
-    lessons = _in_domain(library, loop.name)
+    lessons = library.in_domain(loop.name)
     dated = [f"{indexing.line_of(lesson)} ({lesson.entry.date('Logged')})" for lesson in lessons]
     approved = [*loop.corrections_in_force(), *dated]
     heading = f"Corrections for {loop.name}. Apply them, and say which one shaped the output, with its date:"
@@ -215,20 +211,3 @@ def _lesson_texts(loop: Loop, library: Library) -> list[str]:
 def _not_skipped(groups: list[list[Verdict]], library: Library) -> list[list[Verdict]]:
     declined = Declined(library.project)
     return [group for group in groups if not declined.sightings(SKIP, subject_of(group))]
-
-
-def _in_domain(library: Library, domain: str) -> list[Lesson]:
-    return indexing.by_importance(
-        [lesson for lesson in library.in_force if not domain or domain.lower() in lesson.domains]
-    )
-
-
-def lessons_for(project: Project, text: str, domain: str) -> list[str]:
-    if text and not domain:
-        return [card.line for card in Index(project).search(text)[:MAX_MATCHES]]
-    lessons = _in_domain(Library(project), domain)
-    if text:
-        matched = [card.identity for card in Index(project).search(text)]
-        lessons.sort(key=lambda lesson: lesson.entry.identity not in matched)
-    rest = [f"{len(lessons) - MAX_LISTED} more; name a topic to find them."] if len(lessons) > MAX_LISTED else []
-    return [*map(indexing.line_of, lessons[:MAX_LISTED]), *rest]

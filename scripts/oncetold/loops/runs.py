@@ -259,10 +259,3 @@ def remarks(note: Note, section: str) -> list[str]:
 def _rank(setup: Setup) -> tuple[float, bool]:
     """One win and one loss are added, so that 1 of 1 does not beat 9 of 10."""
     return (setup.wins + 1) / (setup.uses + 2), bool(setup.model)
-
-
-def runs_for(store: RunStore, text: str) -> list[str]:
-    """Moved to planning.py."""
-    from oncetold.loops import planning
-
-    return planning.runs_for(store, text)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
+from oncetold.checks.storage import read_sections
 from oncetold.checks.wording import in_plain_words
 from oncetold.core.errors import Stale
 from oncetold.core.markdown import unescape
 from oncetold.core.text import one_line, readable
-from oncetold.lessons import merging, placement, promotion
-from oncetold.lessons.entries import Entry, parse_entries, with_field, with_section
+from oncetold.lessons import merging, placement
+from oncetold.lessons.entries import CHECK_TITLES, Entry, parse_entries, with_field, with_section
+from oncetold.lessons.history import is_committed
 from oncetold.lessons.homes import is_lesson_file
 from oncetold.lessons.tally import Tally, carried_by
 from oncetold.proposals.changes import ApplyContext, Change, signed
@@ -38,7 +40,7 @@ UNNUMBERED = "-XXX"
 def entry_lines(text: str) -> list[str]:
     checks = []
     for entry in parse_entries(text)[:1]:
-        for title, section in promotion.sections_of(entry).items():
+        for title, section in entry.check_sections.items():
             text = text.replace(f"### {title}\n{section}", "")
             checks += [line for line in guard_lines(title, section) if line != f"Instead: {entry.action}"]
     kept = "\n".join(line for line in text.splitlines() if line and not _BOOKKEEPING.fullmatch(line))
@@ -53,14 +55,14 @@ def _plain_label(match: re.Match[str]) -> str:
 
 
 def guard_lines(title: str, section: str) -> list[str]:
-    stored = promotion.read_section(title, section)
+    stored = read_sections({title: section})
     if stored.problems:
         return section.splitlines()
     return [*map(in_plain_words, stored.checks), *([f"Instead: {stored.instead}"] if stored.instead else [])]
 
 
 def what_checks_do(title: str, section: str) -> list[str]:
-    return [in_plain_words(check) for check in promotion.read_section(title, section).checks]
+    return [in_plain_words(check) for check in read_sections({title: section}).checks]
 
 
 def pointer_to(entry: Entry) -> dict[str, str]:
@@ -82,12 +84,12 @@ class AddEntry(Change):
 
     def apply(self, text: str | None) -> str:
         if text is None:
-            text = self.starter
+            text = placement.with_slots(self.starter) if is_committed(self.path) else self.starter
         new = parse_entries(self.text)
         if not is_lesson_file(self.path) or [entry.id for entry in new] != [self.id]:
             raise Stale("this would not read back as one entry of a lesson file")
         for old in parse_entries(text):
-            if new[0].pattern_key and old.pattern_key == new[0].pattern_key and promotion.is_live(old):
+            if new[0].pattern_key and old.pattern_key == new[0].pattern_key and old.is_live:
                 raise Stale(f"{old.id} has the same key by now, so this is a recurrence")
         result = placement.with_entries(text, new)
         if _headings(result) != sorted([*_headings(text), new[0].heading.text]):
@@ -105,9 +107,7 @@ class AddEntry(Change):
         return self.text.replace(UNNUMBERED, "-000", 1) if self.id.endswith(UNNUMBERED) else self.text
 
     def headline(self) -> list[str]:
-        sections = [
-            section for entry in parse_entries(self._numbered_text) for section in promotion.sections_of(entry).items()
-        ]
+        sections = [section for entry in parse_entries(self._numbered_text) for section in entry.check_sections.items()]
         return [line for section in sections for line in what_checks_do(*section)]
 
     def inverse(self) -> Change:
@@ -216,7 +216,7 @@ class SetSection(SetField):
         return with_section(text, entry, self.name, self.after)
 
     def describe(self) -> list[str]:
-        if self.name in promotion.SECTIONS:
+        if self.name in CHECK_TITLES:
             was, now = (guard_lines(self.name, text or "") for text in (self.before, self.after))
             gone = [line for line in was if line not in now and not line.startswith("Instead: ")]
             return [*now, *(f"Guard removed: {line}" for line in gone)]
@@ -224,7 +224,7 @@ class SetSection(SetField):
         return [f"{self.name}:", *signed("-", before), *signed("+", after)]
 
     def headline(self) -> list[str]:
-        return what_checks_do(self.name, self.after or "") if self.name in promotion.SECTIONS else []
+        return what_checks_do(self.name, self.after or "") if self.name in CHECK_TITLES else []
 
 
 @dataclass(frozen=True)
@@ -286,4 +286,4 @@ class Count(EntryChange):
 
 
 def guiding_words(entry: Entry) -> str:
-    return "\n".join(filter(None, (entry.summary, entry.action, *promotion.sections_of(entry).values())))
+    return "\n".join(filter(None, (entry.summary, entry.action, *entry.check_sections.values())))

@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 from oncetold.app.install import plugin
-from support.released_home import FROZEN
+from support.released_home import RELEASES
 from support.world import entry
 
 pytestmark = [
     pytest.mark.extended,
-    pytest.mark.skipif(os.name != "posix", reason="the stand-in programs are shell scripts"),
+    pytest.mark.skipif(os.name != "posix", reason="the fake programs are shell scripts"),
 ]
 LESSONS = ".learnings/LEARNINGS.md"
 BASE = entry("LRN-20260115-001", "Use pnpm.", "web.packages.manager")
@@ -78,8 +78,9 @@ def test_a_conflict_that_the_driver_marked_is_not_marked_again(clone):
 
 
 def test_a_clone_that_the_first_release_set_up_merges_after_uninstall(world):
+    frozen = RELEASES["0.1.0"]["files"]
     for name in ("project/.git/config", "project/.git/info/attributes", ".claude/oncetold/bin/oncetold"):
-        world.write(world.home / name, FROZEN["files"][name].replace("/home/user", str(world.home))).chmod(0o700)
+        world.write(world.home / name, frozen[name].replace("/home/user", str(world.home))).chmod(0o700)
     client = world.write(world.root / "client", "#!/bin/sh\n")
     client.chmod(0o700)
     world.out("uninstall", "--claude", client)

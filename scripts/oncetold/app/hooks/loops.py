@@ -38,9 +38,6 @@ def at_session_start(event: Event) -> None:
     _mention_a_silent_loop(event, [loop for loop in known.values() if loop.status == ACTIVE and loop not in unwired])
 
 
-mention_loops = at_session_start
-
-
 def _mention_what_is_misread(event: Event, known: list[Loop]) -> None:
     told = told_notes(event.project)
     faults = [fault for loop in known for fault in loop.misread()]

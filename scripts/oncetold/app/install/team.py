@@ -1,4 +1,4 @@
-"""Sets a project up for a team: the plugin in its settings, the merge driver in the clone, the lessons in a file."""
+"""Sets a project up for a team: the plugin in its settings, lesson files that merge, and the clone's merge driver."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shlex
-import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -14,26 +13,26 @@ from oncetold.app.install import plugin
 from oncetold.app.install.launcher import write_launcher
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
+from oncetold.core.git import ask_git, run_git
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.text import TextFile
-from oncetold.lessons.homes import FILES
+from oncetold.lessons import block, homes, placement
 from oncetold.lessons.sharing import is_ignored, targets_of
-from oncetold.proposals.kinds.promote import usual_target
+from oncetold.proposals import journal
+from oncetold.proposals.plan import FilePlan, Plan, change_between
 from oncetold.proposals.text_changes import Append
 
 SETTINGS = ".claude/settings.json"
-FOR_CI = "In CI, run `oncetold doctor --check`."
+_FOR_CI = "In CI, run `oncetold doctor --check`."
 # Git takes any failure for a conflict, and leaves our side alone with no markers. So if the command is gone, or fails
 # without writing, git's own merge takes over.
 _DRIVER = (
-    "before=$(git hash-object --stdin <%A); {command} %O %A %B || "
-    '{{ test "$before" = "$(git hash-object --stdin <%A)" && git merge-file -L ours -L base -L theirs %A %O %B; }}'
+    "before=$(git hash-object --stdin <%A); {launcher} merge-driver --marker-size %L %O %A %B || "
+    '{{ test "$before" = "$(git hash-object --stdin <%A)" && '
+    "git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B; }}"
 )
-# Sharing may start after the driver is installed, and a file with no block merges as it always did.
-_USUAL_TARGETS = (
-    *("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/CLAUDE.md"),
-    *(".claude/rules/*.md", ".github/copilot-instructions.md"),
-)
+# Release 0.2.0 put this on instruction files. Git tells no driver of `-X theirs`, so those are left to git now.
+_OLD_ATTRIBUTE = re.compile(r"^.* merge=oncetold-shared\r?\n?", re.MULTILINE)
 # OWNER/REPO, or an address with no password or token in it
 _PORTABLE = re.compile(r"\w[\w-]*/[\w.-]+(?:[#@][\w./-]+)?|(?:https?://|ssh://(?:\w+@)?|\w+@)\w[\w.-]*[:/][^\s@?]+")
 
@@ -46,11 +45,10 @@ def set_up(client: str, project: Project, source: str = "") -> None:
             "--source must work on a teammate's machine: give OWNER/REPO, or a git URL with no password in it"
         )
     _enable(client, project, source)
-    install_driver(project)
-    print("Git will merge this clone's lessons entry by entry. Each teammate runs `oncetold install --team` for that.")
+    set_up_merges(project)
     if is_ignored(project, SETTINGS):
         print(f"Git ignores {SETTINGS}, so teammates will not get it until you stop ignoring it.")
-    print(f"Commit {SETTINGS}, and {LEARNINGS}/ once it holds a lesson. {FOR_CI}")
+    print(f"Commit {SETTINGS}. {_FOR_CI}")
     print(_sharing_line(project))
 
 
@@ -105,8 +103,7 @@ def _own_source() -> str:
     except (ValueError, KeyError, TypeError, AttributeError):
         found = ""
     if not found and os.path.exists(places.plugin(".git")):
-        command = ["git", "config", "remote.origin.url"]
-        origin = os.fsdecode(subprocess.run(command, cwd=places.plugin(), capture_output=True).stdout).strip()
+        origin = os.fsdecode(ask_git(places.plugin(), "config", "remote.origin.url") or b"").strip()
         if ":" in origin:  # to git, OWNER/REPO is a folder
             found = origin
     return found if _PORTABLE.fullmatch(found) else ""
@@ -119,50 +116,76 @@ def _plugin_command(client: str, folder: str, *args: str) -> None:
         raise Problem(f"`claude plugin {args[0]}` failed ({said}); mend that, then run this again")
 
 
+def set_up_merges(project: Project) -> None:
+    install_driver(project)
+    print("Git will merge this clone's lessons entry by entry. Each teammate runs `oncetold install --team` for that.")
+    if written := add_slots(project):
+        print(f"Commit {', '.join(written)} before anyone branches, so that the branches' new lessons merge.")
+
+
+def add_slots(project: Project) -> list[str]:
+    """Two branches that each create a file conflict, so all three are made now. Returns the files that changed."""
+    from oncetold.proposals.templates import render  # `setup` loads this module before the libraries are there
+
+    if is_ignored(project, f"{LEARNINGS}/{homes.FILES['learning']}"):
+        return []
+    with journal.write_lock():
+        plan = Plan(project, [])
+        for name in homes.FILES.values():
+            file = plan.file(homes.spellings(project, f"{LEARNINGS}/{name}")[0])
+            text = placement.with_slots(file.before or render(f"starters/{name}"))
+            plan.add(change_between(file.label, file.before, text))
+        for target in targets_of(project):
+            if text := plan.file(target).before or "":
+                plan.add(change_between(target, text, block.with_slots(text)))
+        for file in plan.files:
+            _write(file)
+    return [file.label for file in plan.files]
+
+
+def _write(file: FilePlan) -> None:
+    os.makedirs(os.path.dirname(file.path), exist_ok=True)
+    mode = 0o666 if file.data is None else os.stat(file.path).st_mode
+    files.write_private(file.path, file.result or b"", mode)
+
+
 def install_driver(project: Project) -> None:
     """All inside .git: the command names a path of this machine, so it cannot be committed."""
+    path = _attributes_file(project)
     write_launcher()
-    command = shlex.quote(places.launcher()).replace("%", "%%") + " merge-driver"
+    launcher = shlex.quote(places.launcher()).replace("%", "%%")
     _git(project, "config", "merge.oncetold.name", "oncetold lesson files")
-    _git(project, "config", "merge.oncetold.driver", _DRIVER.format(command=command))
-    _git(project, "config", "merge.oncetold-shared.name", "instruction files with oncetold's shared lessons")
-    _git(project, "config", "merge.oncetold-shared.driver", _DRIVER.format(command=f"{command} --shared"))
-    lines = [f"**/{LEARNINGS}/{name} merge=oncetold\n" for name in FILES.values()]
-    for name in [*_USUAL_TARGETS, *targets_of(project)]:
-        if _driver_of(project, name) == "unspecified":  # the project's own choice stands
-            pattern = re.sub(r'[\s"\[\\]', "?", name)
-            lines.append(f"/{pattern} merge=oncetold-shared\n")
-    path = os.path.join(project.root, _git(project, "rev-parse", "--git-path", "info/attributes"))
+    _git(project, "config", "merge.oncetold.driver", _DRIVER.format(launcher=launcher))
     attributes = TextFile(files.read(path) or b"")
-    text = attributes.text
-    for line in lines:
-        text = Append(path, line, once=True).apply(text)
+    text = _OLD_ATTRIBUTE.sub("", attributes.text)
+    for name in homes.FILES.values():
+        text = Append(path, f"**/{LEARNINGS}/{name} merge=oncetold\n", once=True).apply(text)
     files.write_private(path, attributes.encode(text), 0o666)
 
 
-def _driver_of(project: Project, label: str) -> str:
-    return _git(project, "check-attr", "merge", "--", label).rpartition(" ")[2]
+def _attributes_file(project: Project) -> str:
+    return os.path.join(project.root, _git(project, "rev-parse", "--git-path", "info/attributes"))
 
 
-def _git(project: Project, *args: str) -> str:
-    result = subprocess.run(["git", *args], cwd=project.root, capture_output=True)
-    if result.returncode:
-        raise Problem(f"git says: {os.fsdecode(result.stderr).strip()}; run this inside a clone")
-    return os.fsdecode(result.stdout).strip()
+def _git(project: Project, *arguments: str) -> str:
+    return os.fsdecode(run_git(project.root, *arguments)).strip()
 
 
 def findings(project: Project) -> Iterator[tuple[bool, str]]:
     """For `doctor`. Working alone is no fault."""
     try:
-        labels = [f"{LEARNINGS}/{FILES['learning']}", *targets_of(project)]
-        has_driver = all(_driver_of(project, label) != "unspecified" for label in labels)
+        attributes = TextFile(files.read(_attributes_file(project)) or b"").text
+        sharing = _sharing_line(project)
     except (Problem, OSError):  # no clone, so no team
         return
-    if has_driver:
-        yield True, f"The merge driver is on in this clone. {FOR_CI}"
+    if _OLD_ATTRIBUTE.search(attributes):
+        cure = "run `oncetold merge-driver --install`"
+        yield False, f"An older merge driver is on AGENTS.md and its like, where it ignores `-X theirs`; {cure}."
+    if "merge=oncetold" in attributes:
+        yield True, f"The merge driver is on in this clone. {_FOR_CI}"
     else:
-        yield True, f"In a team? `oncetold install --team` sets up this clone, so that lessons merge. {FOR_CI}"
-    yield True, _sharing_line(project)
+        yield True, f"In a team? `oncetold install --team` sets up this clone, so that lessons merge. {_FOR_CI}"
+    yield True, sharing
 
 
 def parting_advice(project: Project) -> str:
@@ -175,6 +198,10 @@ def parting_advice(project: Project) -> str:
 def _sharing_line(project: Project) -> str:
     if targets := targets_of(project):
         return f"This project's lessons are shared in {', '.join(targets)}, where agents read them without the plugin."
+    try:
+        from oncetold.proposals.kinds.promote import usual_target
+    except ImportError:  # `doctor` runs without the libraries too
+        return _offer("AGENTS.md")
     return _offer(usual_target(project))
 
 

@@ -1,76 +1,33 @@
-"""Mends what a merge left, and converts a file to UTF-8."""
+"""The draft `repair`: it mends what a merge left, or first converts a file to UTF-8."""
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 
+from oncetold.core import dates, files
 from oncetold.core.errors import Outside, Problem, Stale
-from oncetold.core.jsondata import Row
-from oncetold.core.project import MAIN
-from oncetold.core.text import CODE_PAGES, TextFile, counted, decoded, likely_code_pages, one_line
-from oncetold.lessons import history, homes, merging, rules, similarity
-from oncetold.lessons.entries import id_stem, parse_entries, renamed, with_lines
+from oncetold.core.project import LEARNINGS, MAIN, Project
+from oncetold.core.text import TextFile, counted, likely_code_pages, one_line
+from oncetold.lessons import block, history, homes, merging, placement, rules, similarity
+from oncetold.lessons.entries import PREFIXES, parse_entries, renamed, with_lines
 from oncetold.lessons.library import Lesson, sharing_an_id
 from oncetold.lessons.rule_files import MEMORY_FILES, RULES_FILE, Rulebook, text_or_nothing
-from oncetold.lessons.sharing import TARGETS_FILE, Sharing, described, items_in, targets_of, tidied, with_block
+from oncetold.lessons.sharing import TARGETS_FILE, Sharing, described, targets_of
 from oncetold.masking.names import deny_lists
-from oncetold.proposals.changes import ApplyContext, Change, Convert, fingerprint
+from oncetold.proposals.changes import Change, Convert, fingerprint
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.entry_changes import Count, pointer_to
 from oncetold.proposals.plan import change_between
 from oncetold.proposals.proposal import Proposal
 from oncetold.proposals.text_changes import RemoveRule
 
-_HINT = "If the text in the question is garbled, propose again with the `encoding` whose reading makes sense."
-
-
-def conversion(draft: Draft) -> Proposal | None:
-    """Of the draft's `target`, or else of the first file that needs it. One at a time, as code pages may differ."""
-    project = draft.project
-    labels = [*deny_lists(project), *homes.lesson_files(project), RULES_FILE, *MEMORY_FILES, "AGENTS.md"]
-    if draft.has("target"):
-        labels = [draft.target("target")]
-    for label in labels:
-        try:
-            data = project.read(label) or b""
-        except Outside:
-            continue
-        if not TextFile(data).is_unicode:
-            return _proposal(draft, label, data)
-    if draft.has("target") or draft.has("encoding"):
-        raise Problem("target: there is no such file in an older encoding, so nothing to convert")
-    return None
-
-
-def _proposal(draft: Draft, label: str, data: bytes) -> Proposal:
-    name = draft.project.display(label)
-    if b"\0" in data:
-        raise Problem(f"target: {name} is not text; name a text file")
-    code_page = draft.keep("encoding", draft.unmasked("encoding", 30, required=False).strip())
-    likely = likely_code_pages(data)
-    if not (code_page or likely):
-        raise Problem(f"encoding: that of {name} cannot be told; give it, such as cp1251, or save the file as UTF-8")
-    change = Convert(label, code_page or likely[0], fingerprint(data))
-    proposal = Proposal("repair", "Convert this file to UTF-8?", f"converted {name}", [change], f"convert {label}")
-    proposal.notes.append("Save only if this text reads right. If it does not, say which language it is in.")
-    proposal.hints.update(readings=_readings(data, [*likely, *CODE_PAGES]), hint=_HINT)
-    return proposal
-
-
-def _readings(data: bytes, code_pages: list[str]) -> Row:
-    """The longest line that is in doubt, in each code page that can read the file."""
-    line = max([line for line in data.splitlines() if not TextFile(line).is_unicode], key=len, default=b"")
-    readings = {}
-    for code_page in code_pages:
-        reading = decoded(line, code_page, "replace")
-        if "\ufffd" not in reading:
-            readings[code_page] = one_line(reading, 80)
-    return readings
+_HINT = "If the text in the question is garbled, propose again with an `encoding` that fits the user's language."
 
 
 def repair(draft: Draft) -> Proposal:
     """A conversion comes first, since the rest needs the files read right."""
-    if converting := conversion(draft):
+    if converting := _conversion(draft):
         return converting
     mender = _Mender(draft)
     clashes = mender.renumber()
@@ -96,6 +53,39 @@ def repair(draft: Draft) -> Proposal:
     return proposal
 
 
+def _conversion(draft: Draft) -> Proposal | None:
+    """Of the draft's `target`, or else of the first file that needs it. One at a time, as code pages may differ."""
+    project = draft.project
+    labels = [*deny_lists(project), *homes.lesson_files(project), RULES_FILE, *MEMORY_FILES, "AGENTS.md"]
+    if draft.has("target"):
+        labels = [draft.target("target")]
+    for label in labels:
+        try:
+            data = project.read(label) or b""
+        except Outside:
+            continue
+        if not TextFile(data).is_unicode:
+            return _converting(draft, label, data)
+    if draft.has("target") or draft.has("encoding"):
+        raise Problem("target: there is no such file in an older encoding, so nothing to convert")
+    return None
+
+
+def _converting(draft: Draft, label: str, data: bytes) -> Proposal:
+    name = draft.project.display(label)
+    if b"\0" in data:
+        raise Problem(f"target: {name} is not text; name a text file")
+    code_page = draft.keep("encoding", draft.unmasked("encoding", 30, required=False).strip())
+    likely = likely_code_pages(data)
+    if not (code_page or likely):
+        raise Problem(f"encoding: that of {name} cannot be told; give it, such as cp1251, or save the file as UTF-8")
+    change = Convert(label, code_page or likely[0], fingerprint(data))
+    proposal = Proposal("repair", "Convert this file to UTF-8?", f"converted {name}", [change], f"convert {label}")
+    proposal.notes.append("Save only if this text reads right. If it does not, say which language it is in.")
+    proposal.hints.update(hint=_HINT)
+    return proposal
+
+
 def _nothing_to_repair(arrived: list[Lesson]) -> str:
     problem = "kind: there are no conflict markers, duplicate ids, stray rules or lost counts, so nothing to repair"
     if not arrived:
@@ -106,46 +96,71 @@ def _nothing_to_repair(arrived: list[Lesson]) -> str:
 
 def _with_tidy_block(target: str, text: str) -> str:
     try:
-        return tidied(text)
+        return block.tidied(text)
     except Stale as error:
         raise Problem(f"{target}: {error}, then propose the repair again") from error
 
 
+def _logs(project: Project) -> list[str]:
+    """The files whose lines do not depend on each other, so that a conflict is settled by keeping all of them."""
+    loops = [f"{LEARNINGS}/loops/{name}" for name in files.names_if_readable(project.path(f"{LEARNINGS}/loops"))]
+    of_loops = [f"{loop}/{name}" for loop in loops for name in ("signals.jsonl", "corrections.md")]
+    return [history.PROJECT_FILE, TARGETS_FILE, f"{LEARNINGS}/INDEX.md", *of_loops]
+
+
+def _stem_for(lesson: Lesson) -> str:
+    """What a new id keeps of one that clashes: its prefix and its day."""
+    if stem := re.match(r"[A-Z]+-\d{8}(?=-)", lesson.name):
+        return stem[0]
+    day = lesson.entry.date("Logged") or dates.today()
+    return f"{PREFIXES[lesson.type]}-{day.replace('-', '')}"
+
+
 class _Mender:
+    """`found` holds each file as it is, and `texts` as it is mended so far. Conflicts are settled from the start."""
+
     def __init__(self, draft: Draft) -> None:
-        self.project, self.library = draft.project, draft.library
+        self.project = draft.project
+        self.library = draft.library
         self.lessons = [lesson for lesson in self.library.lessons if not lesson.label.startswith(MAIN)]
         self.undercounted = [lesson for lesson in self.lessons if lesson.count != (lesson.entry.count or 1)]
-        labels = dict.fromkeys([*(lesson.label for lesson in self.lessons), history.PROJECT_FILE])
-        self.found = {label: self.project.read_text(label) for label in labels}
-        for label, text in self.found.items():
-            if label != history.PROJECT_FILE and merging.is_tangled(text):
+        self.shared = targets_of(self.project)
+        self.found: dict[str, str] = {}
+        self.texts: dict[str, str] = {}
+        self._settle_conflicts()
+
+    def _settle_conflicts(self) -> None:
+        for label in dict.fromkeys(lesson.label for lesson in self.lessons):
+            text = self.found[label] = self.project.read_text(label)
+            if merging.is_tangled(text):
                 cure = "run `git merge --abort`, repair the branch that committed a conflict, and merge again"
                 raise Problem(f"{label} has conflicts that cut across each other; {cure}, or settle them by hand")
-        self.texts = {label: merging.resolved(text) for label, text in self.found.items()}
-        self.texts[history.PROJECT_FILE] = merging.union(self.found[history.PROJECT_FILE])
-        self.shared = targets_of(self.project)
-        for target in self.shared:
-            self.found[target] = self.project.read_text(target)
-            self.texts[target] = rules.with_both_sides_rules(_with_tidy_block(target, self.found[target]))
-        if merging.sides(listed := self.project.read_text(TARGETS_FILE)):
-            self.found[TARGETS_FILE], self.texts[TARGETS_FILE] = listed, merging.union(listed)
-        for target in {RULES_FILE, *(name for lesson in self.lessons for name in lesson.entry.values("Promoted-To"))}:
-            if target not in self.found:
-                self.found[target] = text_or_nothing(self.project, target)
-                self.texts[target] = rules.with_both_sides_rules(self.found[target])
+            self.texts[label] = merging.resolved(text)
+        for label in _logs(self.project):
+            text = self.found[label] = self.project.read_text(label)
+            self.texts[label] = merging.union(text) if merging.sides(text) else text
+        for label in self.shared:
+            text = self.found[label] = self.project.read_text(label)
+            self.texts[label] = rules.with_both_sides_rules(_with_tidy_block(label, text))
+        rule_files = {RULES_FILE, *(name for lesson in self.lessons for name in lesson.entry.values("Promoted-To"))}
+        for label in sorted(rule_files - self.found.keys()):
+            text = self.found[label] = text_or_nothing(self.project, label)
+            self.texts[label] = rules.with_both_sides_rules(text)
 
     def renumber(self) -> dict[Lesson, tuple[str, str]]:
         """The first holder keeps an id. Returns the old and new id of each of the others."""
-        desk, clashes = ApplyContext(self.project), {}
+        clashes = {}
+        taken = " ".join(lesson.name for lesson in self.lessons)
         lines: dict[str, dict[int, str]] = defaultdict(dict)
         for twins in sharing_an_id(self.lessons):
             for lesson in twins[1:]:
-                old, new = clashes[lesson] = lesson.name, desk.next_id(id_stem(lesson.name), lesson.personal)
+                new = placement.new_id(_stem_for(lesson), lesson.entry.text, taken)
+                taken += f" {new}"
+                clashes[lesson] = lesson.name, new
                 referrers = [other for other in self.lessons if self._means(other, lesson, twins)]
                 mentions = [(other.label, line) for other in referrers for line in other.entry.lines[1:]]
                 for label, line in [(lesson.label, lesson.entry.lines[0]), *mentions]:
-                    lines[label][line.number] = renamed(lines[label].get(line.number, line.text), old, new)
+                    lines[label][line.number] = renamed(lines[label].get(line.number, line.text), lesson.name, new)
         for label, changed in lines.items():
             self.texts[label] = with_lines(self.texts[label], changed)
         return clashes
@@ -192,9 +207,9 @@ class _Mender:
             text = self.texts[target]
             if sharing.is_in_step(target):
                 continue
-            strangers = sharing.strangers(items_in(text))
+            strangers = sharing.strangers(block.items_in(text))
             notes += [f"{target} loses {described(item)}" for item in strangers]
-            self.texts[target] = with_block(text or None, sharing.wanted(target))
+            self.texts[target] = block.with_block(text or None, sharing.wanted(target))
         return notes
 
     def text_changes(self) -> list[Change]:

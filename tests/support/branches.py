@@ -1,0 +1,31 @@
+"""Two clones of one project, and lessons saved as release 0.2.0 saved them."""
+
+from itertools import count
+from unittest import mock
+
+from oncetold.lessons import placement
+from support.world import World
+
+
+def clone_of(world, folder):
+    world.commit()
+    other = World(folder)
+    other.git("pull", "-q", world.project, "main")
+    return other
+
+
+def hosted_merge(ours, theirs):
+    """Whether they merge with no driver and no attributes."""
+    ours.commit()
+    theirs.commit()
+    ours.write(".git/info/attributes", "* !merge\n")
+    return ours.git("pull", "--no-rebase", "--no-edit", theirs.project, "main", check=False).returncode == 0
+
+
+def as_in_0_2():
+    """Inside `with`, a new lesson goes at the end and gets the next number, so two branches clash."""
+    return mock.patch.multiple(placement, new_id=_next_number, neighbour_for=lambda *_: placement.END, PLACES=0)
+
+
+def _next_number(stem, _words, taken):
+    return next(name for name in (f"{stem}-{number:03}" for number in count(1)) if name not in taken)
