@@ -1,4 +1,4 @@
-"""Prints what `report` costs beside one `list`, in CPU time, with replay left out. The aim is under three times.
+"""Prints what `report` costs beside one `list`, in CPU time, with replay left out.
 
 python3 benchmarks/report.py [--lessons N] [--keep FILE]
 

@@ -56,6 +56,20 @@ def test_a_row_has_the_period_of_the_headline(world):
     assert "Lesson 1 3 in all" in page["lessons"]
 
 
+def test_an_allowance_is_in_stats_and_not_on_the_page(world):
+    lesson = world.learn(checks=[{"on": "edit", "words": ["lodash"]}])
+    world.prompt("use lodash in the old cart")
+    draft = {"kind": "allow", "lesson": lesson, "quote": "use lodash in the old cart", "paths": ["old/**"]}
+    world.answer(world.propose(draft))
+    stats = world.json("stats")
+    assert stats["totals"]["allowances"] == 1
+    assert stats["lessons"][0]["allowances"] == 1
+    assert f"{lesson}, for old/**" in world.out("stats")
+    assert f"{lesson}, for old/**" in world.out("stats", "--month")
+    assert "old cart" not in sections(world)["changes"]
+    assert "old cart" in sections(world, "--personal")["changes"]
+
+
 @pytest.fixture
 def review(world, monkeypatch):
     """Records events of a lesson with a question, as the reviewer's hook does."""

@@ -12,7 +12,7 @@ from oncetold.core.jsondata import Row
 from oncetold.core.text import counted, one_line
 
 _DIFF_STYLES = (("+++", "bold"), ("---", "bold"), ("+", "green"), ("-", "red"), ("@@", "cyan"))
-_NUMBERS = ("repeats", "stops", "overrides", "deliveries")
+_NUMBERS = ("repeats", "stops", "overrides", "allowances", "deliveries")
 _ROWS, _STEPS, _BAR = 10, 3, 20
 
 
@@ -33,12 +33,13 @@ def print_stats(stats: Row) -> None:
     _print_next_steps(console, stats["next"])
     _print_weeks(console, stats)
     lessons = [*stats["lessons"], *stats["retired"]]
-    if rows := [row for row in lessons if row["repeats"] or row["stops"] or row["overrides"]]:
+    if rows := [row for row in lessons if row["repeats"] or row["stops"] or row["overrides"] or row["allowances"]]:
         console.print(_table(rows))
     for edit in stats["edits"]:
         repeats = counted(edit["repeats"], "repeat")
         console.print(f"\n{repeats} after edit {edit['id']} of {one_line(edit['file'])}: {one_line(edit['summary'])}")
     _print_reviews(console, [row for row in lessons if row["judge"]], stats["machine_since"])
+    _print_allowances(console, stats["allowances"])
     for loop in stats["loops"]:
         _print_loop(console, loop)
     if deliveries := stats["totals"]["deliveries"]:
@@ -52,8 +53,8 @@ def _headline(stats: Row) -> str:
     sentences = []
     if totals["repeats"]:
         sentences.append(f"{counted(totals['repeats'], 'repeat')} since {stats['since']}.")
-    if local := [counted(totals[f"{noun}s"], noun) for noun in ("stop", "override") if totals[f"{noun}s"]]:
-        sentences.append(f"{' and '.join(local)} on this machine since {stats['machine_since']}.")
+    if local := [counted(totals[f"{noun}s"], noun) for noun in ("stop", "override", "allowance") if totals[f"{noun}s"]]:
+        sentences.append(f"{', '.join(local)} on this machine since {stats['machine_since']}.")
     in_use = f"{counted(len(stats['lessons']), 'lesson')} in use."
     if sentences:
         return " ".join([*sentences, in_use])
@@ -122,6 +123,15 @@ def _print_reviews(console: Console, rows: list[Row], since: str) -> None:
         counts += [f"{row['not_judged']} not judged", counted(row["overrides"], "override")]
         flag = " (mostly overridden)" if "overridden" in row["flags"] else ""
         console.print(f"    {', '.join(counts)}{flag}")
+
+
+def _print_allowances(console: Console, rows: list[Row]) -> None:
+    if rows:
+        more = f" (the latest {_ROWS} of {len(rows)})" if len(rows) > _ROWS else ""
+        console.print(f"\nAllowances, each for one session{more}", style="bold")
+    for row in rows[-_ROWS:]:
+        where = ", ".join(row["paths"]) or "any file or command"
+        console.print(f"  {row['at'][:10]} {one_line(row['lesson'])}, for {one_line(where)}")
 
 
 def _print_loop(console: Console, loop: Row) -> None:

@@ -27,7 +27,6 @@ from oncetold.core.project import Project
 from oncetold.lessons import enforced
 from oncetold.lessons.entries import LIVE
 from oncetold.lessons.library import Lesson, Library
-from oncetold.lessons.tally import Tally
 from oncetold.loops.runs import PastRun, by_outcome, setups_in
 from oncetold.loops.scores import runs_of
 from oncetold.loops.store import Loop
@@ -116,7 +115,7 @@ class Page:
 
 
 def page_of(library: Library, shown: Shown, runs: list[PastRun], replay: Replay | None) -> Page:
-    project, tally = library.project, Tally(library.project, library.history.rows)
+    project, tally = library.project, library.tally
     ever = counts_of(tally, subjects_of(shown.lessons, shown.changes))
     recent = ever.on_days(is_recent)
     changelog = Changelog(library, shown)

@@ -158,7 +158,7 @@ class Changelog:
             if not self._still_stands(row, change, after):
                 return None
             if isinstance(change, AddEntry):
-                after = self._lines_that_stand(change)
+                after = self._lines_that_stand(change, after.splitlines())
             if before and not (is_an_edit and _rewords(before, after)):
                 before = ""
                 if not after or is_an_edit:
@@ -180,9 +180,8 @@ class Changelog:
             return entry is not None and one_line(change.after or "") in one_line(entry.source)
         return one_line(after) in self._words_in(change.path)
 
-    def _lines_that_stand(self, change: AddEntry) -> str:
+    def _lines_that_stand(self, change: AddEntry, lines: list[str]) -> str:
         """Its words are as they were, but its checks may not be."""
-        lines = entry_lines(change.text)
         for saved in parse_entries(change.text):
             entry = self._entries[saved.identity]
             if change.text.strip() not in entry.source:

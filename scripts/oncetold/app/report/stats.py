@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import asdict
 
 from oncetold.app.report.counts import Counts, Trend, counts_of, is_mostly_overridden, trend_of, weeks_of
+from oncetold.checks.allowances import allowances
 from oncetold.core.jsondata import Row, string
 from oncetold.lessons import counters, promotion
 from oncetold.lessons.entries import LIVE
 from oncetold.lessons.library import Lesson, Library
-from oncetold.lessons.tally import Tally
 from oncetold.loops.scores import stats_row
 from oncetold.loops.store import loops_of
 
@@ -21,7 +22,7 @@ _LEAST_URGENT_FIRST = ("expired", "stale", "extract", "duplicate", "promote", "r
 
 def stats_of(library: Library, month: str = "") -> Row:
     """With `month` (YYYY-MM), only what happened in it. The flags are always today's."""
-    tally, changes = Tally(library.project, library.history.rows), library.history.rows
+    tally, changes = library.tally, library.history.rows
     ever = counts_of(tally, subjects_of(library.lessons, changes))
     counts = ever.on_days(lambda day: day.startswith(month))
     weeks = weeks_of(counts, tally)
@@ -29,12 +30,15 @@ def stats_of(library: Library, month: str = "") -> Row:
     retired = [lesson for lesson in library.lessons if lesson.entry.status not in LIVE]
     retired = [lesson for lesson in retired if any(counts.of(lesson.entry.identity).values())]
     context = [event for event in tally.events if event["event"] == counters.CONTEXT and event["at"].startswith(month)]
+    granted = [one for one in allowances(library.project) if one.at.startswith(month)]
+    allowed = Counter(one.lesson for one in granted)
     return {
-        "lessons": [_row(library, lesson, counts, ever) for lesson in live],
-        "retired": [_row(library, lesson, counts, ever) for lesson in retired],
+        "lessons": [_row(library, lesson, counts, ever, allowed) for lesson in live],
+        "retired": [_row(library, lesson, counts, ever, allowed) for lesson in retired],
         "pending": sum(map(is_pending, library.lessons)),
         "edits": repeated_edits(library, changes, counts),
-        "totals": counts.totals,
+        "allowances": [{"lesson": one.name, "paths": list(one.paths), "at": one.at} for one in granted],
+        "totals": {**counts.totals, "allowances": len(granted)},
         "context": {"characters": sum(event["times"] for event in context)},
         "repeats_by_week": [{"week": week.monday, "repeats": week.repeats} for week in weeks],
         "stops_by_week": [{"week": week.monday, "stops": week.stops} for week in weeks],
@@ -87,12 +91,13 @@ def repeated_edits(library: Library, changes: list[Row], counts: Counts) -> list
     ]
 
 
-def _row(library: Library, lesson: Lesson, counts: Counts, ever: Counts) -> Row:
+def _row(library: Library, lesson: Lesson, counts: Counts, ever: Counts, allowed: Counter[str]) -> Row:
     count = counts.of(lesson.entry.identity)
     return {
         "id": lesson.name,
         "summary": lesson.summary,
         **count,
+        "allowances": allowed[lesson.entry.identity],
         "judge": is_judged(lesson, count),
         "flags": _flags(library, lesson, ever),
         "personal": lesson.personal,
