@@ -90,10 +90,6 @@ def mondays() -> list[str]:
     return [monday_of(dates.today(7 * back)) for back in reversed(range(counters.WEEKS))]
 
 
-def is_recent(day: str) -> bool:
-    return monday_of(dates.today(7 * (counters.WEEKS - 1))) <= day <= dates.today()
-
-
 def weeks_of(counts: Counts, tally: Tally) -> list[Week]:
     """Sessions count only on machines that repeats came from, so a teammate who just reads sees the same weeks."""
     machines = {repeat.machine for repeat in counts.repeats}

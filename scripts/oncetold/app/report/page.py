@@ -12,7 +12,7 @@ from oncetold.app.report.counts import (
     Week,
     counts_of,
     is_mostly_overridden,
-    is_recent,
+    mondays,
     trend_of,
     weeks_of,
 )
@@ -117,7 +117,8 @@ class Page:
 def page_of(library: Library, shown: Shown, runs: list[PastRun], replay: Replay | None) -> Page:
     project, tally = library.project, library.tally
     ever = counts_of(tally, subjects_of(shown.lessons, shown.changes))
-    recent = ever.on_days(is_recent)
+    charted = mondays()
+    recent = ever.on_days(lambda day: dates.monday_of(day) in charted)
     changelog = Changelog(library, shown)
     in_force = set(library.in_force)
     in_use = [lesson for lesson in shown.lessons if lesson in in_force]
