@@ -247,3 +247,13 @@ def test_an_undo_gives_back_the_very_bytes(world):
         world.save(draft)
         world.answer(world.json("undo"))
         assert path.read_bytes() == original.encode("cp1252")
+
+
+def test_a_recurrence_and_a_repeat_that_was_noted_earlier_count_once_each(world):
+    lesson = world.learn()
+    world.prompt("no, pnpm, as I said")
+    world.out("note", "no, pnpm, as I said", "--repeat", lesson)
+    world.later().save(PNPM, quote="pnpm, yet again")
+    assert world.json("list")[0]["recurrence_count"] == 3
+    world.answer(world.json("undo"))
+    assert world.json("list")[0]["recurrence_count"] == 1

@@ -16,7 +16,7 @@ from oncetold.core.project import MAIN, Project
 from oncetold.core.state import PRIVATE
 from oncetold.core.text import counted
 from oncetold.lessons import counters, history, homes
-from oncetold.lessons.counters import Repeat, RepeatLog
+from oncetold.lessons.counters import CARRIED, DAYS, Repeat, RepeatLog
 from oncetold.lessons.entries import parse_entries
 from oncetold.lessons.index import Index
 from oncetold.lessons.library import Lesson, Library, marks_of
@@ -64,11 +64,11 @@ def planned(project: Project, changes: list[Change]) -> Plan:
 
 
 def planned_for_saving(project: Project, proposal: Proposal) -> Plan:
-    """Counts that lag go first, since they have to find the lesson as it still is."""
-    counts = []
+    changes = proposal.changes
     if any(map(Tally(project, []).noted, proposal.lessons)):  # which saves reading the lessons
-        counts = _lagging_counts(Library(project), proposal)
-    plan = planned(project, [*counts, *proposal.changes])
+        for count in _lagging_counts(Library(project), proposal):
+            changes = _with_count(changes, count)
+    plan = planned(project, changes)
     if proposal.kind == "recur":
         earlier = [row for identity in proposal.lessons for row in plan.context.history.standing(identity)]
         if proposal.evidence.occurrence in [row.get("occurrence") for row in earlier]:
@@ -143,6 +143,16 @@ def notes_on_counts(library: Library, proposal: Proposal) -> list[str]:
     if any(isinstance(change, Count) and "sessions" in change.entry for change in [*lagging, *proposal.changes]):
         notes.append("The history also gets each repeat's day, and your number of sessions in each recent week.")
     return notes
+
+
+def _with_count(changes: list[Change], count: Count) -> list[Change]:
+    """Two counts of one lesson would read as those of two branches, and be added up again, so they are made one."""
+    for at, own in enumerate(changes):
+        if isinstance(own, Count) and own.entry.get("identity") == count.entry["identity"]:
+            both = {name: f"{count.entry.get(name, '')} {own.entry.get(name, '')}".strip() for name in (CARRIED, DAYS)}
+            joined = replace(own, entry={**count.entry, **own.entry, **both}, step=own.step + count.step)
+            return [*changes[:at], joined, *changes[at + 1 :]]
+    return [count, *changes]  # first, since it has to find the lesson as it still is
 
 
 def _lagging_counts(library: Library, proposal: Proposal) -> list[Count]:

@@ -33,6 +33,7 @@ GROUPS = {
         "archive": ("deciding", "propose to archive a lesson"),
         "unguard": ("deciding", "propose to switch off the checks of a lesson"),
         "undo": ("proposing", "propose to reverse an accepted change"),
+        "import": ("proposing", "propose the lessons of another project or repository"),
         "adopt": ("proposing", "propose to bring in entries that were never approved here"),
     },
     "learn from past sessions": {

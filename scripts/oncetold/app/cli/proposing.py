@@ -1,4 +1,4 @@
-"""`propose`, `adopt` and `undo`, which stage proposals and print what to ask.
+"""`propose`, `import`, `adopt` and `undo`, which stage proposals and print what to ask.
 
 The kinds need libraries, so they are imported where they are used: without them, a draft is kept for `setup`.
 """
@@ -18,6 +18,7 @@ from oncetold.core.jsondata import Row
 from oncetold.core.project import Project, find_project
 from oncetold.core.text import counted, one_line
 from oncetold.lessons.entries import LIVE
+from oncetold.lessons.foreign import read_source
 from oncetold.lessons.library import Library
 from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
@@ -116,7 +117,9 @@ def _announce_many(project: Project, proposals: list[Proposal], refused: list[st
     """Those with checks come first, the most broken of them leading."""
     from oncetold.proposals.kinds.checks import checks_of, try_on_all_sessions
 
-    results = try_on_all_sessions(project, list(filter(checks_of, proposals)))
+    results: Row = {"sessions": 0, "lessons": []}
+    if checked := list(filter(checks_of, proposals)):
+        results = try_on_all_sessions(project, checked)
     tried = {row["id"]: row for row in results["lessons"]}
     by_id = {proposal.id: proposal for proposal in proposals}
     proposals = [by_id[proposal_id] for proposal_id in {**tried, **by_id}]
@@ -142,12 +145,16 @@ def _described(proposal: Proposal, row: Row) -> Row:
 
 
 def _as_lines(tried: int, sessions: int, ranked: list[Row], refused: list[str]) -> list[str]:
-    lines = [f"{counted(tried, 'check')} tried on {counted(sessions, 'session')}, the most broken first."]
+    lines = []
+    if tried:
+        lines.append(f"{counted(tried, 'check')} tried on {counted(sessions, 'session')}, the most broken first.")
     for row in ranked:
         count = f": fired on {row['fired']:,} of {row['of']:,}" if "fired" in row else ""
         lines.append(one_line(f"{row['id']} {row['key']} {row.get('at', '')}") + count)
         lines += [f"    {hit}" for hit in row.get("hits", ())]
     lines += [f"Not staged: {problem}" for problem in refused]
+    if not ranked:
+        return [*lines, "Nothing new to offer."]
     return [*lines, "", _NOT_YET]
 
 
@@ -175,6 +182,19 @@ def _masked(value: object, names: list[str], depth: int) -> object:
     if isinstance(value, list):
         return [_masked(item, names, depth - 1) for item in value]
     return mask(value, names) if isinstance(value, str) else value
+
+
+def configure_import(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="another project's folder, or a git URL")
+    parser.add_argument("--json", action="store_true", help="print what `propose --many --json` prints")
+
+
+def run_import(args: argparse.Namespace) -> None:
+    from oncetold.proposals.kinds.importing import stage_lessons
+
+    project, source = find_project(), read_source(args.source)
+    staged, refused = stage_lessons(project, source)
+    _announce_many(project, staged, refused, args.json)
 
 
 def configure_adopt(parser: argparse.ArgumentParser) -> None:
