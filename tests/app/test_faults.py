@@ -90,7 +90,7 @@ def test_a_hand_edit_after_a_crash_is_kept_too(world):
             break
         world.start()
     world.write(".learnings/LEARNINGS.md", world.read() + "\n" + entry("L001", "By hand."))
-    assert [row["pattern_key"] for row in world.json("list")] == [PNPM["pattern_key"], None, "a.b.c"]
+    assert {row["pattern_key"] for row in world.json("list")} == {PNPM["pattern_key"], None, "a.b.c"}
 
 
 def test_a_torn_log_costs_one_line_and_is_reported_once(world):

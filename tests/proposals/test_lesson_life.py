@@ -216,13 +216,36 @@ def test_an_ambiguous_id_names_both_places(world):
     assert [row["status"] for row in world.json("list")] == ["active", "archived"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-8-sig"])
-def test_adding_to_a_file_keeps_its_bytes(world, encoding):
+@pytest.mark.parametrize(("encoding", "summary"), [("utf-16", "茶."), ("utf-8-sig", "茶."), ("cp1252", "Tea.")])
+def test_adding_to_a_file_keeps_its_bytes(world, encoding, summary):
     original = entry("L001", "Café first.").replace("\n", "\r\n").encode(encoding)
     path = world.write(".learnings/LEARNINGS.md", original)
-    world.learn(summary="Crème 茶 next.")
+    world.learn(summary=summary)
     assert path.read_bytes().startswith(original)
-    assert [row["summary"] for row in world.json("list")] == ["Café first.", "Crème 茶 next."]
+    assert [row["summary"] for row in world.json("list")] == ["Café first.", summary]
+
+
+def test_a_file_in_an_older_encoding_gets_no_second_one(world):
+    world.write(".learnings/LEARNINGS.md", entry("L001", "Café first.").encode("cp1252"))
+    assert "not in UTF-8" in world.bad_draft(PNPM, summary="Crème 茶 next.")
+
+
+def test_a_conversion_that_was_guessed_wrong_is_undone_and_made_again(world):
+    original = entry("L001", "Először tesztelj.").encode("cp1250")
+    path = world.write(".learnings/LEARNINGS.md", original)
+    world.save({"kind": "repair", "encoding": "cp1252"})
+    assert "Elõször" in world.read()
+    assert "Saved" in told(world.answer(world.json("undo")))
+    assert path.read_bytes() == original
+    world.save({"kind": "repair", "encoding": "cp1250"})
+    assert "Először" in world.read()
+
+
+def test_a_conversion_is_not_undone_over_a_later_edit(world):
+    world.write(".learnings/LEARNINGS.md", entry("L001", "Café first.").encode("cp1252"))
+    world.save({"kind": "repair", "encoding": "cp1252"})
+    world.write(".learnings/LEARNINGS.md", world.read() + entry("L002", "茶 next."))
+    assert "has changed since it was converted" in world.refused("undo")
 
 
 def test_different_drafts_of_one_session_all_wait_and_get_their_own_ids(world):
@@ -243,7 +266,7 @@ def test_an_undo_gives_back_the_very_bytes(world):
     original = entry("L001", "Café first.", "a.b.c", Recurrence_Count=1).replace("\n\n---", "\n- See Also:\n\n---")
     path = world.write(".learnings/LEARNINGS.md", original.encode("cp1252"))
     recurrence = {"kind": "recur", "lesson": "L001", "quote": "again"}
-    for draft in (recurrence, {**PNPM, "supersedes": "L001"}, {**PNPM, "summary": "Use → é.", "quote": "arrows"}):
+    for draft in (recurrence, {**PNPM, "supersedes": "L001"}, PNPM):
         world.save(draft)
         world.answer(world.json("undo"))
         assert path.read_bytes() == original.encode("cp1252")

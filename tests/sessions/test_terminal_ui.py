@@ -24,6 +24,27 @@ def test_stop_brings_up_the_dialog_and_save_writes_the_lesson(host, world):
     assert PNPM["summary"] in world.loaded()
 
 
+@pytest.mark.parametrize("details", ["npm wrote a second lock file.", "Why it matters.\n" * 30], ids=["short", "long"])
+def test_three_answers_fit_a_small_terminal_and_the_third_leaves_the_quote_out(host, world, details):
+    said = "no, I meant pnpm, you walrus"
+    checks = [{"on": "command", "commands": ["npm install"]}]
+    draft = {**PNPM, "quote": said, "details": details, "checks": checks}
+    host.api.script[:] = [proposing(draft), ask_as_printed, say("All set.")]
+    with host.tui() as tui:
+        tui.tmux("resize-window", "-x", "100", "-y", "32")
+        tui.screen("No lessons yet")
+        tui.keys(said, "Enter")
+        tui.screen("Write exactly this")
+        visible = tui.tmux("capture-pane", "-p")
+        tui.keys("Down", "Down", "Enter")
+        tui.screen("All set.")
+    wanted = ["Save this lesson and its check?", "this quote will be committed", "3. Save without the quote"]
+    assert [words for words in wanted if words not in visible] == []
+    assert "more lines" not in visible
+    assert PNPM["summary"] in world.read()
+    assert "walrus" not in world.read()
+
+
 def test_feedback_typed_into_a_permission_dialog_is_noticed(host, world):
     host.api.script[:] = [bash("touch a"), say("Understood.")]
     with host.tui() as tui:

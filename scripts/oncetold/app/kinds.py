@@ -19,6 +19,7 @@ KINDS: dict[str, Callable[[Draft], Proposal]] = {
     "repeats": lesson.repeats,
     "promote": promote.promote,
     "guard": checks.guard,
+    "allow": checks.allow,
     "extract": promote.extract,
     "revise": revise.revise,
     "archive": revise.archive,
@@ -45,5 +46,6 @@ def stage_draft(project: Project, fields: Row, replacing: str = "") -> Proposal:
         proposal.notes += notes_on_counts(draft.library, proposal)
     draft.refuse_unread_fields()
     proposal.draft = draft.cleaned
+    proposal.card += checks.example_lines(proposal)
     Queue(project).stage(proposal, replacing)
     return proposal

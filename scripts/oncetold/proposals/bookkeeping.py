@@ -15,21 +15,13 @@ from oncetold.core.jsondata import Row
 from oncetold.core.project import MAIN, Project
 from oncetold.core.state import PRIVATE
 from oncetold.core.text import counted
-from oncetold.lessons import counters, history, homes
-from oncetold.lessons.counters import CARRIED, DAYS, Repeat, RepeatLog
+from oncetold.lessons import counters, faults, history, homes
+from oncetold.lessons.counters import Repeat, RepeatLog
 from oncetold.lessons.entries import parse_entries
 from oncetold.lessons.index import Index
 from oncetold.lessons.library import Lesson, Library, marks_of
 from oncetold.lessons.sharing import (
-    BUDGET,
-    TARGETS_FILE,
     Sharing,
-    blocks_in,
-    described,
-    items_in,
-    tag_of,
-    with_block,
-    without_block,
 )
 from oncetold.lessons.tally import Tally, carried_by
 from oncetold.proposals.changes import LOCAL, Change
@@ -58,17 +50,19 @@ def placed(project: Project, changes: list[Change]) -> list[Change]:
 
 def planned(project: Project, changes: list[Change]) -> Plan:
     """The changes, and those that keep the shared blocks in step with them."""
+    if any(history.is_committed(change.path) and not history.is_in_private_folder(change.path) for change in changes):
+        faults.require_stores(project)
     plan = Plan(project, changes)
     plan.notes = _update_blocks(plan)
     return plan
 
 
 def planned_for_saving(project: Project, proposal: Proposal) -> Plan:
-    changes = proposal.changes
+    """Counts that lag go first, since they have to find the lesson as it still is."""
+    counts = []
     if any(map(Tally(project, []).noted, proposal.lessons)):  # which saves reading the lessons
-        for count in _lagging_counts(Library(project), proposal):
-            changes = _with_count(changes, count)
-    plan = planned(project, changes)
+        counts = _lagging_counts(Library(project), proposal)
+    plan = planned(project, [*counts, *proposal.changes])
     if proposal.kind == "recur":
         earlier = [row for identity in proposal.lessons for row in plan.context.history.standing(identity)]
         if proposal.evidence.occurrence in [row.get("occurrence") for row in earlier]:
@@ -95,9 +89,9 @@ def settle(project: Project, journal: Row) -> None:
 def new_marks(file: FilePlan) -> set[str]:
     if not homes.is_lesson_file(file.label):
         return set()
-    before, after = ({entry.source: entry for entry in parse_entries(text or "")} for text in (file.before, file.after))
-    came = {mark for source in after.keys() - before for mark in marks_of(after[source])}
-    went = {mark for source in before.keys() - after for mark in marks_of(before[source])}
+    before, after = ({entry.text: entry for entry in parse_entries(text or "")} for text in (file.before, file.after))
+    came = {mark for text in after.keys() - before for mark in marks_of(after[text])}
+    went = {mark for text in before.keys() - after for mark in marks_of(before[text])}
     return came - went
 
 
@@ -145,16 +139,6 @@ def notes_on_counts(library: Library, proposal: Proposal) -> list[str]:
     return notes
 
 
-def _with_count(changes: list[Change], count: Count) -> list[Change]:
-    """Two counts of one lesson would read as those of two branches, and be added up again, so they are made one."""
-    for at, own in enumerate(changes):
-        if isinstance(own, Count) and own.entry.get("identity") == count.entry["identity"]:
-            both = {name: f"{count.entry.get(name, '')} {own.entry.get(name, '')}".strip() for name in (CARRIED, DAYS)}
-            joined = replace(own, entry={**count.entry, **own.entry, **both}, step=own.step + count.step)
-            return [*changes[:at], joined, *changes[at + 1 :]]
-    return [count, *changes]  # first, since it has to find the lesson as it still is
-
-
 def _lagging_counts(library: Library, proposal: Proposal) -> list[Count]:
     if proposal.kind not in _ABOUT_A_LESSON:
         return []
@@ -171,7 +155,8 @@ def _lagging_counts(library: Library, proposal: Proposal) -> list[Count]:
 def _update_blocks(plan: Plan) -> list[str]:
     """Returns what the dialog must say. A block is never staged, so proposals can be accepted in any order."""
     texts = {file.label: file.after or "" for file in plan.files if history.is_committed(file.label)}
-    before, after = Sharing(plan.project), Sharing(plan.project, texts)
+    after = Sharing(plan.project, texts)
+    before = after.before
     try:
         targets = dict.fromkeys([*before.targets, *after.targets])
     except (Problem, OSError) as error:
@@ -183,7 +168,7 @@ def _update_blocks(plan: Plan) -> list[str]:
         if not (starts_or_stops or lessons_change or target in texts):
             continue
         try:
-            notes += _update_block(plan, target, before, after)
+            notes += _update_block(plan, target, after)
         except (Problem, OSError) as error:
             if starts_or_stops:
                 raise Stale(f"{target}: {explain(error)}") from error
@@ -191,33 +176,12 @@ def _update_blocks(plan: Plan) -> list[str]:
     return notes
 
 
-def _update_block(plan: Plan, target: str, before: Sharing, after: Sharing) -> list[str]:
+def _update_block(plan: Plan, target: str, sharing: Sharing) -> list[str]:
     file = plan.file(target)
-    old = file.after
-    strangers = before.strangers(after.strangers(items_in(old or "")))
-    if target not in after.targets:
-        new = old and without_block(old, strangers)
-        notes = [f"Takes the shared lessons out of {target}."]
-    elif target in before.targets and not blocks_in(old or ""):
-        raise Problem(f"their block is gone; ask for a repair, or take the file out of {TARGETS_FILE}")
-    else:
-        wanted = after.wanted(target)
-        new = with_block(old, [*wanted, *strangers])
-        notes = [_note_on_block(target, after, wanted, starts=target not in before.targets)]
-    if new == old:
+    new, notes = sharing.updated(target, file.after)
+    if new == file.after:
         return []
     if file.data is not None and not os.access(file.path, os.W_OK):
         raise Problem("the file is read-only")
-    plan.add(change_between(target, old, new))
-    return notes + [f"{target} keeps {described(item)}" for item in strangers]
-
-
-def _note_on_block(target: str, sharing: Sharing, wanted: list[str], starts: bool) -> str:
-    lessons = len(list(filter(tag_of, wanted)))
-    left_out = len(sharing.due(target)) - lessons
-    summary = f"Also updates the shared lessons in {target}"
-    if starts:
-        summary = f"Adds a block of {counted(lessons, 'lesson')} to {target}"
-    if left_out:
-        summary += f"; its {BUDGET:,} characters leave out the {left_out:,} least important"
-    return f"{summary}."
+    plan.add(change_between(target, file.after, new))
+    return notes

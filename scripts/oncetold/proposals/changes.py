@@ -11,14 +11,13 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import ClassVar
 
-from oncetold.core.errors import Outside, Stale
+from oncetold.core.errors import Stale
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.markdown import front_matter_end
 from oncetold.core.project import Project
-from oncetold.core.state import PRIVATE, worktree_notes
+from oncetold.core.state import PRIVATE
 from oncetold.core.text import decoded
-from oncetold.lessons import homes
 from oncetold.lessons.entries import insert
 from oncetold.lessons.history import History
 
@@ -27,38 +26,14 @@ _NUMBER = re.compile(r"[ \t]*['\"]?(\d+)")
 
 
 class ApplyContext:
-    """The facts that are filled in under the lock: free ids, free names and counts."""
+    """What a change may consult as it is filled in under the lock."""
 
-    def __init__(self, project: Project, also_taken: str = "") -> None:
+    def __init__(self, project: Project) -> None:
         self.project = project
-        self._handed_out = [also_taken]
 
     @cached_property
     def history(self) -> History:
         return History(self.project)
-
-    @cached_property
-    def _texts(self) -> list[str]:
-        texts = [row["summary"] for row in self.history.rows]  # so that the id of an undone lesson is not used again
-        texts += worktree_notes(self.project).items("ids")
-        for label in homes.lesson_files(self.project):
-            try:
-                texts.append(self.project.read_text(label))
-            except Outside:
-                continue
-        return texts
-
-    def next_id(self, stem: str, personal: bool) -> str:
-        """Personal lessons count from 501, so that they seldom share an id with a project's."""
-        pattern = re.compile(re.escape(stem) + r"-(\d{3,6})\b", re.IGNORECASE)
-        taken = {int(number) for text in [*self._texts, *self._handed_out] for number in pattern.findall(text)}
-        start = 500 if personal else 0
-        in_range = [number for number in taken if (number > 500) == personal and number < 1000]
-        number = max(in_range, default=start) + 1
-        while number in taken:
-            number += 1
-        self._handed_out.append(f"{stem}-{number:03d}")
-        return self._handed_out[-1]
 
     def exists(self, label: str) -> bool:
         return os.path.lexists(self.project.path(label))

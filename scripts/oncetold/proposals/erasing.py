@@ -20,6 +20,7 @@ from oncetold.core.project import CONFIG, LEARNINGS, PERSONAL, Project
 from oncetold.core.state import IGNORE_EVERYTHING, PRIVATE
 from oncetold.core.text import HOW_TO_CONVERT, TextFile, has_stray_bytes
 from oncetold.lessons import homes, rules, sharing
+from oncetold.lessons.block import BEGIN, END
 from oncetold.lessons.entries import parse_entries
 from oncetold.lessons.library import Library
 from oncetold.lessons.rule_files import MEMORY_FILES, PERSONAL_RULES_FILE, RULES_FILE
@@ -182,7 +183,7 @@ def _framework(text: str) -> list[object]:
     """What a file is read by. Erasing "active" or "Summary" would leave lessons that no longer load."""
     entries = [(one.id, one.status, one.priority, *one.fields, *one.sections) for one in parse_entries(text)]
     properties = re.findall(r"(?m)^\w+:", text[: front_matter_end(text)])
-    return [entries, properties, text.count(sharing.BEGIN), text.count(sharing.END), len(rules.marked_lines(text))]
+    return [entries, properties, text.count(BEGIN), text.count(END), len(rules.marked_lines(text))]
 
 
 def _in_the_stores(project: Project, words: str) -> Iterator[Change]:
@@ -217,7 +218,7 @@ def _in_the_users_files(context: ApplyContext, words: str) -> Iterator[Change]:
     for label in dict.fromkeys(labels):
         if not label or homes.is_in_a_store(project.path(label)) or not (text := _text_of(project, label, words)):
             continue
-        blocks = re.findall(f"{sharing.BEGIN}.*?{sharing.END}", text, re.DOTALL)
+        blocks = re.findall(f"{BEGIN}.*?{END}", text, re.DOTALL)
         own = [*blocks, *(line for _, line in rules.marked_lines(text)), *written.get(label, ())]
         change = EraseFrom(label, words, [passage for passage in dict.fromkeys(own) if holds(passage, words)])
         if change.passages and _would_change(change, text):

@@ -10,6 +10,7 @@ from oncetold.core import dates, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.ids import random_id
 from oncetold.core.jsondata import Row
+from oncetold.proposals.allowing import Allow
 from oncetold.proposals.changes import AddToList, AddToNumber, Change, Convert, ConvertBack
 from oncetold.proposals.entry_changes import AddEntry, Confirm, Count, NumberHeading, RemoveEntry, SetField, SetSection
 from oncetold.proposals.erasing import Erase, EraseFrom
@@ -20,7 +21,7 @@ _OPERATIONS: dict[str, type[Change]] = {
     for operation in (
         *(Create, Delete, Append, Replace, AddRule, RemoveRule, AddToList, AddToNumber, Convert),
         *(AddEntry, RemoveEntry, SetField, SetSection, Confirm, Count, NumberHeading),
-        *(ConvertBack, Erase, EraseFrom),
+        *(Allow, ConvertBack, Erase, EraseFrom),
     )
 }
 

@@ -12,11 +12,7 @@ from oncetold.core.text import newline_of, with_newline
 from oncetold.lessons import rules
 from oncetold.lessons.entries import insert
 from oncetold.proposals.changes import ApplyContext, Change, signed
-from oncetold.proposals.tracked import ADDED as ADDED
-from oncetold.proposals.tracked import KEPT as KEPT
-from oncetold.proposals.tracked import Piece as Piece
-from oncetold.proposals.tracked import pieces as pieces
-from oncetold.proposals.tracked import tracked_lines as tracked_lines
+from oncetold.proposals.tracked import tracked_lines
 
 _LINE_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
 _AROUND_A_SPOT = 80

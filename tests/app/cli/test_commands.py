@@ -12,6 +12,12 @@ def test_every_command_has_help(world, command):
     assert f"usage: oncetold {command}" in world.out(command, "--help")
 
 
+def test_help_leads_with_the_everyday_commands_and_names_each_once(world):
+    listed = [line.split()[0] for line in world.out("--help").splitlines() if line.startswith("  ")]
+    assert listed[:3] == ["list", "show", "review"]
+    assert listed[: len(COMMANDS)] == list(COMMANDS)
+
+
 @pytest.mark.parametrize(
     "args", [["nonsense"], ["list", "--fi", "x"], ["list", "--file", "none.md"], ["show", "L9"], ["verdict"]]
 )

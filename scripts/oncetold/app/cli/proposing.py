@@ -57,7 +57,7 @@ def propose(project: Project, fields: Row, as_json: bool) -> None:
         raise Problem(f"{libraries.missing(error)}, which will stage this draft: it has been kept") from error
     proposal = stage_draft(project, fields)
     if proposal.kind == "guard" or "checks" in proposal.draft:
-        from oncetold.proposals.kinds.checks import try_on_recent_sessions
+        from oncetold.proposals.trial import try_on_recent_sessions
 
         try_on_recent_sessions(project, proposal)
     announce(project, proposal, as_json)
@@ -115,7 +115,8 @@ def _stage(project: Project, drafts: list[object]) -> tuple[int, list[str]]:
 
 def _announce_many(project: Project, proposals: list[Proposal], refused: list[str], as_json: bool) -> None:
     """Those with checks come first, the most broken of them leading."""
-    from oncetold.proposals.kinds.checks import checks_of, try_on_all_sessions
+    from oncetold.proposals.kinds.checks import checks_of
+    from oncetold.proposals.trial import try_on_all_sessions
 
     results: Row = {"sessions": 0, "lessons": []}
     if checked := list(filter(checks_of, proposals)):

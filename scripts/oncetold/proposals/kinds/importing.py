@@ -21,7 +21,7 @@ from oncetold.masking.names import denied_names
 from oncetold.proposals.changes import Change
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.kinds import revise
-from oncetold.proposals.kinds.checks import new_checks
+from oncetold.proposals.kinds.checks import example_lines, new_checks
 from oncetold.proposals.kinds.lesson import KEY, entry_values, new_lesson, project_home
 from oncetold.proposals.proposal import SKIP, Evidence, Proposal
 from oncetold.proposals.queue import Queue
@@ -85,6 +85,7 @@ class _Importer:
             proposal = _updated(self._draft(kind="lesson", pattern_key=key, **_fields_of(theirs)), ours, origin)
         proposal.subject, proposal.evidence = subject, Evidence(occurrence=occurrence, source="import")
         proposal.card.append(f"Imported from {self.name}, as {key}.")
+        proposal.card += example_lines(proposal)
         return proposal
 
     def _was_turned_down(self, subject: str, occurrence: str, ours: Lesson | None) -> bool:

@@ -12,7 +12,7 @@ from oncetold.core.project import LEARNINGS, PERSONAL
 from oncetold.core.state import IGNORE_EVERYTHING, PRIVATE, session_notes
 from oncetold.core.text import counted, one_line, readable
 from oncetold.core.words import same_topic, terms
-from oncetold.lessons import history, homes
+from oncetold.lessons import faults, history, homes
 from oncetold.lessons.counters import Repeat, fields_of_a_count, id_of_this_turn
 from oncetold.lessons.entries import PREFIXES, PRIORITIES, escape, identity_of
 from oncetold.lessons.library import Lesson
@@ -206,6 +206,8 @@ def _private_note(home: str, file: str, text: str) -> list[Change]:
 
 def _show_neighbours(draft: Draft, proposal: Proposal, values: Row, superseded: Lesson | None) -> None:
     others = [other for other in draft.library.in_force if other is not superseded]
+    stance = values["summary"], values["action"], values["checks"]
+    proposal.notes += faults.conflict_notes(others, *stance, is_personal=proposal.changes[0].path.startswith(PERSONAL))
     close = neighbours(others, values["key"], set(terms(" ".join([values["summary"], *values["keywords"]]))))
     for other in close:
         resembles = f'Resembles {other.name} ({other.key}): "{one_line(other.summary, 120)}"'
