@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from oncetold.clients.transcripts.reading import deeds_of
+from oncetold.clients.transcripts.reading import events_of
 from support.recorded import Recorded
 from support.scenes import accept, lesson_with
 
@@ -99,7 +99,7 @@ def test_an_older_codex_transcript_has_only_calls_and_their_output(world):
 def test_fields_of_any_shape_are_survived(world, recorded, odd):
     records = [json.loads(line) for line in recorded.text("transcript.jsonl").splitlines()]
     spoilt = [variant for record in records for variant in variants_of(record, odd)]
-    assert list(deeds_of([records[0], *spoilt], "name"))
+    assert list(events_of([records[0], *spoilt], "name"))
 
 
 def variants_of(value, odd):

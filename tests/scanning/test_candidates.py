@@ -5,9 +5,8 @@ import pytest
 
 from oncetold.core import dates
 from oncetold.core.project import Project
-from oncetold.scanning.findings import READ_IN_FULL
-from oncetold.scanning.intake import open_topics
 from oncetold.scanning.signals import ACCEPTED, DISMISSED, MAX_LOG_BYTES, REJECTED, SignalLog, new_signal
+from oncetold.scanning.topics import open_topics
 
 PNPM = "no, I meant pnpm"
 TOPICS = [
@@ -36,7 +35,7 @@ def test_reworded_corrections_meet_and_unrelated_ones_do_not():
 def test_a_backlog_of_five_topics_with_one_rejected_gives_four_and_offers_three(world, log):
     log.add(*[new_signal("correction", quotes[n % len(quotes)], f"s{n}") for quotes in TOPICS for n in range(8)])
     log.close([log.all()[0].id], REJECTED)
-    assert [candidate["times"] for candidate in world.json("scan")["candidates"]] == [8] * 4
+    assert [found["times"] + found["similar"] for found in world.json("scan")["candidates"]] == [8] * 4
     text = world.out("scan")
     assert (text.count("signals: "), "1 more topic:" in text, "pnpm" in text) == (3, True, False)
 
@@ -126,13 +125,6 @@ def test_a_nearly_full_log_is_left_to_the_hooks(world, transcript, log):
     transcript().told(PNPM)
     report = world.json("scan")
     assert (report["new_signals"], report["left_out"]) == (0, 1)
-
-
-def test_a_correction_is_found_after_more_prompts_than_are_read_in_full(world, transcript):
-    names = ["".join(chr(97 + int(digit)) for digit in str(number)) for number in range(READ_IN_FULL + 5)]
-    transcript().told(*[f"Open page x{name}" for name in names], PNPM)
-    report = world.json("scan")
-    assert (report["passed_over"], report["candidates"][0]["quote"]) == (5, PNPM)
 
 
 def test_output_stays_small(world, transcript):

@@ -3,9 +3,11 @@ import random
 
 import pytest
 
-from oncetold.clients.transcripts.claude import writes_of
-from oncetold.clients.transcripts.events import records_of
-from oncetold.scanning.findings import Survey
+from oncetold.clients.transcripts.jsonl import records_of
+from oncetold.core.project import Project
+from oncetold.scanning.findings import Findings
+from oncetold.scanning.hand_edits import written_files
+from oncetold.scanning.survey import Survey
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 
@@ -128,15 +130,17 @@ def mutated(value, draw):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_odd_shapes_cost_no_more_than_their_own_lines(tmp_path, samples, seed):
-    draw, path = random.Random(seed), tmp_path / "odd.jsonl"
+def test_odd_shapes_cost_no_more_than_their_own_lines(world, transcript, samples, seed):
+    draw, path = random.Random(seed), transcript().path
     records = list(records_of((samples / "session.jsonl").read_text("utf-8").splitlines()))
+    records = [{**record, "cwd": str(world.project)} for record in records]
     last = {"type": "user", "message": {"content": "from now on keep the last line"}, "timestamp": "2999-01-01"}
     for _ in range(25):
         lines = [json.dumps(mutated(record, draw)) for record in records]
         lines = [line[: draw.randrange(len(line))] if draw.random() < 0.05 else line for line in lines]
         path.write_text("\n".join([*lines, json.dumps(last)]))
-        survey = Survey("", {})
-        survey.read(str(path))
-        assert survey.findings.all()[-1].text == last["message"]["content"]
-        assert all(write.path for write in writes_of(records_of(lines), lambda path: path))
+        findings = Findings({})
+        for remark in Survey("").read(str(path)):
+            findings.consider(remark)
+        assert findings.all()[-1].text == last["message"]["content"]
+        assert all(written_files(Project(str(world.project))))

@@ -5,9 +5,8 @@ import json
 import pytest
 
 from oncetold.clients.speech import denial_feedback, persons_text
-from oncetold.scanning import intake
+from oncetold.scanning import topics
 from oncetold.scanning.detector import detect
-from oncetold.scanning.findings import READ_IN_FULL, Labeller
 from support.past import Past
 
 PNPM = "no, I meant pnpm"
@@ -111,11 +110,23 @@ def test_a_plan_that_the_client_hands_back_is_not_the_users_rule():
     assert detect("Implement the following plan:\n\n# Keys\n\nFrom now on, always use random keys.") == "none"
 
 
-@pytest.mark.parametrize(("second", "is_a_guess"), [(PNPM, False), ("no, I said to use pnpm", True)])
-def test_a_count_of_different_wordings_says_how_it_was_made(world, second, is_a_guess):
+@pytest.mark.parametrize(
+    ("second", "count"),
+    [
+        ("No, I meant pnpm!", "you said this 2 times in 2 sessions\n"),
+        ("no, I said to use pnpm", "you said this once; other signals share words with it\n"),
+    ],
+)
+def test_only_the_same_words_are_counted(world, second, count):
     for words in (PNPM, second):
         Past(world).user("add zod").say("Added.").user(words)
-    assert ("2 times in 2 sessions, going by shared words" in world.out("scan")) == is_a_guess
+    assert count in world.out("scan")
+
+
+def test_requests_that_only_name_the_same_instruction_file_are_separate_topics(world, transcript):
+    for subject in ("the ports", "our tabs", "the release steps"):
+        transcript().told(f"add {subject} to AGENTS.md")
+    assert [(found["times"], found["similar"]) for found in world.json("scan")["candidates"]] == [(1, 0)] * 3
 
 
 def test_transcripts_in_a_folder_that_the_user_named_are_found_by_where_they_started(world, transcript):
@@ -153,21 +164,14 @@ def test_a_paste_without_speakers_gives_the_reason_and_no_topics(world):
 
 def test_the_comparisons_for_one_text_are_bounded(monkeypatch):
     compared = []
-    cosine = intake._Group.cosine
-    monkeypatch.setattr(intake._Group, "cosine", lambda one, other: compared.append(1) or cosine(one, other))
+    cosine = topics._Group.cosine
+    monkeypatch.setattr(topics._Group, "cosine", lambda one, other: compared.append(1) or cosine(one, other))
     names = [f"{first}q{second}x" for first in "bcdfghjklm" for second in "bcdfghjklm"]
     texts = [
         " ".join(names[number * step % 97] for step in (1, 3, 7, 11, 29)) + f" z{number}z" for number in range(2000)
     ]
-    intake.grouped(texts, 0.9)
+    topics.grouped(texts, 0.9)
     assert len(compared) <= 12 * len(texts)
-
-
-def test_a_calm_rule_is_labelled_however_many_prompts_came_before():
-    labeller = Labeller({})
-    for number in range(READ_IN_FULL):
-        labeller.label("Open page x" + "".join(chr(97 + int(digit)) for digit in str(number)), False, False)
-    assert labeller.label("add that to CLAUDE.md", False, False) == "rule"
 
 
 def test_detect_refuses_a_line_past_its_limit(world):

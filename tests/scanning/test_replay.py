@@ -9,7 +9,6 @@ import pytest
 from oncetold.checks.model import Check
 from oncetold.clients.transcripts.reading import transcripts_of
 from oncetold.core.project import Project
-from oncetold.scanning import replaying
 from oncetold.scanning.replaying import Scope, Subject, replay_saved_checks, replayed
 from support.past import REJECTED, Past
 from support.scenes import lesson_with
@@ -189,7 +188,7 @@ def test_a_session_that_began_in_a_subfolder_has_the_projects_root(world):
     assert fired(world, NO_LOG) == 1
 
 
-def test_a_long_read_is_skimmed_but_still_counts(world):
+def test_only_a_read_that_succeeded_counts(world):
     check = {"on": "edit", "paths": ["src/**"], "needs": {"read": ["STYLE.md"]}}
     given = {"file_path": f"{world.project}/STYLE.md"}
     Past(world).tool("Read", given, "x" * 9000).edit("src/read.ts")
@@ -205,14 +204,13 @@ def test_a_pattern_that_never_ends_is_tried_once(world):
     assert (lesson["too_slow"], lesson["unknown"]) == (True, 1)
 
 
-def test_other_processes_find_the_same(world, monkeypatch):
-    for _ in range(6):
-        Past(world).edit("src/a.ts").bash("git commit -m x").path.open("a").write("{torn\n")
-    alone = results(world, TESTS_FIRST)
-    monkeypatch.setattr(replaying, "_WORTH_SHARING", 0)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    assert alone["lessons"][0]["fired"] == 6
-    assert results(world, TESTS_FIRST) == alone
+def test_each_side_of_the_rule_says_how_many_sessions_it_had(world):
+    Past(world, at="2026-03-01T09:00:00.000Z").bash("git push")
+    Past(world, at="2026-03-01T09:30:00.000Z").bash("ls")
+    Past(world, at="2026-03-01T11:00:00.000Z").bash("ls")
+    lesson = counted(world, PUSH, written="2026-03-01T10:00:00Z")
+    assert lesson["before"]["all_sessions"] == 2
+    assert lesson["after"]["all_sessions"] == 1
 
 
 def test_the_command_masks_counts_damage_and_writes_nothing(world):

@@ -48,6 +48,7 @@ def decode(payload: Row) -> HookInput:
     source = string(payload.get("source"))
     call = _call_in(payload, folder)
     is_scoped = payload.get("load_reason") in ("path_glob_match", "nested_traversal")
+    duration = payload.get("duration_ms")
     batch = rows(payload.get("tool_calls"))
     tasks = rows(payload.get("background_tasks"))
     hook = HookInput(
@@ -65,6 +66,7 @@ def decode(payload: Row) -> HookInput:
         prompt=Prompt(string(payload.get("prompt")), is_automatic=source not in _SOURCES_OF_A_PERSON),
         call=call,
         outcome=_outcome(payload),
+        seconds=duration / 1000 if isinstance(duration, (int, float)) else None,
         results=[(_call_in(result, folder), string(result.get("tool_response"))) for result in batch],
         stop=Stop(string(payload.get("last_assistant_message")), bool(payload.get("stop_hook_active"))),
         has_background_work=bool(payload.get("background_tasks")),

@@ -83,6 +83,14 @@ def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall
     return ToolCall(tool, {**given, "command": script}, [run], call_id)
 
 
+def arguments_of(request: Row) -> Row:
+    """Of a function that the model called, as the transcript has it."""
+    try:
+        return mapping(jsondata.loads(string(request.get("arguments"))))
+    except ValueError:
+        return {}
+
+
 def _outcome(payload: Row) -> Outcome:
     output = string(payload.get("tool_response"))
     if payload.get("tool_name") == "apply_patch":

@@ -137,6 +137,11 @@ def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolC
     return call._replace(actions=[call.run._replace(is_powershell=is_powershell, in_background=in_background)])
 
 
+def requested_call(request: Row, folder: str) -> ToolCall:
+    """As the transcript has it, in the model's message."""
+    return tool_call(string(request.get("name")), request.get("arguments"), folder, string(request.get("toolCallId")))
+
+
 def outcome_of(text: str) -> Outcome:
     """Of a shell command. A line at the end of its output says how it ended, unless it is still running."""
     output, mark, ending = text.rstrip().rpartition("\n<" if "\n<" in text else "<")

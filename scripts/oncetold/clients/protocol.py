@@ -40,6 +40,7 @@ class HookInput(NamedTuple):
     call: ToolCall = ToolCall("", {}, ())
     parent_call: str = ""  # the id of the call that this one is part of
     outcome: Outcome = Outcome(None)
+    seconds: float | None = None  # for which the call ran, without any wait at a permission prompt
     results: Sequence[tuple[ToolCall, str]] = ()  # of a whole batch, refused calls included
     questions: list[Question] | None = None  # when the call is a dialog
     answers: Mapping[str, str] = NOTHING  # by the question's text; empty text where no person answered

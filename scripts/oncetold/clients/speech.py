@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import re
+
+ACCEPTED_PLAN = "Implement the following plan:"  # the client's words; the plan's "never" and "always" are the agent's
 NO_PERMISSION = "Permission for this tool use was denied"  # what a subagent is told of a refusal
 _SKILL_BODY = "Base directory for this skill:"
 _MACHINE_OPENERS = (
-    *("<task-notification", "<teammate-message", "<command-", "<local-command-", "<bash-", "<scheduled-"),
+    *("<task-notification", "<agent-notification", "<bash-notification", '{"task_id":'),
+    *("<teammate-message", "<command-", "<local-command-", "<bash-", "<scheduled-"),
     *("<user-prompt-submit-hook", "<cross-session-message", "<agent-message", "<channel ", "<tick"),
     *("[Request interrupted by user", "Stop hook feedback:", "This session is being continued from a previous"),
     *("Caveat: The messages below were generated", _SKILL_BODY, "The user wants to clarify these questions"),
-    NO_PERMISSION,
+    *("Operation stopped by hook:", "Unknown slash command:", "Unknown skill:", NO_PERMISSION),
 )
+# What the client says in the user's name, as a whole message.
+_NOTICE = re.compile(
+    r"Tool loaded\.|Continue from where you left off\.|Warmup|\[Image: (?:source:|original) [^]]*\]"
+    r"|The \S+ plugin sent a message:.*",
+    re.DOTALL,
+)
+_SLASH_COMMAND = re.compile(r"/[^\s/]*(?:\s+(.*))?", re.DOTALL)
 # The client and the programs that host it put these before the person's words, or after them.
 _WRAPPERS = (
     *("ide_opened_file", "ide_selection", "ide_diagnostics"),
@@ -31,7 +42,7 @@ def persons_text(prompt: str) -> str:
         if inner == text:
             break
         text = inner.strip()
-    if text.startswith(_MACHINE_OPENERS):
+    if text.startswith(_MACHINE_OPENERS) or _NOTICE.fullmatch(text):
         return ""
     return text.partition(f"\n{_SKILL_BODY}")[0].rstrip()
 
@@ -55,9 +66,20 @@ def _without_a_wrapper(text: str) -> str:
 
 def own_words(prompt: str) -> str:
     """As `persons_text`, and without what was pasted. Of a slash command, nothing."""
+    words = _without_pastes(prompt)
+    return "" if _SLASH_COMMAND.fullmatch(words) else words
+
+
+def command_arguments(prompt: str) -> str:
+    """What the person typed after a slash command. Empty for any other prompt."""
+    command = _SLASH_COMMAND.fullmatch(_without_pastes(prompt))
+    return (command[1] or "") if command else ""
+
+
+def _without_pastes(prompt: str) -> str:
     typed, *pastes = persons_text(prompt).split(_PASTE)
-    words = " ".join([typed, *[paste.partition(_PASTE_END)[2].partition(">")[2] for paste in pastes]]).strip()
-    return "" if words.startswith("/") and "/" not in words[:200].split()[0][1:] else words
+    after_pastes = [paste.partition(_PASTE_END)[2].partition(">")[2] for paste in pastes]
+    return " ".join([typed, *after_pastes]).strip()
 
 
 def denial_feedback(result: str) -> str | None:

@@ -7,44 +7,41 @@ at once, and nothing backtracks.
 from __future__ import annotations
 
 import os
+import re
+from collections import Counter
+from functools import cache
+from unicodedata import normalize
 
 STOPS = (".", "?", "!")
 PUNCTUATION = (*STOPS, ",")
-NAME = "name"  # stands in for a path, a URL, a flag or an identifier
-_INSTRUCTIONS = "instructionsfile"  # stands in for a file that tells an agent how to work
+NAME = "name"  # takes the place of a path, a URL, a flag or an identifier
+_INSTRUCTIONS = "instructionsfile"  # takes the place of a file that tells an agent how to work
 _INSTRUCTION_FILES = (
     *("claude.md", "claude.local.md", "agents.md", "agent.md", "gemini.md", "copilot-instructions.md"),
     *(".cursorrules", "learnings.md"),
 )
 _INSTRUCTION_FOLDERS = (".learnings", ".claude/rules", ".cursor/rules")
 
-_SIGNS = (("’", "'"), ("´", "'"), ("—", " , "), ("–", " , "), ("…", "..."), ("。", ". "), ("、", ", "))
-_LETTERS = ("łl", "øo", "æa", "ıi", "đd", "ґг", "¿ ", "¡ ")
-_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0326\u0327\u0328"
+_SIGNS = str.maketrans({"’": "", "´": "", "'": "", "—": " , ", "–": " , ", "…": "...", "。": ". ", "、": ", "})
+_LETTERS = str.maketrans("łøæıđґ¿¡", "loaidг  ")  # which do not decompose
+_ACCENT = re.compile("[\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0326-\u0328]")
 _MARKS = {".": ".", "?": "?", "!": "!", ",": ",", ";": ",", ":": ",", "(": ",", ")": ","}
 _CODE_SIGNS = frozenset("/\\_@=<>{}$")
 
 DATA = os.path.join(os.path.dirname(__file__), "data")
 _SCRIPTS = (("ko", "\uac00", "\ud7a3"), ("ja", "\u3041", "\u30ff"), ("zh", "\u4e00", "\u9fff"), ("el", "α", "ω"))
 _CYRILLIC = ("ru", "uk", "bg")
-# Read once, since a scan labels many prompts. functools is too slow an import for a hook.
-_rows: dict[str, list[list[str]]] = {}
-_cues: dict[str, dict[str, list[str]]] = {}
 
 _GAP = 4
 _LONGEST_PHRASE, _LONGEST_RUN = 3, 9  # in words, and in characters of an unspaced script
 _SUPPOSITION = 9
 _NOT_A_WORD = "^<>$(~-_."
-_openers: dict[str, list[str]] = {}  # the words that each pattern can start with
 
 
 def fold(text: str) -> str:
     """Lower case, without accents or apostrophes. Cues and prompts both pass through here."""
-    if not text.isascii():
-        for sign, plain in _SIGNS:
-            text = text.replace(sign, plain)
-    text = text.casefold().replace("'", "")
-    return text if text.isascii() else _without_accents(text)
+    decomposed = normalize("NFKD", text.casefold().translate(_SIGNS))
+    return normalize("NFC", _ACCENT.sub("", decomposed).translate(_LETTERS))
 
 
 def is_unspaced(char: str) -> bool:
@@ -68,17 +65,6 @@ def tokens_per_word(tokens: list[str]) -> int:
     return 2 if is_unspaced(max(tokens, default="")) else 1
 
 
-def _without_accents(text: str) -> str:
-    from unicodedata import normalize
-
-    text = normalize("NFKD", text)
-    for accent in _ACCENTS:
-        text = text.replace(accent, "")
-    for letter, plain in map(tuple, _LETTERS):
-        text = text.replace(letter, plain)
-    return normalize("NFC", text)
-
-
 def _spaced(text: str) -> str:
     spaced = []
     for before, char, after in zip(f" {text}", text, f"{text[1:]} "):
@@ -99,28 +85,20 @@ def _pieces(chunk: str) -> list[str]:
         core = NAME + chunk[len(core) :]
     else:
         core = chunk.replace("...", ",").replace("..", ",")
-    return "".join([char if char.isalnum() else f" {_MARKS.get(char, '')} " for char in core]).split()
+    return re.sub(r"[\W_]", lambda sign: f" {_MARKS.get(sign[0], '')} ", core).split()
 
 
+@cache
 def read_rows(name: str) -> list[list[str]]:
-    if name not in _rows:
-        _rows[name] = [line.split() for line in _read(name).splitlines() if line and line[0] != "#"]
-    return _rows[name]
+    return [line.split() for line in _read(name).splitlines() if line and line[0] != "#"]
 
 
+@cache
 def read_cues(language: str) -> dict[str, list[str]]:
     """The patterns under each [heading] of a language's file."""
-    if language not in _cues:
-        sections = _read("cues", f"{language}.txt").replace(" ; ", "\n").split("\n[")
-        parts = [section.partition("]") for section in sections[1:]]
-        _cues[language] = {heading: body.strip().split("\n") for heading, _, body in parts}
-    return dict(_cues[language])
-
-
-def cue_text() -> str:
-    """All that the data files say, in every language."""
-    cues = [_read("cues", name) for name in os.listdir(os.path.join(DATA, "cues"))]
-    return "\n".join([*cues, _read("common_words.txt")])
+    sections = _read("cues", f"{language}.txt").replace(" ; ", "\n").split("\n[")
+    parts = [section.partition("]") for section in sections[1:]]
+    return {heading: body.strip().split("\n") for heading, _, body in parts}
 
 
 def languages_of(tokens: list[str]) -> list[str]:
@@ -131,8 +109,8 @@ def languages_of(tokens: list[str]) -> list[str]:
 
 
 def _read(*name: str) -> str:
-    with open(os.path.join(DATA, *name), "rb", buffering=0) as file:
-        return fold(file.read().decode()).replace("\r", "")  # git may check out Windows line ends
+    with open(os.path.join(DATA, *name), encoding="utf-8") as file:
+        return fold(file.read())
 
 
 def _by_script(words: set[str]) -> list[str]:
@@ -144,9 +122,9 @@ def _by_script(words: set[str]) -> list[str]:
 
 
 def _by_common_words(words: set[str]) -> list[str]:
-    counts: dict[str, int] = {}
+    counts: Counter[str] = Counter()
     for language, *common in read_rows("common_words.txt"):
-        counts[language] = counts.get(language, 0) + len(words.intersection(common))
+        counts[language] += len(words.intersection(common))
     english, best = counts.pop("en"), max(counts.values())
     others = [language for language, count in counts.items() if count >= max(best - 1, min(english + 1, 3), english)]
     return ["en", *others] if english or best < 2 else others
@@ -185,8 +163,7 @@ class Passage:
 
     def candidates(self, patterns: list[str]) -> list[str]:
         """The patterns whose first word occurs. Most do not, and this test is many times cheaper than a match."""
-        lacks = self.places.keys().isdisjoint
-        return [pattern for pattern in patterns if not lacks(_openers.get(pattern) or _read_openers(pattern))]
+        return [pattern for pattern in patterns if not self.places.keys().isdisjoint(_first_words(pattern))]
 
     def ends(self, pattern: str) -> int:
         """The places just after each match."""
@@ -237,19 +214,19 @@ class Passage:
                 places[part] = places.get(part, 0) | 1 << at
 
 
-def _read_openers(pattern: str) -> list[str]:
-    step, _, rest = pattern.partition(" ")
-    while step and step[0] in _NOT_A_WORD:
-        step, _, rest = rest.partition(" ")
-    words = _openers[pattern] = (step or ".").split("|")  # every passage ends in a full stop
-    return words
+@cache
+def _first_words(pattern: str) -> list[str]:
+    steps = (step for step in pattern.split() if step[0] not in _NOT_A_WORD)
+    return next(steps, ".").split("|")  # every passage ends in a full stop
 
 
 def _parts(word: str, with_stems: bool) -> list[str]:
     if len(word) < 3:
         return []
     endings = [f"*{word[-size:]}" for size in range(2, min(len(word) - 1, 6 if with_stems else 4))]
-    return endings + [f"{word[:size]}*" for size in range(3, min(len(word), 12) + 1)] if with_stems else endings
+    if not with_stems:
+        return endings
+    return endings + [f"{word[:size]}*" for size in range(3, min(len(word), 12) + 1)]
 
 
 def _spread(here: int, across: int, steps: int) -> int:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from oncetold.clients.speech import own_words
+import re
+from functools import cache
+
+from oncetold.clients.speech import ACCEPTED_PLAN, own_words
 from oncetold.scanning.cues import (
     Passage,
     fold,
@@ -15,37 +18,13 @@ from oncetold.scanning.cues import (
 )
 
 HEAD, TAIL = 1500, 500  # people complain before a paste or after it
-QUOTED = "quoted"  # stands in for a quotation, so that a cue can still say "not <something>"
+QUOTED = "quoted"  # takes the place of a quotation, so that a cue can still say "not <something>"
 
 _FENCE = "```"
-_MACHINE_STARTS = (
-    *(
-        ">",
-        "$ ",
-        "# ",
-        "##",
-        "#!",
-        "//",
-        "/*",
-        "<",
-        "{",
-        "}",
-        "|",
-        "+ ",
-        "++",
-        "@@",
-        "---",
-        "===",
-        "│",
-        "┃",
-        "⎿",
-        "✗",
-        "✘",
-        "×",
-        "●",
-        "⏺",
-    ),
-    *("npm err", "npm warn", "traceback", 'file "', "e   ", "assert ", "uncaught ", "caused by"),
+_MACHINE_START = re.compile(
+    r"""[><{}|│┃⎿✗✘×●⏺]|[$#+] |#[#!]|/[/*]|\+\+|@@|---|==="""
+    r"""|npm err|npm warn|traceback|file "|e   |assert |uncaught |caused by""",
+    re.IGNORECASE,
 )
 _LEVELS = ("ERROR", "WARN", "INFO", "DEBUG", "FATAL", "FAIL", "TRACE", "PASS")
 _LOG_LABELS = ("error:", "warning:", "fatal:", "hint:", "exception:", "panic:", "remote:", "stderr:", "stdout:")
@@ -55,17 +34,7 @@ _PASTE_LEADS = (
     *("translate", "summarize", "summarise", "proofread", "text", "reply"),
 )
 _SOMEONE_ELSES = ("this feedback", "this comment", "this review", "these comments", "review comment", "pr comment")
-_QUOTES = (
-    ("[Image", "]"),
-    ("`", "`"),
-    ('"', '"'),
-    ("„", "“"),
-    ("“", "”"),
-    ("«", "»"),
-    ("「", "」"),
-    ("『", "』"),
-    ("‘", "’"),
-)
+_QUOTES = (("[Image", "]"), "``", '""', "„“", "“”", "«»", "「」", "『』", "‘’")  # each an opener and a closer
 
 _FIRST_WORDS, _LAST_WORDS = 130, 40
 _OPENING, _CLOSING = 45, 15
@@ -76,7 +45,6 @@ _EXASPERATION = ("?!", "!?", "??", "!!!", "？？", "！！", "？！", ":(", ":
 SIGNALS = ("rule", "retry", "correction")
 # A prompt that is a signal is a correction, unless one of these families says more.
 _KINDS = (("rule", ("standing", "convention")), ("retry", ("persisting", "lingering")))
-_ACCEPTED_PLAN = "Implement the following plan:"  # the client's words; the plan's "never" and "always" are the agent's
 
 
 def typed_lines(text: str) -> str:
@@ -97,9 +65,8 @@ def typed_lines(text: str) -> str:
 def without_quotes(text: str) -> str:
     for name in ("CLAUDE.md", "AGENTS.md"):  # cues name these
         text = text.replace(f"`{name}`", name)
-    for opener, closer in _QUOTES:
-        if opener in text:
-            text = _drop_between(text, opener, closer)
+    for marks in _QUOTES:
+        text = _drop_between(text, marks[0], marks[1])
     return _drop_between(f" {text}", " '", "'")
 
 
@@ -119,7 +86,7 @@ def _unfenced(text: str) -> str:
 
 def _is_machine_line(line: str) -> bool:
     start = line.lstrip()[:40]
-    if line.startswith(("    ", "\t")) or start.lower().startswith(_MACHINE_STARTS):
+    if line.startswith(("    ", "\t")) or _MACHINE_START.match(start):
         return True
     if start.startswith("["):
         return not start.startswith(("[Image", "[Pasted"))
@@ -185,7 +152,7 @@ def _manner(text: str, length: int) -> dict[str, float]:
 
 
 def _families(tokens: list[str], language: str, scale: int, only: tuple[str, ...]) -> dict[str, float]:
-    cues = read_cues(language)
+    cues = dict(read_cues(language))
     passage = _prepare(tokens, cues, with_stems=language != "en")
     found = {}
     wanted = cues.keys() & only if only else cues.keys()
@@ -215,7 +182,7 @@ def _prepare(tokens: list[str], cues: dict[str, list[str]], with_stems: bool) ->
 def _respelt(tokens: list[str], lines: list[str]) -> list[str]:
     pairs = " ".join(lines).replace("=", " ").split()
     spellings = dict(zip(pairs[::2], pairs[1::2]))
-    return "_".join([spellings.get(token, token) for token in tokens]).split("_")
+    return "_".join(spellings.get(token, token) for token in tokens).split("_")
 
 
 def detect(
@@ -223,7 +190,7 @@ def detect(
 ) -> str:
     """One of correction, retry, rule, approval and none. `cues` are the user's own phrases for each."""
     words = own_words(prompt)
-    if words.startswith(_ACCEPTED_PLAN):
+    if words.startswith(ACCEPTED_PLAN):
         return "none"
     lines = typed_lines(words)
     own_label = _label_by_own_cues(lines, cues) if cues else None
@@ -245,16 +212,19 @@ def is_wrap_up(prompt: str) -> bool:
 
 def in_context(features: dict[str, float], first_turn: bool) -> dict[str, float]:
     """A first prompt has nothing to correct, but it may well state a rule."""
-    return {**features, "first_turn": 1.0} if first_turn and "standing" not in features else features
+    if first_turn and "standing" not in features:
+        return {**features, "first_turn": 1.0}
+    return features
 
 
+@cache
 def read_weights() -> dict[str, float]:
     return {name: float(weight) for name, weight in read_rows("weights.txt")}
 
 
 def score(features: dict[str, float], weights: dict[str, float]) -> float:
     """Above zero for a signal."""
-    return weights["bias"] + sum([weights.get(name, 0.0) * strength for name, strength in features.items()])
+    return weights["bias"] + sum(weights.get(name, 0.0) * strength for name, strength in features.items())
 
 
 def _redirects(features: dict[str, float]) -> bool:

@@ -1,4 +1,4 @@
-"""Chooses the prompts that the agent reads, and fills pages with them. It judges nothing."""
+"""Chooses the prompts or review comments that the agent reads, and fills pages with them. It judges nothing."""
 
 from __future__ import annotations
 
@@ -8,125 +8,185 @@ import re
 from base64 import b32encode
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from hashlib import blake2b
 
-from oncetold.clients.speech import own_words
-from oncetold.clients.transcripts.events import TOOL_ERROR, Moment
+from oncetold.clients.github import Comment
+from oncetold.clients.speech import ACCEPTED_PLAN, command_arguments, own_words
 from oncetold.clients.transcripts.pasted import SESSION_PREFIX
 from oncetold.core.project import Project
 from oncetold.core.text import counted, one_line, readable
 from oncetold.core.words import same_topic, terms
-from oncetold.masking.levels import short_quote
-from oncetold.scanning.intake import signal_id_of, twins_of
-from oncetold.scanning.signals import EXPIRED, KIND, REJECTED, Signal, new_signal
+from oncetold.masking.levels import mask, mask_bluntly, short_quote
+from oncetold.scanning.detector import find_features, typed_lines
+from oncetold.scanning.findings import signal_id_of, twins_of
+from oncetold.scanning.signals import EXPIRED, PROMPT, REJECTED, Signal, new_signal, wording_of
+from oncetold.scanning.survey import TOOL_ERROR, Remark
 
-MAX_FOLLOW_UPS = 5000
+MAX_PROMPTS = 5000
 _KEPT_OF_A_TEXT = 2000
 _LONGEST_GO_AHEAD = 60
-_WORD = re.compile(r"\w+")
 _GO_AHEAD = frozenset(
     """a b c d s y yes yeah yea yep yup ok okay sure go ahead on continue proceed please do it that this thanks thank
     you let lets looks sounds good great perfect lgtm approved option and now resume""".split()  # noqa: SIM905
 )
 
-_REFERENCE_LENGTH = 5
+# How a sentence of a first prompt, or of a command's arguments, is weighed against follow-up prompts.
+_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！？])|\n")
+_LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
+_STANDING_CUES = ("standing", "convention", "prohibition", "taste")
+_SESSIONS_TO_RECUR = 3
+_PLAIN_SENTENCE_COST = 3
+_OPENINGS_SHARE = 0.15  # of a page, while follow-up prompts wait
 
 PAGE_LENGTH = 20_000
-FRAME_LENGTH = 700  # of which this much is for the lines above and below the prompts
+_FRAME_LENGTH = 700  # of which this much is for the lines above and below the prompts
 _HEAD, _TAIL = 110, 85  # people often put what they want last
+_LINE_LENGTH = _HEAD + _TAIL + len(" … ")
 _MASKED_IN_FULL = 1000
+_REFERENCE_LENGTH = 5
 _NAME_LENGTH = 60
 _UUID_LENGTH = 36
 
 
 @dataclass
-class FollowUp:
-    """Not yet masked."""
+class Ask:
+    """One time that something was said. Not yet masked."""
 
     id: str  # of the signal that a scan would make of it
+    prompt_id: str  # the same, unless it is one sentence of a prompt
     text: str
     session: str
     at: str
-    skill: str
-    document: str
+    skill: str = ""
+    document: str = ""
+    is_opening: bool = False  # from a session's first prompt, or a slash command's arguments
+    cost: int = 1  # how many times its length it counts for, when the first page is filled
+    comment: Comment | None = None
 
     @property
-    def wording(self) -> str:
-        """The same for prompts that differ in nothing but case, spacing and punctuation."""
-        return " ".join(_WORD.findall(self.text.casefold())) or self.text
+    def is_outsiders(self) -> bool:
+        return self.comment is not None and self.comment.is_outsiders
 
 
-class FollowUps:
+class Prompts:
+    """Collects the newest of the user's prompts."""
+
     def __init__(self) -> None:
         self.left_out = 0
-        self._found: dict[str, FollowUp] = {}
+        self._found: dict[str, Ask] = {}
 
-    def consider(self, moment: Moment, at: str) -> None:
-        if moment.kind == TOOL_ERROR or moment.first_turn:
+    def consider(self, remark: Remark) -> None:
+        if remark.kind == TOOL_ERROR:
             return
-        text = own_words(moment.text)[:_KEPT_OF_A_TEXT]
-        if _is_a_go_ahead(text):
+        arguments = command_arguments(remark.text)
+        text = arguments or own_words(remark.text)
+        if _is_a_go_ahead(text) or text.startswith(ACCEPTED_PLAN):
             return
-        session = one_line(moment.session[:100])
-        follow_up = FollowUp(signal_id_of(moment.key), text, session, at, moment.skill[:200], moment.document[:1000])
-        self._found.setdefault(follow_up.id, follow_up)
-        if len(self._found) >= 2 * MAX_FOLLOW_UPS:
+        is_opening = remark.first_turn or bool(arguments)
+        text = (typed_lines(text) if is_opening else text)[:_KEPT_OF_A_TEXT]
+        name = signal_id_of(remark.key)
+        ask = Ask(name, name, text, one_line(remark.session), remark.at, remark.skill[:200], remark.document[:1000])
+        self._found.setdefault(name, replace(ask, is_opening=is_opening))
+        if len(self._found) >= 2 * MAX_PROMPTS:
             self._trim()
 
-    def all(self) -> list[FollowUp]:
-        """The newest that fit the limit, oldest first."""
+    def all(self) -> list[Ask]:
+        """Oldest first."""
         self._trim()
-        return sorted(self._found.values(), key=lambda follow_up: follow_up.at)
+        return sorted(self._found.values(), key=lambda ask: ask.at)
 
     def _trim(self) -> None:
-        if len(self._found) > MAX_FOLLOW_UPS:
-            self.left_out += len(self._found) - MAX_FOLLOW_UPS
-            newest = heapq.nlargest(MAX_FOLLOW_UPS, self._found.values(), key=lambda follow_up: follow_up.at)
-            self._found = {follow_up.id: follow_up for follow_up in newest}
+        if len(self._found) > MAX_PROMPTS:
+            self.left_out += len(self._found) - MAX_PROMPTS
+            newest = heapq.nlargest(MAX_PROMPTS, self._found.values(), key=lambda ask: ask.at)
+            self._found = {ask.id: ask for ask in newest}
 
 
 def _is_a_go_ahead(text: str) -> bool:
     if len(text) > _LONGEST_GO_AHEAD:
         return False
-    return all(word in _GO_AHEAD or word.isdigit() for word in _WORD.findall(text.casefold()))
+    return all(word in _GO_AHEAD or word.isdigit() for word in re.findall(r"\w+", text.casefold()))
 
 
-@dataclass
-class Saying:
-    """One line of the digest: a prompt, and the other times that it was said in the same words."""
-
-    said: list[FollowUp] = field(default_factory=list)  # oldest first
-    reference: str = ""
-
-    @property
-    def newest(self) -> FollowUp:
-        return self.said[-1]
-
-    @property
-    def sessions(self) -> int:
-        return len({follow_up.session for follow_up in self.said})
+def asks_of(comments: list[Comment]) -> list[Ask]:
+    """Oldest first."""
+    asks = []
+    for comment in sorted(comments, key=lambda comment: comment.at):
+        name, text = signal_id_of(comment.key), comment.text[:_KEPT_OF_A_TEXT]
+        asks.append(Ask(name, name, text, comment.pull_request, comment.at, document=comment.path, comment=comment))
+    return asks
 
 
-def undecided(follow_ups: list[FollowUp], known: list[Signal], names: list[str]) -> dict[str, str]:
-    """The prompts that are still open, by id. The value is the id under which the signal log has it, or would.
+def with_openings_split(prompts: list[Ask], names: list[str]) -> list[Ask]:
+    """An opening is mostly that day's task, so it comes a sentence at a time.
+
+    One that sounds like a rule, or that has a phrase from other sessions, costs its length. The others cost more,
+    and some are left out: all but the last of a long opening, and a first sentence that only names the task.
+    """
+    sessions: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for prompt in prompts:
+        for phrase in _phrases(prompt.text):
+            sessions[phrase].add(prompt.session)
+
+    asks = []
+    for prompt in prompts:
+        if not prompt.is_opening:
+            asks.append(prompt)
+            continue
+        sentences = _sentences(prompt.text, names)
+        for sentence in sentences:
+            ask = replace(prompt, id=signal_id_of(f"{prompt.id} {sentence}"), text=sentence)
+            recurs_in = max((len(sessions[phrase]) for phrase in _phrases(sentence)), default=0)
+            if recurs_in >= _SESSIONS_TO_RECUR or _sounds_like_a_rule(sentence):
+                asks.append(ask)
+            elif recurs_in < 2 and sentence == sentences[0] and not prompt.skill:
+                continue
+            elif len(prompt.text) <= _LINE_LENGTH or sentence == sentences[-1]:
+                asks.append(replace(ask, cost=_PLAIN_SENTENCE_COST))
+    return asks
+
+
+def _sentences(text: str, names: list[str]) -> list[str]:
+    """Masked before it is split, since a secret may stand on the line after its label."""
+    parts = [_LIST_MARK.sub("", part.strip()) for part in _SENTENCE_END.split(mask_bluntly(readable(text), names))]
+    sentences = [part for part in parts if (" " in part or not part.isascii()) and not _is_a_go_ahead(part)]
+    return list(dict.fromkeys(sentences))
+
+
+def _sounds_like_a_rule(sentence: str) -> bool:
+    return not find_features(sentence, _STANDING_CUES).keys().isdisjoint(_STANDING_CUES)
+
+
+def _phrases(text: str) -> set[tuple[str, str]]:
+    stems = terms(text)
+    return set(zip(stems, stems[1:])) or {(wording_of(text), "")}
+
+
+def undecided(asks: list[Ask], known: list[Signal], names: list[str]) -> dict[str, str]:
+    """Those that are still open, by id. The value is the id under which the signal log has it, or would.
 
     What was dismissed stays out when it is said again, and what was declined stays out even when it is reworded.
     """
     if not known:
-        return {follow_up.id: follow_up.id for follow_up in follow_ups}
+        return {ask.id: ask.id for ask in asks}
     decided = [signal for signal in known if signal.outcome not in (None, EXPIRED)]
     ruled_out = {signal.quote.casefold() for signal in decided if signal.is_ruled_out}
-    declined = _Topics([signal.quote for signal in decided if signal.outcome == REJECTED and signal.is_users])
+    declined = _Topics([signal.quote for signal in decided if signal.outcome == REJECTED and signal.is_a_persons])
+    noticed: defaultdict[str, str] = defaultdict(str)  # by session, the whole prompts that have been decided
+    for signal in decided:
+        if signal.kind != PROMPT:
+            noticed[signal.session] += signal.quote
     quoted = cache(lambda text: short_quote(text, names))
-    found = [new_signal(KIND, quoted(one.text), one.session, id=one.id, at=one.at) for one in follow_ups]
+    found = [new_signal(PROMPT, quoted(ask.text), ask.session, id=ask.id, at=ask.at) for ask in asks]
     twins = twins_of(found, known)
     still_open = {}
-    for signal in found:
+    for ask, signal in zip(asks, found):
         twin = twins.get(signal.id, signal)
         is_ruled_out = signal.quote.casefold() in ruled_out or declined.hold(signal.quote)
-        if twin.outcome in (None, EXPIRED) and not is_ruled_out:
+        is_settled = ask.is_opening and signal.quote in noticed[ask.session]
+        if twin.outcome in (None, EXPIRED) and not (is_ruled_out or is_settled):
             still_open[signal.id] = twin.id
     return still_open
 
@@ -143,51 +203,118 @@ class _Topics:
         return any(same_topic(own, topic) for term in own for topic in self._by_term.get(term, ()))
 
 
-def ranked(follow_ups: list[FollowUp]) -> list[Saying]:
-    """Short prompts first: they cost least, and most often hold a bare preference. Repeats share the cost."""
-    by_wording: defaultdict[str, Saying] = defaultdict(Saying)
-    for follow_up in follow_ups:
-        by_wording[follow_up.wording].said.append(follow_up)
-    _give_references(by_wording)
-    return sorted(by_wording.values(), key=lambda wording: len(wording.newest.text) / len(wording.said))
+@dataclass
+class Wording:
+    """One line of the digest: all the times that a thing was said in the same words."""
+
+    said: list[Ask] = field(default_factory=list)  # oldest first
+    reference: str = ""
+
+    @property
+    def newest(self) -> Ask:
+        return self.said[-1]
+
+    @property
+    def sessions(self) -> int:
+        return len({ask.session for ask in self.said})
+
+    @property
+    def is_opening(self) -> bool:
+        return all(ask.is_opening for ask in self.said)
+
+    @property
+    def cost(self) -> float:
+        """Short prompts cost least, and most often hold a bare preference. Repeats share the cost."""
+        return len(self.newest.text) * min(ask.cost for ask in self.said) / len(self.said)
 
 
-def _give_references(by_wording: dict[str, Saying]) -> None:
+def ranked(asks: list[Ask]) -> list[Wording]:
+    """The cheapest first. What outsiders wrote comes last, and adds to no count of the team's."""
+    by_words: defaultdict[str, Wording] = defaultdict(Wording)
+    for ask in asks:
+        speaker = ""
+        if ask.comment:
+            speaker = "outsider: " if ask.is_outsiders else "reviewer: "
+        by_words[speaker + wording_of(ask.text)].said.append(ask)
+    _give_references(by_words)
+    return sorted(by_words.values(), key=lambda wording: (wording.newest.is_outsiders, wording.cost))
+
+
+def _give_references(by_words: dict[str, Wording]) -> None:
     """A reference follows from the words, so it is the same on every run. Two that would clash are both longer."""
-    hashes = {text: blake2b(text.encode("utf-8", "replace"), digest_size=10).digest() for text in by_wording}
+    hashes = {text: blake2b(text.encode("utf-8", "replace"), digest_size=10).digest() for text in by_words}
     in_full = {text: b32encode(value).decode().lower() for text, value in hashes.items()}
     uses = Counter(name[:_REFERENCE_LENGTH] for name in in_full.values())
     for text, name in in_full.items():
         short = name[:_REFERENCE_LENGTH]
-        by_wording[text].reference = short if uses[short] == 1 else name
+        by_words[text].reference = short if uses[short] == 1 else name
 
 
 @dataclass
 class DigestLine:
-    wording: Saying
+    wording: Wording
     text: str  # masked, as is the rest
     session: str
     skill: str
-    in_use: str
+    document: str
 
     def __str__(self) -> str:
-        said = self.wording.said
-        times = f" ({len(said)}x in {counted(self.wording.sessions, 'session')})" if len(said) > 1 else ""
-        in_use = f" [{self.in_use}]" if self.in_use else ""
-        return f'{self.wording.reference}{times} "{self.text}"{in_use}'
+        said, newest = self.wording.said, self.wording.newest
+        parts = [self.wording.reference]
+        if len(said) > 1:
+            places = counted(self.wording.sessions, "pull request" if newest.comment else "session")
+            parts.append(f"({len(said)}x in {places})")
+        if newest.is_outsiders:
+            parts.append("(outsider)")
+        parts.append(f'"{self.text}"')
+        if self.document:
+            parts.append(f"[{self.document}]")
+        return " ".join(parts)
 
 
-def pages_of(wordings: list[Saying], project: Project, names: list[str]) -> Iterator[list[DigestLine]]:
+def pages_of(wordings: list[Wording], project: Project, names: list[str]) -> Iterator[list[DigestLine]]:
     """Each page takes the next wordings that fit. Later pages are not masked until they are asked for."""
-    page = _OpenPage()
-    for wording in wordings:
-        line = _line(wording, project, names)
-        if not page.add(line):
-            yield page.lines
-            page = _OpenPage()
-            page.add(line)
-    if page.lines:
+    while wordings:
+        page = _OpenPage()
+        for wording in _sparing_follow_ups(wordings, page):
+            if not page.add(_line(wording, project, names)):
+                break
         yield page.lines
+        shown = {line.wording.reference for line in page.lines}
+        wordings = [wording for wording in wordings if wording.reference not in shown]
+
+
+class _OpenPage:
+    def __init__(self) -> None:
+        self.lines: list[DigestLine] = []
+        self.taken_by_openings = 0
+        self._sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
+        self._room = PAGE_LENGTH - _FRAME_LENGTH
+
+    def add(self, line: DigestLine) -> bool:
+        members = self._sessions[line.session]
+        length = len(f"{_heading([*members, line])}\n{line}\n")
+        if members:
+            length -= len(f"{_heading(members)}\n")
+        if length > self._room:
+            return False
+        self._room -= length
+        if line.wording.is_opening:
+            self.taken_by_openings += length
+        members.append(line)
+        self.lines.append(line)
+        return True
+
+
+def _sparing_follow_ups(wordings: list[Wording], page: _OpenPage) -> Iterator[Wording]:
+    """Once openings have had their share of the page, the rest of them come after all follow-up prompts."""
+    put_off = []
+    for wording in wordings:
+        if wording.is_opening and page.taken_by_openings > _OPENINGS_SHARE * PAGE_LENGTH:
+            put_off.append(wording)
+        else:
+            yield wording
+    yield from put_off
 
 
 def printed(lines: list[DigestLine]) -> Iterator[str]:
@@ -200,44 +327,31 @@ def printed(lines: list[DigestLine]) -> Iterator[str]:
         yield from map(str, members)
 
 
-class _OpenPage:
-    def __init__(self) -> None:
-        self.lines: list[DigestLine] = []
-        self._sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
-        self._room = PAGE_LENGTH - FRAME_LENGTH
-
-    def add(self, line: DigestLine) -> bool:
-        members = self._sessions[line.session]
-        length = len(f"{_heading([*members, line])}\n{line}\n")
-        if members:
-            length -= len(f"{_heading(members)}\n")
-        if length > self._room:
-            return False
-        self._room -= length
-        members.append(line)
-        self.lines.append(line)
-        return True
-
-
 def _heading(members: list[DigestLine]) -> str:
     skills = dict.fromkeys(f"/{line.skill}" for line in members if line.skill)
     return " ".join(["#", members[0].wording.newest.at[:10], members[0].session, *skills])
 
 
-def _line(wording: Saying, project: Project, names: list[str]) -> DigestLine:
+def _line(wording: Wording, project: Project, names: list[str]) -> DigestLine:
     newest = wording.newest
+    text = _excerpt(newest.text, names)
+    if newest.comment:
+        name = short_quote(readable(newest.document.rpartition("/")[2]), names, _NAME_LENGTH)
+        return DigestLine(wording, text, mask(newest.session[-_NAME_LENGTH:], names), "", name)
     skill = document = ""
     if ":" not in newest.skill:  # a plugin's skill is not the user's to edit
         skill = short_quote(readable(newest.skill), names, _NAME_LENGTH)
     if _may_guide_the_work(project, newest.document):
         document = short_quote(readable(project.label(newest.document)), names, _NAME_LENGTH)
-    return DigestLine(wording, _excerpt(newest.text, names), _short_name(newest.session), skill, document)
+    return DigestLine(wording, text, _short_name(newest.session), skill, document)
 
 
 def _short_name(session: str) -> str:
     if session.startswith(SESSION_PREFIX):
         return session[: len(SESSION_PREFIX) + 6]
-    return session[:8] if len(session) == _UUID_LENGTH else readable(session[:_UUID_LENGTH])
+    if len(session) == _UUID_LENGTH:
+        return session[:8]
+    return readable(session[:_UUID_LENGTH])
 
 
 def _may_guide_the_work(project: Project, path: str) -> bool:
@@ -253,7 +367,7 @@ def _excerpt(text: str, names: list[str]) -> str:
     if len(text) > _MASKED_IN_FULL:
         return short_quote(text, names, _HEAD + _TAIL)
     masked = short_quote(text, names, 2 * _MASKED_IN_FULL)
-    if len(masked) <= _HEAD + _TAIL + len(" … "):
+    if len(masked) <= _LINE_LENGTH:
         return masked
     head = masked[:_HEAD].rpartition(" ")[0]
     tail = masked[-_TAIL:].partition(" ")[2]

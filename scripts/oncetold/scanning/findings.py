@@ -1,102 +1,51 @@
-"""One pass over past sessions, for what may be worth a lesson."""
+"""What a plain scan finds by its wording, and how that joins the signal log without being counted twice."""
 
 from __future__ import annotations
 
 import heapq
-import io
 import os
 import re
-import sys
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
-from hashlib import blake2b
-from typing import Protocol
+from datetime import datetime, timezone
+from functools import cache, lru_cache, partial
 
 from oncetold.clients.actions import failure_shape
 from oncetold.clients.speech import own_words
-from oncetold.clients.transcripts.events import ASIDE, REFUSED, TOOL_ERROR, TURN, Moment, stamp_of
-from oncetold.clients.transcripts.reading import Tracker, moments_of, translated
-from oncetold.core import dates, files
+from oncetold.clients.transcripts.pasted import SESSION_PREFIX
+from oncetold.core import dates, files, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
 from oncetold.core.markdown import front_matter_end
 from oncetold.core.project import Project
-from oncetold.core.text import read_text, readable
-from oncetold.scanning.cues import cue_text
+from oncetold.core.text import one_line, read_text, readable
+from oncetold.masking.levels import short_quote
+from oncetold.masking.names import denied_names
 from oncetold.scanning.detector import detect
-from oncetold.scanning.sources import STANDARD_INPUT, memory_folders, modified
+from oncetold.scanning.signals import MAX_LOG_BYTES, Signal, SignalLog, new_signal
+from oncetold.scanning.sources import memory_folders, modified
+from oncetold.scanning.survey import ASIDE, REJECTION, SIDE_REJECTION, TOOL_ERROR, TURN, Remark
+from oncetold.scanning.topics import Topic, open_topics
 
-READ_IN_FULL = 1000  # different prompts; after these, one that differs from another in no cue word shares its label
-_REMEMBERED = 40_000
-_NUMBER = re.compile(r"[0-9]+")
-_WORD = re.compile(r"[a-z]+")
-
-MAX_FINDINGS, MAX_IN_THE_SAME_WORDS = 2000, 200
-KEPT_OF_A_TEXT = 1200  # more than masking looks at for a quote
-_MAX_FAILURES = 4000
+_MAX_FINDINGS, _MAX_IN_THE_SAME_WORDS, _MAX_FAILURES = 2000, 200, 4000
+_KEPT_OF_A_TEXT = 1200  # more than masking looks at for a quote
 # The client's own refusals, which teach nothing about the project.
 _ROUTINE = (
-    REFUSED,
     "<tool_use_error>",
     "[Request interrupted",
     "Claude requested permissions",
     "This command requires",
+    "Permission for this tool use",
 )
 
 _MAX_NOTE_BYTES = 256 * 1024
 _IS_FEEDBACK = re.compile(r"""(?:^[ \t]*|[{,] *)["']?type["']?: *["']?feedback\b""", re.MULTILINE | re.IGNORECASE)
 _DESCRIPTION = re.compile(r"^description: *(.*)", re.MULTILINE)
 
-_BUFFER = 2**18
-
-
-class Labeller:
-    def __init__(self, cues: dict[str, list[str]]) -> None:
-        self.passed_over = 0
-        self._cues, self._read = cues, 0
-        self._own_phrases = " ".join(phrase.lower() for phrases in cues.values() for phrase in phrases)
-        self._cue_words = frozenset(_WORD.findall(f"{cue_text()} {self._own_phrases}"))
-        self._by_wording: dict[int, str] = {}
-        self._by_outline: dict[int, str] = {}
-
-    def label(self, words: str, first_turn: bool, after_denial: bool) -> str:
-        """Prompts that differ only in their numbers are read once, unless the user's own cues might tell them apart."""
-        plain = words if self._own_phrases else _NUMBER.sub("0", words)
-        wording = hash((plain, first_turn, after_denial))
-        if wording in self._by_wording:
-            return self._by_wording[wording]
-        outline = hash((_WORD.sub(self._cue_word, plain), first_turn, after_denial))
-        if self._read >= READ_IN_FULL and outline in self._by_outline:
-            self.passed_over += 1
-            return self._by_outline[outline]
-        if len(self._by_wording) >= _REMEMBERED:
-            self._by_wording.clear()
-            self._by_outline.clear()
-        self._read += 1
-        label = detect(words, first_turn, after_denial, self._cues)
-        self._by_wording[wording] = self._by_outline[outline] = label
-        return label
-
-    def _cue_word(self, word: re.Match[str]) -> str:
-        """A word that no cue file holds becomes a blank. The end of a capitalised word stays, as it may be one."""
-        is_a_tail = word.string[word.start() - 1 : word.start()].isalpha()
-        if is_a_tail or word[0] in self._cue_words:
-            return word[0]
-        return "_"
-
-
-class Seen:
-    def __init__(self) -> None:
-        self._buckets: defaultdict[bytes, bytearray] = defaultdict(bytearray)
-
-    def is_new(self, key: str) -> bool:
-        """True the first time only."""
-        fingerprint = blake2b(key.encode("utf-8", "surrogatepass"), digest_size=10).digest()
-        bucket, rest = self._buckets[fingerprint[:2]], fingerprint[2:]
-        if rest in bucket:
-            return False
-        bucket += rest
-        return True
+_SAME_TIME_SECONDS = 120
+_SCANS_SHARE = MAX_LOG_BYTES * 3 // 4  # the hooks need room too
+_CONTEXT_LENGTH = 120
 
 
 @dataclass
@@ -108,25 +57,25 @@ class Finding:
     key: str
     session: str
     at: str
-    action: str = ""
+    context: str = ""
     times: int = 1
 
 
 class Findings:
     def __init__(self, cues: dict[str, list[str]]) -> None:
         self.left_out = 0
-        self.labeller = Labeller(cues)
+        self._label = lru_cache(1024)(partial(detect, cues=cues))
         self._said: list[Finding] = []
         self._wordings: Counter[str] = Counter()
         self._failures: dict[tuple[int, str], Finding] = {}
 
-    def consider(self, moment: Moment, at: str) -> None:
-        if moment.kind == TOOL_ERROR:
-            self._note_failure(moment, at)
-        elif moment.kind in (TURN, ASIDE):
-            self._note_words(moment, at)
-        elif moment.text:
-            self._keep("denial", moment.text[:KEPT_OF_A_TEXT], moment, at)
+    def consider(self, remark: Remark) -> None:
+        if remark.kind == TOOL_ERROR:
+            self._note_failure(remark)
+        elif remark.kind in (TURN, ASIDE):
+            self._note_words(remark)
+        elif remark.kind in (REJECTION, SIDE_REJECTION) and remark.text:
+            self._keep("denial", remark.text[:_KEPT_OF_A_TEXT], remark)
 
     def all(self) -> list[Finding]:
         """An error is a finding once in each session, and only if it happened more than once in all."""
@@ -135,37 +84,37 @@ class Findings:
         self._trim()
         return sorted(self._said, key=lambda finding: finding.at)
 
-    def _note_words(self, moment: Moment, at: str) -> None:
-        words, is_aside = own_words(moment.text), moment.kind == ASIDE
-        label = self.labeller.label(words, moment.first_turn, moment.after_denial or is_aside) if words else "none"
+    def _note_words(self, remark: Remark) -> None:
+        words, is_aside = own_words(remark.text), remark.kind == ASIDE
+        label = self._label(words, remark.first_turn, remark.after_denial or is_aside)
         if label != "none" and not (is_aside and label == "approval"):
-            self._keep("denial" if is_aside else label, words[:KEPT_OF_A_TEXT], moment, at)
+            self._keep("denial" if is_aside else label, words[:_KEPT_OF_A_TEXT], remark)
 
-    def _keep(self, kind: str, text: str, moment: Moment, at: str) -> None:
-        if self._wordings[text] >= MAX_IN_THE_SAME_WORDS:
+    def _keep(self, kind: str, text: str, remark: Remark) -> None:
+        if self._wordings[text] >= _MAX_IN_THE_SAME_WORDS:
             self.left_out += 1
             return
         self._wordings[text] += 1
-        self._said.append(_finding(kind, text, moment, at))
-        if len(self._said) >= 2 * MAX_FINDINGS:
+        self._said.append(_finding(kind, text, remark))
+        if len(self._said) >= 2 * _MAX_FINDINGS:
             self._trim()
 
     def _trim(self) -> None:
-        self.left_out += max(0, len(self._said) - MAX_FINDINGS)
-        self._said = heapq.nlargest(MAX_FINDINGS, self._said, key=lambda found: (found.kind != "approval", found.at))
+        self.left_out += max(0, len(self._said) - _MAX_FINDINGS)
+        self._said = heapq.nlargest(_MAX_FINDINGS, self._said, key=lambda found: (found.kind != "approval", found.at))
         self._wordings = Counter(finding.text for finding in self._said)
 
-    def _note_failure(self, moment: Moment, at: str) -> None:
-        if not moment.text or moment.text.startswith(_ROUTINE) or _is_our_own_stop(moment.text):
+    def _note_failure(self, remark: Remark) -> None:
+        if not remark.text or remark.text.startswith(_ROUTINE):
             return
-        key = (_shape(moment), moment.session)
+        key = (_shape(remark), remark.session)
         if (failure := self._failures.get(key)) is None:
             self._make_room_for_failures()
-            self._failures[key] = _finding("error", moment.text.strip()[:KEPT_OF_A_TEXT], moment, at)
+            self._failures[key] = _finding("error", remark.text.strip()[:_KEPT_OF_A_TEXT], remark)
             return
         failure.times += 1
         if failure.times == 2:  # the one that the hook quotes
-            failure.text, failure.at = moment.text.strip()[:KEPT_OF_A_TEXT], at
+            failure.text, failure.at = remark.text.strip()[:_KEPT_OF_A_TEXT], remark.at
 
     def _repeated_failures(self) -> list[Finding]:
         totals = self._totals()
@@ -184,30 +133,26 @@ class Findings:
             self._failures = dict(ranked[_MAX_FAILURES // 2 :])
 
 
-def _is_our_own_stop(error: str) -> bool:
-    """The client may put the hook's name before its words."""
-    return "Stopped by oncetold" in error.lstrip().partition("\n")[0]
+def _finding(kind: str, text: str, remark: Remark) -> Finding:
+    return Finding(kind, text, remark.key[:_KEPT_OF_A_TEXT], remark.session, remark.at, remark.context)
 
 
-def _finding(kind: str, text: str, moment: Moment, at: str) -> Finding:
-    return Finding(kind, text, moment.key[:KEPT_OF_A_TEXT], moment.session[:100], at, moment.action)
-
-
-def _shape(failure: Moment) -> int:
+def _shape(failure: Remark) -> int:
     """The same for the same tool and the same message, its numbers aside. Without a message, for the same call."""
     shape = failure_shape(failure.text)
-    return hash((failure.action.partition(" ")[0], shape) if shape else failure.action)
+    return hash((failure.context.partition(" ")[0], shape) if shape else failure.context)
 
 
 def feedback_notes(project: Project) -> list[Finding]:
     paths = [os.path.join(folder, name) for folder in memory_folders(project) for name in files.names_in(folder)]
     notes = [(path, _feedback_in(path)) for path in paths if path.endswith(".md")]
-    return [_finding_in_note(path, text[:KEPT_OF_A_TEXT]) for path, text in notes if text]
+    return [_finding_in_note(path, text[:_KEPT_OF_A_TEXT]) for path, text in notes if text]
 
 
 def _finding_in_note(path: str, text: str) -> Finding:
     name = os.path.basename(path)
-    return Finding("memory", text, f"{name} {text}", "memory", stamp_of(modified(path)), f"saved the note {name}")
+    at = dates.stamp_of(modified(path))
+    return Finding("memory", text, f"{name} {text}", "memory", at, f"saved the note {name}")
 
 
 def _feedback_in(path: str) -> str:
@@ -225,41 +170,117 @@ def _feedback_in(path: str) -> str:
     return body
 
 
-class Collector(Protocol):
-    def consider(self, moment: Moment, at: str) -> None: ...
+@dataclass
+class Intake:
+    topics: list[Topic]
+    stored: int = 0
+    without_room: int = 0
 
 
-class Survey:
-    def __init__(self, since: str, cues: dict[str, list[str]]) -> None:
-        self.counts: Counter[str] = Counter()
-        self.files = self.damaged_lines = 0
-        self.findings = Findings(cues)
-        self.collectors: list[Collector] = [self.findings]
-        self._since, self._seen = since, Seen()
+def take_in(project: Project, findings: list[Finding], store: bool, alone: bool = False) -> Intake:
+    """With `alone`, the topics are those of the findings, without the other signals that wait."""
+    log, found = SignalLog(project), _as_signals(findings, denied_names(project))
+    known = log.all()
+    twins = twins_of(found, known)
+    unknown = [signal for signal in found if signal.id not in twins]
+    if alone:
+        own_ids = {twin.id for twin in twins.values()}
+        known = [signal for signal in known if signal.outcome or signal.id in own_ids]
+    topics = open_topics([*known, *unknown])
+    if not store:
+        return Intake(topics)
+    known_ids = {signal.id for signal in known}
+    new = [signal for topic in topics for signal in topic.signals if signal.id not in known_ids]
+    fitting = _fitting(new, _SCANS_SHARE - files.size_of(log.path))
+    if fitting:  # two scans at once write the same ids, which the log reads as one
+        log.add(*sorted(fitting, key=lambda signal: signal.at))
+    if len(fitting) < len(new):
+        topics = open_topics([*known, *fitting])
+    return Intake(topics, len(fitting), len(new) - len(fitting))
 
-    def read(self, path: str, track: Tracker | None = None) -> bool:
-        """Whether anyone spoke in the file."""
-        is_input, has_speech = path == STANDARD_INPUT, False
-        file_time = dates.stamp() if is_input else stamp_of(modified(path))
-        with io.FileIO(sys.stdin.fileno(), closefd=False) if is_input else io.FileIO(path) as file:
-            stream: io.BufferedReader = io.BufferedReader(track(file) if track else file, _BUFFER)
-            moments = moments_of(stream, "" if is_input else os.path.abspath(path), self._note_damage, translated)
-            for position, moment in enumerate(moments):
-                self._take(moment, position, file_time)
-                has_speech = True
-        self.files += 1
-        return has_speech
 
-    def _take(self, moment: Moment, position: int, file_time: str) -> None:
-        if not moment.key:
-            moment.key = digest(moment.session, str(position), moment.text[:200])
-        elif not (moment.is_pasted or self._seen.is_new(moment.key)):
-            return
-        at = stamp_of(moment.time) or file_time
-        if at >= self._since:
-            self.counts[moment.kind] += 1
-            for collector in self.collectors:
-                collector.consider(moment, at)
+def _as_signals(findings: list[Finding], names: list[str]) -> list[Signal]:
+    @cache
+    def quoted(text: str, *limit: int) -> str:
+        return short_quote(text, names, *limit)
 
-    def _note_damage(self) -> None:
-        self.damaged_lines += 1
+    signals = {signal.id: signal for signal in (_as_signal(finding, quoted) for finding in findings) if signal.quote}
+    return list(signals.values())
+
+
+def signal_id_of(key: str) -> str:
+    """The id follows from the line, so a second scan knows it even when its words have been dropped."""
+    return f"s-{digest(key)[-12:]}"
+
+
+def _as_signal(finding: Finding, quoted: Callable[..., str]) -> Signal:
+    more = {"id": signal_id_of(finding.key), "at": finding.at, "source": "scan"}
+    if finding.times > 1:
+        more["times"] = str(finding.times)
+    context = quoted(finding.context, _CONTEXT_LENGTH)
+    return new_signal(finding.kind, quoted(finding.text), one_line(finding.session), context=context, **more)
+
+
+def twins_of(found: list[Signal], known: list[Signal]) -> dict[str, Signal]:
+    """By the id of each found signal that the log has already, the log's own.
+
+    Each signal that was noted some other way accounts for one finding: first by time, then by session.
+    """
+    by_id = {signal.id: signal for signal in known}
+    twins = {signal.id: by_id[signal.id] for signal in found if signal.id in by_id}
+    pool = _Pool([signal for signal in found if signal.id not in twins])
+    others = [signal for signal in known if signal.id not in twins and not signal.session.startswith(SESSION_PREFIX)]
+    for fits in (_is_same_time, _is_same_session, _is_pasted):
+        others = [signal for signal in others if not pool.take(signal, fits)]
+    return {**twins, **pool.taken}
+
+
+class _Pool:
+    def __init__(self, signals: list[Signal]) -> None:
+        self.taken: dict[str, Signal] = {}
+        self._by_quote: defaultdict[str, list[Signal]] = defaultdict(list)
+        self._by_session: defaultdict[str, list[Signal]] = defaultdict(list)
+        for signal in signals:
+            self._by_quote[signal.quote].append(signal)
+            self._by_session[signal.session].append(signal)
+
+    def take(self, known: Signal, fits: Callable[[Signal, Signal], bool]) -> bool:
+        alike = self._by_quote[known.quote] if known.quote else self._by_session[known.session]
+        fitting = [signal for signal in alike if signal.id not in self.taken and fits(known, signal)]
+        if fitting:
+            nearest = min(fitting, key=lambda signal: (_apart(known, signal), signal.kind != known.kind))
+            self.taken[nearest.id] = known
+        return bool(fitting)
+
+
+def _is_same_time(known: Signal, found: Signal) -> bool:
+    return known.source != "scan" and _apart(known, found) <= _SAME_TIME_SECONDS
+
+
+def _is_same_session(known: Signal, found: Signal) -> bool:
+    return known.source != "scan" and bool(known.quote) and known.session == found.session
+
+
+def _is_pasted(known: Signal, found: Signal) -> bool:
+    """Pasted text has no session and no time, so its words alone decide."""
+    return bool(known.quote) and found.session.startswith(SESSION_PREFIX)
+
+
+def _apart(first: Signal, second: Signal) -> float:
+    return abs(_seconds(first.at) - _seconds(second.at))
+
+
+@lru_cache(maxsize=8192)
+def _seconds(stamp: str) -> float:
+    try:
+        return datetime.fromisoformat(stamp[:19]).replace(tzinfo=timezone.utc).timestamp()
+    except ValueError:
+        return 0
+
+
+def _fitting(signals: list[Signal], room: int) -> list[Signal]:
+    for count, signal in enumerate(signals):
+        room -= len(jsondata.encode_lines([signal.row]))
+        if room < 0:
+            return signals[:count]
+    return signals

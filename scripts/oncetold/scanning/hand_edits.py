@@ -6,19 +6,18 @@ import difflib
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain
 
-from oncetold.clients.actions import Edit, ToolCall
-from oncetold.clients.transcripts.claude import Write, writes_of
-from oncetold.clients.transcripts.events import CUT, lines_of, records_of, stamp_of
-from oncetold.clients.transcripts.reading import deeds_of, translator_for
+from oncetold.clients.actions import Edit, Read, Replacement, ToolCall
+from oncetold.clients.transcripts.claude import whole_file
+from oncetold.clients.transcripts.events import TranscriptEvent
+from oncetold.clients.transcripts.jsonl import CUT
+from oncetold.clients.transcripts.reading import transcripts_of
 from oncetold.core import dates, files
 from oncetold.core.errors import Problem
 from oncetold.core.git import ask_git
-from oncetold.core.jsondata import Row, string
 from oncetold.core.project import Project
 from oncetold.core.text import TextFile, read_text, readable, with_newline
 from oncetold.lessons.history import History
@@ -28,8 +27,7 @@ from oncetold.scanning.written import KEPT_DAYS, MAX_FILE_BYTES, was_running_a_c
 
 _UNFINISHED = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _GIT_PATIENCE = 3  # seconds
-
-RECENT_DAYS = KEPT_DAYS
+_REMEMBERED_READS = 100
 
 
 def is_by_hand(project: Project, path: str) -> bool:
@@ -70,7 +68,34 @@ def _git(project: Project, *arguments: str) -> bytes:
 
 
 @dataclass
-class Afterwards:
+class Write:
+    edit: Edit
+    at: str
+    call_id: str
+    base: str | None  # the whole text that the edit starts from, or leaves; None where the transcript lacks it
+
+    def applied_to(self, earlier: str | None) -> str | None:
+        text = earlier if self.base is None else with_newline(self.base)
+        if text is not None and self.edit.addition is not None:
+            return text + self.edit.addition
+        for replacement in self.edit.replacements:
+            text = _replaced(text, replacement)
+        return text
+
+
+def _replaced(text: str | None, replacement: Replacement) -> str | None:
+    old, new, everywhere = with_newline(replacement[0]), with_newline(replacement[1]), replacement[2]
+    if not old:
+        return None if text else new  # this is how Edit creates a file
+    if text is None or old not in text:
+        return None
+    if not new and not old.endswith("\n") and old + "\n" in text:
+        old += "\n"  # the client takes the line end out with a deleted passage
+    return text.replace(old, new, -1 if everywhere else 1)
+
+
+@dataclass
+class HandEdit:
     """Either two versions to compare, or a remark on why there are none."""
 
     label: str
@@ -96,40 +121,43 @@ def written_files(project: Project, only: str | None = None) -> dict[str, list[W
         return real if only in (None, real) else None
 
     histories: defaultdict[str, list[Write]] = defaultdict(list)
-    for transcript in project_transcripts(project, time.time() - RECENT_DAYS * dates.DAY):
-        with open(transcript, "rb") as stream:
-            for write in _writes_in(records_of(lines_of(stream)), wanted):
-                histories[write.path] = _with(histories[write.path], write)
+    for transcript in transcripts_of(project_transcripts(project, time.time() - KEPT_DAYS * dates.DAY)):
+        for path, write in _writes_in(transcript.events(), wanted):
+            histories[path] = _with(histories[path], write)
     return histories
 
 
-def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Afterwards]:
+def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[HandEdit]:
     """The most recently written file first. A change of formatting alone is none."""
     for path, writes in sorted(histories.items(), key=lambda item: item[1][-1].at, reverse=True):
-        change = _compared(Afterwards(project.label(path), writes[-1].at), path, writes)
+        change = _compared(HandEdit(project.label(path), writes[-1].at), path, writes)
         left, now = (wording_of(path, "\n".join(lines)) for lines in (change.left, change.now))
         if change.remark or left != now:
             yield change
 
 
-def _writes_in(records: Iterator[Row], wanted: Callable[[str], str | None]) -> Iterator[Write]:
-    """Only Claude Code records what a file held before an edit."""
-    first = next(records, {})
-    records = chain([first], records)
-    if not translator_for(first):
-        yield from writes_of(records, wanted)
-        return
-    for deed in deeds_of(records, ""):
-        if isinstance(deed.action, ToolCall) and deed.outcome and deed.outcome.succeeded:
-            for edit in deed.action.actions:
-                if isinstance(edit, Edit) and not edit.deletes and (path := wanted(edit.path)):
-                    yield Write(path, stamp_of(deed.time), deed.action.id, edit.content, _passages_of(edit))
+def _writes_in(events: Iterable[TranscriptEvent], wanted: Callable[[str], str | None]) -> Iterator[tuple[str, Write]]:
+    """`wanted` gives the name under which a path is followed, if it is.
 
-
-def _passages_of(edit: Edit) -> list[Row]:
-    if edit.addition is not None:
-        return [{"new_string": edit.addition}]
-    return [{"old_string": old, "new_string": new, "replace_all": every} for old, new, every in edit.replacements]
+    A subagent's edit comes with no copy of the file, but the subagent has to read the file first.
+    """
+    last_read: dict[str, str | None] = {}
+    for event in events:
+        call = event.action
+        if (
+            not (isinstance(call, ToolCall) and event.outcome and event.outcome.succeeded)
+            or call.tool == "NotebookEdit"
+        ):
+            continue
+        for action in call.actions:
+            if isinstance(action, Read) and call.tool == "Read" and (path := wanted(action.path)):
+                last_read[path] = whole_file(call, event.outcome)
+            elif isinstance(action, Edit) and not action.deletes and (path := wanted(action.path)):
+                read = last_read.pop(path, None)
+                base = event.originals.get(action.path) or read
+                yield path, Write(action, event.at, call.id, base if action.content is None else action.content)
+        if len(last_read) > _REMEMBERED_READS:
+            del last_read[next(iter(last_read))]
 
 
 def _real_path_inside(project: Project, path: str) -> str | None:
@@ -149,14 +177,14 @@ def _with(writes: list[Write], write: Write) -> list[Write]:
     return ordered[max((index for index, one in enumerate(ordered) if one.base is not None), default=0) :]
 
 
-def _compared(change: Afterwards, path: str, writes: list[Write]) -> Afterwards:
+def _compared(change: HandEdit, path: str, writes: list[Write]) -> HandEdit:
     left = None
     for write in writes:
         left = write.applied_to(left)
     try:
         now = read_text(path, MAX_FILE_BYTES)
     except (Problem, OSError):
-        return Afterwards(change.label, change.at, remark="is too large to compare, or cannot be read")
+        return HandEdit(change.label, change.at, remark="is too large to compare, or cannot be read")
     if now is None:
         change.remark = "has been deleted or moved"
     elif left is None or CUT in left + now or len(left) > MAX_FILE_BYTES:
@@ -167,13 +195,10 @@ def _compared(change: Afterwards, path: str, writes: list[Write]) -> Afterwards:
 
 
 def _still_holds(text: str, write: Write) -> bool:
-    passages = [string(edit.get("new_string")) for edit in write.edits] or [write.base or CUT]
+    passages = [new for _, new, _ in write.edit.replacements] or [write.edit.addition or write.base or CUT]
     return all(with_newline(passage) in with_newline(text) for passage in passages)
 
 
 def _lines(text: str) -> list[str]:
     """Without what editors and the client change at the ends of lines."""
     return [line.rstrip() for line in with_newline(text).lstrip("\ufeff").rstrip().split("\n")]
-
-
-Change = Afterwards  # its name in 0.1.0

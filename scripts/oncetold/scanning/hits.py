@@ -1,43 +1,96 @@
-"""Runs checks over past sessions, and counts their hits with masked examples."""
+"""What replay counts for one lesson, and its masked examples."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from oncetold.checks.evaluation import Result, Violation
-from oncetold.checks.model import EDIT, READ, STOP, Check, Checklist
+from oncetold.checks.evaluation import Violation
+from oncetold.checks.model import EDIT, READ, STOP, Check
 from oncetold.checks.texts import Stopwatch, TooSlow
 from oncetold.clients.actions import ToolCall
-from oncetold.clients.transcripts.events import TranscriptEvent, stamp_of
+from oncetold.clients.transcripts.events import TranscriptEvent
 from oncetold.core.jsondata import Row
 from oncetold.core.text import comparable, positions_of
 from oncetold.masking.levels import short_quote
-from oncetold.scanning.past_session import PastSession, Remembered, Roots
 
 _KEPT = 1000  # of a text, which is more than masking looks at for a quote
 _LENGTH = 160
 _MAX_MATCHES = 200
 
 
-class Hit:
+@dataclass
+class Period:
+    """Of calls and ends of turns, each once, however many of a lesson's checks it met."""
+
+    fired: int = 0
+    relevant: int = 0  # a check was on the command, file or tool, whatever came of it
+    unknown: int = 0  # it might have fired, but the transcript does not show enough
+    sessions: set[str] = field(default_factory=set)  # in which it fired
+
+    def __add__(self, other: Period) -> Period:
+        sums = (self.fired + other.fired, self.relevant + other.relevant, self.unknown + other.unknown)
+        return Period(*sums, self.sessions | other.sessions)
+
+    def as_row(self) -> Row:
+        return {
+            "fired": self.fired,
+            "sessions": len(self.sessions),
+            "occasions": self.relevant,
+            "unknown": self.unknown,
+        }
+
+
+@dataclass
+class Hits:
+    """Of one lesson, before and after its rule was written."""
+
+    written: str
+    most_examples: int
+    before: Period = field(default_factory=Period)
+    after: Period = field(default_factory=Period)
+    never_ran: int = 0  # of those that fired: the call was refused, stopped or invalid
+    stopped: int = 0  # of those, by oncetold itself
+    by_day: Counter[str] = field(default_factory=Counter)
+    would_have: Counter[str] = field(default_factory=Counter)  # after the rule, by answer
+    examples: list[Example] = field(default_factory=list)
+    is_too_slow: bool = False
+    _times: Counter[tuple[str, bool]] = field(default_factory=Counter)  # by session and side of the rule's date
+
+    def period_of(self, event: TranscriptEvent) -> Period:
+        return self.after if event.at >= self.written else self.before
+
+    def add(self, violation: Violation, event: TranscriptEvent) -> None:
+        period = self.period_of(event)
+        is_after = period is self.after
+        period.fired += 1
+        period.sessions.add(event.session)
+        self.by_day[event.at[:10]] += 1
+        if is_after:
+            self.would_have[STOP if violation.check.on == STOP else violation.check.then] += 1
+        if isinstance(event.action, ToolCall) and event.outcome is None:
+            self.never_ran += 1
+            self.stopped += event.was_stopped
+        self._times[event.session, is_after] += 1
+        if self._times[event.session, is_after] <= self.most_examples:
+            self.examples.append(_example(violation, event, is_after))
+        if len(self.examples) > self.most_examples:
+            self.examples.remove(_least_telling(self.examples))
+
+
+@dataclass
+class Example:
     """Keeps little of the call, and masks nothing until it is shown."""
 
-    def __init__(self, firing: Violation, deed: TranscriptEvent, at: str, is_after: bool) -> None:
-        self.at = at
-        self.session = deed.session
-        self.is_after = is_after  # its rule had been written
-        self._by_a_subagent = deed.by_a_subagent
-        self._call = deed.key if isinstance(deed.action, ToolCall) else ""
-        self._text = ": ".join(filter(None, (_subject(firing), _telling_line(firing, deed))))[:_KEPT]
-        self._remarks = []
-        if firing.check.branches:
-            self._remarks.append(f"on {firing.step.branch}")
-        if firing.why_no_run_counts:
-            self._remarks.append(f"the last run: {firing.why_no_run_counts.partition('; ')[0]}")
+    at: str
+    session: str
+    call: str
+    text: str
+    note: str
+    is_after: bool  # its rule had been written
+    by_a_subagent: bool
 
     def as_row(self, names: Sequence[str]) -> Row:
         """`names` is the deny-list."""
@@ -45,16 +98,33 @@ class Hit:
             "date": self.at[:10],
             "at": self.at,
             "session": self.session if _is_an_id(self.session) else short_quote(self.session, names, 60),
-            "call": self._call if _is_an_id(self._call) else "",
-            "text": short_quote(self._text, names, _LENGTH),
-            "note": short_quote("; ".join(self._remarks), names, _LENGTH) if self._remarks else "",
+            "call": self.call if _is_an_id(self.call) else "",
+            "text": short_quote(self.text, names, _LENGTH),
+            "note": short_quote(self.note, names, _LENGTH),
             "after_rule": self.is_after,
-            "subagent": self._by_a_subagent,
+            "subagent": self.by_a_subagent,
         }
 
 
-def _subject(firing: Violation) -> str:
-    step = firing.step
+def _example(violation: Violation, event: TranscriptEvent, is_after: bool) -> Example:
+    call = event.key if isinstance(event.action, ToolCall) else ""
+    text = ": ".join(filter(None, (_subject(violation), _telling_line(violation, event))))[:_KEPT]
+    notes = []
+    if violation.check.branches:
+        notes.append(f"on {violation.step.branch}")
+    if violation.why_no_run_counts:
+        notes.append(f"the last run: {violation.why_no_run_counts.partition('; ')[0]}")
+    return Example(event.at, event.session, call, text, "; ".join(notes), is_after, event.by_a_subagent)
+
+
+def _least_telling(examples: list[Example]) -> Example:
+    """Hits since the rule say more than earlier ones, and hits in several sessions more than a run in one."""
+    times = Counter(example.session for example in examples)
+    return min(examples, key=lambda example: (example.is_after, times[example.session] == 1, example.at))
+
+
+def _subject(violation: Violation) -> str:
+    step = violation.step
     if step.kind in (EDIT, READ):
         return f"{'delete' if step.deletes else step.kind} {step.name}"
     if step.command:
@@ -62,14 +132,14 @@ def _subject(firing: Violation) -> str:
     return step.tools[0] if step.tools else "end of turn"
 
 
-def _telling_line(firing: Violation, deed: TranscriptEvent) -> str:
+def _telling_line(violation: Violation, event: TranscriptEvent) -> str:
     """Of the text that was written or said: the new line with a match."""
-    check, step = firing.check, firing.step
+    check, step = violation.check, violation.step
     text, old = step.said, ""
     if step.edit:
         parts = step.edit.replacements
-        text = step.edit.content or step.edit.addition or "\n".join([new for _, new, _ in parts])
-        old = "\n".join([old for old, _, _ in parts]) or deed.originals.get(step.path, "")
+        text = step.edit.content or step.edit.addition or "\n".join(new for _, new, _ in parts)
+        old = "\n".join(old for old, _, _ in parts) or event.originals.get(step.path, "")
     if text and (check.words or check.pattern):
         old_lines = set(old.splitlines())
         for line in _lines_with_a_match(check, text):
@@ -93,171 +163,3 @@ def _lines_with_a_match(check: Check, text: str) -> list[str]:
 def _is_an_id(name: str) -> bool:
     """One that a client made, which masking would take for a secret."""
     return bool(re.fullmatch(r"[0-9a-f-]{1,36}|(?:toolu|call)_\w{1,40}", name))
-
-
-@dataclass
-class Brief:
-    """All that a replay needs besides the transcripts. It can be sent to another process."""
-
-    checklist: Row
-    triggers: Row
-    written: list[str]  # for each lesson, the time from which its rule held; empty for always
-    roots: Roots
-    since: str
-    examples: int
-
-
-class Fired(NamedTuple):
-    answer: str  # the check's `then`, or `stop` if it sends the agent back
-    has_run: bool
-    was_stopped: bool  # by oncetold, at the time
-    hit: Hit | None  # only a session's first few have one
-
-
-class Judged(NamedTuple):
-    """Of one deed. Lessons go by their position in the checklist."""
-
-    key: str
-    session: str
-    at: str
-    is_a_call: bool
-    occasions: tuple[int, ...] = ()
-    unknown: tuple[int, ...] = ()
-    too_slow: tuple[int, ...] = ()
-    fired: dict[int, Fired] | None = None
-
-
-class Replay:
-    def __init__(self, brief: Brief, ignores: Callable[[str], bool]) -> None:
-        self._brief = brief
-        self._ignores = ignores
-        self._checklist = _LastingChecklist(brief.checklist)
-        self._hits: Counter[tuple[int, bool]] = Counter()  # in this session, by lesson and side of its rule's date
-
-    def findings(self, deeds: Iterable[TranscriptEvent], undated: str) -> Iterator[Judged]:
-        """`undated` is the time for deeds that have none. What is too old to count still goes into the ledger."""
-        session = None
-        for deed in deeds:
-            if session is None or deed.opens:
-                workspace = Remembered(self._brief.roots.of_a_session(deed.folder), self._ignores)
-                session = PastSession(self._checklist, self._brief.triggers, workspace)
-                self._hits.clear()
-            ruling = session.hear(deed)
-            if ruling and ruling.too_slow:
-                self._checklist.switch_off(ruling.too_slow)
-            at = stamp_of(deed.time) or undated
-            if at < self._brief.since:
-                continue
-            about = (deed.key, deed.session, at, isinstance(deed.action, ToolCall))
-            if ruling and ruling.occasions:
-                lessons = (tuple(ruling.occasions), tuple(ruling.unknown), tuple(ruling.too_slow))
-                yield Judged(*about, *lessons, self._fired(ruling, deed, at))
-            else:
-                yield Judged(*about)
-
-    def _fired(self, ruling: Result, deed: TranscriptEvent, at: str) -> dict[int, Fired]:
-        fired = {}
-        for firing in ruling.firings:
-            check = firing.check
-            if check.owner in fired:
-                continue
-            is_after = at >= self._brief.written[check.owner]
-            self._hits[check.owner, is_after] += 1
-            hit = None
-            if self._hits[check.owner, is_after] <= self._brief.examples:
-                hit = Hit(firing, deed, at, is_after)
-            if check.on == STOP:
-                fired[check.owner] = Fired(STOP, True, False, hit)
-            else:
-                fired[check.owner] = Fired(check.then, deed.outcome is not None, deed.was_stopped, hit)
-        return fired
-
-
-class _LastingChecklist(Checklist):
-    """A pattern that takes a second on one call could take hours on them all, so it can be switched off."""
-
-    def __init__(self, row: Row) -> None:
-        super().__init__(row)
-        self._too_slow: set[int] = set()
-
-    def checks_on(self, route: str, text: str | None = None) -> list[Check]:
-        checks = super().checks_on(route, text)
-        return [check for check in checks if not self._is_off(check)] if self._too_slow else checks
-
-    def switch_off(self, owners: set[int]) -> None:
-        self._too_slow |= owners
-
-    def _is_off(self, check: Check) -> bool:
-        return check.owner in self._too_slow and bool(check.pattern or check.unless)
-
-
-@dataclass
-class Period:
-    """Of calls and ends of turns, each once, however many of a lesson's checks it met."""
-
-    fired: int = 0
-    occasions: int = 0  # a check was on the command, file or tool, whatever came of it
-    unknown: int = 0  # it might have fired, but the transcript does not show enough
-    sessions: set[str] = field(default_factory=set)  # in which it fired
-
-
-@dataclass
-class Breaches:
-    """Of one lesson, before and after its rule was written."""
-
-    before: Period = field(default_factory=Period)
-    after: Period = field(default_factory=Period)
-    never_ran: int = 0  # of those that fired: the call was refused, stopped or invalid
-    stopped: int = 0  # of those, by oncetold itself
-    by_day: Counter[str] = field(default_factory=Counter)
-    would_have: Counter[str] = field(default_factory=Counter)  # after the rule, by answer
-    hits: list[Hit] = field(default_factory=list)
-    is_too_slow: bool = False
-
-
-class Counts:
-    def __init__(self, brief: Brief) -> None:
-        self.tallies: dict[int, Breaches] = defaultdict(Breaches)  # by a lesson's position
-        self.sessions: set[str] = set()
-        self.calls = self.copies = 0
-        self.first = self.last = ""  # times
-        self._brief = brief
-        self._seen: set[int] = set()
-
-    def add(self, finding: Judged) -> None:
-        if finding.key:
-            if hash(finding.key) in self._seen:
-                self.copies += finding.is_a_call
-                return
-            self._seen.add(hash(finding.key))
-        self.sessions.add(finding.session)
-        self.calls += finding.is_a_call
-        self.first, self.last = min(self.first or finding.at, finding.at), max(self.last, finding.at)
-        for owner in finding.occasions:
-            tally = self.tallies[owner]
-            is_after = finding.at >= self._brief.written[owner]
-            count = tally.after if is_after else tally.before
-            count.occasions += 1
-            if finding.fired and owner in finding.fired:
-                count.fired += 1
-                count.sessions.add(finding.session)
-                self._add_a_firing(tally, finding.fired[owner], finding.at, is_after)
-            elif owner in finding.unknown:
-                count.unknown += 1
-                tally.is_too_slow |= owner in finding.too_slow
-
-    def _add_a_firing(self, tally: Breaches, fired: Fired, at: str, is_after: bool) -> None:
-        tally.by_day[at[:10]] += 1
-        tally.would_have[fired.answer] += is_after
-        tally.never_ran += not fired.has_run
-        tally.stopped += fired.was_stopped
-        if fired.hit:
-            tally.hits.append(fired.hit)
-        if len(tally.hits) > self._brief.examples:
-            tally.hits.remove(_least_telling(tally.hits))
-
-
-def _least_telling(hits: list[Hit]) -> Hit:
-    """Hits since the rule say more than earlier ones, and hits in several sessions more than a run in one."""
-    times = Counter(hit.session for hit in hits)
-    return min(hits, key=lambda hit: (hit.is_after, times[hit.session] == 1, hit.at))

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import io
-import multiprocessing
-import os
-import signal
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from oncetold.checks.compiling import Compiler
-from oncetold.checks.model import REMIND, Check
-from oncetold.clients.transcripts.events import stamp_of
+from oncetold.checks.evaluation import Result
+from oncetold.checks.model import REMIND, Check, Checklist
+from oncetold.clients.actions import ToolCall
+from oncetold.clients.transcripts.events import TranscriptEvent
 from oncetold.clients.transcripts.reading import OutOfTime, Tracker, Transcript, transcripts_of
 from oncetold.core import dates
 from oncetold.core.errors import explain
@@ -25,109 +20,10 @@ from oncetold.lessons.enforced import file_of, written_at
 from oncetold.lessons.library import Library
 from oncetold.masking.names import denied_names
 from oncetold.scanning import sources
-from oncetold.scanning.hits import Breaches, Brief, Counts, Judged, Period, Replay
-from oncetold.scanning.past_session import Ignores, Roots
-from oncetold.scanning.sources import modified
+from oncetold.scanning.hits import Hits
+from oncetold.scanning.past_session import Ignores, PastSession, Remembered, Roots
 
 MAX_EXAMPLES = 5
-
-if TYPE_CHECKING:
-    Share = Future[tuple[list[Judged], int]]  # what a helper found in a transcript, and how many lines were damaged
-
-_MAX_HELPERS = 2  # each takes about 25 MB
-_WORTH_SHARING = 30 * 2**20
-_TOO_LONG_TO_HAND_BACK = 64 * 2**20  # its findings would be held in memory all at once
-_helper: Replay | None = None
-
-
-class Reading:
-    def __init__(self, brief: Brief, root: str, must_read_all: bool) -> None:
-        self.files = self.damaged_lines = 0
-        self.is_complete = True
-        self.problems: list[str] = []
-        self._brief = brief
-        self._root = root
-        self._must_read_all = must_read_all
-
-    def findings(
-        self, transcripts: Iterable[Transcript], track: Tracker | None, deadline: float | None
-    ) -> Iterator[Judged]:
-        pool = None
-        shared: dict[Transcript, Share] = {}
-        try:
-            if deadline is None:
-                transcripts = list(transcripts)
-                pool, shared = self._share(transcripts)
-            with Ignores(self._root) as ignores:
-                replay = Replay(self._brief, ignores)
-                for transcript in transcripts:
-                    yield from self._of_one(transcript, shared.pop(transcript, None), replay, track, deadline)
-        except OutOfTime:
-            self.is_complete = False
-        finally:
-            if pool:
-                pool.shutdown(cancel_futures=True)
-
-    def _of_one(
-        self, transcript: Transcript, share: Share | None, replay: Replay, track: Tracker | None, deadline: float | None
-    ) -> Iterator[Judged]:
-        self.files += len(transcript.paths)
-        try:
-            if share and not isinstance(share.exception(), BrokenExecutor):
-                findings, transcript.damaged_lines = share.result()
-                if track:
-                    _pass_over(transcript, track)
-                yield from findings
-            else:
-                yield from replay.findings(transcript.deeds(track, deadline=deadline), _time_of(transcript))
-        except OSError as error:  # the client may delete a transcript at any time
-            if self._must_read_all:
-                raise
-            self.problems.append(explain(error))
-        self.damaged_lines += transcript.damaged_lines
-
-    def _share(self, transcripts: list[Transcript]) -> tuple[ProcessPoolExecutor | None, dict[Transcript, Share]]:
-        helpers = min((os.cpu_count() or 1) - 1, _MAX_HELPERS)
-        sizes = [transcript.size for transcript in transcripts]
-        pool = None
-        shared: dict[Transcript, Share] = {}
-        if not helpers or sum(sizes) < _WORTH_SHARING or len(transcripts) < 2:
-            return pool, shared
-        lead = 0  # by how many bytes this process has more to read than each helper
-        with suppress(OSError, NotImplementedError, BrokenExecutor):  # a sandbox may allow no processes
-            context = multiprocessing.get_context("spawn")
-            pool = ProcessPoolExecutor(helpers, context, _start_helping, (self._brief, self._root))
-            for transcript, size in zip(transcripts, sizes):
-                if lead > 0 and 0 < size < _TOO_LONG_TO_HAND_BACK:
-                    shared[transcript] = pool.submit(_help_with, transcript)
-                    lead -= size // helpers
-                else:
-                    lead += size
-        return pool, shared
-
-
-def _start_helping(brief: Brief, root: str) -> None:
-    global _helper
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process answers it
-    _helper = Replay(brief, Ignores(root))
-
-
-def _help_with(transcript: Transcript) -> tuple[list[Judged], int]:
-    assert _helper
-    return list(_helper.findings(transcript.deeds(), _time_of(transcript))), transcript.damaged_lines
-
-
-def _time_of(transcript: Transcript) -> str:
-    return stamp_of(modified(transcript.path) or None) or dates.stamp()
-
-
-def _pass_over(transcript: Transcript, track: Tracker) -> None:
-    """Moves the progress bar past files that another process has read."""
-    for path in transcript.paths:
-        with io.FileIO(path) as file:
-            tracked = track(file)
-            while tracked.read(2**20):
-                pass
 
 
 @dataclass
@@ -152,13 +48,16 @@ class Scope:
     seconds: float | None = None  # after these, the rest is left out
 
     def transcripts(self, project: Project) -> list[Transcript]:
-        return transcripts_of(sources.project_transcripts(project, self.since) if self.paths is None else self.paths)
+        if self.paths is None:
+            return transcripts_of(sources.project_transcripts(project, self.since))
+        return transcripts_of(self.paths)
 
 
 def replay_saved_checks(project: Project, scope: Scope | None = None) -> Row:
-    """What `oncetold replay --json` prints; docs/replay.md has the fields. It writes nothing."""
+    """What `oncetold replay --json` prints. It writes nothing."""
     scope = scope or Scope()
-    return replayed(project, saved_subjects(project), scope.transcripts(project), scope)
+    results = replayed(project, saved_subjects(project), scope.transcripts(project), scope)
+    return {**results, "compressed_files": sources.compressed_files(scope.paths or [], scope.since)}
 
 
 def saved_subjects(project: Project) -> list[Subject]:
@@ -177,50 +76,130 @@ def replayed(
     track: Tracker | None = None,
 ) -> Row:
     """The lessons come out with the most broken first."""
-    compiler = Compiler()
-    for lesson in lessons:
-        compiler.add(lesson.checks, lesson.name, "", "", "")
-    written = [lesson.written for lesson in lessons]
-    since = stamp_of(scope.since) if scope.since else ""
-    roots = Roots(project, scope.roots)
-    brief = Brief(compiler.checklist(), compiler.triggers(), written, roots, since, scope.examples)
-    counts, reading = Counts(brief), Reading(brief, project.root, must_read_all=scope.paths is not None)
     deadline = None if scope.seconds is None else time.monotonic() + scope.seconds
-    for finding in reading.findings(transcripts, track, deadline):
-        counts.add(finding)
-    names = denied_names(project)
-    rows = [_row(lesson, counts.tallies[at], names) for at, lesson in enumerate(lessons)]
+    files, damaged_lines, is_complete, problems = 0, 0, True, []
+    with Ignores(project.root) as ignores:
+        replay = _Replay(project, lessons, scope, ignores)
+        for transcript in transcripts:
+            undated = dates.stamp_of(sources.modified(transcript.path) or time.time())
+            try:
+                replay.add(transcript.events(track, deadline=deadline), undated)
+            except OutOfTime:
+                is_complete = False
+            except OSError as error:  # the client may delete a transcript at any time
+                if scope.paths is not None:
+                    raise
+                problems.append(explain(error))
+            files += len(transcript.paths)
+            damaged_lines += transcript.damaged_lines
+            if not is_complete:
+                break
+    names, spans = denied_names(project), list(replay.spans.values())
+    rows = [_row(lesson, hits, spans, names) for lesson, hits in zip(lessons, replay.hits)]
     return {
-        "sessions": len(counts.sessions),
+        "sessions": len(spans),
         "lessons": sorted(rows, key=_how_broken, reverse=True),
-        "files": reading.files,
-        "calls": counts.calls,
-        "copied_calls": counts.copies,
-        "damaged_lines": reading.damaged_lines,
-        "from": counts.first[:10],
-        "to": counts.last[:10],
-        "is_complete": reading.is_complete,
-        "problems": reading.problems,
+        "files": files,
+        "calls": replay.calls,
+        "copied_calls": replay.copied_calls,
+        "damaged_lines": damaged_lines,
+        "from": min((first for first, _ in spans), default="")[:10],
+        "to": max((last for _, last in spans), default="")[:10],
+        "is_complete": is_complete,
+        "problems": problems,
     }
 
 
-def _row(lesson: Subject, tally: Breaches, names: list[str]) -> Row:
-    before, after = tally.before, tally.after
-    sums = (before.fired + after.fired, before.occasions + after.occasions, before.unknown + after.unknown)
+class _Replay:
+    def __init__(self, project: Project, lessons: list[Subject], scope: Scope, ignores: Callable[[str], bool]) -> None:
+        compiler = Compiler()
+        for lesson in lessons:
+            compiler.add(lesson.checks, lesson.name, "", "", "")
+        self.hits = [Hits(lesson.written, scope.examples) for lesson in lessons]
+        self.spans: dict[str, tuple[str, str]] = {}  # by session, its first and last times
+        self.calls = self.copied_calls = 0
+        self._checklist = _LastingChecklist(compiler.checklist())
+        self._triggers = compiler.triggers()
+        self._roots = Roots(project, scope.roots)
+        self._ignores = ignores
+        self._since = dates.stamp_of(scope.since) if scope.since else ""
+        self._seen: set[int] = set()
+
+    def add(self, events: Iterable[TranscriptEvent], undated: str) -> None:
+        """`undated` is the time for events that have none. What is old or copied is still the session's past."""
+        session = None
+        for event in events:
+            if isinstance(event.action, ToolCall) and not event.action.tool:  # a result whose call the file lacks
+                continue
+            if session is None or event.opens:
+                workspace = Remembered(self._roots.of_a_session(event.folder), self._ignores)
+                session = PastSession(self._checklist, self._triggers, workspace)
+            result = session.hear(event)
+            if result and result.too_slow:
+                self._checklist.switch_off(result.too_slow)
+            self._count(event if event.at else event._replace(at=undated), result)
+
+    def _count(self, event: TranscriptEvent, result: Result | None) -> None:
+        if event.at < self._since:
+            return
+        is_a_call = isinstance(event.action, ToolCall)
+        if event.key and hash(event.key) in self._seen:
+            self.copied_calls += is_a_call
+            return
+        self._seen.add(hash(event.key))
+        self.calls += is_a_call
+        first, last = self.spans.get(event.session, (event.at, event.at))
+        self.spans[event.session] = min(first, event.at), max(last, event.at)
+        if result:
+            self._count_hits(event, result)
+
+    def _count_hits(self, event: TranscriptEvent, result: Result) -> None:
+        violations = {violation.check.owner: violation for violation in reversed(result.firings)}
+        for owner in result.occasions:
+            hits = self.hits[owner]
+            period = hits.period_of(event)
+            period.relevant += 1
+            if owner in violations:
+                hits.add(violations[owner], event)
+            elif owner in result.unknown:
+                period.unknown += 1
+                hits.is_too_slow |= owner in result.too_slow
+
+
+class _LastingChecklist(Checklist):
+    """A pattern that takes a second on one call could take hours on them all, so it can be switched off."""
+
+    def __init__(self, row: Row) -> None:
+        super().__init__(row)
+        self._too_slow: set[int] = set()
+
+    def checks_on(self, route: str, text: str | None = None) -> list[Check]:
+        checks = super().checks_on(route, text)
+        return [check for check in checks if not self._is_off(check)] if self._too_slow else checks
+
+    def switch_off(self, owners: set[int]) -> None:
+        self._too_slow |= owners
+
+    def _is_off(self, check: Check) -> bool:
+        return check.owner in self._too_slow and bool(check.pattern or check.unless)
+
+
+def _row(lesson: Subject, hits: Hits, spans: list[tuple[str, str]], names: list[str]) -> Row:
+    examples = sorted(hits.examples, key=lambda example: example.at, reverse=True)
     return {
         "id": lesson.name,
         "summary": lesson.summary,
-        **_counts(Period(*sums, before.sessions | after.sessions)),
-        "examples": [hit.as_row(names) for hit in sorted(tally.hits, key=lambda hit: hit.at, reverse=True)],
+        **(hits.before + hits.after).as_row(),
+        "examples": [example.as_row(names) for example in examples],
         "written": lesson.written[:10],
         "enforces": lesson.enforces,
-        "before": _counts(before),
-        "after": _counts(after),
-        "would_have": {what: times for what, times in tally.would_have.items() if times},
-        "never_ran": tally.never_ran,
-        "stopped": tally.stopped,
-        "by_day": dict(sorted(tally.by_day.items())),
-        "too_slow": tally.is_too_slow,
+        "before": {**hits.before.as_row(), "all_sessions": sum(first < lesson.written for first, _ in spans)},
+        "after": {**hits.after.as_row(), "all_sessions": sum(last >= lesson.written for _, last in spans)},
+        "would_have": dict(hits.would_have),
+        "never_ran": hits.never_ran,
+        "stopped": hits.stopped,
+        "by_day": dict(sorted(hits.by_day.items())),
+        "too_slow": hits.is_too_slow,
     }
 
 
@@ -228,12 +207,3 @@ def _how_broken(row: Row) -> tuple[int, int, int]:
     """A reminder comes whether or not its rule is kept, so it shows no breach."""
     since_the_rule = row["after"]["fired"]
     return since_the_rule - row["would_have"].get(REMIND, 0), since_the_rule, row["fired"]
-
-
-def _counts(count: Period) -> Row:
-    return {
-        "fired": count.fired,
-        "sessions": len(count.sessions),
-        "occasions": count.occasions,
-        "unknown": count.unknown,
-    }

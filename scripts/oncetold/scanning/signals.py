@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from oncetold.core import dates, files, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.ids import random_id
@@ -9,9 +11,9 @@ from oncetold.core.jsondata import Row, integer, rows, string
 from oncetold.core.project import Project
 from oncetold.core.state import FROM_THE_PROJECT, OPEN_DAYS, LocalLog, Notes
 
-_KEPT_DAYS = 30
-KIND = "prompt"
-
+PROMPT, COMMENT = "prompt", "comment"  # the kinds of signal that a digest's lines stand for
+OUTSIDER = "outsider"  # the standing of a comment's author who is not of the team
+_REFERENCE_DAYS = 30
 CLOSED_DAYS = 400
 MAX_LOG_BYTES = 8 * 2**20
 _KEPT_CLOSED = 5000
@@ -21,44 +23,11 @@ ACCEPTED, REJECTED, DISMISSED, EXPIRED = "accepted", "rejected", "dismissed", "e
 WORTH_A_REVIEW = 30  # prompts
 
 
-class References:
-    """A reference stands for one wording, and for each time that it was said. Each time has the id of a signal."""
-
-    def __init__(self, project: Project) -> None:
-        self._log = LocalLog(project, "references.jsonl")
-
-    def keep(self, shown: list[Row]) -> None:
-        """Each has `ref`, a masked `quote`, and `said`: a list of `id`, `session` and `at`."""
-        if shown:
-            self._log.append([{**row, "logged": dates.stamp()} for row in shown])
-            self.compact()
-
-    def signal_rows(self) -> dict[str, list[Row]]:
-        """By reference, as the signal log would hold them."""
-        return {ref: _as_signal_rows(row) for ref, row in self._latest().items()}
-
-    def compact(self) -> None:
-        self._log.rewrite(lambda: list(self._latest().values()))
-
-    def _latest(self) -> dict[str, Row]:
-        oldest = dates.stamp(_KEPT_DAYS)
-        recent = [row for row in self._log.rows() if string(row.get("logged")) >= oldest]
-        recent.sort(key=lambda row: row["logged"])
-        return {string(row.get("ref")): row for row in recent}
-
-
-def _as_signal_rows(row: Row) -> list[Row]:
-    common = {"kind": KIND, "quote": string(row.get("quote")), "source": "scan", "logged": dates.stamp()}
-    if row.get(FROM_THE_PROJECT):
-        common["source"] = "agent"
-    return [
-        {**common, **{name: string(said.get(name)) for name in ("id", "session", "at")}}
-        for said in rows(row.get("said"))
-    ]
-
-
 class Signal:
-    """`kind` is the detector's label, or denial, error, note, memory or prompt. `source` is hook, scan or agent."""
+    """`kind` is the detector's label, or denial, error, note, memory, prompt or comment.
+
+    `source` is hook, scan, agent or review. The `session` of a review comment is its pull request.
+    """
 
     def __init__(self, row: Row) -> None:
         self.row = row
@@ -75,11 +44,20 @@ class Signal:
 
     @property
     def is_users(self) -> bool:
+        return self.is_a_persons and self.kind != COMMENT
+
+    @property
+    def is_a_persons(self) -> bool:
         return self.kind not in ("error", "note", "memory")
 
     @property
     def is_ruled_out(self) -> bool:
         return self.outcome in (REJECTED, DISMISSED)
+
+
+def wording_of(text: str) -> str:
+    """The same for texts that differ in nothing but case, spacing and punctuation."""
+    return " ".join(re.findall(r"\w+", text.casefold())) or text
 
 
 def new_signal(kind: str, quote: str, session: str, **more: str) -> Signal:
@@ -161,10 +139,54 @@ def _stored(signal: Signal) -> Row:
     if not signal.outcome:
         return signal.row
     row = {**signal.row, "outcome": signal.outcome, "context": ""}
-    return {**row, "quote": ""} if signal.outcome == EXPIRED else row
+    if signal.outcome == EXPIRED:
+        row["quote"] = ""
+    return row
+
+
+class References:
+    """A reference stands for one wording, and for each time that it was said. Each time has the id of a signal."""
+
+    def __init__(self, project: Project) -> None:
+        self._log = LocalLog(project, "references.jsonl")
+
+    def keep(self, shown: list[Row]) -> None:
+        """Each has `ref`, a masked `quote`, and `said`: a list of `id`, `session` and `at`.
+
+        One of the `kind` comment also has `link`, `author` and `standing` there.
+        """
+        if shown:
+            self._log.append([{**row, "logged": dates.stamp()} for row in shown])
+            self.compact()
+
+    def signal_rows(self) -> dict[str, list[Row]]:
+        """By reference, as the signal log would hold them."""
+        return {ref: _as_signal_rows(row) for ref, row in self._latest().items()}
+
+    def compact(self) -> None:
+        self._log.rewrite(lambda: list(self._latest().values()))
+
+    def _latest(self) -> dict[str, Row]:
+        oldest = dates.stamp(_REFERENCE_DAYS)
+        recent = [row for row in self._log.rows() if string(row.get("logged")) >= oldest]
+        recent.sort(key=lambda row: row["logged"])
+        return {string(row.get("ref")): row for row in recent}
+
+
+def _as_signal_rows(row: Row) -> list[Row]:
+    common = {"kind": PROMPT, "quote": string(row.get("quote")), "source": "scan", "logged": dates.stamp()}
+    names = ["id", "session", "at"]
+    if row.get("kind") == COMMENT:
+        common.update(kind=COMMENT, source="review")
+        names += ["link", "author", "standing"]
+    if row.get(FROM_THE_PROJECT):
+        common["source"] = "agent"
+    return [{**common, **{name: string(said.get(name)) for name in names}} for said in rows(row.get("said"))]
 
 
 class Reviews:
+    """Which prompts the user has been through with the agent."""
+
     def __init__(self, project: Project) -> None:
         self._log = LocalLog(project, "reviews.jsonl")
         self._notes = Notes(project, "unreviewed.json")

@@ -7,19 +7,17 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import islice
 
-from oncetold.clients.transcripts.events import lines_of, records_of
-from oncetold.clients.transcripts.reading import all_files, translated
+from oncetold.clients.transcripts import codex, copilot
+from oncetold.clients.transcripts.reading import STANDARD_INPUT, launch_folder
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.jsondata import mapping, string
 from oncetold.core.project import Project, is_repository
-from oncetold.core.text import one_line, read_text
+from oncetold.core.text import counted, one_line, read_text
 
-STANDARD_INPUT = "-"
+_COMPRESSED = ".jsonl.zst"  # Codex packs its older sessions
 _LONGEST_FOLDER_NAME = 200  # the client cuts a name here and adds a hash
-_LINES_TO_A_CWD = 2000
 _NAMED_AFTER_A_PATH = re.compile("-|[A-Za-z]--")
 _CHOSEN_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
 
@@ -29,6 +27,8 @@ def named_files(names: list[str]) -> list[str]:
     for name in names:
         if os.path.isdir(name):
             paths += _files_under(name, (".jsonl",)) or _files_under(name, (".txt", ".md"))
+        elif name.endswith(_COMPRESSED):
+            raise Problem(f"{one_line(name, 200)} is compressed; unpack it with `zstd -d`, and name that file")
         elif name == STANDARD_INPUT or os.path.exists(name):
             paths.append(name)
         else:
@@ -46,10 +46,26 @@ def latest_transcripts(project: Project, since: float = 0) -> Iterator[str]:
     checkouts = _checkouts(project)
     folders = _likely_folders(checkouts)
     found = [(modified(path), path, folder) for folder in folders for path in _files_under(folder, (".jsonl",))]
-    found += [(modified(path), path, "") for path in all_files()]
+    found += [(modified(path), path, "") for path in [*codex.files(), *copilot.files()]]
     for time, path, folder in sorted(found, reverse=True):
         if time >= since and _belongs(path, folder, checkouts):
             yield path
+
+
+def compressed_files(names: list[str], since: float = 0) -> int:
+    """How many sessions cannot be read, in the folders that were named or else among all of Codex's."""
+    if names:
+        paths = [path for name in names for path in _files_under(name, (_COMPRESSED,))]
+    else:
+        paths = codex.files(_COMPRESSED)
+    return sum(modified(path) >= since and not os.path.exists(path.removesuffix(".zst")) for path in paths)
+
+
+def about_compressed_files(count: int) -> list[str]:
+    if not count:
+        return []
+    sessions = counted(count, "compressed Codex session")
+    return [f"Left out {sessions} ({_COMPRESSED}), which may be of any project; `zstd -dk FILE` makes one readable."]
 
 
 def memory_folders(project: Project) -> list[str]:
@@ -101,7 +117,8 @@ def _checkouts(project: Project) -> list[str]:
         for name in files.names_in(admin):
             if pointer := os.fsdecode(files.read(os.path.join(admin, name, "gitdir"), 8192) or b"").strip():
                 root = os.path.dirname(os.path.realpath(os.path.join(admin, name, pointer)))
-                found += [root] if Project(root).main == project.main or not os.path.exists(root) else []
+                if Project(root).main == project.main or not os.path.exists(root):
+                    found.append(root)
     return list(dict.fromkeys(map(_composed, found)))
 
 
@@ -120,7 +137,9 @@ def _likely_folders(checkouts: list[str]) -> Iterator[str]:
 
 def _is_projects(folder: str, checkouts: list[str]) -> bool:
     cwds = [cwd for cwd in map(_launch_folder, _files_under(folder, (".jsonl",))) if cwd]
-    return any(_is_in(cwd, checkouts) for cwd in cwds) if cwds else _is_named_for(folder, checkouts)
+    if not cwds:
+        return _is_named_for(folder, checkouts)
+    return any(_is_in(cwd, checkouts) for cwd in cwds)
 
 
 def _belongs(path: str, folder: str, checkouts: list[str]) -> bool:
@@ -132,10 +151,7 @@ def _belongs(path: str, folder: str, checkouts: list[str]) -> bool:
 
 def _launch_folder(path: str) -> str:
     try:
-        with open(path, "rb") as stream:
-            records = translated(records_of(islice(lines_of(stream), _LINES_TO_A_CWD)))
-            cwds = (string(record.get("cwd")) for record in records)
-            cwd = next(filter(None, cwds), "")
+        cwd = launch_folder(path)
         return os.path.realpath(cwd) if os.path.isabs(cwd) else cwd
     except (OSError, ValueError):
         return ""

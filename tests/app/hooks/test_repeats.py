@@ -5,6 +5,7 @@ import json
 import pytest
 
 from oncetold.core import dates
+from support.history import history_rows, history_text
 from support.world import NPM_GUARD, PNPM, context, entry
 
 AGAIN = "could you install that with pnpm"
@@ -65,7 +66,7 @@ def test_a_prompt_that_only_touches_the_subject_adds_nothing(world, lesson, said
 
 def test_a_word_match_is_not_counted_even_if_the_release_stored_it(world, lesson):
     world.prompt("no, I meant pnpm, not npm")
-    identity = json.loads(world.read(".learnings/history.jsonl"))["lessons"][0]
+    identity = history_rows(world)[0]["lessons"][0]
     old = {"at": dates.today(), "event": "repeated", "lessons": [identity], "times": 1, "signal": "s-1"}
     with world.state("counters.jsonl").open("a") as file:
         file.write(json.dumps(old) + "\n")
@@ -204,7 +205,7 @@ def test_a_wrap_up_keeps_a_personal_lesson_out_of_the_project(world, lesson):
     repeat(world, lesson)
     repeat(world, own, "shorter, please")
     world.save({"kind": "repeats"})
-    assert "terse" not in world.read(".learnings/history.jsonl")
+    assert "terse" not in history_text(world)
     assert world.json("show", own)["recurrence_count"] == 2
 
 
@@ -249,7 +250,7 @@ def test_a_delivery_ends_the_flag_of_a_silent_lesson(world):
 def test_prompts_do_not_rebuild_the_index(world, lesson):
     repeat(world, lesson)
     world.prompt("go on")
-    (index,) = world.state("indexes").iterdir()
+    (index,) = world.state("indexes").glob("*-recall.json")
     built = index.stat().st_mtime_ns
     for said in (AGAIN, "no, I meant pnpm", "go on"):
         world.later().prompt(said)

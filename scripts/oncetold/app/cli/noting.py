@@ -22,7 +22,6 @@ from oncetold.lessons.promotion import Tally
 from oncetold.loops.store import Claims, LocalRuns, find_loop
 from oncetold.masking.levels import mask, short_quote
 from oncetold.masking.names import denied_names
-from oncetold.proposals.decision import flag_hints
 from oncetold.scanning.detector import detect
 from oncetold.scanning.signals import ACCEPTED, DISMISSED, References, Signal, SignalLog, new_signal
 
@@ -55,7 +54,8 @@ def note_repeat(project: Project, name: str, text: str) -> None:
         SignalLog(project).close([signal.id], ACCEPTED)
     library.tally = Tally(project, library.history.rows)
     so_far = counted(len(library.tally.repeat_days[subject]), "repeat")
-    lines = [f"Noted: {so_far} of {name} so far. There is nothing to ask.", *flag_hints(library, [subject])]
+    lines = [f"Noted: {so_far} of {name} so far. There is nothing to ask."]
+    lines += [hint for lesson in library.lessons if lesson.entry.identity == subject for hint in library.hints(lesson)]
     if not status:
         lines.append("The edit has not held. At a break, offer clearer words, or a lesson with a check.")
     print_lines(lines)

@@ -1,12 +1,21 @@
-"""`replay` and `edits`"""
+"""`replay` and `edits`, which read past sessions and store nothing."""
 
 from __future__ import annotations
 
 import argparse
 import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from io import FileIO
+from typing import cast
 
-from oncetold.app.cli.streams import print_json, print_lines, progress_bar, start_of, warn
-from oncetold.core import files
+from oncetold.app.cli.streams import print_json, print_lines, warn
+from oncetold.clients.transcripts.reading import Tracker
+from oncetold.core import dates, files
 from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project, find_project
@@ -14,11 +23,13 @@ from oncetold.core.text import counted, one_line
 from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
 from oncetold.scanning import sources
-from oncetold.scanning.hand_edits import RECENT_DAYS, Afterwards, changes, written_files
+from oncetold.scanning.hand_edits import HandEdit, changes, written_files
 from oncetold.scanning.replaying import MAX_EXAMPLES, Scope, Subject, replayed, saved_subjects
+from oncetold.scanning.written import KEPT_DAYS
 
 _MOST_EXAMPLES = 1000
 _MAX_WARNINGS = 5
+_SECONDS_IN = {"h": 3600, "d": dates.DAY, "w": 7 * dates.DAY}
 
 _MAX_FILES, _MAX_REMARKS = 8, 5
 _ROOM_FOR_ONE, _ROOM_FOR_EACH = 12_000, 2000  # characters
@@ -44,10 +55,11 @@ def run_replay(args: argparse.Namespace) -> None:
     if args.since is not None:
         scope.since = start_of(args.since)
     results = replay_with_progress(project, saved_subjects(project), scope)
+    results["compressed_files"] = sources.compressed_files(args.files, scope.since)
     if args.json:
         print_json(results)
     elif not results["sessions"]:
-        print_lines([_why_nothing(results, args), *_damage(results)])
+        print_lines([_why_nothing(results, args), *_unread(results)])
     else:
         print_lines([*_overview(results), *(line for row in results["lessons"] for line in _lesson(row))])
 
@@ -61,6 +73,31 @@ def replay_with_progress(project: Project, lessons: list[Subject], scope: Scope)
     return results
 
 
+def start_of(since: str) -> float:
+    """In seconds from 1970."""
+    if age := re.fullmatch(r"(\d{1,5}) ?([hdw])(?:ours?|ays?|eeks?)?", since.strip().lower()):
+        return max(0, time.time() - int(age[1]) * _SECONDS_IN[age[2]])
+    if stamp := dates.stamp_of(since.strip().replace("/", "-")):
+        return datetime.fromisoformat(stamp.replace("Z", "+00:00")).timestamp()
+    raise Problem(f"--since {one_line(since, 40)!r} is no date or age; write it like 2026-03-01 or 30d")
+
+
+@contextmanager
+def progress_bar(total: int) -> Iterator[Tracker | None]:
+    if not (total and sys.stderr.isatty()):
+        yield None
+        return
+    try:
+        from rich.console import Console
+        from rich.progress import Progress
+    except ImportError:
+        yield None
+        return
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("Reading transcripts", total=total)
+        yield lambda file: cast(FileIO, progress.wrap_file(file, total, task_id=task))
+
+
 def _why_nothing(results: Row, args: argparse.Namespace) -> str:
     if args.since is not None:
         return f"No transcripts have anything since {one_line(args.since, 40)}, so there is nothing to replay."
@@ -69,9 +106,11 @@ def _why_nothing(results: Row, args: argparse.Namespace) -> str:
     return "No transcripts of this project were found. To replay others, name them: `oncetold replay FILE...`"
 
 
-def _damage(results: Row) -> list[str]:
-    damaged = results["damaged_lines"]
-    return [f"Left out {counted(damaged, 'damaged line')}."] if damaged else []
+def _unread(results: Row) -> list[str]:
+    lines = sources.about_compressed_files(results["compressed_files"])
+    if results["damaged_lines"]:
+        lines.append(f"Left out {counted(results['damaged_lines'], 'damaged line')}.")
+    return lines
 
 
 def _overview(results: Row) -> list[str]:
@@ -79,7 +118,7 @@ def _overview(results: Row) -> list[str]:
     lines = [f"Replayed {counted(results['sessions'], 'session')} ({days}), with {counted(results['calls'], 'call')}."]
     if not results["lessons"]:
         lines.append('No lesson has a check yet. Ask the agent to "enforce my CLAUDE.md".')
-    return lines + _damage(results)
+    return lines + _unread(results)
 
 
 def _lesson(row: Row) -> list[str]:
@@ -124,7 +163,7 @@ def run_edits(args: argparse.Namespace) -> None:
         raise Problem(f"there is no file {one_line(args.file, 200)!r}; name a file that the agent wrote")
     if not histories:
         subject = "that file" if only else "any file of this project"
-        print(f"No edits: the transcripts of the last {RECENT_DAYS} days do not show the agent writing {subject}.")
+        print(f"No edits: the transcripts of the last {KEPT_DAYS} days do not show the agent writing {subject}.")
     elif found := list(changes(project, histories)):
         print_lines(_report(found, denied_names(project)))
     else:
@@ -139,7 +178,7 @@ def _named_file(project: Project, name: str) -> str:
     return real
 
 
-def _report(found: list[Afterwards], names: list[str]) -> list[str]:
+def _report(found: list[HandEdit], names: list[str]) -> list[str]:
     differing = [change for change in found if not change.remark]
     room = _ROOM_FOR_ONE if len(differing) == 1 else _ROOM_FOR_EACH
     lines = [_CAVEAT] if differing else []

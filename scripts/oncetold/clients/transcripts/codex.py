@@ -2,123 +2,111 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
 from urllib.parse import unquote
 
-from oncetold.clients import codex
-from oncetold.clients.transcripts.events import PATCH_TOOL, Translator
+from oncetold.clients import claude, codex
+from oncetold.clients.actions import Outcome, ToolCall, patch_call
+from oncetold.clients.transcripts.events import Reader, TranscriptEvent, ended
 from oncetold.clients.workarounds import without_exports
 from oncetold.core.jsondata import Row, mapping, rows, string
 
-FOLDERS = ("sessions", "archived_sessions")
+_FOLDERS = ("sessions", "archived_sessions")
 _SHELL_TOOLS = ("shell", "shell_command", "exec_command")
 _PLUMBING = ("wait", "write_stdin")  # what they run is reported by itself
 _EXIT_CODE = re.compile(r'(?:Exit code:|exited with code|"exit_code":) ?(-?\d+)')
 _AFTER_THE_EDITORS_CONTEXT = "## My request for Codex:"
 _CALL_IN_A_SCRIPT = re.compile(r'tools\.(exec_command|apply_patch)\(\s*(?:\{\s*"?cmd"?:\s*)?("(?:[^"\\]|\\.)*")')
 _BLOCKED = "blocked by PreToolUse hook"
-_OPEN_CALLS = 200
+_MAX_REQUESTS = 200
 
 
 def wrote(record: Row) -> bool:
     return isinstance(record.get("payload"), dict)
 
 
-def files() -> list[str]:
-    walks = [step for folder in FOLDERS for step in os.walk(codex.home(folder))]
-    return [os.path.join(parent, name) for parent, _, names in walks for name in names if name.endswith(".jsonl")]
+def files(ending: str = ".jsonl") -> list[str]:
+    """Of all projects."""
+    walks = [step for folder in _FOLDERS for step in os.walk(codex.home(folder))]
+    return [os.path.join(parent, name) for parent, _, names in walks for name in names if name.endswith(ending)]
 
 
-class CodexTranslator(Translator):
-    def __init__(self) -> None:
-        super().__init__()
-        self._open: dict[str, Row] = {}  # calls that are told only if no item reports them
+class CodexReader(Reader):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._has_opened = False
+        self._requests: dict[str, ToolCall] = {}  # the model's own calls, which count only if no item reports them
         self._script = ""  # the JavaScript from which newer models call their tools
 
-    def translate(self, record: Row) -> list[Row]:
+    def read(self, record: Row) -> None:
         self.time = record.get("timestamp")
         payload = mapping(record.get("payload"))
-        if record.get("type") in ("session_meta", "turn_context"):
-            return self._context(payload)
-        if payload.get("type") == "item_started":
-            return []
         item = mapping(payload.get("item")) or payload
         kind, key = item.get("type"), string(item.get("call_id") or item.get("id"))
-        if kind in ("UserMessage", "user_message"):
-            return self._prompt(key, _text_of(item))
-        if kind in ("AgentMessage", "agent_message"):
-            return [self.said(key, _text_of(item))]
-        if kind == "HookPrompt":
-            return [self.sent_back()]
-        if kind == "task_complete":
-            return [{**self.record("system"), "subtype": "turn_duration"}]
-        if kind == "turn_aborted":
-            return [self.typed("", "[Request interrupted by user]")]
-        return self._of_a_tool(string(kind), key, item)
+        if record.get("type") in ("session_meta", "turn_context"):
+            self._context(payload)
+        elif payload.get("type") == "item_started":
+            return
+        elif kind in ("UserMessage", "user_message"):
+            self._prompt(key, _text_of(item))
+        elif kind in ("AgentMessage", "agent_message"):
+            self.agent_says(key, _text_of(item))
+        elif kind == "HookPrompt":
+            self.send_back()
+        elif kind == "task_complete":
+            self.end_turn()
+        elif kind == "turn_aborted":
+            self.interrupt()
+        elif kind in ("function_call", "custom_tool_call"):
+            self._request(key, item)
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            self._output(key, string(item.get("output")) or _text_of({"content": item.get("output")}))
+        elif call := self._reported_call(key, item):
+            self._requests.pop(key, None)
+            self._report(call, item)
 
-    def _context(self, payload: Row) -> list[Row]:
+    def _context(self, payload: Row) -> None:
         self.folder = string(payload.get("cwd")) or self.folder
-        if "id" in payload and not self.session:  # a fork repeats its parent's first line after its own
-            self.session = string(payload["id"])
-            self.branch = string(mapping(payload.get("git")).get("branch"))
-            self.is_a_subagent = "subagent" in mapping(payload.get("source"))
-        return [self.record("context")]
+        if "id" in payload and not self._has_opened:  # a fork repeats its parent's first line after its own
+            self._has_opened = True
+            self.session = string(payload["id"]) or self.session
+            self.branch = string(mapping(payload.get("git")).get("branch")) or None
+            self.in_subagent = "subagent" in mapping(payload.get("source"))
 
-    def _prompt(self, key: str, text: str) -> list[Row]:
+    def _prompt(self, key: str, text: str) -> None:
         if text.startswith("<hook_prompt"):
-            return [self.sent_back()]
-        if text.startswith(codex.NOT_TYPED):
-            return []
-        return [self.typed(key, text.rpartition(_AFTER_THE_EDITORS_CONTEXT)[2])]
+            self.send_back()
+        elif not text.startswith(codex.NOT_TYPED):
+            self.user_says(key, text.rpartition(_AFTER_THE_EDITORS_CONTEXT)[2])
 
-    def _of_a_tool(self, kind: str, key: str, item: Row) -> list[Row]:
-        if kind in ("function_call", "custom_tool_call"):
-            if item.get("name") == "exec":
-                self._script = string(item.get("input"))
-            elif item.get("name") not in _PLUMBING and len(self._open) < _OPEN_CALLS:
-                self._open[key] = self._call(key, item)
-            return []
-        if kind in ("function_call_output", "custom_tool_call_output"):
-            if key not in self._open:
-                return self._blocked_in_a_script(key, _text_of({"content": item.get("output")}))
-            return [self._open.pop(key), self._output(key, item)]
-        if kind in ("CommandExecution", "exec_command_end"):
-            call = self._command(key, item.get("command"), string(item.get("cwd")))
-        elif kind in ("FileChange", "patch_apply_end"):
-            call = self.called(key, PATCH_TOOL, {"command": _as_a_patch(mapping(item.get("changes")))})
-        elif kind == "McpToolCall":
-            call = self.called(key, f"mcp__{item.get('server')}__{item.get('tool')}", mapping(item.get("arguments")))
-        else:
-            return []
-        self._open.pop(key, None)
-        return [call, self._ending(key, item)]
+    def _request(self, key: str, item: Row) -> None:
+        if item.get("name") == "exec":
+            self._script = string(item.get("input"))
+        elif item.get("name") not in _PLUMBING and len(self._requests) < _MAX_REQUESTS:
+            self._requests[key] = self._requested_call(key, item)
 
-    def _blocked_in_a_script(self, key: str, output: str) -> list[Row]:
-        """No item reports such a call. It is known only if the script spelt out a single one."""
-        _, is_blocked, reason = output[:300].partition(_BLOCKED)
-        calls = _CALL_IN_A_SCRIPT.findall(self._script) if is_blocked else []
-        if len(calls) != 1:
-            return []
-        tool, literal = calls[0]
-        call = self._call(key, {"name": tool, "arguments": f'{{"cmd": {literal}, "input": {literal}}}'})
-        return [call, self.blocked(key, reason)]
-
-    def _call(self, key: str, item: Row) -> Row:
-        tool = string(item.get("name"))
-        try:
-            given = mapping(json.loads(string(item.get("arguments"))))
-        except (ValueError, RecursionError):
-            given = {}
-        if tool == PATCH_TOOL:
-            return self.called(key, tool, {"command": string(item.get("input") or given.get("input"))})
+    def _requested_call(self, key: str, item: Row) -> ToolCall:
+        tool, given = string(item.get("name")), codex.arguments_of(item)
+        if tool == "apply_patch":
+            return patch_call(string(item.get("input") or given.get("input")), self.folder, key)
         if tool in _SHELL_TOOLS:
             return self._command(key, given.get("cmd") or given.get("command"), string(given.get("workdir")))
-        return self.called(key, tool, given)
+        return claude.tool_call(tool, given, self.folder, key)
 
-    def _command(self, key: str, command: object, folder: str) -> Row:
+    def _reported_call(self, key: str, item: Row) -> ToolCall | None:
+        kind = item.get("type")
+        if kind in ("CommandExecution", "exec_command_end"):
+            return self._command(key, item.get("command"), string(item.get("cwd")))
+        if kind in ("FileChange", "patch_apply_end"):
+            return patch_call(_as_a_patch(mapping(item.get("changes"))), self.folder, key)
+        if kind == "McpToolCall":
+            tool = f"mcp__{item.get('server')}__{item.get('tool')}"
+            return claude.tool_call(tool, mapping(item.get("arguments")), self.folder, key)
+        return None
+
+    def _command(self, key: str, command: object, folder: str) -> ToolCall:
         tool, script = "Bash", string(command)
         if isinstance(command, list):
             words = [string(word) for word in command]
@@ -128,27 +116,46 @@ class CodexTranslator(Translator):
                 tool = "PowerShell"
         if folder.startswith("file://"):
             folder = re.sub(r"^/(?=\w:)", "", unquote(folder.removeprefix("file://")))
-        call = self.called(key, tool, {"command": without_exports(script)})
-        return {**call, "cwd": os.path.join(self.folder, folder) if folder else self.folder}
+        return claude.tool_call(tool, {"command": without_exports(script)}, os.path.join(self.folder, folder), key)
 
-    def _ending(self, key: str, item: Row) -> Row:
-        if item.get("status") == "declined":
-            return self.refused(key)
+    def _report(self, call: ToolCall, item: Row) -> None:
+        event = self._made(call)
         output = string(item.get("aggregated_output") or item.get("stderr"))
-        if item.get("exit_code"):
-            return self.result(key, f"Exit code {item['exit_code']}\n{output}", is_error=True)
-        return self.result(key, output, is_error=item.get("status") == "failed")
+        if item.get("status") == "declined":
+            self.emit(event._replace(was_refused=True))
+        elif item.get("exit_code"):
+            self.emit(ended(event, Outcome(False, f"Exit code {item['exit_code']}\n{output}")))
+        else:
+            self.emit(ended(event, Outcome(item.get("status") != "failed", output)))
 
-    def _output(self, key: str, item: Row) -> Row:
-        text = string(item.get("output")) or _text_of({"content": item.get("output")})
-        if code := _EXIT_CODE.search(text[:300] + text[-100:]):
+    def _output(self, key: str, text: str) -> None:
+        call = self._requests.pop(key, None)
+        if call is None:
+            self._blocked_in_a_script(key, text)
+        elif code := _EXIT_CODE.search(text[:300] + text[-100:]):
             output = text.partition("Output:\n")[2] or text
-            return self._ending(key, {"exit_code": int(code[1]), "aggregated_output": output})
-        if "rejected by user" in text[:300]:
-            return self.refused(key)
-        if _BLOCKED in text[:100]:
-            return self.blocked(key, text)
-        return self.result(key, text, is_error=text.startswith("apply_patch verification failed"))
+            self._report(call, {"exit_code": int(code[1][:20]), "aggregated_output": output})
+        elif "rejected by user" in text[:300]:
+            self.emit(self._made(call)._replace(was_refused=True))
+        elif _BLOCKED in text[:100]:
+            self.emit(self._made(call)._replace(error=text))
+        else:
+            self.emit(ended(self._made(call), Outcome(not text.startswith("apply_patch verification failed"), text)))
+
+    def _blocked_in_a_script(self, key: str, output: str) -> None:
+        """No item reports such a call. It is known only if the script spelt out a single one."""
+        _, is_blocked, reason = output[:300].partition(_BLOCKED)
+        calls = _CALL_IN_A_SCRIPT.findall(self._script) if is_blocked else []
+        if len(calls) == 1:
+            tool, literal = calls[0]
+            call = self._requested_call(key, {"name": tool, "arguments": f'{{"cmd": {literal}, "input": {literal}}}'})
+            self.emit(self._made(call)._replace(error=reason))
+
+    def _made(self, call: ToolCall) -> TranscriptEvent:
+        """Codex tells of a call and its result at once. A command has a folder of its own."""
+        self.last_words = None
+        folder = call.run.folder if call.run else self.folder
+        return self.event(call, call.id)._replace(folder=folder, result_key=call.id)
 
 
 def _text_of(item: Row) -> str:

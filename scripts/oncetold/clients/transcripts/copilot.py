@@ -6,7 +6,8 @@ import glob
 import os
 
 from oncetold.clients import copilot
-from oncetold.clients.transcripts.events import PATCH_TOOL, Translator
+from oncetold.clients.actions import Outcome
+from oncetold.clients.transcripts.events import Reader, TranscriptEvent, ended
 from oncetold.core.jsondata import Row, mapping, rows, string
 
 _FEEDBACK = "User feedback:"
@@ -17,68 +18,64 @@ def wrote(record: Row) -> bool:
 
 
 def files() -> list[str]:
+    """Of all projects."""
     return glob.glob(os.path.join(glob.escape(copilot.home("session-state")), "*", "events.jsonl"))
 
 
-class CopilotTranslator(Translator):
-    def __init__(self) -> None:
-        super().__init__()
+class CopilotReader(Reader):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._has_opened = False
         self._reason_to_go_on = ""  # of a Stop hook; it comes back as the user's message
 
-    def translate(self, record: Row) -> list[Row]:
+    def read(self, record: Row) -> None:
         kind, data = record.get("type"), mapping(record.get("data"))
         self.time = record.get("timestamp")
-        self.is_a_subagent = bool(record.get("agentId") or data.get("parentToolCallId"))
+        self.in_subagent = bool(record.get("agentId") or data.get("parentToolCallId"))
         if kind == "user.message":
-            return self._prompt(string(record.get("id")), data)
-        if kind == "assistant.message":
-            return self._reply(string(record.get("id")), data)
-        if kind == "tool.execution_complete":
-            return [self._ending(string(data.get("toolCallId")), data)]
-        if kind == "hook.end" and data.get("hookType") == "agentStop":
+            self._prompt(string(record.get("id")), data)
+        elif kind == "assistant.message":
+            self._reply(string(record.get("id")), data)
+        elif kind == "tool.execution_complete":
+            call_id = string(data.get("toolCallId"))
+            self.emit(_with_the_result(self.take_call(call_id, call_id), data))
+        elif kind == "hook.end" and data.get("hookType") == "agentStop":
             self._reason_to_go_on = string(mapping(data.get("output")).get("reason")).strip()
         elif kind == "abort":
-            return [self.typed("", "[Request interrupted by user]")]
+            self.interrupt()
         elif kind in ("session.start", "session.resume", "session.context_changed", "hook.start"):
-            return self._context({**data, **mapping(data.get("context") or data.get("input"))})
-        return []
+            self._context({**data, **mapping(data.get("context") or data.get("input"))})
 
-    def _context(self, facts: Row) -> list[Row]:
-        self.session = self.session or string(facts.get("sessionId"))
+    def _context(self, facts: Row) -> None:
+        if string(facts.get("sessionId")) and not self._has_opened:
+            self._has_opened = True
+            self.session = facts["sessionId"]
         self.folder = string(facts.get("cwd")) or self.folder
         self.branch = string(facts.get("branch")) or self.branch
-        return [self.record("context")]
 
-    def _prompt(self, key: str, data: Row) -> list[Row]:
+    def _prompt(self, key: str, data: Row) -> None:
         text = string(data.get("content"))
+        is_the_clients = data.get("source") not in (None, "user") or data.get("isAutopilotContinuation")
         if self._reason_to_go_on and self._reason_to_go_on in text:
             self._reason_to_go_on = ""
-            return [self.sent_back()]
-        is_the_clients = data.get("source") not in (None, "user") or data.get("isAutopilotContinuation")
-        if is_the_clients or text.startswith(copilot.NOT_TYPED):
-            return []
-        return [self.typed(key, text)]
+            self.send_back()
+        elif not (is_the_clients or text.startswith(copilot.NOT_TYPED)):
+            self.user_says(key, text)
 
-    def _reply(self, key: str, data: Row) -> list[Row]:
-        records = [self.said(key, string(data.get("content")))]
+    def _reply(self, key: str, data: Row) -> None:
+        self.agent_says(key, string(data.get("content")))
         for request in rows(data.get("toolRequests")):
-            call = copilot.tool_call(string(request.get("name")), request.get("arguments"), self.folder)
-            tool, given = call.tool, call.given
-            if call.run:
-                given = {"command": call.run.script, "run_in_background": call.run.in_background}
-            elif "patch" in given and call.changes_things:
-                tool, given = PATCH_TOOL, {"command": given["patch"]}
-            records.append(self.called(string(request.get("toolCallId")), tool, given))
-        return records
+            self.start_call(copilot.requested_call(request, self.folder))
 
-    def _ending(self, call_id: str, data: Row) -> Row:
-        if data.get("success") is not False:
-            outcome = copilot.outcome_of(string(mapping(data.get("result")).get("content")))
-            return self.result(call_id, outcome.output, is_error=outcome.succeeded is False)
-        error = mapping(data.get("error"))
-        message = string(error.get("message"))
-        if message.startswith("The user rejected"):
-            return self.refused(call_id, message.partition(_FEEDBACK)[2].strip())
-        if error.get("code") == "denied" or message.startswith("Denied by"):
-            return self.blocked(call_id, message)
-        return self.result(call_id, message, is_error=True)
+
+def _with_the_result(event: TranscriptEvent, data: Row) -> TranscriptEvent:
+    if data.get("success") is not False:
+        outcome = copilot.outcome_of(string(mapping(data.get("result")).get("content")))
+        return ended(event, outcome._replace(succeeded=outcome.succeeded is not False))
+    error = mapping(data.get("error"))
+    message = string(error.get("message"))
+    if message.startswith("The user rejected"):
+        return event._replace(was_refused=True, remark=message.partition(_FEEDBACK)[2].strip())
+    if error.get("code") == "denied" or message.startswith("Denied by"):
+        return event._replace(error=message)
+    return ended(event, Outcome(False, message))

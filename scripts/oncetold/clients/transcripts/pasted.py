@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from oncetold.clients.actions import Prompt, Stop, ToolCall
 from oncetold.clients.speech import persons_text
-from oncetold.clients.transcripts.events import KEPT_OF_AN_ACTION, TURN, Moment
+from oncetold.clients.transcripts.events import TranscriptEvent
 from oncetold.core.ids import digest
 
 SESSION_PREFIX = "pasted-"
@@ -22,7 +23,7 @@ _LABEL = re.compile(
 )
 _EXPORT_MARK = re.compile(r"(?P<person>[>❯](?=\s|$))|(?P<agent>[⏺●])|[⎿✻✽∴※╭╰─]")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\ufeff")
-_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
+_COMMAND = re.compile(r"/([\w:-]+)(?:\s|$)")
 _CALL = re.compile(r"\w+\(")
 
 
@@ -37,18 +38,20 @@ def opens_a_speech(line: str) -> bool:
     return bool(_label(text) or text.startswith(("> ", ">\u00a0", "❯", "⏺", "●")))
 
 
-def pasted_moments(lines: Iterable[str], origin: str) -> Iterator[Moment]:
-    """A turn's key follows from all that was said up to it, so the same text pasted again gives the same keys."""
-    action = history = session = ""
+def pasted_events(lines: Iterable[str], origin: str) -> Iterator[TranscriptEvent]:
+    """A prompt's key follows from all that was said up to it, so the same text pasted again gives the same keys."""
+    history = session = ""
     for speech in _speeches(lines):
         text = speech.text.strip().removesuffix("---").strip()
         history = digest(history, " ".join(text.split()))
-        if speech.speaker == _AGENT and (_CALL.match(text) or not _CALL.match(action)):
-            action = (text.partition("\n")[0] if _CALL.match(text) else f"said: {text}")[:KEPT_OF_AN_ACTION]
-        elif speech.speaker == _PERSON and persons_text(text) and not _COMMAND.match(text):
+        if speech.speaker == _AGENT and _CALL.match(text):
+            yield TranscriptEvent(ToolCall(text.partition("\n")[0], {}, ()), "", session)
+        elif speech.speaker == _AGENT:
+            yield TranscriptEvent(Stop(text), "", session)
+        elif speech.speaker == _PERSON and persons_text(text):
+            command = _COMMAND.match(text)
             session = session or SESSION_PREFIX + digest(origin or history)
-            yield Moment(TURN, persons_text(text), history, session, None, action, is_pasted=True)
-            action = ""
+            yield TranscriptEvent(Prompt(text), history, session, command=command[1] if command else "")
 
 
 def _speeches(lines: Iterable[str]) -> Iterator[_Speech]:

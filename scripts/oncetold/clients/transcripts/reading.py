@@ -1,7 +1,4 @@
-"""Reads a transcript of any client, a session at a time.
-
-All that scans and digests know of a conversation is its moments.
-"""
+"""Opens the transcript of any client, and gives its events."""
 
 from __future__ import annotations
 
@@ -10,108 +7,31 @@ import io
 import os
 import sys
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 
-from oncetold.clients.actions import Edit, ToolCall, patch_call
+from oncetold.clients.actions import Prompt
+from oncetold.clients.speech import persons_text
 from oncetold.clients.transcripts import claude, codex, copilot
-from oncetold.clients.transcripts.claude import Skimmer, session_moments
-from oncetold.clients.transcripts.events import (
-    PATCH_TOOL,
-    Moment,
-    TranscriptEvent,
-    Translator,
-    lines_of,
-    records_of,
-    skimmed_lines_of,
-)
-from oncetold.clients.transcripts.pasted import opens_a_speech, pasted_moments
+from oncetold.clients.transcripts.events import Reader, TranscriptEvent
+from oncetold.clients.transcripts.jsonl import pieces_of, records_of
 from oncetold.core import files
 from oncetold.core.jsondata import Row, string
 
-Translation = Callable[[Iterator[Row]], Iterator[Row]]  # of another client's records into Claude Code's
-_LINES_TO_DECIDE = 200
-_KEPT_OF_A_PREAMBLE = 2000
-
-Reader = Callable[
-    [Iterable[Row], str], Iterator[TranscriptEvent]
-]  # given the records, and a name for a session that has none
 Tracker = Callable[[io.FileIO], io.FileIO]  # wraps a file, to watch how much of it has been read
+
+STANDARD_INPUT = "-"
 _BUFFER = 2**18
 _SUBAGENTS = "subagents"
-_LINES_TO_A_TIME = 20
-
-
-def moments_of(
-    stream: io.BufferedReader, path: str, on_damage: Callable[[], None], translated: Translation = iter
-) -> Iterator[Moment]:
-    """`path` is empty for standard input."""
-    lines = lines_of(stream)
-    opening, is_json = _opening(lines, path)
-    if is_json:
-        name = os.path.splitext(os.path.basename(path))[0]
-        return session_moments(translated(records_of(chain(opening, lines), on_damage)), name or "input")
-    return pasted_moments(chain(opening, lines), path)
-
-
-def _opening(lines: Iterator[str], path: str) -> tuple[list[str], bool]:
-    """The lines that it took to decide, and whether they are JSON. The first ones may be damaged, or a title."""
-    opening: list[str] = []
-    for line in islice(lines, _LINES_TO_DECIDE):
-        is_record = _opens_an_object(line) and '"type"' in line
-        if is_record or opens_a_speech(line):
-            return [*opening, line], is_record
-        opening.append(line[:_KEPT_OF_A_PREAMBLE])
-    return opening, path.endswith(".jsonl") or any(map(_opens_an_object, opening[:1]))
-
-
-def _opens_an_object(line: str) -> bool:
-    return line[:100].lstrip("\ufeff\0 \t").startswith("{")
-
-
-def all_files() -> list[str]:
-    return [*codex.files(), *copilot.files()]
-
-
-def translator_for(record: Row) -> Translator | None:
-    """Any line of a transcript will do. None for Claude Code's."""
-    if codex.wrote(record):
-        return codex.CodexTranslator()
-    if copilot.wrote(record):
-        return copilot.CopilotTranslator()
-    return None
-
-
-def translated(records: Iterable[Row]) -> Iterator[Row]:
-    """Claude Code's own pass through as they are."""
-    rest = iter(records)
-    first = next(rest, {})
-    everything = chain([first], rest)
-    translator = translator_for(first)
-    if translator is None:
-        return everything
-    return chain.from_iterable(map(translator.translate, everything))
-
-
-def deeds_of(records: Iterable[Row], name: str) -> Iterator[TranscriptEvent]:
-    for deed in claude.deeds_of(translated(records), name):
-        if isinstance(deed.action, ToolCall) and deed.action.tool == PATCH_TOOL:
-            deed.action = patch_call(string(deed.action.given.get("command")), deed.folder, deed.action.id)
-            edits = [action for action in deed.action.actions if isinstance(action, Edit)]
-            deed.existed = {edit.path: edit.content is None for edit in edits}
-            deed.originals = {edit.path: "" for edit in edits if edit.content is not None}
-        yield deed
+_RECORDS_TO_A_TIME = 20
+_LINES_TO_A_FOLDER = 2000
+_RECENT_BYTES = 8 * 2**20
 
 
 class OutOfTime(Exception):
     pass
-
-
-def reader_for(first_record: Row) -> Reader:
-    if translator_for(first_record):
-        return deeds_of
-    return claude.deeds_of
 
 
 class Transcript:
@@ -121,7 +41,6 @@ class Transcript:
         self.path = path
         self.of_subagents = _subagent_files(path) if of_subagents is None else of_subagents
         self.damaged_lines = 0
-        self._deadline: float | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -131,60 +50,85 @@ class Transcript:
     def size(self) -> int:
         return sum(map(files.size_of, self.paths))
 
-    def deeds(
+    def events(
         self, track: Tracker | None = None, last_bytes: int = 0, deadline: float | None = None
     ) -> Iterator[TranscriptEvent]:
         """With `last_bytes`, only the end of a longer file is read. Past the monotonic `deadline`, raises OutOfTime."""
-        self._deadline = deadline
-        records = self._records(self.path, track, last_bytes)
-        opening = list(islice(records, 1))
-        if not opening:
-            return iter(())
-        records = chain(opening, records)
+        records = self._records(self.path, track, deadline, last_bytes)
         if self.of_subagents:
-            records = self._merged(records, track, last_bytes)
-        return reader_for(opening[0])(records, os.path.splitext(os.path.basename(self.path))[0])
+            is_cut = 0 < last_bytes < os.path.getsize(self.path)
+            opening = list(islice(records, _RECORDS_TO_A_TIME))
+            start = _first_time(opening) if is_cut else ""
+            others = [self._when_needed(path, start, track, deadline) for path in self.of_subagents]
+            merged = heapq.merge(_timed(chain(opening, records)), *others, key=lambda pair: pair[0])
+            records = (record for _, record in merged)
+        return events_of(records, self.path)
 
-    def _merged(self, main: Iterator[Row], track: Tracker | None, last_bytes: int) -> Iterator[Row]:
-        opening = list(islice(main, _LINES_TO_A_TIME))
-        is_cut = 0 < last_bytes < os.path.getsize(self.path)
-        start = _first_time(opening) if is_cut else ""
-        sides = [self._when_needed(path, start, track) for path in self.of_subagents]
-        merged = heapq.merge(_timed(chain(opening, main)), *sides, key=lambda pair: pair[0])
-        return (record for _, record in merged)
+    deeds = events
 
-    def _when_needed(self, path: str, start: str, track: Tracker | None) -> Iterator[tuple[str, Row]]:
+    def _when_needed(
+        self, path: str, start: str, track: Tracker | None, deadline: float | None
+    ) -> Iterator[tuple[str, Row]]:
         """A session can have more subagents than a process may have open files."""
-        with open(path, "rb") as stream:
-            first = _first_time(records_of(islice(self._in_time(lines_of(stream)), _LINES_TO_A_TIME)))
+        first = _first_time(records_of(islice(_until(deadline, text_of(path)), _RECORDS_TO_A_TIME)))
         if first >= start:
             yield first, {}
-            yield from _timed(self._records(path, track, 0))
+            yield from _timed(self._records(path, track, deadline))
 
-    def _records(self, path: str, track: Tracker | None, last_bytes: int) -> Iterator[Row]:
-        with io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path) as file:
-            is_cut = 0 < last_bytes < os.fstat(file.fileno()).st_size
-            if is_cut:
-                file.seek(-last_bytes, os.SEEK_END)
-            stream: io.BufferedReader = io.BufferedReader(track(file) if track else file, _BUFFER)
-            while is_cut and (part := stream.readline(_BUFFER)) and not part.endswith(b"\n"):
-                pass  # the rest of the line that was cut
-            yield from records_of(self._in_time(skimmed_lines_of(stream, self._skimmer())), self._note_damage)
-
-    def _skimmer(self) -> Callable[[bytes], bytes]:
-        skim, deadline = Skimmer(), self._deadline
-
-        def skim_in_time(line: bytes) -> bytes:
-            _check_the_time(deadline)
-            return skim(line)
-
-        return skim if deadline is None else skim_in_time
-
-    def _in_time(self, lines: Iterator[str]) -> Iterator[str]:
-        return lines if self._deadline is None else _until(self._deadline, lines)
+    def _records(self, path: str, track: Tracker | None, deadline: float | None, last_bytes: int = 0) -> Iterator[Row]:
+        return records_of(_until(deadline, text_of(path, track, last_bytes)), self._note_damage)
 
     def _note_damage(self) -> None:
         self.damaged_lines += 1
+
+
+def text_of(path: str, track: Tracker | None = None, last_bytes: int = 0) -> Iterator[str]:
+    """As `pieces_of`, of a file or of standard input."""
+    with io.FileIO(sys.stdin.fileno(), closefd=False) if path == STANDARD_INPUT else io.FileIO(path) as file:
+        is_cut = 0 < last_bytes < os.fstat(file.fileno()).st_size
+        if is_cut:
+            file.seek(-last_bytes, os.SEEK_END)
+        stream: io.BufferedReader = io.BufferedReader(track(file) if track else file, _BUFFER)
+        if is_cut:
+            stream.readline()  # the rest of the line that was cut
+        yield from pieces_of(stream)
+
+
+def events_of(records: Iterable[Row], path: str) -> Iterator[TranscriptEvent]:
+    rest = iter(records)
+    first = next(rest, {})
+    return _reader_for(first, path).events(chain([first], rest))
+
+
+def _reader_for(record: Row, path: str) -> Reader:
+    """Any line of a transcript shows who wrote it."""
+    name = "input" if path == STANDARD_INPUT else os.path.splitext(os.path.basename(path))[0]
+    if codex.wrote(record):
+        return codex.CodexReader(name)
+    if copilot.wrote(record):
+        return copilot.CopilotReader(name)
+    return claude.ClaudeReader(name)
+
+
+def launch_folder(path: str) -> str:
+    """Where the session began; empty if the file does not say."""
+    reader = None
+    for record in records_of(islice(text_of(path), _LINES_TO_A_FOLDER)):
+        reader = reader or _reader_for(record, path)
+        reader.read(record)
+        if folder := reader.folder or string(record.get("cwd")):
+            return folder
+    return ""
+
+
+def last_prompts(path: str, count: int) -> list[str]:
+    """What the person typed last in a live session, oldest first, slash commands included."""
+    prompts: deque[str] = deque(maxlen=count)
+    with suppress(OSError):
+        for event in Transcript(path, []).events(last_bytes=_RECENT_BYTES):
+            if isinstance(event.action, Prompt):
+                prompts.append(persons_text(event.action.text))
+    return list(prompts)
 
 
 def transcripts_of(paths: list[str]) -> list[Transcript]:
@@ -210,15 +154,11 @@ def _subagent_files(path: str) -> list[str]:
     return sorted(path for path in paths if path.endswith(".jsonl") and os.path.isfile(path))
 
 
-def _until(deadline: float, lines: Iterator[str]) -> Iterator[str]:
+def _until(deadline: float | None, lines: Iterator[str]) -> Iterator[str]:
     for line in lines:
-        _check_the_time(deadline)
+        if deadline is not None and time.monotonic() > deadline:
+            raise OutOfTime
         yield line
-
-
-def _check_the_time(deadline: float | None) -> None:
-    if deadline is not None and time.monotonic() > deadline:
-        raise OutOfTime
 
 
 def _first_time(records: Iterable[Row]) -> str:
