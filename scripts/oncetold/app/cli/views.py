@@ -55,7 +55,7 @@ def _headline(stats: Row) -> str:
         sentences.append(f"{counted(totals['repeats'], 'repeat')} since {stats['since']}.")
     if local := [counted(totals[f"{noun}s"], noun) for noun in ("stop", "override", "allowance") if totals[f"{noun}s"]]:
         sentences.append(f"{', '.join(local)} on this machine since {stats['machine_since']}.")
-    in_use = f"{counted(len(stats['lessons']), 'lesson')} in use."
+    in_use = f"{counted(stats['in_use'], 'lesson')} in use."
     if sentences:
         return " ".join([*sentences, in_use])
     if stats["lessons"]:

@@ -190,7 +190,7 @@ def _why_unused(lesson: Lesson) -> str:
         return "expired"
     if lesson.personal:
         return "the project has its own"
-    return "`oncetold doctor` says why"
+    return "its rule is gone"
 
 
 def _add_breaks(page: Page, project: Project, lessons: list[Lesson], replay: Replay) -> None:

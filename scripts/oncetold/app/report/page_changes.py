@@ -177,14 +177,14 @@ class Changelog:
             return all(self._is_as_saved(entry.identity) for entry in parse_entries(change.text))
         if isinstance(change, SetField):
             entry = self._entries.get(change.entry.get("identity", ""))
-            return entry is not None and one_line(change.after or "") in one_line(entry.source)
+            return entry is not None and one_line(change.after or "") in one_line(entry.text)
         return one_line(after) in self._words_in(change.path)
 
     def _lines_that_stand(self, change: AddEntry, lines: list[str]) -> str:
         """Its words are as they were, but its checks may not be."""
         for saved in parse_entries(change.text):
             entry = self._entries[saved.identity]
-            if change.text.strip() not in entry.source:
+            if saved.text != entry.text:
                 now = entry_lines(entry.text)
                 lines = [line for line in lines if line in now]
         return "\n".join(lines)
@@ -213,7 +213,7 @@ class Changelog:
 
     def _differs(self, saved: Entry) -> bool:
         entry = self._entries.get(saved.identity)
-        return entry is None or (saved.source.strip() not in entry.source and _wording(saved) != _wording(entry))
+        return entry is None or (saved.text != entry.text and _wording(saved) != _wording(entry))
 
     def _summary_of(self, identity: str) -> str:
         entry = self._entries.get(identity) or self._taken_back.get(identity)

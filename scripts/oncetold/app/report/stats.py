@@ -35,6 +35,7 @@ def stats_of(library: Library, month: str = "") -> Row:
     return {
         "lessons": [_row(library, lesson, counts, ever, allowed) for lesson in live],
         "retired": [_row(library, lesson, counts, ever, allowed) for lesson in retired],
+        "in_use": len(library.in_force),
         "pending": sum(map(is_pending, library.lessons)),
         "edits": repeated_edits(library, changes, counts),
         "allowances": [{"lesson": one.name, "paths": list(one.paths), "at": one.at} for one in granted],
