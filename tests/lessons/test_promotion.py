@@ -89,3 +89,26 @@ def test_another_client_gets_its_rule_in_a_file_that_it_loads(world, variable):
 def test_codex_is_warned_off_claude_md(world):
     shown = world.run("propose", stdin=json.dumps(PROMOTE), CODEX_THREAD_ID="1").stdout
     assert "does not load that file" in shown
+
+
+@pytest.mark.parametrize("source", ["rulesync.jsonc", ".rulesync/rules/a.md", ".ruler/AGENTS.md", "CLAUDE.md.j2"])
+def test_a_file_beside_its_generator_gets_a_warning(world, source):
+    world.write("CLAUDE.md", "# Notes\n")
+    world.write(source, "")
+    assert "may be written over" in world.question(world.propose(PROMOTE))
+    assert "may be written over" in world.question(world.propose({"kind": "share", "target": "CLAUDE.md"}))
+
+
+def test_the_generators_own_source_gets_no_such_warning(world):
+    world.write(".rulesync/rules/a.md", "# Notes\n")
+    assert "written over" not in world.question(world.propose(PROMOTE, target=".rulesync/rules/a.md"))
+
+
+def test_a_file_that_git_calls_generated_gets_a_warning(world):
+    world.write(".gitattributes", "CLAUDE.md linguist-generated\n")
+    assert "may be written over" in world.question(world.propose(PROMOTE))
+
+
+def test_a_line_of_cursors_rules_is_shown(world):
+    world.write(".cursor/rules/web.mdc", "---\nalwaysApply: true\n---\n- Install packages with npm.\n")
+    assert ".cursor/rules/web.mdc:4 already says" in world.question(world.propose(PROMOTE))

@@ -45,7 +45,8 @@ _LABEL = rf"(?P<bold>\*\*|__|\*)?(?P<name>{_NAMES})(?:(?P=bold) ?[:：]| ?[:：]
 _FIELD = re.compile(rf"(?: {{0,3}}|[ \t]*[-*+][ \t]+){_LABEL}", re.IGNORECASE)
 _NEXT_FIELD = re.compile(rf"(?: ?[|·,;] ?| )(?=\*\*){_LABEL}", re.IGNORECASE)
 _LABEL_IN_PROSE = re.compile(rf"(?<=\s)(?:{_NAMES}) ?(?=[:：])", re.IGNORECASE)  # a wrap could make it start a line
-CHECK_OPENING = re.compile(r"\W*on\W*[:：]\W*(?:command|edit|read|tool|stop)\W*$", re.IGNORECASE)
+CHECK_OPENING = re.compile(r"\W*on[*_ ]*[:：]\W*(?:command|edit|read|tool|stop)\W*$", re.IGNORECASE)
+CHECK_ADVICE = re.compile(r"\W*instead[*_ ]*[:：]", re.IGNORECASE)
 _BLOCK_OPENING = re.compile(r"^\s*(?=#|```|~~~|<{7}|>|\+ |={3}|\|{7}|-{3})| (?=```|~~~|---)")
 
 _BULLET = re.compile(r"\s*[-*+]\s")
@@ -158,12 +159,15 @@ class Entry:
 
     def prose(self, *titles: str) -> str:
         """The text of the first of these sections that has any, without the fields that may trail it."""
+        return unescape(self._written(titles))
+
+    def _written(self, titles: tuple[str, ...]) -> str:
         for section in filter(None, map(self.section, titles)):
             lines = [line for line in section.body if line.is_content]
             end = next((line.start for line in lines[1:] if not line.hidden and _FIELD.match(line.text)), None)
             if lines:
                 body = [line for line in section.body if end is None or line.start < end]
-                return unescape(readable(Section(section.heading, body).text))
+                return readable(Section(section.heading, body).text)
         return ""
 
     @cached_property
@@ -208,11 +212,12 @@ class Entry:
 
     @cached_property
     def summary(self) -> str | None:
-        return unwrap(self.prose(*SUMMARY_TITLES)) or self.value("Summary") or readable(self.title) or None
+        written = unescape(unwrap(self._written(SUMMARY_TITLES)))
+        return written or self.value("Summary") or readable(self.title) or None
 
     @cached_property
     def action(self) -> str:
-        return unwrap(self.prose(*ACTION_TITLES))
+        return unescape(unwrap(self._written(ACTION_TITLES)))
 
     @cached_property
     def other_words(self) -> str:
@@ -275,7 +280,7 @@ def escape(text: str) -> str:
 
 
 def _escape_line(line: str) -> str:
-    if _FIELD.match(line) or CHECK_OPENING.match(line):
+    if _FIELD.match(line) or CHECK_OPENING.match(line) or CHECK_ADVICE.match(line):
         line = _escape_colon(line)
     line = _NEXT_FIELD.sub(lambda label: _escape_colon(label[0]), line)
     return _BLOCK_OPENING.sub(r"\g<0>\\", line)

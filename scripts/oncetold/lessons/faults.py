@@ -22,7 +22,7 @@ from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.text import HOW_TO_CONVERT, one_line
 from oncetold.lessons import enforced, homes, merging
 from oncetold.lessons.conflicts import Stance
-from oncetold.lessons.entries import CHECK_OPENING, CHECK_TITLES, LIVE, STATUSES, Entry, parse_entries
+from oncetold.lessons.entries import CHECK_ADVICE, CHECK_OPENING, CHECK_TITLES, LIVE, STATUSES, Entry, parse_entries
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Lesson, Library
 from oncetold.lessons.renames import Listed, Tree, listed_files
@@ -32,9 +32,8 @@ MAX_GUARDS = 1000
 _MAX_SLIPS = 20
 _KNOWN_STATUSES = {status for statuses in STATUSES.values() for status in statuses}
 _NO_DATE = re.compile(r"\W*(?:never|none|no|n/a|null|permanent)?\W*", re.IGNORECASE)
-_CHECK_TITLE = re.compile(r"\W*(?:guard(?:rail)?s?\W*)?(?:checks?|guard(?:rail)?s?)\W*", re.IGNORECASE)
+_CHECK_TITLE = re.compile(r" *[#*_]+ *(?:guard(?:rail)?s?\W*)?(?:checks?|guard(?:rail)?s?)\W*", re.IGNORECASE)
 _CHECK_FIELD = re.compile(r"\W*(?:commands?|paths?|words?|pattern|tools?)\W*[:：]", re.IGNORECASE)
-_INSTEAD = re.compile(r"\W*instead\W*[:：]", re.IGNORECASE)
 
 
 class Fault(NamedTuple):
@@ -215,7 +214,7 @@ def _stray_check(entry: Entry, lines: list[Line]) -> Line | None:
     """Other tools' entries have `Command:` lines too, so those count only under a title or beside `Instead:`."""
     read = {line.number for section in map(entry.section, CHECK_TITLES) if section for line in section.body}
     others = [line for line in lines if line.number not in read]
-    has_advice = any(_INSTEAD.match(line.text) and not line.hidden for line in others)
+    has_advice = any(CHECK_ADVICE.match(line.text) and not line.hidden for line in others)
     is_titled = False
     for line in others:
         if line.heading or _CHECK_TITLE.fullmatch(line.text):

@@ -72,7 +72,9 @@ class Index:
         self.project, self.problem = project, ""
 
     def get(self, key: str) -> Any:
-        if key in ("checks", "triggers"):
+        if key == "checks":
+            return load_checks(self.project)
+        if key == "triggers":
             return load_checks(self.project)[key]
         if key == "counts":
             return {"unwritten": self.unwritten, "silent": self.silent}

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from oncetold.checks.compiling import Compiler
+from oncetold.checks.compiling import compile_checks
+from oncetold.checks.model import Guarded
 from oncetold.core import files
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
@@ -18,8 +19,7 @@ from oncetold.lessons import counters, enforced, rule_files
 from oncetold.lessons.faults import MAX_GUARDS, find_faults
 from oncetold.lessons.history import is_committed, watched_labels
 from oncetold.lessons.index import Built, Card, Overview
-from oncetold.lessons.library import Lesson, Library, marks_of, sharing_an_id
-from oncetold.lessons.library import by_importance as by_importance
+from oncetold.lessons.library import Lesson, Library, by_importance, marks_of, sharing_an_id
 from oncetold.lessons.matching import Wording
 from oncetold.lessons.postings import build_postings
 from oncetold.lessons.renames import Tree
@@ -47,11 +47,7 @@ class Builder:
 
     def checks(self) -> Built:
         guarded = [lesson for lesson in self._in_force if lesson.checks][:MAX_GUARDS]
-        compiler = Compiler()
-        for lesson in guarded:
-            instead = one_line(lesson.stored_checks.instead or lesson.entry.action, _MAX_LINE)
-            compiler.add(lesson.checks, lesson.name, lesson.entry.identity, one_line(lesson.summary, 300), instead)
-        return Built({"checks": compiler.checklist(), "triggers": compiler.triggers()}, self._watched, {})
+        return Built(compile_checks((_guarded(lesson), lesson.checks) for lesson in guarded), self._watched, {})
 
     def index(self) -> Built:
         library, project = self.library, self.library.project
@@ -78,6 +74,11 @@ class Builder:
 
 def _versions(project: Project, labels: Iterable[str]) -> dict[str, str]:
     return {label: files.version_of(project.path(label)) for label in labels}
+
+
+def _guarded(lesson: Lesson) -> Guarded:
+    instead = one_line(lesson.stored_checks.instead or lesson.entry.action, _MAX_LINE)
+    return Guarded(lesson.name, lesson.entry.identity, lesson.key, one_line(lesson.summary, 300), instead)
 
 
 def _overview(book: Rulebook, tree: Tree, carriers: dict[Lesson, list[str]]) -> Overview:

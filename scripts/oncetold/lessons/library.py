@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from oncetold.checks.model import Check
-from oncetold.checks.storage import Stored
+from oncetold.checks.storage import Stored, read_sections
 from oncetold.core.errors import Outside, Problem, explain
 from oncetold.core.ids import digest
 from oncetold.core.markdown import unescape, unwrap
@@ -75,7 +75,7 @@ class Lesson:
 
     @cached_property
     def stored_checks(self) -> Stored:
-        return promotion.stored_in(self.entry)
+        return read_sections(self.entry.check_sections)
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -288,6 +288,6 @@ def marks_of(entry: Entry) -> list[str]:
     marks = ["l" + digest(entry.identity, entry.summary or "", entry.action)]
     if sections := [unescape(unwrap(text)) for text in entry.check_sections.values()]:
         marks.append("g" + digest(entry.identity, *sections))
-        if any(check.judge for check in promotion.stored_in(entry).checks):
+        if any(check.judge for check in read_sections(entry.check_sections).checks):
             marks.append("j" + digest(entry.identity, *sections))
     return marks

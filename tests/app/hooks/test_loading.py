@@ -111,3 +111,38 @@ def test_hooks_and_commands_agree_in_a_folder_without_git(world):
     notes.answer(inner.propose(PNPM))
     assert PNPM["summary"] in notes.read()
     assert PNPM["summary"] in inner.loaded()
+
+
+def test_a_subagent_keeps_the_lessons_that_no_check_holds(world):
+    check = "\n\n### Guard checks\n- On: command\n  - Commands: `run{n}`"
+    guarded = [entry(f"L{n}", (FILLER + check).format(n=n), priority="high") for n in range(100, 130)]
+    world.write(".learnings/LEARNINGS.md", "".join(guarded) + entry("L001", "Answer in French."))
+    assert "Answer in French." in context(world.hook("SubagentStart", agent_id="a1"))
+
+
+def test_a_teammate_is_not_told_to_enforce_what_is_enforced(world):
+    world.write("CLAUDE.md", "Never push.\n")
+    world.write(".learnings/LEARNINGS.md", entry("L001", "Never push.", Enforces="CLAUDE.md", Rule_Text="Never push."))
+    assert "enforce my" not in told(world.start())
+
+
+def test_cursors_rules_are_offered_too(world):
+    world.write(".cursor/rules/web.mdc", "Never push.\n")
+    assert '"enforce my .cursor/rules"' in told(world.start())
+
+
+def test_no_flags_is_not_no_lessons(world):
+    world.learn()
+    assert world.out("list", "--flagged") == "Nothing is flagged, with 1 lesson in use.\n"
+
+
+def test_a_tool_call_reads_nothing_of_the_lessons_without_a_check(world):
+    fill(world, 50)
+    world.save(NPM_GUARD, lesson=world.learn())
+    world.start()
+    (checks,) = world.state("indexes").glob("*-checks.json")
+    (recall,) = world.state("indexes").glob("*-recall.json")
+    recall.unlink()
+    assert decision(world.tool("Bash", command="npm i zod")) == "deny"
+    assert "shelf" not in checks.read_text()
+    assert not recall.exists()

@@ -12,11 +12,12 @@ from oncetold.core.project import CONFIG, LEARNINGS, Project
 from oncetold.core.text import one_line
 from oncetold.core.words import terms
 from oncetold.lessons import history, homes, promotion, rule_files, rules
+from oncetold.lessons.block import BUDGET
 from oncetold.lessons.entries import STATUSES
 from oncetold.lessons.homes import FILES
 from oncetold.lessons.library import Lesson
 from oncetold.lessons.rule_files import Excerpt, lines_bearing_on
-from oncetold.lessons.sharing import BUDGET, MAX_TARGETS, TARGETS_FILE, Sharing, can_be_a_target, is_ignored, targets_of
+from oncetold.lessons.sharing import MAX_TARGETS, TARGETS_FILE, Sharing, can_be_a_target, is_ignored, targets_of
 from oncetold.masking.levels import mask
 from oncetold.proposals.changes import Change
 from oncetold.proposals.drafts import Draft
