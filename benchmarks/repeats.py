@@ -21,17 +21,16 @@ from recall import read_cases
 from oncetold.app.hooks.capture import suspects
 from oncetold.clients.speech import own_words
 from oncetold.lessons.index import Card
-from oncetold.lessons.matching import Wording, match_strengths
-from oncetold.lessons.similarity import build_postings
+from oncetold.lessons.matching import Postings, Wording, match_strengths
+from oncetold.lessons.postings import build_postings
 from oncetold.scanning.detector import detect
 
 UNRELATED_LESSONS = (0, 40, 150)
 
 
-def named_for(text: str, postings: dict[str, object]) -> set[int]:
-    strengths = match_strengths(own_words(text), postings.get)
-    blank = {"line": "", "type": "learning", "live": True, "loaded": False}
-    cards = [Card({**blank, "identity": str(number), "strength": strength}) for number, strength in strengths.items()]
+def named_for(text: str, postings: Postings) -> set[int]:
+    strengths = match_strengths(own_words(text), postings)
+    cards = [Card(str(number), "", "learning", True, [], strength=strength) for number, strength in strengths.items()]
     return {int(card.identity) for card in suspects(cards, detect(text))}
 
 

@@ -24,9 +24,9 @@ for path in sys.argv[1:]:
         except ValueError: pass"""
 SAVE = """import json, os, sys
 sys.path.insert(0, sys.argv[1])
-from oncetold.base.project import Project
-from oncetold.gate.decision import decide
-from oncetold.kinds.registry import stage_draft
+from oncetold.app.kinds import stage_draft
+from oncetold.core.project import Project
+from oncetold.proposals.decision import decide
 project = Project(os.getcwd())
 for draft in json.load(sys.stdin):
     decide(project, stage_draft(project, draft), "Save")"""
@@ -135,10 +135,9 @@ def main() -> None:
         commands = ([sys.executable, "-c", PARSE_EACH_LINE], [sys.executable, str(SCRIPTS / "run.py"), "replay"])
         runs = [[measure([*command, *paths], folder, env) for command in commands] for _ in range(args.rounds)]
     parsing, replaying = map(min, zip(*runs))
-    print(
-        f"{megabytes:.0f} MB, {len(CHECKS)} checks: {replaying[0]:.1f} s, {replaying[0] / parsing[0]:.2f}x json.loads"
-    )
-    print(f"CPU of all processes: {replaying[1] / parsing[1]:.2f}x; peak of the largest: {replaying[2]:.0f} MB")
+    ratio = replaying[1] / parsing[1]
+    print(f"{megabytes:.0f} MB, {len(CHECKS)} checks: {replaying[1]:.1f} s of CPU, {ratio:.2f}x json.loads")
+    print(f"{replaying[0]:.1f} s in all; peak memory {replaying[2]:.0f} MB")
 
 
 if __name__ == "__main__":

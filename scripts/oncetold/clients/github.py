@@ -27,13 +27,14 @@ _FENCED = re.compile(r"^ *(`{3,}|~{3,})(suggestion)?.*?(?:^ *\1|\Z)", re.MULTILI
 _NOT_THEIR_WORDS = re.compile(r"(?s:<!--.*?(?:-->|\Z))|^ *>.*|!\[[^]\n]{0,200}\]\([^)\s]{0,500}\)", re.MULTILINE)
 _CODE_OR_NAME = re.compile(r"`[^`\n]*`|(?<![\w.])@?\w[\w-]*\(?")
 _SHORTEST_BARE_NAME = 3
+_PLACEHOLDER = re.compile(r"\[(?:USER|code|suggestion)\]")
 _WORD = re.compile(r"\w+")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}|\d+")
 _REPORTS_A_FIX = re.compile(r"\W*(?:done|fixed|addressed|resolved|updated|removed|added|changed|renamed)\b.{0,40}$")
 _COURTESIES = frozenset(
     """a above ack addressed agree agreed ah all and call catch code commit cool did ditto do done fair fix fixed for
     good got great here i idea in indeed is it latest lgtm ll looks lot makes me much nice now oh ok okay oops point
-    re resolved right s same see sense sg sgtm sorry sounds suggestion sure thank thanks that the this thx to too true
+    re resolved right s same see sense sg sgtm sorry sounds sure thank thanks that the this thx to too true
     ty updated will yeah yep yes you""".split()  # noqa: SIM905
 )
 
@@ -134,7 +135,7 @@ def _own_words(body: str, logins: set[str]) -> str:
 
 
 def _is_bare(text: str, is_a_reply: bool) -> bool:
-    text = text.replace(_SOMEONE, "").casefold().strip()
+    text = _PLACEHOLDER.sub("", text).casefold().strip()
     if is_a_reply and _REPORTS_A_FIX.match(text):
         return True
     return all(word in _COURTESIES or _COMMIT.fullmatch(word) for word in _WORD.findall(text))

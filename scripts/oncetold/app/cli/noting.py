@@ -18,7 +18,7 @@ from oncetold.core.state import session_notes
 from oncetold.core.text import counted, one_line
 from oncetold.lessons.counters import Repeat, RepeatLog, id_of_this_turn
 from oncetold.lessons.library import Library
-from oncetold.lessons.promotion import Tally
+from oncetold.lessons.tally import Tally
 from oncetold.loops.store import Claims, LocalRuns, find_loop
 from oncetold.masking.levels import mask, short_quote
 from oncetold.masking.names import denied_names
