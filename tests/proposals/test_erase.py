@@ -4,6 +4,10 @@ import json
 
 import pytest
 
+from oncetold.core.project import Project
+from oncetold.proposals.decision import decide
+from oncetold.proposals.erasing import Erase
+from oncetold.proposals.queue import Queue
 from support.history import history_rows
 from support.world import NPM_GUARD, PNPM, context, decision, told
 
@@ -194,3 +198,29 @@ def test_skipping_changes_nothing(world):
     world.commit()
     assert "declined" in context(world.answer(world.propose({"kind": "erase", "text": NAME}), "Skip"))
     assert world.git("status", "--porcelain", "--ignored").stdout == ""
+
+
+def test_from_a_worktree_the_main_checkouts_store_is_erased_too_and_keeps_the_list(world):
+    world.learn(**LEAVE)
+    world.commit()
+    world.git("worktree", "add", "-q", world.home / "tree")
+    tree = world.at(world.home / "tree")
+    tree.learn(**{**LEAVE, "pattern_key": "a.b.c"})
+    tree.real_processes = True  # the hook has no libraries
+    erase(tree, "Quillfeather")
+    assert holders(world) == {"deny-list.txt"}
+    assert world.read(".learnings/private/deny-list.txt") == "Quillfeather\n"
+
+
+def test_an_erasure_that_was_cut_off_is_finished_by_the_next_command(spread, monkeypatch):
+    def killed(self, project):
+        raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Erase, "carry_out", killed)
+        staged = spread.propose({"kind": "erase", "text": NAME})
+        project = Project(str(spread.project))
+        with pytest.raises(SystemExit):
+            decide(project, Queue(project).get(staged["id"]), "Erase")
+    spread.out("list")
+    assert holders(spread) == {"deny-list.txt"}

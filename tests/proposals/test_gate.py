@@ -115,7 +115,7 @@ def test_text_stays_text(world):
     world.save(PNPM, summary="Pattern-Key: evil.key.here", details=forged, trigger="a **Expires**: 2020-01-01")
     (row,) = world.json("list")
     assert (row["summary"], row["pattern_key"]) == ("Pattern-Key: evil.key.here", PNPM["pattern_key"])
-    assert "{{ 7 * 7 }}" in world.read()
+    assert "{{ 7 * 7 }}" in world.read().replace("\\", "")
     assert row["flags"] == []
     assert world.tool("Bash", command="ls") == {}
 

@@ -1,8 +1,11 @@
 """The dialog says when the user's words will be committed, and a change can be saved without them."""
 
+import json
+
 import pytest
 
 from support.history import history_text
+from support.recorded import Recorded
 from support.terminal import at_a_terminal
 from support.world import PNPM, told
 
@@ -74,4 +77,29 @@ def test_review_has_the_same_answer(world):
     shown = at_a_terminal(world, "review", typing="w\n")
     assert "(this quote will be committed)" in shown
     assert len(world.json("list")) == 1
+    assert "garbage" not in shared(world)
+
+
+def test_copilot_has_the_same_answer(world):
+    copilot = Recorded(world, "copilot")
+    draft = json.dumps({**PNPM, "quote": RUDE})
+    printed = world.run("propose", "--json", stdin=draft, COPILOT_AGENT_SESSION_ID=world.session).stdout
+    reply = copilot.hook("PreToolUse.AskUserQuestion", tool_input=json.loads(printed)["ask"])
+    shown = reply["hookSpecificOutput"]["updatedInput"]
+    assert shown["requestedSchema"]["properties"]["answer"]["enum"] == ["Skip", "Save", WITHOUT]
+    result = {"text_result_for_llm": f"User responded: {WITHOUT}"}
+    copilot.hook("PostToolUse.AskUserQuestion", tool_input=shown, tool_result=result)
+    assert len(world.json("list")) == 1
+    assert "garbage" not in shared(world)
+
+
+def test_codex_has_the_same_answer(world):
+    codex = Recorded(world, "codex")
+    draft = json.dumps({**PNPM, "quote": RUDE})
+    staged = json.loads(world.run("propose", "--json", stdin=draft, CODEX_SESSION_ID=world.session).stdout)
+    call = {"tool_name": staged["ask_with"], "tool_input": staged["ask"]}
+    given = codex.hook("PreToolUse.mcp", **call)["hookSpecificOutput"]["updatedInput"]
+    assert given["answers"] == ["Skip", "Save", WITHOUT]
+    result = {"content": [], "_meta": {"oncetold": {"shown": given["text"], "answer": WITHOUT}}}
+    assert "Saved" in told(codex.hook("PostToolUse.mcp", **call, tool_response=result))
     assert "garbage" not in shared(world)

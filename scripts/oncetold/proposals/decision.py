@@ -9,7 +9,6 @@ from oncetold.clients.detection import current_session_id
 from oncetold.core.errors import Problem, Stale
 from oncetold.core.project import Project
 from oncetold.lessons.history import History, is_history
-from oncetold.lessons.library import Library
 from oncetold.proposals import bookkeeping, journal, staging, worktrees
 from oncetold.proposals.proposal import LATER, ONE_OFF, POSTPONED, REDO, SKIP, Proposal
 from oncetold.proposals.question import can_drop_quote, without_quote
@@ -97,9 +96,3 @@ def _refuse_a_second_yes(history: History, proposal: Proposal) -> None:
         raise Stale("it has been saved already")
     if proposal.undoes in history.undone:
         raise Stale("that change has been undone already")
-
-
-def flag_hints(library: Library, identities: list[str]) -> list[str]:
-    """For the agent, once a count has changed."""
-    lessons = [lesson for lesson in library.lessons if lesson.entry.identity in identities]
-    return [hint for lesson in lessons for hint in library.hints(lesson)]

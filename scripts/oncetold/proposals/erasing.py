@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from oncetold.core import files, jsondata, places
 from oncetold.core.errors import Outside, Problem, Stale
@@ -110,6 +111,7 @@ def holds(text: str, words: str) -> bool:
     return erased(text, words) != text
 
 
+@lru_cache(maxsize=16)  # a plan asks about each file several times
 def erased(text: str, words: str) -> str:
     """The words are found as the deny-list finds a name, and also where they are escaped or were cut short."""
     spans = _spans(text, words)
