@@ -151,7 +151,7 @@ def test_a_loop_that_is_named_after_the_text_is_renamed(world):
         json.dumps({"note": json.dumps({"inner": f"line\n{NAME}"})}),
         json.dumps({"note": NAME.upper()}, ensure_ascii=False),
         '{"note": "Zo\\u00EB\\u0020Quillfeather"}',
-        '{"torn": "Zo\\u00eb Quillfeather',
+        '\0\0{"torn": "Zo\\u00eb Quillfeather',
         json.dumps({"summary": "Ask Zoë Quillfe…"}),
     ],
 )

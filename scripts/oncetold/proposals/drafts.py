@@ -15,7 +15,7 @@ from oncetold.core.ids import digest, random_id
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.core.state import session_notes
-from oncetold.core.text import counted, one_line, readable
+from oncetold.core.text import one_line, readable
 from oncetold.core.words import same_topic, terms
 from oncetold.lessons.library import Lesson, Library
 from oncetold.masking.levels import mask, mask_credentials, short_quote
@@ -23,6 +23,7 @@ from oncetold.masking.names import denied_names, mask_names
 from oncetold.masking.personal import details_in, holds
 from oncetold.proposals.proposal import Evidence
 from oncetold.proposals.targets import checked_target
+from oncetold.scanning import citations
 from oncetold.scanning.signals import ACCEPTED, References, Signal, SignalLog
 
 MAX_ITEMS = 50
@@ -42,7 +43,12 @@ class Draft:
 
     @cached_property
     def names(self) -> list[str]:
-        return denied_names(self.project)
+        """Those on the deny-list, and the reviewers whose comments the draft cites."""
+        return [*denied_names(self.project), *citations.reviewers(self.project, self._references)]
+
+    @property
+    def _references(self) -> list[object]:
+        return self.items("refs") if self.fields.get("refs") else []
 
     @cached_property
     def library(self) -> Library:
@@ -208,12 +214,7 @@ def how_often(draft: Draft) -> list[str]:
     if "refs" not in draft.cleaned:
         return []
     said = _cited(draft)
-    days = sorted(signal.at[:10] for signal in said)
-    when = f"on {days[0]}" if days[0] == days[-1] else f"from {days[0]} to {days[-1]}"
-    if len(said) == 1:
-        return [f"You asked for this once, {when}."]
-    sessions = counted(len({signal.session for signal in said}), "session")
-    notes = [f"You asked for this {len(said):,} times in {sessions}, {when}."]
+    notes = citations.times_asked(said, denied_names(draft.project))
     others = {signal.quote: signal.at[:10] for signal in said if signal.quote != draft.cleaned["quote"]}
     for quote, day in list(others.items())[:_OTHER_WORDINGS]:
         notes.append(f'Also, on {day}: "{one_line(quote, _SHORT_QUOTE)}"')

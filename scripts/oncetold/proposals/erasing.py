@@ -155,6 +155,11 @@ def _origins(text: str) -> list[int]:
     return [*origins, *range(done, len(text) + 1)]
 
 
+def _is_binary(name: str, text: str) -> bool:
+    """A crash can leave nulls in a log, which is text all the same."""
+    return "\0" in text and not name.lower().endswith((".md", ".json", ".jsonl", ".damaged"))
+
+
 def _is_json(name: str, text: str) -> bool:
     return name.endswith((".json", ".jsonl")) or text.startswith('{"')
 
@@ -240,7 +245,7 @@ def _text_of(project: Project, label: str, words: str) -> str:
     except Outside:
         return ""
     text = TextFile(files.read(path) or b"").text if os.path.isfile(path) else ""
-    if "\0" in text:
+    if _is_binary(label, text):
         return ""
     if has_stray_bytes(text) and not words.isascii():
         raise Problem(f"{project.display(label)} is not in UTF-8, so it cannot be searched; {HOW_TO_CONVERT}")
@@ -262,7 +267,7 @@ def _erase_local_files(folder: str, words: str) -> None:
         elif name not in ("lock", places.PROJECT_NOTE):
             file = TextFile(files.read(path) or b"")
             erase = _erased_from_json if _is_json(name, file.text) else erased
-            if "\0" not in file.text and (text := erase(file.text, words)) != file.text:
+            if not _is_binary(name, file.text) and (text := erase(file.text, words)) != file.text:
                 files.write_private(path, file.encode(text), durable=True)
 
 

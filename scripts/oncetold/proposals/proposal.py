@@ -36,6 +36,7 @@ ANSWERS = {
     "pattern": {LATER: "Keep it waiting", ONE_OFF: "It was just that once", "Make a rule": "Make this one edit"},
 }
 OPEN, REDO, POSTPONED = "open", "redo", "later"
+QUOTE_LEAD = "(?:The user said|A reviewer wrote|Evidence)"  # a pattern for what stands before a quote in a file
 _UNREADABLE = "is damaged or comes from a newer oncetold; upgrade, or draft it again"
 
 
@@ -45,7 +46,7 @@ class Evidence:
     captured: bool = False  # as opposed to reported by the agent
     signals: list[str] = field(default_factory=list)
     occurrence: str = ""  # the same for two proposals that rest on the same event
-    source: str = "hook"  # where it came from: hook, scan, file, terminal or import
+    source: str = "hook"  # where it came from: hook, scan, review, file, terminal or import
 
 
 @dataclass

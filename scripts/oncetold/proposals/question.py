@@ -17,7 +17,7 @@ from oncetold.core.text import one_line, readable
 from oncetold.proposals import bookkeeping, staging
 from oncetold.proposals.changes import LOCAL, Change
 from oncetold.proposals.plan import Plan, with_substitutions
-from oncetold.proposals.proposal import ANSWERS, Evidence, Proposal
+from oncetold.proposals.proposal import ANSWERS, QUOTE_LEAD, Evidence, Proposal
 from oncetold.proposals.record import commits_quote, files_quoting
 
 MAX_LENGTH = 1800  # the client refuses a question of about 2,000 UTF-16 units
@@ -25,7 +25,7 @@ _MAX_CLOSING = 600
 _ROWS, _COLUMNS = 24, 94  # what the client leaves for a question and its answers in a terminal of 100 by 32
 _ROWS_OF_AN_ANSWER = 2
 _FILLED_IN_BY_THE_HOOK = ("lesson", "guard")  # kinds
-_CAPTURED = {"scan": "captured by a scan", "file": "found in your file"}
+_CAPTURED = {"scan": "captured by a scan", "file": "found in your file", "review": "from a code review"}
 _PROPOSAL_ID = re.compile(r"\bp-[0-9a-f]{10}\b")
 
 
@@ -146,7 +146,7 @@ def _changes_text(project: Project, proposal: Proposal, changes: list[Change]) -
 
 def _not_shown_elsewhere(change: Change, proposal: Proposal) -> list[str]:
     headline = change.headline()
-    said_again = re.compile(rf'(?:^Why: | |^)(?:The user said|Evidence): "{re.escape(proposal.evidence.quote)}"\.?$')
+    said_again = re.compile(rf'(?:^Why: | |^){QUOTE_LEAD}: "{re.escape(proposal.evidence.quote)}"\.?$')
     lines = [line for line in change.describe() if line not in headline]
     return [said_again.sub("", line) for line in lines if not said_again.fullmatch(line)]
 

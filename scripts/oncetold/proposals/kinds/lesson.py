@@ -18,6 +18,7 @@ from oncetold.lessons.entries import PREFIXES, PRIORITIES, escape, identity_of
 from oncetold.lessons.library import Lesson
 from oncetold.lessons.similarity import neighbours
 from oncetold.masking.levels import mask, mask_credentials, short_quote
+from oncetold.masking.names import denied_names
 from oncetold.proposals.bookkeeping import can_be_counted, count_of
 from oncetold.proposals.changes import Change
 from oncetold.proposals.drafts import Draft, evidence_of, said_again, times_to_count
@@ -28,6 +29,7 @@ from oncetold.proposals.plan import with_substitutions
 from oncetold.proposals.proposal import Evidence, Proposal
 from oncetold.proposals.templates import render
 from oncetold.proposals.text_changes import Append, Create
+from oncetold.scanning import citations
 from oncetold.scanning.signals import ACCEPTED, References, Signal, SignalLog
 
 _SOURCES = ("conversation", "error", "user_feedback")
@@ -45,6 +47,8 @@ def lesson(draft: Draft, at_root: bool = False) -> Proposal:
     else:
         evidence, signals = evidence_of(draft)
         values.update(_times_said(signals))
+        if in_review := citations.asked_in_review(signals, denied_names(draft.project)):
+            values["details"] = f"{values['details']} {in_review}".strip()
     related = [draft.lesson_called("see_also", name) for name in draft.lines("see_also")]
     old = draft.lesson("supersedes") if draft.has("supersedes") else None
     why = draft.line("reason", required=False)
@@ -149,6 +153,8 @@ def _quote_in_the_details(proposal: Proposal, values: Row) -> None:
     if quote not in details:
         gap = "\n" if "\n" in details else " "
         lead = "The user said" if values["source"] == "user_feedback" else "Evidence"
+        if proposal.evidence.source == "review":
+            lead = "A reviewer wrote"
         stop = "." if quote[-1].isalnum() else ""
         quoting = f'{details}{gap}{lead}: "{quote}"{stop}'.strip()
     plain = render("entry.md.j2", **values)

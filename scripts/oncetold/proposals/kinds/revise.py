@@ -42,7 +42,7 @@ from oncetold.proposals.entry_changes import (
     guiding_words,
     pointer_to,
 )
-from oncetold.proposals.proposal import Proposal, change_from
+from oncetold.proposals.proposal import QUOTE_LEAD, Proposal, change_from
 from oncetold.proposals.templates import render
 from oncetold.proposals.text_changes import RemoveRule
 
@@ -207,7 +207,7 @@ def _fit_to_commit(draft: Draft, text: str) -> str:
 
 def without_quotes(details: str) -> str:
     """A lesson's details, less the words that it was learnt from."""
-    return re.sub(r'\s*(?:The user said|Evidence): ".*', "", details, flags=re.DOTALL)
+    return re.sub(rf'\s*{QUOTE_LEAD}: ".*', "", details, flags=re.DOTALL)
 
 
 def _with_fields(text: str, values: Mapping[str, str | None]) -> str:
