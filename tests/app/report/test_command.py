@@ -32,7 +32,7 @@ def full(tmp_path_factory):
         ("", "This machine alone"),
         ("lessons", "no, I meant pnpm"),
         ("lessons", "Stops npm install."),
-        ("lessons", "2 a session 2 in 1 session"),
+        ("lessons", "2 a session twice in 1 session"),
         ("lessons", "1 past session on this machine"),
         ("loops", "0 of 1 sound"),
         ("loops", "Supplier delays matter most."),
@@ -74,7 +74,7 @@ def test_breaks_are_replays_and_replay_can_be_left_out(world):
     Past(world, at="2020-01-06T09:00:00.000Z").bash("git commit -m private-words")
     Past(world, at="2999-01-06T09:00:00.000Z").bash("git commit").bash("pnpm test").bash("git commit")
     Past(world, at="2999-01-07T09:00:00.000Z").bash("ls")
-    assert "1 a session 1 in 1 session 0.5 a session 1 in 2 sessions" in sections(world)["lessons"]
+    assert "1 a session once in 1 session 0.5 a session once in 2 sessions" in sections(world)["lessons"]
     assert "private-words" not in written(world).read_text(encoding="utf-8")
     assert "Broken" not in sections(world, "--no-replay")["lessons"]
 
@@ -86,14 +86,14 @@ def test_a_plain_ban_shows_that_it_is_broken_less(world):
         before.bash(command)
     for command in ["npm install a", *["pnpm add a"] * 9]:
         after.bash(command)
-    assert "4 a session 4 in 1 session 1 a session 1 in 1 session" in sections(world)["lessons"]
+    assert "4 a session 4 times in 1 session 1 a session once in 1 session" in sections(world)["lessons"]
 
 
 def test_a_rare_break_is_not_rounded_to_never(world):
     world.learn(checks=NPM)
     for command in ["npm install a", *["ls"] * 24]:
         Past(world, at="2999-01-06T09:00:00.000Z").bash(command)
-    assert "<0.1 a session 1 in 25 sessions" in sections(world)["lessons"]
+    assert "<0.1 a session once in 25 sessions" in sections(world)["lessons"]
 
 
 @pytest.mark.parametrize("field", [{"then": "remind"}, {"judge": "Is the package needless?"}])
@@ -233,5 +233,5 @@ def test_the_demo_ends_with_a_sample_that_outlives_it(world):
     page = Words(path.read_text(encoding="utf-8")).of
     assert "Sample: made-up data" in page["head"]
     assert "Repeated corrections fell" in page[""]
-    assert "6 in 12 sessions" in page["lessons"]  # `npm install`, in the two weeks before its lesson
+    assert "8 times in 12 sessions" in page["lessons"]  # `npm install`, in the two weeks before its lesson
     assert world.everything_written() == ""

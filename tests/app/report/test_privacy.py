@@ -122,6 +122,14 @@ def test_text_that_was_taken_out_by_hand_is_off_the_page(world, by_hand):
     assert "migraines" not in html(world)
 
 
+@pytest.mark.parametrize(("old", "new"), [("\n", "\r\n"), ("\n", "  \n"), ("with pnpm", "with\npnpm")])
+def test_a_file_that_was_only_formatted_has_lost_no_text(world, old, new):
+    world.learn()
+    before = sections(world)["changes"]
+    world.write(".learnings/LEARNINGS.md", world.read().replace(old, new))
+    assert sections(world)["changes"] == before
+
+
 def test_an_undone_lesson_keeps_only_its_summary(world):
     world.save({"kind": "undo", "change": world.learn(**{**ILL, "summary": "Spare her."})})
     assert "migraines" not in html(world)

@@ -211,7 +211,7 @@ def _add_breaks(page: Page, project: Project, lessons: list[Lesson], replay: Rep
 
 
 def _breaks(count: Row) -> Breaks:
-    return Breaks(count["fired"], count.get("all_sessions", 0), count["unknown"])
+    return Breaks(count["fired"], count["all_sessions"], count["unknown"])
 
 
 def _loop(loop: Loop, lessons: list[Lesson]) -> PageLoop:

@@ -185,8 +185,9 @@ class Changelog:
         for saved in parse_entries(change.text):
             entry = self._entries[saved.identity]
             if saved.text != entry.text:
-                now = entry_lines(entry.text)
-                lines = [line for line in lines if line in now]
+                text = "\n".join(line.rstrip() for line in entry.text.splitlines())
+                now = one_line(" ".join(entry_lines(text)))  # a formatter may have wrapped them
+                lines = [line for line in lines if one_line(line) in now]
         return "\n".join(lines)
 
     def _may_quote(self, row: Row) -> bool:
