@@ -4,9 +4,7 @@ import shutil
 
 import pytest
 
-from oncetold.core.errors import Problem
-from oncetold.core.project import Project
-from oncetold.lessons import enforced, faults
+from oncetold.lessons import enforced
 from oncetold.lessons.conflicts import Stance
 from support.world import PNPM, context, decision, entry, told
 
@@ -150,6 +148,12 @@ def test_an_unknown_status_is_told_and_only_a_slip_fails_the_check(world, status
     assert check_fails(world) == fails
 
 
+@pytest.mark.parametrize(("heading", "is_named"), [("## Use pnpm", True), ("## [LRN-YYYYMMDD-XXX] title", False)])
+def test_a_lesson_without_an_id_is_named_and_a_template_is_not(world, heading, is_named):
+    world.write(STORE, f"{entry('L001', 'One.')}{heading}\n**Status**: active\n")
+    assert ("has no id" in news(world)) == is_named
+
+
 class TestRenames:
     @pytest.fixture(autouse=True)
     def web(self, world):
@@ -231,6 +235,10 @@ class TestEnforcedRules:
         assert news(world) == ""
         assert "not in force" in world.out("list")
 
+    def test_a_file_that_cannot_be_read_is_not_said_to_have_lost_the_rule(self, world):
+        world.write("CLAUDE.md", f"- {RULE}\n" + "x" * 2**21)
+        assert "CLAUDE.md, which cannot be read" in news(world)
+
     def test_a_renamed_file_is_offered(self, world):
         world.commit()
         world.git("mv", "CLAUDE.md", "AGENTS.md")
@@ -302,6 +310,11 @@ class TestConflicts:
         assert "L001 and L002 conflict" in news(world)
         assert [row["flags"] for row in world.json("list")] == [[], []]
 
+    def test_the_dialog_says_so(self, world):
+        world.write(STORE, self.MINE)
+        staged = world.propose(PNPM, checks=[{"on": "command", "commands": ["npm install"]}])
+        assert "Conflicts with L501" in world.question(staged)
+
     @pytest.mark.parametrize(
         ("one", "other"),
         [
@@ -327,8 +340,7 @@ class TestMissingStores:
         assert "missing from this sparse checkout; run `git sparse-checkout add .learnings`" in news(world)
         assert check_fails(world)
         assert "No lessons can be read here" in world.out("list")
-        with pytest.raises(Problem, match="sparse-checkout add"):
-            faults.require_stores(Project(str(world.project)))
+        assert "git sparse-checkout add .learnings" in world.bad_draft(PNPM)
         world.git("sparse-checkout", "add", ".learnings")
         assert "ferns" in world.loaded()
 

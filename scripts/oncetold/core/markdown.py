@@ -124,7 +124,7 @@ def body_lines(text: str) -> list[Line]:
 
 def unwrap(text: str) -> str:
     """Each paragraph and list item on one line, as before a formatter wrapped it. Text with a fence is left alone."""
-    if any(line.hidden for line in lines_of(text)):
+    if "\n" not in text or any(line.hidden for line in lines_of(text)):
         return text
     return _SOFT_BREAK.sub(" ", text)
 

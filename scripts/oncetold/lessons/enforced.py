@@ -1,19 +1,22 @@
-"""Lessons whose checks enforce a rule that the user wrote in a file of their own."""
+"""Lessons whose checks enforce a rule that the user wrote in a file of their own: where and since when."""
 
 from __future__ import annotations
 
 import os
 import re
+import unicodedata
+from bisect import bisect_right
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from oncetold.checks.model import COMMAND, EDIT, READ, STOP, Check
 from oncetold.core.dates import stamp_of
 from oncetold.core.git import ask_git
+from oncetold.core.markdown import COMMENT
 from oncetold.core.project import CONFIG, MAIN, Project
 from oncetold.core.text import TextFile, readable
 from oncetold.lessons.entries import Entry
-from oncetold.lessons.rules import are_alike, lines_of_rule, whole_sentences
 
 _MAX_VERSIONS = 1000
 _GIT_SECONDS = 10
@@ -22,6 +25,9 @@ _IN_A_FOLDER = re.compile(  # the files that clients load only for work in their
     r"|(?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md)",
     re.IGNORECASE,
 )
+_LEAD = re.compile(r"^\s*(?:(?:[-*+>]|#+|\d{1,3}[.)]|\[[ xX]\])\s+)*")
+_PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "*_`\\\ufeff")
+_ENDINGS = ".!;:,。"
 
 
 def file_of(entry: Entry) -> str:
@@ -39,7 +45,7 @@ def text_of(project: Project, label: str) -> str:
 def is_still_written(project: Project, entry: Entry, checkout: str = "") -> bool:
     rule = entry.value("Rule-Text")
     now = whole_sentences(text_of(project, checkout + file_of(entry)), rule)
-    return bool(now) and are_alike(now, rule)
+    return bool(now) and _are_alike(now, rule)
 
 
 def has_lost_its_rule(project: Project, entry: Entry, label: str = "") -> bool:
@@ -47,6 +53,62 @@ def has_lost_its_rule(project: Project, entry: Entry, label: str = "") -> bool:
     if not file_of(entry) or is_still_written(project, entry):
         return False
     return not (label.startswith(MAIN) and is_still_written(project, entry, MAIN))
+
+
+def lines_of_rule(text: str, quote: str) -> tuple[int, int] | None:
+    """The numbers of its first and last line, from 1. A rule that is commented out is not there."""
+    wanted = "".join(_bare_lines(quote)).rstrip(_ENDINGS)
+    joined, ends = _prepared(text)
+    start = joined.find(wanted) if wanted else -1
+    if start < 0:
+        return None
+    return bisect_right(ends, start) + 1, bisect_right(ends, start + len(wanted) - 1) + 1
+
+
+def whole_sentences(text: str, quote: str) -> str:
+    """The quote, with the rest of the sentences that it is a part of; empty if it is not in the text.
+
+    An exception that is added to a rule, as in "Never push, unless asked", then changes what this gives.
+    """
+    place = lines_of_rule(text, quote)
+    if place is None:
+        return ""
+    lines = _uncommented(text).splitlines()
+    first, last = place[0] - 1, place[1]
+    is_code = sum(line.lstrip().startswith(("```", "~~~")) for line in lines[:first]) % 2  # each line stands alone
+    while not is_code and first > 0 and _goes_on(lines[first - 1], lines[first]):
+        first -= 1
+    while not is_code and last < len(lines) and _goes_on(lines[last - 1], lines[last]):
+        last += 1
+    paragraph = " ".join(" ".join([_LEAD.sub("", line) for line in lines[first:last]]).split())
+    sentences = re.sub(r"([.!?][*_)\"”]*) |([。！？])", r"\1\2\n", paragraph)
+    start, end = lines_of_rule(sentences, quote) or (1, len(sentences))
+    return " ".join(sentences.split("\n")[start - 1 : end])
+
+
+def _are_alike(one: str, other: str) -> bool:
+    return "".join(_bare_lines(one)).rstrip(_ENDINGS) == "".join(_bare_lines(other)).rstrip(_ENDINGS)
+
+
+def _goes_on(line: str, following: str) -> bool:
+    """Whether the two are one paragraph."""
+    is_apart = any(not text.strip() or text.lstrip().startswith(("#", "|", "```")) for text in (line, following))
+    return not is_apart and not following[: len(following) - len(_LEAD.sub("", following))].strip("> \t")
+
+
+@lru_cache(maxsize=8)
+def _prepared(text: str) -> tuple[str, list[int]]:
+    lines = _bare_lines(_uncommented(text))
+    return "".join(lines), list(accumulate(map(len, lines)))
+
+
+def _uncommented(text: str) -> str:
+    return COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text) if "-->" in text else text
+
+
+def _bare_lines(text: str) -> list[str]:
+    lines = unicodedata.normalize("NFC", text).casefold().splitlines()
+    return ["".join(_LEAD.sub("", line).translate(_PLAIN).split()) for line in lines]
 
 
 def folder_of(label: str) -> str:

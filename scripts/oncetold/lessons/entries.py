@@ -62,6 +62,7 @@ _ID = re.compile(
     )(?![A-Za-z0-9])[*`]{0,2}[\]】]?[*`]{0,2}""",
     re.VERBOSE,
 )
+PLACEHOLDER = re.compile("YYYY|XXX", re.IGNORECASE)
 _DAY = rf"(?:(?=(?:19|20)\d\d){YEAR_FIRST}日?|{YEAR_LAST})"
 _DATED = re.compile(rf"[\[*]{{0,3}}{_DAY}(?:[T ]\d\d:\d\d(?::\d\d)?Z?)?(?!\d)[\]*]{{0,3}}")
 _ACTIVE = re.compile(r"[^\w~❌]*(?:active|approved)[^\w(?|/]*(?:\(.*\))?")
@@ -127,10 +128,6 @@ class Entry:
             else:
                 body.append(line)
         return sections
-
-    @property
-    def source(self) -> str:
-        return self.text
 
     def field(self, name: str) -> Field | None:
         return self.fields.get(canonical(name))
@@ -309,7 +306,7 @@ def parse_entries(text: str) -> list[Entry]:
 
 def _entry_opened_by(level: int, heading: str) -> Entry | None:
     match = _ID.match(heading)
-    if match and re.search("YYYY|XXX", match["id"], re.IGNORECASE):
+    if match and PLACEHOLDER.search(match["id"]):
         return None
     if not match and level == 2:
         match = _DATED.match(heading)

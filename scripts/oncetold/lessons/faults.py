@@ -19,10 +19,19 @@ from oncetold.core.errors import Problem
 from oncetold.core.git import GitError, NoRepository
 from oncetold.core.markdown import Line, hidden_spans, lines_of, opener_of
 from oncetold.core.project import LEARNINGS, Project
-from oncetold.core.text import HOW_TO_CONVERT, one_line
+from oncetold.core.text import HOW_TO_CONVERT, has_stray_bytes, one_line, with_newline
 from oncetold.lessons import enforced, homes, merging
 from oncetold.lessons.conflicts import Stance
-from oncetold.lessons.entries import CHECK_ADVICE, CHECK_OPENING, CHECK_TITLES, LIVE, STATUSES, Entry, parse_entries
+from oncetold.lessons.entries import (
+    CHECK_ADVICE,
+    CHECK_OPENING,
+    CHECK_TITLES,
+    LIVE,
+    PLACEHOLDER,
+    STATUSES,
+    Entry,
+    parse_entries,
+)
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Lesson, Library
 from oncetold.lessons.renames import Listed, Tree, listed_files
@@ -32,6 +41,7 @@ MAX_GUARDS = 1000
 _MAX_SLIPS = 20
 _KNOWN_STATUSES = {status for statuses in STATUSES.values() for status in statuses}
 _NO_DATE = re.compile(r"\W*(?:never|none|no|n/a|null|permanent)?\W*", re.IGNORECASE)
+_ACTIVE = re.compile(r"\W*status[*_ ]*[:：][*_ ]*active\s*$", re.IGNORECASE)
 _CHECK_TITLE = re.compile(r" *[#*_]+ *(?:guard(?:rail)?s?\W*)?(?:checks?|guard(?:rail)?s?)\W*", re.IGNORECASE)
 _CHECK_FIELD = re.compile(r"\W*(?:commands?|paths?|words?|pattern|tools?)\W*[:：]", re.IGNORECASE)
 
@@ -52,7 +62,7 @@ def find_faults(book: Rulebook, tree: Tree) -> list[Fault]:
         *_misread_files(library),
         *_too_many_guards(library),
         *(fault for lesson in live for fault in _unread_parts(lesson)),
-        *_stray_checks(library),
+        *_stray_lines(library),
         *_unknown_statuses(library),
         *_contradictions(library),
         *_lost_rules(book, tree),
@@ -144,7 +154,7 @@ def _misread_files(library: Library) -> Iterator[Fault]:
 
 def hidden_by_a_slip(text: str) -> list[tuple[int, list[str]]]:
     """The number of each line that opens a fence or comment whose end was forgotten, and the entries that it hides."""
-    texts = [line.text for line in lines_of(text)]
+    texts = with_newline(text).split("\n")
     spans, unclosed = hidden_spans(texts)
     # One missing end pairs the later fences up wrongly, until one is left over or opens inside a block.
     last_oddity = {opener_of(texts[at])[0]: at for at in unclosed}
@@ -186,34 +196,49 @@ def _unread_parts(lesson: Lesson) -> Iterator[Fault]:
     if any(lesson.entry.check_sections.values()) and not (stored.checks or stored.problems):
         cure = "start each with a line such as `- On: command`, or ask your agent to write it"
         yield Fault(lesson.label, f"{lead} has a section for checks in which none can be read; {cure}.", True)
-    written = lesson.entry.value("Expires")
+    written = one_line(lesson.entry.value("Expires"), 40)
     days = dates.possible_days(written)
     if len(days) != 1 and not _NO_DATE.fullmatch(written):
         doubt = f"could be {' or '.join(days)}" if days else "is not read as a date, so it never expires"
-        yield Fault(
-            lesson.label, f'{lead} has Expires "{one_line(written, 40)}", which {doubt}; write YYYY-MM-DD.', True
-        )
+        yield Fault(lesson.label, f'{lead} has Expires "{written}", which {doubt}; write YYYY-MM-DD.', True)
 
 
-def _stray_checks(library: Library) -> Iterator[Fault]:
+def _stray_lines(library: Library) -> Iterator[Fault]:
     """A heading of the entry's own level ends it, so the lines up to the next entry are looked at too."""
     live = {(lesson.label, lesson.entry.heading.number): lesson for lesson in library.lessons if lesson.live}
     for label, file in library.files.items():
         text = merging.resolved(file.text)
         lines, entries = lines_of(text), parse_entries(text)
+        for line in _statuses_outside(entries, lines)[:_MAX_SLIPS]:
+            cause = f"The lesson at {library.project.display(label)}:{line.number} has no id, so it does not load"
+            yield Fault(label, f"{cause}; start its heading with one, as in `## [L001] Title`.", True)
         ends = [*(entry.heading.number - 1 for entry in entries[1:]), len(lines)]
         for entry, end in zip(entries, ends):
             lesson = live.get((label, entry.heading.number))
-            if lesson and (line := _stray_check(entry, lines[entry.heading.number : end])):
-                cause = f"{lesson.name} has a check at {library.project.display(label)}:{line.number} that is not used"
+            if lesson and (stray := _stray_check(entry, lines[entry.heading.number : end])):
+                cause = f"{lesson.name} has a check at {library.project.display(label)}:{stray.number} that is not used"
                 cure = f"put its lines under one heading `{'#' * (entry.level + 1)} Guard checks`"
                 yield Fault(label, f"{cause}; {cure}.", True)
+
+
+def _statuses_outside(entries: list[Entry], lines: list[Line]) -> list[Line]:
+    """The lines that say `Status: active` in no entry and in no template for one."""
+    inside = {line.number for entry in entries for line in entry.lines}
+    found, is_a_template = [], False
+    for line in lines:
+        if line.number in inside or line.hidden:
+            continue
+        if line.heading:
+            is_a_template = bool(PLACEHOLDER.search(line.text))
+        elif _ACTIVE.match(line.text) and not is_a_template:
+            found.append(line)
+    return found
 
 
 def _stray_check(entry: Entry, lines: list[Line]) -> Line | None:
     """Other tools' entries have `Command:` lines too, so those count only under a title or beside `Instead:`."""
     read = {line.number for section in map(entry.section, CHECK_TITLES) if section for line in section.body}
-    others = [line for line in lines if line.number not in read]
+    others = [line for line in lines if line.text and line.number not in read]
     has_advice = any(CHECK_ADVICE.match(line.text) and not line.hidden for line in others)
     is_titled = False
     for line in others:
@@ -259,22 +284,30 @@ def _contradictions(library: Library) -> Iterator[Fault]:
 def _lost_rules(book: Rulebook, tree: Tree) -> Iterator[Fault]:
     library = book.library
     for lesson in library.without_their_rule:
-        label = enforced.file_of(lesson.entry)
-        name = one_line(library.project.display(label), 100)
-        cause = f"The rule that {lesson.name} enforces was removed from {name} or reworded"
-        if is_committed(label) and not os.path.lexists(library.project.path(label)):
-            if tree.is_skipped(label):
-                continue
-            if moved := tree.moved(f"/{label}"):
-                name = one_line(moved[0], 100)
-                cause = f"The file whose rule {lesson.name} enforces moved from {one_line(label, 100)} to {name}"
-        cure = f'Say "enforce my {name}" to follow it, or run `oncetold archive {lesson.name} REASON`'
-        yield Fault(lesson.label, f"{cause}, so the lesson and its checks are off. {cure}.")
+        if not tree.is_skipped(enforced.file_of(lesson.entry)):
+            cause, cure = _why_lost(lesson, tree)
+            archive = f"run `oncetold archive {lesson.name} REASON`"
+            yield Fault(lesson.label, f"{cause}, so the lesson and its checks are off; {cure}, or {archive}.")
     for lesson in library.in_force:
         for label in book.files_that_lost(lesson):
             cause = f"The rule of {lesson.name} is no longer in {library.project.display(label)}"
             cure = f"If it no longer holds, run `oncetold archive {lesson.name} REASON`"
             yield Fault(lesson.label, f"{cause}, so the lesson loads in its place. {cure}.")
+
+
+def _why_lost(lesson: Lesson, tree: Tree) -> tuple[str, str]:
+    """The cause and the cure."""
+    project, label = tree.project, enforced.file_of(lesson.entry)
+    name, rule = one_line(project.display(label), 100), f"The rule that {lesson.name} enforces"
+    text = project.text_if_readable(label)
+    if has_stray_bytes(text):
+        return f"{rule} is not found in {name}, which is not in UTF-8", "save it as UTF-8"
+    if not text and files.size_of(project.path(label)):
+        return f"{rule} is in {name}, which cannot be read", "check that file's size, permissions and links"
+    if not text and is_committed(label) and (moved := tree.moved(f"/{label}")):
+        new_name = one_line(moved[0], 100)
+        return f"{rule} moved from {name} to {new_name}", f'say "enforce my {new_name}" to follow it'
+    return f"{rule} was removed from {name} or reworded", f'say "enforce my {name}" to follow a rewording'
 
 
 def _stale_paths(library: Library, tree: Tree) -> Iterator[Fault]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from oncetold.core import dates
 from oncetold.lessons.entries import LIVE, STATUSES, Entry
-from oncetold.lessons.tally import Tally as Tally
 
 RULE_AT, GUARD_AT = 3, 4
 REPEATS_FOR_A_GUARD, OVERRIDES_FOR_RETIREMENT = 2, 3

@@ -1,4 +1,4 @@
-"""Rules inside a person's own file: those that a lesson was promoted to, and those that it quotes.
+"""The rules that lessons were promoted to, inside a person's own file and outside its generated blocks.
 
 A rule is written as one line. A formatter may wrap it, so rules are compared by their words.
 """
@@ -6,10 +6,6 @@ A rule is written as one line. A formatter may wrap it, so rules are compared by
 from __future__ import annotations
 
 import re
-import unicodedata
-from bisect import bisect_right
-from functools import lru_cache
-from itertools import accumulate
 
 from oncetold.core.markdown import (
     COMMENT,
@@ -22,6 +18,8 @@ from oncetold.core.markdown import (
     outside_code,
 )
 from oncetold.core.text import newline_of
+from oncetold.lessons.enforced import lines_of_rule as lines_of_rule
+from oncetold.lessons.enforced import whole_sentences as whole_sentences
 from oncetold.lessons.entries import escape_comments, insert
 from oncetold.lessons.merging import sides
 
@@ -56,10 +54,6 @@ _WORD_WITH_STARS = re.compile(
       | (?<![^\s(\["'])[^\s(\["'`][^\s`]*?(?=[.,;:!?)\]"']*(?:\s|$))""",
     re.VERBOSE,
 )
-
-_LEAD = re.compile(r"^\s*(?:(?:[-*+>]|#+|\d{1,3}[.)]|\[[ xX]\])\s+)*")
-_PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "*_`\\\ufeff")
-_ENDINGS = ".!;:,。"
 
 
 def blocks_in(text: str) -> list[range]:
@@ -258,59 +252,3 @@ def _without_lines(text: str, unwanted: list[Line]) -> str:
     if len(above) >= 2 and not above[-1].text and not list_goes_on:
         above.pop()
     return text[: above[-1].end] + rest
-
-
-def lines_of_rule(text: str, quote: str) -> tuple[int, int] | None:
-    """The numbers of its first and last line, from 1. A rule that is commented out is not there."""
-    wanted = "".join(_bare_lines(quote)).rstrip(_ENDINGS)
-    joined, ends = _prepared(text)
-    start = joined.find(wanted) if wanted else -1
-    if start < 0:
-        return None
-    return bisect_right(ends, start) + 1, bisect_right(ends, start + len(wanted) - 1) + 1
-
-
-def whole_sentences(text: str, quote: str) -> str:
-    """The quote, with the rest of the sentences that it is a part of; empty if it is not in the text.
-
-    An exception that is added to a rule, as in "Never push, unless asked", then changes what this gives.
-    """
-    place = lines_of_rule(text, quote)
-    if place is None:
-        return ""
-    lines = _uncommented(text).splitlines()
-    first, last = place[0] - 1, place[1]
-    is_code = sum(line.lstrip().startswith(("```", "~~~")) for line in lines[:first]) % 2  # each line stands alone
-    while not is_code and first > 0 and _goes_on(lines[first - 1], lines[first]):
-        first -= 1
-    while not is_code and last < len(lines) and _goes_on(lines[last - 1], lines[last]):
-        last += 1
-    paragraph = " ".join(" ".join([_LEAD.sub("", line) for line in lines[first:last]]).split())
-    sentences = re.sub(r"([.!?][*_)\"”]*) |([。！？])", r"\1\2\n", paragraph)
-    start, end = lines_of_rule(sentences, quote) or (1, len(sentences))
-    return " ".join(sentences.split("\n")[start - 1 : end])
-
-
-def are_alike(one: str, other: str) -> bool:
-    return "".join(_bare_lines(one)).rstrip(_ENDINGS) == "".join(_bare_lines(other)).rstrip(_ENDINGS)
-
-
-def _goes_on(line: str, following: str) -> bool:
-    """Whether the two are one paragraph."""
-    is_apart = any(not text.strip() or text.lstrip().startswith(("#", "|", "```")) for text in (line, following))
-    return not is_apart and not following[: len(following) - len(_LEAD.sub("", following))].strip("> \t")
-
-
-@lru_cache(maxsize=8)
-def _prepared(text: str) -> tuple[str, list[int]]:
-    lines = _bare_lines(_uncommented(text))
-    return "".join(lines), list(accumulate(map(len, lines)))
-
-
-def _uncommented(text: str) -> str:
-    return COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text) if "-->" in text else text
-
-
-def _bare_lines(text: str) -> list[str]:
-    lines = unicodedata.normalize("NFC", text).casefold().splitlines()
-    return ["".join(_LEAD.sub("", line).translate(_PLAIN).split()) for line in lines]

@@ -9,7 +9,6 @@ from oncetold.core.text import one_line
 from oncetold.core.words import terms
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Lesson, lessons_in
-from oncetold.lessons.postings import build_postings as build_postings
 from oncetold.lessons.postings import specificity
 
 _CLOSE = 0.4
