@@ -52,6 +52,21 @@ def test_no_personal_text_is_committed_unseen(world):
     assert elsewhere(world).json("list") == []
 
 
+def test_the_personal_history_of_a_moved_lesson_stays_off_the_page(world):
+    lesson = world.learn(scope="personal", quote="ugh, walrus broke it")
+    world.save(move(lesson, "project"))
+    world.out("report", "--out", "page.html")
+    assert "with pnpm" in world.read("page.html")
+    assert "walrus" not in world.read("page.html")
+
+
+def test_details_that_follow_the_quote_move_along(world):
+    lesson = world.learn(scope="personal", details='The user said: "no, I meant pnpm".\n\nIt is "quicker".')
+    world.save(move(lesson, "project"))
+    assert 'It is "quicker".' in world.read()
+    assert "I meant" not in world.read()
+
+
 def test_undoing_a_move_into_the_project_gives_the_whole_lesson_back(world):
     lesson = world.learn(scope="personal", quote="ugh, walrus broke it")
     personal = world.config / "learnings" / "LEARNINGS.md"

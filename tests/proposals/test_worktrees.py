@@ -68,3 +68,12 @@ def test_an_undone_lesson_is_not_offered(world, tree):
     tree.answer(tree.json("undo"))
     remove(world, tree)
     assert waiting(world) == []
+
+
+def test_recurrences_are_offered_again_with_their_lesson(world, tree):
+    tree.save(PNPM)
+    tree.save(PNPM, quote="pnpm, again")
+    tree.save(PNPM, quote="pnpm, once more")
+    remove(world, tree)
+    assert "Saved" in told(accept_what_waits(world))
+    assert world.json("list")[0]["recurrence_count"] == 3

@@ -16,7 +16,6 @@ from oncetold.lessons.history import History
 from oncetold.proposals import staging
 from oncetold.proposals.bookkeeping import planned
 from oncetold.proposals.changes import LOCAL, Change
-from oncetold.proposals.entry_changes import Count
 from oncetold.proposals.proposal import Evidence, Proposal, change_from
 
 _WATCHED_DAYS = 90
@@ -88,7 +87,7 @@ def _offer(checkout: Project, rows: list[Row]) -> Proposal | None:
     fitting = []
     for row in rows:
         with suppress(Problem):  # the main checkout has its own version by now
-            more = [change for change in map(change_from, row["changes"]) if not isinstance(change, Count)]
+            more = list(map(change_from, row["changes"]))
             if more and planned(checkout, changes + more).files:
                 changes += more
                 fitting.append(row)

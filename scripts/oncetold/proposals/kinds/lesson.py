@@ -178,8 +178,10 @@ def _with_key(draft: Draft, values: Row, scope: str, superseded: Lesson | None) 
     """With no scope given, a personal lesson counts only if it says the same: a project may overrule it."""
 
     def counts(other: Lesson) -> bool:
-        if scope or superseded:
-            return other.personal == (scope == "personal" if scope else bool(superseded and superseded.personal))
+        if scope:
+            return other.personal == (scope == "personal")
+        if superseded:
+            return other.personal == superseded.personal
         return not other.personal or same_topic(set(terms(other.summary)), set(terms(values["summary"])))
 
     keyed = [other for other in draft.library.lessons if other.key == values["key"] and other is not superseded]

@@ -46,8 +46,8 @@ from oncetold.proposals.proposal import QUOTE_LEAD, Proposal, change_from
 from oncetold.proposals.templates import render
 from oncetold.proposals.text_changes import RemoveRule
 
-_SECTIONS = {"summary": SUMMARY_TITLES, "action": ACTION_TITLES, "details": ("Details",)}
 SCOPES = ("project", "personal")
+_SECTIONS = {"summary": SUMMARY_TITLES, "action": ACTION_TITLES, "details": ("Details",)}
 _REMOVABLE = ("guard", "rule", "expires")
 
 
@@ -62,7 +62,7 @@ def about(
 
 
 def next_id_of(entry_type: str) -> str:
-    """A provisional id, whose number is filled in under the lock."""
+    """A provisional id, whose ending is filled in under the lock."""
     return f"{PREFIXES[entry_type]}-{dates.today().replace('-', '')}{UNNUMBERED}"
 
 
@@ -158,6 +158,36 @@ def revise(draft: Draft) -> Proposal:
     return about(lesson, "revise", "Change this lesson?", outcome, changes, notes)
 
 
+def _with_status(draft: Draft, lesson: Lesson, status: str, removed: list[str]) -> tuple[list[Change], list[str]]:
+    without_guard = set_guard(lesson) if "guard" in removed else []
+    if not status or status == lesson.entry.status:
+        return without_guard, []
+    if status == "active" and lesson.entry.status != "promoted":
+        for other in draft.library.lessons:
+            if other.live and other.key == lesson.key != "" and other.personal == lesson.personal:
+                raise Problem(f"status: {other.name} has this key now; archive that one first, or undo the change")
+        return [*activate(lesson), *set_field(lesson, "Archived", None), *without_guard], []
+    demotion, notes = demote(draft.library, lesson)
+    return [*set_field(lesson, "Status", status), *demotion, *without_guard], notes
+
+
+def _reworded(draft: Draft, lesson: Lesson, removed: list[str]) -> list[Change]:
+    fields = {
+        "Priority": draft.choice("priority", PRIORITIES, ""),
+        "Area": ", ".join(draft.lines("area")),
+        "Keywords": ", ".join(draft.lines("keywords")),
+        "Trigger": draft.line("trigger", required=False),
+        "Expires": draft.date("expires"),
+        "Last-Seen": draft.date("last_seen"),
+    }
+    changes = set_field(lesson, "Expires", None) if "expires" in removed else []
+    changes += [change for name, value in fields.items() if value for change in set_field(lesson, name, value)]
+    for name, titles in reversed(_SECTIONS.items()):  # the summary last: it helps to tell entries with one id apart
+        if text := (draft.text if name == "details" else draft.line)(name, required=False):
+            changes += set_section(lesson, next(filter(lesson.entry.section, titles), titles[0]), escape(text))
+    return changes
+
+
 def _move(draft: Draft, lesson: Lesson) -> Proposal:
     """To the other store. It keeps its key and its time, by which its counts and its history follow it."""
     if others := draft.fields.keys() - {"kind", "lesson", "scope", "quote", "keep"}:
@@ -207,7 +237,7 @@ def _fit_to_commit(draft: Draft, text: str) -> str:
 
 def without_quotes(details: str) -> str:
     """A lesson's details, less the words that it was learnt from."""
-    return re.sub(rf'\s*{QUOTE_LEAD}: ".*', "", details, flags=re.DOTALL)
+    return re.sub(rf'\s*{QUOTE_LEAD}: "(?:(?!\n\n).)*"\.?', "", details, flags=re.DOTALL)
 
 
 def _with_fields(text: str, values: Mapping[str, str | None]) -> str:
@@ -232,36 +262,6 @@ def adopt(draft: Draft) -> Proposal:
         f"adopt {names}",
         lessons=identities,
     )
-
-
-def _with_status(draft: Draft, lesson: Lesson, status: str, removed: list[str]) -> tuple[list[Change], list[str]]:
-    without_guard = set_guard(lesson) if "guard" in removed else []
-    if not status or status == lesson.entry.status:
-        return without_guard, []
-    if status == "active" and lesson.entry.status != "promoted":
-        rivals = [x for x in draft.library.in_force if x.key == lesson.key != "" and x.personal == lesson.personal]
-        if rivals:
-            raise Problem(f"status: {rivals[0].name} has this key now; archive that one first, or undo the change")
-        return [*activate(lesson), *set_field(lesson, "Archived", None), *without_guard], []
-    demotion, notes = demote(draft.library, lesson)
-    return [*set_field(lesson, "Status", status), *demotion, *without_guard], notes
-
-
-def _reworded(draft: Draft, lesson: Lesson, removed: list[str]) -> list[Change]:
-    fields = {
-        "Priority": draft.choice("priority", PRIORITIES, ""),
-        "Area": ", ".join(draft.lines("area")),
-        "Keywords": ", ".join(draft.lines("keywords")),
-        "Trigger": draft.line("trigger", required=False),
-        "Expires": draft.date("expires"),
-        "Last-Seen": draft.date("last_seen"),
-    }
-    changes = set_field(lesson, "Expires", None) if "expires" in removed else []
-    changes += [change for name, value in fields.items() if value for change in set_field(lesson, name, value)]
-    for name, titles in reversed(_SECTIONS.items()):  # the summary last: it helps to tell entries with one id apart
-        if text := (draft.text if name == "details" else draft.line)(name, required=False):
-            changes += set_section(lesson, next(filter(lesson.entry.section, titles), titles[0]), escape(text))
-    return changes
 
 
 def _numbered(lesson: Lesson) -> Change:
