@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 from collections import Counter
 from unittest import mock
 
@@ -97,6 +96,16 @@ def test_wherever_an_entry_goes_taking_it_out_restores_every_byte(text, newline)
         assert placement.without(added, found) == text
 
 
+def test_no_entry_runs_on_into_the_slots_as_entries_come_and_go():
+    text = placement.with_slots("# Lessons\n")
+    for old in OLD:
+        text = placement.with_entries(text, parse_entries(old))
+    while entries := parse_entries(text):
+        assert not any("slot" in found.source for found in entries)
+        text = placement.without(text, entries[len(entries) // 2])
+    assert text == placement.with_slots("# Lessons\n")
+
+
 def test_old_entries_stay_as_they_are(world):
     world.write(LESSONS, "".join(OLD))
     set_up_team(world)
@@ -137,11 +146,9 @@ def test_a_personal_file_has_no_slots(world):
     assert "slot" not in world.read("../.claude/learnings/LEARNINGS.md")
 
 
-def test_the_id_shown_is_the_id_saved(world):
-    staged = world.propose(PNPM)
-    shown = re.search(r"LRN-\d{8}-[0-9A-Z]{4}", json.dumps(staged))[0]
-    world.answer(staged)
-    assert world.json("list")[0]["id"] == shown
+def test_the_same_words_get_the_same_id_so_a_diff_shows_the_one_that_is_saved():
+    ids = [placement.new_id("LRN-20260115", words, "") for words in ("one", "one", "other")]
+    assert ids[0] == ids[1] != ids[2]
 
 
 def test_an_id_that_is_taken_is_passed_over():

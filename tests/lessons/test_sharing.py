@@ -250,7 +250,7 @@ AWKWARD = [
     r"Match `\d+  \*` or `` a`b `` or a\.b, under C:\temp\new and in snake_case_names.",
     "Say *this*, **that** or _the other_; 2 * 3 - 1 + 4 is 9. # 1. > Not > a quote = x | y ~~z~~.",
     "Read [the guide](docs/a_b.md), not <div> or &amp; or $a_b$ or [this] or {{ x }} or @notes.md.",
-    "A lone ` tick, and ``` three of them, and <!-- a comment --> too.",
+    "A lone ` tick before __main__, and ``` three of them, and <!-- a comment --> too.",
     "安装依赖时请使用pnpm，不要使用 npm。これは日本語の文です。줄을 바꾸지 마세요.",
 ]
 

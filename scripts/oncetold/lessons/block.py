@@ -12,7 +12,7 @@ from functools import lru_cache
 from oncetold.core.errors import Stale
 from oncetold.core.markdown import Line, lines_of
 from oncetold.core.text import newline_of, with_newline
-from oncetold.lessons import merging, placement
+from oncetold.lessons import merging, placement, rules
 from oncetold.lessons.entries import insert
 from oncetold.lessons.placement import slot_name
 
@@ -26,8 +26,20 @@ KEYLESS = "lesson"  # the tag of a lesson that has no key
 _BULLET = re.compile(r" ?[-*+]\s+")
 _TAG = re.compile(r"- \[((?:\[\w+\]|[^\]])*)\]")
 _CODE = re.compile(r"(?<![\\`])(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+_CODE_OR_STRAY = re.compile(rf"\\.|{_CODE.pattern}|(?P<stray>`+|~~~+)")
 _UNSPACED = "[\u2e80-\uffef]"  # a formatter may break a line between any two of these
 _LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
+
+
+def inert(line: str) -> str:
+    """A stray backtick would pair with one that is added, and a formatter may wrap a fence to the start of a line."""
+    return rules.inert(_CODE_OR_STRAY.sub(_escaped_if_stray, line))
+
+
+def _escaped_if_stray(found: re.Match[str]) -> str:
+    if found["stray"]:
+        return "".join(f"\\{sign}" for sign in found["stray"])
+    return found[0]
 
 
 @lru_cache(maxsize=4096)
@@ -37,8 +49,10 @@ def gist(item: str) -> str:
         item = "- " + item[bullet.end() :]
     item = re.sub(f"(?<={_UNSPACED})\n[ \t]*(?={_UNSPACED})", "", item)
     pieces = _CODE.split(re.sub(r"\n[ \t]*", " ", item).strip())
-    prose, code = pieces[::3], pieces[2::3]
-    return "`".join([*(f"{_as_prose(words)}`{span}" for words, span in zip(prose, code)), _as_prose(prose[-1])])
+    pieces[::3] = map(_as_prose, pieces[::3])
+    pieces[2::3] = [re.sub(r"^ (.*\S.*) $", r"\1", code) for code in pieces[2::3]]  # padding is no part of it
+    del pieces[1::3]  # nor is the number of backticks
+    return "`".join(pieces)
 
 
 def _as_prose(text: str) -> str:

@@ -41,7 +41,7 @@ def merge(ours: str, theirs: str, base: str = "") -> str:
             pieces.append(ours[done:start])
             done = end
     merged = "".join([*pieces, ours[done:]])
-    known = set(_loose_lines(ours)) | set(_loose_lines(base))
+    known = {*_loose_lines(ours), *_loose_lines(base), placement.ABOVE_SLOTS}
     if loose := [line for line in _loose_lines(theirs) if line not in known]:
         entries = parse_entries(merged)
         merged = insert(merged, entries[0].lines[0].start if entries else len(merged), "\n".join(loose) + "\n\n")
@@ -190,8 +190,7 @@ def _without_borrowed_lines(side: _Side, other: _Side) -> str:
 def _owners(side: _Side) -> dict[int, str]:
     """The name of the entry that each line is in, headings aside."""
     numbers, entries = dict(enumerate(side, 1)), _by_name("".join(side.values()), "")
-    lines = [(line, name) for name, entry in entries.items() for line in entry.lines[1:]]
-    return {numbers[line.number]: name for line, name in lines if not placement.slot_name(line.text)}
+    return {numbers[line.number]: name for name, entry in entries.items() for line in entry.lines[1:]}
 
 
 def is_tangled(text: str) -> bool:

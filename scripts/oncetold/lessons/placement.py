@@ -13,13 +13,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 
-from oncetold.core.markdown import SLOT, lines_of
+from oncetold.core.markdown import SLOT, content_end, lines_of
 from oncetold.core.text import newline_of
 from oncetold.lessons.entries import Entry, insert, parse_entries, with_entry, without_entry
 
 PLACES = 32  # two branches pick the same one about once in so many times
 END = ""  # the place below every neighbour
-_SLOT_LINE = re.compile(rf"(?<![^\r\n]){SLOT.pattern}(?![^\r\n])")
+# Only a heading ends an entry. Without this one, release 0.2.0 would add an entry's new fields below the slots.
+ABOVE_SLOTS = "## <!-- slots -->"
+_SLOT_LINE = re.compile(rf"(?<![^\r\n])(?:{ABOVE_SLOTS}\s+)?{SLOT.pattern}(?![^\r\n])")
 _WHY = ": these keep two branches' new lessons apart, so that git can merge them"
 
 # No vowels, which could spell a word, no look-alikes, and no X or Y, which mark the id of a template.
@@ -89,7 +91,9 @@ def with_entries(text: str, new: list[Entry]) -> str:
         if place == places[END]:
             text = with_entry(text, joined)
         else:
-            text = insert(text, place, f"{_gap_before(text, place)}{joined}\n\n---\n\n")
+            gap = "\n" if _ends_in_a_slot(text[:place]) else ""
+            heading = f"{ABOVE_SLOTS}\n\n" if SLOT.match(text, place) else ""
+            text = insert(text, place, f"{gap}{joined}\n\n---\n\n{heading}")
     return text
 
 
@@ -102,9 +106,9 @@ def _places_in(text: str) -> dict[str, int]:
     for entry in entries:
         if entry.level == 2:
             places.setdefault(_name(entry), entry.heading.start)
+    spans = [range(entry.heading.start, content_end(entry.lines)) for entry in entries if "<!-- slot" in entry.source]
     for slot in _SLOT_LINE.finditer(text):
-        above = [entry for entry in entries if entry.heading.start < slot.start()]
-        if not above or _ends_above(above[-1], slot.start()):
+        if not any(slot.start() in span for span in spans):
             places.setdefault(slot[1], slot.start())
     return places
 
@@ -114,25 +118,18 @@ def _name(entry: Entry) -> str:
     return entry.title.lower() or entry.heading.text
 
 
-def _ends_above(entry: Entry, offset: int) -> bool:
-    """A person, or release 0.2.0, may have added to an entry below the slots that follow it."""
-    return not any(line.is_content for line in entry.lines if line.start > offset)
-
-
-def _gap_before(text: str, place: int) -> str:
-    """Between two slots there is no blank line yet."""
-    return "\n" if _follows_a_slot(text[:place]) else ""
-
-
-def _follows_a_slot(above: str) -> bool:
-    return any(map(slot_name, above[-200:].splitlines()[-1:]))
+def _ends_in_a_slot(text: str) -> bool:
+    return any(map(slot_name, text[-200:].splitlines()[-1:]))
 
 
 def without(text: str, entry: Entry) -> str:
-    """Takes out what `with_entries` put in, and leaves the slots below it."""
-    slot = next((line for line in entry.lines if slot_name(line.text)), None)
-    if slot is None:
-        return without_entry(text, entry)
-    above = text[: entry.heading.start]
-    closed_up = above.removesuffix(newline_of(text))
-    return (closed_up if _follows_a_slot(closed_up) else above) + text[slot.start :]
+    """Takes out what `with_entries` put in."""
+    start, newline = entry.heading.start, newline_of(text)
+    rest = without_entry(text, entry)
+    above, below = rest[:start], rest[start:]
+    follows_an_entry = any(other.lines[-1].number + 1 == entry.heading.number for other in parse_entries(text))
+    if follows_an_entry or not below.startswith(ABOVE_SLOTS):
+        return rest
+    if _ends_in_a_slot(above.removesuffix(newline)):
+        above = above.removesuffix(newline)
+    return above + below.removeprefix(ABOVE_SLOTS).lstrip()

@@ -120,7 +120,7 @@ class Sharing:
     def _item_for(self, lesson: Lesson, present: list[str]) -> str:
         line = self._masked_line(lesson)
         is_unchanged = _line(lesson) in map(_line, self.before._by_tag.get(_tag(lesson), []))
-        return next((item for item in present if is_unchanged and _says(item, line)), rules.inert(line))
+        return next((item for item in present if is_unchanged and _says(item, line)), block.inert(line))
 
     def due(self, target: str) -> list[Lesson]:
         """Those that belong in the block, the most important first."""
@@ -141,7 +141,7 @@ class Sharing:
         chosen = []
         room = block.room_in(self.text(target))
         for lesson in self.due(target):
-            room -= block.size_of(rules.inert(_line(lesson)))
+            room -= block.size_of(block.inert(_line(lesson)))
             if room < 0:
                 break
             chosen.append(lesson)
@@ -246,7 +246,7 @@ def _by_tag(lessons: list[Lesson]) -> dict[str, list[Lesson]]:
 
 def _says(item: str, line: str) -> bool:
     """The item may hide names that only a teammate's deny-list has."""
-    wordings = (gist(rules.inert(line)), gist(line))
+    wordings = (gist(block.inert(line)), gist(line))
     return any(_is_or_masks(gist(item), wording) for wording in wordings)
 
 
@@ -264,7 +264,7 @@ def lessons_in_blocks(book: Rulebook, lessons: list[Lesson]) -> Iterator[tuple[L
             by_tag = _by_tag(lessons)
             for item in items_in(book.text_of(target)):
                 for lesson in by_tag.get(tag_of(item), []):
-                    if gist(item) in (gist(rules.inert(_line(lesson))), gist(_line(lesson))):
+                    if gist(item) in (gist(block.inert(_line(lesson))), gist(_line(lesson))):
                         yield lesson, target
 
 
