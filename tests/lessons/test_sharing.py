@@ -3,9 +3,9 @@
 import textwrap
 
 import pytest
-from support.prettier import STYLES, prettier
 
 from oncetold.lessons.block import BEGIN, BUDGET, END, gist, items_in
+from support.prettier import STYLES, prettier
 from support.world import PNPM, entry
 
 SHARE = {"kind": "share", "target": "AGENTS.md"}

@@ -81,3 +81,12 @@ def test_a_wrapped_record_is_recalled_whole_and_revised_whole(world):
     lessons = {"worked": "two passes", "failed": "", "reusable": ""}
     world.save({"kind": "run", "record": "hunt", "outcome": "worked", "quote": "it worked", **lessons})
     assert "for each" not in path.read_text()
+
+
+def test_a_task_is_recalled_as_it_was_given(world):
+    roster = [{"agent": "reader", "role": "Reads", "model": "haiku", "tools": []}]
+    lessons = {"worked": "", "failed": "", "reusable": "", "quote": "it worked"}
+    world.save(
+        {"kind": "run", "task": "Trim __init__.py", "task_type": "tidy", "roster": roster, **lessons}, outcome="worked"
+    )
+    assert ": Trim __init__.py (" in world.out("recall", "--runs")

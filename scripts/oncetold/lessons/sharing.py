@@ -17,10 +17,8 @@ from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import block, enforced, homes, merging, rules
 from oncetold.lessons.block import (
-    BEGIN,
     BUDGET,
     CLOSING,
-    END,
     OPENING,
     blocks_in,
     gist,
@@ -37,7 +35,6 @@ from oncetold.masking.levels import mask, mask_credentials
 from oncetold.masking.names import denied_names
 from oncetold.masking.rules import PLACEHOLDERS
 
-__all__ = ["BEGIN", "BUDGET", "END", "blocks_in", "items_in", "tag_of", "with_block", "without_block"]
 TARGETS_FILE = f"{LEARNINGS}/shared-in.txt"
 MAX_TARGETS = 10
 _MAX_WORDS = 900  # characters

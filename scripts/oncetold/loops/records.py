@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from oncetold.core.jsondata import Row
-from oncetold.core.markdown import Line, body_lines, content_end, lines_of
+from oncetold.core.markdown import Line, body_lines, content_end, lines_of, unescape
 from oncetold.core.text import one_line, readable
 from oncetold.lessons.entries import insert
 
@@ -59,7 +59,7 @@ class Seat(NamedTuple):
 
 def section_text(text: str, word: str) -> str:
     lines = [re.sub(r"\r?\n\s*", " ", line.text) for line in _section(text, word)[1:]]
-    return readable("\n".join(lines)).strip()
+    return unescape(readable("\n".join(lines))).strip()
 
 
 def seats_in(text: str) -> list[Seat]:
