@@ -106,7 +106,7 @@ def _places_in(text: str) -> dict[str, int]:
     for entry in entries:
         if entry.level == 2:
             places.setdefault(_name(entry), entry.heading.start)
-    spans = [range(entry.heading.start, content_end(entry.lines)) for entry in entries if "<!-- slot" in entry.source]
+    spans = [range(entry.heading.start, content_end(entry.lines)) for entry in entries]
     for slot in _SLOT_LINE.finditer(text):
         if not any(slot.start() in span for span in spans):
             places.setdefault(slot[1], slot.start())

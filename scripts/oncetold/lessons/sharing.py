@@ -35,6 +35,7 @@ from oncetold.masking.levels import mask, mask_credentials
 from oncetold.masking.names import denied_names
 from oncetold.masking.rules import PLACEHOLDERS
 
+__all__ = ["blocks_in"]
 TARGETS_FILE = f"{LEARNINGS}/shared-in.txt"
 MAX_TARGETS = 10
 _MAX_WORDS = 900  # characters
