@@ -29,6 +29,8 @@ _LEAD = re.compile(r"^\s*(?:(?:[-*+>]|#+|\d{1,3}[.)]|\[[ xX]\])\s+)*")
 _PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "*_`\\\ufeff")
 _ENDINGS = ".!;:,。"
 
+_readable = lru_cache(maxsize=8)(readable)  # many lessons name one file
+
 
 def file_of(entry: Entry) -> str:
     """The label of the file that holds the rule; empty for any other lesson."""
@@ -39,7 +41,7 @@ def text_of(project: Project, label: str) -> str:
     """A lesson file may name anything, and what cannot be read holds no rule."""
     if label.startswith(CONFIG) and (".." in label or not label.endswith(".md")):
         return ""
-    return readable(project.text_if_readable(label))
+    return _readable(project.text_if_readable(label))
 
 
 def is_still_written(project: Project, entry: Entry, checkout: str = "") -> bool:
@@ -50,7 +52,7 @@ def is_still_written(project: Project, entry: Entry, checkout: str = "") -> bool
 
 def has_lost_its_rule(project: Project, entry: Entry, label: str = "") -> bool:
     """`label` is the lesson's file. One that a worktree reads from the main checkout may have its rule there too."""
-    if not file_of(entry) or is_still_written(project, entry):
+    if not (file_of(entry) and entry.value("Rule-Text")) or is_still_written(project, entry):
         return False
     return not (label.startswith(MAIN) and is_still_written(project, entry, MAIN))
 

@@ -247,11 +247,6 @@ def identity_of(key: str, logged: str) -> str:
     return f"{key}@{logged}"
 
 
-def id_stem(entry_id: str) -> str:
-    """What a renumbered entry keeps of its id: LRN-20260115 of LRN-20260115-001."""
-    return entry_id.rpartition("-")[0] or entry_id.rstrip("0123456789")
-
-
 def renamed(text: str, old_id: str, new_id: str) -> str:
     return re.sub(rf"(?<![\w-]){re.escape(old_id)}(?![\w-])", new_id, text)
 

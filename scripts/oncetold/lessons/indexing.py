@@ -26,12 +26,8 @@ from oncetold.lessons.renames import Tree
 from oncetold.lessons.rule_files import Rulebook
 from oncetold.lessons.sharing import lessons_in_blocks
 
-_MAX_RULES = 2000
-
-_MAX_EDITS = 200
-_MAX_WORDS = 900
-
-_MAX_LINE = 900
+_MAX_RULES, _MAX_EDITS = 2000, 200
+_MAX_LINE = 900  # characters
 _NOT_TO_ENFORCE = ("CLAUDE.local.md", rule_files.RULES_FILE)
 
 
@@ -59,15 +55,14 @@ class Builder:
         resolved = [one for one in library.lessons if one.type == "error" and one.entry.status == "resolved"]
         lessons = self._in_force + resolved
         edits = _edits_to_match(library)
+        unguarded = [lesson for lesson in self._in_force if not lesson.checks]
         content = {
             "cards": [*(_card(lesson, carriers.get(lesson, [])) for lesson in lessons), *(card for _, card in edits)],
             "postings": build_postings([*map(_wording_of, lessons), *(wording for wording, _ in edits)]),
             "overview": _overview(book, tree, carriers),
             "hints": _hints(library),
             "unwritten": _unwritten(library),
-            "silent": [
-                one.entry.identity for one in self._in_force if not one.checks and "retire" in library.flags(one)
-            ],
+            "silent": [lesson.entry.identity for lesson in unguarded if "retire" in library.flags(lesson)],
         }
         return Built(content, _versions(project, [*book.texts, *rule_files.MEMORY_FILES]) | watched, tree.present)
 
@@ -132,7 +127,7 @@ def _files_carrying(book: Rulebook, lessons: list[Lesson]) -> dict[Lesson, list[
     for lesson in promoted[:_MAX_RULES]:
         carriers[lesson] += book.files_holding(lesson)
     for lesson in lessons:
-        if label := enforced.file_of(lesson.entry):
+        if (label := enforced.file_of(lesson.entry)) and lesson.entry.value("Rule-Text"):
             carriers[lesson].append(label)
     for lesson, label in lessons_in_blocks(book, lessons):
         carriers[lesson].append(label)
@@ -153,8 +148,8 @@ def _edits_to_match(library: Library) -> list[tuple[Wording, Card]]:
     for row in _standing_edits(library)[-_MAX_EDITS:]:
         change = row["changes"][0]
         added, path = _added_by(change), string(change.get("path"))
-        if added and added[:_MAX_WORDS] in text_of(path):
-            wording = Wording(added[:_MAX_WORDS], [], string(row.get("quote"))[:_MAX_WORDS], "", "", "")
+        if added and added[:_MAX_LINE] in text_of(path):
+            wording = Wording(added[:_MAX_LINE], [], string(row.get("quote"))[:_MAX_LINE], "", "", "")
             line = f"- [{one_line(row['id'], 40)}] In {one_line(path, 80)}: {one_line(added, 200)}"
             found.append((wording, Card(row["id"], line, "edit", live=True, files=[], loaded=True)))
     return found

@@ -237,18 +237,18 @@ def _about_what_was_left_undone(event: Event) -> None:
         if resume_parked(event.project):
             event.warn("A change was interrupted while it was being saved; see `oncetold doctor`.")
     if files.names_in(event.project.state_file(staging.FROM_WORKTREES)):
-        from oncetold.proposals.queue import offer_again
+        from oncetold.proposals.worktrees import offer_again
 
         if offers := offer_again(event.project):
-            event.reply.tell_both(
-                f"A removed worktree took {counted(offers, 'saved lesson')} with it, now offered again."
-            )
+            lost = counted(offers, "saved lesson")
+            event.reply.tell_both(f"A removed worktree took {lost} with it, now offered again.")
 
 
 def _about_what_waits(event: Event, told: Notes) -> None:
     log = SignalLog(event.project)
     signals = [signal for signal in log.open() if signal.kind != "approval" and signal.session != event.session_id]
-    running = {session for session in {s.session for s in signals[-50:]} if _is_running(event, session)}
+    sessions = {signal.session for signal in signals[-50:]}
+    running = {session for session in sessions if _is_running(event, session)}
     queued = [signal.id for signal in signals if signal.session not in running]
     proposals = list(staging.staged_files(event.project))
     newest = [*queued[-100:], *proposals[-100:]]

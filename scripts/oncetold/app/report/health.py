@@ -16,6 +16,7 @@ from oncetold.core.project import LEARNINGS, Project, is_repository
 from oncetold.core.settings import Settings
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import history, homes, merging, rules, sharing
+from oncetold.lessons.block import blocks_in
 from oncetold.lessons.faults import find_faults
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Library, sharing_an_id
@@ -124,7 +125,7 @@ def _written_lines(book: Rulebook) -> Iterator[_Written]:
         text = book.text_of(label)
         ours = [line for item in rules.passages(text) if rules.marked_lines(rules.text_of(text, item)) for line in item]
         with suppress(Problem):  # a broken block is a fault of its own
-            ours += [line for block in sharing.blocks_in(text) for line in block]
+            ours += [line for block in blocks_in(text) for line in block]
         yield from (_Written(label, line.number, line.text) for line in ours)
 
 
