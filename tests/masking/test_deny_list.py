@@ -3,8 +3,8 @@
 import pytest
 
 from oncetold.masking.levels import mask
-from oncetold.masking.names import names_in
-from support.world import told
+from oncetold.masking.names import line_for, names_in
+from support.world import PNPM, told
 
 
 def masked(text, typed, encoding="utf-8"):
@@ -17,6 +17,9 @@ def masked(text, typed, encoding="utf-8"):
         *("- Globex", "* Globex", "1. Globex", "• Globex", "- [x] Globex", '"Globex",', "**Globex**", "\tGlobex \r"),
         *("Globex  # client", "Globex\t// client", "Globex (client)", "Globex - our client", "Initech, Globex"),
         *("Globex, Inc.", "| Globex | client |", "\ufeffGlobex", "Customer: Globex", "[Globex](notes.md)"),
+        *("Initech\tGlobex", "Initech   Globex", "Initech / Globex", "Initech aka Globex", "Initech (Globex)"),
+        *("Globex Inc.", "Globex GmbH & Co. KG", "Globex Pty Ltd", "Globex S.A.", '"Globex, Inc."', "Globex™"),
+        *('["Initech", "Globex"]', "Globex <sales@globex.example>", "7,Globex,2024", "ООО «Globex»"),
     ],
 )
 def test_a_name_is_found_however_its_line_is_set_out(typed):
@@ -29,6 +32,7 @@ def test_a_name_is_found_however_its_line_is_set_out(typed):
         *[("Joe’s Diner", "Joe's Diner"), ("Joe's Diner", "Joe’s Diner"), ("Joe's Diner", "joes-diner")],
         *[("Acme Corp", "acme-corp"), ("Acme Corp", "ACME_CORP"), ("Acme Corp", "AcmeCorp"), ("Acme Corp", "acmecorp")],
         *[("acme-corp", "Acme Corp"), ("AcmeCorp", "acme corp"), ("Müller", "Muller"), ("3M", "3m")],
+        *[("Smith & Sons Ltd", "Smith and Sons"), ("株式会社山田商事", "山田商事")],
     ],
 )
 def test_a_name_is_found_however_it_is_spelt(typed, written):
@@ -37,7 +41,10 @@ def test_a_name_is_found_however_it_is_spelt(typed, written):
 
 @pytest.mark.parametrize(
     ("typed", "text"),
-    [("Notable", "not able"), ("# clients", "our clients"), ("Globex, Inc.", "inc. tax"), ("---", "a --- b")],
+    [
+        *[("Notable", "not able"), ("# clients", "our clients"), ("Globex, Inc.", "inc. tax"), ("---", "a --- b")],
+        *[("Globex (client)", "a client"), ("| 1 | Globex |", "step 1"), ("Globex GmbH & Co. KG", "5 kg of co")],
+    ],
 )
 def test_other_words_stay(typed, text):
     assert masked(text, typed) == text
@@ -46,6 +53,31 @@ def test_other_words_stay(typed, text):
 @pytest.mark.parametrize(("name", "encoding"), [("Müller", "utf-8-sig"), ("Ромашка", "utf-16")])
 def test_a_list_in_another_encoding_masks(name, encoding):
     assert masked(f"Ask {name} today", name, encoding) == "Ask [CLIENT] today"
+
+
+@pytest.mark.parametrize("name", ["Globex", "no, I meant Priya: see #4", "Initech Inc.", "two\nlines"])
+def test_a_line_can_hold_any_text_as_one_name(name):
+    assert names_in(line_for(name).encode(), "the list") == [name]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("private/denylist.txt", "private/Deny List.md", "private/deny_list.csv", "private/deny-list.txt.txt"),
+        *("private/deny-list", "private/blocklist.txt", "deny-list.txt", "../../.claude/learnings/denylist.txt"),
+    ],
+)
+def test_a_list_under_a_near_name_masks(world, name):
+    world.write(".learnings/private/notes.txt", "Bill\n")
+    world.write(f".learnings/{name}", "Initech Inc.\n")
+    world.learn(summary="Bill Initech monthly.")
+    assert "Bill [CLIENT] monthly." in world.read()
+
+
+@pytest.mark.parametrize(("name", "data"), [("deny-list.rtf", b"{\\rtf1 Globex}"), ("deny-list.docx", b"PK\3\4\0\xff")])
+def test_a_list_from_a_word_processor_is_named_before_anything_is_saved(world, name, data):
+    world.write(f".learnings/private/{name}", data)
+    assert f"{name} is not plain text" in world.bad_draft(PNPM)
 
 
 @pytest.mark.parametrize("settings", ['{"signals": false,}', '{"signals": "false"}', "signals: false"])

@@ -3,69 +3,35 @@
 from __future__ import annotations
 
 import json
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from oncetold.core import files
 from oncetold.core.errors import Problem
 from oncetold.core.project import LEARNINGS, PERSONAL, Project
 from oncetold.core.settings import MAX_BYTES
 from oncetold.core.text import HOW_TO_CONVERT, TextFile
-from oncetold.masking.rules import CLIENT, cover_spans
+from oncetold.masking.rules import CLIENT, Span, cover_spans
 
-_BULLETS = "-*+•·–—>"
-_WRAPPING = " \t\"'`“”‘’«»„*_|,;[\ufeff"
-_LEGAL_FORMS = "ab ag bv co corp corporation gmbh inc kg limited llc llp ltd nv oy plc pty sa sarl spa srl"
+_FILE_NAME = r"(?i)\.?(deny|block)[ _.-]?(list|names?)?s?([ _.-].*)?(?<!\.swp)(?<!\.tmp)"
+_EXACTLY = "exactly: "  # before a JSON string, which is then one name whatever it holds
+_BULLET = r"^[-*+•·–—>\s\ufeff]*(\d+[.)]\s)?(\[[ xX]\]\s)?"
+_COMMENT = r"^#|^//|\s#|#\s|\s//|<!--"
+_REMARK = r"\s[(<]|\s[-–—]\s|\]\(|（"
+_BETWEEN_NAMES = r"[,:;|\t，、；：]|\s\s|\s(?:/|=|=>|->|→|aka|a\.k\.a\.)\s"
+_WRAPPING = " \t\"'`“”‘’«»„*_|,;!®™[]{}()（）<>/\\\ufeff"
+_LEGAL_FORMS = (
+    "ab ag aps asa bv co company corp corporation gmbh inc incorporated kft kg kk limited llc llp lp ltd ltda nv oy "
+    "oyj plc pte pty pvt sa sarl sas se sl spa spzoo srl sro ug ооо оао пао зао ао тов"
+)
+_UNSPACED_LEGAL_FORMS = "株式会社|有限会社|合同会社|股份有限公司|有限责任公司|有限公司|주식회사|㈱"
 
 # Scripts that put no space after a name: Thai and Lao, Myanmar, Hangul letters, Khmer, and the CJK blocks.
 UNSPACED = ((0xE00, 0xEFF), (0x1000, 0x11FF), (0x1780, 0x17FF), (0x2E80, 0xFAFF), (0xFF66, 0xFFDC), (0x20000, 0x3FFFF))
 _SEPARATORS = str.maketrans(dict.fromkeys("-‐‑–—_.,·・'’‘ʼ`´", " "))
 _INVISIBLE = dict.fromkeys([*range(0x300, 0x370), 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])  # accents too
-
-
-def names_in(data: bytes, place: str) -> list[str]:
-    file = TextFile(data)
-    if not file.is_unicode or "\0" in file.text:
-        raise Problem(f"{place} is not in UTF-8, so its names cannot be masked and no text is stored; {HOW_TO_CONVERT}")
-    return list(dict.fromkeys(name for line in file.text.splitlines() for name in _names_on(line)))
-
-
-def _names_on(line: str) -> list[str]:
-    """The whole entry, and the names that it may be made of: "Globex, Initech (clients)" gives both."""
-    with suppress(ValueError):
-        if isinstance(exact := json.loads(line), str):  # in quotation marks, it is one name whatever it holds
-            return [exact]
-    entry = _without_marker(" ".join(line.split()))
-    if entry.startswith(("#", "//")):
-        return []
-    for comment in (" #", "# ", " //", " <!--"):
-        entry = entry.partition(comment)[0]
-    listed = entry
-    for remark in (" (", " - ", " – ", " — ", "]("):
-        listed = listed.partition(remark)[0]
-    for separator in ":;|，、":
-        listed = listed.replace(separator, ",")
-    names = [name.strip(_WRAPPING) for name in (entry, *listed.split(","))]
-    return [name for name in names if any(map(str.isalnum, name)) and not _is_legal_form(name)]
-
-
-def _without_marker(line: str) -> str:
-    """Less its bullet, number or check box."""
-    line = line.lstrip(_BULLETS + " \ufeff")
-    marker, _, rest = line.partition(" ")
-    if marker[:-1].isdigit() and marker[-1] in ".)":
-        line = rest
-    for box in ("[ ] ", "[x] ", "[X] "):
-        line = line.removeprefix(box)
-    return line
-
-
-def _is_legal_form(name: str) -> bool:
-    return name.lower().replace(".", "") in _LEGAL_FORMS.split()
-
-
-def deny_lists(project: Project) -> list[str]:
-    homes = [PERSONAL, *[prefix + LEARNINGS for prefix in project.checkouts()]]
-    return [f"{home}/private/deny-list.txt" for home in homes]
 
 
 def denied_names(project: Project) -> list[str]:
@@ -77,44 +43,96 @@ def denied_names(project: Project) -> list[str]:
     return names
 
 
+def deny_lists(project: Project) -> list[str]:
+    """Each private/deny-list.txt, and whatever was saved for one, such as denylist.txt or "Deny List.md"."""
+    homes = [PERSONAL, *(prefix + LEARNINGS for prefix in project.checkouts())]
+    labels = [f"{home}/private/deny-list.txt" for home in homes]
+    for folder in [*homes, *(f"{home}/private" for home in homes)]:
+        names = files.names_if_readable(project.path(folder))
+        labels += [f"{folder}/{name}" for name in names if re.fullmatch(_FILE_NAME, name)]
+    return list(dict.fromkeys(labels))
+
+
+def names_in(data: bytes, place: str) -> list[str]:
+    file = TextFile(data)
+    refusal = "so its names cannot be masked and no text is stored"
+    if "\0" in file.text or file.text.startswith("{\\rtf"):
+        raise Problem(f"{place} is not plain text, {refusal}; save it as plain text in UTF-8")
+    if not file.is_unicode:
+        raise Problem(f"{place} is not in UTF-8, {refusal}; {HOW_TO_CONVERT}")
+    return list(dict.fromkeys(name for line in file.text.splitlines() for name in _names_on(line)))
+
+
+def line_for(name: str) -> str:
+    """The line of a deny-list that holds this name and no other."""
+    if name.isprintable() and _names_on(name) == [name]:
+        return name
+    return _EXACTLY + json.dumps(name, ensure_ascii=False)
+
+
+def _names_on(line: str) -> list[str]:
+    """The whole entry, and the names that it may be made of: "Globex, Initech Inc. (clients)" gives both."""
+    if line.startswith(_EXACTLY + '"'):
+        with suppress(ValueError):
+            return [json.loads(line.removeprefix(_EXACTLY))]
+    entry = re.split(_COMMENT, re.sub(_BULLET, "", line))[0]
+    listed, *remarks = re.split(_REMARK, entry)
+    parts = [part for part in re.split(_BETWEEN_NAMES, listed) if not re.fullmatch(r"\s*\d{1,4}\s*", part)]
+    parts += [part for remark in remarks for part in re.split(_BETWEEN_NAMES, remark) if part != part.lower()]
+    names = [" ".join(name.split()).strip(_WRAPPING) for name in (entry, *parts)]
+    names += [_without_legal_form(name) for name in names]
+    names += [name.replace(" & ", " and ") for name in names]
+    return [name for name in dict.fromkeys(names) if re.search(r"[^\W_]", name) and not _is_legal_form(name)]
+
+
+def _without_legal_form(name: str) -> str:
+    words = re.sub(_UNSPACED_LEGAL_FORMS, " ", name).split()
+    while len(words) > 1 and (_is_legal_form(words[-1]) or words[-1] == "&"):
+        words.pop()
+    if len(words) > 1 and not words[0].isascii() and _is_legal_form(words[0]):  # in Russian it comes first
+        del words[0]
+    return " ".join(words).strip(_WRAPPING)
+
+
+def _is_legal_form(word: str) -> bool:
+    return re.sub(r"[\W_]", "", word.lower()) in _LEGAL_FORMS.split()
+
+
 def mask_names(text: str, names: Sequence[str]) -> str:
-    if not names:
-        return text
-    run_together = "".join(_fold(text).split())
-    present = [name for name in names if "".join(_fold(name).split()) in run_together]
+    return cover_spans(text, _spans(names, text), CLIENT) if names else text
+
+
+def spans_of(name: str, text: str) -> list[Span]:
+    return _spans([name], text)
+
+
+def _spans(names: Sequence[str], text: str) -> list[Span]:
+    run_together = _fold(text)
+    present = [name for name in names if _fold(name) in run_together]
     if not present:
-        return text
-    folded, origins = _letters_of(text)
-    spans = [span for name in present for span in _places_of(name, text, folded, origins)]
-    return cover_spans(text, sorted(spans), CLIENT)
-
-
-def spans_of(name: str, text: str) -> list[tuple[int, int]]:
-    if "".join(_fold(name).split()) not in "".join(_fold(text).split()):
         return []
-    return list(_places_of(name, text, *_letters_of(text)))
+    folded, origins = _letters_of(text)
+    return sorted(span for name in present for span in _places_of(name, text, folded, origins))
 
 
 def _fold(text: str) -> str:
+    """Less its case, its accents and what parts its words."""
     text = text.translate(_SEPARATORS)
-    if text.isascii():
-        return text.lower()
-    from unicodedata import normalize
-
-    # A character at a time, because normalising a long run of accents at once takes quadratic time.
-    plain = "".join(normalize("NFKD", char) for char in text.replace("ı", "i"))
-    return plain.casefold().translate(_INVISIBLE)
+    if not text.isascii():
+        # A character at a time, because normalising a long run of accents at once takes quadratic time.
+        text = "".join(unicodedata.normalize("NFKD", char) for char in text.replace("ı", "i"))
+    return "".join(text.casefold().translate(_INVISIBLE).split())
 
 
 def _letters_of(text: str) -> tuple[str, list[int]]:
-    """The folded text without its separators, and where in `text` each of its characters, and its end, came from."""
-    forms = {char: "".join(_fold(char).split()) for char in set(text)}
+    """The folded text, and where in `text` each of its characters, and its end, came from."""
+    forms = {char: _fold(char) for char in set(text)}
     origins = [index for index, char in enumerate(text) for _ in forms[char]]
-    return "".join(map(forms.__getitem__, text)), [*origins, len(text)]
+    return "".join(forms[char] for char in text), [*origins, len(text)]
 
 
-def _places_of(name: str, text: str, folded: str, origins: list[int]) -> Iterator[tuple[int, int]]:
-    letters = "".join(_fold(name).split())
+def _places_of(name: str, text: str, folded: str, origins: list[int]) -> Iterator[Span]:
+    letters = _fold(name)
     at = folded.find(letters) if letters else -1
     while at >= 0:
         start, end = origins[at], origins[at + len(letters) - 1] + 1
