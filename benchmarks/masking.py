@@ -32,6 +32,10 @@ def report_unseen_forms() -> None:
     print(f"Leaked into a lesson from unseen forms, of {len(SEEDS) * len(secret_forms.UNSEEN)} each:")
     for kind, count in leaked.items():
         print(f"  {kind}: {count}")
+    values = [value for seed in SEEDS[:10] for value in secret_forms.values(1000 + seed).values()]
+    cases = [(value, form) for value in values for form in secret_forms.UNSEEN]
+    in_signals = sum(secret_cases.leaks(value, short_quote(form.replace("<S>", value))) for value, form in cases)
+    print(f"Leaked into a signal from unseen forms: {in_signals} of {len(cases)}")
     changed = [text for text in secret_forms.UNSEEN_LOOK_ALIKES if mask(text) != text]
     print(f"Unseen look-alikes changed: {len(changed)} of {len(secret_forms.UNSEEN_LOOK_ALIKES)}")
     for text in changed:

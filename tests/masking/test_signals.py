@@ -110,3 +110,34 @@ def test_other_forms_go(seed):
 )
 def test_ordinary_words_and_ids_stay(text):
     assert mask_bluntly(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "use bg-amber-900 and hover:text-slate-500/20, not space-y-6",
+        "prisma/migrations/20260115093000_add_users/migration.sql",
+        "revert 0042_backfill_orders, 3f2a9c1d4e5b_add_user_roles, V12__create_cart and 1771000000000-AddUserRoles",
+        "git checkout -b feat/phase-14-user-sharing && git diff main~4",
+        "git revert 3f2a9c1d && git log --oneline 9b1e4c7a20d35f68e1a4b7c90d2e5f8a1b3c6d9e~5..7a3078f38^",
+        "pnpm add better-sqlite3 @vitest/coverage-v8 in src/lib/web3auth/hooks",
+        "authService.getLinkedMethods(userId) with key={item.id} and token: $API_TOKEN",
+        'ssh -i deploy-key $HOST "cd /opt/shop && docker compose ps"',
+        "a 5-minute timeout, as FR-20260115-003, FR-20260115-K7M2, ERR-20260115-ZQXW and LRN-20260115-9B2C say",
+    ],
+)
+def test_names_made_of_words_and_numbers_stay(text):
+    assert mask_bluntly(text) == text
+
+
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        *[("try <S>", "summer-2024"), ("try <S>", "Otter-Maple-42"), ("try <S>", "XKQZP-MARTE-7HW2Q-JJKQV")],
+        *[("the key is <S>", "maple-otter-42"), ("wifi <S>", "maple-otter-42"), ("pass <S>", "MapleOtterRiver")],
+        ("git log && git config hub.id <S>", "9b1e4c7a20d35f68e1a4b7c90d2e5f8a1b3c6d9e"),
+        ("the password for staging, as before: <S>", "maple-otter-42"),
+    ],
+)
+def test_a_secret_that_is_joined_like_a_name_still_goes(form, secret):
+    assert not leaks(secret, mask_bluntly(form.replace("<S>", secret)))

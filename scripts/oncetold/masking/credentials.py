@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from oncetold.masking import shapes
-from oncetold.masking.rules import COMMON, CREDENTIAL, Found, Pattern, Rule, Span, Words
-from oncetold.masking.shapes import is_reference, is_word_chain, looks_like_password, looks_like_token, looks_random
+from oncetold.masking.rules import Found, Rule, Span, holds_any, lowered, matches_of, runs_of
+from oncetold.masking.shapes import (
+    COMMON,
+    is_reference,
+    is_word_chain,
+    looks_like_password,
+    looks_like_token,
+    looks_random,
+)
 
 NOT_VALUES = ("true", "false", "none", "null", "nil", "undefined", "str", "string", "required", "yes", "no", "prompt")
 KEY_BLOCK = r"private key[ a-z]{0,6}-{4,5}"
 BASE64 = r"[a-z0-9+/=]"
 LAST_LINE = rf"(?:\r?\n *{BASE64}+(?![^\r\n]))?"
-LONGEST_LOGIN = 300
 
 LOGINS = "log in|login|logged in|sign in|creds|credentials|admin|root"
 LOGIN_LEADS = (
@@ -20,7 +28,7 @@ LOGIN_LEADS = (
     "creds are |creds: |credentials are |credentials: "
 )
 SHORT_FLAG_TOOLS = "login|redis-cli|mongo|sqlcmd|ldap|zip|smbclient|ipmitool|mosquitto|keytool"
-WORD = r"""["']?([^\s"']{4,200})"""  # a released name
+WEBHOOKS = "slack.com/services/|/api/webhooks/|office.com/webhookb2/"
 _REACH = 200
 _BEFORE_THEIR_CUE = ("echo", "type", "enter")
 
@@ -50,7 +58,6 @@ VENDORS = ("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "sk-ant-", "sk-proj-
 AWS_PREFIXES = ("AKIA", "ASIA", "ABIA", "ACCA")
 # Prefixes that ordinary names have too, so the rest must be random or hexadecimal.
 SHARED_PREFIXES = ("sk-", "sk_", "SG.", "SK", "key-", "dapi", "secret_", "shpat_", "sbp_", "ya29.", "hvs.")
-PUBLIC_LEADS = shapes.PUBLIC_LEADS
 _SIGNS_AS_DIGITS = str.maketrans(dict.fromkeys("!#$%&*@^", "0"))
 COMMIT_LENGTH = 40
 LONGEST_SHORT_HASH = 19
@@ -97,17 +104,10 @@ def is_set_literally(found: Found) -> bool:
     return (quoted or exported) and len(value) >= 4 and is_value(found) and value.lower() not in NOT_VALUES
 
 
-class UrlLogin(Rule):
+def _logins_in_urls(text: str) -> Iterator[Span]:
     """The password in scheme://user:password@host, or a token that stands for both."""
-
-    def candidates(self, text: str) -> Iterator[Span]:
-        start = text.find("://")
-        while start >= 0:
-            start += len("://")
-            words = text[start : start + LONGEST_LOGIN].split(None, 1)
-            if words and text.startswith(words[0], start):
-                yield from _login_in(words[0], start)
-            start = text.find("://", start)
+    for address in re.finditer(r"://(?=(\S{1,300}))", text):
+        yield from _login_in(address[1], address.end())
 
 
 def _login_in(address: str, start: int) -> Iterator[Span]:
@@ -125,79 +125,49 @@ def _login_in(address: str, start: int) -> Iterator[Span]:
 
 FORM_RULES = (
     # A whole key block, then one that was cut off.
-    Pattern(CREDENTIAL, "private key", KEY_BLOCK + r"([^-]*(?:-(?!---)[^-]*){0,20})-{4,5} ?end", is_key_body),
-    Pattern(
-        CREDENTIAL, "private key", KEY_BLOCK + rf"((?:(?:\s|\\n){{0,40}}{BASE64}{{16,}})+{LAST_LINE})", is_key_body
-    ),
-    UrlLogin(CREDENTIAL, "@", is_value),
-    Pattern(CREDENTIAL, "@tcp(|@unix(", r":([^\s:]{1,200})<cue>", is_value),  # a login with no scheme
-    Pattern(CREDENTIAL, "slack.com/services/|/api/webhooks/|office.com/webhookb2/", r"<cue>([\w/@-]{20,})", is_value),
+    Rule(matches_of(KEY_BLOCK + r"([^-]*(?:-(?!---)[^-]*){0,20})-{4,5} ?end"), is_key_body, "private key"),
+    Rule(matches_of(KEY_BLOCK + rf"((?:(?:\s|\\n){{0,40}}{BASE64}{{16,}})+{LAST_LINE})"), is_key_body, "private key"),
+    Rule(_logins_in_urls, is_value, "@"),
+    Rule(matches_of(r":([^\s:]{1,200})@(?:tcp|unix)\("), is_value, "@tcp(|@unix("),  # a login with no scheme
+    Rule(matches_of(rf"(?:{WEBHOOKS})([\w/@-]{{20,}})"), is_value, WEBHOOKS),
 )
 
-# Released names that no rule needs.
-PASSWORD_WORDS = ("password", "passwd", "passphrase", "passcode", "pwd", "_pass")
-TOKENS = "token|secret|credential|credentials|apikey|api key|api-key|_key|access key|accesskey|accountkey|secret key"
-LABELS = "|".join((*PASSWORD_WORDS, TOKENS))
-QUOTED = r"""\\?"([^"\n]{0,199}[^"\n\\])\\?"|'([^'\n]{1,200})'|`([^`\n]{1,200})`"""
-BARE = r"""((?:[^\s"'`,;&]|[,;&](?![\w-]{1,30}=)(?=[^\s"'`]))*[^\s"'`,;&.)}\]])"""
-VALUE = rf"""(?:{QUOTED}|["'`]?(?=[^\s.)}}\]]){BARE})"""
-ASSIGNS = r"""\\?["'`]?\]?\*{0,2} {0,20}(?:=>|:=|[:=](?!=))(?:\*\*)?[ \t]{0,20}"""
-SAYS = r"(?: (?:for|of|on|to|at|in)(?: \S{1,40}){1,5}?)?(?: (?:is|was|to|should be))(?: now)?:?"
+
+def _place(cues: str, leads: str, separators: str, test: Callable[[Found], bool]) -> Rule:
+    return Rule(partial(_values_at, cues.split("|"), leads.split("|"), separators), test, cues)
 
 
-def assigns(text: str) -> bool:
-    gaps = [rest for label in LABELS.split("|") for rest in text.lower().split(label)[1:]]
-    return any(gap.lstrip("\\\"'`]* ").startswith((":", "=")) for gap in gaps)
+def _values_at(cues: list[str], leads: list[str], separators: str, text: str) -> list[Span]:
+    lower = lowered(text)
+    spans = []
+    for lead in [lead for lead in leads if lead in lower]:
+        for match in re.finditer(re.escape(lead), lower):
+            around = Found(lower, *match.span())
+            line = around.before + lead
+            if lead.startswith(_BEFORE_THEIR_CUE):
+                line += around.after
+            if holds_any(line, cues):
+                spans += _value_from(text, around.end, separators)
+    return sorted(spans)
 
 
-def has_login_url(text: str) -> bool:
-    return any("://" in word and "@" in word for word in text.split())
-
-
-def has_odd_word(text: str) -> bool:
-    return any(looks_like_password(word) or looks_like_token(word) or is_word_chain(word) for word in text.split())
-
-
-class Place(Rule):
-    def __init__(self, cues: str, leads: str, separators: str, test: Callable[[Found], bool]) -> None:
-        super().__init__(CREDENTIAL, cues, test)
-        self.leads, self.separators = leads.split("|"), separators
-
-    def candidates(self, text: str) -> Iterator[Span]:
-        lowered = text.replace("İ", "i").lower()  # the one letter that grows when lowered
-        spans = []
-        for lead in self.leads:
-            at = lowered.find(lead)
-            while at >= 0:
-                around = Found(lowered, at, at + len(lead))
-                line = around.before + lead
-                if lead.startswith(_BEFORE_THEIR_CUE):
-                    line += around.after
-                if any(cue in line for cue in self.cues):
-                    spans += self._value_from(text, around.end)
-                at = lowered.find(lead, around.end)
-        return iter(sorted(spans))
-
-    def _value_from(self, text: str, start: int) -> list[Span]:
-        line = rest = text[start : start + _REACH].partition("\n")[0]
-        for separator in self.separators:
-            passed, _, rest = rest.partition(separator)
-            if " " in passed or rest.startswith("/"):
-                return []
-        value = _first_value(rest)
-        if self.separators == "/" and "@" in value:  # user/password@database
-            value = value.rpartition("@")[0]
-        first = start + len(line) - len(rest) + rest.find(value)
-        return [(first, first + len(value))] if value else []
+def _value_from(text: str, start: int, separators: str) -> list[Span]:
+    line = rest = text[start : start + _REACH].partition("\n")[0]
+    for separator in separators:
+        passed, _, rest = rest.partition(separator)
+        if " " in passed or rest.startswith("/"):
+            return []
+    value = _first_value(rest)
+    if separators == "/" and "@" in value:  # user/password@database
+        value = value.rpartition("@")[0]
+    first = start + len(line) - len(rest) + rest.find(value)
+    return [(first, first + len(value))] if value else []
 
 
 def _first_value(text: str) -> str:
     if text[:1] in ('"', "'", "`") and text[0] in text[1:]:
         return text[1:].partition(text[0])[0]
-    word = text.partition(" ")[0]
-    for stop in ('"', "'", "`", "</", "\r", "\t"):
-        word = word.partition(stop)[0]
-    return word.rstrip(".,;)")
+    return re.split(r"""[ "'`\r\t]|</""", text)[0].rstrip(".,;)")
 
 
 def is_uncommon(found: Found) -> bool:
@@ -221,15 +191,15 @@ def _is_joined_to_its_flag(found: Found) -> bool:
 
 # Here even a lesson loses a plain word.
 _CERTAIN = (
-    Place("curl ", " -u| -u | --user | --user=", ":", is_value),
-    Place("mysql |mysqldump |mariadb ", " -p", "", _is_joined_to_its_flag),
-    Place("sshpass|--pass", "sshpass -p |--password |--password=|--passphrase |--passphrase=", "", is_argument),
+    _place("curl ", " -u| -u | --user | --user=", ":", is_value),
+    _place("mysql |mysqldump |mariadb ", " -p", "", _is_joined_to_its_flag),
+    _place("sshpass|--pass", "sshpass -p |--password |--password=|--passphrase |--passphrase=", "", is_argument),
 )
-COMMAND_RULES = tuple(Place(*place, is_uncommon) for place in PLACES)
+COMMAND_RULES = tuple(_place(*place, is_uncommon) for place in PLACES)
 CAREFUL_RULES = (
     *_CERTAIN,
-    *(Place(*place, _is_odd) for place in PLACES),
-    Place("login ", "login ", "/", _is_odd_after_a_name),
+    *(_place(*place, _is_odd) for place in PLACES),
+    _place("login ", "login ", "/", _is_odd_after_a_name),
 )
 
 
@@ -272,7 +242,7 @@ def _is_made_up(found: Found) -> bool:
 def is_password_with_signs(found: Found) -> bool:
     """Summer2024!, Admin@1234, or what a password manager makes."""
     word = found.value
-    has_signs = any(map(word.lstrip("#@").__contains__, "!#$%&*@^"))  # not a hashtag or a handle
+    has_signs = holds_any(word.lstrip("#@"), "!#$%&*@^")  # not a hashtag or a handle
     if not (has_signs and shapes.mixes_case(word)) or shapes.is_reference(word):
         return False
     if "://" in found.before.rpartition(" ")[2] or found.before.endswith("\\") or word.startswith("%"):
@@ -295,9 +265,9 @@ def is_bot_token(found: Found) -> bool:
 
 
 TOKEN_RULES = (
-    Words(CREDENTIAL, is_vendor_token, "_-.", shortest=20, trim="."),
-    Words(CREDENTIAL, is_bot_token, "_-:", shortest=40, cues=":aa", trim=":"),
-    Words(CREDENTIAL, is_encoded, "_-+/", shortest=20, trim="/"),
-    Words(CREDENTIAL, is_password_with_signs, "!#$%&*+@^~_-", shortest=8, trim="*_-"),
-    Words(CREDENTIAL, is_random_run, "_-", shortest=8, trim="_-"),
+    Rule(runs_of("_-.", shortest=20, trim="."), is_vendor_token),
+    Rule(runs_of("_-:", shortest=40, trim=":"), is_bot_token, ":aa"),
+    Rule(runs_of("_-+/", shortest=20, trim="/"), is_encoded),
+    Rule(runs_of("!#$%&*+@^~_-", shortest=8, trim="*_-"), is_password_with_signs),
+    Rule(runs_of("_-", shortest=8, trim="_-"), is_random_run),
 )

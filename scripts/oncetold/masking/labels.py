@@ -1,38 +1,55 @@
-"""What comes after a word such as "password", in many languages. It needs no `re`."""
+"""What comes after a word such as "password", in many languages."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
+from oncetold.masking import shapes
 from oncetold.masking.credentials import is_labelled_secret, is_set_literally, is_token
-from oncetold.masking.rules import (
-    COMMON,
-    CREDENTIAL,
-    FILLERS,
-    HINTS,
-    LINKS,
-    MARKS,
-    PASSWORDS,
-    PHRASES,
-    QUALIFIERS,
-    UNSPACED_LINKS,
-    Found,
-    Span,
-    cover_spans,
+from oncetold.masking.rules import CREDENTIAL, MARKS, Found, Span, cover_spans, holds_any, lowered
+from oncetold.masking.shapes import COMMON, has_digit, looks_like_password, looks_like_token
+
+
+def _listed(text: str) -> list[str]:
+    """A plus stands for a space inside an item."""
+    return [word.replace("+", " ") for word in text.split()]
+
+
+# Labels of a secret that is several words long.
+PHRASES = _listed(
+    "passphrase pass+phrase recovery+phrase seed+phrase secret+phrase backup+phrase mnemonic seed+words recovery+words "
+    "wallet+seed recovery+code recovery+codes backup+code backup+codes recovery+key app+password security+answer "
+    "seed: 12+words 24+words maiden+name cookie: 助记词 сид-фраза"
 )
-from oncetold.masking.shapes import (
-    has_digit,
-    has_inner_symbol,
-    is_file_name,
-    is_harmless,
-    is_known_form,
-    is_term,
-    is_word_chain,
-    looks_like_password,
-    looks_like_token,
-    mixes_case,
-    segments,
+# Labels of a secret that may be a plain word.
+PASSWORDS = _listed(
+    "password pasword passwrd passowrd passwd passcode pass+is pwd pw psk pswd requirepass secret creds credentials "
+    "identified+by passwort kennwort wachtwoord lösenord adgangskode passord salasana salasana+on segreto secreto "
+    "mot+de+passe mdp contraseña contrasena clave senha palavra-passe parola hasło hasło+to haslo heslo geslo lozinka "
+    "jelszó şifre sifre пароль пароля паролем парола κωδικός kata+sandi mật+khẩu पासवर्ड รหัสผ่าน סיסמה كلمة+المرور "
+    "كلمة+السر 密码 密碼 口令 パスワード 暗証番号 合言葉 비밀번호 비번 암호"
 )
+# Labels that have everyday meanings too, so their value has to be assigned or look odd.
+HINTS = _listed(
+    "pass token key apikey auth authorization bearer credential pin otp totp 2fa mfa cvv cvc login salt sig signature "
+    "sessionid sessid sid wifi unlock alarm access+code door+code security+code combination license "
+    "licence schlüssel geheimzahl jeton clé código chave chiave "
+    "klucz klíč токен ключ пин код 密钥 密鑰 秘钥 令牌 验证码 トークン キー "
+    "토큰 인증번호"
+)
+UNSPACED_LINKS = "是为為成はがを는은"
+# Words that may stand between the link and the value, and those that open an aside: "the password for x is".
+FILLERS = _listed("now just still actually simply currently always übrigens bearer basic jetzt maintenant ahora agora")
+QUALIFIERS = _listed("for of on to at in should should've must will would here there i we you that if since van voor")
+# Words that announce the value, besides English "is" and "to".
+LINKS = {
+    *_listed(
+        "s it's its ist heißt lautet war auf est c'est es era é è är er je jest este adalah là это теперь на - – — →"
+    ),
+    *UNSPACED_LINKS,
+}
+_SAYING = {*LINKS, *FILLERS, "is", "was", "be", "to"}
 
 REACH = 300  # characters after a label
 LEAD = 50  # characters before it
@@ -48,17 +65,7 @@ _MAY_HOLD_A_SECRET = (
 )
 QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』"}
 ASSIGNS = ":=>：＝"
-VALUE_FOLLOWS = (
-    "--password",
-    "requirepass",
-    "IDENTIFIED BY",
-    "PASSWORD",
-    "asło to",
-    "alasana on",
-    "pw",
-    "pass is",
-    ":",
-)
+VALUE_FOLLOWS = tuple(_listed("--password requirepass IDENTIFIED+BY PASSWORD asło+to alasana+on pw pass+is :"))
 WORD_ENDINGS = ("ed", "ing", "ly", "able", "ion", "ions", "ment", "ments", "ity", "ive", "ness", "less", "ance", "ence")
 OFFERS = ("try", "it's", "its")
 STOPS = ",;<>(){}，。、；" + '"`'
@@ -67,31 +74,28 @@ WORD_ENDS = STOPS + UNSPACED_LINKS + "=：＝ \t\r\n\xa0\u3000"
 
 def mask_labelled(text: str, bluntly: bool = True) -> str:
     """Bluntly, even a plain word goes. Otherwise the value has to look like a secret."""
-    lowered = text.replace("İ", "i").lower()  # the one letter that grows when lowered
+    lower = lowered(text)
     spans: list[Span] = []
     for labels in (PHRASES, PASSWORDS, HINTS):
-        for start, end in _find_labels(text, lowered, labels):
+        for start, end in _find_labels(text, lower, labels):
             if _is_inside_id(text, start):
                 continue
             if bluntly:
                 spans += _any_values(text, end, labels)
-            elif lowered[start:end] not in _EVERYDAY:
-                spans += _odd_values(text, end, labels, lowered[start:end])
+            elif lower[start:end] not in _EVERYDAY:
+                spans += _odd_values(text, end, labels, lower[start:end])
             if labels is PASSWORDS:
                 leading = _secret_before(text, start)
                 spans += [span for span in leading if bluntly or is_labelled_secret(Found(text, *span))]
     return cover_spans(text, sorted(spans), CREDENTIAL)
 
 
-def _find_labels(text: str, lowered: str, labels: list[str]) -> Iterator[Span]:
-    for label in labels:
-        start = lowered.find(label)
-        while start >= 0:
-            end = start + len(label)
-            is_ending = len(label) > 5 or not label.isascii() or not _is_inside_word(text, start)
-            if is_ending and not (label.isascii() and _is_inside_word(text, end)):
-                yield start, end
-            start = lowered.find(label, end)
+def _find_labels(text: str, lower: str, labels: list[str]) -> Iterator[Span]:
+    for label in [label for label in labels if label in lower]:
+        for match in re.finditer(re.escape(label), lower):
+            opens_a_word = len(label) > 5 or not _is_inside_word(text, match.start())
+            if not label.isascii() or (opens_a_word and not _is_inside_word(text, match.end())):
+                yield match.span()
 
 
 def _is_inside_id(text: str, index: int) -> bool:
@@ -110,7 +114,7 @@ def _words_after(text: str, start: int, labels: list[str]) -> Iterator[tuple[Fou
     passed: list[str] = []
     for first, last in _words(text, start):
         word, gap = text[first:last], text[end:first]
-        assigned = any(map(gap.__contains__, ASSIGNS)) and (labels is not HINTS or passed in ([], ["value"]))
+        assigned = holds_any(gap, ASSIGNS) and (labels is not HINTS or passed in ([], ["value"]))
         announced = word != "value" and (assigned or (labels is PHRASES and "\n" in gap))
         if len(passed) == NEAR or (not assigned and _has_moved_on(gap, word, passed)):
             return
@@ -124,8 +128,11 @@ def _words_after(text: str, start: int, labels: list[str]) -> Iterator[tuple[Fou
 
 def _any_values(text: str, start: int, labels: list[str]) -> Iterator[Span]:
     """Odd words near the label, and the word that is announced, however plain."""
-    for found, _, announced in _words_after(text, start, labels):
+    for found, passed, announced in _words_after(text, start, labels):
         word = found.value
+        is_next = passed[-1] in _SAYING if passed else found.before.endswith(" ")
+        if labels is HINTS and _is_part_of_code(word, announced or is_next):
+            continue
         if announced and (word in MARKS or not _is_common(word)):
             is_phrase = labels is PHRASES or (word not in MARKS and _is_word_list(text, found.end))
             yield found.start, _phrase_end(text, found.end) if is_phrase else found.end
@@ -145,7 +152,7 @@ def _odd_values(text: str, start: int, labels: list[str], label: str) -> Iterato
         if found.value in MARKS:
             return
         is_next = passed in ([], ["value"])
-        is_said = announced and (is_next or passed[-1] in (*LINKS, *FILLERS, "is", "was", "be", "to"))
+        is_said = announced and (is_next or passed[-1] in _SAYING)
         is_a_count = found.value.isdigit() and len(found.value) < _SHORTEST_CODE
         if is_sure and (is_said or (is_next and has_digit(found.value) and not is_a_count)):
             is_secret = is_labelled_secret(found)
@@ -163,8 +170,8 @@ def _is_value_of(lead: str, found: Found) -> bool:
     """Right after a key's or a token's name, a value need not look random."""
     name, value = lead.lower(), found.value
     is_a_variable = value.isupper() and "_" in value
-    is_a_type = is_term("".join(segments(value)[:2]))  # Uint8Array
-    if is_a_variable or is_a_type or " " in value or value.startswith("--") or is_harmless(found):
+    is_a_type = shapes.is_term("".join(shapes.segments(value)[:2]))  # Uint8Array
+    if is_a_variable or is_a_type or " " in value or value.startswith("--") or shapes.is_harmless(found):
         return False
     if name.endswith(_HOLDS_A_SECRET) or lead.endswith(("_KEY", "_TOKEN", "_SECRET")):
         return looks_like_password(value) or looks_like_token(value)
@@ -240,25 +247,38 @@ def _is_unspaced(char: str) -> bool:
 
 
 def _is_common(word: str) -> bool:
-    lowered = word.lower()
-    if (
-        lowered in COMMON
-        or lowered in LINKS
-        or lowered in FILLERS
-        or len(word) < 3
-        or _is_unspaced(word[0])
-        or word.startswith(("${", "--"))
-    ):
+    if word.lower() in COMMON or word.lower() in LINKS or word.lower() in FILLERS:
+        return True
+    if len(word) < 3 or _is_unspaced(word[0]) or word.startswith(("${", "--")):
         return True
     return word.isalpha() and word.islower() and word.endswith(WORD_ENDINGS)
 
 
+def _is_part_of_code(word: str, may_be_the_value: bool) -> bool:
+    """What stands near "key" or "token" in any program or command."""
+    if re.fullmatch(r"\$[A-Z_]+|\.?[A-Za-z_]+(\.[A-Za-z_]+)+!?", word):
+        return not shapes.is_random(word)
+    if may_be_the_value:
+        return False
+    names = re.findall(r"[\w-]+", word)
+    is_a_phrase = re.search(r"[\s/]", word) is not None
+    if not (is_a_phrase or names == [word]):
+        return False
+    return all(_is_a_name(name) or (is_a_phrase and len(name) < _SHORTEST_CODE) for name in names)
+
+
+def _is_a_name(word: str) -> bool:
+    return shapes.is_compound_name(word) or (not has_digit(word) and shapes.is_worded(word))
+
+
 def _is_odd(word: str, quoted: bool) -> bool:
-    if len(word) < 4 or any(map(word.__contains__, MARKS)) or is_file_name(word) or is_term(word):
+    if len(word) < 4 or holds_any(word, MARKS) or shapes.is_file_name(word) or shapes.is_term(word):
         return False
     if has_digit(word):
-        return not is_known_form(word) and not ("." in word and word.replace(".", "").lstrip("v").isdigit())
-    return quoted or has_inner_symbol(word) or is_word_chain(word) or (len(word) >= 10 and mixes_case(word[1:]))
+        is_a_version = "." in word and word.replace(".", "").lstrip("v").isdigit()
+        return not (is_a_version or shapes.is_known_form(word))
+    is_camel_case = len(word) >= 10 and shapes.mixes_case(word[1:])
+    return quoted or is_camel_case or shapes.has_inner_symbol(word) or shapes.is_word_chain(word)
 
 
 def _phrase_end(text: str, start: int) -> int:

@@ -2,7 +2,20 @@
 
 from __future__ import annotations
 
-from oncetold.masking.rules import CONTACT, HOST, MARKS, SERVER_IP, USER, Found, Pattern, Words, cover_spans
+from oncetold.masking.rules import (
+    ANY_DIGIT,
+    CONTACT,
+    HOST,
+    MARKS,
+    SERVER_IP,
+    USER,
+    Found,
+    Rule,
+    cover_spans,
+    holds_any,
+    matches_of,
+    runs_of,
+)
 from oncetold.masking.shapes import has_digit, is_file_name
 
 # These and all their subdomains. A domain that hands subdomains to its customers belongs in PUBLIC_HOSTS instead.
@@ -12,7 +25,7 @@ PUBLIC_DOMAINS = (
     "githubusercontent.com gitlab.com go.dev google.com googleapis.com gov.uk jsdelivr.net k8s.io kubernetes.io "
     "linkedin.com microsoft.com mongodb.com mysql.com npmjs.com openai.com paypal.com readthedocs.io reddit.com "
     "stackexchange.com stripe.com terraform.io twitter.com ubuntu.com vercel.com x.com yarnpkg.com youtube.com "
-    "discord.com example.com example.net example.org localhost"
+    "discord.com npmjs.org example.com example.net example.org localhost"
 )
 PUBLIC_HOSTS = "api.slack.com hooks.slack.com api.telegram.org host.docker.internal s3.amazonaws.com"
 # The labels of a name that is published, and those of a company's own machines.
@@ -47,7 +60,7 @@ REMOTE_COMMANDS = ("ssh", "scp", "sftp", "rsync", "mosh", "ssh-copy-id")
 VERSION_LEADS = ("version", "versions", "v", "ver", "release", "build", "section", "clause", "firmware")
 _ADDRESS_LEADS = (*HOST_LEADS, *REMOTE_COMMANDS, "ip", "address", "box")
 SHARED_HOMES = ("shared", "public", "default", "user", "username", "runner", "linuxbrew", "node", "you", "me")
-PHONE_LEADS = ("phone", "tel", "mobile", "cell", "fax", "call", "whatsapp", "telefon", "téléphone", "teléfono")
+PHONE_LEADS = "phone|tel|mobile|cell|fax|call|whatsapp|telefon|téléphone|teléfono"
 IPV6 = r"(?<!\w)[0-9a-f]{1,4}(?:::?[0-9a-f]{1,4}){1,7}(?:::)?(?!\w|:\w)"
 PHONE = (
     r"(?<![\w.+/-])(?:\+\d(?:[ .()-]{0,2}\d){7,14}"  # international
@@ -55,6 +68,10 @@ PHONE = (
     r"|0[1-9]\d{0,3}[ -]\d{3,4}[ -]?\d{3,4}|0[1-9](?:[ .]\d\d){4}"  # with a trunk zero
     r")(?![\w-]|\.\d)"
 )
+ANNOUNCED_PHONE = rf"\b(?:{PHONE_LEADS})(?: number| me| is| at| on){{0,2}}[.:]? (\d(?:[ -]?\d){{8,14}})\b"
+_HOMES = r"(?:(?<![\w.-])|(?<=/mnt/c))(?-i:/home/|/Users/)|[a-z]:[\\/]{1,2}users[\\/]{1,2}"
+_LETTER = r"""[^\s/\\"'`<>${}%*\[\](),;:]"""
+HOME = rf"(?:{_HOMES})({_LETTER}{{1,30}} {_LETTER}{{1,30}}(?=\\)|{_LETTER}+(?<!\.))"
 
 
 def is_private_host(found: Found) -> bool:
@@ -80,9 +97,8 @@ def _is_public(found: Found) -> bool:
 
 
 def _is_logged_in_to(found: Found) -> bool:
-    has_port = found.after[:1] == ":" and found.after[1:3].isdigit()
     is_a_service = found.before.endswith("://") and not found.before.endswith(("http://", "https://"))
-    return has_port or is_a_service or found.before.endswith("@") or found.follows(REMOTE_COMMANDS, within=3)
+    return _has_port(found) or is_a_service or found.before.endswith("@") or found.follows(REMOTE_COMMANDS, within=3)
 
 
 def _is_addressed(found: Found) -> bool:
@@ -98,7 +114,7 @@ def _is_addressed(found: Found) -> bool:
         return False
     if "." in found.value:
         return not (scheme.endswith("file") or is_file_name(found.value))
-    return found.value not in ("host", "hostname") and any(map(scheme[-20:].lower().__contains__, NETWORK_SCHEMES))
+    return found.value not in ("host", "hostname") and holds_any(scheme[-20:].lower(), NETWORK_SCHEMES)
 
 
 def _is_bare_host(found: Found) -> bool:
@@ -113,9 +129,13 @@ def _is_bare_host(found: Found) -> bool:
 
 
 def _is_used_as_host(found: Found, labels: list[str]) -> bool:
-    has_port = found.after[:1] == ":" and found.after[1:3].isdigit()
     is_numbered = len(labels) > 1 and has_digit(labels[0][-1]) and len(labels[0]) > 2
-    return has_port or is_numbered or found.follows(HOST_LEADS, within=2) or any(map(HOST_LABELS.__contains__, labels))
+    is_telling = any(label in HOST_LABELS for label in labels)
+    return _has_port(found) or is_numbered or is_telling or found.follows(HOST_LEADS, within=2)
+
+
+def _has_port(found: Found) -> bool:
+    return found.after[:1] == ":" and found.after[1:3].isdigit()
 
 
 def is_email(found: Found) -> bool:
@@ -162,30 +182,15 @@ def is_own_home(found: Found) -> bool:
     return found.value.lower() not in SHARED_HOMES and found.value not in MARKS and not is_file_name(found.value)
 
 
-def _has_many_colons(text: str) -> bool:
-    return any(word.count(":") >= 7 for word in text.split())
-
-
-def has_phone_digits(text: str) -> bool:
-    """Whether eight digits come in a row, once the separators of a phone number are left out."""
-    zeroed = text.encode("ascii", "replace").translate(bytes.maketrans(b"123456789", b"0" * 9), b" .()-")
-    return b"0" * 8 in zeroed
-
-
-HOME = r"(?:(?<![\w.-])|(?<=/mnt/c))(?-i:/home/|/Users/)|[a-z]:[\\/]{1,2}users[\\/]{1,2}"
-NAME = r"""[^\s/\\"'`<>${}%*\[\](),;:]"""
-
 RULES = (
-    Words(CONTACT, is_email, "@._%+-", shortest=6, cues="@", trim=".-@"),
-    Words(SERVER_IP, is_ipv4, ".", shortest=7, cues=".", trim="."),
-    Pattern(SERVER_IP, ":", IPV6, is_ipv6, when=lambda text: "::" in text or _has_many_colons(text)),
-    Words(HOST, is_private_host, "._-", shortest=2, cues=".|://|@", trim="._-"),
-    Pattern(CONTACT, "", PHONE, is_phone, when=has_phone_digits),
-    Pattern(CONTACT, "|".join(PHONE_LEADS), r"\b<cue>(?: number| me| is| at| on){0,2}[.:]? (\d(?:[ -]?\d){8,14})\b",
-            when=has_phone_digits),
-    Pattern(USER, "/home/|/users/|\\users\\", rf"(?:{HOME})({NAME}{{1,30}} {NAME}{{1,30}}(?=\\)|{NAME}+(?<!\.))",
-            is_own_home),
-)  # fmt: skip
+    Rule(runs_of("@._%+-", shortest=6, trim=".-@"), is_email, "@", CONTACT),
+    Rule(runs_of(".", shortest=7, trim="."), is_ipv4, ".", SERVER_IP),
+    Rule(matches_of(IPV6), is_ipv6, ":", SERVER_IP),
+    Rule(runs_of("._-", shortest=2, trim="._-"), is_private_host, ".|://|@", HOST),
+    Rule(matches_of(PHONE), is_phone, ANY_DIGIT, CONTACT),
+    Rule(matches_of(ANNOUNCED_PHONE), cues=PHONE_LEADS, mark=CONTACT),
+    Rule(matches_of(HOME), is_own_home, "/home/|/users/|\\users\\", USER),
+)
 
 
 def mask_details(text: str, known: str = "") -> str:

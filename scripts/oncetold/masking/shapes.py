@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from oncetold.masking.rules import MARKS, Found
+import re
+
+from oncetold.masking.rules import MARKS, Found, holds_any
 
 # The letters that commonly come after each letter in English words and in identifiers.
 FOLLOWERS = {
@@ -19,37 +21,46 @@ TERMS = (
 EXTENSIONS = (
     "bak c cfg conf cpp crt cs css csv db doc docx env gif go gz h html ini java jpeg jpg js json jsx key kt lock log "
     "md mjs p12 pdf pem php png pub py rb rs sh sql svg tf tgz toml ts tsx txt webp xlsx xml yaml yml zip "
-    "cjs dart dll ipynb jar jsonl mdx mp4 proto ps1 scss snap svelte swift vue whl woff2"
+    "cjs dart dll exs ipynb jar jsonl mdx mp4 patch proto ps1 scss snap svelte swift vue whl woff2"
 )
 _ABBREVIATIONS = (
     "aes api aws by cbc cfg cli cmd css ctx db dns ecdsa gcm html http https id io ipv is js json jwt of pkcs rsa sdk "
     "sha sql src ssh ssl str tcp tls to ui url utf uuid xml"
 )
-STAND_INS = ("your", "xxxx", "***", "...", "redacted", "placeholder", "changeme", "dummy")
+BLANKS = ("your", "xxxx", "***", "...", "redacted", "placeholder", "changeme", "dummy")
 SECRET_NAMES = ("password", "passwd", "pass", "pwd", "pw", "secret", "token", "key")
 PATTERN_SIGNS = (".*", ".+", "\\s", "\\S", "\\w", "\\d", "\\b", "[^", "(?", "a-z", "A-Z", "0-9]", "*.", "**/")
 SYMBOLS = "!#$%&*+?@^~"
 
 MODEL_PREFIXES = ("claude-", "gpt-", "gemini-", "llama-")
-TIME_SIGNS = str.maketrans("", "", "-:.+Z")
 # What comes before random text that is public: a checksum, a public key, inline data.
 PUBLIC_LEADS = ("sha1-", "sha256", "sha384", "sha512", "h1:", "base64,", "ssh-", "ecdsa-", "integrity", "checksum")
 # Words that introduce the name of a thing, and the parts of a link that do.
 ID_WORDS = "id ids uuid guid commit commits sha sha1 md5 hash digest etag rev revision fingerprint trace request"
 ID_PATHS = ("/d/", "/folders/", "/archives/", "/design/", "/file/", "/gist.", "notion.", "youtu", "/commit", "/ipfs/")
 ID_PREFIXES = ("toolu_", "msg_", "req_", "call_", "cus_", "price_", "prod_", "acct_", "evt_", "pi_", "org_", "user_")
-NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789-_."
+# Words that follow "the password is" in a sentence that gives nothing away.
+_COMMON = (
+    "about after again all already also and any anything are was bad because been before being blank both broken but "
+    "can case-sensitive change check correct default different does don't done empty every false field file fine "
+    "first flag for form from get gone good has have here hidden how incorrect inside instead into invalid its just "
+    "keep kept last leave lives log login long longer lost make mandatory more most must needs never new next none "
+    "not nothing now null off okay old once one only optional other our out over per plain please private public put "
+    "read reset right run safe same secret secure see sensitive sent set short should shown something still str "
+    "string strong that the their them then there these they this those too true try under unique unset use user "
+    "valid very via visible weak what when where which who why will with without work written wrong yes yet you your "
+    "falsch nicht das der die ein faux pas les une dans incorrecta incorrecto una los errada não sbagliata non nie"
+)
+COMMON = frozenset(_COMMON.split())
 
 
 def pieces(value: str) -> list[str]:
     """The runs of letters and digits."""
-    if value.isalnum():
-        return [value]
-    return "".join(char if char.isalnum() else " " for char in value).split()
+    return re.findall(r"[^\W_]+", value)
 
 
 def has_digit(value: str) -> bool:
-    return any(map(value.__contains__, "0123456789"))
+    return re.search("[0-9]", value) is not None
 
 
 def mixes_letters_and_digits(value: str) -> bool:
@@ -61,7 +72,7 @@ def mixes_case(value: str) -> bool:
 
 
 def has_inner_symbol(value: str) -> bool:
-    return any(map(value.strip(SYMBOLS).__contains__, SYMBOLS))
+    return holds_any(value.strip(SYMBOLS), SYMBOLS)
 
 
 def is_hex(value: str) -> bool:
@@ -87,17 +98,7 @@ def _pair_up(first: str, second: str) -> bool:
 
 def segments(value: str) -> list[str]:
     """The words and numbers of a name: parseHTTP2Frame has parse, HTTP, 2 and Frame."""
-    found = []
-    for piece in pieces(value):
-        start = 0
-        for at in range(1, len(piece)):
-            left, right, beyond = piece[at - 1], piece[at], piece[at + 1 : at + 2]
-            opens_a_word = right.isupper() and (left.islower() or beyond.islower())
-            if opens_a_word or left.isdigit() != right.isdigit():
-                found.append(piece[start:at])
-                start = at
-        found.append(piece[start:])
-    return found
+    return re.findall(r"[0-9]+|[A-Z]+(?=[A-Z][^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|[A-Z]+", value)
 
 
 def is_random(value: str) -> bool:
@@ -146,11 +147,11 @@ def is_file_name(value: str) -> bool:
 def is_reference(value: str) -> bool:
     """Whether the value only stands for a secret: a variable, code, a pattern, a path or a blank."""
     lowered = value.lower()
-    if value in MARKS or lowered in SECRET_NAMES or lowered.startswith(STAND_INS) or "://" in value:
+    if value in MARKS or lowered in SECRET_NAMES or lowered.startswith(BLANKS) or "://" in value:
         return True
-    if value.endswith(STAND_INS) or value.startswith(("${", "$(", "{", "<", "[", "%(", "%s", "#{", "./", "../", "~/")):
+    if value.endswith(BLANKS) or value.startswith(("${", "$(", "{", "<", "[", "%(", "%s", "#{", "./", "../", "~/")):
         return True
-    if any(map(value.__contains__, PATTERN_SIGNS)):
+    if holds_any(value, PATTERN_SIGNS):
         return True
     return _is_variable(value) or _is_code(value) or (_is_path(value) and not looks_random(value))
 
@@ -181,7 +182,7 @@ def looks_like_password(value: str) -> bool:
     if len(value) < 5 or is_reference(value) or is_term(value):
         return False
     if len(pieces(value)) > 1 and any(piece.isdigit() for piece in pieces(value)) and value.islower():
-        return any(map(value.__contains__, SYMBOLS)) or not value[0].isdigit()  # not "12-character"
+        return holds_any(value, SYMBOLS) or not value[0].isdigit()  # not "12-character"
     odd = mixes_letters_and_digits(value) or has_inner_symbol(value) or value.isdigit()
     return odd or (len(value) >= 10 and looks_random(value))
 
@@ -204,28 +205,44 @@ def is_known_form(word: str) -> bool:
 
 
 def _is_ticket(word: str) -> bool:
-    """PROJ-12345, FR-20260115-003, or a branch such as PROJ-12-add-login."""
-    project, *numbers = word.rstrip("abcdefghijklmnopqrstuvwxyz-").split("-")
-    if not (numbers and project.isupper() and project.isalnum() and len(project) <= 10):
-        return False
-    if len(numbers) == 2:
-        return len(numbers[0]) == 8 and numbers[0].isdigit() and len(numbers[1]) <= 6
-    return len(numbers) == 1 and numbers[0].isdigit() and len(numbers[0]) <= 8
+    """PROJ-12345, FR-20260115-003, LRN-20260115-K7M2, or a branch such as PROJ-12-add-login."""
+    return re.fullmatch(r"(?=\d*[A-Z])[A-Z0-9]{1,10}-(\d{1,8}|\d{8}-\w{1,6})[a-z-]*", word) is not None
 
 
 def _is_time_stamp(word: str) -> bool:
-    return word.find("T") in (8, 10) and word.replace("T", "").translate(TIME_SIGNS).isdigit()
+    return re.fullmatch(r"[\d-]{8}(?:[\d-]{2})?T[\d:.+Z-]*", word) is not None
+
+
+def is_compound_name(value: str) -> bool:
+    """Words and numbers, joined as people name classes, branches and migrations: bg-amber-900, 0042_add_users."""
+    parts = re.split("[-_]+", value.strip("-_"))
+    is_numbered = re.fullmatch(r"V?\d+", parts[0]) is not None
+    if len(parts) < 2 or (mixes_case(value) and not is_numbered):  # Otter-Maple-42 is a password
+        return False
+    if len(parts) == 2 and re.fullmatch(r"\d{4,}", parts[1]):  # and so is summer-2024
+        return False
+    words = [part for part in parts if re.fullmatch(r"[A-Za-z]{3,}\d{0,2}", part) and is_worded(part)]
+    odd = [part for part in parts if part not in words and not re.fullmatch(r"\d+|[A-Za-z]{1,5}|\w{1,3}", part)]
+    has_a_revision = len(odd) == 1 and len(words) > 1 and len(odd[0]) <= 12 and is_hex(odd[0])
+    is_mostly_words = 2 * len("".join(words)) > sum(map(str.isalpha, value))
+    return is_mostly_words and (not odd or has_a_revision)
+
+
+def is_worded(value: str) -> bool:
+    """Whether most of its letters are in words, as in getUserById or sqlite3."""
+    parts = [part for part in segments(value) if not part.isdigit()]
+    words = [part for part in parts if _reads_as_a_word(part) or (len(part) > 2 and not looks_random(part))]
+    return sum(map(len, words)) > 0.7 * sum(map(len, parts))
 
 
 def is_in_file_name(found: Found) -> bool:
-    after = found.after.lower()
-    ending = after[: len(after) - len(after.lstrip(NAME_CHARACTERS))].rstrip(".")
-    return is_file_name(found.value + ending)
+    rest_of_name = re.split(r"[^\w.-]", found.after, maxsplit=1, flags=re.ASCII)[0]
+    return is_file_name(found.value + rest_of_name.rstrip("."))
 
 
 def is_public_data(found: Found) -> bool:
     lead = "".join(found.before.split()[-2:]).lower()
-    return any(map(lead.__contains__, PUBLIC_LEADS)) or found.value.lower().startswith(PUBLIC_LEADS)
+    return holds_any(lead, PUBLIC_LEADS) or found.value.lower().startswith(PUBLIC_LEADS)
 
 
 def is_an_id(found: Found) -> bool:
@@ -235,11 +252,11 @@ def is_an_id(found: Found) -> bool:
     if is_ulid or (word.startswith(ID_PREFIXES) and len(word) <= 36):
         return True
     attached = found.before.rpartition(" ")[2]
-    if any(map((attached + word).__contains__, ID_PATHS)) and ("?" not in attached or attached.endswith("?v=")):
+    if holds_any(attached + word, ID_PATHS) and ("?" not in attached or attached.endswith("?v=")):
         return True
     lead = found.before[-30:].replace("Id", " id").lower()
-    words = "".join([char if char.isalnum() else " " for char in lead]).split()[-3:]
-    if any(map("".join(words).__contains__, ("session", "secret", "pass", "token", "key"))):
+    words = pieces(lead)[-3:]
+    if holds_any("".join(words), ("session", "secret", "pass", "token", "key")):
         return False
     return any(word in ID_WORDS.split() for word in words)
 
