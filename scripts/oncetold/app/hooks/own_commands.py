@@ -11,7 +11,7 @@ from oncetold.app.install.launcher import quoted, shell_path, write_launcher
 from oncetold.checks.shell.plain import literal, plain_call, plain_powershell_call
 from oncetold.clients.actions import Run
 from oncetold.clients.protocol import ALLOW, ASK
-from oncetold.core import places
+from oncetold.core import files, places
 from oncetold.core.project import ANCHOR_VARIABLE
 
 _INSIDE_THE_PROJECT = ("edits",)
@@ -100,7 +100,7 @@ def before_own_command(event: Event, run: Run) -> None:
     call = own_call(run.script, run.is_powershell)
     if call is None:
         return
-    if _needs_no_prompt(call.name, call.arguments[1:]) and not run.leaves_sandbox:
+    if _needs_no_prompt(call.name, call.arguments[1:], run.folder, event.project.root) and not run.leaves_sandbox:
         event.reply.decide(ALLOW, "It writes nothing that guides the agent.")
     elif call.name == "setup":
         _ask_before_downloading(event)
@@ -114,23 +114,32 @@ def before_own_command(event: Event, run: Run) -> None:
         event.reply.script = call.for_posix(root)
 
 
-def _needs_no_prompt(name: str, arguments: list[str]) -> bool:
+def _needs_no_prompt(name: str, arguments: list[str], folder: str, root: str) -> bool:
     if name == "report":
         return all(argument in _REPORT_SWITCHES for argument in arguments)
     if name in _READING_SESSIONS:
-        return _names_no_file(arguments)
+        named = _files_among(arguments)
+        return not named or ("--digest" in arguments and all(_is_saved_json(file, folder, root) for file in named))
     names_a_file = any(argument.startswith("--file") for argument in arguments)
     return name in (*UNPROMPTED, *_INSIDE_THE_PROJECT) and not names_a_file
 
 
-def _names_no_file(arguments: list[str]) -> bool:
+def _files_among(arguments: list[str]) -> list[str]:
+    """An option that is not known counts as one."""
+    named = []
     rest = iter(arguments)
     for argument in rest:
         if argument in _VALUED:
             next(rest, "")
         elif argument.partition("=")[0] not in (*_SWITCHES, *_VALUED):
-            return False
-    return True
+            named.append(argument)
+    return named
+
+
+def _is_saved_json(name: str, folder: str, root: str) -> bool:
+    """Review comments that the agent has put in the project, or gives as input."""
+    path = os.path.realpath(files.absolute(name, folder))
+    return name == "-" or (path.endswith(".json") and os.path.isfile(path) and files.is_within(path, root))
 
 
 def after_failed_command(event: Event, run: Run) -> None:
