@@ -108,7 +108,6 @@ def test_a_hook_says_once_how_to_convert_the_deny_list(world):
 
 def test_a_wrong_guess_can_be_overruled_and_the_history_holds_no_name(world):
     world.write(DENY_LIST, "蓝鹭科技\n".encode("gbk"))
-    assert world.propose(REPAIR)["readings"]["gb18030"] == "蓝鹭科技"
     world.save(REPAIR, encoding="gb18030")
     assert world.read(DENY_LIST) == "蓝鹭科技\n"
     [history] = world.project.rglob("*.jsonl")

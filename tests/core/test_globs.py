@@ -36,7 +36,7 @@ TABLE = [
     ("{a,{{name}}}/[z-a]", ["{{name}}/[z-a]"], ["a/b"]),
     ("a[b{c,d", ["a[b{c,d"], ["ab", "d"]),
     ("\\*\\[a]\\{b,c}\\", ["*[a]{b,c}\\"], ["xab"]),
-    ("Café Notes/", ["Café Notes/a b.md"], ["Cafe Notes/a"]),
+    ("Café Notes/", ["Café Notes/a b.md", "Cafe\u0301 Notes/a"], ["Cafe Notes/a"]),
 ]
 
 

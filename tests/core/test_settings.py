@@ -29,3 +29,15 @@ def test_what_cannot_be_read_switches_the_reviewer_off_and_says_so(world, text):
     world.write(SHARED, text)
     assert not settings(world).reviewer
     assert "no model reviews" in settings(world).problems[0]
+
+
+def test_a_slip_in_the_json_is_named_with_its_line(world):
+    world.write(SHARED, '{\n  // ours\n  "med_bar": 3\n}')
+    assert "line 2" in settings(world).problems[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_settings_are_read_as_people_save_and_type_them(world, encoding):
+    world.write(SHARED, '{"Targets ": [" café/** "]}\r\n'.encode(encoding))
+    assert settings(world).targets == [["café/**"]]
+    assert bool(settings(world).problems) == (encoding == "cp1252")

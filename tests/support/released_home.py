@@ -15,7 +15,6 @@ RELEASES = {
     path.stem.removeprefix("home-"): json.loads(path.read_text(encoding="utf-8"))
     for path in sorted((REPO / "tests" / "pack" / "fixtures").glob("home-*.json"))
 }
-FROZEN = RELEASES["0.1.0"]
 STATE = re.compile(r"\.claude/oncetold/projects/project-\w+")
 
 

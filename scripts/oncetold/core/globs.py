@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -19,7 +20,7 @@ def matches(pattern: str, path: str) -> bool:
     """Whether the pattern names this path or a folder above it. The path is relative, with forward slashes."""
     if pattern in (".", "./", "/"):
         return bool(path)
-    names = path.split("/")
+    names = _composed(path).split("/")
     return bool(path) and any(_leads_to(parts, names) for parts in _parsed(pattern))
 
 
@@ -52,7 +53,12 @@ def _expand(pattern: str) -> tuple[list[str], list[str]]:
 
 @lru_cache(maxsize=4096)
 def _parsed(pattern: str) -> list[list[str]]:
-    return [_parts(plain) for plain in expanded(pattern) if plain]
+    return [_parts(plain) for plain in expanded(_composed(pattern)) if plain]
+
+
+def _composed(text: str) -> str:
+    """macOS may spell é as an e and an accent."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _parts(pattern: str) -> list[str]:

@@ -6,6 +6,7 @@ from oncetold.core import jsondata
 from oncetold.core.errors import Problem, explain
 from oncetold.core.jsondata import Row
 from oncetold.core.project import LEARNINGS, PERSONAL, Project
+from oncetold.core.text import has_stray_bytes, readable
 
 MAX_BYTES = 256 * 1024
 _CUE_LABELS = ("correction", "retry", "rule", "approval", "none")
@@ -47,16 +48,22 @@ class Settings:
     def _load(self, project: Project, home: str) -> Row:
         place = project.display(f"{home}/config.json")
         try:
-            written = jsondata.loads(project.read_text(f"{home}/config.json", MAX_BYTES).strip() or "{}")
+            text = project.read_text(f"{home}/config.json", MAX_BYTES)
+            written = jsondata.loads(readable(text) if text.strip() else "{}")
         except (Problem, OSError) as error:
             self._switch_off(explain(error), *_SWITCHES)
             return {}
-        except ValueError:
-            written = None
+        except ValueError as error:
+            cure = "mend it: JSON has no comments, and no comma after a last item"
+            self._switch_off(f"{place} is not JSON ({error}), so its settings are not used; {cure}", *_SWITCHES)
+            return {}
         if not isinstance(written, dict):
             self._switch_off(f"{place} is not a JSON object, so its settings are not used; mend it", *_SWITCHES)
             return {}
-        return {name.lower(): value for name, value in written.items() if self._usable(name.lower(), value, place)}
+        if has_stray_bytes(text):
+            self.problems.append(f"{place} is not in UTF-8, so some of its letters may read wrong; save it as UTF-8")
+        named = {name.strip().lower(): value for name, value in written.items()}
+        return {name: _trimmed(value) for name, value in named.items() if self._usable(name, value, place)}
 
     def _switch_off(self, problem: str, *switches: str) -> None:
         self._maybe_off.update(switches)
@@ -75,6 +82,12 @@ class Settings:
         else:
             self.problems.append(problem)
         return False
+
+
+def _trimmed(value: object) -> object:
+    if isinstance(value, list):
+        return [_trimmed(item) for item in value]
+    return value.strip() if isinstance(value, str) else value
 
 
 def _holds_only_text(value: object) -> bool:

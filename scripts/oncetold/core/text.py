@@ -11,10 +11,10 @@ from oncetold.core.errors import Problem
 
 HOW_TO_CONVERT = "save it as UTF-8 first, or ask your agent for an oncetold repair, which converts it"
 
-WESTERN = "cp1252"
+_WESTERN = "cp1252"
 # What Windows saves as "ANSI" around the world, and the commonest others.
-CODE_PAGES = (
-    *(WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+_CODE_PAGES = (
+    *(_WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("cp932", "gb18030", "cp949", "cp950", "euc_jp", "koi8_r", "iso8859_2"),
 )
 
@@ -46,10 +46,6 @@ class TextFile:
         """False for an older code page, and for UTF-32 and the like, which start with a null."""
         return not (has_stray_bytes(self.text) or self.text.startswith("\0"))
 
-    @property
-    def has_stray_bytes(self) -> bool:
-        return not self.is_unicode
-
     def can_hold(self, text: str) -> bool:
         """Whether `text` can be written with no second encoding getting into the file."""
         if self.is_unicode:
@@ -66,17 +62,13 @@ def has_stray_bytes(text: str) -> bool:
     return not text.isascii() and re.search("[\ud800-\udfff]", text) is not None
 
 
-def is_garbled(text: str) -> bool:
-    return False
-
-
 def likely_code_pages(data: bytes) -> list[str]:
     """For commands only. A line or two often fits several, and Windows-1252 then comes first, so show the result."""
     from charset_normalizer import from_bytes
 
     sample = b"\n".join(line for line in data.splitlines() if not TextFile(line).is_unicode)
-    matches = from_bytes(sample, cp_isolation=list(CODE_PAGES), preemptive_behaviour=False)
-    ranked = sorted(matches, key=lambda match: (match.chaos, -match.coherence, match.encoding != WESTERN))
+    matches = from_bytes(sample, cp_isolation=list(_CODE_PAGES), preemptive_behaviour=False)
+    ranked = sorted(matches, key=lambda match: (match.chaos, -match.coherence, match.encoding != _WESTERN))
     return [match.encoding for match in ranked]
 
 
@@ -85,7 +77,7 @@ def decoded_in_any_encoding(data: bytes) -> str:
     file = TextFile(data)
     if file.is_unicode:
         return file.text
-    return decoded(data, next(iter(likely_code_pages(data)), WESTERN), "replace")
+    return decoded(data, next(iter(likely_code_pages(data)), _WESTERN), "replace")
 
 
 def decoded(data: bytes, code_page: str, errors: str = "strict") -> str:
@@ -93,7 +85,7 @@ def decoded(data: bytes, code_page: str, errors: str = "strict") -> str:
     lines = []
     for line in data.splitlines(keepends=True):
         text = line.decode("utf-8", "surrogateescape")
-        if code_page == WESTERN or not has_stray_bytes(text):
+        if code_page == _WESTERN or not has_stray_bytes(text):
             lines.append(re.sub("[\udc80-\udcff]+", lambda strays: _western(strays[0]), text))
         else:
             lines.append(line.decode(code_page, errors))
@@ -101,7 +93,7 @@ def decoded(data: bytes, code_page: str, errors: str = "strict") -> str:
 
 
 def _western(strays: str) -> str:
-    return strays.encode("ascii", "surrogateescape").decode(WESTERN, "replace")
+    return strays.encode("ascii", "surrogateescape").decode(_WESTERN, "replace")
 
 
 def read_text(path: str, limit: int = files.MAX_FILE_BYTES) -> str | None:

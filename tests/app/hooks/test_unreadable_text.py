@@ -8,14 +8,14 @@ SENTENCES = {"cp1251": "Всегда используй pnpm.", "cp1250": "Vždy
 
 
 @pytest.mark.parametrize("encoding", SENTENCES)
-def test_a_garbled_lesson_is_left_out_and_the_user_is_told(world, encoding):
+def test_lessons_in_an_older_encoding_load_as_far_as_they_can_and_the_user_is_told(world, encoding):
     text = entry("L001", SENTENCES[encoding]) + entry("L002", "Wrap at 80.")
     world.write(".learnings/LEARNINGS.md", text.encode(encoding))
     reply = world.start()
-    assert "[L001]" not in context(reply)
+    assert "pnpm" in context(reply)
     assert "Wrap at 80." in context(reply)
     assert "not in UTF-8" in told(reply)
-    assert "not in UTF-8" in world.refused("list")
+    assert "not in UTF-8" in world.out("doctor")
 
 
 def test_the_dialog_names_what_was_kept(world):

@@ -58,8 +58,8 @@ def run_install(args: argparse.Namespace) -> None:
     if key == "codex":
         print(_TRUST)
     if args.team:
-        team.install_driver(find_project())
-        print(f"Git will merge this clone's lessons entry by entry. {team.parting_advice(find_project())}")
+        team.set_up_merges(find_project())
+        print(team.parting_advice(find_project()))
     if places.plugin() in map(plugin.copy_for, SUPPORTED):
         print("That is the copy that you had. To upgrade, run `python3 scripts/run.py install` in a newer clone.")
     if not shutil.which("oncetold"):
