@@ -230,7 +230,7 @@ class TestEnforcedRules:
         world.start()
         world.write("CLAUDE.md", text)
         reply = world.later().start()
-        assert "L001" not in context(reply)
+        assert RULE not in context(reply)
         assert "removed from CLAUDE.md or reworded, so the lesson and its checks are off" in told(reply)
         assert news(world) == ""
         assert "not in force" in world.out("list")

@@ -17,7 +17,7 @@ _BACKTICKED = re.compile(r"`[^`]*`")
 _SOFT_BREAK = re.compile(r"(?<=\S)[ \t]*\n[ \t]*(?![-*+] |\d+[.)] )(?=\S)")
 
 # An escaped character is matched too, so that a backtick after a backslash opens nothing.
-_CODE_SPAN = re.compile(r"(?s:\\[\\`]|(?P<ticks>`+)(?!`)(?:(?:(?!\n\n).)*?(?<!`)(?P=ticks)(?!`))?)")
+_CODE_SPAN = re.compile(r"(?s:\\[\\`]|(?P<ticks>`+)(?!`)(?:(?:(?!\n\n).){0,2000}?(?<!`)(?P=ticks)(?!`))?)")
 _EMPHASIS = re.compile(r"(?<!\\)(\\*)(\*|(?<![^\W_])_|_(?![^\W_]))")  # an underscore inside a word is none
 _ESCAPED_EMPHASIS = re.compile(r"(?<!\\)((?:\\\\)*)\\([*_])")
 _ESCAPED_SIGN = re.compile(r"^[^\S\n]*\\[#`~<>=|+-]|(?<= )\\(?:```|~~~|---)|<\\!--|[\w*] ?\\[:：]", re.M)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from oncetold import __version__
 from oncetold.core import dates, files, jsondata
@@ -18,44 +18,14 @@ from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.lessons import homes
+from oncetold.lessons.cards import Built, Overview
+from oncetold.lessons.cards import Card as Card
 from oncetold.lessons.matching import Postings, match_strengths
 
 _CHECKS, _RECALL = "checks", "recall"
 _CANDIDATES = 20
 
 Warn = Callable[[str], None]
-
-
-class Card(NamedTuple):
-    """A lesson as the agent is given it."""
-
-    identity: str
-    line: str
-    type: str
-    live: bool  # a resolved error is not, but its fix is still worth having
-    files: list[str]  # the user's files that already carry its words
-    guarded: bool = False
-    loaded: bool = False  # never to be given; for `files`, ask hooks.loaded_files
-    strength: float = 0.0  # of a search's match; 1 is just enough
-
-
-class Overview(NamedTuple):
-    """What session start needs besides the cards."""
-
-    entries: int
-    pending: int
-    flagged: dict[str, list[str]]  # the names of the lessons, by flag
-    faults: list[str]  # see faults.py
-    needs_repair: bool
-    marks: list[str]  # see library.marks_of
-    awaited: list[str]  # the files that carry lessons and that the client should report at once
-    to_enforce: str  # the name of an instruction file whose rules could have checks
-
-
-class Built(NamedTuple):
-    content: Row
-    watched: dict[str, str]  # the version of each file that it came from, by label
-    present: dict[str, bool]  # whether each of these was there; they show that a folder has been renamed
 
 
 class Index:

@@ -16,9 +16,9 @@ from oncetold.core.jsondata import Row, string
 from oncetold.core.project import Project
 from oncetold.core.text import one_line
 from oncetold.lessons import counters, enforced, rule_files
+from oncetold.lessons.cards import Built, Card, Overview
 from oncetold.lessons.faults import MAX_GUARDS, find_faults
 from oncetold.lessons.history import is_committed, watched_labels
-from oncetold.lessons.index import Built, Card, Overview
 from oncetold.lessons.library import Lesson, Library, by_importance, marks_of, sharing_an_id
 from oncetold.lessons.matching import Wording
 from oncetold.lessons.postings import build_postings
@@ -80,8 +80,6 @@ def _overview(book: Rulebook, tree: Tree, carriers: dict[Lesson, list[str]]) -> 
     library = book.library
     flagged: dict[str, list[str]] = {}
     for lesson in library.lessons:
-        if lesson in library.without_their_rule:  # the user hears of it as a fault
-            continue
         for flag in library.flags(lesson):
             flagged.setdefault(flag, []).append(lesson.name)
     committed = [lesson for lesson in library.in_force if is_committed(lesson.label)]
