@@ -25,7 +25,7 @@ from oncetold.lessons.block import BEGIN, END
 from oncetold.lessons.entries import parse_entries
 from oncetold.lessons.library import Library
 from oncetold.lessons.rule_files import MEMORY_FILES, PERSONAL_RULES_FILE, RULES_FILE
-from oncetold.masking.names import names_in, spans_of
+from oncetold.masking.names import deny_lists, line_for, spans_of
 from oncetold.proposals.changes import ApplyContext, Change, LocalChange
 from oncetold.proposals.targets import checked_target
 from oncetold.proposals.text_changes import Append, Create, Delete, find_passage
@@ -57,7 +57,7 @@ class Erase(LocalChange):
             denying.append(PERSONAL)
         for home in denying:
             changes.append(Append(f"{home}/private/.gitignore", IGNORE_EVERYTHING, once=True))
-            changes.append(Append(f"{home}/private/deny-list.txt", _deny_list_line(self.text), once=True))
+            changes.append(Append(f"{home}/private/deny-list.txt", f"{line_for(self.text)}\n", once=True))
         return [*changes, self]
 
     def describe(self) -> list[str]:
@@ -195,10 +195,11 @@ def _framework(text: str) -> list[object]:
 
 def _in_the_stores(project: Project, words: str) -> Iterator[Change]:
     """A loop or a run whose file is named after the text gets a new name."""
+    untouched = deny_lists(project)
     for home in [*homes.homes(project), CONFIG + "loops"]:
         for path in _files_below(project.path(home)):
             name = files.relative(path, project.path(home))
-            if re.fullmatch(r"private/(?:proposals/.*|deny-?list.*)|(?:.*/)?\..*", name, re.IGNORECASE):
+            if f"{home}/{name}" in untouched or re.match(r"private/proposals/|(?:.*/)?\.", name):
                 continue
             label, text = f"{home}/{name}", _text_of(project, f"{home}/{name}", words)
             change = EraseFrom(label, words)
@@ -250,13 +251,6 @@ def _text_of(project: Project, label: str, words: str) -> str:
     if has_stray_bytes(text) and not words.isascii():
         raise Problem(f"{project.display(label)} is not in UTF-8, so it cannot be searched; {HOW_TO_CONVERT}")
     return text
-
-
-def _deny_list_line(words: str) -> str:
-    """In quotation marks where the list would read it as several names, or as a comment."""
-    if names_in(words.encode(), "") == [words]:
-        return f"{words}\n"
-    return json.dumps(words, ensure_ascii=False) + "\n"
 
 
 def _erase_local_files(folder: str, words: str) -> None:

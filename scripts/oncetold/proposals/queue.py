@@ -13,7 +13,7 @@ from oncetold.proposals import bookkeeping, staging
 from oncetold.proposals.changes import Change
 from oncetold.proposals.proposal import OPEN, REDO, Proposal
 from oncetold.proposals.text_changes import Replace
-from oncetold.proposals.worktrees import offer_again as offer_again
+from oncetold.proposals.worktrees import offer_again
 from oncetold.scanning.signals import SignalLog
 
 
