@@ -26,11 +26,11 @@ def scene_with_simple_guard(shop, scope="project", **fields):
     ("run", "why"),
     [
         ({"bash": "pnpm test", "exit": 1}, "it failed"),
-        ({"bash": "pnpm test; echo $?"}, "`;` or a new line"),
-        ({"bash": "pnpm test || true"}, "`||`"),
+        ({"bash": "pnpm test; ls"}, "exit status was hidden"),
+        ({"bash": "pnpm test || true"}, "exit status was hidden"),
         ({"bash": "pnpm test &"}, "background"),
         ({"bash": "pnpm test", "shell": "Monitor"}, "background"),
-        ({"bash": "pnpm test | wc -l"}, "a pipe hides"),
+        ({"bash": "pnpm test | wc -l"}, "exit status was hidden"),
         ({"bash": "pnpm test | tail", "out": "2 failed"}, "showed a failure"),
         ({"bash": "pnpm test | grep x"}, "showed no pass"),
     ],
@@ -48,7 +48,8 @@ def test_a_piped_run_does_not_count_within_its_own_call(shop):
 
 
 def test_a_runs_own_tee_is_no_edit(shop):
-    assert scene_with(shop, *TESTS_FIRST).play(EDIT, "time pnpm test 2>&1 | tee src/log", "git commit") == "pass"
+    run = {"bash": "time pnpm test 2>&1 | tee src/log", "out": "9 passed", "disk": {"src/log": "9 passed"}}
+    assert scene_with(shop, *TESTS_FIRST).play(EDIT, run, "git commit") == "pass"
 
 
 def test_an_edit_that_failed_is_no_edit(shop):

@@ -3,38 +3,7 @@
 import random
 import re
 
-from oncetold.checks.compiling import literals_of
 from oncetold.checks.texts import Stopwatch, Text
-
-
-def test_ruling_a_text_out_by_its_literals_never_loses_a_match():
-    pieces = [
-        *"abB. |()?*+^$",
-        "(?:",
-        "(?!",
-        "(?=",
-        "(?<!a)",
-        "[ab]",
-        "[^)]",
-        r"\.",
-        r"\b",
-        r"\x61",
-        "{0,2}",
-        "{2}",
-        "{",
-    ]
-    rng = random.Random(2)
-    matches = 0
-    for _ in range(20_000):
-        pattern = rng.choice(["", "(?i)", "(?x)"]) + "".join(rng.choices(pieces, k=rng.randint(1, 6)))
-        text = "".join(rng.choices("aAbB. {\n", k=6))
-        try:
-            is_found = bool(re.search(pattern, text, re.MULTILINE))
-        except re.error:
-            continue
-        matches += is_found
-        assert Text(text).has_match(pattern, literals_of(pattern), Stopwatch()) == is_found, (pattern, text)
-    assert matches > 1000
 
 
 def test_a_change_in_a_long_file_is_judged_as_if_all_of_it_were_read():
@@ -47,7 +16,7 @@ def test_a_change_in_a_long_file_is_judged_as_if_all_of_it_were_read():
         has_more = len(re.findall(r"\blog\s+any\b", after)) > len(re.findall(r"\blog\s+any\b", before))
         text = Text(after, before)
         assert text.gains_word("Log any") == has_more
-        assert text.gains_match(r"\blog\s+any\b", [["log", "any"]], Stopwatch()) == has_more
+        assert text.gains_match(r"\blog\s+any\b", Stopwatch()) == has_more
 
 
 def test_many_words_in_a_long_text():

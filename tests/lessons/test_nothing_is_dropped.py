@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from oncetold.app.hooks.turn_end import tidy_daily
+from oncetold.app.hooks.session_end import tidy_daily
 from oncetold.core import dates
 from oncetold.core.project import Project
 from oncetold.lessons.entries import parse_entries

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from oncetold.checks.model import Check
+from oncetold.checks.model import check_of
 from oncetold.clients.transcripts.reading import transcripts_of
 from oncetold.core.project import Project
 from oncetold.scanning.replaying import Scope, Subject, replay_saved_checks, replayed
@@ -24,7 +24,7 @@ DELVE = {"on": "stop", "words": ["delve"]}
 
 def results(world, *checks, written="", **scope):
     paths = sorted(map(str, world.config.rglob("*.jsonl")))
-    subject = Subject("L", "", list(map(Check, checks)), written)
+    subject = Subject("L", "", list(map(check_of, checks)), written)
     return replayed(Project(str(world.project)), [subject], transcripts_of(paths), Scope(paths, **scope))
 
 

@@ -76,7 +76,7 @@ class Scene:
         self.reply = self.hook("PreToolUse", **fields)
         if decision(self.reply) == "deny":
             return "deny"
-        self.put({**written, **step.get("disk", {})})
+        self.put({**({} if "exit" in step else written), **step.get("disk", {})})
         if step.get("commits"):
             self.world.commit()
         if "exit" in step:

@@ -1,20 +1,27 @@
-"""Whether a check's conditions hold: its paths and commands, and `after`, `needs` and `asked`."""
+"""Whether `after`, `needs` and `asked` hold, by the ledger, the call so far, and the agent's edits on disk."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 from oncetold.checks.ledger import (
-    FAILED,
-    KEY_LENGTH,
+    IF_IT_RAN,
+    IF_IT_SUCCEEDED,
     NEVER,
-    SHOWED_A_PASS,
-    SHOWED_NO_FAILURE,
-    SUCCEEDED,
+    PASSED,
+    PENDING,
+    PROMPTED,
+    TURN_ENDED,
     UNLESS_IT_FAILED,
+    WROTE,
+    Entry,
     Fact,
     Ledger,
+    key_of,
 )
+from oncetold.checks.matching import covers, is_a_commit, is_listed, names_any
 from oncetold.checks.model import (
     AFTER,
     ASKED,
@@ -22,237 +29,194 @@ from oncetold.checks.model import (
     COMMAND,
     RAN,
     STOP,
-    TRIED,
     USED,
     WAS_READ,
-    Check,
-    Patterns,
+    Checklist,
+    CompiledCheck,
     Watch,
 )
+from oncetold.checks.results import IN_BACKGROUND, NOT_SHOWN, REASONS, only_looks, why_hidden, why_no_pass
 from oncetold.checks.shell.commands import Command
-from oncetold.checks.steps import Step
-from oncetold.checks.workspace import ANYWHERE, HOME, INSIDE, Place
-from oncetold.core import globs
+from oncetold.checks.steps import Step, commands_of
+from oncetold.clients.actions import Outcome, Run, ToolCall
 
-_THE_ROOT = (".", "./", "/")
-_NOT_A_SLASH = "\1"
-_SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
+if TYPE_CHECKING:
+    from oncetold.checks.agent_changes import AgentChanges
 
-PROMPTED, SPOKE, TURN_ENDED, SENT_BACK = (digit * KEY_LENGTH for digit in "1234")
-
-_KEEPS_THE_END = ("tail", "tee")
-_KEEPS_A_PART = ("head", "grep", "egrep", "fgrep", "rg")
-# Each way of running a command, with why such a run may not count. Their order is part of the ledger's keys.
-_PLAIN, _TO_THE_END, _IN_PART, _PIPED = "plain", "to the end", "in part", "|"
-_WHY_NOT = {
-    _PLAIN: "it failed, or did not finish",
-    _TO_THE_END: "its output showed a failure",
-    _IN_PART: "its output was cut by head or grep, and showed no pass",
-    _PIPED: "a pipe hides its result; run it without one, or after `set -o pipefail`",
-    ";": "`;` or a new line follows it, which hides its result; run it alone, or join the two with `&&`",
-    "||": "`||` or `!` hides its result; run it alone",
-    "&": "it ran in the background; run it in the foreground",
-}
-_RESULT_NEEDED = {_PLAIN: SUCCEEDED, _TO_THE_END: SHOWED_NO_FAILURE, _IN_PART: SHOWED_A_PASS}
+UNSEEN_EDIT = "unseen"  # in a transcript: a call that may have changed files, and does not show which
 
 
-def covers(patterns: Sequence[str], step: Step) -> bool:
-    """As in .gitignore, except that the last pattern to match always decides."""
-    places = step.places
-    for pattern in reversed(patterns):
-        excludes = pattern.startswith("!")
-        glob = pattern[excludes:].lower() if step.ignores_case else pattern[excludes:]
-        for place in places:
-            if _matches(glob, place, step.is_folder):
-                return not excludes
-            if step.is_folder and step.deletes and not excludes and _lies_beneath(glob, place):
-                return True
-    return False
+def key_of_committed(key: str) -> str:
+    """Of an edit that has been committed, and so is no longer among the changes on disk."""
+    return key_of(key, "committed")
 
 
-def _matches(pattern: str, place: Place, is_folder: bool) -> bool:
-    start, glob = _split(pattern)
-    if start != place[0]:
-        return False
-    if not place[1]:
-        return glob in _THE_ROOT or not glob.strip("*/")
-    if glob in _THE_ROOT:
-        return start != INSIDE
-    return globs.matches(glob, place[1] + "/" * is_folder)
+def is_a_run_for(watch: Watch, command: Command) -> bool:
+    needed_words = [word for words in watch.commands[0] for word in words]
+    return is_listed(watch.commands, command, in_any_spelling=True) and not only_looks(command, needed_words)
 
 
-def _lies_beneath(pattern: str, folder: Place) -> bool:
-    start, glob = _split(pattern)
-    return start == folder[0] and glob.removeprefix(".").lstrip("/").startswith(folder[1] + "/")
-
-
-def _split(pattern: str) -> Place:
-    for start in (HOME, ANYWHERE):
-        if pattern.startswith(start):
-            return start, "/" + pattern[len(start) :]
-    return INSIDE, pattern
-
-
-def names_any(patterns: Sequence[str], names: Sequence[str]) -> bool:
-    """For tools, skills and branches, in whose names a slash is a character like any other."""
-    names = [name.replace("/", _NOT_A_SLASH) for name in names]
-    for pattern in reversed(patterns):
-        glob = pattern.removeprefix("!").replace("/", _NOT_A_SLASH)
-        if any(globs.matches(glob, name) for name in names):
-            return not pattern.startswith("!")
-    return False
-
-
-def is_listed(calls: Patterns, command: Command, in_any_spelling: bool = False) -> bool:
-    from oncetold.checks.shell.commands import fits
-
-    wanted, excused = calls
-    spellings = _spellings(command.words) if in_any_spelling else [command.words]
-    if not any(fits(pattern, words) for pattern in wanted for words in spellings):
-        return False
-    return not any(fits(_as_run(pattern, layer), layer.words) for pattern in excused for layer in command.layers())
-
-
-def _as_run(excuse: list[str], command: Command) -> list[str]:
-    """An excuse that names its program's folder holds only for a command that does so too."""
-    if "/" in excuse[0] and "".join(command.call.words[:1]).endswith(excuse[0]):
-        return [command.words[0], *excuse[1:]]
-    return excuse
-
-
-def _spellings(words: list[str]) -> list[list[str]]:
-    """`pnpm test` and `pnpm run test` are one run, so either will do where one is needed."""
-    if words[0] not in _SCRIPT_RUNNERS:
-        return [words]
-    from oncetold.checks.shell.commands import from_subcommand
-
-    rest = from_subcommand(words)
-    script = rest[1:] if rest[:1] == ["run"] else rest
-    return [words, [words[0], *script], [words[0], "run", *script]]
+def results_of_runs(call: ToolCall, outcome: Outcome, positions: Iterable[int]) -> dict[int, str]:
+    """Of the commands at these positions in the call's script."""
+    run = next((action for action in call.actions if isinstance(action, Run)), None)
+    commands = commands_of(run) if run else []
+    results = {}
+    for command in (commands[at] for at in positions if at < len(commands)):
+        if run and run.in_background:
+            is_plain = not why_no_pass(command, Outcome(succeeded=True)) and not command.is_hidden_by_pipe
+            results[command.position] = PENDING if is_plain else IN_BACKGROUND
+        else:
+            results[command.position] = why_no_pass(command, outcome) or PASSED
+    return results
 
 
 class Past:
-    def __init__(self, ledger: Ledger) -> None:
+    """All that happened before a step. A step's time is the call's, and a nanosecond for each step before it."""
+
+    def __init__(self, checklist: Checklist, ledger: Ledger) -> None:
         self.facts: list[Fact] = []  # of this call, for the ledger
+        self.now = ledger.now()
+        self._checklist = checklist
         self._ledger = ledger
-        self._in_this_call: dict[str, list[tuple[int, int | None]]] = {}  # when each happened, and until which step
-        self._noted = 0
-        self._in_the_ledger: dict[str, int] = {}
-        self._damage: int | None = None
+        self._in_this_call: dict[str, list[Step]] = {}
+        self._last = cache(ledger.last)
 
     def notice(self, watch: Watch, step: Step) -> None:
-        if watch.kind in (AFTER, CHANGED):
-            if _is_a_watched_edit(watch, step):
-                self._add(watch.key, FAILED if step.command else SUCCEEDED)
-        elif watch.kind == WAS_READ:
-            if not step.is_search and covers(watch.names, step):
-                self._add(watch.key, FAILED if step.command else UNLESS_IT_FAILED)
-        elif watch.kind == USED:
-            if names_any(watch.names, step.names):
-                self._add(watch.key, UNLESS_IT_FAILED)
-        elif step.command and is_listed(watch.calls, step.command, in_any_spelling=True):
-            self._notice_a_run(watch.key, step.command, step.in_background)
+        at = self.now + step.number
+        checkout = key_of(step.workspace.root)
+        if watch.kind in (AFTER, CHANGED) and _is_a_watched_edit(watch, step):
+            fact = Fact(
+                watch.key, IF_IT_RAN if step.command else IF_IT_SUCCEEDED, step.workspace.key_of(step.path), at=at
+            )
+        elif watch.kind == WAS_READ and not step.is_search and covers(watch.names, step):
+            fact = Fact(watch.key, IF_IT_RAN if step.command else UNLESS_IT_FAILED, checkout, at=at)
+        elif watch.kind == USED and names_any(watch.names, step.names):
+            fact = Fact(watch.key, UNLESS_IT_FAILED, checkout, at=at)
+        elif watch.kind == RAN and step.command and is_a_run_for(watch, step.command):
+            fact = Fact(watch.key, IF_IT_RAN, checkout, step.command.position, at)
+        else:
+            return
+        self.facts.append(fact)
+        self._in_this_call.setdefault(watch.key, []).append(step)
 
-    def _notice_a_run(self, key: str, command: Command, in_background: bool) -> None:
-        way = _way_of(command, in_background)
-        self._add(_key_of_a_try(key, way), FAILED)
-        if way in _RESULT_NEEDED:
-            self.facts.append(Fact(key, _RESULT_NEEDED[way]))
-        if not command.is_hidden_by_pipe:
-            self._remember(key, command.certain_until)
-
-    def _add(self, key: str, condition: int) -> None:
-        self.facts.append(Fact(key, condition))
-        self._remember(key, None)
-
-    def _remember(self, key: str, until: int | None) -> None:
-        self._noted += 1
-        self._in_this_call.setdefault(key, []).append((self._noted, until))
-
-    def _last(self, key: str, step: Step) -> int:
-        for number, until in reversed(self._in_this_call.get(key, ())):
-            if until is None or step.position < until:
-                return len(self._ledger.data) + number
-        if key not in self._in_the_ledger:
-            self._in_the_ledger[key] = self._ledger.last(key)
-        return self._in_the_ledger[key]
-
-    def _last_or_lost(self, key: str, step: Step) -> int:
-        """A damaged record may have been the one that excuses the agent, so it counts as that."""
-        if self._damage is None:
-            self._damage = self._ledger.last_damage()
-        return max(self._last(key, step), self._damage)
-
-    def holds(self, check: Check, step: Step) -> bool:
-        if check.asked and self._last_or_lost(check.keys[ASKED], step) > self._last(PROMPTED, step):
+    def holds(self, compiled: CompiledCheck, step: Step, asks_git: bool = True) -> bool | None:
+        """None if it turns on what an earlier call did to files, and that cannot be known."""
+        check = compiled.check
+        if check.asked and self._or_lost(self._last(compiled.keys[ASKED])) > self._last(PROMPTED):
             return False
-        if check.after and self._last(check.keys[AFTER], step) <= self._last_or_lost(_start_key(check), step):
-            return False
-        return not check.need or self._last_met(check, step) <= self._needed_since(check, step)
+        if not (check.after or check.need == CHANGED):
+            return not check.need or self._is_missing(compiled, step, self._start(compiled, step))
+        if check.on == STOP and self._last(WROTE) <= self._last(TURN_ENDED):
+            asks_git = False
+        is_rare = check.on == STOP or bool(check.commands)  # other checks are on every edit, read or command
+        if asks_git and (is_rare or self._holds_by_its_edits(compiled, step, None)):
+            is_commit = bool(step.command and is_a_commit(step.command))
+            return self._holds_by_its_edits(compiled, step, step.workspace.changes_at(step.folder, not is_commit))
+        return self._holds_by_its_edits(compiled, step, None)
 
-    def _needed_since(self, check: Check, step: Step) -> int:
-        if check.need == WAS_READ:
+    def why_no_run_counts(self, compiled: CompiledCheck, step: Step) -> str:
+        """Of a check that holds. Empty if there was no run."""
+        if compiled.check.need != RAN:
+            return ""
+        key = compiled.keys[RAN]
+        if (runs := self._in_this_call.get(key)) and (command := runs[-1].command):
+            result = PASSED if _has_passed(runs[-1], step) else why_hidden(command)
+        else:
+            at, result, _ = next(self._ledger.entries(key), Entry(NEVER))
+            if at <= self._start(compiled, step):
+                return ""
+        return {**REASONS, PASSED: "files were edited after it", PENDING: REASONS[IN_BACKGROUND]}.get(result, "")
+
+    def _holds_by_its_edits(self, compiled: CompiledCheck, step: Step, changes: AgentChanges | None) -> bool | None:
+        check = compiled.check
+        start = self._start(compiled, step)
+        unseen = self._last(UNSEEN_EDIT)
+        edited, session = self._last_edit(compiled, AFTER, step, changes) if check.after else (start, "")
+        is_edited = not check.after or edited > self._or_lost(start)
+        if check.need == CHANGED:
+            if self._or_lost(self._last_edit(compiled, CHANGED, step, changes)[0]) > start:
+                return False
+            return None if unseen > start else is_edited
+        if not is_edited:
+            may_hold = unseen > start and (not check.need or self._is_missing(compiled, step, unseen))
+            return None if may_hold else False
+        if check.need and changes and session != changes.session and _was_met_elsewhere(compiled, changes, edited):
+            return False
+        return not check.need or self._is_missing(compiled, step, edited)
+
+    def _last_edit(
+        self, compiled: CompiledCheck, role: str, step: Step, changes: AgentChanges | None
+    ) -> tuple[int, str]:
+        """Its time and its session. The disk adds the edits that no call showed, and drops those that are undone."""
+        key = compiled.keys[role]
+        session = changes.session if changes else ""
+        for edit in reversed(self._in_this_call.get(key, ())):
+            if role == CHANGED or not edit.workspace.is_ignored(edit.path + "/" * edit.is_folder):
+                return self.now + edit.number, session
+        if changes is None:
+            return self._last(key), session
+        watch = self._checklist.watches[key]
+        latest = max(_first(changes.standing(self._ledger.entries(key))), self._last(key_of_committed(key)))
+        if role == CHANGED and self._last(key) > latest and _are_ignored(watch.names, changes.root, step):
+            latest = self._last(key)
+        return max((latest, session), changes.last_edit(watch, with_earlier_sessions=compiled.check.on != STOP))
+
+    def _start(self, compiled: CompiledCheck, step: Step) -> int:
+        """From when edits and runs count: the end of the last turn, or the last pass of the check's own command."""
+        if compiled.check.on == STOP:
+            return self._last(TURN_ENDED)
+        if COMMAND not in compiled.keys:
             return NEVER
-        if check.after and check.need != CHANGED:
-            return self._last(check.keys[AFTER], step)
-        return self._last(_start_key(check), step)
+        return self._last_run(compiled.keys[COMMAND], step, (PASSED, NOT_SHOWN))
 
-    def _last_met(self, check: Check, step: Step) -> int:
-        key = check.keys[check.need]
-        keys = [_key_of_a_try(key, way) for way in _WHY_NOT] if check.need == TRIED else [key]
-        return max(self._last_or_lost(key, step) for key in keys)
+    def _is_missing(self, compiled: CompiledCheck, step: Step, since: int) -> bool:
+        need = compiled.check.need
+        key = compiled.keys[need]
+        if need == RAN:
+            met = self._last_run(key, step, (PASSED,))
+        elif earlier := self._in_this_call.get(key):
+            met = self.now + earlier[-1].number
+        else:
+            met = self._last(key)
+        return self._or_lost(met) <= (NEVER if need == WAS_READ else since)
 
-    def why_no_run_counts(self, check: Check, step: Step) -> str:
-        """Empty if there was none."""
-        if check.need != RAN:
-            return ""
-        tries = {way: self._last(_key_of_a_try(check.keys[RAN], way), step) for way in _WHY_NOT}
-        way = max(tries, key=tries.__getitem__)
-        if tries[way] <= self._last(_start_key(check), step):
-            return ""
-        if tries[way] < self._needed_since(check, step):
-            return "files were edited after it"
-        if tries[way] > len(self._ledger.data) and way in (_TO_THE_END, _IN_PART):  # its output is not there yet
-            return _WHY_NOT[_PIPED]
-        return _WHY_NOT[way]
+    def _last_run(self, key: str, step: Step, results: Sequence[str]) -> int:
+        for run in reversed(self._in_this_call.get(key, ())):
+            if _has_passed(run, step):
+                return self.now + run.number
+        return _first(entry for entry in self._ledger.entries(key) if entry.result in results)
 
-
-def _start_key(check: Check) -> str:
-    """Of the fact with which the check's stretch starts. No fact has an empty key, so then the session is meant."""
-    return TURN_ENDED if check.on == STOP else check.keys.get(COMMAND, "")
+    def _or_lost(self, when: int) -> int:
+        """A damaged line may have been the one that excuses the agent, so it counts as that."""
+        return max(when, self._ledger.last_damage)
 
 
-def _key_of_a_try(key: str, way: str) -> str:
-    return f"{list(_WHY_NOT).index(way)}{key[:-1]}"
+def _first(entries: Iterable[Entry]) -> int:
+    return next((entry.at for entry in entries), NEVER)
 
 
-def _way_of(command: Command, in_background: bool) -> str:
-    if command.cut_by or in_background:
-        return command.cut_by or "&"
-    if not command.is_hidden_by_pipe:
-        return _PLAIN
-    programs = {_filter_in(call.words) if not call.writes else "" for call in command.pipeline}
-    if programs.issubset(_KEEPS_THE_END):
-        return _TO_THE_END
-    return _IN_PART if programs.issubset(_KEEPS_THE_END + _KEEPS_A_PART) else _PIPED
+def _has_passed(run: Step, later: Step) -> bool:
+    """Whether getting to the later step of the same call shows it."""
+    if not (run.command and later.command) or run.command.is_hidden_by_pipe:
+        return False
+    return run.command.certain_until is None or later.command.position < run.command.certain_until
 
 
-def _filter_in(words: list[str]) -> str:
-    program = "".join(words[:1]).rpartition("/")[2]
-    return {"select-object": "head", "select-string": "grep", "tee-object": "tee"}.get(program, program)
+def _was_met_elsewhere(compiled: CompiledCheck, changes: AgentChanges, edited: int) -> bool:
+    """What an earlier session's edit needs may have been done by any session since, in the same checkout."""
+    need = compiled.check.need
+    entries = (entry for ledger in changes.ledgers_since(edited) for entry in ledger.entries(compiled.keys[need]))
+    here = [entry for entry in entries if entry.subject == key_of(changes.root)]
+    return any((need == WAS_READ or entry.at > edited) and (need != RAN or entry.result == PASSED) for entry in here)
+
+
+def _are_ignored(paths: Sequence[str], root: str, step: Step) -> bool:
+    """A file that must be changed can be one of which git reports nothing."""
+    return any(step.workspace.is_ignored(f"{root}/{path}") for path in paths if not path.startswith("!"))
 
 
 def _is_a_watched_edit(watch: Watch, step: Step) -> bool:
-    if not covers(watch.names, step):
+    if not covers(watch.names, step) or (watch.created_only and not step.creates):
         return False
-    if watch.kind == CHANGED:
-        return True
-    if watch.created_only and not step.creates:
-        return False
-    if watch.calls and step.command and _is_the_log_of(watch, step.command):
-        return False
-    return not step.workspace.is_ignored(step.path + "/" * step.is_folder)
-
-
-def _is_the_log_of(watch: Watch, writer: Command) -> bool:
-    return any(is_listed(watch.calls, command, in_any_spelling=True) for command in writer.sources())
+    writers = step.command.sources() if step.command and watch.commands else []
+    return not any(is_a_run_for(watch, command) for command in writers)  # a needed run's own log is no edit

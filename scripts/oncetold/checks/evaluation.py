@@ -2,75 +2,38 @@
 
 from __future__ import annotations
 
-from oncetold.checks.asking import Request, offers, typed_in
-from oncetold.checks.conditions import PROMPTED, SENT_BACK, SPOKE, TURN_ENDED, Past, covers, is_listed, names_any
-from oncetold.checks.ledger import Fact, Ledger, key_of
-from oncetold.checks.model import ASKED, EDIT, PROMPT, READ, STOP, Check, Checklist
-from oncetold.checks.steps import Step, names_of_a_skill, steps_of
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from oncetold.checks.conditions import Past, is_a_run_for
+from oncetold.checks.effects import clears_for_a_generator
+from oncetold.checks.ledger import Fact, Ledger
+from oncetold.checks.matching import covers, is_listed, names_any
+from oncetold.checks.model import EDIT, RAN, READ, STOP, TRIED, Check, Checklist, CompiledCheck
+from oncetold.checks.shell.commands import commands_in
+from oncetold.checks.steps import Step, steps_of
 from oncetold.checks.texts import Stopwatch, TooSlow
 from oncetold.checks.workspace import Workspace
-from oncetold.clients.actions import Prompt, Stop, ToolCall
-from oncetold.clients.speech import persons_text
+from oncetold.clients.actions import Stop, ToolCall
+
+EXAMPLE_ROOT = os.path.abspath("/project")
+
+IsAllowed = Callable[[int, Step], bool]  # whether the user has excused this step from the lesson at that position
 
 
-def facts_of_prompt(checklist: Checklist, prompt: Prompt, ledger: Ledger) -> list[Fact]:
-    if not persons_text(prompt.text):
-        return []
-    typed = typed_in(prompt.text)
-    facts = [Fact(TURN_ENDED)] if was_sent_back(ledger) else []
-    facts.append(Fact(PROMPTED))
-    request = Request(typed)
-    skill = names_of_a_skill("".join(typed.split()[:1])) if prompt.text.lstrip().startswith("/") else []
-    for watch in checklist.watches_on(PROMPT):
-        if watch.kind != ASKED:
-            holds = names_any(watch.names, skill)
-        else:
-            holds = request.asks_for(watch.names) or (request.is_a_yes and _was_just_offered(watch.key, ledger))
-        if holds:
-            facts.append(Fact(watch.key))
-    return facts
-
-
-def facts_of_answer(checklist: Checklist, question: str, answer: str) -> list[Fact]:
-    """Choosing "Commit now" in a dialog asks for it as much as typing that does."""
-    request = Request(answer)
-    return [
-        Fact(watch.key)
-        for watch in checklist.watches_on(PROMPT)
-        if watch.kind == ASKED
-        if request.asks_for(watch.names) or (request.is_a_yes and offers(question, watch.names))
-    ]
-
-
-def facts_of_stop(checklist: Checklist, stop: Stop, is_sent_back: bool) -> list[Fact]:
-    offered = [Fact(_offer_of(watch.key)) for watch in checklist.watches_on(STOP) if offers(stop.message, watch.names)]
-    return [Fact(SENT_BACK if is_sent_back else TURN_ENDED), Fact(SPOKE), *offered]
-
-
-def was_sent_back(ledger: Ledger) -> bool:
-    """In this turn."""
-    return ledger.last(SENT_BACK) > ledger.last(TURN_ENDED)
-
-
-def _was_just_offered(key: str, ledger: Ledger) -> bool:
-    return ledger.last(_offer_of(key)) > ledger.last(SPOKE) > ledger.last(PROMPTED)
-
-
-def _offer_of(key: str) -> str:
-    return key_of(key, "offered")
-
-
-class Violation:
-    def __init__(self, check: Check, step: Step, why_no_run_counts: str) -> None:
-        self.check = check
-        self.step = step
-        self.why_no_run_counts = why_no_run_counts
+class Violation(NamedTuple):
+    check: Check
+    owner: int  # the position of its lesson
+    step: Step
+    why_no_run_counts: str = ""
 
     def matched(self) -> str:
         """The word, the command's name or the file that it is about; empty if there is no such thing."""
         check, step = self.check, self.step
-        if check.words and (text := step.text(check.in_message)):
-            return next(filter(text.gains_word, check.words))
+        text = step.message if check.in_message else step.text
+        if check.words and text:
+            return next(filter(text.gains_word, check.words), "")
         if step.kind in (EDIT, READ):
             return step.name
         command = step.command
@@ -80,122 +43,140 @@ class Violation:
 class Result:
     """The sets hold lessons, by their position in the checklist."""
 
-    def __init__(self) -> None:
-        self.firings: list[Violation] = []  # at most one for each check
+    def __init__(self, at: int) -> None:
+        self.at = at  # when the call starts, as the ledger tells time
+        self.steps: list[Step] = []
+        self.violations: list[Violation] = []  # at most one for each check
+        self.to_judge: list[Violation] = []  # of checks with `judge`, which stop nothing until a model says yes
         self.facts: list[Fact] = []  # for the ledger, if the action goes ahead
-        self.occasions: set[int] = set()  # a check is on this command, tool or file, whatever came of it
+        self.relevant: set[int] = set()  # a check is on this command, tool or file, whatever came of it
         self.unknown: set[int] = set()  # it might have fired, but something that it asks cannot be known
         self.too_slow: set[int] = set()
+        self.is_waiting = False  # a run that a check needs is still going on in the background
 
 
-def evaluate(checklist: Checklist, action: ToolCall | Stop | Prompt, ledger: Ledger, workspace: Workspace) -> Result:
-    hearing = _Hearing(checklist, ledger)
-    if isinstance(action, ToolCall):
-        hearing.hear(steps_of(action, checklist, workspace))
-        return hearing.ruling
+class Evaluator:
+    """Of one call, or one end of a turn."""
 
-    ruling = hearing.ruling
-    if isinstance(action, Prompt):
-        ruling.facts = facts_of_prompt(checklist, action, ledger) if checklist.follows(PROMPT) else []
-        return ruling
-    if not (action.is_continued or was_sent_back(ledger)):
-        step = Step(STOP, [], "", workspace)
-        step.said = action.message
-        hearing.hear([step])
-    ruling.facts = facts_of_stop(checklist, action, is_sent_back=bool(ruling.firings))
-    return ruling
-
-
-class _Hearing:
-    def __init__(self, checklist: Checklist, ledger: Ledger) -> None:
-        self.ruling = Result()
+    def __init__(
+        self, checklist: Checklist, ledger: Ledger, workspace: Workspace, is_allowed: IsAllowed | None = None
+    ) -> None:
         self._checklist = checklist
-        self._past = Past(ledger)
+        self._workspace = workspace
+        self._is_allowed = is_allowed or (lambda owner, step: False)
+        self._past = Past(checklist, ledger)
         self._stopwatch = Stopwatch()
+        self._fired: set[int] = set()
+        self._result = Result(self._past.now)
 
-    def hear(self, steps: list[Step]) -> None:
-        fired: set[Check] = set()
-        for step in steps:
-            routes, signs = step.routes, step.signs
-            for route in routes:
-                for check in self._checklist.checks_on(route, signs):
-                    if check not in fired and self._fires(check, step):
-                        fired.add(check)
-                        self.ruling.firings.append(Violation(check, step, self._past.why_no_run_counts(check, step)))
-            for route in routes if step.kind != STOP else ():
-                for watch in self._checklist.watches_on(route, signs):
-                    self._past.notice(watch, step)
-        self.ruling.facts = self._past.facts
+    def of_call(self, call: ToolCall) -> Result:
+        self._result.steps = steps_of(call, self._checklist, self._workspace)
+        for step in self._result.steps:
+            for compiled in self._checklist.checks_on(step.kind, step.program):
+                self._apply(compiled, step)
+            for watch in self._checklist.watches_on(step.kind, step.program):
+                self._past.notice(watch, step)
+        self._result.facts = self._past.facts
+        return self._result
 
-    def _fires(self, check: Check, step: Step) -> bool:
-        if not _is_on(check, step):
-            return False
-        self.ruling.occasions.add(check.owner)
-        is_certain = True
+    def of_stop(self, stop: Stop, background_scripts: Sequence[str] = ()) -> Result:
+        step = Step(STOP, [], "", self._workspace)
+        step.said = stop.message
+        self._result.steps = [step]
+        running = [command for script in background_scripts for command in commands_in(script)]
+        for compiled in self._checklist.checks_on(STOP):
+            needed = compiled.keys.get(RAN) or compiled.keys.get(TRIED)
+            if needed and any(is_a_run_for(self._checklist.watches[needed], command) for command in running):
+                self._result.is_waiting = True
+            else:
+                self._apply(compiled, step)
+        return self._result
+
+    def _apply(self, compiled: CompiledCheck, step: Step) -> None:
+        check, owner, result = compiled.check, compiled.owner, self._result
+        if id(compiled) in self._fired or not _is_on(compiled, step):
+            return
+        if check.judge and step.kind == EDIT:  # it is asked about the changes on disk, never at each edit
+            return
+        result.relevant.add(owner)
         try:
-            for test in (
-                _on_its_branch,
-                _holds_its_words,
-                self._follows_its_past,
-                _is_as_new,
-                self._holds_its_patterns,
-            ):
-                holds = test(check, step)
-                if holds is False:
-                    return False
-                is_certain &= holds is not None
+            holds = self._holds(compiled, step)
         except TooSlow:
-            self.ruling.too_slow.add(check.owner)
-            is_certain = False
-        if not is_certain:
-            self.ruling.unknown.add(check.owner)
-        return is_certain
+            result.too_slow.add(owner)
+            holds = None
+        if holds is None:
+            result.unknown.add(owner)
+        elif holds and not self._is_allowed(owner, step):
+            self._fired.add(id(compiled))
+            violation = Violation(check, owner, step, self._past.why_no_run_counts(compiled, step))
+            (result.to_judge if check.judge else result.violations).append(violation)
 
-    def _follows_its_past(self, check: Check, step: Step) -> bool:
-        return not check.keys or self._past.holds(check, step)
+    def _holds(self, compiled: CompiledCheck, step: Step) -> bool | None:
+        """Those that may ask git come last."""
+        is_certain = True
+        for test in (self._holds_its_text, self._past.holds, _is_as_new, _is_on_its_branch):
+            holds = test(compiled, step)
+            if holds is False:
+                return False
+            is_certain &= holds is not None
+        return is_certain or None
 
-    def _holds_its_patterns(self, check: Check, step: Step) -> bool | None:
-        if not (check.pattern or check.unless or check.in_message):
+    def _holds_its_text(self, compiled: CompiledCheck, step: Step) -> bool | None:
+        check = compiled.check
+        if not check.reads_text:
             return True
-        text = step.text(check.in_message)
+        text = step.message if check.in_message else step.text
         if text is None:
             return False if step.deletes else None
-        if check.pattern and not text.gains_match(check.pattern, check.pattern_literals, self._stopwatch):
-            return False
-        if not check.unless:
-            return True
-        if text.has_match(check.unless, check.unless_literals, self._stopwatch):
-            return False
-        return text.is_whole or None
+        if step.kind == EDIT:
+            text = text.without_allowed_lines(self._checklist.lessons[compiled.owner])
+        if step.kind == STOP and check.words and check.need:
+            from oncetold.checks.asking import claims
+
+            if not any(claims(step.said, word) for word in check.words):
+                return False
+        return text.meets(check, self._stopwatch)
 
 
-def _is_on(check: Check, step: Step) -> bool:
-    if check.calls and not (step.command and is_listed(check.calls, step.command)):
+def _is_on(compiled: CompiledCheck, step: Step) -> bool:
+    check = compiled.check
+    if compiled.commands and not (step.command and is_listed(compiled.commands, step.command)):
         return False
     if check.tools and not names_any(check.tools, step.tools):
+        return False
+    if step.deletes and check.new is None and step.command and clears_for_a_generator(step.command):
         return False
     if check.paths:
         return covers(check.paths, step)
     return step.kind not in (EDIT, READ) or step.is_inside
 
 
-def _on_its_branch(check: Check, step: Step) -> bool | None:
-    if not check.branches:
+def _is_as_new(compiled: CompiledCheck, step: Step) -> bool | None:
+    if compiled.check.new is None or step.kind != EDIT:
         return True
-    branch = step.branch
-    return None if branch is None else names_any(check.branches, [branch])
+    return step.creates if compiled.check.new else step.workspace.is_committed(step.path)
 
 
-def _is_as_new(check: Check, step: Step) -> bool | None:
-    if check.new is None or step.kind != EDIT:
+def _is_on_its_branch(compiled: CompiledCheck, step: Step) -> bool | None:
+    if not compiled.check.branches:
         return True
-    return step.creates if check.new else step.workspace.is_committed(step.path)
+    from oncetold.checks.shell.git import EVERY_BRANCH
+
+    branches = step.branches
+    if branches is None:
+        return None
+    return any(branch == EVERY_BRANCH or names_any(compiled.check.branches, [branch]) for branch in branches)
 
 
-def _holds_its_words(check: Check, step: Step) -> bool | None:
-    if not check.words:
-        return True
-    text = step.text(check.in_message)
-    if text is None:
-        return False if step.deletes else None
-    return any(map(text.gains_word, check.words))
+class _EmptyProject(Workspace):
+    def text_of(self, path: str) -> str:
+        return ""
+
+
+def violation_by(check: Check, action: ToolCall | Stop) -> Violation | None:
+    """As the first action of a session in an empty project at EXAMPLE_ROOT, and whatever its `judge` would say."""
+    from oncetold.checks.compiling import checklist_of
+
+    evaluator = Evaluator(checklist_of([check._replace(judge="")]), Ledger(), _EmptyProject(EXAMPLE_ROOT))
+    result = evaluator.of_stop(action) if isinstance(action, Stop) else evaluator.of_call(action)
+    return next(iter(result.violations), None)

@@ -10,15 +10,11 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from oncetold.checks.compiling import checklist_of
-from oncetold.checks.evaluation import Violation, evaluate
-from oncetold.checks.ledger import Ledger
+from oncetold.checks.evaluation import EXAMPLE_ROOT, Violation, violation_by
 from oncetold.checks.model import COMMAND, DENY, EDIT, READ, STOP, Check, check_of
 from oncetold.checks.shell.commands import Command, fits, pattern_words
-from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
 
-_ROOT = os.path.abspath("/project")
 _MAX_MADE_UP = 80
 _OF_THE_SESSION = ("new", "branches", "after", "needs", "asked", "judge")
 _OF_THE_TEXT = ("words", "pattern", "unless")
@@ -33,19 +29,14 @@ _UNMARKED = re.compile(r"(\b[Rr]un |^[Uu]se )[\"']?(\w[^,;\"']*?)(?=[\"',;]|\.(?
 _PLACEHOLDER = re.compile(r"\s+(?:<[^>]*>|\.\.\.|…|\[[^\]]*\]|[A-Z_]{3,}(?!\S))")
 
 
-class _Nowhere(Workspace):
-    def text_of(self, path: str) -> str:
-        return ""
-
-
 def fires_on(check: Check, example: str) -> Violation | None:
     """An example is a command, a path or a text, as the check needs. Fields about the session are taken to hold."""
     fields = {name: value for name, value in check.fields.items() if name not in _OF_THE_SESSION}
     reads_text = any(name in fields for name in _OF_THE_TEXT)
-    path = os.path.abspath(os.path.join(_ROOT, os.path.expanduser(example.replace("\0", ""))))
+    path = os.path.abspath(os.path.join(EXAMPLE_ROOT, os.path.expanduser(example.replace("\0", ""))))
     action: ToolCall | Stop
     if check.on == COMMAND:
-        action = ToolCall("Bash", {}, [Run(example, _ROOT)])
+        action = ToolCall("Bash", {}, [Run(example, EXAMPLE_ROOT)])
     elif check.on == STOP:
         action = Stop(example)
     elif check.on == READ:
@@ -54,13 +45,12 @@ def fires_on(check: Check, example: str) -> Violation | None:
         action = ToolCall("Write", {}, [Edit(path)])
     elif check.on == EDIT:
         fields.pop("paths", None)
-        action = ToolCall("Write", {}, [Edit(os.path.join(_ROOT, "example"), example)])
+        action = ToolCall("Write", {}, [Edit(os.path.join(EXAMPLE_ROOT, "example"), example)])
     else:
         action = ToolCall(example, {}, [ToolUse(example)])
     if check.on != COMMAND and (reads_text or check.on in (EDIT, READ)):
         fields.pop("tools", None)
-    firings = evaluate(checklist_of([check_of(fields)]), action, Ledger(), _Nowhere(_ROOT)).firings
-    return firings[0] if firings else None
+    return violation_by(check_of(fields), action)
 
 
 def examples_for(check: Check, blocks: Sequence[str], allows: Sequence[str]) -> tuple[str, str]:

@@ -1,113 +1,176 @@
-"""What happened in a session, in order, as far as checks care. It only grows.
+"""What happened in a session, and when, as far as checks care. It only grows.
 
-A record holds a fact's fingerprint and never a word of what was said or run, so there is nothing in it to mask.
-Facts are noted before their call runs, each with the result that it depends on; the result follows as a record of
-its own. Records have one width, so "when did this last happen?" is one search from the end, however long the session.
+A line holds a fact's fingerprint and never a word of what was said or run, so there is nothing in it to mask. Facts
+are noted before their call runs, and the call's result follows on a line of its own.
 """
 
 from __future__ import annotations
 
 import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from oncetold.clients.actions import ToolCall
+from oncetold.clients.actions import Outcome, ToolCall
 from oncetold.core import files
 from oncetold.core.ids import digest
+from oncetold.core.project import Project
 
-# A call's result, from the worst to the best. A fact counts if its call reached the one that the fact names.
-REFUSED, FAILED, SUCCEEDED, SHOWED_NO_FAILURE, SHOWED_A_PASS = range(1, 6)
-# Two conditions that need no result. The second is for tools whose success no hook is told of.
-ALWAYS, UNLESS_IT_FAILED = 0, REFUSED
-NEVER = -1  # a position before every record
+NEVER = -1  # a time before every fact
+FOLDER, ENDING = "sessions", ".ledger"
 
-KEY_LENGTH = 12
-_RESULT = "o" * KEY_LENGTH
-_NO_CALL = "0" * KEY_LENGTH
-_WIDTH = 2 * KEY_LENGTH + 4
-_ALPHABET = b"0123456789abcdefkot\n"
+# The keys of facts about the conversation. Other keys are fingerprints.
+PROMPTED, SPOKE, TURN_ENDED, SENT_BACK = "prompted", "spoke", "ended", "sentback"
+WROTE = "wrote"  # a call that can change files has started
+# A call's results. A run that a check needs has PASSED, or a key of results.REASONS.
+REFUSED, FAILED, SUCCEEDED, PASSED = "refused", "failed", "succeeded", "passed"
+PENDING = "pending"  # in the background, and it has passed if the client says that its call has FINISHED with status 0
+FINISHED = "finished"
+# When a fact counts. The last is for tools whose success no hook is told of.
+ALWAYS, IF_IT_RAN, IF_IT_SUCCEEDED, UNLESS_IT_FAILED = "always", "ran", "succeeded", "unfailed"
+
+_RESULT = "result"
+_ALPHABET = b"0123456789abcdefghijklmnopqrstuvwxyz .\n"
 
 
-class Fact:
-    def __init__(self, key: str, condition: int = ALWAYS) -> None:
-        self.key = key
-        self.condition = condition
+class Fact(NamedTuple):
+    key: str
+    condition: str = ALWAYS
+    subject: str = ""  # the key of the file or the checkout that it is about
+    run: int | None = None  # the position of the command whose own result it waits for
+    at: int = 0  # in nanoseconds; by default, when it is noted
+
+
+class Entry(NamedTuple):
+    """A fact that counts."""
+
+    at: int
+    result: str = ""
+    subject: str = ""
 
 
 def key_of(*parts: str) -> str:
-    return digest(*parts)[:KEY_LENGTH]
+    return digest(*parts)[:12]
 
 
 def tag_of(call: ToolCall) -> str:
     return key_of(call.id or call.fingerprint)
 
 
+def key_of_approval(identity: str, tag: str, of_a_marker: bool) -> str:
+    """The user has let a call go against this lesson, or add the marker that excuses a line from it."""
+    return key_of("marker" if of_a_marker else "approved", identity, tag)
+
+
+def ledger_path(project: Project, session_key: str) -> str:
+    """`session_key` is the digest of a session's id."""
+    return project.state_file(FOLDER, session_key + ENDING)
+
+
+def result_of(outcome: Outcome | None) -> str:
+    """No outcome means that the call was refused. Where the client does not say, having tried is enough."""
+    if outcome is None:
+        return REFUSED
+    return FAILED if outcome.succeeded is False or outcome.is_unfinished else SUCCEEDED
+
+
+def counts(condition: str, result: str) -> bool:
+    """The result is empty while there is none."""
+    if condition == IF_IT_RAN:
+        return result not in ("", REFUSED)
+    if condition == IF_IT_SUCCEEDED:
+        return result == SUCCEEDED
+    return condition == ALWAYS or result in ("", SUCCEEDED)
+
+
 class Ledger:
-    """With no path, it lives in memory."""
+    """With no path, it is empty. With `until`, it leaves out what happened later."""
 
-    def __init__(self, path: str = "") -> None:
-        self._path = path
-        self._data = None if path else bytearray()
+    def __init__(self, path: str = "", until: int | None = None) -> None:
+        self.path = path
+        self._until = until
 
-    @property
-    def data(self) -> bytearray:
-        if self._data is None:
-            self._data = bytearray(files.read(self._path) or b"")
-        return self._data
+    def now(self) -> int:
+        return time.time_ns()
+
+    def entries(self, key: str) -> Iterator[Entry]:
+        """The latest first."""
+        at = len(self._data)
+        while (at := self._data.rfind(f"\n{key} ".encode(), 0, at)) >= 0:
+            fields = self._fields_at(at)
+            if not fields or (self._until is not None and int(fields[2]) > self._until):
+                continue
+            _, tag, when, condition, subject = fields
+            result = PASSED if condition == ALWAYS else self._result(tag, at)
+            if counts(condition, result):
+                yield Entry(int(when), result, subject)
 
     def last(self, key: str) -> int:
-        """The position of the latest fact of this kind that counts."""
-        data, wanted = self.data, f"k{key}t".encode()
-        at = data.rfind(wanted)
-        while at >= 0 and not self._counts(at):
-            at = data.rfind(wanted, 0, at)
-        return at
+        return next((entry.at for entry in self.entries(key)), NEVER)
 
+    @cached_property
+    def began(self) -> int:
+        first = self._fields_at(0)
+        return int(first[2]) if first else self.now()
+
+    @cached_property
     def last_damage(self) -> int:
-        """The position of the latest record that was torn or overwritten, and so could have been anything."""
-        data = self.data
-        if len(data) % _WIDTH:
-            return len(data) - 1
-        if not self._path or not data.translate(None, _ALPHABET):
+        """The time of the latest line that was torn or overwritten, and so could have been anything."""
+        data = self._data
+        if data.endswith(b"\n") and not data.translate(None, _ALPHABET):
             return NEVER
-        return len(data.rstrip(_ALPHABET)) - 1
+        following = self._fields_at(data.find(b"\n", len(data.rstrip(_ALPHABET)))) if data.endswith(b"\n") else []
+        return int(following[2]) - 1 if following else self.now()
 
-    def best_result_awaited(self, tag: str) -> int:
-        """ALWAYS if no fact depends on this call."""
-        data, wanted, best = self.data, f"t{tag}".encode(), ALWAYS
-        at = data.rfind(wanted)
-        while at > 0 and data[at - 1] != ord("o"):
-            best = max(best, self._digit(at + len(wanted)))
-            at = data.rfind(wanted, 0, at)
-        return best
+    def awaited_runs(self, tag: str) -> set[int] | None:
+        """The positions of the call's commands that need a result of their own. None if no fact waits for the call."""
+        first = self._data.find(f" {tag}".encode())
+        if first < 0:
+            return None
+        return {int(run) for run in re.findall(rf" {tag}\.(\d+) ".encode(), self._data[first:])}
 
-    def note(self, facts: list[Fact], tag: str = _NO_CALL) -> None:
-        if facts:
-            self._append("".join([f"k{fact.key}t{tag}{fact.condition}\n" for fact in facts]).encode())
+    def note(self, facts: Iterable[Fact], tag: str = "0") -> None:
+        now = self.now()
+        lines = []
+        for number, fact in enumerate(facts):
+            own_tag = tag if fact.run is None else f"{tag}.{fact.run}"
+            lines.append(f"{fact.key} {own_tag} {fact.at or now + number} {fact.condition} {fact.subject}\n")
+        if lines:
+            self._append("".join(lines).encode())
 
-    def settle(self, tag: str, result: int) -> None:
-        self.note([Fact(_RESULT, result)], tag)
+    def settle(self, tag: str, result: str, of_runs: dict[int, str]) -> None:
+        self.note([Fact(_RESULT, result), *(Fact(_RESULT, own, run=run) for run, own in of_runs.items())], tag)
 
-    def _counts(self, at: int) -> bool:
-        condition = self._digit(at + _WIDTH - 2)
-        if condition == ALWAYS:
-            return True
-        tag = self.data[at + KEY_LENGTH + 2 : at + _WIDTH - 2]
-        settled = self.data.find(b"ot" + tag, at)
-        if settled < 0:
-            return condition == UNLESS_IT_FAILED
-        result = self._digit(settled + KEY_LENGTH + 2)
-        return result >= (SUCCEEDED if condition == UNLESS_IT_FAILED else condition)
+    @cached_property
+    def _data(self) -> bytes:
+        return b"\n" + ((self.path and files.read(self.path)) or b"")
 
-    def _digit(self, at: int) -> int:
-        digit = self.data[at : at + 1]
-        return int(digit) if digit.isdigit() else FAILED
+    def _fields_at(self, newline: int) -> list[str]:
+        """Of the line after it. None if that is damaged."""
+        end = self._data.find(b"\n", newline + 1)
+        fields = self._data[newline + 1 : end].decode("ascii", "replace").split(" ")
+        return fields if end > 0 and len(fields) == 5 and fields[2].isdigit() else []
 
-    def _append(self, records: bytes) -> None:
-        if not self._path:
-            self.data.extend(records)
-            return
-        self._data = None
-        files.make_private_folder(os.path.dirname(self._path))
-        descriptor = files.open_regular(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-        with open(descriptor, "wb", buffering=0) as file:
-            padding = b"?" * (-os.fstat(descriptor).st_size % _WIDTH)  # fills out a torn record
-            file.write(padding + records)  # in one write, so that parallel subagents never interleave
+    def _result(self, tag: str, start: int) -> str:
+        at = self._data.find(f"\n{_RESULT} {tag} ".encode(), start)
+        fields = self._fields_at(at) if at >= 0 else []
+        result = fields[3] if fields else ""
+        if result == PENDING and self.last(key_of(FINISHED, tag.partition(".")[0])) > NEVER:
+            return PASSED
+        return result
+
+    def _append(self, lines: bytes) -> None:
+        files.make_private_folder(os.path.dirname(self.path))
+        with open(files.open_regular(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT), "r+b", buffering=0) as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            mark = b"" if file.read(1) in (b"", b"\n") else b"?\n"  # ends a torn line, and shows that it was torn
+            file.write(mark + lines)  # in one write, so that parallel subagents never interleave
+        for cached in ("_data", "last_damage"):
+            vars(self).pop(cached, None)
+
+
+def was_sent_back(ledger: Ledger) -> bool:
+    """In this turn."""
+    return ledger.last(SENT_BACK) > ledger.last(TURN_ENDED)

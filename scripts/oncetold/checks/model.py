@@ -1,15 +1,14 @@
-"""A check, and the checks of a whole project in the form that the judge reads."""
+"""A check, and the checks of a whole project as they are evaluated."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 from oncetold.core.jsondata import Row
 
-Patterns = Sequence[Sequence[list[str]]]  # the words of the commands that count, and of those that are excused
-_Item = TypeVar("_Item", "Check", "Watch")
-Literals = list[list[Any]]  # see literals.py
+Commands = Sequence[Sequence[list[str]]]  # the words of the commands that count, and of those that are excused
 
 COMMAND, EDIT, READ, TOOL, STOP = KINDS = ("command", "edit", "read", "tool", "stop")
 PROMPT = "prompt"  # no check is on it, but some depend on it
@@ -18,7 +17,7 @@ RAN, TRIED, CHANGED, WAS_READ, USED = NEEDS = ("ran", "tried", "changed", "read"
 AFTER, ASKED = "after", "asked"
 
 
-class _Check(NamedTuple):
+class Check(NamedTuple):
     """It fires when all of its fields hold. docs/checks.md says what each one means."""
 
     on: str
@@ -39,6 +38,10 @@ class _Check(NamedTuple):
     then: str = DENY
 
     @property
+    def reads_text(self) -> bool:
+        return bool(self.words or self.pattern or self.unless or self.in_message)
+
+    @property
     def fields(self) -> Row:
         """As a draft writes them, without those that are not set."""
         fields: Row = {}
@@ -54,47 +57,12 @@ class _Check(NamedTuple):
         return fields
 
 
-def _arguments(fields: Row) -> Row:
-    given = {name: value for name, value in fields.items() if name in _Check._fields}
-    for need, needed in fields.get("needs", {}).items():
-        given.update(need=need, needed=needed)
-    return {**given, "in_message": "in" in fields}
-
-
-class Check(_Check):
-    owner: int
-    calls: Patterns = ()
-    pattern_literals: Literals
-    unless_literals: Literals
-    keys: dict[str, str]
-
-    def __new__(cls, on: Any, *others: Any, **named: Any) -> Check:
-        if not isinstance(on, dict):
-            return super().__new__(cls, on, *others, **named)
-        check = super().__new__(cls, **_arguments(on))
-        vars(check).update({name: value for name, value in on.items() if name not in cls._fields})
-        return check
-
-    def __hash__(self) -> int:
-        return id(self)
-
-
 def check_of(fields: Row) -> Check:
     """From fields that are known to be valid, as a draft writes them."""
-    return Check(**_arguments(fields))
-
-
-class Watch:
-    """Something that a check will want to know later, such as an edit of certain files. Checks share equal ones."""
-
-    kind: str  # one of NEEDS, AFTER or ASKED
-    key: str
-    names: Sequence[str] = ()
-    calls: Patterns = ()  # with AFTER, the runs whose own logs are no edits
-    created_only = False
-
-    def __init__(self, row: Row) -> None:
-        self.__dict__.update(row)
+    given = {name: value for name, value in fields.items() if name not in ("in", "needs")}
+    for need, needed in fields.get("needs", {}).items():
+        given.update(need=need, needed=needed)
+    return Check(**given, in_message="in" in fields)
 
 
 class Guarded(NamedTuple):
@@ -107,37 +75,74 @@ class Guarded(NamedTuple):
     instead: str = ""
 
 
+class CompiledCheck(NamedTuple):
+    check: Check
+    owner: int  # the position of its lesson
+    commands: Commands
+    keys: dict[str, str]  # of the facts that it asks the ledger about: by AFTER, ASKED, COMMAND or its need
+
+
+class Watch(NamedTuple):
+    """Something that a check will want to know later, such as an edit of certain files. Checks share equal ones."""
+
+    key: str
+    kind: str  # AFTER, ASKED or one of NEEDS
+    names: Sequence[str] = ()
+    commands: Commands = ()  # with AFTER, the runs whose own logs are no edits
+    created_only: bool = False
+
+
+_Item = TypeVar("_Item", CompiledCheck, Watch)
+
+
+class _Table(Generic[_Item]):
+    """By kind of action. Those on a command are found by its program, since a script can hold thousands."""
+
+    def __init__(self) -> None:
+        self.items: dict[tuple[str, str], list[_Item]] = defaultdict(list)
+
+    def add(self, item: _Item, kind: str, programs: Sequence[str]) -> None:
+        for program in programs:
+            self.items[kind, program].append(item)
+
+    def on(self, kind: str, program: str = "") -> list[_Item]:
+        general = self.items.get((kind, ""), [])
+        return general + self.items.get((kind, program.lower()), []) if program else general
+
+
 class Checklist:
-    """A route is a kind of action or, for a command, `command` and its program. Only what is on it is looked at.
+    """Takes what `compile_checks` gives."""
 
-    On its route, each check or watch has signs: a step whose own text holds none of them is not for it.
-    """
+    def __init__(self, compiled: Row) -> None:
+        self.lessons = [Guarded(*lesson) for lesson in compiled["lessons"]]
+        self.checks: list[CompiledCheck] = []
+        self.watches: dict[str, Watch] = {}
+        self._checks: _Table[CompiledCheck] = _Table()
+        self._watches: _Table[Watch] = _Table()
+        for fields, owner, commands, keys, programs in compiled["checks"]:
+            self.checks.append(CompiledCheck(Check(**fields), owner, commands, keys))
+            self._checks.add(self.checks[-1], fields["on"], programs)
+        for fields, kinds, programs in compiled["watches"]:
+            watch = self.watches[fields[0]] = Watch(*fields)
+            for kind in kinds:
+                self._watches.add(watch, kind, programs)
+        self._kinds = {kind for kind, _ in (*self._checks.items, *self._watches.items)}
 
-    def __init__(self, row: Row) -> None:
-        self._row = row
-        self._checks: dict[int, Check] = {}
-        self._watches: dict[str, Watch] = {}
+    def checks_on(self, kind: str, program: str = "") -> list[CompiledCheck]:
+        return self._checks.on(kind, program)
 
-    def checks_on(self, route: str, text: str | None = None) -> list[Check]:
-        return _signed(self._row["checks_on"].get(route), text, self._row["checks"], self._checks, Check)
+    def watches_on(self, kind: str, program: str = "") -> list[Watch]:
+        return self._watches.on(kind, program)
 
-    def watches_on(self, route: str, text: str | None = None) -> list[Watch]:
-        return _signed(self._row["watches_on"].get(route), text, self._row["watches"], self._watches, Watch)
+    def follows(self, *kinds: str) -> bool:
+        """Whether any check is on one of these kinds of action, or depends on it."""
+        return not self._kinds.isdisjoint(kinds)
 
-    def follows(self, route: str) -> bool:
-        return route in self._row["checks_on"] or route in self._row["watches_on"]
+    @property
+    def follows_the_disk(self) -> bool:
+        return self.follows(EDIT) or any(compiled.check.judge for compiled in self.checks)
 
-    def lesson(self, owner: int) -> Guarded:
-        return Guarded(**self._row["lessons"][owner])
-
-
-def _signed(table: Any, text: str | None, rows: Any, built: dict[Any, _Item], kind: type[_Item]) -> list[_Item]:
-    """Each is built from its row when it is first needed."""
-    found: list[_Item] = []
-    for sign, name in table or ():
-        if text is None or sign in text:
-            if name not in built:
-                built[name] = kind(rows[name])
-            if not found or found[-1] is not built[name]:
-                found.append(built[name])
-    return found
+    def switch_off(self, owners: Collection[int]) -> None:
+        """The patterns of these lessons. One that takes a second on one call could take hours on a whole history."""
+        for checks in self._checks.items.values():
+            checks[:] = [one for one in checks if not (one.owner in owners and (one.check.pattern or one.check.unless))]

@@ -6,10 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from oncetold.checks import ledger
 from oncetold.checks.shell.calls import BACKGROUND, SEQUENCE, output_of, program_name
 from oncetold.checks.shell.commands import Command, commands_in
-from oncetold.clients.actions import Outcome, ToolCall
+from oncetold.clients.actions import Outcome
 
 FAILED, SHOWED_A_FAILURE, NOT_SHOWN, NO_TESTS = "failed", "failure", "unshown", "empty"
 IN_BACKGROUND, PIPED, FOLLOWED = "background", "piped", "followed"
@@ -221,14 +220,3 @@ def _is_quiet_as_it_should_be(command: Command, lines: list[str]) -> bool:
 
 def _may_end_in_silence(command: Command) -> bool:
     return command.words[0].endswith("timeout") or bool(command.writes)
-
-
-def settle(book: ledger.Ledger, call: ToolCall, outcome: Outcome | None) -> None:  # until the hooks ask why_no_pass
-    tag = ledger.tag_of(call)
-    if book.best_result_awaited(tag) == ledger.ALWAYS:
-        return
-    result = ledger.REFUSED if outcome is None else ledger.FAILED
-    if outcome and outcome.succeeded is not False and not outcome.is_unfinished:
-        reason = why_no_pass(commands_in("x | tail")[0], outcome)
-        result = {"": ledger.SHOWED_A_PASS, NOT_SHOWN: ledger.SHOWED_NO_FAILURE}.get(reason, ledger.SUCCEEDED)
-    book.settle(tag, result)

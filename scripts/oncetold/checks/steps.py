@@ -3,71 +3,76 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache, partial
 
 from oncetold.checks.effects import UNKNOWN, Effects
 from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
 from oncetold.checks.shell.calls import all_options, split_options
-from oncetold.checks.shell.commands import Command, commands_in, from_subcommand
+from oncetold.checks.shell.commands import Command, from_subcommand, read_commands
+from oncetold.checks.shell.cursor import OverLimit
 from oncetold.checks.texts import Text
 from oncetold.checks.workspace import INSIDE, Place, Workspace
 from oncetold.clients.actions import Edit, Read, Run, ToolCall, ToolUse
 from oncetold.core.project import LEARNINGS
 
-_ANY_SHELL = "Bash"
+ANY_SHELL = "Bash"
 _NAMING_A_BRANCH = ["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]
 
-_MAX_STEPS = 1000
+
+@lru_cache(maxsize=4)
+def _parsed(script: str, is_powershell: bool) -> list[Command] | None:
+    try:
+        return read_commands(script, is_powershell)
+    except OverLimit:
+        return None
+
+
+def commands_of(run: Run) -> list[Command]:
+    """Everything that looks at a call asks here, so that its script is parsed once."""
+    return _parsed(run.script, run.is_powershell) or []
+
+
+def is_too_large(call: ToolCall) -> bool:
+    runs = [action for action in call.actions if isinstance(action, Run)]
+    return any(_parsed(run.script, run.is_powershell) is None for run in runs)
 
 
 class Step:
     """Its path is a file's, or the folder that a command runs in; empty if it has none, or if that cannot be known."""
 
-    def __init__(self, kind: str, tools: list[str], path: str, workspace: Workspace) -> None:
+    command: Command | None = None  # that it is, or that it comes from
+    effects: Effects | None = None  # of that command
+    in_background = False
+    edit: Edit | None = None
+    is_search = False
+    is_folder = False
+    said = ""  # the text of a tool's input, or of the agent's last message
+    names: Sequence[str] = ()  # by which a tool counts as used
+    switched_to: str | None = None  # the branch that the script has gone to; empty if that is unclear
+    number = 0  # among the steps of its call
+    call_edits: Sequence[Step] = ()  # all those steps that are edits
+
+    def __init__(self, kind: str, tools: Sequence[str], path: str, workspace: Workspace) -> None:
         self.kind = kind
         self.tools = tools
         self.path = path
         self.workspace = workspace
-        self.command: Command | None = None  # that it is, or that it comes from
-        self.position = 0  # of that command in its script
-        self.in_background = False
-        self.edit: Edit | None = None
-        self.earlier_edit: Step | None = None  # of the same file, in the same call
-        self.is_search = False
-        self.is_folder = False
-        self.deletes = False
-        self.said = ""  # the text of a tool's input, or of the agent's last message
-        self.names: list[str] = []  # by which a tool counts as used
-        self.branch_folder = workspace.folder
-        self.switched_to: str | None = None  # the branch that the script has gone to; empty if that is unclear
-        self._places: list[Place] | None = None
-        self._texts: dict[bool, Text | None] = {}
 
     @property
-    def routes(self) -> list[str]:
-        if self.kind == COMMAND and self.command:
-            return [COMMAND, f"{COMMAND} {self.command.words[0].lower()}"]
-        return [self.kind]
+    def program(self) -> str:
+        return self.command.words[0] if self.command and self.kind == COMMAND else ""
 
     @property
-    def signs(self) -> str | None:
-        """The text in which a checklist looks for its signs. None where any check could apply."""
-        if self.kind == COMMAND and self.command:
-            return " ".join(self.command.words).lower()
-        if self.kind in (EDIT, READ) and not self.is_folder:
-            return " ".join([name for _, name in self.places]).lower()
-        return None
+    def deletes(self) -> bool:
+        return bool(self.edit and self.edit.deletes)
 
-    @property
-    def ignores_case(self) -> bool:
-        return self.workspace.ignores_case()
-
-    @property
+    @cached_property
     def places(self) -> list[Place]:
-        if self._places is None:
-            self._places = self.workspace.places_of(self.path) if self.path else []
-            if self.ignores_case:
-                self._places = [(start, name.lower()) for start, name in self._places]
-        return self._places
+        places = self.workspace.places_of(self.path) if self.path else []
+        if self.workspace.ignores_case:
+            return [(start, name.lower()) for start, name in places]
+        return places
 
     @property
     def name(self) -> str:
@@ -83,74 +88,124 @@ class Step:
     def creates(self) -> bool | None:
         if self.deletes:
             return False
-        if self.earlier_edit:
-            return self.earlier_edit.deletes
+        if earlier := self._earlier_edits_of(self.path):
+            return earlier[-1].deletes
         exists = None if "*" in self.path else self.workspace.exists(self.path)  # a wildcard names no new file
         return None if exists is None else not exists
+
+    @cached_property
+    def folder(self) -> str:
+        """The one whose repository it works on."""
+        if self.kind in (EDIT, READ):
+            return os.path.dirname(self.path)
+        if self.command and self.effects and self.program == "git":
+            options, _ = split_options(self.command.words[1:], ["-C", "-c"])
+            return _if_known(self.effects.path_of(options.get("-C", "")))
+        return self.path if self.kind == COMMAND else self.workspace.folder
 
     @property
     def branch(self) -> str | None:
         if self.switched_to is not None:
             return self.switched_to or None
-        return self.workspace.branch_at(self.branch_folder) if self.branch_folder else None
+        return self.workspace.branch_at(self.folder) if self.folder else None
 
-    def text(self, in_message: bool) -> Text | None:
-        if in_message not in self._texts:
-            from oncetold.checks.texts import Text
+    @property
+    def branches(self) -> list[str] | None:
+        """Those that it works on, which for a push are those that it lands on."""
+        from oncetold.checks.shell.git import is_push, pushed_branches
 
-            parts = self._text_parts(in_message)
-            self._texts[in_message] = parts and Text(*parts)
-        return self._texts[in_message]
+        branch = self.branch
+        if self.command and self.kind == COMMAND and is_push(self.command):
+            return pushed_branches(self.command, branch, partial(self.workspace.upstream_of, self.folder))
+        return None if branch is None else [branch]
 
-    def _text_parts(self, in_message: bool) -> tuple[str, str, bool] | None:
+    @cached_property
+    def text(self) -> Text | None:
         if self.edit:
             return self._versions(self.edit)
-        if self.command and in_message:
-            from oncetold.checks.shell.commands import message_of
-
-            message = message_of(self.command)
-            return message and (message[0], "", message[1])
         if self.command:
-            return self.command.text, "", self.command.is_known(self.command.text)
-        return (self.said, "", True) if self.said else None
+            return Text(self.command.text, is_whole=self.command.is_known(self.command.text))
+        return Text(self.said) if self.said else None
 
-    def _versions(self, edit: Edit) -> tuple[str, str, bool] | None:
+    @cached_property
+    def message(self) -> Text | None:
+        from oncetold.checks.shell.git import message_of
+
+        if not (self.command and (effects := self.effects)):
+            return None
+        message = message_of(self.command, lambda name: self._text_at(effects.path_of(name)))
+        return message and Text(message[0], is_whole=message[1])
+
+    def _versions(self, edit: Edit) -> Text | None:
         """The whole file where possible: a word that was already there is not newly written."""
         shows_text = edit.content is not None or edit.addition is not None or edit.replacements
         if not shows_text or LEARNINGS in self.path.split(os.sep):  # a lesson may name what it forbids
             return None
-        before = self._text_before()
+        before = self._text_at(self.path)
         after = edit.applied_to(before)
         if after is not None and before is not None:
-            return after.replace("\r\n", "\n"), before, not edit.has_gaps
+            return Text(after.replace("\r\n", "\n"), before, is_whole=not edit.has_gaps)
         if edit.content is not None:
             return None
-        old = "\0".join([old for old, _, _ in edit.replacements])
-        return "\0".join([edit.addition or "", *[new for _, new, _ in edit.replacements]]), f"\0{old}", False
+        old = "\0".join(old for old, _, _ in edit.replacements)
+        new = "\0".join([edit.addition or "", *(new for _, new, _ in edit.replacements)])
+        return Text(new, f"\0{old}", is_whole=False)
 
-    def _text_before(self) -> str | None:
-        edits = []
-        earlier = self.earlier_edit
-        while earlier and earlier.edit:
-            edits.append(earlier.edit)
-            earlier = earlier.earlier_edit
-        text = self.workspace.text_of(self.path)
-        for edit in reversed(edits):
+    def _text_at(self, path: str) -> str | None:
+        """As the file will be when this step comes."""
+        text = self.workspace.text_of(path)
+        for edit in self._earlier_edits_of(path):
             text = "" if edit.deletes else edit.applied_to(text)
         return text
 
+    def _earlier_edits_of(self, path: str) -> list[Edit]:
+        return [step.edit for step in self.call_edits if step.edit and step.path == path and step.number < self.number]
 
-def file_step(action: Edit | Read, tools: list[str], workspace: Workspace) -> Step:
+
+def steps_of(call: ToolCall, checklist: Checklist, workspace: Workspace) -> list[Step]:
+    steps: list[Step] = []
+    for action in call.actions:
+        if isinstance(action, Run):
+            steps += _steps_of_script(action, call.tool, checklist, workspace)
+        elif isinstance(action, ToolUse):
+            steps.append(_use_of_a_tool(action, call.tool, workspace))
+        else:
+            steps.append(file_step(action, [call.tool], workspace))
+    edits = [step for step in steps if step.edit]
+    for number, step in enumerate(steps):
+        step.number = number
+        step.call_edits = edits
+    return steps
+
+
+def file_step(action: Edit | Read, tools: Sequence[str], workspace: Workspace) -> Step:
     step = Step(EDIT if isinstance(action, Edit) else READ, tools, action.path, workspace)
-    step.branch_folder = os.path.dirname(action.path)
     if isinstance(action, Edit):
         step.edit = action
-        step.deletes = action.deletes
         step.is_folder = action.is_folder
     else:
         step.is_search = action.is_search
         step.is_folder = action.is_search and workspace.is_folder(action.path)
     return step
+
+
+def _use_of_a_tool(use: ToolUse, tool: str, workspace: Workspace) -> Step:
+    step = Step(TOOL, [tool], "", workspace)
+    step.names = [tool, *names_of_a_skill(use.starts)]
+    step.said = "\n".join(strings_in(use.given))
+    return step
+
+
+def strings_in(given: object) -> Iterator[str]:
+    pending = [given]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            pending += reversed(value.values())
+        elif isinstance(value, list):
+            pending += reversed(value)
 
 
 def names_of_a_skill(name: str) -> list[str]:
@@ -159,60 +214,64 @@ def names_of_a_skill(name: str) -> list[str]:
     return [name, name.rpartition(":")[2]] if name else []
 
 
-def steps_of_script(run: Run, tool: str, checklist: Checklist, workspace: Workspace) -> list[Step]:
-    steps = []
-    tools = [tool, _ANY_SHELL]
-    switched_to = came_from = None
-    has_made_a_checkout = False
-    for position, command in enumerate(commands_in(run.script, run.is_powershell)):
+def _steps_of_script(run: Run, tool: str, checklist: Checklist, workspace: Workspace) -> Iterator[Step]:
+    switches = _Switches(workspace)
+    for command in commands_of(run):
+        if command.call.standing.only_quotes:
+            continue
         effects = Effects(command, run.folder, workspace)
-        found = _steps_of_command(command, effects, tools, checklist, workspace)
-        for step in found:
+        for step in _steps_of_command(command, effects, [tool, ANY_SHELL], checklist, workspace):
             step.command = command
-            step.position = position
+            step.effects = effects
             step.in_background = run.in_background
-            step.switched_to = switched_to
-            if has_made_a_checkout and step.branch_folder != run.folder:  # it is not there to be asked yet
-                step.switched_to = switched_to or ""
-        steps += found
-        if command.words[0] == "git":
-            arguments = from_subcommand(command.words)
-            has_made_a_checkout |= arguments[:1] in (["clone"], ["init"]) or arguments[:2] == ["worktree", "add"]
-            branch = branch_after(arguments, effects, workspace)
-            if branch == "" and arguments[-1] == "-" and switched_to is not None:
-                switched_to, came_from = came_from, switched_to
-            elif branch is not None:
-                came_from = switched_to
-                switched_to = branch if command.is_known(branch) else ""
-        elif command.words[:3] == ["gh", "pr", "checkout"]:
-            switched_to, came_from = "", switched_to
-    return steps
+            step.switched_to = switches.branch
+            if switches.has_made_a_checkout and step.folder != run.folder:  # it is not there to be asked yet
+                step.switched_to = switches.branch or ""
+            yield step
+        switches.follow(command, effects)
 
 
 def _steps_of_command(
     command: Command, effects: Effects, tools: list[str], checklist: Checklist, workspace: Workspace
 ) -> list[Step]:
-    steps: list[Step] = []
-    if command.call.standing.only_quotes:
-        return steps
-    if checklist.follows(COMMAND) or checklist.follows(f"{COMMAND} {command.words[0].lower()}"):
-        step = Step(COMMAND, tools, _if_known(effects.path_of()), workspace)
-        step.is_folder = True
-        step.branch_folder = step.path
-        if command.words[0] == "git" and "-C" in command.words:
-            options, _ = split_options(command.words[1:], ["-C", "-c"])
-            step.branch_folder = _if_known(effects.path_of(options.get("-C", "")))
-        steps.append(step)
+    step = Step(COMMAND, tools, _if_known(effects.path_of()), workspace)
+    step.is_folder = True
     actions: list[Edit | Read] = []
     if checklist.follows(READ):
         actions += effects.reads()
-    if checklist.follows(EDIT):
+    if checklist.follows(COMMAND, EDIT):  # a command may take its message from a file that the script writes
         actions += effects.edits()
-    return steps + [file_step(action, tools, workspace) for action in actions if _if_known(action.path)]
+    return [step, *(file_step(action, tools, workspace) for action in actions if _if_known(action.path))]
 
 
 def _if_known(path: str) -> str:
     return "" if UNKNOWN in path else path
+
+
+class _Switches:
+    """The branch that a script has gone to so far: None if it has not, and empty if that is unclear."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.branch: str | None = None
+        self.has_made_a_checkout = False
+        self._came_from: str | None = None
+        self._workspace = workspace
+
+    def follow(self, command: Command, effects: Effects) -> None:
+        if command.words[:3] == ["gh", "pr", "checkout"]:
+            self._go_to("")
+        if command.words[0] != "git":
+            return
+        arguments = from_subcommand(command.words)
+        self.has_made_a_checkout |= arguments[:1] in (["clone"], ["init"]) or arguments[:2] == ["worktree", "add"]
+        branch = branch_after(arguments, effects, self._workspace)
+        if branch == "" and arguments[-1] == "-" and self.branch is not None:
+            self._go_to(self._came_from)
+        elif branch is not None:
+            self._go_to(branch if command.is_known(branch) else "")
+
+    def _go_to(self, branch: str | None) -> None:
+        self.branch, self._came_from = branch, self.branch
 
 
 def branch_after(arguments: list[str], effects: Effects, workspace: Workspace) -> str | None:
@@ -230,35 +289,3 @@ def branch_after(arguments: list[str], effects: Effects, workspace: Workspace) -
     if arguments[0] == "checkout" and (operands[0] == "." or workspace.exists(effects.path_of(operands[0]))):
         return None
     return operands[0].partition("/")[2] if "-t" in options or "--track" in options else operands[0]
-
-
-def steps_of(call: ToolCall, checklist: Checklist, workspace: Workspace) -> list[Step]:
-    steps = []
-    for action in call.actions:
-        if isinstance(action, Run):
-            steps += steps_of_script(action, call.tool, checklist, workspace)
-        elif isinstance(action, ToolUse):
-            steps.append(_use_of_a_tool(action, call.tool, workspace))
-        else:
-            steps.append(file_step(action, [call.tool], workspace))
-    latest: dict[str, Step] = {}
-    for step in steps:
-        if step.edit:
-            step.earlier_edit = latest.get(step.path)
-            latest[step.path] = step
-    return steps[:_MAX_STEPS]
-
-
-def _use_of_a_tool(use: ToolUse, tool: str, workspace: Workspace) -> Step:
-    step = Step(TOOL, [tool], "", workspace)
-    step.names = [tool, *names_of_a_skill(use.starts)]
-    strings = []
-    pending = [use.given]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, str):
-            strings.append(value)
-        elif isinstance(value, (dict, list)):
-            pending += reversed(list(value.values() if isinstance(value, dict) else value))
-    step.said = "\n".join(strings)
-    return step

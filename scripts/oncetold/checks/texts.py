@@ -1,37 +1,126 @@
-"""Words and regular expressions in a text, under a time limit."""
+"""A check's words and regular expressions in a text, under a time limit, and the marker that excuses a line."""
 
 from __future__ import annotations
 
+import os
+import re
 import sys
+from functools import cached_property
 
-from oncetold.checks.model import Literals
+from oncetold.checks.model import Check, Guarded
+from oncetold.core import jsondata, places
 from oncetold.core.text import comparable, count_of
 
+MARKER = "oncetold: allow"
 SECONDS = 1
-_MAX_OVERRUNS = 3  # after these, no other pattern is tried on the same call
-_COMPARE = "import json, sys; sys.path[:0] = sys.argv[1:]; from oncetold.checks.texts import has_more_matches; "
 
-_MARGIN = 1000
-_LONG = 10_000
-_SEARCHES_BEFORE_A_VOCABULARY = 16
-_LETTERS_ONLY = bytes(code if chr(code).isalpha() or code > 127 else 32 for code in range(256))
+_MARKER_IN_A_COMMENT = (
+    r"(?im)(?:#|//|/\*|<!--|--|;|%|\(\*|^\s*(?:\*|'|rem\b|\.\.)).*?\boncetold: ?allow +([\w.-]+(?:, *[\w.-]+)*)"
+)
+_MAX_OVERRUNS = 3  # after these, no other pattern is tried on the same call
+_MARGIN = 200  # characters on each side of a change
 _REACHES_FAR = ("\\n", "\n", "[^", "(?s", "(?is", "(?ms", "\\A", "\\Z", "\\S]", "[\\S", "\\W", "\\D")
-_COMPARE += "sys.exit(10 * has_more_matches(*json.load(sys.stdin)))"
+_COMPARE = (
+    "import json, sys; sys.path[:0] = sys.argv[1:]; from oncetold.checks.texts import has_more_matches; "
+    "sys.exit(10 * has_more_matches(*json.load(sys.stdin)))"
+)
 
 
 class TooSlow(Exception):
     pass
 
 
-def has_more_matches(pattern: str, text: str, other: str | None) -> bool:
-    import re
+class Text:
+    """`before` is what a file held. Unless `is_whole`, there may be more to it than can be seen."""
 
+    def __init__(self, text: str, before: str = "", is_whole: bool = True) -> None:
+        self.text = text
+        self.before = before
+        self.is_whole = is_whole
+
+    def meets(self, check: Check, stopwatch: Stopwatch) -> bool | None:
+        """Whether its `words`, `pattern` and `unless` hold. None if that cannot be known. Raises TooSlow."""
+        if check.words and not any(map(self.gains_word, check.words)):
+            return False
+        if check.pattern and not self.gains_match(check.pattern, stopwatch):
+            return False
+        if not check.unless:
+            return True
+        if stopwatch.has_more_matches(check.unless, self.text, None):
+            return False
+        return self.is_whole or None
+
+    def gains_word(self, word: str) -> bool:
+        word = comparable(word)
+        before, after = self._comparable
+        return word in after and count_of(word, after) > count_of(word, before)
+
+    def gains_match(self, pattern: str, stopwatch: Stopwatch) -> bool:
+        before, after = self._near_the_change
+        if any(sign in pattern for sign in _REACHES_FAR):
+            before, after = self.before, self.text
+        return stopwatch.has_more_matches(pattern, after, before or None)
+
+    def without_allowed_lines(self, lesson: Guarded) -> Text:
+        if not self._has_a_marker:
+            return self
+        return Text(_blanked(self.text, lesson), _blanked(self.before, lesson), self.is_whole)
+
+    @cached_property
+    def _has_a_marker(self) -> bool:
+        return "oncetold:" in self.text
+
+    @cached_property
+    def _comparable(self) -> list[str]:
+        return list(map(comparable, self._near_the_change))
+
+    @cached_property
+    def _near_the_change(self) -> list[str]:
+        start, end = _unchanged_ends(self.before, self.text)
+        return [version[start : len(version) - end] for version in (self.before, self.text)]
+
+
+def _unchanged_ends(before: str, after: str) -> tuple[int, int]:
+    """How many characters at the start and at the end are whole lines that are alike, and far from the change."""
+    shortest = min(len(before), len(after))
+    start = 0
+    while start + _MARGIN <= shortest and after.startswith(before[start : start + _MARGIN], start):
+        start += _MARGIN
+    end = 0
+    while start + end + _MARGIN <= shortest:
+        if not after.endswith(before[len(before) - end - _MARGIN : len(before) - end], 0, len(after) - end):
+            break
+        end += _MARGIN
+    line_start = after.rfind("\n", 0, max(0, start - _MARGIN)) + 1
+    line_end = after.find("\n", len(after) - end + _MARGIN)
+    return line_start, len(after) - line_end if line_end >= 0 else 0
+
+
+def marks_for(lesson: Guarded, text: str) -> int:
+    """How many lines of the text hold `oncetold: allow` with this lesson's key or id, in a comment."""
+    names = {lesson.key.lower(), lesson.name.lower()} - {""}
+    lines = [line for line in text.split("\n") if "oncetold:" in line]
+    listed = [found[1] for line in lines if (found := re.search(_MARKER_IN_A_COMMENT, line[:2000]))]
+    return sum(not names.isdisjoint(name.strip(" .-") for name in keys.lower().split(",")) for keys in listed)
+
+
+def _blanked(text: str, lesson: Guarded) -> str:
+    """Without each marked line and the one below it. The other lines keep their numbers."""
+    lines = text.split("\n")
+    marked = {at + below for at, line in enumerate(lines) if marks_for(lesson, line) for below in (0, 1)}
+    return "\n".join("" if at in marked else line for at, line in enumerate(lines))
+
+
+def has_more_matches(pattern: str, text: str, other: str | None) -> bool:
     compiled = re.compile(pattern, re.MULTILINE)
-    needed = 1 if other is None else 1 + sum(1 for _ in compiled.finditer(other))
-    return any(number >= needed for number, _ in enumerate(compiled.finditer(text), 1))
+    if not compiled.search(text):
+        return False
+    return other is None or len(compiled.findall(text)) > len(compiled.findall(other))
 
 
 class Stopwatch:
+    """Gives each pattern a second."""
+
     def __init__(self) -> None:
         self._overrun: set[str] = set()
 
@@ -40,10 +129,19 @@ class Stopwatch:
         if pattern in self._overrun or len(self._overrun) >= _MAX_OVERRUNS:
             raise TooSlow
         try:
+            if _is_surely_quick(pattern, len(text) + len(other or "")):
+                return has_more_matches(pattern, text, other)
             return _with_an_alarm(pattern, text, other)
         except TooSlow:
             self._overrun.add(pattern)
             raise
+
+
+def _is_surely_quick(pattern: str, length: int) -> bool:
+    """Too little to backtrack over to be worth timing."""
+    repeats = sum(map(pattern.count, "*+{"))
+    repeats_a_group = any(f"){repeat}" in pattern for repeat in "*+{")
+    return not repeats_a_group and length ** (repeats + 1) * 2 ** pattern.count("?") < 10**8
 
 
 def _with_an_alarm(pattern: str, text: str, other: str | None) -> bool:
@@ -66,15 +164,9 @@ def _give_up(*_: object) -> None:
 
 
 def _in_a_process(pattern: str, text: str, other: str | None) -> bool:
-    repeats = sum(map(pattern.count, "*+{"))
-    repeats_a_group = any(f"){repeat}" in pattern for repeat in "*+{")
-    longest_line = max(map(len, f"{text}\n{other}".split("\n")))
-    if not repeats_a_group and longest_line**repeats < 10**8:  # too little to backtrack over to be worth a process
+    if _is_surely_quick(pattern, max(map(len, f"{text}\n{other}".split("\n")))):
         return has_more_matches(pattern, text, other)
-    import os
     import subprocess
-
-    from oncetold.core import jsondata, places
 
     command = [sys.executable, "-S", "-I", "-c", _COMPARE, os.path.dirname(places.PACKAGE)]
     given = jsondata.dumps([pattern, text, other]).encode()
@@ -82,91 +174,3 @@ def _in_a_process(pattern: str, text: str, other: str | None) -> bool:
         return subprocess.run(command, input=given, capture_output=True, timeout=SECONDS + 1).returncode == 10
     except subprocess.TimeoutExpired:
         raise TooSlow from None
-
-
-class Text:
-    """`before` is what a file held. Unless `is_whole`, there may be more to it than can be seen."""
-
-    def __init__(self, text: str, before: str = "", is_whole: bool = True) -> None:
-        self.is_whole = is_whole
-        self._whole = _Version(before), _Version(text)
-        self._near_the_change = self._whole
-        if before and len(text) > _LONG:
-            start, end = _unchanged_ends(before, text)
-            self._near_the_change = _Version(before[start : len(before) - end]), _Version(text[start : len(text) - end])
-
-    def gains_word(self, word: str) -> bool:
-        before, after = self._near_the_change
-        word = comparable(word)
-        if not all(map(after.holds, word.replace("'", " ").split())):
-            return False
-        return count_of(word, after.comparable) > count_of(word, before.comparable)
-
-    def gains_match(self, pattern: str, literals: Literals, stopwatch: Stopwatch) -> bool:
-        reaches_far = any(sign in pattern for sign in _REACHES_FAR)
-        before, after = self._whole if reaches_far else self._near_the_change
-        if not after.may_match(literals):
-            return False
-        return stopwatch.has_more_matches(pattern, after.text, before.text if before.may_match(literals) else None)
-
-    def has_match(self, pattern: str, literals: Literals, stopwatch: Stopwatch) -> bool:
-        after = self._whole[1]
-        return after.may_match(literals) and stopwatch.has_more_matches(pattern, after.text, None)
-
-
-class _Version:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._comparable: str | None = None
-        self._folded: str | None = None
-        self._vocabulary = b""
-        self._found: dict[str, bool] = {}
-
-    @property
-    def comparable(self) -> str:
-        if self._comparable is None:
-            self._comparable = comparable(self.text)
-        return self._comparable
-
-    def may_match(self, literals: Literals) -> bool:
-        return any(all(map(self._has_part, parts)) for parts in literals)
-
-    def _has_part(self, part: str | Literals) -> bool:
-        return self.holds(part) if isinstance(part, str) else self.may_match(part)
-
-    def holds(self, piece: str) -> bool:
-        """`piece` is in lower case and has no spaces."""
-        if piece not in self._found:
-            self._found[piece] = self._search(piece)
-        return self._found[piece]
-
-    def _search(self, piece: str) -> bool:
-        if self._folded is None:
-            self._folded = self.text.casefold()
-        if not piece.isascii():  # an accent can be written in two ways
-            return not self._folded.isascii() and (piece in self._folded or piece in self.comparable)
-        if len(self._found) >= _SEARCHES_BEFORE_A_VOCABULARY and len(self._folded) > _LONG:
-            self._vocabulary = self._vocabulary or b" ".join({b" ", *_runs_of_letters(self._folded)})
-            if not all(run in self._vocabulary for run in _runs_of_letters(piece)):
-                return False
-        return piece in self._folded
-
-
-def _runs_of_letters(text: str) -> list[bytes]:
-    return text.encode(errors="replace").translate(_LETTERS_ONLY).split()
-
-
-def _unchanged_ends(before: str, after: str) -> tuple[int, int]:
-    """How many characters at the start and at the end are whole lines that are alike, and far from the change."""
-    shortest = min(len(before), len(after))
-    start = 0
-    while start + _MARGIN <= shortest and after.startswith(before[start : start + _MARGIN], start):
-        start += _MARGIN
-    end = 0
-    while start + end + _MARGIN <= shortest:
-        if not after.endswith(before[len(before) - end - _MARGIN : len(before) - end], 0, len(after) - end):
-            break
-        end += _MARGIN
-    line_start = after.rfind("\n", 0, max(0, start - _MARGIN)) + 1
-    line_end = after.find("\n", len(after) - end + _MARGIN)
-    return line_start, len(after) - line_end if line_end >= 0 else 0

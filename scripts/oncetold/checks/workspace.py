@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
 
+from oncetold.checks.authorship import key_of_file
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
-from oncetold.core.git import git_command
+from oncetold.core.git import GitError, NoRepository, run_git
 from oncetold.core.project import Project, is_repository
+from oncetold.core.text import read_text, with_newline
+
+if TYPE_CHECKING:
+    from oncetold.checks.agent_changes import AgentChanges
 
 Place = tuple[str, str]  # where a name starts from, and the rest of it with forward slashes
 INSIDE, HOME, ANYWHERE = "", "~/", "//"
-_MAX_TEXT_BYTES = 4 * 2**20
+MAX_TEXT_BYTES = 4 * 2**20
 
 
 class Workspace:
     """This one knows where the project is and nothing else, as with an example or a transcript."""
+
+    ignores_case = False
 
     def __init__(self, root: str) -> None:
         self.root = root
@@ -34,8 +44,9 @@ class Workspace:
             found.append((HOME, inside(path, self.home)[1]))
         return found
 
-    def ignores_case(self) -> bool:
-        return False
+    def key_of(self, path: str) -> str:
+        """By which the ledger can tell later whether an edit of this file has been undone."""
+        return ""
 
     def exists(self, path: str) -> bool | None:
         return None
@@ -60,46 +71,44 @@ class Workspace:
         """Empty if there is none."""
         return None
 
+    def upstream_of(self, folder: str, branch: str) -> str:
+        """The branch that git's settings push this one to, if any."""
+        return ""
+
+    def changes_at(self, folder: str, with_commits: bool) -> AgentChanges | None:
+        """What the agent has changed in the checkout that holds this folder."""
+        return None
+
 
 def inside(path: str, root: str) -> Place:
     return INSIDE, path[len(root) :].replace(os.sep, "/").strip("/")
 
 
 class Disk(Workspace):
-    """The files as they are now. Every worktree of the project counts as inside it."""
+    """The files as they are now. Every worktree of the project counts as inside it.
 
-    def __init__(self, project: Project, folder: str = "") -> None:
+    `warn` is told what git could not answer.
+    """
+
+    def __init__(
+        self, project: Project, folder: str = "", session_id: str = "", warn: Callable[[str], None] | None = None
+    ) -> None:
         super().__init__(project.root)
         self.folder = files.absolute(folder, project.root)
+        self.ignores_case = any(os.path.lexists(os.path.join(self.root, name)) for name in (".GIT", ".LEARNINGS"))
         self._project = project
-        self._ignores_case: bool | None = None
-        self._places: dict[str, list[Place]] = {}
-        self._answers: dict[tuple[str, ...], bool] = {}
+        self._session_id = session_id
+        self._warn = warn or (lambda problem: None)
+        self._git_failed = False
+        self._places = cache(self._find_places)
+        self._git = cache(self._ask_git)
+        self._changes = cache(self._find_changes)
 
     def places_of(self, path: str) -> list[Place]:
-        if path not in self._places:
-            self._places[path] = self._find_places(path)
-        return self._places[path]
+        return self._places(path)
 
-    def _find_places(self, path: str) -> list[Place]:
-        spellings = dict.fromkeys((path, os.path.realpath(path)))
-        found = [inside(spelling, root) for spelling in spellings if (root := self._checkout_of(spelling))]
-        return found or [place for spelling in spellings for place in self._outside(spelling)]
-
-    def _checkout_of(self, path: str) -> str:
-        project, config = self._project, places.config()
-        if files.is_within(path, config) and not files.is_within(project.root, config):
-            return ""  # even when the project is the home folder
-        nearest = _repository_of(path)
-        if nearest and (nearest == project.root or Project(nearest).main == project.main):
-            return nearest
-        fold = str.lower if self.ignores_case() else str
-        return next((root for root in (project.root, project.main) if files.is_within(fold(path), fold(root))), "")
-
-    def ignores_case(self) -> bool:
-        if self._ignores_case is None:
-            self._ignores_case = any(os.path.lexists(os.path.join(self.root, n)) for n in (".GIT", ".LEARNINGS"))
-        return self._ignores_case
+    def key_of(self, path: str) -> str:
+        return key_of_file(os.path.realpath(path))
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(path)
@@ -111,41 +120,92 @@ class Disk(Workspace):
         return files.names_if_readable(folder)
 
     def text_of(self, path: str) -> str | None:
-        from oncetold.core.text import read_text, with_newline
-
         try:
-            return with_newline(read_text(path, _MAX_TEXT_BYTES) or "")
+            return with_newline(read_text(path, MAX_TEXT_BYTES) or "")
         except (Problem, OSError):
             return None
 
-    def is_committed(self, path: str) -> bool:
-        path = os.path.realpath(path)
-        root = _repository_of(path)
-        return self._git_agrees(root, "rev-parse", "--quiet", "--verify", f"HEAD:{inside(path, root)[1]}")
+    def is_committed(self, path: str) -> bool | None:
+        root, name = _in_its_repository(path)
+        answer = self._git(root, "rev-parse", "--quiet", "--verify", f"HEAD:{name}")
+        return None if answer is None else bool(answer)
 
     def is_ignored(self, path: str) -> bool:
-        path = os.path.realpath(path)
-        root = _repository_of(path)
-        return self._git_agrees(root, "check-ignore", "--quiet", "--", f"./{inside(path, root)[1]}")
+        root, name = _in_its_repository(path)
+        return bool(self._git(root, "check-ignore", "--", f"./{name}", worst_status=128))  # 128: it is beyond a link
 
     def branch_at(self, folder: str) -> str | None:
-        marker = os.path.join(_repository_of(folder), ".git")
-        if marker == ".git":
-            return ""
-        try:
-            if not os.path.isdir(marker):
-                pointer = os.fsdecode(files.read(marker, 8192) or b"").removeprefix("gitdir:").strip()
-                marker = os.path.join(os.path.dirname(marker), pointer)
-            head = os.fsdecode(files.read(os.path.join(marker, "HEAD"), 8192) or b"")
-        except (Problem, OSError, ValueError):
-            return None
-        return head.partition("ref: refs/heads/")[2].strip()
+        head = self._git(_repository_of(folder), "symbolic-ref", "--quiet", "HEAD")
+        return head and head.removeprefix("refs/heads/")
 
-    def _git_agrees(self, root: str, *arguments: str) -> bool:
-        command = tuple(git_command(root, *arguments))
-        if root and command not in self._answers:
-            self._answers[command] = _succeeds(command)
-        return self._answers.get(command, False)
+    def upstream_of(self, folder: str, branch: str) -> str:
+        asked = ("for-each-ref", "--format=%(push:remotename) %(push)", f"refs/heads/{branch}")
+        remote, _, target = (self._git(_repository_of(folder), *asked) or "").partition(" ")
+        return target.removeprefix(f"refs/remotes/{remote}/").removeprefix("refs/heads/")
+
+    def checkout_at(self, path: str) -> str:
+        """The root of the project's repository or worktree that holds it. Empty if it is in another, or in none."""
+        root = _repository_of(os.path.realpath(path))
+        return root if root and self._is_a_checkout(root) else ""
+
+    def changes_at(self, folder: str, with_commits: bool) -> AgentChanges | None:
+        root = self.checkout_at(folder) if self._session_id and folder else ""
+        return self._changes(root, with_commits) if root else None
+
+    def _find_places(self, path: str) -> list[Place]:
+        spellings = dict.fromkeys((path, os.path.realpath(path)))
+        found = [inside(spelling, root) for spelling in spellings if (root := self._root_above(spelling))]
+        return found or [place for spelling in spellings for place in self._outside(spelling)]
+
+    def _root_above(self, path: str) -> str:
+        project, config = self._project, places.config()
+        if files.is_within(path, config) and not files.is_within(project.root, config):
+            return ""  # even when the project is the home folder
+        nearest = _repository_of(path)
+        if nearest and self._is_a_checkout(nearest):
+            return nearest
+        fold = str.lower if self.ignores_case else str
+        return next((root for root in (project.root, project.main) if files.is_within(fold(path), fold(root))), "")
+
+    def _is_a_checkout(self, repository: str) -> bool:
+        return repository == self._project.root or Project(repository).main == self._project.main
+
+    def _find_changes(self, root: str, with_commits: bool) -> AgentChanges | None:
+        from oncetold.checks.agent_changes import AgentChanges
+
+        if self._git_failed:
+            return None
+        try:
+            changes = AgentChanges(self._project, root, self._session_id, with_commits)
+        except GitError as error:
+            self._do_without_git(error)
+            return None
+        if changes.left_out:
+            self._warn(changes.what_was_left_out)
+        return changes
+
+    def _ask_git(self, root: str, *arguments: str, worst_status: int = 1) -> str | None:
+        """Empty for a no, and outside a repository."""
+        if not root:
+            return ""
+        if self._git_failed:
+            return None
+        try:
+            return os.fsdecode(run_git(root, *arguments, worst_status=worst_status)).strip()
+        except GitError as error:
+            self._do_without_git(error)
+            return None
+
+    def _do_without_git(self, error: GitError) -> None:
+        if not isinstance(error, NoRepository):
+            self._git_failed = True  # so that a git which hangs is waited for once
+            self._warn(f"Checks see only the agent's calls, not the files or the branch ({error})")
+
+
+def _in_its_repository(path: str) -> tuple[str, str]:
+    path = os.path.realpath(path)
+    root = _repository_of(path)
+    return root, inside(path, root)[1]
 
 
 def _repository_of(path: str) -> str:
@@ -155,15 +215,3 @@ def _repository_of(path: str) -> str:
         if path == below:
             return ""
     return path
-
-
-def _succeeds(command: tuple[str, ...]) -> bool:
-    try:
-        if hasattr(os, "posix_spawnp"):  # importing subprocess takes longer than git does
-            silenced = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
-            return os.waitpid(os.posix_spawnp(command[0], command, os.environ, file_actions=silenced), 0)[1] == 0
-        import subprocess
-
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
-    except OSError:
-        return False

@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
-from oncetold.checks.compiling import may_matter
+from oncetold.checks.authorship import PROGRAM
+from oncetold.checks.conditions import UNSEEN_EDIT, results_of_runs
 from oncetold.checks.effects import UNKNOWN, Effects
-from oncetold.checks.evaluation import Result, evaluate, facts_of_answer, facts_of_stop
-from oncetold.checks.ledger import NEVER, SUCCEEDED, Fact, Ledger, tag_of
-from oncetold.checks.model import PROMPT, STOP, Checklist
-from oncetold.checks.results import settle
+from oncetold.checks.evaluation import Evaluator, Result
+from oncetold.checks.ledger import NEVER, PASSED, TURN_ENDED, Entry, Fact, Ledger, counts, result_of
+from oncetold.checks.matching import covers
+from oncetold.checks.model import AFTER, EDIT, PROMPT, RAN, STOP, Checklist
+from oncetold.checks.results import NOT_SHOWN
 from oncetold.checks.shell.calls import all_options
-from oncetold.checks.shell.commands import commands_in, from_subcommand
-from oncetold.checks.steps import branch_after
+from oncetold.checks.shell.commands import from_subcommand
+from oncetold.checks.steps import Step, branch_after, commands_of
+from oncetold.checks.turns import facts_of_answer, facts_of_prompt, facts_of_speech
 from oncetold.checks.workspace import Place, Workspace, inside
-from oncetold.clients.actions import Edit, Outcome, Prompt, Read, Run, Stop, ToolCall
+from oncetold.checks.writers import Writers
+from oncetold.clients.actions import Edit, Outcome, Prompt, Read, Run, ToolCall
 from oncetold.clients.transcripts.events import TranscriptEvent
-from oncetold.core import files
-from oncetold.core.git import git_command
-from oncetold.core.jsondata import Row
+from oncetold.core import files, git
 from oncetold.core.project import Project
 
-_MAX_ANSWERS = 50_000
-_MAX_STARTS = 20
 _WORKTREE_FOLDERS = (".worktrees", "worktrees")
 
 _IN_A_WORKTREE = re.compile(r".*[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\][^/\\]+")
@@ -36,6 +35,9 @@ _SWITCHED_TO = re.compile(r"^(?:Switched to (?:a new |and reset )?branch|Already
 _MOVES_A_BRANCH = re.compile(r"\b(?:checkout|switch|worktree add)\b")
 _MAX_REMEMBERED = 20_000
 
+_DONE = (PASSED, NOT_SHOWN)
+_FILE = re.compile(r"\w\.[a-z]{1,5}$")
+_ONLY_CHECKS = re.compile(r"test|lint|check|build|\b(?:tsc|jest|mypy|vet|ruff)\b")
 _AROUND_OUR_OWN = ("oncetold", "cd", "cat", "echo", "printf")
 
 
@@ -75,59 +77,9 @@ class Roots:
         return start
 
 
-class Ignores:
-    """By today's ignore rules. One git process answers for all paths; use this in a `with`."""
-
-    def __init__(self, root: str) -> None:
-        self._root = root
-        self._answers: dict[str, bool] = {}
-        self._git: subprocess.Popen[bytes] | None = None
-        self._starts = 0
-
-    def __call__(self, path: str) -> bool:
-        if path not in self._answers:
-            if len(self._answers) > _MAX_ANSWERS:
-                self._answers.clear()
-            self._answers[path] = self._ask(path)
-        return self._answers[path]
-
-    def __enter__(self) -> Ignores:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._git:
-            with suppress(OSError):
-                self._git.communicate()
-            self._git = None
-
-    def _ask(self, path: str) -> bool:
-        """Git gives up on a path that leads through a link, and is started again for the next."""
-        try:
-            git = self._started()
-            if not (git and git.stdin and git.stdout):
-                return False
-            git.stdin.write(os.fsencode(f"./{path}\0"))
-            answer = b""
-            while answer.count(b"\0") < 4:  # the source, its line, the pattern and the path
-                part = git.stdout.read(2**16)
-                if not part:
-                    raise BrokenPipeError
-                answer += part
-        except (OSError, ValueError):
-            self.__exit__()
-            return False
-        pattern = answer.split(b"\0")[2]
-        return bool(pattern) and not pattern.startswith(b"!")
-
-    def _started(self) -> subprocess.Popen[bytes] | None:
-        if self._git is None and self._starts < _MAX_STARTS:
-            self._starts += 1
-            command = git_command(self._root, "check-ignore", "--stdin", "-zvn")
-            pipe, environment = subprocess.PIPE, {**os.environ, "GIT_FLUSH": "1"}
-            self._git = subprocess.Popen(
-                command, 0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment
-            )
-        return self._git
+def ignore_rules_of(project: Project) -> Callable[[str], bool]:
+    """Today's. It takes a path from the root."""
+    return lru_cache(_MAX_REMEMBERED)(lambda path: bool(git.ignored(project, [path])))
 
 
 class Remembered(Workspace):
@@ -139,7 +91,7 @@ class Remembered(Workspace):
             self.home = home[0]
         self._roots = list(roots)
         self._ignores = ignores
-        self._deed: TranscriptEvent | None = None
+        self._event: TranscriptEvent | None = None
         self._checkouts: dict[str, str] = {}  # by path
         self._places: dict[str, list[Place]] = {}
         self._exists: dict[str, bool] = {}
@@ -147,31 +99,31 @@ class Remembered(Workspace):
         self._branches: dict[str, str | None] = {}  # by checkout, where the session's own commands have shown it
         self._recorded: str | None = None
 
-    def before(self, deed: TranscriptEvent) -> None:
-        self._deed = deed
-        self.folder = deed.folder or self.root
-        if deed.checkouts and any(map(self._checkout_of, deed.checkouts)):
-            for root in deed.checkouts:
+    def before(self, event: TranscriptEvent) -> None:
+        self._event = event
+        self.folder = event.folder or self.root
+        if event.checkouts and any(map(self._checkout_of, event.checkouts)):
+            for root in event.checkouts:
                 self._add_checkout(root)
-        if deed.branch != self._recorded and not deed.by_a_subagent:
-            self._recorded = deed.branch
+        if event.branch != self._recorded and not event.by_a_subagent:
+            self._recorded = event.branch
             self.trust_the_record()
 
     def trust_the_record(self) -> None:
         """The recorded branch lags behind the agent's switches, until it changes or the user speaks."""
         self._branches.pop(self._checkout_of(self.folder), None)
 
-    def after(self, call: ToolCall, deed: TranscriptEvent) -> None:
-        if deed.outcome is None:
+    def after(self, call: ToolCall, event: TranscriptEvent) -> None:
+        if event.outcome is None:
             return
         if len(self._exists) > _MAX_REMEMBERED:
             self._exists.clear()
         for action in call.actions:
             if isinstance(action, Run):
-                self._follow_git(action, deed.outcome.output, deed.outcome.succeeded is not False)
-            elif isinstance(action, (Edit, Read)) and deed.outcome.succeeded:
+                self._follow_git(action, event.outcome.output, event.outcome.succeeded is not False)
+            elif isinstance(action, (Edit, Read)) and event.outcome.succeeded:
                 self._exists[action.path] = not (isinstance(action, Edit) and action.deletes)
-                if deed.existed.get(action.path) is False:
+                if event.existed.get(action.path) is False:
                     self._uncommitted.add(action.path)
 
     def places_of(self, path: str) -> list[Place]:
@@ -184,12 +136,12 @@ class Remembered(Workspace):
         return self._places[path]
 
     def exists(self, path: str) -> bool | None:
-        if self._deed and path in self._deed.existed:
-            return self._deed.existed[path]
+        if self._event and path in self._event.existed:
+            return self._event.existed[path]
         return self._exists.get(path)
 
     def text_of(self, path: str) -> str | None:
-        return self._deed.originals.get(path) if self._deed else None
+        return self._event.originals.get(path) if self._event else None
 
     def is_committed(self, path: str) -> bool | None:
         return False if path in self._uncommitted or self.exists(path) is False else None
@@ -205,7 +157,7 @@ class Remembered(Workspace):
         if checkout in self._branches:
             return self._branches[checkout]
         is_the_agents = checkout == self._checkout_of(self.folder) and (checkout or folder == self.folder)
-        return self._deed.branch if self._deed and is_the_agents else None
+        return self._event.branch if self._event and is_the_agents else None
 
     def _at_home(self, path: str) -> str:
         """A `~` in the transcript has been taken for the home folder of whoever replays it."""
@@ -227,11 +179,11 @@ class Remembered(Workspace):
 
     def _branch_committed_to(self) -> str:
         """Git names the branch of a commit, which is surer than any record."""
-        deed = self._deed
-        run = deed.action.run if deed and isinstance(deed.action, ToolCall) else None
-        if not (deed and run and deed.outcome and "commit" in run.script) or _MOVES_A_BRANCH.search(run.script):
+        event = self._event
+        run = event.action.run if event and isinstance(event.action, ToolCall) else None
+        if not (event and run and event.outcome and "commit" in run.script) or _MOVES_A_BRANCH.search(run.script):
             return ""
-        named = set(_COMMITTED_TO.findall(deed.outcome.output))
+        named = set(_COMMITTED_TO.findall(event.outcome.output))
         return str(named.pop()) if len(named) == 1 else ""
 
     def _follow_git(self, run: Run, output: str, succeeded: bool) -> None:
@@ -241,7 +193,7 @@ class Remembered(Workspace):
             self._uncommitted.clear()
         if not _MOVES_A_BRANCH.search(run.script):
             return
-        for command in commands_in(run.script, run.is_powershell):
+        for command in commands_of(run):
             if command.words[0] not in ("git", "gh"):
                 continue
             effects, arguments = Effects(command, run.folder, self), from_subcommand(command.words)
@@ -274,90 +226,121 @@ class Remembered(Workspace):
 
 
 class Hindsight(Ledger):
-    """Here a call's result comes with the call, so only the facts that count are kept, and none needs a search."""
+    """Here a call's result comes with the call, so only the latest fact with each result is kept."""
 
-    def __init__(self) -> None:
+    last_damage = NEVER
+
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._latest: dict[str, int] = {}
+        self._workspace = workspace
+        self._clock = 0
+        self._latest: dict[str, dict[tuple[str, str], int]] = {}  # by key, and then by result and file, in order
 
-    def last(self, key: str) -> int:
-        return self._latest.get(key, NEVER)
+    def now(self) -> int:
+        return self._clock
 
-    def last_damage(self) -> int:
-        return NEVER
+    def entries(self, key: str) -> Iterator[Entry]:
+        """Git is asked about a file only when its edit could decide something."""
+        for (result, path), at in reversed(self._latest.get(key, {}).items()):
+            if not (path and self._workspace.is_ignored(path)):
+                yield Entry(at, result)
 
-    def add(self, keys: list[str]) -> None:
-        for key in keys:
-            self._latest[key] = len(self.data)
-            self.data.append(0)  # the judge takes a position from the length
+    def add(self, key: str, result: str = PASSED, path: str = "") -> None:
+        """`path` is that of an edit which does not count if git ignores the file."""
+        latest = self._latest.setdefault(key, {})
+        latest.pop((result, path), None)
+        latest[result, path] = self._clock
+        self._clock += 1
 
-    def latest_facts(self) -> list[Fact]:
-        """The last of each kind, in order, which is all that a check asks."""
-        return [Fact(key) for key in sorted(self._latest, key=self.last)]
+    def latest_facts(self, runs: set[str]) -> list[Fact]:
+        """The last of each kind, in order, which is all that a check asks. Of these runs, the last that passed."""
+        times = {}
+        for key in self._latest.keys() - {UNSEEN_EDIT}:
+            counting = (entry.at for entry in self.entries(key) if key not in runs or entry.result in _DONE)
+            times[key] = next(counting, NEVER)
+        return [Fact(key) for key in sorted(times, key=times.__getitem__) if times[key] > NEVER]
 
 
 class PastSession:
-    def __init__(self, checklist: Checklist, triggers: Row, workspace: Remembered) -> None:
-        self.ledger = Hindsight()
+    def __init__(self, checklist: Checklist, workspace: Remembered) -> None:
+        self._ledger = Hindsight(workspace)
         self._checklist = checklist
-        self._triggers = triggers
         self._workspace = workspace
-        self._follows_turns = checklist.follows(STOP) or checklist.follows(PROMPT)
         self._calls: set[int] = set()
 
-    def hear(self, deed: TranscriptEvent) -> Result | None:
+    def evaluate(self, event: TranscriptEvent) -> Result | None:
         """None if no check bears on it. What a check would have stopped did happen, and so goes into the ledger."""
-        action = deed.action
-        self._workspace.before(deed)
+        action, checklist = event.action, self._checklist
+        self._workspace.before(event)
         if isinstance(action, ToolCall):
-            return self._hear_a_call(action, deed)
+            return self._evaluate_call(action, event)
         if isinstance(action, Prompt):
             self._workspace.trust_the_record()
-        if not self._follows_turns:
+            self._add(facts_of_prompt(checklist, action, self._ledger) if checklist.follows(PROMPT) else [])
             return None
-        ruling = evaluate(self._checklist, action, self.ledger, self._workspace)
-        facts = ruling.facts
-        if isinstance(action, Stop) and ruling.firings:
-            facts = facts_of_stop(self._checklist, action, is_sent_back=False)
-        self.ledger.add([fact.key for fact in facts])
-        return ruling
+        if not checklist.follows(STOP):
+            return None
+        result = None if action.is_continued else Evaluator(checklist, self._ledger, self._workspace).of_stop(action)
+        self._add([*facts_of_speech(checklist, action), Fact(TURN_ENDED)])
+        return result
 
-    def _hear_a_call(self, call: ToolCall, deed: TranscriptEvent) -> Result | None:
-        if deed.key:  # a subagent's call can be both in its own file and in the session's
-            if hash(deed.key) in self._calls:
+    def latest_facts(self) -> list[Fact]:
+        return self._ledger.latest_facts({key for key, watch in self._checklist.watches.items() if watch.kind == RAN})
+
+    def _evaluate_call(self, call: ToolCall, event: TranscriptEvent) -> Result | None:
+        if event.key:  # a subagent's call can be both in its own file and in the session's
+            if hash(event.key) in self._calls:
                 return None
-            self._calls.add(hash(deed.key))
-        ruling = None
-        if may_matter(self._triggers, call) and not _is_our_own(call):
-            ruling = evaluate(self._checklist, call, self.ledger, self._workspace)
-            if ruling.facts and deed.outcome:
-                self.ledger.add(_keys_that_count(ruling.facts, call, deed.outcome))
-        for question, answer in deed.answers.items():
+            self._calls.add(hash(event.key))
+        result = None
+        if call.tool and not _is_our_own(call):
+            result = Evaluator(self._checklist, self._ledger, self._workspace).of_call(call)
+            if event.outcome:
+                self._note_unseen_edits(call, result)
+                self._note_facts(call, result, event.outcome)
+        for question, answer in event.answers.items():
             if "[oncetold p-" not in question:
-                self.ledger.add([fact.key for fact in facts_of_answer(self._checklist, question, answer)])
-        self._workspace.after(call, deed)
-        return ruling
+                self._add(facts_of_answer(self._checklist, question, answer))
+        self._workspace.after(call, event)
+        return result
 
+    def _note_facts(self, call: ToolCall, result: Result, outcome: Outcome) -> None:
+        runs = {fact.run for fact in result.facts if fact.run is not None}
+        of_runs = results_of_runs(call, outcome, runs) if runs else {}
+        for fact in result.facts:
+            own = result_of(outcome) if fact.run is None else of_runs[fact.run]
+            step = result.steps[fact.at - result.at]
+            is_an_edit = self._checklist.watches[fact.key].kind == AFTER
+            if counts(fact.condition, own):
+                self._ledger.add(fact.key, own, step.path + "/" * step.is_folder if is_an_edit else "")
 
-def _keys_that_count(facts: list[Fact], call: ToolCall, outcome: Outcome) -> list[str]:
-    needs_no_output = all(fact.condition <= SUCCEEDED for fact in facts)
-    if needs_no_output and outcome.succeeded and not outcome.is_unfinished:
-        return [fact.key for fact in facts]
-    ledger = Ledger()
-    ledger.note(facts, tag_of(call))
-    settle(ledger, call, outcome)
-    positions = {fact.key: ledger.last(fact.key) for fact in facts}
-    return [key for key in sorted(positions, key=positions.__getitem__) if positions[key] != NEVER]
+    def _note_unseen_edits(self, call: ToolCall, result: Result) -> None:
+        """Only the disk could have shown what typed code or a generator wrote, so what turns on that is unknown."""
+        if not (call.run and self._checklist.follows(EDIT)):
+            return
+        writers = Writers(call, self._workspace)
+        named = [Step(EDIT, [], path, self._workspace) for path in writers.files_named_by_code() if _FILE.search(path)]
+        named = [step for step in named if step.is_inside]
+        if named or any(not _ONLY_CHECKS.search(" ".join(command.words)) for command in writers.commands[PROGRAM]):
+            self._ledger.add(UNSEEN_EDIT)
+        for compiled in self._checklist.checks_on(EDIT) if named else ():
+            if not compiled.check.paths or any(covers(compiled.check.paths, step) for step in named):
+                result.relevant.add(compiled.owner)
+                result.unknown.add(compiled.owner)
+
+    def _add(self, facts: list[Fact]) -> None:
+        for fact in facts:
+            self._ledger.add(fact.key)
 
 
 def _is_our_own(call: ToolCall) -> bool:
-    """A draft names what it forbids, and so does its dialog. The hooks put neither to the judge."""
+    """A draft names what it forbids, and so does its dialog. The hooks check neither."""
     run = call.run
     if run is None:
         return "questions" in call.given and "[oncetold p-" in str(call.given["questions"])
     if "oncetold" not in run.script:
         return False
-    commands = commands_in(run.script, run.is_powershell)
+    commands = commands_of(run)
     programs = {command.words[0] for command in commands}
     writes = any(command.writes for command in commands)
     return "oncetold" in programs and programs.issubset(_AROUND_OUR_OWN) and not writes

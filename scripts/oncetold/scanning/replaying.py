@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from oncetold.checks.compiling import Compiler
+from oncetold.checks.compiling import compile_checks
 from oncetold.checks.evaluation import Result
-from oncetold.checks.model import REMIND, Check, Checklist
+from oncetold.checks.model import REMIND, Check, Checklist, Guarded
 from oncetold.clients.actions import ToolCall
 from oncetold.clients.transcripts.events import TranscriptEvent
 from oncetold.clients.transcripts.reading import OutOfTime, Tracker, Transcript, transcripts_of
@@ -21,7 +21,7 @@ from oncetold.lessons.library import Library
 from oncetold.masking.names import denied_names
 from oncetold.scanning import sources
 from oncetold.scanning.hits import Hits
-from oncetold.scanning.past_session import Ignores, PastSession, Remembered, Roots
+from oncetold.scanning.past_session import PastSession, Remembered, Roots, ignore_rules_of
 
 MAX_EXAMPLES = 5
 
@@ -78,22 +78,21 @@ def replayed(
     """The lessons come out with the most broken first."""
     deadline = None if scope.seconds is None else time.monotonic() + scope.seconds
     files, damaged_lines, is_complete, problems = 0, 0, True, []
-    with Ignores(project.root) as ignores:
-        replay = _Replay(project, lessons, scope, ignores)
-        for transcript in transcripts:
-            undated = dates.stamp_of(sources.modified(transcript.path) or time.time())
-            try:
-                replay.add(transcript.events(track, deadline=deadline), undated)
-            except OutOfTime:
-                is_complete = False
-            except OSError as error:  # the client may delete a transcript at any time
-                if scope.paths is not None:
-                    raise
-                problems.append(explain(error))
-            files += len(transcript.paths)
-            damaged_lines += transcript.damaged_lines
-            if not is_complete:
-                break
+    replay = _Replay(project, lessons, scope)
+    for transcript in transcripts:
+        undated = dates.stamp_of(sources.modified(transcript.path) or time.time())
+        try:
+            replay.add(transcript.events(track, deadline=deadline), undated)
+        except OutOfTime:
+            is_complete = False
+        except OSError as error:  # the client may delete a transcript at any time
+            if scope.paths is not None:
+                raise
+            problems.append(explain(error))
+        files += len(transcript.paths)
+        damaged_lines += transcript.damaged_lines
+        if not is_complete:
+            break
     names, spans = denied_names(project), list(replay.spans.values())
     rows = [_row(lesson, hits, spans, names) for lesson, hits in zip(lessons, replay.hits)]
     return {
@@ -111,17 +110,13 @@ def replayed(
 
 
 class _Replay:
-    def __init__(self, project: Project, lessons: list[Subject], scope: Scope, ignores: Callable[[str], bool]) -> None:
-        compiler = Compiler()
-        for lesson in lessons:
-            compiler.add(lesson.checks, lesson.name, "", "", "")
+    def __init__(self, project: Project, lessons: list[Subject], scope: Scope) -> None:
         self.hits = [Hits(lesson.written, scope.examples) for lesson in lessons]
         self.spans: dict[str, tuple[str, str]] = {}  # by session, its first and last times
         self.calls = self.copied_calls = 0
-        self._checklist = _LastingChecklist(compiler.checklist())
-        self._triggers = compiler.triggers()
+        self._checklist = Checklist(compile_checks((Guarded(one.name), one.checks) for one in lessons))
         self._roots = Roots(project, scope.roots)
-        self._ignores = ignores
+        self._ignores = ignore_rules_of(project)
         self._since = dates.stamp_of(scope.since) if scope.since else ""
         self._seen: set[int] = set()
 
@@ -133,8 +128,8 @@ class _Replay:
                 continue
             if session is None or event.opens:
                 workspace = Remembered(self._roots.of_a_session(event.folder), self._ignores)
-                session = PastSession(self._checklist, self._triggers, workspace)
-            result = session.hear(event)
+                session = PastSession(self._checklist, workspace)
+            result = session.evaluate(event)
             if result and result.too_slow:
                 self._checklist.switch_off(result.too_slow)
             self._count(event if event.at else event._replace(at=undated), result)
@@ -154,8 +149,8 @@ class _Replay:
             self._count_hits(event, result)
 
     def _count_hits(self, event: TranscriptEvent, result: Result) -> None:
-        violations = {violation.check.owner: violation for violation in reversed(result.firings)}
-        for owner in result.occasions:
+        violations = {violation.owner: violation for violation in reversed(result.violations)}
+        for owner in result.relevant:
             hits = self.hits[owner]
             period = hits.period_of(event)
             period.relevant += 1
@@ -164,24 +159,6 @@ class _Replay:
             elif owner in result.unknown:
                 period.unknown += 1
                 hits.is_too_slow |= owner in result.too_slow
-
-
-class _LastingChecklist(Checklist):
-    """A pattern that takes a second on one call could take hours on them all, so it can be switched off."""
-
-    def __init__(self, row: Row) -> None:
-        super().__init__(row)
-        self._too_slow: set[int] = set()
-
-    def checks_on(self, route: str, text: str | None = None) -> list[Check]:
-        checks = super().checks_on(route, text)
-        return [check for check in checks if not self._is_off(check)] if self._too_slow else checks
-
-    def switch_off(self, owners: set[int]) -> None:
-        self._too_slow |= owners
-
-    def _is_off(self, check: Check) -> bool:
-        return check.owner in self._too_slow and bool(check.pattern or check.unless)
 
 
 def _row(lesson: Subject, hits: Hits, spans: list[tuple[str, str]], names: list[str]) -> Row:

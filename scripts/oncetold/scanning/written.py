@@ -1,10 +1,11 @@
-"""Which files the agent wrote, and when its commands ran. It holds fingerprints and times, never a name or a text."""
+"""Which files the agent wrote, to tell the user's edits by. It holds fingerprints, never a name or a text."""
 
 from __future__ import annotations
 
 import os
 import time
 
+from oncetold.checks.authorship import EDITOR, SECOND, CallLog
 from oncetold.core import dates, files
 from oncetold.core.ids import digest
 from oncetold.core.project import Project
@@ -18,7 +19,6 @@ _PROSE_LAYOUT = b" \t\r\n\f*_-+|\\:#=>`'\""
 _CODE_LAYOUT = b" \t\r\n\f\\'\",;()"
 _LIST_DIGITS = 2  # more is a year or an amount that ends a sentence
 _PRIME = 0x9E3783  # small enough for Python's quickest division
-_CLOCK_LAG = 0.01  # seconds by which a file's time can trail the clock
 
 
 def wording_of(path: str, text: str) -> bytes:
@@ -74,24 +74,6 @@ class WrittenFile:
         return _fingerprint(_without_layout(self.path, files.read(self.path) or b""))
 
 
-def note_command(project: Project, call: str) -> None:
-    """Once as it starts and once as it ends. Until the agent has written a file, there is no need to know."""
-    if os.path.isdir(project.state_file(FOLDER)):
-        log = project.state_file(FOLDER, f"commands-{dates.today()}")
-        with open(files.open_regular(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), "wb", buffering=0) as stream:
-            stream.write(f"{call} {time.time():.4f}\n".encode())
-
-
-def was_running_a_command(project: Project, moment: float) -> bool:
-    started: dict[bytes, float] = {}
-    for days_off in (-1, 0, 1):
-        day = time.strftime("%Y-%m-%d", time.gmtime(moment + days_off * dates.DAY))
-        for line in (files.read(project.state_file(FOLDER, f"commands-{day}")) or b"").splitlines():
-            call, _, when = line.partition(b" ")
-            if not when.replace(b".", b"", 1).isdigit():
-                continue
-            if call not in started:
-                started[call] = float(when)
-            elif started.pop(call) - _CLOCK_LAG <= moment <= float(when):
-                return True
-    return False
+def was_running_a_command(project: Project, when: float) -> bool:
+    call = CallLog(project).at(int(when * SECOND))
+    return call is not None and call.means != EDITOR

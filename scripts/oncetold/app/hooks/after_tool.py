@@ -2,48 +2,26 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
+from contextlib import suppress
 
-from oncetold.app.hooks.event import Event
-from oncetold.clients.actions import Action, Edit, Outcome, Read, Run, ToolCall
+from oncetold.app.hooks import tracking
+from oncetold.app.hooks.event import Event, count_delivery, deliver
+from oncetold.checks.ledger import result_of, tag_of
+from oncetold.clients.actions import Action, Edit, Outcome, Read, ToolCall, described, failure_shape
 from oncetold.core import files
 from oncetold.core.errors import Problem
-from oncetold.core.ids import digest
-from oncetold.scanning.written import WrittenFile, note_command
+from oncetold.scanning.written import WrittenFile
 
 _MAX_FIXES = 2
 
 
-def before_call(event: Event) -> None:
-    before_actions(event, event.input.call.actions)
-
-
 def before_actions(event: Event, actions: Sequence[Action]) -> None:
-    try:
+    """Tells the agent of the user's edits to a file that it is about to read. A subagent could not ask why."""
+    with suppress(Problem, OSError):  # a hint is not worth a warning
         for action in actions:
-            if isinstance(action, Run):
-                _note_command(event)
-            elif isinstance(action, Read) and not event.in_subagent:  # it could not ask the user why
+            if isinstance(action, Read) and not event.in_subagent:
                 _mention(event, WrittenFile(event.project, action.path))
-    except (Problem, OSError):  # a hint is not worth a warning
-        pass
-
-
-def after_call(event: Event) -> None:
-    try:
-        for action in event.input.call.actions:
-            if isinstance(action, Run):
-                _note_command(event)
-            elif isinstance(action, Edit) and event.input.outcome.succeeded is not False:
-                _remember(event, WrittenFile(event.project, action.path))
-    except (Problem, OSError):
-        pass
-
-
-def _note_command(event: Event) -> None:
-    call = event.input.call
-    note_command(event.project, digest(event.session_id, call.id or call.fingerprint))
 
 
 def _remember(event: Event, file: WrittenFile) -> None:
@@ -82,7 +60,7 @@ def on_permission_request(event: Event) -> None:
 
 
 def on_post_tool_use(event: Event) -> None:
-    _settle(event, event.input.call, event.input.outcome)
+    settle(event, event.input.call, event.input.outcome)
     if event.input.questions is not None:
         from oncetold.app.hooks.dialog import after_question
 
@@ -92,7 +70,7 @@ def on_post_tool_use(event: Event) -> None:
 
 
 def on_tool_failure(event: Event) -> None:
-    _settle(event, event.input.call, event.input.outcome)
+    settle(event, event.input.call, event.input.outcome)
     if not event.input.outcome.is_unfinished:
         _find_own_command(event)
         _bring_up_the_fix(event)
@@ -107,12 +85,11 @@ def on_tool_batch(event: Event) -> None:
     for call, result in event.input.results:
         feedback = denial_feedback(result)
         if feedback is not None:
-            _settle(event, call, None)
+            settle(event, call, None)
         if feedback is None and event.session.prompted:
             feedback = _bare_feedback(event, call, result)
         if feedback and _signals_are_on(event):
             from oncetold.app.hooks.capture import capture_signal
-            from oncetold.clients.actions import described
 
             repeats = next((card for card in event.index.search(feedback) if card.live), None)
             capture_signal(event, "denial", feedback, repeats, described(call.tool, call.given))
@@ -120,11 +97,18 @@ def on_tool_batch(event: Event) -> None:
         files.remove(prompted_mark(event.session_id))
 
 
-def _settle(event: Event, call: ToolCall, outcome: Outcome | None) -> None:
-    if os.path.exists(event.ledger_path):
-        from oncetold.checks.results import settle
+def settle(event: Event, call: ToolCall, outcome: Outcome | None) -> None:
+    """Notes the call's result, if any fact waits for it. No outcome means that it was refused."""
+    tag = tag_of(call)
+    runs = event.ledger.awaited_runs(tag)
+    if runs is None:
+        return
+    of_runs = dict.fromkeys(runs, result_of(None))
+    if runs and outcome:
+        from oncetold.checks.conditions import results_of_runs
 
-        settle(event.ledger, call, outcome)
+        of_runs = results_of_runs(call, outcome, runs)
+    event.ledger.settle(tag, result_of(outcome), of_runs)
 
 
 def _bare_feedback(event: Event, call: ToolCall, result: str) -> str:
@@ -137,7 +121,11 @@ def _bare_feedback(event: Event, call: ToolCall, result: str) -> str:
 
 
 def _note_that_it_ran(event: Event) -> None:
-    after_call(event)
+    with suppress(Problem, OSError):  # a full disk has been reported before the call
+        tracking.end_call(event)
+        for action in event.input.call.actions:
+            if isinstance(action, Edit) and event.input.outcome.succeeded is not False:
+                _remember(event, WrittenFile(event.project, action.path))
     session = event.session
     if not (session.prompted or session.disputed):
         return
@@ -157,24 +145,20 @@ def _find_own_command(event: Event) -> None:
 
 
 def _bring_up_the_fix(event: Event) -> None:
-    """Even one that session start listed: this is the moment at which it matters. Once for each agent."""
-    moment, given = event.input, event.session.fixes
-    error, run = moment.outcome.output, moment.call.run
+    """Even one that session start listed: this is when it matters. Once for each agent."""
+    agent, given = event.input.agent, event.session.fixes
+    error, run = event.input.outcome.output, event.input.call.run
     text = f"{run.script[:200] if run else ''}\n{error[:400]}\n{error[400:][-400:]}"
     errors = [card for card in event.index.search(text.replace("Exit code", "")) if card.type == "error"]
-    if cards := [card for card in errors[:_MAX_FIXES] if not given.has(moment.agent, card.identity)]:
-        from oncetold.app.hooks.event import count_delivery, deliver
-
+    if cards := [card for card in errors[:_MAX_FIXES] if not given.has(agent, card.identity)]:
         deliver(event, "oncetold: this failure may be a known one. If the fix helps, say so with its id.", cards)
         count_delivery(event, cards)
         for card in cards:
-            given.add(moment.agent, card.identity)
+            given.add(agent, card.identity)
 
 
 def _notice_a_second_failure(event: Event) -> None:
     """The same way means the same tool and the same message, its numbers aside."""
-    from oncetold.clients.actions import described, failure_shape
-
     call, error = event.input.call, event.input.outcome.output
     shape = failure_shape(error) or call.fingerprint
     times_before = event.session.failures.times(call.tool, shape)

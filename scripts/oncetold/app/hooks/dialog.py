@@ -6,43 +6,19 @@ import os
 import time
 
 from oncetold.app.hooks.event import Event
-from oncetold.checks.model import Checklist
+from oncetold.app.hooks.tracking import begin_session
+from oncetold.checks.model import PROMPT, Checklist
 from oncetold.clients.actions import Stop
 from oncetold.clients.protocol import Question
-from oncetold.clients.transcripts.reading import OutOfTime, Transcript
 from oncetold.core import jsondata
 from oncetold.core.errors import Problem, explain
 from oncetold.core.jsondata import rows, string
 from oncetold.core.state import require_writable_state
-from oncetold.lessons.index import Index
+from oncetold.lessons.index import load_checks
 from oncetold.proposals import staging
-from oncetold.scanning.past_session import Ignores, PastSession, Remembered
 
 _SECONDS = 2
 _LAST_BYTES = 16 * 2**20
-
-
-def fill_ledger(event: Event) -> None:
-    """Adds what the transcript shows, or nothing: half a session could hold an edit without the test run after it."""
-    index = Index(event.project)  # the event's own may be from before the change
-    checks = index.get("checks")
-    if not checks["watches"] or not os.path.isfile(event.input.transcript):
-        return
-    deadline = time.monotonic() + _SECONDS
-    with Ignores(event.project.root) as ignores:
-        workspace = Remembered([event.project.root, event.project.main], ignores)
-        session = PastSession(Checklist(checks), index.get("triggers"), workspace)
-        held = None
-        try:
-            for deed in Transcript(event.input.transcript).deeds(last_bytes=_LAST_BYTES, deadline=deadline):
-                if held:
-                    session.hear(held)
-                held = deed
-        except (OutOfTime, OSError):
-            return
-        if held and not isinstance(held.action, Stop):  # the turn goes on, even if the file does not show it yet
-            session.hear(held)
-    event.ledger.note(session.ledger.latest_facts())
 
 
 def before_question(event: Event) -> None:
@@ -77,7 +53,9 @@ def after_question(event: Event) -> None:
             event.reply.for_user.append(f"Not saved yet: {explain(error)}")
             event.reply.for_agent.append(f"oncetold: the answer could not be carried out: {explain(error)}")
     if has_new_checks:
-        fill_ledger(event)
+        event.checklist = Checklist(load_checks(event.project))
+        _fill_ledger(event)
+        begin_session(event)
     if answers and len(answers) == len(event.input.answers):
         event.reply.answered = _in_short(event.input.questions or [], answers)
 
@@ -95,11 +73,11 @@ def _in_short(questions: list[Question], answers: dict[str, str]) -> list[tuple[
 
 
 def _follow_other_answers(event: Event, answers: dict[str, str]) -> None:
-    if answers and event.checks_follow("prompt"):
-        from oncetold.checks.evaluation import facts_of_answer
+    if answers and event.checklist.follows(PROMPT):
+        from oncetold.checks.turns import facts_of_answer
 
         for question, answer in answers.items():
-            event.ledger.note(facts_of_answer(event.checklist(), question, answer))
+            event.ledger.note(facts_of_answer(event.checklist, question, answer))
 
 
 def _carry_out(event: Event, question_text: str, answer: str) -> bool:
@@ -123,4 +101,28 @@ def _carry_out(event: Event, question_text: str, answer: str) -> bool:
     event.reply.for_agent.append(f"oncetold: {outcome.for_agent}")
     event.reply.for_user += filter(None, [outcome.for_user])
     shown.take(call_id, seal(proposal, question_text))
-    return answer == proposal.accept and "checks" in proposal.draft
+    return answer in (proposal.accept, proposal.accept_without_quote) and "checks" in proposal.draft
+
+
+def _fill_ledger(event: Event) -> None:
+    """Adds what the transcript shows, or nothing: half a session could hold an edit without the test run after it."""
+    from oncetold.clients.transcripts.reading import OutOfTime, Transcript
+    from oncetold.scanning.past_session import PastSession, Remembered, ignore_rules_of
+
+    checklist = event.checklist
+    if not checklist.watches or not os.path.isfile(event.input.transcript):
+        return
+    workspace = Remembered([event.project.root, event.project.main], ignore_rules_of(event.project))
+    session = PastSession(checklist, workspace)
+    deadline = time.monotonic() + _SECONDS
+    held = None
+    try:
+        for past in Transcript(event.input.transcript).events(last_bytes=_LAST_BYTES, deadline=deadline):
+            if held:
+                session.evaluate(held)
+            held = past
+    except (OutOfTime, OSError):
+        return
+    if held and not isinstance(held.action, Stop):  # the turn goes on, even if the file does not show it yet
+        session.evaluate(held)
+    event.ledger.note(session.latest_facts())

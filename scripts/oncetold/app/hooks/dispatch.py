@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 
 from oncetold.core import jsondata
 from oncetold.core.jsondata import Row
@@ -20,7 +21,7 @@ HANDLERS = {
     "PostToolUseFailure": ("after_tool", "on_tool_failure"),
     "PostToolBatch": ("after_tool", "on_tool_batch"),
     "Stop": ("turn_end", "on_stop"),
-    "SessionEnd": ("turn_end", "on_session_end"),
+    "SessionEnd": ("session_end", "on_session_end"),
 }
 
 
@@ -44,6 +45,8 @@ def reply_to(payload: Row) -> Row:
 
 
 def _handled(payload: Row) -> Row:
+    from importlib import import_module
+
     from oncetold.app.hooks.event import Event, warn_once
     from oncetold.clients import claude
     from oncetold.clients.detection import client_of
@@ -57,8 +60,8 @@ def _handled(payload: Row) -> Row:
         return {}
     module, function = HANDLERS.get(name, ("other_clients", "on_unsupported"))
     try:
-        handler = getattr(__import__(f"oncetold.app.hooks.{module}", fromlist=[function]), function)
-        event = Event(payload, reply)
+        handler = getattr(import_module(f"oncetold.app.hooks.{module}"), function)
+        event = Event(client, client.decode(payload), reply)
         if has_moved(event.session_id):
             from oncetold.app.hooks.session_start import after_a_move
 
@@ -69,6 +72,10 @@ def _handled(payload: Row) -> Row:
             from oncetold.app.hooks.other_clients import around
 
             around(handler, event)
+        if name == "SessionStart":
+            from oncetold.app.hooks.tracking import begin_session
+
+            begin_session(event)
     except Exception as error:
         warn_once(reply, client.decode(payload).session, explain(error))
         if not isinstance(error, (Problem, OSError)):
@@ -84,7 +91,5 @@ def _keep_for_doctor(event_name: str, error: Exception) -> None:
 
     frames = [f"{frame.name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)[-6:]]
     report = f"{dates.stamp()} {event_name} {type(error).__name__} in {' > '.join(frames)}"
-    try:
+    with suppress(OSError):
         files.write_private(places.local("last-error.txt"), report.encode())
-    except OSError:
-        pass

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import os
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from oncetold.checks.ledger import Ledger
-from oncetold.checks.model import Checklist
-from oncetold.clients.detection import client_of
-from oncetold.clients.protocol import Reply
+from oncetold.checks.ledger import Ledger, ledger_path
+from oncetold.clients.protocol import Client, HookInput, Reply
 from oncetold.core import files, places
 from oncetold.core.ids import digest
-from oncetold.core.jsondata import Row, integer, mapping
+from oncetold.core.jsondata import integer, mapping
 from oncetold.core.project import Project, find_project
 from oncetold.core.state import Notes, session_file
-from oncetold.lessons import counters
-from oncetold.lessons.index import Card, Index
+
+if TYPE_CHECKING:
+    from oncetold.checks.model import Checklist
+    from oncetold.checks.workspace import Disk
+    from oncetold.lessons.index import Card, Index
 
 SKILL = "the oncetold:self-improvement skill"
 UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")
@@ -110,55 +114,44 @@ class SessionState(Notes):
 
 
 class Event:
-    """Handlers read `input`, which is the same for every client."""
+    """Handlers read `input`, which is the same for every client. The rest is loaded by the few that need it."""
 
-    def __init__(self, payload: Row, reply: Reply) -> None:
+    def __init__(self, client: Client, hook_input: HookInput, reply: Reply) -> None:
+        self.time = time.time_ns()
+        self.client = client
+        self.input = hook_input
         self.reply = reply
-        self.client = client_of(payload)
-        self.input = self.client.decode(payload)
-        self.session_id = self.input.session
-        self.in_subagent = bool(self.input.agent)
-        self.project = find_project(self.input.folder, self.session_id, self.input.transcript)
-        self._session: SessionState | None = None
-        self._index: Index | None = None
-        self._ledger: Ledger | None = None
+        self.session_id = hook_input.session
+        self.session_key = digest(hook_input.session)
+        self.in_subagent = bool(hook_input.agent)
+        self.project = find_project(hook_input.folder, hook_input.session, hook_input.transcript)
 
-    @property
+    @cached_property
     def session(self) -> SessionState:
-        if self._session is None:
-            self._session = SessionState(self.project, self.session_id)
-        return self._session
+        return SessionState(self.project, self.session_id)
 
-    @property
-    def index(self) -> Index:
-        if self._index is None:
-            from oncetold.lessons.index import Index
-
-            self._index = Index(self.project)
-            if self._index.problem:
-                self.warn(self._index.problem)
-        return self._index
-
-    @property
-    def ledger_path(self) -> str:
-        return self.project.state_file("sessions", f"{digest(self.session_id)}.ledger")
-
-    @property
+    @cached_property
     def ledger(self) -> Ledger:
-        if self._ledger is None:
-            from oncetold.checks.ledger import Ledger
+        return Ledger(ledger_path(self.project, self.session_key))
 
-            self._ledger = Ledger(self.ledger_path)
-        return self._ledger
+    @cached_property
+    def index(self) -> Index:
+        from oncetold.lessons.index import Index
 
-    def checks_follow(self, kind: str) -> bool:
-        """Whether any check is on this kind of action, or depends on it."""
-        return kind in self.index.get("triggers")["kinds"]
+        return Index(self.project, self.warn)
 
+    @cached_property
     def checklist(self) -> Checklist:
         from oncetold.checks.model import Checklist
+        from oncetold.lessons.index import load_checks
 
-        return Checklist(self.index.get("checks"))
+        return Checklist(load_checks(self.project, self.warn))
+
+    @cached_property
+    def disk(self) -> Disk:
+        from oncetold.checks.workspace import Disk
+
+        return Disk(self.project, self.input.folder, self.session_id, self.warn)
 
     def warn(self, problem: str) -> None:
         warn_once(self.reply, self.session_id, problem)
@@ -174,7 +167,7 @@ def warn_once(reply: Reply, session_id: str, problem: str) -> None:
     folders = (places.local("warned"), spare)
     if any(os.path.lexists(os.path.join(folder, name)) for folder in folders):
         return
-    reply.for_user.append(problem[:300])
+    reply.for_user.append(problem[:500])
     for folder in folders:
         try:
             files.make_private_folder(folder)
@@ -190,9 +183,11 @@ def deliver(event: Event, heading: str, cards: list[Card]) -> None:
 
 def count_delivery(event: Event, cards: list[Card]) -> None:
     """Call once the reply is complete, since this also counts the characters that it adds."""
+    from oncetold.lessons import counters
+
     events = [counters.event(counters.CONTEXT, [], len("\n".join(event.reply.for_agent)))]
     if cards:
         events.append(counters.event(counters.DELIVERED, [card.identity for card in cards]))
     counters.record(event.project, events)
-    if cards and not {card.identity for card in cards}.isdisjoint(event.index.get("counts")["silent"]):
+    if cards and not {card.identity for card in cards}.isdisjoint(event.index.silent):
         counters.mark_flags_as_changed(event.project)

@@ -1,120 +1,288 @@
-"""Acts on what the judge finds. A stopped call that is made again goes to the user, so nobody is trapped."""
+"""Acts on what the checks find. A stopped call that is made again goes to the user, so nobody is trapped."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
 from oncetold.app.hooks.event import Event
 from oncetold.checks import model
-from oncetold.checks.evaluation import Result, Violation, evaluate
-from oncetold.checks.ledger import NEVER, Fact, key_of, tag_of
-from oncetold.checks.model import Checklist, Guarded
-from oncetold.checks.workspace import Disk
-from oncetold.clients.actions import Prompt, Stop, ToolCall
+from oncetold.checks.evaluation import Evaluator, Result, Violation
+from oncetold.checks.ledger import (
+    IF_IT_RAN,
+    NEVER,
+    SENT_BACK,
+    TURN_ENDED,
+    WROTE,
+    Fact,
+    key_of,
+    key_of_approval,
+    tag_of,
+    was_sent_back,
+)
+from oncetold.checks.matching import covers, is_a_commit
+from oncetold.checks.model import Check, Guarded
+from oncetold.checks.steps import Step, is_too_large
+from oncetold.checks.texts import marks_for
 from oncetold.clients.protocol import ASK, DENY
+from oncetold.core import jsondata
+from oncetold.core.text import one_line
+from oncetold.lessons import counters
+
+if TYPE_CHECKING:
+    from oncetold.checks.allowances import Allowance
+    from oncetold.checks.on_disk import DiskEvaluator, Finding
 
 _MAX_NAMED = 3
-_ANY_DENIAL = key_of("denied")
+_ANY_DENIAL = "denied"
 _AFTER_A_STOP = (
     "oncetold: do what the lesson says instead, and tell the user so in one line. Do not look for a spelling that "
     "gets past it."
 )
 _HOW_TO_ASK = " If the user does want this very call, make it again and they will be asked."
+_HOW_TO_ALLOW = (
+    " If the user has said that the rule does not hold here, give `oncetold propose --json` the draft {draft}, with "
+    '"paths" to narrow it: one dialog then covers this session.'
+)
+_ADDS_A_MARKER = (
+    "It adds the comment `oncetold: allow`, which excuses a line for good. Only the user can agree to that."
+)
 
 
-def guard_call(event: Event, checklist: Checklist) -> None:
-    call = event.input.call
-    ruling = _ruling(event, checklist, call)
-    fired: dict[str, dict[int, Violation]] = {then: {} for then in model.THENS}
-    for firing in ruling.firings:
-        fired[firing.check.then].setdefault(firing.check.owner, firing)
-    if fired[model.DENY]:
-        _stop(event, checklist, list(fired[model.DENY].values()))
-    elif fired[model.ASK]:
-        reasons = _reasons(checklist, list(fired[model.ASK].values()))
-        event.reply.decide(ASK, f"You are asked first because of oncetold {reasons}")
-    elif fired[model.REMIND]:
-        _remind(event, [checklist.lesson(owner) for owner in fired[model.REMIND]])
-    if ruling.occasions and not fired[model.DENY] and event.ledger.last(_ANY_DENIAL) > NEVER:
-        _forget_denials(event)
-    if event.reply.decision != DENY:
-        event.ledger.note(ruling.facts, tag_of(call))
+class Objection(NamedTuple):
+    """A violation in a call or on disk, as the reply puts it."""
+
+    owner: int
+    then: str
+    subject: str  # a word, a command, a file, or files with their lines
+    remark: str = ""
+    approvals: Sequence[Fact] = ()  # for the ledger, if the user lets the call run
+    can_be_mended: bool = True  # "reread your diff" holds as much afterwards
 
 
-def guard_stop(event: Event, checklist: Checklist) -> None:
-    ruling = _ruling(event, checklist, event.input.stop)
-    event.ledger.note(ruling.facts)  # before the reply: if this fails, the agent could be sent back again and again
-    firings = list({firing.check.owner: firing for firing in reversed(ruling.firings)}.values())
-    if firings:
-        event.reply.decide(DENY, f"Stopped by oncetold {_reasons(checklist, firings)}")
-        _count(event, "stopped", [checklist.lesson(firing.check.owner) for firing in firings])
+class Guard:
+    """For one call, or one end of a turn."""
+
+    def __init__(self, event: Event) -> None:
+        self._event = event
+        self._checklist = event.checklist
+        self._turn_began = NEVER
+        self._evaluator = Evaluator(event.checklist, event.ledger, event.disk, self._is_allowed)
+
+    def before_call(self) -> Result:
+        event, call = self._event, self._event.input.call
+        if is_too_large(call):
+            event.warn("A command was too large to be checked, so it was let through.")
+        result = self._evaluator.of_call(call)
+        objections = [*map(self._objection_to, result.violations), *self._markers_in(result.steps)]
+        commit = next((step for step in result.steps if step.command and is_a_commit(step.command)), None)
+        on_disk = self._on_disk(commit) if commit else None
+        if on_disk:
+            objections += map(self._objection_on_disk, on_disk.findings)
+        self._warn_of_slow_patterns(result, on_disk)
+
+        approvals = self._answer(objections, is_relevant=bool(result.relevant or commit))
+        if event.reply.decision != DENY:
+            self._review(result, on_disk)
+        if event.reply.decision != DENY:
+            event.ledger.note([*result.facts, *approvals], tag_of(call))
+        return result
+
+    def at_stop(self) -> None:
+        event, ledger, stop = self._event, self._event.ledger, self._event.input.stop
+        self._turn_began = ledger.last(TURN_ENDED)
+        result = self._evaluator.of_stop(stop, event.input.background_commands)
+        objections = list(map(self._objection_to, result.violations))
+        on_disk = self._on_disk(result.steps[0]) if ledger.last(WROTE) > self._turn_began else None
+        if on_disk:
+            objections += map(self._objection_to, on_disk.owed_by_commits())
+            objections += map(self._objection_on_disk, on_disk.findings)
+        self._warn_of_slow_patterns(result, on_disk)
+
+        objections = _one_for_each_lesson([one for one in objections if one.then != model.REMIND])
+        sends_back = bool(objections) and not (stop.is_continued or was_sent_back(ledger))
+        # Before the reply: if this fails, the agent could be sent back again and again.
+        if sends_back:
+            ledger.note([Fact(SENT_BACK)])
+        elif not result.is_waiting:
+            ledger.note([*(on_disk.facts_to_keep() if on_disk else ()), Fact(TURN_ENDED)])
+        if sends_back:
+            event.reply.decide(DENY, f"Stopped by oncetold {self._reasons(objections)}{self._how_to_allow(objections)}")
+            self._count(counters.STOPPED, objections)
+            return
+        for objection in [one for one in objections if one.can_be_mended][:_MAX_NAMED]:
+            event.reply.for_user.append(f"The turn ended against {self._heading(objection)}")
+        self._review(result, on_disk)
+
+    def _answer(self, objections: list[Objection], is_relevant: bool) -> list[Fact]:
+        """The strictest kind decides. Returns what the user approves of by letting the call run."""
+        denials, asks, reminders = (
+            _one_for_each_lesson([one for one in objections if one.then == then]) for then in model.THENS
+        )
+        if denials:
+            self._stop(denials, asks)
+        elif asks:
+            self._event.reply.decide(ASK, f"You are asked first because of oncetold {self._reasons(asks)}")
+            self._count(counters.STOPPED, asks)
+        else:
+            self._remind(reminders)
+        if is_relevant and not denials:
+            self._forget_denials()
+        return [
+            fact for one in objections if one.then != model.REMIND or not (denials or asks) for fact in one.approvals
+        ]
+
+    def _stop(self, denials: list[Objection], asks: list[Objection]) -> None:
+        event, ledger, call = self._event, self._event.ledger, self._event.input.call.fingerprint
+        # Asking comes first: were the stop not recorded, a denial would be repeated for ever.
+        event.reply.decide(ASK, f"This call goes against oncetold {self._reasons(denials + asks)}\nRun it anyway?")
+        mended = ledger.last(key_of(call, "mended"))
+        keys = {one.owner: key_of(call, self._lesson(one).identity) for one in denials}
+        new = [one for one in denials if ledger.last(keys[one.owner]) <= mended]
+        if not new:
+            event.session.disputed.put(call, [self._lesson(one).identity for one in denials])
+            return
+        ledger.note([Fact(_ANY_DENIAL), Fact(key_of(call)), *(Fact(keys[one.owner]) for one in new)])
+        event.reply.decide(DENY, f"Stopped by oncetold {self._reasons(denials)}")
+        how_to_ask = _HOW_TO_ASK if event.client.can_ask(event.input) else ""
+        event.reply.for_agent.append(_AFTER_A_STOP + how_to_ask + self._how_to_allow(denials))
+        self._count(counters.STOPPED, new)
+
+    def _forget_denials(self) -> None:
+        """The call passes now, so if it fires again later, that is a new lapse and not the agent insisting."""
+        ledger, call = self._event.ledger, self._event.input.call
+        if ledger.last(_ANY_DENIAL) == NEVER:
+            return
+        if ledger.last(key_of(call.fingerprint)) > ledger.last(key_of(call.fingerprint, "mended")):
+            ledger.note([Fact(key_of(call.fingerprint, "mended"))])
+
+    def _remind(self, reminders: list[Objection]) -> None:
+        event, agent = self._event, self._event.input.agent
+        new = [one for one in reminders if not event.session.reminded.has(agent, self._lesson(one).identity)]
+        lessons = list(map(self._lesson, new[:_MAX_NAMED]))
+        for lesson in lessons:
+            advice = "" if lesson.instead == lesson.summary else f" {lesson.instead}"
+            event.reply.for_agent.append(f"oncetold: lesson {lesson.name} applies here: {lesson.summary}{advice}")
+        for lesson in lessons:
+            event.session.reminded.add(agent, lesson.identity)
+        self._count(counters.DELIVERED, new[:_MAX_NAMED])
+
+    def _review(self, result: Result, on_disk: DiskEvaluator | None) -> None:
+        if not (result.to_judge or (on_disk and on_disk.edit_cases)):
+            return
+        from oncetold.checks.on_disk import case_of
+
+        cases = [case_of(violation, self._checklist, self._turn_began) for violation in result.to_judge]
+        cases += on_disk.edit_cases if on_disk else []
+        self._cases = cases
+
+    def _on_disk(self, step: Step) -> DiskEvaluator | None:
+        """At a commit or a stop, where git can tell what has changed."""
+        if not self._checklist.follows_the_disk:
+            return None
+        changes = self._event.disk.changes_at(step.folder, with_commits=step.kind == model.STOP)
+        if changes is None:
+            return None
+        from oncetold.checks.on_disk import DiskEvaluator
+
+        return DiskEvaluator(self._checklist, changes, step, self._is_allowed)
+
+    @cached_property
+    def _allowances(self) -> list[Allowance]:
+        from oncetold.checks.allowances import allowances
+
+        return allowances(self._event.project)
+
+    def _is_allowed(self, owner: int, step: Step, author: str = "") -> bool:
+        """An edit that was allowed in the session of its author stays so."""
+        identity, sessions = self._checklist.lessons[owner].identity, (self._event.session_key, author)
+        granted = [one for one in self._allowances if one.lesson == identity and one.session in sessions]
+        return any(not one.paths or covers(one.paths, step) for one in granted)
+
+    def _markers_in(self, steps: list[Step]) -> list[Objection]:
+        """A marker in typed code is taken to be meant for a file."""
+        edits = [step for step in steps if step.kind == model.EDIT]
+        if "oncetold:" not in jsondata.dumps(self._event.input.call.given):
+            return []
+        from oncetold.checks.writers import Writers
+
+        is_typed = Writers(self._event.input.call, self._event.disk).has_typed_code
+        objections = []
+        for owner in {one.owner for one in self._checklist.checks_on(model.EDIT) if one.check.reads_text}:
+            lesson = self._checklist.lessons[owner]
+            for step in steps if is_typed and not any(edit.text for edit in edits) else edits:
+                if step.text and marks_for(lesson, step.text.text) > marks_for(lesson, step.text.before):
+                    approval = _approval(lesson, tag_of(self._event.input.call), of_a_marker=True)
+                    subject = step.name if step.kind == model.EDIT else ""
+                    objections.append(Objection(owner, model.ASK, subject, _ADDS_A_MARKER, [approval]))
+        return objections
+
+    def _objection_to(self, violation: Violation) -> Objection:
+        check, lesson = violation.check, self._checklist.lessons[violation.owner]
+        remark = violation.why_no_run_counts and f"The last run does not count: {violation.why_no_run_counts}."
+        approvals = [_approval(lesson, tag_of(self._event.input.call))]
+        subject = one_line(violation.matched(), 60)
+        return Objection(violation.owner, check.then, subject, remark, approvals, _can_be_mended(check))
+
+    def _objection_on_disk(self, finding: Finding) -> Objection:
+        lesson = self._checklist.lessons[finding.owner]
+        approvals = [_approval(lesson, tag, finding.is_a_marker) for tag in finding.calls]
+        subject = ", ".join(f"{one_line(path, 120)}:{line}" for path, line in finding.places[:5])
+        if finding.places[5:]:
+            subject += f" and {len(finding.places) - 5} more"
+        if finding.is_a_marker:
+            return Objection(finding.owner, model.ASK, subject, _ADDS_A_MARKER, approvals)
+        return Objection(finding.owner, finding.then, subject, "", approvals)
+
+    def _warn_of_slow_patterns(self, result: Result, on_disk: DiskEvaluator | None) -> None:
+        for owner in result.too_slow.union(on_disk.too_slow if on_disk else ()):
+            name = self._checklist.lessons[owner].name
+            cure = "Have it simplified."
+            self._event.warn(f"A pattern of lesson {name} ran for over a second, so it stopped nothing. {cure}")
+
+    def _lesson(self, objection: Objection) -> Guarded:
+        return self._checklist.lessons[objection.owner]
+
+    def _reasons(self, objections: list[Objection]) -> str:
+        reasons = []
+        for objection in objections[:_MAX_NAMED]:
+            lesson = self._lesson(objection)
+            reason = self._heading(objection)
+            if lesson.instead and lesson.instead != lesson.summary:
+                reason += f" Instead: {lesson.instead}"
+            reasons.append(f"{reason}\n{objection.remark}".rstrip())
+        if others := objections[_MAX_NAMED:]:
+            reasons.append("; ".join(map(self._heading, others[:10])))
+        return "\nAnd ".join(reasons)
+
+    def _heading(self, objection: Objection) -> str:
+        lesson = self._lesson(objection)
+        subject = objection.subject and f' ("{objection.subject}")'
+        return f"lesson {lesson.name}{subject}: {lesson.summary}"
+
+    def _how_to_allow(self, objections: list[Objection]) -> str:
+        lesson = self._lesson(objections[0])
+        draft = {"kind": "allow", "lesson": lesson.key or lesson.name, "quote": "their words"}
+        return _HOW_TO_ALLOW.format(draft=jsondata.dumps(draft))
+
+    def _count(self, what: str, objections: list[Objection]) -> None:
+        if objections:
+            identities = [self._lesson(objection).identity for objection in objections]
+            counters.record(self._event.project, [counters.event(what, identities)])
 
 
-def follow_prompt(event: Event, checklist: Checklist) -> None:
-    event.ledger.note(_ruling(event, checklist, event.input.prompt).facts)
+def _one_for_each_lesson(objections: list[Objection]) -> list[Objection]:
+    first: dict[int, Objection] = {}
+    for objection in objections:
+        first.setdefault(objection.owner, objection)
+    return list(first.values())
 
 
-def _ruling(event: Event, checklist: Checklist, action: ToolCall | Stop | Prompt) -> Result:
-    ruling = evaluate(checklist, action, event.ledger, Disk(event.project, event.input.folder))
-    for owner in ruling.too_slow:
-        name = checklist.lesson(owner).name
-        event.warn(f"A pattern of lesson {name} ran for over a second, so it stopped nothing. Have it simplified.")
-    return ruling
+def _can_be_mended(check: Check) -> bool:
+    return bool(check.need or check.reads_text)
 
 
-def _stop(event: Event, checklist: Checklist, firings: list[Violation]) -> None:
-    call, ledger = event.input.call.fingerprint, event.ledger
-    lessons = [checklist.lesson(firing.check.owner) for firing in firings]
-    reasons = _reasons(checklist, firings)
-    # Asking comes first: were the stop not recorded, a denial would be repeated for ever.
-    event.reply.decide(ASK, f"This call goes against oncetold {reasons}\nRun it anyway?")
-    mended = ledger.last(key_of(call, "mended"))
-    new = [lesson for lesson in lessons if ledger.last(key_of(call, lesson.identity)) <= mended]
-    if not new:
-        event.session.disputed.put(call, [lesson.identity for lesson in lessons])
-        return
-    ledger.note([Fact(_ANY_DENIAL), Fact(key_of(call)), *[Fact(key_of(call, lesson.identity)) for lesson in new]])
-    event.reply.decide(DENY, f"Stopped by oncetold {reasons}")
-    how_to_ask = _HOW_TO_ASK if event.client.can_ask(event.input) else ""
-    event.reply.for_agent.append(_AFTER_A_STOP + how_to_ask)
-    _count(event, "stopped", new)
-
-
-def _forget_denials(event: Event) -> None:
-    """The call passes now, so if it fires again later, that is a new lapse and not the agent insisting."""
-    call = event.input.call.fingerprint
-    if event.ledger.last(key_of(call)) > event.ledger.last(key_of(call, "mended")):
-        event.ledger.note([Fact(key_of(call, "mended"))])
-
-
-def _remind(event: Event, lessons: list[Guarded]) -> None:
-    agent, reminded = event.input.agent, event.session.reminded
-    new = [lesson for lesson in lessons if not reminded.has(agent, lesson.identity)][:_MAX_NAMED]
-    for lesson in new:
-        advice = "" if lesson.instead == lesson.summary else f" {lesson.instead}"
-        event.reply.for_agent.append(f"oncetold: lesson {lesson.name} applies here: {lesson.summary}{advice}")
-    for lesson in new:
-        reminded.add(agent, lesson.identity)
-    _count(event, "delivered", new)
-
-
-def _reasons(checklist: Checklist, firings: list[Violation]) -> str:
-    return "\nAnd ".join([_reason(checklist.lesson(firing.check.owner), firing) for firing in firings[:_MAX_NAMED]])
-
-
-def _reason(lesson: Guarded, firing: Violation) -> str:
-    from oncetold.core.text import one_line
-
-    matched = one_line(firing.matched(), 60)
-    reason = f'lesson {lesson.name} ("{matched}"): ' if matched else f"lesson {lesson.name}: "
-    reason += lesson.summary
-    if lesson.instead and lesson.instead != lesson.summary:
-        reason += f" Instead: {lesson.instead}"
-    if firing.why_no_run_counts:
-        reason += f"\nThe last run does not count: {firing.why_no_run_counts}."
-    return reason
-
-
-def _count(event: Event, what: str, lessons: list[Guarded]) -> None:
-    if lessons:
-        from oncetold.lessons import counters
-
-        counters.record(event.project, [counters.event(what, [lesson.identity for lesson in lessons])])
+def _approval(lesson: Guarded, tag: str, of_a_marker: bool = False) -> Fact:
+    """So that what the user has agreed to in that call is not held against it on disk."""
+    return Fact(key_of_approval(lesson.identity, tag, of_a_marker), IF_IT_RAN)

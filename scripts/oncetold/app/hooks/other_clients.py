@@ -127,10 +127,10 @@ def _ask_in_the_conversation(event: Event) -> None:
     if call.run and call.run.script.strip() == "oncetold setup":
         reply.for_agent.append("oncetold: once it is allowed, ask to run it outside the sandbox. It needs the network.")
     session.add(_WAITING, f"{code} {call.fingerprint}")
-    if was_noted and os.path.exists(event.ledger_path):
-        from oncetold.checks.results import settle
+    if was_noted:
+        from oncetold.app.hooks.after_tool import settle
 
-        settle(event.ledger, call, None)
+        settle(event, call, None)
 
 
 def _allows_a_call(event: Event) -> bool:

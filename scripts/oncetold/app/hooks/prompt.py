@@ -6,7 +6,7 @@ import os
 
 from oncetold.app.hooks import loops
 from oncetold.app.hooks.event import Event, scheduled_fingerprint
-from oncetold.app.hooks.turn_end import propose_at_the_break
+from oncetold.app.hooks.turn_end import follow_prompt, propose_at_the_break
 from oncetold.clients.speech import own_words
 from oncetold.core.project import LEARNINGS
 from oncetold.core.settings import Settings
@@ -27,10 +27,7 @@ def on_prompt(event: Event) -> None:
     try:
         _notice_and_recall(event, is_scheduled)
     finally:  # a full signal log must not make a check forget what the user asked for
-        if not (is_scheduled or event.in_subagent) and event.checks_follow("prompt"):
-            from oncetold.app.hooks.guarding import follow_prompt
-
-            follow_prompt(event, event.checklist())
+        follow_prompt(event, not (is_scheduled or event.in_subagent or event.input.prompt.is_automatic))
 
 
 def _notice_and_recall(event: Event, is_scheduled: bool) -> None:

@@ -1,105 +1,46 @@
-"""Stop has the agent propose at a natural break. SessionEnd can ask nothing, so it only tidies up."""
+"""The ends of a turn. At Stop the checks are applied, and the agent is asked for proposals at a natural break."""
 
 from __future__ import annotations
 
-import os
-import time
+import re
 
 from oncetold.app.hooks.event import Event, scheduled_fingerprint
-from oncetold.core import dates, files, moves, places
-from oncetold.core.project import Project
-from oncetold.core.state import told_notes
-from oncetold.lessons import counters
-from oncetold.lessons.counters import RepeatLog
-from oncetold.proposals import staging
-from oncetold.scanning import written
-from oncetold.scanning.signals import SignalLog
-
-_KEPT_DAYS = {"sessions": 14, "indexes": 30, written.FOLDER: written.KEPT_DAYS}
-_PROPOSAL_DAYS = 90
-_DAYS_OF_USE = 14
+from oncetold.checks.ledger import FINISHED, TURN_ENDED, WROTE, Fact, key_of
+from oncetold.checks.model import PROMPT, STOP
+from oncetold.core import files
 
 _MAX_LISTED = 5
+_ENDED_WELL = r"(?s)<tool-use-id>([^<]+)</tool-use-id>(?:(?!<tool-use-id>).)*?\(exit code 0\)</summary>"
 
 
-def tidy_daily(project: Project) -> None:
-    told = told_notes(project)
-    if told.get("tidied") == dates.today():
-        return
-    days_of_use = [*told.items("days"), dates.today()][-_DAYS_OF_USE:]
-    told.set(tidied=dates.today(), days=days_of_use)
-    _expire_proposals(project, days_of_use)
-    SignalLog(project).compact()
-    counters.compact(project)
-    RepeatLog(project).compact()
-    for folder, days in _KEPT_DAYS.items():
-        for name in files.names_in(project.state_file(folder)):
-            _remove_if_older(project.state_file(folder, name), days)
-    for name in files.names_in(project.state):
-        if name.endswith(".tmp"):
-            _remove_if_older(project.state_file(name), 1)
-    for folder in (places.local("warned"), places.moves(), places.prompted()):
-        for name in files.names_in(folder):
-            _remove_if_older(os.path.join(folder, name), _KEPT_DAYS["sessions"])
-    for name in files.names_in(staging.unfinished()):
-        _remove_if_older(staging.unfinished(name), counters.KEPT_DAYS)
-    for name in files.names_in(places.local("projects")):
-        if _is_abandoned(places.local("projects", name)):
-            import shutil
+def follow_prompt(event: Event, is_from_the_user: bool) -> None:
+    """Notes for the checks what the user asks for, or that a run in the background has ended well."""
+    prompt, checklist = event.input.prompt, event.checklist
+    if prompt.text.startswith("<task-notification>") and checklist.watches:
+        event.ledger.note([Fact(key_of(FINISHED, key_of(call))) for call in re.findall(_ENDED_WELL, prompt.text)])
+    elif is_from_the_user and (checklist.follows(PROMPT, STOP) or checklist.follows_the_disk):
+        from oncetold.checks.turns import facts_of_prompt
 
-            shutil.rmtree(places.local("projects", name), ignore_errors=True)
-
-
-def _expire_proposals(project: Project, days_of_use: list[str]) -> None:
-    """A clock can be set years ahead, so a proposal must also have been passed over on many days of use."""
-    if len(days_of_use) < _DAYS_OF_USE:
-        return
-    for name in files.names_in(project.state_file("proposals")):
-        path = project.state_file("proposals", name)
-        if _is_older(path, _PROPOSAL_DAYS):
-            staged_on = time.strftime("%Y-%m-%d", time.gmtime(os.stat(path).st_mtime))
-            if min(days_of_use) > staged_on:
-                files.remove(path)
-
-
-def _is_abandoned(state: str) -> bool:
-    """Age alone proves nothing, since the clock may be wrong: the project is gone too, and no proposal waits."""
-    if not (_is_older(state, counters.KEPT_DAYS) and moves.is_orphan(state)):
-        return False
-    return not files.names_in(os.path.join(state, "proposals"))
-
-
-def _remove_if_older(path: str, days: int) -> None:
-    if _is_older(path, days):
-        files.remove(path)
-
-
-def _is_older(path: str, days: int) -> bool:
-    try:
-        return os.stat(path).st_mtime < time.time() - days * dates.DAY
-    except FileNotFoundError:
-        return False
+        event.ledger.note(facts_of_prompt(checklist, prompt, event.ledger))
 
 
 def on_stop(event: Event) -> None:
-    moment, session = event.input, event.session
+    hook, session = event.input, event.session
     _remember_scheduled_prompts(event)
-    if not event.in_subagent and (event.checks_follow("stop") or event.checks_follow("prompt")):
-        from oncetold.app.hooks.guarding import guard_stop
-
-        guard_stop(event, event.checklist())
+    if not event.in_subagent:
+        _apply_checks(event)
     if event.reply.decision:
         return
-    if not session.at_break or moment.stop.is_continued or event.in_subagent or moment.has_background_work:
+    if not session.at_break or hook.stop.is_continued or event.in_subagent or hook.has_background_work:
         return
-    if moment.is_planning:  # nothing can be proposed there; the first turn after it will ask
+    if hook.is_planning:  # nothing can be proposed there; the first turn after it will ask
         return
     unproposed = session.unproposed.all()
     with session:  # before the reply: if this fails, it would ask at every turn
         session.at_break.clear()
         session.unproposed.clear()
     # Continuing would change the result of an unattended run. Where the client does not say, the signals just wait.
-    if moment.is_attended and unproposed:
+    if hook.is_attended and unproposed:
         _ask_for_proposals(event, unproposed)
 
 
@@ -113,10 +54,16 @@ def propose_at_the_break(event: Event) -> None:
     event.session.at_break.set()
 
 
-def on_session_end(event: Event) -> None:
+def _apply_checks(event: Event) -> None:
+    checklist, ledger = event.checklist, event.ledger
+    if checklist.watches_on(STOP):
+        from oncetold.checks.turns import facts_of_speech
 
-    event.session.ended.set()
-    tidy_daily(event.project)
+        ledger.note(facts_of_speech(checklist, event.input.stop))
+    if checklist.checks_on(STOP) or (checklist.follows_the_disk and ledger.last(WROTE) > ledger.last(TURN_ENDED)):
+        from oncetold.app.hooks.guarding import Guard
+
+        Guard(event).at_stop()
 
 
 def _remember_scheduled_prompts(event: Event) -> None:
@@ -127,7 +74,6 @@ def _remember_scheduled_prompts(event: Event) -> None:
 
 
 def _ask_for_proposals(event: Event, unproposed: list[str]) -> None:
-    from oncetold.core import files
     from oncetold.proposals import staging
     from oncetold.scanning.signals import SignalLog
 

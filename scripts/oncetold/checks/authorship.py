@@ -1,0 +1,209 @@
+"""What tells who changed a file: when the agent's calls ran, and when each line of the file appeared.
+
+Both are kept for a whole project, across its sessions. They hold times and fingerprints, never a name or a text.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+from zlib import crc32
+
+from oncetold.checks.ledger import key_of
+from oncetold.core import files, jsondata
+from oncetold.core.errors import Problem
+from oncetold.core.project import Project
+from oncetold.core.text import TextFile, with_newline
+
+CALLS, HISTORIES = "calls", "lines"  # folders of the local state
+KEPT_DAYS = 30
+SECOND = 10**9
+CLOCK_LAG = SECOND // 100  # by which a file's time can trail the clock
+
+# How a call changes files: by an editing tool, by code typed into it, by a program called by name, or through git.
+EDITOR, TYPED, PROGRAM, GIT = "editor", "typed", "program", "git"
+
+_HOUR = 3600 * SECOND
+_HOOK_DELAY = 2 * SECOND  # from the end of a call to its hook, on a busy machine
+_MAX_FILE_BYTES = 4 * 2**20
+_MAX_REVISIONS = 200
+_LAYOUT = b" \t\f\\'\",;()"  # what formatters add, drop or swap
+
+
+class Call(NamedTuple):
+    """One that can change files. Times are in nanoseconds."""
+
+    tag: str
+    session: str  # its digest
+    means: str
+    tool: str
+    start: int
+    end: int = 0
+    # The ledger's times of the steps that write, which place an edit before or after a test run in the same call.
+    wrote_at: int = 0
+    typed_at: int = 0  # none if it has no typed code
+
+
+class CallLog:
+    """A file for each hour, with a line as a call starts and another as it ends."""
+
+    def __init__(self, project: Project) -> None:
+        self._folder = project.state_file(CALLS)
+        self._ended_in = cache(self._read)
+
+    def begin(self, call: Call) -> None:
+        files.make_private_folder(self._folder)
+        self._append(call, call.start)
+
+    def finish(self, tag: str, session: str, end: int, seconds: float | None) -> Call | None:
+        """`seconds` is how long it really ran, which leaves out the wait for the user's permission."""
+        data = b"\n" + self._data(end // _HOUR - 1) + self._data(end // _HOUR)
+        at = data.rfind(f"\n{tag} {session} ".encode())
+        call = _call_in(data[at + 1 :].partition(b"\n")[0]) if at >= 0 else None
+        if call is None or call.end:
+            return None
+        if seconds is not None:
+            call = call._replace(start=max(call.start, end - int(seconds * SECOND) - _HOOK_DELAY))
+        call = call._replace(end=end)
+        self._append(call, end)
+        return call
+
+    def at(self, when: int) -> Call | None:
+        """The call that was running. Of several, a short one is likelier to have written than a long one around it."""
+        running = [call for call in self.between(when, when + CLOCK_LAG) if call.means != EDITOR or call.end == when]
+        return min(running, key=lambda call: (call.start > when, call.end), default=None)
+
+    def between(self, start: int, end: int) -> list[Call]:
+        hours = (start // _HOUR, start // _HOUR + 1)
+        return [call for hour in hours for call in self._ended_in(hour) if call.start <= end and start <= call.end]
+
+    def _read(self, hour: int) -> list[Call]:
+        return [call for call in map(_call_in, self._data(hour).splitlines()) if call and call.end]
+
+    def _data(self, hour: int) -> bytes:
+        return files.read(os.path.join(self._folder, str(hour))) or b""
+
+    def _append(self, call: Call, when: int) -> None:
+        line = " ".join(map(str, call._replace(tool="".join(call.tool.split()))))
+        path = os.path.join(self._folder, str(when // _HOUR))
+        with open(files.open_regular(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), "wb", buffering=0) as log:
+            log.write(f"{line}\n".encode(errors="replace"))
+
+
+def _call_in(line: bytes) -> Call | None:
+    try:
+        tag, session, means, tool, start, end, wrote_at, typed_at = line.decode().split(" ")
+        return Call(tag, session, means, tool, int(start), int(end), int(wrote_at), int(typed_at))
+    except ValueError:
+        return None
+
+
+class Revision(NamedTuple):
+    """How a file differed from the last time that it was seen."""
+
+    at: int
+    added: list[int]
+    removed: list[int] | None  # None the first time
+    exists: bool
+    is_typed: bool = False  # code typed into the call names this file
+
+
+class FileHistory:
+    """Of the file with this key. `checkout` is the key of the repository that holds it."""
+
+    def __init__(self, project: Project, key: str) -> None:
+        self._record = project.state_file(HISTORIES, key)
+        try:
+            self.checkout, self._version, self.lines, revisions = jsondata.loads(files.read(self._record) or b"")
+            self.revisions = [Revision(*revision) for revision in revisions]
+        except (ValueError, TypeError, Problem):
+            self.checkout, self._version, self.lines, self.revisions = "", None, [], []
+
+    def look(self, path: str, checkout: str) -> bool:
+        """Notes how the file has changed, and says whether it has. `save` keeps that."""
+        version = files.version_of(path)
+        if version == self._version:
+            return False
+        lines = _fingerprints_in(path) if version else []
+        old, new = Counter(self.lines), Counter(lines)
+        removed = list((old - new).elements()) if self.revisions else None
+        self.revisions.append(Revision(changed_at(path), list((new - old).elements()), removed, bool(version)))
+        self.checkout, self._version, self.lines = checkout, version, lines
+        return True
+
+    def save(self) -> None:
+        record = [self.checkout, self._version, self.lines, self.revisions[-_MAX_REVISIONS:]]
+        files.write_private(self._record, jsondata.dumps(record).encode())
+
+
+def key_of_file(path: str) -> str:
+    """Takes its real path."""
+    return key_of(os.path.normcase(path))
+
+
+def changed_at(path: str) -> int:
+    """Not the time of its content, which a copy or a move keeps. For a file that is gone, its folder's."""
+    while not os.path.lexists(path) and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return time.time_ns()
+    return status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
+
+
+def fingerprints_of(text: str) -> list[int]:
+    """One for each line. Those of two lines that differ only in layout have the same `wording`."""
+    data = text.encode(errors="replace")
+    pairs = zip(map(crc32, data.translate(None, _LAYOUT).split(b"\n")), map(crc32, data.split(b"\n")))
+    return [loose & ~0x3FF | exact & 0x3FF for loose, exact in pairs]
+
+
+def wording(fingerprint: int) -> int:
+    return fingerprint >> 10
+
+
+def _fingerprints_in(path: str) -> list[int]:
+    try:
+        data = files.read(path, _MAX_FILE_BYTES) or b""
+    except (Problem, OSError):
+        return []
+    text = TextFile(data).text
+    return [] if "\0" in text else fingerprints_of(with_newline(text))
+
+
+def look_before(project: Project, paths: list[str], checkout_at: Callable[[str], str]) -> None:
+    """At the files that a call names, so that what they hold already is not laid to it."""
+    for path, checkout, history in _histories(project, paths, checkout_at):
+        if history.look(path, checkout):
+            history.save()
+
+
+def look_after(project: Project, paths: list[str], checkout_at: Callable[[str], str], call: Call) -> None:
+    """At the files that an editing tool or typed code names, before anyone else can change them."""
+    gone: dict[tuple[int, ...], list[Revision]] = {}  # by their lines
+    for path, checkout, history in _histories(project, sorted(paths, key=os.path.lexists), checkout_at):
+        if history.lines and not os.path.lexists(path):
+            gone[tuple(history.lines)] = history.revisions.copy()
+        lag = CLOCK_LAG if history.look(path, checkout) else 0
+        if history.revisions[-1].at >= call.start - lag:
+            latest = history.revisions.pop()._replace(at=call.end, is_typed=True)
+            if moved := gone.get(tuple(history.lines)):  # its lines keep their authors
+                history.revisions = [*moved, Revision(call.end, [], [], exists=False)]
+                latest = latest._replace(added=[], removed=[])
+            history.revisions.append(latest)
+        history.save()
+
+
+def _histories(
+    project: Project, paths: list[str], checkout_at: Callable[[str], str]
+) -> Iterator[tuple[str, str, FileHistory]]:
+    """Of those that are or were files of the project, each with the key of its checkout."""
+    for path in map(os.path.realpath, paths):
+        history = FileHistory(project, key_of_file(path))
+        if (history.revisions or os.path.isfile(path)) and (checkout := checkout_at(path)):
+            yield path, key_of(checkout), history
