@@ -9,6 +9,7 @@ import pytest
 
 from oncetold.app.install.team import add_slots
 from oncetold.core import dates
+from oncetold.core.errors import Problem
 from oncetold.core.project import Project
 from oncetold.lessons import placement
 from oncetold.lessons.entries import parse_entries
@@ -139,6 +140,16 @@ def test_setting_up_gives_an_old_block_its_slots(world):
         world.save(SHARE)
     assert "AGENTS.md" in set_up_team(world)
     assert world.run("doctor", "--check").returncode == 0
+
+
+def test_setting_up_makes_no_file_that_a_sparse_checkout_hides(world):
+    world.save(PNPM)
+    world.write("src/app.py", "")
+    world.commit()
+    world.git("sparse-checkout", "set", "src")
+    with pytest.raises(Problem, match="sparse-checkout add"):
+        set_up_team(world)
+    assert not (world.project / LESSONS).exists()
 
 
 def test_a_personal_file_has_no_slots(world):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.branches import clone_of
 from support.loops import CLAIM, FOLDER, Brief
 from support.world import told
 
@@ -90,3 +91,15 @@ def test_a_task_is_recalled_as_it_was_given(world):
         {"kind": "run", "task": "Trim __init__.py", "task_type": "tidy", "roster": roster, **lessons}, outcome="worked"
     )
     assert ": Trim __init__.py (" in world.out("recall", "--runs")
+
+
+@pytest.mark.parametrize("new_words", ["Debts first.", None])
+def test_a_merge_does_not_bring_back_a_correction_that_was_replaced(world, brief, tmp_path, new_words):
+    world.save(CORRECTION, correction="Cash first.")
+    other = clone_of(world, tmp_path / "other")
+    world.save(CORRECTION, replaces="Cash", correction=new_words)
+    other.save(CORRECTION, correction="Name the supplier.")
+    world.commit(), other.commit()
+    world.git("pull", "--no-rebase", "--no-edit", other.project, "main")
+    assert "Name the supplier." in brief.recall()
+    assert "Cash first." not in brief.recall()

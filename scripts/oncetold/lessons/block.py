@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from oncetold.core.errors import Stale
 from oncetold.core.markdown import Line, lines_of
-from oncetold.core.text import newline_of, with_newline
+from oncetold.core.text import newline_of, readable, with_newline
 from oncetold.lessons import merging, placement, rules
 from oncetold.lessons.entries import insert
 from oncetold.lessons.placement import slot_name
@@ -48,7 +48,7 @@ def gist(item: str) -> str:
     if bullet := _BULLET.match(item):
         item = "- " + item[bullet.end() :]
     item = re.sub(f"(?<={_UNSPACED})\n[ \t]*(?={_UNSPACED})", "", item)
-    pieces = _CODE.split(re.sub(r"\n[ \t]*", " ", item).strip())
+    pieces = _CODE.split(re.sub(r"\n[ \t]*", " ", readable(item)).strip())
     pieces[::3] = map(_as_prose, pieces[::3])
     pieces[2::3] = [re.sub(r"^ (.*\S.*) $", r"\1", code) for code in pieces[2::3]]  # padding is no part of it
     del pieces[1::3]  # nor is the number of backticks

@@ -22,6 +22,7 @@ END = ""  # the place below every neighbour
 # Only a heading ends an entry. Without this one, release 0.2.0 would add an entry's new fields below the slots.
 ABOVE_SLOTS = "## <!-- slots -->"
 _SLOT_LINE = re.compile(rf"(?<![^\r\n])(?:{ABOVE_SLOTS}\s+)?{SLOT.pattern}(?![^\r\n])")
+_CONFLICT = "<<<<<<<"
 _WHY = ": these keep two branches' new lessons apart, so that git can merge them"
 
 # No vowels, which could spell a word, no look-alikes, and no X or Y, which mark the id of a template.
@@ -66,7 +67,7 @@ def with_slots(text: str) -> str:
     """They go above the first entry: below one that a person wrote, they could pass for a part of its last section."""
     entries = parse_entries(text)
     lines = "\n".join(slots(len(entries)))
-    if not lines or _SLOT_LINE.search(text):
+    if not lines or _SLOT_LINE.search(text) or _CONFLICT in text:
         return text
     if entries:
         return insert(text, _top_of(text, entries[0]), f"{lines}\n\n")
@@ -100,7 +101,7 @@ def with_entries(text: str, new: list[Entry]) -> str:
 def _places_in(text: str) -> dict[str, int]:
     """The offset of each neighbour, by its name. An entry in a group is none, since a new one would split the group."""
     places = {END: len(text)}
-    if "<<<<<<<" in text:  # the end alone is sure to be outside the conflict
+    if _CONFLICT in text:  # the end alone is sure to be outside the conflict
         return places
     entries = parse_entries(text)
     for entry in entries:

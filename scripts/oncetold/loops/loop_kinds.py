@@ -14,7 +14,18 @@ from oncetold.core.project import LEARNINGS
 from oncetold.core.text import one_line, read_text
 from oncetold.core.words import likeness, terms
 from oncetold.lessons import history, homes, rules
-from oncetold.loops.store import ACTIVE, ENDED, FOLDER, PAUSED, SURFACES, Loop, find_loop, loads_corrections, loops_of
+from oncetold.loops.store import (
+    ACTIVE,
+    ENDED,
+    FOLDER,
+    PAUSED,
+    SURFACES,
+    Correction,
+    Loop,
+    find_loop,
+    loads_corrections,
+    loops_of,
+)
 from oncetold.loops.verdicts import Verdict, VerdictLog, named_privately, subject_of
 from oncetold.masking.levels import mask
 from oncetold.proposals.changes import Change, property_span, with_property_added
@@ -251,7 +262,9 @@ def _as_a_line(draft: Draft, process: Loop, text: str, old: str, group: list[Ver
     evidence = evidence_of(draft, required=not (group or old))[0]
     if group and not evidence.quote:
         evidence = Evidence(group[-1].correction)
-    sources = "".join(re.findall(r" <!--.*", one_line(old)))
+    sources = ""
+    if old:
+        sources = f" <!-- replaces {Correction(old).id} {_uncommented(old.partition('<!--')[2])} -->"
     subject = f"correction {process.name} {old or text}"
     if group:
         sources = f" <!-- {' '.join(verdict.id for verdict in group)} -->"

@@ -32,6 +32,7 @@ _TOO_SHORT_TO_PLACE = 20  # characters of a claim
 # A formatter may have wrapped either onto indented lines.
 _PROPERTY = re.compile(r"^(\w+)[ \t]*:(.*(?:\n(?:[ \t]|- ).*)*)", re.MULTILINE)
 _CORRECTION = re.compile(r"^(?![#\n]|[<=>|]{7}).+(?:\n[ \t]+(?![-*+] )\S.*)*", re.MULTILINE)
+_ID = re.compile(r"\[c-\w+\]")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 # The longest unit that is named decides, as in "the first Monday of the month".
@@ -50,6 +51,12 @@ _NUMBERS = {"other": 2, "second": 2, "two": 2, "third": 3, "three": 3, "four": 4
 
 class Correction(NamedTuple):
     written: str  # as it stands in the file, with the ids of its verdicts in a comment
+
+    @property
+    def id(self) -> str:
+        """Empty in a line that a person wrote."""
+        found = _ID.search(self.line[:20])
+        return found[0] if found else ""
 
     @property
     def line(self) -> str:
@@ -134,7 +141,10 @@ class Loop:
     def corrections(self) -> list[Correction]:
         """All but headings, comments and conflict markers, so that a line added by hand counts too."""
         text = re.sub(r"(?ms)^<!--.*?(?:-->|\Z)", "", self.decided())
-        return [correction for correction in map(Correction, _CORRECTION.findall(text)) if correction.line]
+        found = [correction for correction in map(Correction, _CORRECTION.findall(text)) if correction.line]
+        # A merge that keeps both sides' lines brings back one that was withdrawn or replaced.
+        retired = _ID.findall(" ".join(_COMMENT.findall(self.decided())))
+        return [correction for correction in found if not correction.id or correction.id not in retired]
 
     def corrections_in_force(self) -> list[str]:
         return [correction.line for correction in self.corrections() if not has_passed(correction.until)]

@@ -13,10 +13,11 @@ from oncetold.app.install import plugin
 from oncetold.app.install.launcher import write_launcher
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
-from oncetold.core.git import ask_git, run_git
+from oncetold.core.git import ask_git, ignored, run_git
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.text import TextFile
-from oncetold.lessons import block, homes, placement
+from oncetold.lessons import block, faults, homes, placement
+from oncetold.lessons.history import is_committed
 from oncetold.lessons.sharing import is_ignored, targets_of
 from oncetold.proposals import journal
 from oncetold.proposals.plan import FilePlan, Plan, change_between
@@ -127,14 +128,17 @@ def add_slots(project: Project) -> list[str]:
     """Two branches that each create a file conflict, so all three are made now. Returns the files that changed."""
     from oncetold.proposals.templates import render  # `setup` loads this module before the libraries are there
 
-    if is_ignored(project, f"{LEARNINGS}/{homes.FILES['learning']}"):
-        return []
+    faults.require_stores(project)
+    labels = [homes.spellings(project, f"{LEARNINGS}/{name}")[0] for name in homes.FILES.values()]
+    labels += [label for label in homes.lesson_files(project) if is_committed(label) and label not in labels]
+    private = ignored(project, labels) or set()
     with journal.write_lock():
         plan = Plan(project, [])
-        for name in homes.FILES.values():
-            file = plan.file(homes.spellings(project, f"{LEARNINGS}/{name}")[0])
-            text = placement.with_slots(file.before or render(f"starters/{name}"))
-            plan.add(change_between(file.label, file.before, text))
+        for label in labels:
+            if label not in private:
+                found = plan.file(label).before
+                text = found or render(f"starters/{label.rpartition('/')[2].removesuffix('.md').upper()}.md")
+                plan.add(change_between(label, found, placement.with_slots(text)))
         for target in targets_of(project):
             if text := plan.file(target).before or "":
                 plan.add(change_between(target, text, block.with_slots(text)))
