@@ -35,7 +35,6 @@ from oncetold.masking.levels import mask, mask_credentials
 from oncetold.masking.names import denied_names
 from oncetold.masking.rules import PLACEHOLDERS
 
-__all__ = ["blocks_in"]
 TARGETS_FILE = f"{LEARNINGS}/shared-in.txt"
 MAX_TARGETS = 10
 _MAX_WORDS = 900  # characters
@@ -117,8 +116,11 @@ class Sharing:
 
     def _item_for(self, lesson: Lesson, present: list[str]) -> str:
         line = self._masked_line(lesson)
-        is_unchanged = _line(lesson) in map(_line, self.before._by_tag.get(_tag(lesson), []))
-        return next((item for item in present if is_unchanged and _says(item, line)), block.inert(line))
+        if _line(lesson) in map(_line, self.before._by_tag.get(_tag(lesson), [])):  # or its words have just changed
+            for item in present:
+                if lesson in self._named_by(item) and _says(item, line):
+                    return item
+        return block.inert(line)
 
     def due(self, target: str) -> list[Lesson]:
         """Those that belong in the block, the most important first."""
