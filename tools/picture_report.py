@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PICTURE = ROOT / "docs" / "report.png"
 FLAGS = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-FLAGS += ["--no-first-run", "--hide-scrollbars", "--window-size=1150,1560"]
+FLAGS += ["--no-first-run", "--hide-scrollbars", "--window-size=1150,1498"]
 
 
 def sample_page(folder: str) -> Path:

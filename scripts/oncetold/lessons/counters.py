@@ -33,13 +33,13 @@ DAYS = "repeat_days"  # the day of each repeat
 SESSIONS = "sessions"  # the id of the machine, and MONDAY:COUNT for each of its latest weeks
 
 _FILE = "counters.jsonl"
-_SHAPE = {"at": str, "event": str, "lessons": list, "times": int, "signal": str}
+_SHAPE = {"at": str, "event": str, "lessons": list, "times": int}
 _MOST_MARKS = 50_000
 
 
-def event(name: str, lessons: list[str], times: int = 1, signal: str = "") -> Row:
+def event(name: str, lessons: list[str], times: int = 1) -> Row:
     """One thing that happened, with the identity of each lesson in it. For CONTEXT, `times` counts characters."""
-    return {"at": dates.today(), "event": name, "lessons": lessons, "times": times, "signal": signal}
+    return {"at": dates.today(), "event": name, "lessons": lessons, "times": times}
 
 
 def record(project: Project, events: list[Row]) -> None:

@@ -151,8 +151,10 @@ def test_a_lesson_shows_its_step(world):
 
 def test_odd_rows_of_the_history_do_not_cost_the_page(world):
     row = {"id": "h-1", "at": "last May", "kind": "newer", "summary": "From a newer release \ud800", "lessons": []}
+    row["undoes"] = row["id"]
     world.write(".learnings/history.jsonl", json.dumps({**row, "changes": [{"op": "new", "path": "a.md"}]}) + "\n{")
-    assert "From a newer release" in sections(world)["changes"]
+    assert "From a newer release" in sections(world, "--personal")["changes"]
+    assert "a newer oncetold wrote it" in sections(world)["changes"]
     assert "left out 1 damaged line" in world.run("report").stderr
 
 

@@ -87,6 +87,12 @@ def test_an_ignored_store_stays_out_of_a_worktrees_page(world):
     assert "ISO 8601" in html(topic, "--personal")
 
 
+def test_a_loop_whose_verdicts_git_ignores_stays_out(world):
+    world.write(".gitignore", "signals.jsonl\n")
+    Brief(world).judge("off", "--correction", "she has migraines")
+    assert "migraines" not in html(world)
+
+
 def test_a_store_that_git_tracks_is_shared_whatever_gitignore_says(world):
     world.learn(**DATES)
     world.commit()

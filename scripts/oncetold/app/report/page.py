@@ -170,7 +170,7 @@ def _lesson(lesson: Lesson, is_in_force: bool, changelog: Changelog, recent: Cou
         row.is_judged = is_judged(lesson, row.ever)
         row.is_mostly_overridden = is_mostly_overridden(row.ever)
     else:
-        row.status = _why_unused(lesson)
+        row.status = _why_unused(changelog.library, lesson)
         row.is_pending = is_pending(lesson)
     return row
 
@@ -183,14 +183,14 @@ def _step(lesson: Lesson) -> int:
     return LESSON
 
 
-def _why_unused(lesson: Lesson) -> str:
+def _why_unused(library: Library, lesson: Lesson) -> str:
     if lesson.entry.status not in LIVE:
         return (lesson.entry.status or "not approved").replace("_", " ")
     if lesson.entry.is_expired:
         return "expired"
-    if lesson.personal:
-        return "the project has its own"
-    return "its rule is gone"
+    if lesson in library.without_their_rule:
+        return "its rule is gone"
+    return "the project has its own"
 
 
 def _add_breaks(page: Page, project: Project, lessons: list[Lesson], replay: Replay) -> None:

@@ -123,7 +123,7 @@ class Changelog:
     def _titles(self, row: Row, is_whole: bool) -> list[str]:
         """A row's own summary has ids, and a lesson's words as they were."""
         if undone := self._rows.get(string(row.get("undoes"))):
-            return self._titles(undone, is_whole=self.shown.with_personal)
+            row, is_whole = undone, self.shown.with_personal
         if identities := _lessons_of(row):
             return list(dict.fromkeys(map(self._summary_of, identities)))
         if is_whole and row["kind"] not in ("edit", "undo"):
@@ -223,9 +223,8 @@ class Changelog:
     @cached_property
     def _taken_back(self) -> dict[str, Entry]:
         """An undo has to say which lesson it was."""
-        removals = [
-            change for changes in self._changes.values() for change in changes if isinstance(change, RemoveEntry)
-        ]
+        undos = [row for row in self.shown.changes if row["kind"] == "undo"]
+        removals = [change for row in undos for change in self._changes[row["id"]] if isinstance(change, RemoveEntry)]
         return {entry.identity: entry for change in removals for entry in parse_entries(change.text)}
 
     def _in_plain_words(self, text: str) -> str:
@@ -251,9 +250,8 @@ def _lessons_of(row: Row) -> list[str]:
 
 def _versions_in_words(change: Change) -> tuple[str, str]:
     if isinstance(change, SetSection) and change.name in CHECK_TITLES:
-        before, after = (
-            "\n".join(guard_lines(change.name, text)) if text else "" for text in (change.before, change.after)
-        )
+        before = "\n".join(guard_lines(change.name, change.before)) if change.before else ""
+        after = "\n".join(guard_lines(change.name, change.after)) if change.after else ""
         return before, after or "It has no check."
     return versions_of(change)
 

@@ -36,12 +36,13 @@ def only_shared(library: Library) -> Shown:
     """What git would give a teammate."""
     every = everything(library)
     files = {row["id"]: _files_of(library, row) for row in every.changes}
-    own = {lesson.label for lesson in every.lessons if not lesson.personal} | {loop.page for loop in every.loops}
+    own = {lesson.label for lesson in every.lessons if not lesson.personal}
+    own.update(label for loop in every.loops for label in _files_of_a_loop(loop))
     private = _private(library.project, own.union(*files.values()))
     return Shown(
         lessons=[lesson for lesson in every.lessons if not lesson.personal and lesson.label not in private],
         changes=[row for row in every.changes if private.isdisjoint(files[row["id"]])],
-        loops=[loop for loop in every.loops if loop.page not in private],
+        loops=[loop for loop in every.loops if private.isdisjoint(_files_of_a_loop(loop))],
         with_personal=False,
         has_ignored=not private.isdisjoint(own),
     )
@@ -50,6 +51,10 @@ def only_shared(library: Library) -> Shown:
 def _files_of(library: Library, row: Row) -> list[str]:
     """Those that hold the row and those that it changed, since git may ignore one only since."""
     return [*library.history.sources[row["id"]], *(string(change.get("path")) for change in row["changes"])]
+
+
+def _files_of_a_loop(loop: Loop) -> list[str]:
+    return [loop.page, loop.verdicts_file, loop.corrections_file]
 
 
 def _private(project: Project, labels: set[str]) -> set[str]:
