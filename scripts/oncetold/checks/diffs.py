@@ -56,8 +56,10 @@ def between(root: str, base: str, head: str = "HEAD", seconds: float = 5) -> Dif
     return _of_blobs(root, _raw_diff(root, seconds, "--find-renames", base, head), seconds)
 
 
-def staged(root: str, seconds: float = 5) -> Diff:
-    return _of_blobs(root, _raw_diff(root, seconds, "--find-renames", "--cached"), seconds)
+def staged(root: str, since: str = "", seconds: float = 5) -> Diff:
+    """The index, against HEAD or another commit."""
+    commits = [since] if since else []
+    return _of_blobs(root, _raw_diff(root, seconds, "--find-renames", "--cached", *commits), seconds)
 
 
 def uncommitted(

@@ -42,8 +42,8 @@ class Builder:
         self._in_force = by_importance(self.library.in_force)
 
     def checks(self) -> Built:
-        guarded = [lesson for lesson in self._in_force if lesson.checks][:MAX_GUARDS]
-        return Built(compile_checks((_guarded(lesson), lesson.checks) for lesson in guarded), self._watched, {})
+        with_checks = [lesson for lesson in self._in_force if lesson.checks][:MAX_GUARDS]
+        return Built(compile_checks((guarded(lesson), lesson.checks) for lesson in with_checks), self._watched, {})
 
     def index(self) -> Built:
         library, project = self.library, self.library.project
@@ -71,7 +71,7 @@ def _versions(project: Project, labels: Iterable[str]) -> dict[str, str]:
     return {label: files.version_of(project.path(label)) for label in labels}
 
 
-def _guarded(lesson: Lesson) -> Guarded:
+def guarded(lesson: Lesson) -> Guarded:
     instead = one_line(lesson.stored_checks.instead or lesson.entry.action, _MAX_LINE)
     return Guarded(lesson.name, lesson.entry.identity, lesson.key, one_line(lesson.summary, 300), instead)
 

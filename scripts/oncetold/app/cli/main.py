@@ -23,6 +23,7 @@ GROUPS = {
         "list": ("listing", "list lessons, waiting proposals or accepted changes"),
         "show": ("listing", "show a lesson and its history, a proposal, a loop or the review sheet"),
         "review": ("deciding", "decide on waiting proposals, in a terminal"),
+        "check": ("check", "apply the project's checks to uncommitted changes, the index or a branch"),
         "report": ("report", "write one page that shows whether it is working"),
         "stats": ("report", "show what each lesson did"),
         "doctor": ("installing", "check the installation and the stores"),
