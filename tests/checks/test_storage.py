@@ -4,12 +4,13 @@ import textwrap
 
 import pytest
 
-from oncetold.checks.storage import check_from, holds_checks, lines_of_checks, read_checks, read_sections
+from oncetold.checks.storage import check_from, lines_of_checks, read_checks, read_sections
 from oncetold.checks.wording import in_plain_words
 from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.lessons import faults, merging
 from oncetold.lessons.entries import parse_entries
+from support.prettier import prettier
 from support.scenes import Scene, accept, lesson_with
 from support.world import PNPM, entry, told
 
@@ -44,6 +45,22 @@ def test_a_check_as_people_and_formatters_write_it(typed):
     stored = read_checks(typed)
     assert stored.problems == []
     assert [check.fields for check in stored.checks] == [TESTS_FIRST]
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("width", [1, 20, 45, 70])
+def test_checks_mean_the_same_after_prettier(shop, width):
+    checks = [
+        {**TESTS_FIRST, "asked": ["ship it"], "then": "ask", "judge": "Is `__all__` a * or - 1. list of *names*?"},
+        {"on": "edit", "paths": ["**/__init__.py"], "new": False, "words": ["- a", "# b", "**Status**: x"]},
+        *({"on": "stop", "pattern": pattern} for pattern in ("`a`", "``", " a  b ", " $", "a*|_b_*", "<!--")),
+    ]
+    instead = "Edit __init__.py or src/**/*.py - see # 1. and `a__b__`, On: Mondays"
+    accept(shop, lesson_with(checks, instead))
+    (saved,) = parse_entries(prettier(shop.read(), "--prose-wrap", "always", "--print-width", str(width)))
+    stored = read_sections(saved.check_sections)
+    assert [check.fields for check in stored.checks] == [check_from(check).fields for check in checks]
+    assert stored.instead == instead
 
 
 def test_a_wrapped_simple_guard_holds_and_its_advice_is_whole():
@@ -85,9 +102,10 @@ def test_a_list_that_could_be_read_in_two_ways_is_named(line):
     assert "backticks" in problem
 
 
-def test_lines_of_checks_are_told_from_prose():
-    assert holds_checks("**Guard checks**\n\n- On: edit\n  - Paths: `a`")
-    assert not holds_checks("- On: Mondays\n- Run the checks by hand")
+def test_a_check_typed_under_the_older_heading_is_read():
+    assert [check.fields for check in read_sections({"Guard": lines_of_checks([check_from(PUSH)], "")}).checks] == [
+        PUSH
+    ]
 
 
 @pytest.mark.parametrize("line", ["Is `any` a type, as in a*b*?", "`` Is `any` a type, as in a*b*? ``"])
@@ -234,6 +252,19 @@ def test_the_user_is_told_when_there_are_too_many_guards(shop):
     lessons = [with_section("Guard", f"- Command: `run{n}`", f"LRN-{n}") for n in range(faults.MAX_GUARDS + 2)]
     shop.write(".learnings/LEARNINGS.md", "".join(lessons))
     assert "leaves out 2" in told(shop.start())
+
+
+@pytest.mark.parametrize(
+    ("text", "examples", "shown"),
+    [
+        ({"pattern": r"\bas any\b"}, {"blocks": ["x as any"], "allows": ["x as Any"]}, ("x as any", "x as Any")),
+        ({"pattern": r"\bas (any|never)\b"}, {}, ("as any", "as anyx")),
+        ({"unless": r"^# \d{4}$"}, {}, ("# 1111x", "# 1111")),
+    ],
+)
+def test_the_dialog_shows_a_line_that_a_pattern_stops_and_one_that_it_lets_through(shop, text, examples, shown):
+    question = shop.question(shop.propose(lesson_with([{"on": "edit", **text}]), **examples))
+    assert "it stops `{}` and lets `{}` through".format(*shown) in question
 
 
 def test_the_dialog_opens_with_what_the_check_does_and_fits(shop):

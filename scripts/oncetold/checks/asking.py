@@ -217,12 +217,3 @@ def _is_the_object(before: str, word: str, after: str) -> bool:
         return bool(re.match(rf"(?:{_MAKING}|{_CHANGING}|{_ACTS})\b", before)) and not re.search(_CITING, before)
     is_made = re.fullmatch(rf"(?:{_MAKING}) (?:(?!{_NOT_A_QUALIFIER} )\S+ ){{0,3}}|(?:{_ACTS})[/ ]", before)
     return bool(is_made and re.match(rf" (?:{_SMALL_WORDS})\b| -|/|$", after))
-
-
-class Request:  # until evaluation.py uses the functions
-    def __init__(self, typed: str) -> None:
-        self._typed = typed
-        self.is_a_yes = is_a_yes(typed)
-
-    def asks_for(self, words: Sequence[str]) -> bool:
-        return asks_for(self._typed, words)

@@ -37,7 +37,7 @@ _PRINTERS = {
 _IN_PLACE_EDITORS = ("sed", "gsed", "perl")
 # What is deleted, and the later command that makes it afresh.
 _REMADE_BY = {
-    r".": r"(?:\b|code)gen(?:erate)?(?![a-z])|protoc",
+    r"^(?!.*migrat)": r"(?:\b|code)gen(?:erate)?(?![a-z])|protoc",
     r"\b(?:dist|build|out|gen|generated)\b": r"\b(?:build|compile|make|tsc)\b",
     r"\block\b": r"\b(?:install|i|lock|sync|update)\b",
 }

@@ -216,8 +216,7 @@ class Stored:
     problems: list[str] = field(default_factory=list)
 
 
-def holds_checks(text: str) -> bool:
-    """Whether a line starts a check, whatever heading it stands under."""
+def _holds_checks(text: str) -> bool:
     return any(label == "on" and _plain(value) in KINDS for label, value in _labelled_lines(text))
 
 
@@ -225,7 +224,7 @@ def read_sections(sections: Mapping[str, str]) -> Stored:
     """Takes the text of each of a lesson's sections of checks, by title."""
     stored = Stored()
     for title, text in sections.items():
-        is_simple = title == SIMPLE_SECTION and not holds_checks(text)
+        is_simple = title == SIMPLE_SECTION and not _holds_checks(text)
         part = _read_simple_form(text) if is_simple else read_checks(text)
         stored.checks += part.checks
         stored.problems += part.problems
@@ -358,27 +357,3 @@ def _labelled_lines(section: str) -> list[tuple[str, str]]:
             in_a_bullet = False
     matches = [(line, _LABELLED.match(line)) for line in lines]
     return [(m[1].lower().replace("-", " "), m[2].strip()) if m else ("", line) for line, m in matches]
-
-
-# Until promotion.py uses read_sections.
-def read_simple_guard(section: str) -> tuple[dict[str, list[str]], list[str]]:
-    """The values under the `Guard` heading, by label, and what is wrong with them."""
-    values: dict[str, list[str]] = {"command": [], "path": [], "word": [], "instead": []}
-    problems = []
-    for label, text in _labelled_lines(section):
-        name = label.removesuffix("s")
-        if name not in values:
-            if name and name not in _REMARKS:
-                problems.append(f"{label}: no such field under `{SIMPLE_SECTION}`; propose the guard again as checks")
-        elif name != "instead" and (after := re.fullmatch(r"`[^`]+` +(\w+):.*", text)):
-            problems.append(f"{after[1].lower()}: no such field under `{SIMPLE_SECTION}`; propose the guard again")
-        elif (value := text if name == "instead" else _simple_value(text)).strip() and len(value) <= MAX_LENGTH:
-            values[name].append(value)
-    return {name: found[:MAX_ITEMS] for name, found in values.items()}, problems
-
-
-def _simple_value(text: str) -> str:
-    try:
-        return str(jsondata.loads(text)) if text.startswith('"') else text.strip("`")
-    except ValueError:
-        return text

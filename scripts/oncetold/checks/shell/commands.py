@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from oncetold.checks.shell.calls import Call, all_options, joined, program_name
+from oncetold.checks.shell.calls import Call, joined, program_name
 from oncetold.checks.shell.cursor import MAX_SCRIPT_LENGTH, Budget, OverLimit, Unparsable
 from oncetold.checks.shell.grammar import parse
 from oncetold.checks.shell.wrappers import Script, is_interpreter, run_by
@@ -316,33 +316,3 @@ def _is_word(wanted: str, word: str) -> bool:
     if ANY not in wanted:
         return wanted == word
     return fnmatchcase(word, wanted.replace("[", "[[]").replace("?", "[?]").replace("*", "[*]").replace(ANY, "*"))
-
-
-# Until steps.py uses git.message_of.
-_STANDARD_INPUT = ("-", "/dev/stdin")
-# The options that give a subject, the text after it, and a file that holds that text.
-_COMMITS = ((), ("-m", "--message", "--trailer"), ("-F", "--file"))
-_OPTIONS = {
-    **dict.fromkeys(("git", "hg", "jj", "svn"), _COMMITS),
-    "gh": (("-t", "--title", "--subject"), ("-b", "--body", "--notes"), ("-F", "--body-file", "--notes-file")),
-    "glab": (("-t", "--title"), ("-d", "--description"), ()),
-}
-
-
-def message_of(command: Command) -> tuple[str, bool] | None:
-    """The message, and whether it starts with its subject. None if there is none, or if it cannot be known."""
-    if command.words[0] not in _OPTIONS:
-        return None
-    of_subject, of_body, of_file = _OPTIONS[command.words[0]]
-    given, _ = all_options(from_subcommand(command.words), [*of_subject, *of_body, *of_file])
-    subject = [value for name, value in given if name in of_subject]
-    body = [value for name, value in given if name in of_body]
-    for path in [value for name, value in given if name in of_file]:
-        text = command.call.stdin.known_text() if path in _STANDARD_INPUT else ""
-        if not text:
-            return None
-        body.append(text)
-    message = "\n\n".join([*subject, *body]).strip()
-    if not message or not command.is_known(message):
-        return None
-    return message, bool(subject) or not of_subject

@@ -124,7 +124,7 @@ class _Parser(WordReader):
         if len(call.words) == 1 and self.accept("("):
             self.expect(")")
             self._read_function_body(call.words[0])
-        elif call.words or call.writes:
+        elif call.words or call.writes or "<" in dict(call.redirects):
             self._add(call)
         return call
 

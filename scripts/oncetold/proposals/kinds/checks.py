@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
 from dataclasses import dataclass
@@ -16,13 +15,12 @@ from oncetold.clients.detection import current_session_id
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
-from oncetold.core.jsondata import Row, string
+from oncetold.core.jsondata import string
 from oncetold.core.project import CONFIG, LEARNINGS, MAIN, Project
 from oncetold.core.text import one_line, readable
 from oncetold.lessons import enforced
 from oncetold.lessons.entries import escape
 from oncetold.lessons.library import Lesson
-from oncetold.lessons.rules import lines_of_rule, whole_sentences
 from oncetold.proposals.allowing import Allow
 from oncetold.proposals.changes import LOCAL, Change
 from oncetold.proposals.drafts import MAX_QUOTE, Draft, evidence_of
@@ -223,7 +221,7 @@ class WrittenRule:
             changes += [
                 c for name, value in self.fields.items() if value for c in revise.set_field(lesson, name, value)
             ]
-        elif not lines_of_rule(lesson.entry.value("Rule-Text"), self.text):
+        elif not enforced.lines_of_rule(lesson.entry.value("Rule-Text"), self.text):
             raise Problem(f"pattern_key: {lesson.name} has it, for another rule; choose another key")
         if not changes:
             raise Problem(f"quote: {lesson.name} enforces this rule already; there is nothing to propose")
@@ -239,10 +237,10 @@ def written_rule(draft: Draft) -> WrittenRule:
     label = _label(draft)
     name, text = draft.project.display(label), enforced.text_of(draft.project, label)
     quote = draft.unmasked("quote", _MAX_RULE)
-    lines = lines_of_rule(text, quote)
+    lines = enforced.lines_of_rule(text, quote)
     if lines is None:
         raise Problem(f"quote: {name} does not hold these words; copy the rule's sentence from it")
-    rule = one_line(readable(whole_sentences(text, quote))).replace("**", "")  # bold would start a field
+    rule = one_line(readable(enforced.whole_sentences(text, quote))).replace("**", "")  # bold would start a field
     if len(rule) > _MAX_RULE:
         raise Problem(f"quote: its sentence in {name} is over {_MAX_RULE:,} characters; quote a shorter one")
     if draft.masked(rule) != rule:
@@ -267,11 +265,3 @@ def _label(draft: Draft) -> str:
         cure = "leave out `enforces`, and word the lesson so that it may be shared"
         raise Problem(f"enforces: {label} is not for git, and lessons are committed; {cure}")
     return draft.keep("enforces", label)
-
-
-def try_on_recent_sessions(project: Project, proposal: Proposal) -> None:  # until the command imports trial.py
-    importlib.import_module("oncetold.proposals.trial").try_on_recent_sessions(project, proposal)
-
-
-def try_on_all_sessions(project: Project, proposals: list[Proposal]) -> Row:
-    return dict(importlib.import_module("oncetold.proposals.trial").try_on_all_sessions(project, proposals))
