@@ -15,6 +15,11 @@ def main() -> int:
 
         answer_client()
         return 0
+    if len(arguments) == 2 and arguments[0] == "reviewer-replies":
+        from oncetold.app.hooks.reviewing import answer_module
+
+        answer_module(arguments[1])
+        return 0
     if arguments == ["codex-dialog"]:
         from oncetold.clients.codex_server import serve
 

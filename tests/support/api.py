@@ -67,6 +67,8 @@ class MockApi(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script: list[Turn | Callable[[Json], Turn]] = []
         self.route: Callable[[Json], Turn | None] = lambda body: None  # asked before `script`
+        self.reviewer: Callable[[Json], str | int] = lambda body: '{"broken": []}'  # its text, or an HTTP status
+        self.reviews: list[Json] = []  # bodies of the reviewer's requests
         self.turns: list[Json] = []  # bodies of the requests that offered tools
 
     def reply(self, body: Json) -> Turn:
@@ -85,7 +87,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
-        if body.get("stream"):
+        answer: str | int = "ok"
+        if "You review a coding agent's work" in json.dumps(body.get("system")):
+            self.server.reviews.append(body)
+            answer = self.server.reviewer(body)
+        status = answer if isinstance(answer, int) else 200
+        if status != 200:
+            kind = "application/json"
+            data = json.dumps({"type": "error", "error": {"type": "rate_limit_error", "message": "Slow down."}})
+        elif body.get("stream"):
             events = _events(self.server.reply(body), body["model"])
             kind = "text/event-stream"
             data = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
@@ -93,8 +103,8 @@ class _Handler(BaseHTTPRequestHandler):
             usage = {"input_tokens": 10, "output_tokens": 1}
             message = {"id": "msg_side", "type": "message", "role": "assistant", "stop_reason": "end_turn"}
             kind = "application/json"
-            data = json.dumps({**message, **usage, "model": body.get("model"), "content": say("ok"), "usage": usage})
-        self.send_response(200)
+            data = json.dumps({**message, **usage, "model": body.get("model"), "content": say(answer), "usage": usage})
+        self.send_response(status)
         self.send_header("content-type", kind)
         self.send_header("content-length", str(len(data.encode())))
         self.end_headers()

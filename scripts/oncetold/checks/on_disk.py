@@ -78,6 +78,7 @@ class DiskEvaluator:
         self.turn_began = changes.ledger.last(TURN_ENDED)
         in_scope = (file._replace(shares=_in_scope(file, changes, step, self.turn_began)) for file in changes.files)
         self._files = [file for file in in_scope if file.shares]
+        self.has_changed_files = bool(self._files)
         self._by_programs = [_without_editors(file) for file in self._files if _without_editors(file).shares]
         for compiled in checklist.checks_on(EDIT):
             self._apply(compiled)

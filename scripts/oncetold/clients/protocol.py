@@ -59,6 +59,7 @@ class Reply:
         self.for_user: list[str] = []
         self.decision = ""
         self.reason = ""  # the user may see it too
+        self.may_be_repeated = False  # the denied call will pass if the agent makes it again
         self.questions: list[Question] = []  # to be shown in place of the agent's
         self.answered: list[tuple[Question, str]] = []  # in short, for the agent to see in place of the whole dialog
         self.script = ""  # to be run in place of the agent's

@@ -6,6 +6,7 @@ import os
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 PROJECT_NOTE = "whereabouts"  # the note in a project's local state that says which folder it belongs to
+REVIEWER_VARIABLE = "ONCETOLD_REVIEWER"  # hooks/review.js sets it to the session's outbox
 
 
 def config(*parts: str) -> str:
@@ -36,6 +37,16 @@ def moves(*session: str) -> str:
 def prompted(*session: str) -> str:
     """Marks the sessions in which a call is at a permission prompt."""
     return local("prompted", *session)
+
+
+def outbox(session_id: str, *name: str) -> str:
+    """Where a hook leaves its requests for the reviewer."""
+    return local("reviewer", os.path.basename(session_id).strip(".") or "unnamed", *name)
+
+
+def reviewer_note() -> str:
+    """Says whether Claude Code ran the reviewer's module, when a question last came up."""
+    return local("clients", "reviewer")
 
 
 def journal() -> str:

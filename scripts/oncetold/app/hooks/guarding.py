@@ -110,9 +110,13 @@ class Guard:
         if sends_back:
             event.reply.decide(DENY, f"Stopped by oncetold {self._reasons(objections)}{self._how_to_allow(objections)}")
             self._count(counters.STOPPED, objections)
-            return
-        for objection in [one for one in objections if one.can_be_mended][:_MAX_NAMED]:
-            event.reply.for_user.append(f"The turn ended against {self._heading(objection)}")
+        else:
+            for objection in [one for one in objections if one.can_be_mended][:_MAX_NAMED]:
+                event.reply.for_user.append(f"The turn ended against {self._heading(objection)}")
+        if event.session.get("sent_back_for"):
+            from oncetold.app.hooks.reviewing import after_a_send_back
+
+            after_a_send_back(event, has_changed_files=bool(on_disk and on_disk.has_changed_files))
         self._review(result, on_disk)
 
     def _answer(self, objections: list[Objection], is_relevant: bool) -> list[Fact]:
@@ -171,11 +175,12 @@ class Guard:
     def _review(self, result: Result, on_disk: DiskEvaluator | None) -> None:
         if not (result.to_judge or (on_disk and on_disk.edit_cases)):
             return
+        from oncetold.app.hooks.reviewing import review
         from oncetold.checks.on_disk import case_of
 
         cases = [case_of(violation, self._checklist, self._turn_began) for violation in result.to_judge]
         cases += on_disk.edit_cases if on_disk else []
-        self._cases = cases
+        review(self._event, cases)
 
     def _on_disk(self, step: Step) -> DiskEvaluator | None:
         """At a commit or a stop, where git can tell what has changed."""

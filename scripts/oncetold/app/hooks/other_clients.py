@@ -42,7 +42,8 @@ def around(handler: Callable[[Event], None], event: Event) -> None:
     if name == "SessionStart":
         files.write_private(places.local("clients", client.KEY), b"")  # `doctor` reads its date
     elif name == "PreToolUse":
-        if event.reply.decision in (ASK, DENY) and not client.can_ask(event.input):
+        needs_the_user = event.reply.decision in (ASK, DENY) and not event.reply.may_be_repeated
+        if needs_the_user and not client.can_ask(event.input):
             _ask_in_the_conversation(event)
         if (run := event.input.call.run) and event.reply.decision != DENY:
             _mention_hand_edits(event, run)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 
 from oncetold.app.hooks.event import Event
@@ -30,6 +31,7 @@ _DAYS_OF_USE = 14
 
 def on_session_end(event: Event) -> None:
     event.session.ended.set()
+    shutil.rmtree(places.outbox(event.session_id), ignore_errors=True)
     tidy_daily(event.project)
 
 
@@ -56,8 +58,6 @@ def tidy_daily(project: Project) -> None:
         _remove_if_older(staging.unfinished(name), counters.KEPT_DAYS)
     for name in files.names_in(places.local("projects")):
         if _is_abandoned(places.local("projects", name)):
-            import shutil
-
             shutil.rmtree(places.local("projects", name), ignore_errors=True)
 
 

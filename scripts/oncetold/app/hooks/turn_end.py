@@ -60,7 +60,8 @@ def _apply_checks(event: Event) -> None:
         from oncetold.checks.turns import facts_of_speech
 
         ledger.note(facts_of_speech(checklist, event.input.stop))
-    if checklist.checks_on(STOP) or (checklist.follows_the_disk and ledger.last(WROTE) > ledger.last(TURN_ENDED)):
+    may_have_written = checklist.follows_the_disk and ledger.last(WROTE) > ledger.last(TURN_ENDED)
+    if checklist.checks_on(STOP) or may_have_written or event.session.get("sent_back_for"):
         from oncetold.app.hooks.guarding import Guard
 
         Guard(event).at_stop()

@@ -1,0 +1,222 @@
+"""What a model is asked about checks that have a `judge` question, and what its reply means. Nothing here writes."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from difflib import unified_diff
+from pathlib import Path
+from string import Template
+from typing import Any, NamedTuple
+
+from oncetold.checks.diffs import DELETED, RENAMED, FileChange
+from oncetold.checks.model import DENY, Guarded
+from oncetold.core import places
+from oncetold.core.ids import digest
+from oncetold.core.jsondata import Row, mapping, rows, string
+from oncetold.core.text import one_line, readable
+from oncetold.masking.levels import mask
+
+MODEL = "haiku"
+MAX_PARTS = 4  # of one diff, a request each
+PART_LENGTH = 60_000  # characters
+_PIECE_LENGTH = PART_LENGTH // 4
+_LINE_LENGTH = 2_000
+_TEXT_LENGTH = 4_000  # of a prompt, a command or a last message
+_MAX_FILES_LISTED = 200
+_SHORTEST_QUOTE = 3
+LAST_MESSAGE, CALL = "The agent's last message", "The call that the agent is about to make"
+_FIELDS = ("lesson", "quote", "reason")
+_FINDING = {
+    "type": "object",
+    "properties": {name: {"type": "string"} for name in _FIELDS},
+    "required": _FIELDS,
+    "additionalProperties": False,
+}
+_REPLY = {
+    "type": "object",
+    "properties": {"broken": {"type": "array", "items": _FINDING}},
+    "required": ["broken"],
+    "additionalProperties": False,
+}
+
+
+class Hunk(NamedTuple):
+    path: str
+    text: str
+    key: str  # of the lines that changed, wherever in the file they have moved to
+
+
+class Question(NamedTuple):
+    lesson: Guarded
+    text: str
+    hunks: list[Hunk]
+    then: str = DENY
+    whole: str = ""  # a fingerprint of the call or the turn, if it is about that and not about each hunk
+
+
+class Work(NamedTuple):
+    """What the reviewer is shown beside the diff."""
+
+    prompts: list[str]
+    files: list[str]  # a line on each
+    action_heading: str
+    action: str
+    denied_names: Sequence[str] = ()
+
+
+class Request(NamedTuple):
+    body: Row  # as the client's `model.complete` takes it
+    questions: list[Question]  # each with its hunks in this request, masked
+    context: str  # the rest of what a finding may quote
+
+
+class Finding(NamedTuple):
+    question: Question
+    hunk: Hunk | None  # None if it quotes a prompt, the command or the last message
+    quote: str
+    reason: str
+
+
+def question_from(stored: list[Any]) -> Question:
+    """JSON holds each record as a list."""
+    lesson, text, hunks, *rest = stored
+    return Question(Guarded(*lesson), text, [Hunk(*hunk) for hunk in hunks], *rest)
+
+
+def hunks_of(change: FileChange) -> list[Hunk]:
+    if change.status == DELETED or change.before is None or change.after is None:
+        return [_hunk(change, [])]
+    groups: list[list[str]] = []
+    for line in list(unified_diff(change.before.splitlines(), change.after.splitlines(), n=4, lineterm=""))[2:]:
+        if line.startswith("@@"):
+            groups.append([line])
+        else:
+            groups[-1].append(f"{line[0]} {line[1:_LINE_LENGTH]}")  # the space keeps a mark out of the first word
+    return [_hunk(change, piece) for lines in groups for piece in _pieces(lines)] or [_hunk(change, [])]
+
+
+def _hunk(change: FileChange, lines: list[str]) -> Hunk:
+    status = f"renamed from {change.old_path}" if change.status == RENAMED else change.status
+    changed = [line for line in lines if line.startswith(("+", "-"))]
+    key = digest(change.path, *(changed or [status]))
+    return Hunk(change.path, "\n".join([f"=== {change.path} ({status})", *lines]), key)
+
+
+def _pieces(lines: list[str]) -> Iterator[list[str]]:
+    piece: list[str] = []
+    length = 0
+    for line in lines:
+        if length + len(line) > _PIECE_LENGTH:
+            yield piece
+            piece, length = [], 0
+        piece.append(line)
+        length += len(line) + 1
+    yield piece
+
+
+def requests_for(questions: list[Question], work: Work, most: int = MAX_PARTS) -> tuple[list[Request], list[str]]:
+    """The requests, and the files for which there was no room."""
+    parts = _parts(questions)
+    requests = [_request(questions, work, parts, at) for at in range(min(most, len(parts)))]
+    left_out = sorted({hunk.path for part in parts[most:] for hunk in part})
+    return requests, left_out
+
+
+def _parts(questions: list[Question]) -> list[list[Hunk]]:
+    """Small files first, so that what is left out is a lock file rather than the code."""
+    by_file: dict[str, list[Hunk]] = {}
+    for hunk in dict.fromkeys(hunk for question in questions for hunk in question.hunks):
+        by_file.setdefault(hunk.path, []).append(hunk)
+    parts: list[list[Hunk]] = [[]]
+    length = 0
+    for of_a_file in sorted(by_file.values(), key=lambda group: sum(len(hunk.text) for hunk in group)):
+        for hunk in of_a_file:
+            if length + len(hunk.text) > PART_LENGTH:
+                parts.append([])
+                length = 0
+            parts[-1].append(hunk)
+            length += len(hunk.text)
+    return parts
+
+
+def _request(questions: list[Question], work: Work, parts: list[list[Hunk]], at: int) -> Request:
+    masked = {hunk: hunk._replace(text=_safe(hunk.text, work)) for hunk in parts[at]}
+    asked = []
+    for question in questions:
+        own = [masked[hunk] for hunk in question.hunks if hunk in masked]
+        if own or (at == 0 and not question.hunks):
+            asked.append(question._replace(hunks=own))
+    paths = {hunk.path for hunk in masked}
+    context = {
+        "asked": "\n\n".join(_shortened(prompt, work) for prompt in work.prompts) or "(not known)",
+        "files": _safe("\n".join(work.files[:_MAX_FILES_LISTED]), work) or "(none changed)",
+        "action": _shortened(work.action, work),
+    }
+    values = {
+        **context,
+        "mark": f"<<<{os.urandom(4).hex()}>>>",  # no text can close a block whose mark it cannot know
+        "rules": _safe("\n\n".join(_rule(question, paths) for question in asked), work),
+        "part": f", part {at + 1} of {len(parts)}" if len(parts) > 1 else "",
+        "diff": "\n".join(hunk.text for hunk in masked.values()) or "(empty)",
+        "action_heading": work.action_heading,
+    }
+    system, prompt = (_template(name).substitute(values) for name in ("system.md", "request.md"))
+    body = {"model": MODEL, "system": system, "prompt": prompt, "schema": _REPLY, "maxTokens": 2000}
+    return Request(body, asked, "\n".join(context.values()))
+
+
+def _rule(question: Question, paths: set[str]) -> str:
+    lines = [f"[{question.lesson.name}] {question.lesson.summary}", f"Question: {question.text}"]
+    own_paths = {hunk.path for hunk in question.hunks}
+    if own_paths and own_paths != paths:
+        lines.append(f"It is only about these files: {json.dumps(sorted(own_paths), ensure_ascii=False)}")
+    return "\n".join(lines)
+
+
+def _template(name: str) -> Template:
+    return Template(Path(places.plugin("templates", "reviewer", name)).read_text(encoding="utf-8"))
+
+
+def _safe(text: str, work: Work) -> str:
+    """Hosts and addresses stay, since a rule may be about them and the agent's model has seen them."""
+    text = readable(text)
+    return mask(text, work.denied_names, known=text)
+
+
+def _shortened(text: str, work: Work) -> str:
+    """Masked before it is cut, since half a credential has no shape to go by."""
+    text = _safe(text[: 20 * _TEXT_LENGTH], work)
+    if len(text) <= _TEXT_LENGTH:
+        return text
+    return f"{text[: _TEXT_LENGTH * 3 // 4]}\n[…]\n{text[-_TEXT_LENGTH // 4 :]}"
+
+
+def findings_in(reply: str, questions: Sequence[Question], context: str) -> list[Finding] | None:
+    """None for junk. A finding counts only if its lesson was asked about and its quote is in what was sent."""
+    try:
+        broken = mapping(json.JSONDecoder().raw_decode(reply, reply.index("{"))[0]).get("broken")
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(broken, list):
+        return None
+    findings = []
+    for row in rows(broken):
+        lesson, quote, reason = (string(row.get(name)) for name in _FIELDS)
+        words = _comparable(quote)
+        if len(words) < _SHORTEST_QUOTE:
+            continue
+        about = [question for question in questions if question.lesson.name == lesson.strip("[] ")]
+        quoted: list[tuple[Question, Hunk | None]] = [
+            (question, hunk) for question in about for hunk in question.hunks if words in _comparable(hunk.text)
+        ]
+        quoted += [(question, None) for question in about if words in _comparable(context)]
+        if quoted:
+            findings.append(Finding(*quoted[0], one_line(words, 200), one_line(reason, 300)))
+    return findings
+
+
+def _comparable(text: str) -> str:
+    """A model may copy a diff's marks and indentation, or leave them out."""
+    return " ".join(word for line in text.splitlines() for word in line.lstrip("+- \t").split())

@@ -1,0 +1,283 @@
+"""Checks with `judge`, from the hook that leaves a request to what is made of the model's reply."""
+
+import json
+
+import pytest
+
+from oncetold.app.hooks import reviewing
+from oncetold.checks import reviewer
+from support.scenes import lesson_with
+from support.world import decision, reason, told
+
+NO_FALLBACK = {"on": "edit", "paths": ["src/**"], "judge": "Does the change add a fallback that hides an error?"}
+CHANGELOG = {
+    **{"on": "command", "commands": ["git commit"], "after": ["src/**"], "needs": {"changed": ["CHANGELOG.md"]}},
+    "judge": "Would a user notice this change?",
+}
+PLAN = {"on": "stop", "judge": "Did the request name a plan file that is now done, and still exists?"}
+SWALLOWS = "try:\n    load()\nexcept OSError:\n    pass\n"
+KEY = "sk-ant-api03-" + "Xk29dLq8Zr4T" * 6
+
+
+class Reviewed:
+    """A session in which the test plays hooks/review.js and the model."""
+
+    def __init__(self, world, *checks, has_module=True):
+        world.save(lesson_with(list(checks), "Let it fail."))
+        self.lesson = world.json("list")[0]["id"]
+        self.world = world
+        world.write("src/old.py", "".join(f"line{number} = {number}\n" for number in range(40)))
+        world.commit()
+        self.outbox = world.config / "oncetold" / "reviewer" / world.session
+        if has_module:
+            world.env["ONCETOLD_REVIEWER"] = str(self.outbox)
+        world.prompt("make it load")
+
+    def write(self, name, text):
+        given = {"file_path": str(self.world.project / name), "content": text}
+        call = {"tool_name": "Write", "tool_input": given, "tool_use_id": f"write-{hash((name, text))}"}
+        self.world.hook("PreToolUse", **call)
+        self.world.write(name, text)
+        self.world.hook("PostToolUse", tool_response={}, **call)
+
+    def stop(self, **fields):
+        return self.world.hook("Stop", last_assistant_message="Done.", **fields)
+
+    def commit(self):
+        self.call = {"tool_name": "Bash", "tool_input": {"command": "git commit -am x"}, "tool_use_id": "commit"}
+        return self.world.hook("PreToolUse", **self.call)
+
+    def prompts(self):
+        letters = [json.loads(path.read_text()) for path in self.outbox.glob("*.json")]
+        return [request["prompt"] for letter in letters for request in letter["requests"]]
+
+    def answer(self, *quotes, text=None, lesson=None):
+        broken = [{"lesson": lesson or self.lesson, "quote": quote, "reason": "It hides it."} for quote in quotes]
+        replies = [{"isAnswered": True, "text": text or json.dumps({"broken": broken})}] * len(self.prompts())
+        (letter,) = self.outbox.glob("*.json")
+        return json.loads(self.world.out("reviewer-replies", letter, stdin=json.dumps(replies)))
+
+    def counts(self):
+        rows = [json.loads(line) for line in self.world.state("counters.jsonl").read_text().splitlines()]
+        return [row["event"] for row in rows if row["event"] not in ("context", "session", "worked", "delivered")]
+
+
+@pytest.fixture
+def session(world):
+    return Reviewed(world, NO_FALLBACK)
+
+
+def test_a_turn_that_no_question_is_about_makes_no_request(session):
+    session.write("docs/a.md", SWALLOWS)
+    assert session.stop() == {}
+    assert session.prompts() == []
+
+
+def test_an_edit_is_not_asked_about_until_the_turn_ends(session):
+    session.write("src/a.py", SWALLOWS)
+    assert session.prompts() == []
+    assert session.stop() == {}
+    (prompt,) = session.prompts()
+    assert f"[{session.lesson}] Keep to the rule.\nQuestion: {NO_FALLBACK['judge']}" in prompt
+    assert "+ except OSError:" in prompt
+
+
+def test_a_finding_sends_the_agent_back_with_the_quote_the_reason_and_the_advice(session):
+    session.write("src/a.py", SWALLOWS)
+    session.stop()
+    sent = session.answer("+ except OSError:\n+     pass")["reason"]
+    assert sent.startswith("Stop hook feedback:")
+    assert 'Instead: Let it fail.\nThe reviewer quotes "except OSError: pass" in src/a.py: It hides it.' in sent
+
+
+def test_the_agent_is_sent_back_once_for_a_prompt(session):
+    session.write("src/a.py", SWALLOWS)
+    session.stop()
+    session.world.prompt(session.answer("except OSError:")["reason"])
+    session.write("src/a.py", SWALLOWS.replace("pass", "return None"))
+    session.stop()
+    second = session.answer("return None")
+    assert second["decision"] == ""
+    assert "The turn ended against" in second["notice"]
+    session.world.prompt("and the other one")
+    session.write("src/b.py", SWALLOWS)
+    session.stop()
+    assert session.answer("except OSError:")["decision"] == "deny"
+
+
+def test_a_finding_that_is_set_aside_is_told_and_counted(session):
+    session.write("src/a.py", SWALLOWS)
+    session.stop()
+    session.world.prompt(session.answer("except OSError:")["reason"])
+    assert "the agent changed nothing" in told(session.stop())
+    assert session.prompts() == []
+    assert session.counts() == ["reviewed", "found", "stopped", "overridden"]
+
+
+def test_no_change_is_asked_about_twice(session):
+    old = session.world.read("src/old.py")
+    session.write("src/old.py", "first = 1\n" + old)
+    session.stop()
+    session.answer()
+    assert session.commit() == {}
+    assert session.prompts() == []
+    session.write("src/old.py", "first = 1\n" + old + "last = 2\n")
+    session.commit()
+    (prompt,) = session.prompts()
+    assert "+ last = 2" in prompt
+    assert "first = 1" not in prompt
+
+
+def test_a_commit_is_denied_and_then_put_to_the_user(session):
+    session.write("src/a.py", SWALLOWS)
+    session.commit()
+    assert session.answer("except OSError:")["decision"] == "deny"
+    assert decision(session.commit()) == "ask"
+    assert session.prompts() == []
+    session.world.hook("PostToolUse", tool_response={}, **session.call)
+    assert session.counts() == ["reviewed", "found", "stopped", "overridden"]
+
+
+def test_a_finding_holds_for_the_commit_of_a_later_session(session):
+    session.write("src/a.py", SWALLOWS)
+    session.stop()
+    session.answer("except OSError:")
+    session.world = session.world.later()
+    assert 'The reviewer quotes "except OSError:"' in reason(session.commit())
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [{"quotes": ["return cached"]}, {"quotes": ["  "]}, {"quotes": ["a fallback that hides"]}, {"lesson": "LRN-1"}],
+)
+def test_a_finding_needs_a_lesson_that_was_asked_about_and_a_quote_that_was_sent(session, reply):
+    session.write("src/a.py", SWALLOWS)
+    session.stop()
+    assert session.answer(*reply.get("quotes", ["pass"]), lesson=reply.get("lesson"))["decision"] == ""
+
+
+@pytest.mark.parametrize("junk", ["Looks fine!", "{", '{"broken": "yes"}', "[" * 5000 + "{"])
+def test_junk_blocks_nothing_is_counted_and_is_told_once(session, junk):
+    session.write("src/a.py", SWALLOWS)
+    session.stop()
+    first = session.answer(text=junk)
+    assert first["decision"] == ""
+    assert "not judged" in first["notice"]
+    assert session.counts() == ["reviewed", "not_judged"]
+    session.commit()
+    assert session.answer(text=junk)["notice"] == ""
+
+
+def test_a_reply_in_a_code_fence_is_read(session):
+    session.write("src/a.py", SWALLOWS)
+    session.stop()
+    broken = {"broken": [{"lesson": f"[{session.lesson}]", "quote": "except OSError:", "reason": "So."}]}
+    assert session.answer(text=f"```json\n{json.dumps(broken)}\n```")["decision"] == "deny"
+
+
+def test_the_reviewer_gets_no_ignored_or_banned_file_and_no_secret(world):
+    world.write("src/local.py", "")
+    world.commit()
+    world.write(".gitignore", "local.py\n")
+    world.write(".learnings/private/deny-list.txt", "Initech\n")
+    session = Reviewed(world, NO_FALLBACK, {"on": "read", "paths": ["*.pem"]})
+    session.write("src/local.py", "tracked_but_ignored = 1\n")
+    session.write("src/a.pem", "banned_from_reading\n")
+    session.write("src/a.py", f"KEY = '{KEY}'\npassword = 'hunter2-walnut'\nclient = 'Initech'\n")
+    session.stop()
+    (prompt,) = session.prompts()
+    assert "+ KEY = '[CREDENTIAL]'" in prompt
+    assert [word for word in ("tracked_but", "banned_from", "Xk29", "hunter2", "Initech") if word in prompt] == []
+
+
+def test_all_questions_go_in_one_request(world):
+    session = Reviewed(world, NO_FALLBACK, CHANGELOG)
+    session.write("src/a.py", SWALLOWS)
+    session.commit()
+    (prompt,) = session.prompts()
+    assert prompt.count("Question: ") == 2
+    assert prompt.count("+ except OSError:") == 1
+    assert "git commit -am x" in prompt
+
+
+def test_the_other_fields_choose_when_to_ask(world):
+    session = Reviewed(world, CHANGELOG)
+    session.write("src/a.py", SWALLOWS)
+    session.write("CHANGELOG.md", "- Loads.\n")
+    assert session.commit() == {}
+    assert session.prompts() == []
+
+
+def test_the_reviewer_gets_the_request_and_whether_the_file_that_it_names_exists(world):
+    session = Reviewed(world, PLAN)
+    world.write("docs/plan.md", "1. Load.\n")
+    typed = {"type": "user", "uuid": "a", "message": {"role": "user", "content": "carry out docs/plan.md"}}
+    session.stop(transcript_path=str(world.write("../past.jsonl", json.dumps(typed) + "\n")))
+    (prompt,) = session.prompts()
+    assert "docs/plan.md (named by the user; it exists now)" in prompt
+    world.prompt(session.answer("carry out docs/plan.md")["reason"])
+    assert session.stop() == {}
+    assert session.prompts() == []
+
+
+def test_a_large_diff_is_split_and_what_is_left_out_is_said(session, monkeypatch):
+    monkeypatch.setattr(reviewer, "PART_LENGTH", 100)
+    for size, name in enumerate("abcde", 1):
+        session.write(f"src/{name}.py", f"{name * size} = 'a line that fills most of one request'\n")
+    assert "Not judged: src/e.py." in told(session.stop())
+    assert len(session.prompts()) == reviewer.MAX_PARTS
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_REQUESTS", 1), ("MAX_SECONDS", 1)])
+def test_a_turn_has_a_limit(session, monkeypatch, limit, value):
+    monkeypatch.setattr(reviewing, limit, value)
+    session.write("src/a.py", "a = 1\n")
+    session.commit()
+    session.answer()
+    session.write("src/b.py", "b = 1\n")
+    assert "not judged" in told(session.commit())
+    assert session.prompts() == []
+
+
+def test_without_a_reviewer_the_agent_is_asked_once_at_a_commit(world):
+    session = Reviewed(world, NO_FALLBACK, has_module=False)
+    session.write("src/a.py", SWALLOWS)
+    assert f"{NO_FALLBACK['judge']} (in src/a.py)" in reason(session.commit())
+    session.write("src/a.py", "load()\n")
+    assert session.commit() == {}
+    assert session.stop() == {}
+
+
+def test_without_a_reviewer_the_agent_is_asked_once_at_the_end_of_a_turn(world):
+    session = Reviewed(world, PLAN, has_module=False)
+    assert PLAN["judge"] in json.dumps(session.stop())
+    assert session.stop(stop_hook_active=True) == {}
+
+
+def test_the_question_shares_a_send_back_with_another_check(world):
+    session = Reviewed(world, NO_FALLBACK, {"on": "stop", "words": ["done"]}, has_module=False)
+    session.write("src/a.py", SWALLOWS)
+    sent = json.dumps(session.stop())
+    assert "Stopped by oncetold" in sent
+    assert NO_FALLBACK["judge"] in sent
+
+
+@pytest.mark.parametrize("settings", [".learnings/config.json", "../.claude/learnings/config.json"])
+def test_either_settings_file_leaves_it_to_the_agent(session, settings):
+    session.world.write(settings, '{"reviewer": false}')
+    session.write("src/a.py", SWALLOWS)
+    assert NO_FALLBACK["judge"] in reason(session.commit())
+    assert session.prompts() == []
+
+
+def test_a_client_that_inherits_another_sessions_reviewer_has_none(session):
+    session.write("src/a.py", SWALLOWS)
+    session.world = session.world.later()
+    assert NO_FALLBACK["judge"] in reason(session.commit())
+
+
+def test_a_request_that_was_never_carried_goes_with_its_session(session):
+    session.write("src/a.py", SWALLOWS)
+    session.stop()
+    session.world.hook("SessionEnd")
+    assert not session.outbox.exists()
