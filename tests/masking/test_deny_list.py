@@ -68,7 +68,7 @@ def test_a_line_can_hold_any_text_as_one_name(name):
     ],
 )
 def test_a_list_under_a_near_name_masks(world, name):
-    world.write(".learnings/private/notes.txt", "Bill\n")
+    world.write(".learnings/private/blocks.txt", "Bill\n")
     world.write(f".learnings/{name}", "Initech Inc.\n")
     world.learn(summary="Bill Initech monthly.")
     assert "Bill [CLIENT] monthly." in world.read()
@@ -78,6 +78,11 @@ def test_a_list_under_a_near_name_masks(world, name):
 def test_a_list_from_a_word_processor_is_named_before_anything_is_saved(world, name, data):
     world.write(f".learnings/private/{name}", data)
     assert f"{name} is not plain text" in world.bad_draft(PNPM)
+
+
+def test_doctor_names_a_list_that_git_would_commit(world):
+    world.write(".learnings/deny-list.txt", "Globex\n")
+    assert "FIX .learnings/deny-list.txt can be committed" in world.out("doctor")
 
 
 @pytest.mark.parametrize("settings", ['{"signals": false,}', '{"signals": "false"}', "signals: false"])

@@ -136,6 +136,7 @@ def test_names_made_of_words_and_numbers_stay(text):
         *[("try <S>", "summer-2024"), ("try <S>", "Otter-Maple-42"), ("try <S>", "XKQZP-MARTE-7HW2Q-JJKQV")],
         *[("the key is <S>", "maple-otter-42"), ("wifi <S>", "maple-otter-42"), ("pass <S>", "MapleOtterRiver")],
         ("git log && git config hub.id <S>", "9b1e4c7a20d35f68e1a4b7c90d2e5f8a1b3c6d9e"),
+        ("wifi: <S>", "maple.otter.river"),
         ("the password for staging, as before: <S>", "maple-otter-42"),
     ],
 )

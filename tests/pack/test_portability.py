@@ -37,7 +37,7 @@ def test_the_hooks_need_only_the_standard_library(world, version):
     assert world.hook("SessionEnd") == {}
 
 
-@pytest.mark.parametrize("streams", ["ascii", "cp1252"])
+@pytest.mark.parametrize("streams", ["cp1252", pytest.param("ascii", marks=pytest.mark.extended)])
 def test_awkward_paths_and_streams(world, streams):
     plugin.assemble(str(world.root / "Café Notes" / "plug in"))
     cafe = world.at(world.root / "Café Notes" / "projet d'été")
@@ -57,7 +57,7 @@ def test_a_missing_launcher_blocks_nothing(world):
 
 
 def test_the_windows_lock_waits_and_frees(tmp_path, monkeypatch):
-    """Against a stand-in for msvcrt, which locks as its documentation says."""
+    """Against a fake msvcrt, which locks as its documentation says."""
     holders = set()
 
     def locking(descriptor, mode, size):

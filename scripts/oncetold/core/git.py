@@ -124,11 +124,6 @@ def _refusal(folder: str, said: str, status: int) -> GitError:
     return GitError(f"git failed in {folder} ({cause}); mend that and try again")
 
 
-def git_command(folder: str, *arguments: str) -> list[str]:
-    os.environ["GIT_NO_LAZY_FETCH"] = "1"
-    return ["git", "-C", folder, "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", *arguments]
-
-
 def lines_holding(project: Project, words: list[str]) -> str:
     """From the last commit, since a file that is only staged or edited has not been shared with anyone."""
     patterns = [part for word in words for part in ("-e", word)]

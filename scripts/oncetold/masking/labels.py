@@ -257,7 +257,8 @@ def _is_common(word: str) -> bool:
 def _is_part_of_code(word: str, may_be_the_value: bool) -> bool:
     """What stands near "key" or "token" in any program or command."""
     if re.fullmatch(r"\$[A-Z_]+|\.?[A-Za-z_]+(\.[A-Za-z_]+)+!?", word):
-        return not shapes.is_random(word)
+        may_be_a_passphrase = may_be_the_value and re.fullmatch(r"[a-z]{3,}(\.[a-z]{3,})+", word)
+        return not (may_be_a_passphrase or shapes.is_random(word))
     if may_be_the_value:
         return False
     names = re.findall(r"[\w-]+", word)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from oncetold.core.settings import MAX_BYTES
 from oncetold.core.text import HOW_TO_CONVERT, TextFile
 from oncetold.masking.rules import CLIENT, Span, cover_spans
 
-_FILE_NAME = r"(?i)\.?(deny|block)[ _.-]?(list|names?)?s?([ _.-].*)?(?<!\.swp)(?<!\.tmp)"
+_FILE_NAME = r"(?i)\.?(deny[ _.-]?(list|names)?|block[ _.-]?list)([ _.-].*)?(?<!\.sw.)(?<!\.tmp)"
 _EXACTLY = "exactly: "  # before a JSON string, which is then one name whatever it holds
 _BULLET = r"^[-*+•·–—>\s\ufeff]*(\d+[.)]\s)?(\[[ xX]\]\s)?"
 _COMMENT = r"^#|^//|\s#|#\s|\s//|<!--"
@@ -49,7 +50,8 @@ def deny_lists(project: Project) -> list[str]:
     labels = [f"{home}/private/deny-list.txt" for home in homes]
     for folder in [*homes, *(f"{home}/private" for home in homes)]:
         names = files.names_if_readable(project.path(folder))
-        labels += [f"{folder}/{name}" for name in names if re.fullmatch(_FILE_NAME, name)]
+        near = [f"{folder}/{name}" for name in names if re.fullmatch(_FILE_NAME, name)]
+        labels += [label for label in near if os.path.isfile(project.path(label))]
     return list(dict.fromkeys(labels))
 
 

@@ -222,7 +222,7 @@ def is_compound_name(value: str) -> bool:
     if len(parts) == 2 and re.fullmatch(r"\d{4,}", parts[1]):  # and so is summer-2024
         return False
     words = [part for part in parts if re.fullmatch(r"[A-Za-z]{3,}\d{0,2}", part) and is_worded(part)]
-    odd = [part for part in parts if part not in words and not re.fullmatch(r"\d+|[A-Za-z]{1,5}|\w{1,3}", part)]
+    odd = [part for part in set(parts) - set(words) if not re.fullmatch(r"\d+|[A-Za-z]{1,5}|\w{1,3}", part)]
     has_a_revision = len(odd) == 1 and len(words) > 1 and len(odd[0]) <= 12 and is_hex(odd[0])
     is_mostly_words = 2 * len("".join(words)) > sum(map(str.isalpha, value))
     return is_mostly_words and (not odd or has_a_revision)

@@ -14,9 +14,10 @@ from oncetold.clients import codex, copilot
 from oncetold.clients.detection import SUPPORTED, client_named
 from oncetold.core import jsondata, places
 from oncetold.core.errors import Problem
-from oncetold.core.project import Project
-from oncetold.core.state import told_notes
+from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.state import PRIVATE, told_notes
 from oncetold.core.text import read_text
+from oncetold.masking.names import deny_lists
 
 Finding = tuple[bool, str]
 # Python 3.9 reads no TOML, and Copilot CLI's JSON has comments. Both clients write these lines themselves.
@@ -37,6 +38,9 @@ def installation(project: Project) -> Iterator[Finding]:
         yield True, "The libraries are there."
     if not shutil.which("oncetold") and os.path.exists(places.launcher()):
         yield True, launcher.terminal_advice()
+    for label in deny_lists(project):
+        if os.path.dirname(label) == LEARNINGS:
+            yield False, f"{label} can be committed with its names; move it to {PRIVATE}/deny-list.txt."
     error_file = places.local("last-error.txt")
     if error := read_text(error_file):
         yield False, f"A hook failed: {error}. Please report it, then delete {error_file}."
