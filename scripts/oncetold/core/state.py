@@ -115,11 +115,6 @@ def told_notes(project: Project) -> Notes:
     return Notes(project, "told.json")
 
 
-def worktree_notes(project: Project) -> Notes:
-    """What was saved in linked worktrees, whose files the other checkouts do not read, so that no id is used twice."""
-    return Notes(project, "worktrees.json")
-
-
 class LocalLog:
     def __init__(self, project: Project, name: str) -> None:
         self.project = project
