@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from oncetold.lessons.block import BEGIN, BUDGET, END, gist, items_in
+from oncetold.lessons.placement import PLACES
 from support.prettier import STYLES, prettier
 from support.world import PNPM, entry
 
@@ -125,6 +126,16 @@ def test_the_budget_keeps_the_most_important(world):
     assert len(world.read("AGENTS.md")) <= BUDGET
     assert "Vital." in world.read("AGENTS.md")
     assert "did not fit" in world.read("AGENTS.md")
+
+
+def test_a_full_block_of_long_lessons_keeps_room_for_its_slots(world):
+    long = [entry(f"LRN-20260101-{n:03}", f"Lesson {n} " + "word " * 70, f"a.b.n{n}") for n in range(20)]
+    world.write(".learnings/LEARNINGS.md", "".join(long))
+    world.save(SHARE)
+    text = world.read("AGENTS.md")
+    assert text.count("- [a.") + text.count("<!-- slot") == PLACES
+    assert len(text) <= BUDGET
+    assert check(world).returncode == 0
 
 
 def test_a_formatters_work_is_no_fault_and_is_kept(shared):

@@ -7,6 +7,7 @@ counts or checksum, which would make every merge of it a conflict.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from oncetold.core.errors import Stale
@@ -118,18 +119,22 @@ def is_tidy(text: str) -> bool:
     return len(blocks) == 1 and not any(merging.is_marker(line.text) for line in blocks[0])
 
 
-def room_in(text: str) -> int:
-    """For lessons, in characters."""
-    return _room_beside([item for item in items_in(text) if slot_name(item)])
+def how_many_fit(text: str, lessons: Iterable[str]) -> int:
+    """Of these items, from the first on, beside the slots that the file's block has or will get."""
+    has_a_block = bool(blocks_in(text))
+    slots = list(filter(slot_name, items_in(text)))
+    room = BUDGET - _size([BEGIN, "", OPENING, "", "", CLOSING, "", END])
+    fitting = 0
+    for lesson in lessons:
+        room -= _size([lesson]) + 4  # a blank line on either side, if it is among slots
+        if room < _size(slots if has_a_block else placement.slots(fitting + 1)):
+            break
+        fitting += 1
+    return fitting
 
 
-def size_of(item: str) -> int:
-    """With its line ends, of two characters each, and a blank line on either side if it is among slots."""
-    return len(item) + (2 if slot_name(item) else 6)
-
-
-def _room_beside(items: list[str]) -> int:
-    return BUDGET - sum(map(size_of, {BEGIN, OPENING, *items, CLOSING, END}))
+def _size(lines: list[str]) -> int:
+    return sum(len(line) + 2 for line in lines)  # a line end may take two
 
 
 def with_block(text: str | None, items: list[str]) -> str:
@@ -188,11 +193,7 @@ def with_slots(text: str) -> str:
 
 
 def _with_slots(items: list[str]) -> list[str]:
-    """As many as it needs and has room for."""
-    slots = placement.slots(len(list(filter(tag_of, items))))
-    while slots and _room_beside([*items, *slots]) < 0:
-        slots.pop()
-    return [*items[:1], *slots, *items[1:]]
+    return [*items[:1], *placement.slots(len(list(filter(tag_of, items)))), *items[1:]]
 
 
 def without_block(text: str, staying: list[str]) -> str | None:

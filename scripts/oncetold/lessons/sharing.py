@@ -138,14 +138,8 @@ class Sharing:
 
     def _chosen(self, target: str) -> list[Lesson]:
         """Those that fit. They are measured unmasked, so that every clone picks the same, whatever its deny-list."""
-        chosen = []
-        room = block.room_in(self.text(target))
-        for lesson in self.due(target):
-            room -= block.size_of(block.inert(_line(lesson)))
-            if room < 0:
-                break
-            chosen.append(lesson)
-        return chosen
+        due = self.due(target)
+        return due[: block.how_many_fit(self.text(target), (block.inert(_line(lesson)) for lesson in due))]
 
     def strangers(self, items: list[str]) -> list[str]:
         """Those that no lesson accounts for: hand edits, or the old words of a lesson that was changed elsewhere."""
