@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
 
 from oncetold import __version__
 from oncetold.core import dates, files, jsondata
@@ -33,26 +33,21 @@ class Index:
         """`warn` is told if the cache cannot be written."""
         sources = _sources(project)
         content = _read(project, _RECALL, sources) or _rebuild_both(project, sources, warn)
-        self.cards = [Card(*card) for card in content["cards"]]  # those in force come first, by importance
+        self._cards = content["cards"]
         self.postings = Postings(*content["postings"])
         self.overview = Overview(*content["overview"])
         self.hints: dict[str, list[str]] = content["hints"]  # by identity, what the agent is told of a lesson's flags
         self.unwritten: str = content["unwritten"]  # stands for the repeats that no file has yet, if there are any
         self.silent: list[str] = content["silent"]  # the identities of the lessons flagged as never used
-        self.project, self.problem = project, ""
 
-    def get(self, key: str) -> Any:
-        if key == "checks":
-            return load_checks(self.project)
-        if key == "triggers":
-            return load_checks(self.project)[key]
-        if key == "counts":
-            return {"unwritten": self.unwritten, "silent": self.silent}
-        return self.hints.get(key.removeprefix("flags "))
+    @cached_property
+    def cards(self) -> list[Card]:
+        """Those in force come first, by importance."""
+        return [Card(*card) for card in self._cards]
 
     def search(self, text: str) -> list[Card]:
         best = list(match_strengths(text, self.postings).items())[:_CANDIDATES]
-        return [self.cards[number]._replace(strength=strength) for number, strength in best]
+        return [Card(*self._cards[number])._replace(strength=strength) for number, strength in best]
 
 
 def load_checks(project: Project, warn: Warn | None = None) -> Row:

@@ -18,8 +18,6 @@ from oncetold.core.markdown import (
     outside_code,
 )
 from oncetold.core.text import newline_of
-from oncetold.lessons.enforced import lines_of_rule as lines_of_rule
-from oncetold.lessons.enforced import whole_sentences as whole_sentences
 from oncetold.lessons.entries import escape_comments, insert
 from oncetold.lessons.merging import sides
 
