@@ -6,6 +6,7 @@ import json
 import pytest
 
 from oncetold.scanning.digest import PAGE_LENGTH
+from support.world import decision
 
 LOGGER = "Please use our logger here, not console.log."
 ERROR = {"message": "Bad credentials", "documentation_url": "https://docs.github.com/rest", "status": "401"}
@@ -162,3 +163,39 @@ def test_what_was_dismissed_stays_out(world):
     said = comment(LOGGER)
     world.out("signals", "--dismiss", lines(world, said)[0]["ref"])
     assert lines(world, said, comment(LOGGER, 2)) == []
+
+
+@pytest.fixture
+def cited(world):
+    """Three comments in two pull requests, and their references."""
+    comments = [comment(LOGGER, 1), comment(LOGGER, 2), comment("@reviewer-one no console.log", 2, "reviewer-two")]
+    return comments, [line["ref"] for line in lines(world, *comments)]
+
+
+def test_the_dialog_says_where_the_evidence_is_from(world, cited):
+    question = world.ask(world.propose(LESSON, refs=cited[1]))["tool_input"]["questions"][0]["question"]
+    assert "from a code review" in question
+    assert "3 review comments in 2 pull requests" in question
+    assert "You asked" not in question
+
+
+@pytest.mark.parametrize("answer", ["Save", "Save without the quote"])
+def test_a_lesson_counts_the_comments_and_links_to_one(world, cited, answer):
+    comments, refs = cited
+    world.answer(world.propose(LESSON, refs=refs), answer)
+    assert "3 review comments in 2 pull requests" in world.read()
+    assert any(one["html_url"] in world.read() for one in comments)
+    assert "The user said" not in world.read()
+    assert lines(world, *comments) == []
+
+
+def test_no_committed_file_names_a_reviewer(world, cited):
+    world.save(LESSON, refs=cited[1], details="Reviewer-Two keeps asking.")
+    world.commit()
+    assert "reviewer-" not in world.git("log", "-p").stdout.lower()
+
+
+def test_its_check_stops_a_call(world, cited):
+    world.save(LESSON, refs=cited[1], checks=[{"on": "edit", "words": ["console.log"]}])
+    given = {"file_path": str(world.project / "a.ts"), "content": "console.log(1)"}
+    assert decision(world.hook("PreToolUse", tool_name="Write", tool_input=given)) == "deny"
