@@ -221,3 +221,29 @@ def test_with_untrusted_hooks_the_server_asks_nothing_and_says_why(world):
     shown, result = answer_in_the_dialog(world, {"proposal": "p-0123456789"}, None)
     assert shown == ""
     assert "not trusted" in result["content"][0]["text"]
+
+
+def request_in_a_script(script):
+    return {"type": "custom_tool_call", "call_id": "outer", "name": "exec", "input": script}
+
+
+@pytest.mark.parametrize(
+    ("request_of_the_model", "expected"),
+    [
+        ({"type": "function_call", "call_id": "call-1", "arguments": '{"workdir": "../topic"}'}, None),
+        ({"type": "function_call", "call_id": "call-0", "arguments": '{"workdir": "../topic"}'}, "deny"),
+        (request_in_a_script('tools.exec_command({"cmd": "git commit -m \\"x\\"", "workdir": "../topic"})'), None),
+        (
+            request_in_a_script("const d = '../topic'; tools.exec_command({workdir: d, cmd: `git commit -m \"x\"`})"),
+            None,
+        ),
+        (request_in_a_script('tools.exec_command({cmd: "ls", workdir: "../topic"})'), "deny"),
+    ],
+)
+def test_a_command_is_judged_in_the_folder_that_the_model_gave_it(world, codex, request_of_the_model, expected):
+    world.git("checkout", "-qB", "main")
+    accept(world, lesson_with([{"on": "command", "commands": ["git commit"], "branches": ["main"]}]))
+    world.commit()
+    world.git("worktree", "add", "-qb", "topic", world.home / "topic")
+    codex.write_down({"type": "response_item", "payload": request_of_the_model})
+    assert decision(codex.command('git commit -m "x"', tool_use_id="call-1")) == expected

@@ -111,3 +111,17 @@ def test_every_hook_exits_0_when_the_script_is_missing(world):
     events = json.loads((REPO / ".github" / "plugin" / "hooks.json").read_text())["hooks"]
     (command,) = {hook["command"] for groups in events.values() for group in groups for hook in group["hooks"]}
     assert world.spawn("sh", "-c", command, CLAUDE_PLUGIN_ROOT=str(world.root / "gone")).returncode == 0
+
+
+@pytest.mark.parametrize(("server", "expected"), [("notion-work", "deny"), ("notion", None)])
+def test_the_transcript_says_where_a_servers_name_ends(world, copilot, server, expected):
+    accept(world, lesson_with([{"on": "tool", "tools": [f"mcp__{server}__*"]}]))
+    name = "notion-work-create-pages"
+    started = {"toolName": name, "mcpServerName": "notion-work", "mcpToolName": "create-pages"}
+    copilot.write_down({"type": "tool.execution_start", "data": started})
+    assert decision(copilot.hook("PreToolUse.mcp", tool_name=name)) == expected
+
+
+def test_a_tools_name_may_hold_hyphens(world, copilot):
+    accept(world, lesson_with([{"on": "tool", "tools": ["mcp__notion__*"]}]))
+    assert decision(copilot.hook("PreToolUse.mcp", tool_name="notion-notion-create-pages")) == "deny"

@@ -108,3 +108,11 @@ def variants_of(value, odd):
     for name, part in value.items():
         if isinstance(part, dict):
             yield from [{**value, name: variant} for variant in variants_of(part, odd)]
+
+
+def test_compressed_codex_sessions_are_counted_and_said(world):
+    packed = world.write("../.codex/sessions/2026/rollout-1.jsonl.zst", b"\x28\xb5\x2f\xfd")
+    for command in (["scan"], ["scan", "--digest"], ["replay"]):
+        assert "Left out 1 compressed Codex session" in world.out(*command)
+    assert world.json("scan")["compressed_files"] == 1
+    assert "zstd -d" in world.refused("scan", packed)

@@ -1,5 +1,7 @@
 import pytest
 
+from oncetold.scanning.formatting import wording_of
+
 
 @pytest.fixture
 def wrote(world, transcript):
@@ -73,3 +75,50 @@ def test_a_deleted_file_and_one_that_cannot_be_rebuilt_are_named(world, wrote):
     output = world.out("edits")
     assert "gone.txt has been deleted" in output
     assert "b.txt may have changed" in output
+
+
+@pytest.mark.parametrize(
+    ("name", "left", "now"),
+    [
+        ("a.md", "Sales rose 5%.", "Sales rose -5%."),
+        ("a.md", "Keep it > 5.", "Keep it = 5."),
+        ("a.md", "# Plan", "## Plan"),
+        ("a.md", "a part", "apart"),
+        ("a.md", "Run `rm -rf ./ build`.", "Run `rm -rf ./build`."),
+        ("a.md", "```\nif a:\n    b()\n```", "```\nif a:\nb()\n```"),
+        ("a.py", "x = (a + b) * c", "x = a + b * c"),
+        ("a.py", "if a:\n    b()\n    c()", "if a:\n    b()\nc()"),
+        ("a.py", "x = (a,)", "x = (a)"),
+        ("a.py", "x = f()", "x = f"),
+        ("a.py", "x = 'a b'", "x = 'a  b'"),
+        ("a.py", "x = '1'", "x = 1"),
+        ("a.js", "f(a, b)", "f(ab)"),
+        ("a.js", "// f()", "f()"),
+        ("a.rs", "fn f() {\n    g();\n}", "fn f() {\n    g()\n}"),
+        ("a.sh", 'echo "$a"', "echo '$a'"),
+        ("a.yml", "a:\n  b: 1", "a:\nb: 1"),
+        ("a.csv", "1,,2", "1,2,"),
+    ],
+)
+def test_a_small_change_of_meaning_is_shown(world, wrote, name, left, now):
+    wrote(name, left)
+    world.write(name, now)
+    assert changed(world.out("edits"))
+
+
+@pytest.mark.parametrize(
+    ("name", "left", "formatted"),
+    [
+        (
+            "a.py",
+            "if a:\n\tx = f('it\\'s',1)+g #why",
+            'if a:\n\n    x = (\n        f(\n"it\'s", 1,\n) + g\n    )  # why\n',
+        ),
+        ("a.py", "from a import b, c", "from a import (\n    b,\n    c,\n)\n"),
+        ("a.tsx", "const f = x => {return <A b='c'/>}", 'const f = (x) => {\n  return (\n    <A b="c" />\n  );\n};\n'),
+        ("a.json", '{"a":[1,2]}', '{\n  "a": [1, 2]\n}\n'),
+        ("a.md", "* __one__ a*b\n|a|b|\n|-|-|", "- **one** a\\*b\n\n| a | b |\n| ---- | --- |\n"),
+    ],
+)
+def test_a_formatters_work_is_no_change(name, left, formatted):
+    assert wording_of(name, left) == wording_of(name, formatted)

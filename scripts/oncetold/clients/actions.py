@@ -95,6 +95,7 @@ class ToolCall(NamedTuple):
     given: Row
     actions: Sequence[Action]
     id: str = ""
+    other_names: Sequence[str] = ()  # of the tool, where the client's name can be read in several ways
 
     @property
     def fingerprint(self) -> str:

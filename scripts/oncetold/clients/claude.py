@@ -33,11 +33,6 @@ def can_ask(hook: HookInput) -> bool:
     return True
 
 
-def refusal(feedback: str) -> str:
-    """The result of a call that the user refused. Other clients' refusals are put in these words too."""
-    return f"The user doesn't want to proceed; the user said: {feedback}"
-
-
 def event_name(payload: Row) -> str:
     return string(payload.get("hook_event_name"))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from oncetold.clients import claude
 from oncetold.clients.actions import Outcome, Run, ToolCall, patch_call
@@ -20,6 +21,10 @@ QUESTIONS_AT_ONCE = 1
 SETS_THE_PATH = DESCRIBES_SKILLS = False
 _REVIEW = ("/oncetold:review", "the skill oncetold:source-command-review")  # Codex makes a command into a skill
 _PATIENCE = 0.1  # seconds, for an exit code
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`"""
+_FIELD = re.compile(rf"""\b(cmd|workdir)["']?\s*:\s*({_STRING}|\w+)""")
+_CONSTANT = re.compile(rf"\b(?:const|let) (\w+)\s*=\s*({_STRING})")
+_AS_JSON = {'"': '\\"', "\n": "\\n", "\t": "\\t", "\\'": "'", "\\`": "`", "\\$": "$"}
 NOT_TYPED = ("<send_user_message_question_reply>", "<subagent_notification>", "<hook_prompt")
 
 
@@ -56,11 +61,14 @@ def decode(payload: Row) -> HookInput:
         return hook._replace(is_attended=_has_a_person(hook.transcript))
     if hook.name == "SessionStart":
         return hook._replace(is_attended=False, instructions=_instructions(hook.transcript))
-    folder = string(payload.get("workspace_cwd")) or hook.folder
     turn = last_record_with(hook.transcript, '"turn_context"', '"cwd"')
+    session_folder = string(mapping(turn.get("payload")).get("cwd"))
+    folder = string(payload.get("workspace_cwd")) or hook.folder
+    if hook.call.tool == "Bash" and session_folder in ("", folder):
+        folder = files.absolute(_workdir(hook), folder)
     hook = hook._replace(
         is_attended=False,
-        session_folder=string(mapping(turn.get("payload")).get("cwd")),
+        session_folder=session_folder,
         call=tool_call(hook.call.tool, hook.call.given, folder, hook.call.id),
         parent_call=string(payload.get("parent_tool_use_id")),
     )
@@ -81,6 +89,40 @@ def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall
     script = without_exports(string(given.get("command")))
     run = Run(script, files.absolute("", folder), is_powershell=os.name == "nt")
     return ToolCall(tool, {**given, "command": script}, [run], call_id)
+
+
+def _workdir(hook: HookInput) -> str:
+    """Some versions give a hook the session's folder, wherever the command runs. The model's request has its own."""
+    if workdir := string(hook.call.given.get("workdir")):
+        return workdir
+    if request := last_record_with(hook.transcript, f'"{hook.call.id}"', '"function_call"'):
+        return string(arguments_of(mapping(request.get("payload"))).get("workdir"))
+    request = last_record_with(hook.transcript, '"custom_tool_call"', '"exec"')
+    commands = _commands_in(string(mapping(request.get("payload")).get("input")))
+    script = without_exports(string(hook.call.given.get("command")))
+    workdirs = {workdir for command, workdir in commands if command == script}
+    return workdirs.pop() if len(workdirs) == 1 else ""
+
+
+def _commands_in(script: str) -> list[tuple[str, str]]:
+    """Newer models call their tools from JavaScript. Each command that it spells out, with its `workdir`."""
+    constants = dict(_CONSTANT.findall(script))
+    commands = []
+    for call in script.split("tools.exec_command(")[1:]:
+        fields = {name: _value_of(constants.get(value, value)) for name, value in reversed(_FIELD.findall(call))}
+        commands.append((fields.get("cmd", ""), fields.get("workdir", "")))
+    return commands
+
+
+def _value_of(literal: str) -> str:
+    """Of a string in JavaScript; empty for anything else."""
+    if not literal.startswith(tuple("\"'`")):
+        return ""
+    as_json = re.sub(r'\\.|[\n\t"]', lambda sign: _AS_JSON.get(sign[0], sign[0]), literal[1:-1])
+    try:
+        return string(jsondata.loads(f'"{as_json}"'))
+    except ValueError:
+        return ""
 
 
 def arguments_of(request: Row) -> Row:

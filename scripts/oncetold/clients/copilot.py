@@ -25,7 +25,13 @@ _TOOLS = {
     **{"grep": "Grep", "rg": "Grep", "glob": "Glob", "skill": "Skill", "task": "Agent", "Task": "Agent"},
     **{"web_fetch": "WebFetch", "web_search": "WebSearch", "ask_user": "AskUserQuestion"},
 }
-_FIELDS = {"file_text": "content", "old_str": "old_string", "new_str": "new_string", "agent_type": "subagent_type"}
+_FIELDS = {
+    "path": "file_path",
+    "file_text": "content",
+    "old_str": "old_string",
+    "new_str": "new_string",
+    "agent_type": "subagent_type",
+}
 _CONTINUATION = "Stop hook feedback: "  # the reason for going on comes back as if it were typed
 _AUTOPILOTS_CONTINUATION = "You have not yet marked the task as complete"
 NOT_TYPED = (_CONTINUATION, "<system_notification>", "<skill-context", _AUTOPILOTS_CONTINUATION)
@@ -88,7 +94,7 @@ def decode(payload: Row) -> HookInput:
         source=string(payload.get("source")).replace("new", "startup"),
         prompt=Prompt(string(payload.get("prompt"))),
         may_overtake_the_start=name == "UserPromptSubmit",
-        call=tool_call(string(payload.get("tool_name")), payload.get("tool_input"), folder),
+        call=_call_in(payload, folder, transcript),
         outcome=_outcome(payload),
     )
     if hook.call.tool == "AskUserQuestion":
@@ -106,6 +112,23 @@ def decode(payload: Row) -> HookInput:
     return hook
 
 
+def _call_in(payload: Row, folder: str, transcript: str) -> ToolCall:
+    """A hook is told `SERVER-TOOL`, and either part may hold hyphens. The transcript has them apart."""
+    name = string(payload.get("tool_name"))
+    if name.count("-") > 1:
+        _let_the_transcript_catch_up(transcript, string(payload.get("timestamp")))
+        started = last_record_with(transcript, f'"{name}"', '"tool.execution_start"', '"mcpServerName"')
+        name = _name_in(mapping(started.get("data"))) or name
+    return tool_call(name, payload.get("tool_input"), folder)
+
+
+def _name_in(request: Row) -> str:
+    server, tool = string(request.get("mcpServerName")), string(request.get("mcpToolName"))
+    if server and tool:
+        return f"mcp__{server}__{tool}"
+    return string(request.get("name") or request.get("toolName"))
+
+
 def _last_refusal(transcript: str, folder: str) -> list[tuple[ToolCall, str]]:
     """No hook is told what the user typed into a permission dialog."""
     answered = mapping(last_record_with(transcript, '"permission.completed"', '"feedback"').get("data"))
@@ -113,8 +136,8 @@ def _last_refusal(transcript: str, folder: str) -> list[tuple[ToolCall, str]]:
     if not (feedback and call_id):
         return []
     started = mapping(last_record_with(transcript, call_id, '"tool.execution_start"').get("data"))
-    call = tool_call(string(started.get("toolName")), started.get("arguments"), folder, call_id)
-    return [(call, claude.refusal(feedback))]
+    call = requested_call({**started, "toolCallId": call_id}, folder)
+    return [(call, f"The user doesn't want to proceed; the user said: {feedback}")]  # as Claude Code words it
 
 
 def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolCall:
@@ -122,11 +145,11 @@ def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolC
     if tool in ("Edit", "apply_patch") and patch:
         return patch_call(patch, folder, call_id)
     tool, fields = _TOOLS.get(tool, tool), mapping(given)
-    if "-" in tool:
-        server, _, action = tool.rpartition("-")
-        return claude.tool_call(f"mcp__{server}__{action}", fields, folder, call_id)
+    if "-" in tool[:200] and not tool.startswith("mcp__"):
+        first, *others = [f"mcp__{tool[:at]}__{tool[at + 1 :]}" for at, sign in enumerate(tool[:200]) if sign == "-"]
+        return claude.tool_call(first, fields, folder, call_id)._replace(other_names=others)
     if tool in ("Write", "Edit", "Read", "Agent"):
-        fields = {{**_FIELDS, "path": "file_path"}.get(name, name): value for name, value in fields.items()}
+        fields = {_FIELDS.get(name, name): value for name, value in fields.items()}
     elif tool == "Bash":  # with no id, a call is known by what it holds, before and after a hook has rewritten it
         fields = {**fields, "command": without_exports(string(fields.get("command")))}
     call = claude.tool_call(tool, fields, folder, call_id)
@@ -138,8 +161,8 @@ def tool_call(tool: str, given: object, folder: str, call_id: str = "") -> ToolC
 
 
 def requested_call(request: Row, folder: str) -> ToolCall:
-    """As the transcript has it, in the model's message."""
-    return tool_call(string(request.get("name")), request.get("arguments"), folder, string(request.get("toolCallId")))
+    """As the transcript has it."""
+    return tool_call(_name_in(request), request.get("arguments"), folder, string(request.get("toolCallId")))
 
 
 def outcome_of(text: str) -> Outcome:
@@ -212,4 +235,4 @@ def _context(reply: Reply) -> str:
     """The client shows no message of a hook's, so the agent passes them on."""
     lines = [line for line in reply.for_agent if not line.startswith(TOLD)]
     said = "\n".join(lines)
-    return "\n".join([*lines, *[f"Tell the user: {line}" for line in reply.for_user if line not in said]])
+    return "\n".join(lines + [f"Tell the user: {line}" for line in reply.for_user if line not in said])

@@ -22,8 +22,9 @@ from oncetold.core.project import Project
 from oncetold.core.text import TextFile, read_text, readable, with_newline
 from oncetold.lessons.history import History
 from oncetold.masking.levels import mask
+from oncetold.scanning.formatting import wording_of
 from oncetold.scanning.sources import project_transcripts
-from oncetold.scanning.written import KEPT_DAYS, MAX_FILE_BYTES, was_running_a_command, wording_of
+from oncetold.scanning.written import KEPT_DAYS, MAX_FILE_BYTES, was_running_a_command
 
 _UNFINISHED = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _GIT_PATIENCE = 3  # seconds
