@@ -35,6 +35,7 @@ def die_at(world, step, answered):
     return world.spawn(*argv, stdin=world.payload("PostToolUse", **answered)).returncode == -9
 
 
+@pytest.mark.extended
 def test_sixteen_sessions_at_once_lose_and_double_nothing(world):
     world.learn()
 
@@ -60,6 +61,7 @@ def test_one_yes_delivered_many_times_at_once_applies_once(world):
 
 
 @posix
+@pytest.mark.extended
 def test_a_kill_at_any_step_leaves_all_of_a_change_or_none(world):
     lesson, outcomes = world.learn(), set()
     world.save({"kind": "promote", "lesson": lesson, "rule": "Use pnpm."})
@@ -81,6 +83,7 @@ def test_a_kill_at_any_step_leaves_all_of_a_change_or_none(world):
 
 
 @posix
+@pytest.mark.extended
 def test_a_hand_edit_after_a_crash_is_kept_too(world):
     world.learn()
     answered, journal = world.ask(world.propose(PNPM, pattern_key="a.b.c")), world.config / "oncetold" / "journal.json"

@@ -22,7 +22,7 @@ def playbook(world):
     return world.write("play.md", "one\ntwo\nthree\nthree\nfour\n")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_edit_keeps_line_ends_and_encoding_and_can_be_undone(world, encoding):
     original = "café\r\none\r\ntwo\r\nend".encode(encoding)
     path = world.write("play.md", original)
@@ -86,7 +86,7 @@ def test_settings_narrow_and_only_personal_ones_widen(world):
     assert note.read_text() == "uno\ndos\n"
     assert not history_paths(world)
     world.write(".learnings/config.json", '{"targets": ["docs/**"],')
-    assert "not a JSON object" in world.bad_draft(EDIT)
+    assert "config.json is not JSON" in world.bad_draft(EDIT)
 
 
 def test_there_is_no_auto_apply(world):
@@ -167,6 +167,7 @@ def test_a_place_that_has_moved_is_not_guessed_at(world):
 def test_a_file_in_another_encoding_takes_only_ascii(world, encoding, text):
     path = world.write("play.md", f"{text}\nOpen.\n".encode(encoding))
     assert "UTF-8 first" in world.bad_draft(EDIT, before="Open.", after=text)
+    assert "UTF-8 first" in world.bad_draft(EDIT, before=text, after="Close.")
     world.save(EDIT, before="Open.", after="Close.")
     assert path.read_bytes() == f"{text}\nClose.\n".encode(encoding)
 

@@ -162,6 +162,18 @@ def test_every_json_spelling_goes(world, spelling):
     assert world.read(".learnings/history.jsonl").startswith('{"kept":  "\\u003c"}\n')
 
 
+def test_a_part_of_the_text_beside_an_edit_goes_and_the_edit_can_be_undone(world):
+    notes = f"{NAME} said to do so: at once, and then tell {NAME}.\n"
+    world.write("notes.md", notes)
+    world.save(EDIT, before="at once", after="")
+    (row,) = history_rows(world)
+    assert "feather" in row["changes"][0]["lead"]
+    erase(world)
+    assert holders(world, "feather") | holders(world, "quil") == {"deny-list.txt", "notes.md"}
+    world.answer(world.json("undo", row["id"]))
+    assert world.read("notes.md") == notes
+
+
 def test_a_sentence_is_one_entry_of_the_deny_list(world):
     world.learn(quote="no, Ann: see #4")
     erase(world, "no, Ann: see #4")

@@ -14,6 +14,7 @@ from oncetold.core.project import Project
 from oncetold.core.text import with_newline
 from oncetold.lessons import rules
 from oncetold.lessons.entries import parse_entries
+from oncetold.proposals.allowing import Allow
 from oncetold.proposals.changes import AddToList, AddToNumber, ApplyContext, Change, Convert, ConvertBack, fingerprint
 from oncetold.proposals.entry_changes import (
     AddEntry,
@@ -243,7 +244,7 @@ def subclasses_of(kind):
 
 def test_every_operation_has_a_case():
     defined = {kind for kind in subclasses_of(Change) if "op" in vars(kind)}
-    assert {*defined, *_OPERATIONS.values()} == {*CASES, Convert, ConvertBack, Erase, EraseFrom}
+    assert {*defined, *_OPERATIONS.values()} == {*CASES, Allow, Convert, ConvertBack, Erase, EraseFrom}
 
 
 @pytest.mark.parametrize("operation", CASES, ids=lambda operation: operation.op)

@@ -171,19 +171,30 @@ def _erased_from_json(text: str, words: str) -> str:
         if not member["value"] or member["field"] in _OWN_FIELDS:
             return member[0]
         value = json.loads(member["value"])
-        if not holds(value, words):
+        new = erased(_without_stump(member["field"], value, words), words)
+        if new == value:
             return member[0]
-        return member[0].removesuffix(member["value"]) + json.dumps(erased(value, words))
+        return member[0].removesuffix(member["value"]) + json.dumps(new)
 
     lines = text.split("\n")
     for number, line in enumerate(lines):
-        if spans_of(words, line) or "\\" in line:
+        if spans_of(words, line) or "\\" in line or '"lead"' in line:
             try:
                 jsondata.loads(line)
                 lines[number] = _JSON_STRING.sub(erased_value, line)
             except ValueError:
                 lines[number] = erased(line, words)
     return "\n".join(lines)
+
+
+def _without_stump(name: str, value: str, words: str) -> str:
+    """An edit keeps a few characters on either side of its passage, which may start or end inside the words."""
+    for size in range(len(words) - 1, _SHORTEST_STUMP - 1, -1):
+        if name == "lead" and value.lower().startswith(words[-size:].lower()):
+            return value[size:]
+        if name == "trail" and value.lower().endswith(words[:size].lower()):
+            return value[:-size]
+    return value
 
 
 def _framework(text: str) -> list[object]:

@@ -59,6 +59,7 @@ def test_doctor_says_whether_the_hooks_fire(world):
     assert str(world.project / ".learnings") in report
 
 
+@pytest.mark.extended
 def test_a_command_without_its_libraries_keeps_the_draft(world):
     draft = json.dumps({**PNPM, "details": "the box is 203.0.113.9"})
     done = world.spawn(world.python, "-S", str(world.launcher), "propose", "--json", stdin=draft)
@@ -69,6 +70,7 @@ def test_a_command_without_its_libraries_keeps_the_draft(world):
     assert len(world.json("list", "--waiting")) == 1
 
 
+@pytest.mark.extended
 def test_the_demo_plays_to_the_guard_and_touches_no_store(world):
     shown = world.out("demo")
     order = ["no, I meant pnpm", "this answer is scripted", "] Install packages with pnpm", "Stopped by", "stops: 1"]

@@ -11,7 +11,7 @@ from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.core.settings import Settings
-from oncetold.core.text import TextFile, counted, one_line, readable, with_newline
+from oncetold.core.text import HOW_TO_CONVERT, TextFile, counted, one_line, readable, with_newline
 from oncetold.lessons import history, homes
 from oncetold.masking.levels import mask_bluntly
 from oncetold.proposals.drafts import Draft, evidence_of
@@ -105,6 +105,8 @@ def _replacement(draft: Draft, target: str, file: TextFile) -> Replace:
         raise Problem(f"before: missing; {target} exists, so give the passage to change or to add to")
     before = with_newline(draft.unmasked("before", MAX_PASSAGE, required=bool(file.text)))
     after = draft.masked(readable(draft.unmasked("after", MAX_PASSAGE, required=False)), known=file.text)
+    if not (file.is_unicode or (before + after).isascii()):
+        raise Problem(f"target: {target} is in an older encoding, which may not hold this text; {HOW_TO_CONVERT}")
     found = find_passage(file.text, before)
     if not found:
         raise Problem(f"before: the passage is not in {target}; copy it exactly")
@@ -114,8 +116,6 @@ def _replacement(draft: Draft, target: str, file: TextFile) -> Replace:
         raise Problem("before: holds a private value, which the history would copy; quote only the words beside it")
     if after == before:
         raise Problem("after: is the same as before; there is nothing to change")
-    if not (file.is_unicode or after.isascii()):
-        raise Problem(f"after: {target} is not in an encoding that is sure to hold this text; save it as UTF-8 first")
     draft.cleaned.update(before=before, after=after)
     return _reversible(draft, Replace(target, before, after), file.text, found[0])
 
