@@ -91,6 +91,8 @@ def _leads_to(parts: list[str], names: list[str]) -> bool:
 def _fits(name: str, part: str) -> bool:
     if _SPECIAL.isdisjoint(part):
         return name == part
+    if part.startswith("*") and _SPECIAL.isdisjoint(part[1:]):  # spares a hook a regular expression for each `*.ts`
+        return name.endswith(part[1:])
     try:
         return any(fnmatchcase(name, spelling) for spelling in _in_fnmatch_terms(part))
     except re.error:  # a range such as [z-a], before Python 3.11

@@ -43,7 +43,7 @@ def follow(session_id: str, launch: str, cwd: str, transcript: str) -> str:
     """The folder that the session belongs to by now."""
     noted = _last_move(session_id)
     folder = noted.folder if noted.launch == launch else launch  # resumed elsewhere, it starts afresh
-    if transcript and (cwd != launch or folder != launch):
+    if transcript:
         folder = _moved_to(transcript, launch, folder, cwd)
     if folder != (noted.folder or launch):
         _note_move(session_id, _Move(launch, folder, "new"))

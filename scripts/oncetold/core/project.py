@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from oncetold.core import files, moves, places
+from oncetold.core import files, places
 from oncetold.core.errors import Outside, Problem
 from oncetold.core.files import Lock
 from oncetold.core.ids import digest
@@ -35,6 +35,8 @@ class Project:
 
     def state_lock(self) -> Lock:
         if not os.path.exists(self.state_file(places.PROJECT_NOTE)):
+            from oncetold.core import moves
+
             moves.note_down(self.state, self.main)
         return Lock(self.state_file("lock"))
 
@@ -91,6 +93,8 @@ def find_project(cwd: str | None = None, session_id: str = "", transcript: str =
     """
     project = _project_at(os.path.realpath(cwd or os.getcwd()), _anchor(cwd or "", session_id, transcript))
     if not os.path.isdir(project.state):
+        from oncetold.core import moves
+
         moves.take_over_state(project.state, project.main)
     return project
 
@@ -102,9 +106,14 @@ def has_moved(session_id: str) -> bool:
 def _anchor(cwd: str, session_id: str, transcript: str) -> str:
     launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
     session_id = session_id or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
-    if session_id and launch and cwd:
-        return moves.follow(session_id, launch, cwd, transcript)
-    return moves.destination(session_id) or launch or os.environ.get(ANCHOR_VARIABLE, "")
+    may_have_moved = bool(launch and transcript and session_id) and cwd != launch
+    if may_have_moved or has_moved(session_id):
+        from oncetold.core import moves
+
+        if launch and cwd:
+            return moves.follow(session_id, launch, cwd, transcript)
+        launch = moves.destination(session_id)
+    return launch or os.environ.get(ANCHOR_VARIABLE, "")
 
 
 def _project_at(here: str, anchor: str) -> Project:
