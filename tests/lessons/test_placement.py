@@ -102,7 +102,7 @@ def test_no_entry_runs_on_into_the_slots_as_entries_come_and_go():
     for old in OLD:
         text = placement.with_entries(text, parse_entries(old))
     while entries := parse_entries(text):
-        assert not any("slot" in found.source for found in entries)
+        assert not any("slot" in line.text for found in entries for line in found.lines)
         text = placement.without(text, entries[len(entries) // 2])
     assert text == placement.with_slots("# Lessons\n")
 

@@ -31,7 +31,7 @@ def dialog(world, draft):
 
 def test_the_dialog_opens_with_the_five_line_card(world):
     world.write("brief.md", "Write it.\n")
-    assert dialog(world, LOOP).split("\n\n")[1].splitlines() == [
+    assert dialog(world, LOOP).splitlines()[1:6] == [
         f"Claim: {CLAIM}",
         "How often: every Monday",
         "Who decides: head of operations",

@@ -1,6 +1,6 @@
 import pytest
 
-from oncetold.app.hooks.loops import asks_for_agents
+from oncetold.app.hooks.planning import asks_for_agents
 from support.world import context
 
 ASK = "review this with three subagents"
