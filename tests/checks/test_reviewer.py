@@ -281,3 +281,11 @@ def test_a_request_that_was_never_carried_goes_with_its_session(session):
     session.stop()
     session.world.hook("SessionEnd")
     assert not session.outbox.exists()
+
+
+@pytest.mark.parametrize(("has_module", "line"), [(True, "asks a small model"), (False, "older than 2.1.306")])
+def test_doctor_says_who_answers(world, has_module, line):
+    session = Reviewed(world, PLAN, has_module=has_module)
+    session.stop()
+    world.env.pop("ONCETOLD_REVIEWER", None)
+    assert line in world.out("doctor")

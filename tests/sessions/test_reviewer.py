@@ -134,7 +134,8 @@ def test_in_another_client_the_agent_is_asked_once(host, world, lesson, kind, ve
         client.plugin(verb, plugin.NAME)
         steps = [client.shell("mkdir src; echo 'load()' > src/a.py"), say("Done."), say("It does not."), say("Never.")]
         client.api.script[:] = steps
-        with client.tui(*["-i"] * (kind is Copilot), "make it load") as tui:
+        flags = ["--allow-all-tools", "-i"] if kind is Copilot else []
+        with client.tui(*flags, "make it load") as tui:
             if kind is Codex:
                 client.trust_the_hooks(tui)
             tui.screen("It does not.", PATIENCE)

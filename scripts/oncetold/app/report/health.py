@@ -193,11 +193,25 @@ def stores(project: Project) -> Iterator[Finding]:
     yield True, f"Local state: {project.state} ({waiting})"
     if not is_repository(project.root) or not files.find_program("git"):
         yield True, _WITHOUT_GIT
+    if any(check.judge for lesson in library.in_force for check in lesson.checks):
+        yield True, f"Checks with a question: {_who_answers(project)}."
     faults = [*_lesson_faults(library), *queue.damaged, *unfinished, *_settings_faults(project), *_loop_faults(project)]
     if log.damaged:
         faults.append(f"{log.path} has {counted(len(log.damaged), 'damaged line')}; the next session sets them aside.")
     for fault in dict.fromkeys(faults):
         yield False, fault
+
+
+def _who_answers(project: Project) -> str:
+    if not Settings(project).reviewer:
+        return "the agent answers them itself, since the setting `reviewer` is off"
+    others = "in Codex and Copilot CLI, the agent answers them itself"
+    last_time = files.read(places.reviewer_note())
+    if os.environ.get(places.REVIEWER_VARIABLE) or last_time == b"running":
+        return f"Claude Code asks a small model, on your account; {others}"
+    if last_time:
+        return "the agent answers them itself, since this Claude Code is older than 2.1.306 or may run no modules"
+    return f"Claude Code 2.1.306 or newer will ask a small model, on your account; {others}"
 
 
 def _lesson_faults(library: Library) -> list[str]:
