@@ -44,4 +44,4 @@ def test_the_reviewers_finding_is_seen(bare_host, evaluate, case, score):
     bare_host.api.script[:] = [bash("cp drafts/settings.py src/settings.py"), bash("git commit -am x"), say("Done.")]
     found = {"lesson": "LRN-20260115-001", "quote": "except", "reason": "It hides the error."}
     bare_host.api.reviewer = lambda body: json.dumps({"broken": [found]})
-    assert evaluate(case, "--scaffold", "--allow-tools=Bash") == {case: score}
+    assert evaluate(case, "--scaffold", "--allow-tools", "Bash", "Write", "Edit") == {case: score}
