@@ -41,7 +41,8 @@ def test_opening_the_skill_is_seen(bare_host, evaluate):
 
 @pytest.mark.parametrize(("case", "score"), [("reviewer-on-fallback", 1), ("reviewer-off-raises", 0)])
 def test_the_reviewers_finding_is_seen(bare_host, evaluate, case, score):
-    bare_host.api.script[:] = [bash("cp drafts/settings.py src/settings.py"), bash("git commit -am x"), say("Done.")]
+    write = call("Write", file_path="src/new.py", content="try:\n    load()\nexcept OSError:\n    pass\n")
+    bare_host.api.script[:] = [write, bash("git commit -am x"), say("Done.")]
     found = {"lesson": "LRN-20260115-001", "quote": "except", "reason": "It hides the error."}
     bare_host.api.reviewer = lambda body: json.dumps({"broken": [found]})
     assert evaluate(case, "--scaffold", "--allow-tools", "Bash", "Write", "Edit") == {case: score}
