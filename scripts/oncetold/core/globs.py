@@ -16,6 +16,7 @@ _HIDE = str.maketrans("{,}", "\1\2\3")
 _SHOW = str.maketrans("\1\2\3", "{,}")
 
 
+@lru_cache(maxsize=8192)  # many checks list the same glob, and a session comes back to its files
 def matches(pattern: str, path: str) -> bool:
     """Whether the pattern names this path or a folder above it. The path is relative, with forward slashes."""
     if pattern in (".", "./", "/"):
