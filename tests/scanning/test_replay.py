@@ -267,3 +267,19 @@ def test_fields_of_any_shape_cost_nothing_else(world, odd):
         session.line(kind, **dict.fromkeys(("message", "data", "attachment", "subtype", "worktreeSession"), odd))
     session.tool(odd, odd, odd, details=odd).tool("Edit", odd, odd, details=odd).bash(odd).bash("git push")
     assert fired(world, PUSH, NO_LOG, DELVE) == 1
+
+
+def test_a_question_on_a_command_is_counted_and_fires_nothing(world):
+    Past(world).bash("git push").bash("git push")
+    lesson = counted(world, {**PUSH, "judge": "Is it finished?"})
+    assert lesson["would_have"] == {"judge": 2}
+    assert lesson["fired"] == 0
+    assert lesson["examples"][0]["text"] == "git push"
+
+
+def test_a_question_on_edits_is_counted_once_at_a_commit_or_the_end_of_a_turn(world):
+    session = Past(world).user("one").edit("src/a.ts").edit("src/b.ts").bash("git commit -m x").say("Done.")
+    session.user("two").edit("src/a.ts").say("Done.").user("three").edit("notes.md").say("Done.")
+    lesson = counted(world, {"on": "edit", "paths": ["src/**"], "judge": "Does it hide an error?"})
+    assert lesson["would_have"] == {"judge": 2}
+    assert lesson["fired"] == 0

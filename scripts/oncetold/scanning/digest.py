@@ -21,7 +21,7 @@ from oncetold.core.words import same_topic, terms
 from oncetold.masking.levels import mask, mask_bluntly, short_quote
 from oncetold.scanning.detector import find_features, typed_lines
 from oncetold.scanning.findings import signal_id_of, twins_of
-from oncetold.scanning.signals import EXPIRED, PROMPT, REJECTED, Signal, new_signal, wording_of
+from oncetold.scanning.signals import EXPIRED, PROMPT, REJECTED, Signal, bare_words, new_signal
 from oncetold.scanning.survey import TOOL_ERROR, Remark
 
 MAX_PROMPTS = 5000
@@ -161,7 +161,7 @@ def _sounds_like_a_rule(sentence: str) -> bool:
 
 def _phrases(text: str) -> set[tuple[str, str]]:
     stems = terms(text)
-    return set(zip(stems, stems[1:])) or {(wording_of(text), "")}
+    return set(zip(stems, stems[1:])) or {(bare_words(text), "")}
 
 
 def undecided(asks: list[Ask], known: list[Signal], names: list[str]) -> dict[str, str]:
@@ -235,7 +235,7 @@ def ranked(asks: list[Ask]) -> list[Wording]:
         speaker = ""
         if ask.comment:
             speaker = "outsider: " if ask.is_outsiders else "reviewer: "
-        by_words[speaker + wording_of(ask.text)].said.append(ask)
+        by_words[speaker + bare_words(ask.text)].said.append(ask)
     _give_references(by_words)
     return sorted(by_words.values(), key=lambda wording: (wording.newest.is_outsiders, wording.cost))
 

@@ -16,6 +16,7 @@ from oncetold.core.jsondata import Row
 from oncetold.core.text import comparable, positions_of
 from oncetold.masking.levels import short_quote
 
+_JUDGE = "judge"
 _KEPT = 1000  # of a text, which is more than masking looks at for a quote
 _LENGTH = 160
 _MAX_MATCHES = 200
@@ -73,6 +74,17 @@ class Hits:
         if isinstance(event.action, ToolCall) and event.outcome is None:
             self.never_ran += 1
             self.stopped += event.was_stopped
+        self._keep_an_example(violation, event, is_after)
+
+    def add_question(self, violation: Violation, event: TranscriptEvent) -> None:
+        """A check with `judge` would have asked a model. What it would have answered is unknown."""
+        period = self.period_of(event)
+        period.unknown += 1
+        if period is self.after:
+            self.would_have[_JUDGE] += 1
+        self._keep_an_example(violation, event, period is self.after)
+
+    def _keep_an_example(self, violation: Violation, event: TranscriptEvent, is_after: bool) -> None:
         self._times[event.session, is_after] += 1
         if self._times[event.session, is_after] <= self.most_examples:
             self.examples.append(_example(violation, event, is_after))
@@ -111,7 +123,7 @@ def _example(violation: Violation, event: TranscriptEvent, is_after: bool) -> Ex
     text = ": ".join(filter(None, (_subject(violation), _telling_line(violation, event))))[:_KEPT]
     notes = []
     if violation.check.branches:
-        notes.append(f"on {violation.step.branch}")
+        notes.append(f"on {', '.join(violation.step.branches or [])}")
     if violation.why_no_run_counts:
         notes.append(f"the last run: {violation.why_no_run_counts.partition('; ')[0]}")
     return Example(event.at, event.session, call, text, "; ".join(notes), is_after, event.by_a_subagent)

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from oncetold.checks.compiling import compile_checks
-from oncetold.checks.evaluation import Result
-from oncetold.checks.model import REMIND, Check, Checklist, Guarded
-from oncetold.clients.actions import ToolCall
+from oncetold.checks.evaluation import Result, Violation
+from oncetold.checks.matching import is_a_commit
+from oncetold.checks.model import EDIT, REMIND, Check, Checklist, Guarded
+from oncetold.clients.actions import Stop, ToolCall
 from oncetold.clients.transcripts.events import TranscriptEvent
 from oncetold.clients.transcripts.reading import OutOfTime, Tracker, Transcript, transcripts_of
 from oncetold.core import dates
@@ -114,7 +115,12 @@ class _Replay:
         self.hits = [Hits(lesson.written, scope.examples) for lesson in lessons]
         self.spans: dict[str, tuple[str, str]] = {}  # by session, its first and last times
         self.calls = self.copied_calls = 0
-        self._checklist = Checklist(compile_checks((Guarded(one.name), one.checks) for one in lessons))
+        # A question on edits is put at a commit or the end of a turn, so those checks are compiled apart, after all
+        # the lessons, to show only which edits they choose.
+        checks = [(Guarded(one.name), one.checks) for one in lessons]
+        choosers = [(Guarded(one.name), _choosing_edits(one.checks)) for one in lessons]
+        self._checklist = Checklist(compile_checks([*checks, *choosers]))
+        self._chosen: dict[int, tuple[Violation, TranscriptEvent]] = {}  # by lesson, an edit that awaits its question
         self._roots = Roots(project, scope.roots)
         self._ignores = ignore_rules_of(project)
         self._since = dates.stamp_of(scope.since) if scope.since else ""
@@ -129,6 +135,7 @@ class _Replay:
             if session is None or event.opens:
                 workspace = Remembered(self._roots.of_a_session(event.folder), self._ignores)
                 session = PastSession(self._checklist, workspace)
+                self._chosen.clear()
             result = session.evaluate(event)
             if result and result.too_slow:
                 self._checklist.switch_off(result.too_slow)
@@ -147,18 +154,45 @@ class _Replay:
         self.spans[event.session] = min(first, event.at), max(last, event.at)
         if result:
             self._count_hits(event, result)
+        if self._chosen and _ends_a_change(event, result):
+            for owner, (violation, edit) in self._chosen.items():
+                self.hits[owner].add_question(violation, edit)
+            self._chosen.clear()
 
     def _count_hits(self, event: TranscriptEvent, result: Result) -> None:
         violations = {violation.owner: violation for violation in reversed(result.violations)}
+        questions = {violation.owner: violation for violation in reversed(result.to_judge)}
         for owner in result.relevant:
+            if owner >= len(self.hits):
+                self._count_a_chosen_edit(owner - len(self.hits), violations.get(owner), event, result)
+                continue
             hits = self.hits[owner]
             period = hits.period_of(event)
             period.relevant += 1
             if owner in violations:
                 hits.add(violations[owner], event)
+            elif owner in questions:
+                hits.add_question(questions[owner], event)
             elif owner in result.unknown:
                 period.unknown += 1
                 hits.is_too_slow |= owner in result.too_slow
+
+    def _count_a_chosen_edit(
+        self, owner: int, chosen: Violation | None, event: TranscriptEvent, result: Result
+    ) -> None:
+        if owner not in result.relevant:
+            self.hits[owner].period_of(event).relevant += 1
+        if chosen and event.outcome and event.outcome.succeeded:
+            self._chosen.setdefault(owner, (chosen, event))
+
+
+def _choosing_edits(checks: list[Check]) -> list[Check]:
+    return [check._replace(judge="") for check in checks if check.judge and check.on == EDIT]
+
+
+def _ends_a_change(event: TranscriptEvent, result: Result | None) -> bool:
+    commands = [step.command for step in result.steps if step.command] if result else []
+    return isinstance(event.action, Stop) or any(map(is_a_commit, commands))
 
 
 def _row(lesson: Subject, hits: Hits, spans: list[tuple[str, str]], names: list[str]) -> Row:

@@ -55,7 +55,7 @@ class Signal:
         return self.outcome in (REJECTED, DISMISSED)
 
 
-def wording_of(text: str) -> str:
+def bare_words(text: str) -> str:
     """The same for texts that differ in nothing but case, spacing and punctuation."""
     return " ".join(re.findall(r"\w+", text.casefold())) or text
 

@@ -12,7 +12,7 @@ from math import fsum, sqrt
 from oncetold.core.jsondata import Row
 from oncetold.core.text import counted, one_line
 from oncetold.core.words import terms
-from oncetold.scanning.signals import REJECTED, Signal, wording_of
+from oncetold.scanning.signals import REJECTED, Signal, bare_words
 
 # Words that turn up in corrections about anything. They count, but cannot make a topic against a rarer word.
 EVERYDAY = frozenset(
@@ -54,7 +54,7 @@ class Topic:
         """Those in the words that were used most, the user's own if there are any. Only these surely say one thing."""
         by_wording = defaultdict(list)
         for signal in self.signals:
-            by_wording[signal.is_users, wording_of(_text_of(signal))].append(signal)
+            by_wording[signal.is_users, bare_words(_text_of(signal))].append(signal)
         return max(reversed(by_wording.values()), key=lambda same: (same[0].is_users, _times(same), same[-1].at))
 
     @property
@@ -167,7 +167,7 @@ def grouped(texts: list[str], threshold: float) -> list[list[int]]:
     for position, text in enumerate(texts):
         found = [_SAME_AS.get(term, term) for term in terms(_INSTRUCTION_FILE.sub(" ", text))]
         words = sorted(list(dict.fromkeys(found))[:_TERMS_COMPARED])
-        same[tuple(words) or (wording_of(text),)].append(position)
+        same[tuple(words) or (bare_words(text),)].append(position)
     groups = [_Group(members, words) for words, members in same.items()]
     for _ in range(2):  # the second round joins groups that a later text has brought closer
         groups = _merged(groups, threshold)

@@ -275,9 +275,8 @@ def test_a_check_is_flagged_when_its_line_is_removed(world):
     rule = "Never push to main."
     world.write("CLAUDE.md", f"- {rule}\n")
     world.write(".learnings/LEARNINGS.md", entry("L001", rule, Enforces="CLAUDE.md", Rule_Text=rule))
-    assert "reworded" not in world.loaded()
+    assert world.json("list")[0]["flags"] == []
     world.write("CLAUDE.md", "- Be brief.\n")
-    assert "reworded L001" in world.loaded()
     assert world.json("list")[0]["flags"] == ["reworded"]
 
 

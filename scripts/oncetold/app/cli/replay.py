@@ -134,6 +134,8 @@ def _lesson(row: Row) -> list[str]:
     if row["never_ran"]:
         by_us = f", {row['stopped']:,} of them stopped by oncetold" if row["stopped"] else ""
         lines.append(f"  Of these, {row['never_ran']:,} never ran{by_us}.")
+    if questions := row["would_have"].get("judge"):
+        lines.append(f"  Its question would have been put to a model {counted(questions, 'time')}.")
     if row["too_slow"]:
         lines.append("  A pattern ran for over a second, and was left out from then on. Have it simplified.")
     for example in row["examples"]:

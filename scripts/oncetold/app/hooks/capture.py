@@ -7,9 +7,7 @@ from oncetold.app.hooks.turn_end import propose_at_the_break
 from oncetold.core.state import told_notes
 from oncetold.core.text import one_line
 from oncetold.core.words import same_topic, terms
-from oncetold.lessons.index import Card
-from oncetold.masking.levels import short_quote
-from oncetold.masking.names import denied_names
+from oncetold.lessons.cards import Card
 from oncetold.scanning.signals import REJECTED, Signal, SignalLog, new_signal
 
 _STRONG = 1.22  # benchmarks/repeats.py measures what this trades
@@ -51,11 +49,13 @@ def name_once(event: Event, cards: list[Card]) -> None:
     new = [card for card in cards if card.identity not in named]
     if not new:
         return
-    lessons = " or ".join([_name_of(event, card) for card in new])
+    lessons = " or ".join(_name_of(event, card) for card in new)
     command = "`oncetold note 'their words' --repeat ID`"
-    line = f"oncetold: only if the user is having to ask again for {lessons}, run {command}"
-    event.reply.for_agent.append(f"{line} once planning ends." if event.input.is_planning else f"{line}.")
-    event.session.named.add(*[card.identity for card in new])
+    when = " once planning ends" if event.input.is_planning else ""
+    event.reply.for_agent.append(
+        f"oncetold: only if the user is having to ask again for {lessons}, run {command}{when}."
+    )
+    event.session.named.add(*(card.identity for card in new))
 
 
 def _name_of(event: Event, card: Card) -> str:
@@ -110,6 +110,9 @@ def _add_what_the_agent_needs(event: Event, repeats: Card | None) -> None:
 
 
 def _signal_of(event: Event, kind: str, text: str, context: str) -> Signal:
+    from oncetold.masking.levels import short_quote
+    from oncetold.masking.names import denied_names
+
     names = denied_names(event.project)
     extra = {"turn": str(event.session.get("turn") or "")}
     if context:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from oncetold.app.hooks import loops
-from oncetold.app.hooks.event import Event, scheduled_fingerprint
+from oncetold.app.hooks import capture, loops
+from oncetold.app.hooks.event import HOW_TO_USE, Event, count_delivery, deliver, scheduled_fingerprint
 from oncetold.app.hooks.turn_end import follow_prompt, propose_at_the_break
 from oncetold.clients.speech import own_words
 from oncetold.core.project import LEARNINGS
 from oncetold.core.settings import Settings
 from oncetold.lessons import counters
-from oncetold.lessons.index import Card
+from oncetold.lessons.cards import Card
 from oncetold.scanning.detector import detect, is_wrap_up
 
 MAX_RECALLED = 3
@@ -23,17 +23,18 @@ _ANSWERS = frozenset(
 
 
 def on_prompt(event: Event) -> None:
-    is_scheduled = scheduled_fingerprint(event.input.prompt.text) in event.session.scheduled.all()
+    prompt = event.input.prompt
+    is_automatic = prompt.is_automatic or scheduled_fingerprint(prompt.text) in event.session.scheduled.all()
     try:
-        _notice_and_recall(event, is_scheduled)
+        _notice_and_recall(event, is_automatic)
     finally:  # a full signal log must not make a check forget what the user asked for
-        follow_prompt(event, not (is_scheduled or event.in_subagent or event.input.prompt.is_automatic))
+        follow_prompt(event, not (is_automatic or event.in_subagent))
 
 
-def _notice_and_recall(event: Event, is_scheduled: bool) -> None:
+def _notice_and_recall(event: Event, is_automatic: bool) -> None:
     prompt, session = event.input.prompt.text, event.session
     words = "" if event.in_subagent else own_words(prompt)
-    is_typed = bool(words) and not is_scheduled
+    is_typed = bool(words) and not is_automatic
     with session:
         if is_typed:
             session.turn.add_one()
@@ -60,9 +61,7 @@ def _label(event: Event, prompt: str) -> str:
 def _is_for_a_loop(event: Event, words: str, label: str) -> bool:
     if label == "none" and not _may_be_a_verdict(event, words):
         return False
-    from oncetold.app.hooks.loops import points_to_a_loop
-
-    return points_to_a_loop(event, words)
+    return loops.points_to_a_loop(event, words)
 
 
 def _may_be_a_verdict(event: Event, words: str) -> bool:
@@ -84,36 +83,22 @@ def _at_a_wrap_up(event: Event, prompt: str) -> None:
     if has_signals:
         propose_at_the_break(event)
     if unwritten:
-        from oncetold.app.hooks.capture import offer_the_counts
-
-        offer_the_counts(event, unwritten)
+        capture.offer_the_counts(event, unwritten)
 
 
 def _respond(event: Event, words: str, label: str, is_typed: bool) -> None:
     matches = [card for card in event.index.search(words) if card.live]
-    new: list[Card] = []
-    likely: list[Card] = []
-    if matches:
-        from oncetold.app.hooks import capture
-
-        new = [card for card in matches if not capture.is_in_the_context(event, card)][:MAX_RECALLED]
-        _recall(event, new)
-        if is_typed:
-            likely = capture.suspects(matches, label)
-            capture.name_once(event, likely)
+    new = [card for card in matches if not capture.is_in_the_context(event, card)][:MAX_RECALLED]
+    _recall(event, new)
+    likely = capture.suspects(matches, label) if is_typed else []
+    capture.name_once(event, likely)
     if label != "none":
-        from oncetold.app.hooks.capture import capture_signal
-
-        capture_signal(event, label, words, next(iter(likely), None))
+        capture.capture_signal(event, label, words, next(iter(likely), None))
     if event.reply.for_agent:
-        from oncetold.app.hooks.event import count_delivery
-
         count_delivery(event, new)
 
 
 def _recall(event: Event, cards: list[Card]) -> None:
     if cards:
-        from oncetold.app.hooks.event import HOW_TO_USE, deliver
-
         deliver(event, f"oncetold: approved lessons that may bear on this. {HOW_TO_USE}", cards)
-        event.session.delivered.add(*[card.identity for card in cards])
+        event.session.delivered.add(*(card.identity for card in cards))

@@ -64,8 +64,6 @@ class Transcript:
             records = (record for _, record in merged)
         return events_of(records, self.path)
 
-    deeds = events
-
     def _when_needed(
         self, path: str, start: str, track: Tracker | None, deadline: float | None
     ) -> Iterator[tuple[str, Row]]:
