@@ -136,8 +136,8 @@ def test_the_stores_are_gated(codex):
     assert decision(codex.command("echo x >> .learnings/LEARNINGS.md")) == "deny"
 
 
-@pytest.mark.parametrize(("exit_code", "expected"), [(0, None), (2, "deny"), (None, None)])
-def test_the_exit_code_comes_from_the_transcript_and_without_one_trying_is_enough(world, codex, exit_code, expected):
+@pytest.mark.parametrize(("exit_code", "expected"), [(0, None), (2, "deny"), (None, "deny")])
+def test_the_exit_code_comes_from_the_transcript_and_without_one_no_pass_is_assumed(world, codex, exit_code, expected):
     accept(world, lesson_with(TESTS_FIRST))
     codex.command("make test", tool_use_id="call-1")
     if exit_code is not None:

@@ -1,11 +1,11 @@
 """What the user and the agent do, in terms that belong to no client. Paths are absolute."""
 
-from __future__ import annotations
+# Annotations are not postponed here: every hook imports this, and NamedTuple would compile each one.
 
 import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple, Union
+from typing import Any, NamedTuple, Optional, Union
 
 from oncetold.core import files
 from oncetold.core.ids import digest
@@ -44,8 +44,8 @@ class Edit:
     def __init__(
         self,
         path: str,
-        content: str | None = None,
-        addition: str | None = None,
+        content: Optional[str] = None,
+        addition: Optional[str] = None,
         replacements: Sequence[Replacement] = (),
         deletes: bool = False,
         is_folder: bool = False,
@@ -59,7 +59,7 @@ class Edit:
         self.is_folder = is_folder
         self.has_gaps = has_gaps  # its text leaves out what only the shell knows, such as a variable's value
 
-    def applied_to(self, before: str | None) -> str | None:
+    def applied_to(self, before: Optional[str]) -> Optional[str]:
         """The whole file afterwards. None stands for a text that cannot be known."""
         if self.content is not None or before is None:
             return self.content
@@ -104,7 +104,7 @@ class ToolCall(NamedTuple):
         return digest(self.tool, *(f"{name}={self.given[name]}".strip() for name in names))
 
     @property
-    def run(self) -> Run | None:
+    def run(self) -> Optional[Run]:
         """Of the client's own shell, whose script a hook may allow or rewrite. A server's is only among `actions`."""
         if self.actions and isinstance(self.actions[0], Run):
             return self.actions[0]
@@ -116,7 +116,7 @@ class ToolCall(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    succeeded: bool | None  # None where the client does not say
+    succeeded: Optional[bool]  # None where the client does not say
     output: str = ""
     is_unfinished: bool = False  # interrupted, or moved to the background
     is_excused: bool = False  # it exited with 1, which the client takes for no error after `grep`, `diff` and the like

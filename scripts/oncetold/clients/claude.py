@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 
 from oncetold.clients.actions import Action, Edit, Outcome, Prompt, Read, Replacement, Run, Stop, ToolCall, ToolUse
 from oncetold.clients.protocol import DENY, HookInput, Question, Reply
@@ -93,13 +92,15 @@ def _actions(tool: str, given: Row, folder: str) -> list[Action]:
     use = ToolUse(given, string(given.get("skill") or given.get("subagent_type")))
     if tool == "Grep" and string(given.get("path")):
         return [use, Read(files.absolute(given["path"], folder), is_search=True)]
-    if tool.startswith("mcp__") and (script := _command_for_a_server(given)):
+    if tool.startswith("mcp__") and "command" in given and (script := _command_for_a_server(given)):
         return [use, Run(script, files.absolute(string(given.get("cwd") or given.get("workdir")), folder))]
     return [use]
 
 
 def _command_for_a_server(given: Row) -> str:
     """A script, a list of words, or a program with `args`."""
+    import shlex
+
     command = given.get("command")
     if isinstance(command, list):
         return shlex.join(map(str, command))

@@ -1,9 +1,9 @@
 """What a client's module provides: a hook's input, and the reply to it."""
 
-from __future__ import annotations
+# Annotations are not postponed here: every hook imports this, and NamedTuple would compile each one.
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Optional, Protocol
 
 from oncetold.clients.actions import NOTHING, Outcome, Prompt, Stop, ToolCall
 from oncetold.core.jsondata import Row
@@ -40,9 +40,9 @@ class HookInput(NamedTuple):
     call: ToolCall = ToolCall("", {}, ())
     parent_call: str = ""  # the id of the call that this one is part of
     outcome: Outcome = Outcome(None)
-    seconds: float | None = None  # for which the call ran, without any wait at a permission prompt
+    seconds: Optional[float] = None  # for which the call ran, without any wait at a permission prompt
     results: Sequence[tuple[ToolCall, str]] = ()  # of a whole batch, refused calls included
-    questions: list[Question] | None = None  # when the call is a dialog
+    questions: Optional[list[Question]] = None  # when the call is a dialog
     answers: Mapping[str, str] = NOTHING  # by the question's text; empty text where no person answered
 
     stop: Stop = Stop("")

@@ -23,8 +23,8 @@ _INSTRUCTION_FILES = (
 _INSTRUCTION_FOLDERS = (".learnings", ".claude/rules", ".cursor/rules")
 
 _SIGNS = str.maketrans({"’": "", "´": "", "'": "", "—": " , ", "–": " , ", "…": "...", "。": ". ", "、": ", "})
-_LETTERS = str.maketrans("łøæıđґ¿¡", "loaidг  ")  # which do not decompose
-_ACCENT = re.compile("[\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0326-\u0328]")
+_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0326\u0327\u0328"
+_LETTERS = str.maketrans("łøæıđґ¿¡", "loaidг  ", _ACCENTS)
 _MARKS = {".": ".", "?": "?", "!": "!", ",": ",", ";": ",", ":": ",", "(": ",", ")": ","}
 _CODE_SIGNS = frozenset("/\\_@=<>{}$")
 
@@ -40,8 +40,10 @@ _NOT_A_WORD = "^<>$(~-_."
 
 def fold(text: str) -> str:
     """Lower case, without accents or apostrophes. Cues and prompts both pass through here."""
+    if text.isascii():
+        return text.lower().replace("'", "")
     decomposed = normalize("NFKD", text.casefold().translate(_SIGNS))
-    return normalize("NFC", _ACCENT.sub("", decomposed).translate(_LETTERS))
+    return normalize("NFC", decomposed.translate(_LETTERS))
 
 
 def is_unspaced(char: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
 
 from oncetold.clients.speech import ACCEPTED_PLAN, own_words
@@ -21,10 +20,10 @@ HEAD, TAIL = 1500, 500  # people complain before a paste or after it
 QUOTED = "quoted"  # takes the place of a quotation, so that a cue can still say "not <something>"
 
 _FENCE = "```"
-_MACHINE_START = re.compile(
-    r"""[><{}|│┃⎿✗✘×●⏺]|[$#+] |#[#!]|/[/*]|\+\+|@@|---|==="""
-    r"""|npm err|npm warn|traceback|file "|e   |assert |uncaught |caused by""",
-    re.IGNORECASE,
+_MACHINE_STARTS = (
+    *"><{}|│┃⎿✗✘×●⏺",
+    *("$ ", "# ", "##", "#!", "//", "/*", "+ ", "++", "@@", "---", "==="),
+    *("npm err", "npm warn", "traceback", 'file "', "e   ", "assert ", "uncaught ", "caused by"),
 )
 _LEVELS = ("ERROR", "WARN", "INFO", "DEBUG", "FATAL", "FAIL", "TRACE", "PASS")
 _LOG_LABELS = ("error:", "warning:", "fatal:", "hint:", "exception:", "panic:", "remote:", "stderr:", "stdout:")
@@ -86,7 +85,7 @@ def _unfenced(text: str) -> str:
 
 def _is_machine_line(line: str) -> bool:
     start = line.lstrip()[:40]
-    if line.startswith(("    ", "\t")) or _MACHINE_START.match(start):
+    if line.startswith(("    ", "\t")) or start.lower().startswith(_MACHINE_STARTS):
         return True
     if start.startswith("["):
         return not start.startswith(("[Image", "[Pasted"))

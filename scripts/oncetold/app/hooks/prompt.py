@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from oncetold.app.hooks import capture, loops
+from oncetold.app.hooks import capture, planning
 from oncetold.app.hooks.event import HOW_TO_USE, Event, count_delivery, deliver, scheduled_fingerprint
 from oncetold.app.hooks.turn_end import follow_prompt, propose_at_the_break
 from oncetold.clients.speech import own_words
@@ -44,7 +44,7 @@ def _notice_and_recall(event: Event, is_automatic: bool) -> None:
             if is_typed and _is_for_a_loop(event, words, label):
                 label = "none"
             _respond(event, words, label, is_typed)
-            loops.on_words(event, words)
+            planning.on_words(event, words)
         if is_typed:
             session.prompted.clear()
             _at_a_wrap_up(event, prompt)
@@ -59,20 +59,20 @@ def _label(event: Event, prompt: str) -> str:
 
 
 def _is_for_a_loop(event: Event, words: str, label: str) -> bool:
-    if label == "none" and not _may_be_a_verdict(event, words):
-        return False
-    return loops.points_to_a_loop(event, words)
-
-
-def _may_be_a_verdict(event: Event, words: str) -> bool:
-    """A run ends with a question that one word can answer. Such words are too common to follow up without a loop."""
-    if any(mark in words for mark in _MARKS):
-        return True
-    opening = words[:40].lower().replace(".", ",").partition(",")[0].strip(" !").split()
-    if not opening or not _ANSWERS.issuperset(opening):
+    if label == "none" and not _may_be_a_verdict(words):
         return False
     project = event.project
-    return any(os.path.isdir(project.path(f"{prefix}{LEARNINGS}/loops")) for prefix in project.checkouts())
+    if not any(os.path.isdir(project.path(f"{prefix}{LEARNINGS}/loops")) for prefix in project.checkouts()):
+        return False
+    from oncetold.app.hooks.loops import points_to_a_loop
+
+    return points_to_a_loop(event, words)
+
+
+def _may_be_a_verdict(words: str) -> bool:
+    """A run ends with a question that one word can answer."""
+    opening = words[:40].lower().replace(".", ",").partition(",")[0].strip(" !").split()
+    return any(mark in words for mark in _MARKS) or (bool(opening) and _ANSWERS.issuperset(opening))
 
 
 def _at_a_wrap_up(event: Event, prompt: str) -> None:
