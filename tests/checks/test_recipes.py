@@ -6,12 +6,11 @@ import re
 import pytest
 
 from support.scenes import Scene, accept, lesson_with
-from support.world import REPO
+from support.world import REPO, told
 
 PAGE = (REPO / "references" / "checks.md").read_text(encoding="utf-8")
-PLAIN, _, OF_JUDGEMENT = PAGE.partition("## Rules of judgement")
 RECIPE = re.compile(r"^\*\*(.+?)\.\*\*.*?```json\n(.*?)```", re.DOTALL | re.MULTILINE)
-RECIPES = dict(RECIPE.findall(PLAIN))
+RECIPES = dict(RECIPE.findall(PAGE.partition("## Rules of judgement")[0]))
 EDIT = {"edit": "src/cart.ts"}
 COMMIT = "git commit -am 'fix: totals'"
 ON_A_TOPIC = "git switch -c topic && "
@@ -159,9 +158,49 @@ def test_every_recipe_has_its_sessions():
 
 @pytest.mark.parametrize(("rule", "scene"), [(rule, scene) for rule in SCENES for scene in SCENES[rule]])
 def test_a_recipe_does_what_its_rule_says(shop, rule, scene):
-    accept(shop, lesson_with(json.loads(RECIPES[rule])))
     result, *steps = scene
-    assert Scene(shop).play(*steps) == result, steps
+    assert scene_of(shop, rule).play(*steps) == result, steps
+
+
+def scene_of(shop, rule):
+    accept(shop, lesson_with(json.loads(RECIPES[rule])))
+    return Scene(shop)
+
+
+def test_a_failure_that_the_client_reports_as_a_success_is_no_pass(shop):
+    scene = scene_of(shop, "Test before you commit")
+    scene.play(EDIT)
+    call = {"tool_name": "Bash", "tool_input": {"command": "pnpm test && git diff --stat"}, "tool_use_id": "1"}
+    scene.hook("PreToolUse", **call)
+    scene.hook("PostToolUse", **call, tool_response={"stdout": "", "returnCodeInterpretation": "Files differ"})
+    assert scene.play(COMMIT) == "deny"
+
+
+def test_a_prompt_that_a_plugin_submitted_asks_for_nothing(shop):
+    scene = scene_of(shop, "Don't commit or push unless I ask")
+    scene.hook("UserPromptSubmit", prompt="Commit this.", source="plugin")
+    assert scene.play(COMMIT) == "deny"
+
+
+def test_a_bare_push_lands_where_gits_settings_send_it(shop):
+    scene = scene_of(shop, "Never push to main")
+    shop.git("remote", "add", "origin", str(shop.project))
+    shop.git("fetch", "-q", "origin")
+    shop.git("switch", "-qc", "topic", "--track", "origin/main")
+    assert scene.play("git push") == "pass"
+    shop.git("config", "push.default", "upstream")
+    assert scene.play("git push") == "deny"
+
+
+@pytest.mark.extended
+def test_a_command_of_very_many_statements_is_checked(shop):
+    assert scene_of(shop, "Never push to main").play("echo a;\n" * 30_000 + "git push") == "deny"
+
+
+def test_the_user_is_told_of_a_command_that_is_too_large_to_check(shop):
+    scene = scene_of(shop, "Never push to main")
+    assert scene.play("git push #".ljust(500_001, "x")) == "pass"
+    assert "too large" in told(scene.reply)
 
 
 @pytest.mark.parametrize(("message", "result"), [("Done.", "deny"), ("This is not done yet.", "pass")])

@@ -36,6 +36,10 @@ def test_output_that_shows_a_failure(output):
     assert why("t | tail", f"9 passed\n\x1b[31m{output}\x1b[0m") == results.SHOWED_A_FAILURE
 
 
+def test_another_runs_summary_does_not_cover_a_missing_program():
+    assert why("t | tail; u | tail", "bash: t: command not found\n9 passed") == results.SHOWED_A_FAILURE
+
+
 def test_one_packages_pass_does_not_outweigh_anothers_failure():
     output = "apps/api test: Tests  2 failed | 3 passed\napps/web test: Tests  9 passed"
     assert why("t | tail", output) == results.SHOWED_A_FAILURE
@@ -53,6 +57,8 @@ def test_one_packages_pass_does_not_outweigh_anothers_failure():
         "test result: ok. 7 passed; 0 failed\nrunning 0 tests\ntest result: ok. 0 passed; 0 failed",
         "Ran 3 tests in 0.1s\n\nOK",
         "5 examples, 0 failures",
+        "✓ stops when coverage is not met\nerror: upload task failed\n 3 pass\n 0 fail",
+        "✓ built in 2.8s",
         "✖ 2 problems (0 errors, 2 warnings)",
         "All checks passed!",
     ],
@@ -100,6 +106,8 @@ def test_a_summary_counts_only_if_a_failure_would_have_shown(script, output, pas
         ("npx tsc --noEmit | head", "tsc", "Killed", False),
         ("timeout 1 tsc | head", "tsc", "", False),
         ("pnpm lint | tail", "pnpm", "> shop@1.0.0 lint /shop\n> eslint .\n", True),
+        ("pnpm generate | tail", "pnpm", "wrote api.ts\n> shop@1.0.0 fix /shop\n> eslint . --fix\n", True),
+        ("pnpm lint | tail", "pnpm", "> eslint .\nOops! Something went wrong", False),
         ("pnpm test | tail", "pnpm", "> shop@1.0.0 test /shop\n> vitest\n", False),
     ],
 )

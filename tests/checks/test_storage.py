@@ -128,6 +128,11 @@ def test_a_question_that_cannot_be_asked_is_refused(fields, named):
         check_from({"judge": "Is it?", **fields})
 
 
+def test_braces_that_spell_out_too_much_are_refused():
+    with pytest.raises(Problem, match="too many patterns"):
+        check_from({"on": "edit", "paths": ["{a,b}" * 11]})
+
+
 def test_the_dialog_says_that_a_model_is_called_and_when(shop):
     question = shop.question(shop.propose(lesson_with([{"on": "edit", "judge": "Does it hide an error?"}])))
     assert '"Does it hide an error?"' in question

@@ -42,7 +42,8 @@ _QUIET = (
 _COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
 _TASK_PREFIX = r"^(?:\[[\w:@/.-]+\] |[\w@/.-]+[ :](?:test|lint|build|check|typecheck)[\w:-]*: )"
 _BANNER = r"[>$] (.*)"
-_CLIENTS_REMARK = r"Shell cwd was reset|Finished in \d|Done in \d|Scope: |Done$"
+_CLOSING_REMARK = r"Shell cwd was reset|Finished in \d|Done in \d|Scope: |Done$"
+_NAMES_A_TEST = r"[✓✔√] (?!\d+ (?:tests? )?passed|built in|Compiled|No ESLint|All )|\(pass\) |--- PASS|=== RUN|ok \d+ "
 _LABEL = r"(?:Tests?|Test Files|Test Suites|Errors|Found|test result: \w+\.|Summary \[.*\])\W+"
 _TOTALS = rf"^[\W_]*(?:{_LABEL})?(?:\d+ [a-z]+(?: run)?\W+)*"  # the start of a line of counts
 
@@ -66,13 +67,13 @@ _PARTIAL_PASS = rf"{_GO_PACKAGE}|^PASS$|^\W*[1-9]\d* pass(?:ing)?\b|^\W+pass [1-
 _FAILURE = "|".join(
     (
         _TOTALS + r"[1-9]\d* (?:tests? )?(?:fail(?:ed|ing|ures?)?|errors?|issues?)\b",
-        r"^\W*fail [1-9]|\b(?:Failed|Failures|Errors): +[1-9]",
+        r"^\W*fail [1-9]|(?:^|Tests run: .*|Passed: .*|^Failed! .*)\b(?:Failed|Failures|Errors): +[1-9]",
         r"\d (?:tests?|examples?|runs),.* [1-9]\d* (?:failure|error)",
-        r"\([1-9]\d* errors?|^(?:--- )?FAIL(?:ED)?\b|^not ok |(?i:\b(?:task|build) fail(?:ed|ure)\b)",
+        r"\([1-9]\d* errors?|^(?:--- )?FAIL(?:ED)?\b|^not ok |(?i:^\W*(?:error )?(?:task|build) fail)",
         r"ELIFECYCLE|ERR_PNPM|^npm (?:ERR!|error)|^make.*: \*\*\*|^error(?::? script .* exited| Command failed)",
         r"\berror TS\d|^error\[E\d|^\S+\.\w+:\d+(?::\d+)?: error\b|^\S+\.go:\d+:\d+: ",
         r"^(?:\S*sh: .*)?(?:Killed|Terminated|Segmentation fault|Aborted)(?::? \d+| \(core.*|  .*)?$",
-        r"(?i:coverage.* (?:does not meet|not met|not reached))",
+        r"^\S*sh: .*not found|(?i:coverage.* (?:does not meet|not met|not reached))",
     )
 )
 # What a passing test may log too, so it counts only after the last summary.
@@ -165,7 +166,7 @@ def _ran_no_tests(command: Command, lines: list[str]) -> bool:
 
 def _by_its_output(command: Command, lines: list[str], output: str) -> str:
     said = {_echoed(other) for other in command.script}
-    lines = [line for line in lines if line not in said]
+    lines = [line for line in lines if line not in said and not re.match(_NAMES_A_TEST, line)]
     if not _reaches_the_output(command):
         return NOT_SHOWN
     is_whole = _shows_its_end(command, output)
@@ -208,13 +209,14 @@ def _shows_its_end(command: Command, output: str) -> bool:
 
 
 def _is_quiet_as_it_should_be(command: Command, lines: list[str]) -> bool:
-    """For these programs, no output is the summary. A task runner's banner names the one that it started."""
-    lines = [line for line in lines if not re.match(_CLIENTS_REMARK, line)]
-    banners = [found[1] for line in lines if (found := re.match(_BANNER, line))]
-    layers = command.layers()
-    if len(banners) < len(lines) or any(_may_end_in_silence(layer) for layer in layers):
+    """For these programs, no output is the summary. A task runner's banner names the one that it started last."""
+    lines = [line for line in lines if not re.match(_CLOSING_REMARK, line)]
+    started = command.layers()
+    if any(_may_end_in_silence(layer) for layer in started):
         return False
-    started = commands_in(banners[-1]) if banners else layers
+    if lines:
+        banner = re.match(_BANNER, lines[-1])
+        started = commands_in(banner[1]) if banner else []
     return any(re.match(rf"(?:{_QUIET})(?: |$)", " ".join(other.words)) for other in started)
 
 

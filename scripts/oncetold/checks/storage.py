@@ -28,7 +28,7 @@ from oncetold.checks.model import (
 )
 from oncetold.checks.shell.commands import pattern_words
 from oncetold.checks.wording import as_code
-from oncetold.core import jsondata
+from oncetold.core import globs, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row
 from oncetold.core.markdown import unescape
@@ -128,6 +128,8 @@ def items_from(name: str, value: object, are_commands: bool = False) -> list[str
     items = [one_line(item) for item in items]
     if name not in ("words", "asked") and all(item.startswith("!") for item in items):
         raise Problem(f'{name}: holds only exceptions, so nothing would match; put "*" or a name in front of them')
+    if name not in ("words", "asked") and not are_commands and any(map(globs.is_too_wide, items)):
+        raise Problem(f"{name}: its braces spell out too many patterns; use a `*`, or several items")
     for item in items if are_commands else ():
         words = pattern_words(item.removeprefix("!"))
         if not words or not {"|", "&&", "||", ";", ">", ">>"}.isdisjoint(words):
@@ -185,8 +187,8 @@ def simple_checks(commands: Sequence[str], paths: Sequence[str], words: Sequence
     if commands:
         checks.append(Check(COMMAND, commands=[command.replace("*", "\\*") for command in commands]))
     if paths or words:
-        globs = ["*" if path in (".", "./", "/") else path for path in paths]
-        checks.append(Check(EDIT, paths=globs or (), words=list(words) or ()))
+        covered = ["*" if path in (".", "./", "/") else path for path in paths]
+        checks.append(Check(EDIT, paths=covered or (), words=list(words) or ()))
     return checks
 
 

@@ -53,6 +53,7 @@ def test_a_literal_reads_back_as_its_text(text):
     assert plain_powershell_call(f"{literal(text)} | a {literal(text)}") == (["a", text], text)
 
 
+@pytest.mark.extended
 def test_powershell_reads_the_plain_calls_alike(world):
     scripts = [script.replace("\r\n", "\n") for script in PLAIN]
     command = [pwsh(), "-NoProfile", "-Command", READ_WITH_POWERSHELL]

@@ -205,6 +205,7 @@ class _Walk:
             outer.wrapped.append(command)
 
     def _add(self, command: Command) -> None:
+        self._budget.spend(len(self._expansions) // 4)  # each is looked for in each command's text
         command.script = self.commands
         command.position = len(self.commands)
         command.expansions = self._expansions
