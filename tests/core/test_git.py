@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from oncetold.core.git import GitError, NoRepository, ask_git, run_git
+from oncetold.core.git import GitError, IgnoreRules, NoRepository, ask_git, run_git
 
 
 def git(folder, *arguments):
@@ -90,3 +90,12 @@ def test_a_git_that_hangs_is_given_up(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     with pytest.raises(GitError, match="timed out"):
         run_git(str(tmp_path), "status", seconds=0.1)
+    with IgnoreRules(str(tmp_path), seconds=0.1) as is_ignored:
+        assert not is_ignored("a.log")
+
+
+def test_ignore_rules_answer_on_after_a_path_that_git_refuses(repository):
+    (repository / ".gitignore").write_text("*.log\n!kept.log\n")
+    with IgnoreRules(str(repository)) as is_ignored:
+        answers = [is_ignored(path) for path in ("a.log", "kept.log", "../outside.log", "b/c.log", "a.txt")]
+    assert answers == [True, False, False, True, False]

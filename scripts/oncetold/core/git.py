@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from oncetold.core import files
 from oncetold.core.errors import Problem
 from oncetold.core.project import Project
 from oncetold.core.text import TextFile
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
@@ -58,8 +64,7 @@ def run_git(folder: str, *arguments: str, given: bytes = b"", worst_status: int 
     settings = list(_NO_PROGRAMS)
     if command not in _UNFILTERED or "--filters" in arguments:
         settings += _without_filters(folder, seconds)
-    options = [word for setting in settings for word in ("-c", setting)]
-    words = [*options, *arguments[:at], command, *_SAFE_FLAGS.get(command, ()), *arguments[at + 1 :]]
+    words = [*_as_options(settings), *arguments[:at], command, *_SAFE_FLAGS.get(command, ()), *arguments[at + 1 :]]
     return _run(folder, words, given, worst_status, seconds)
 
 
@@ -80,6 +85,10 @@ def _position_of_command(arguments: tuple[str, ...]) -> int:
     return at
 
 
+def _as_options(settings: Iterable[str]) -> list[str]:
+    return [word for setting in settings for word in ("-c", setting)]
+
+
 def _without_filters(folder: str, seconds: float) -> list[str]:
     """Settings that switch off each clean and smudge filter. git has no switch for all of them."""
     listed = _run(folder, ["config", "-z", "--name-only", "--get-regexp", r"^filter\."], b"", 1, seconds)
@@ -92,12 +101,9 @@ def _without_filters(folder: str, seconds: float) -> list[str]:
 def _run(folder: str, words: list[str], given: bytes, worst_status: int, seconds: float) -> bytes:
     import subprocess
 
-    program = files.find_program("git")
-    if program is None:
-        raise GitError("git is not installed; install it, or add its folder to PATH")
     try:
         done = subprocess.run(
-            [program, "-C", folder, *words],
+            [_program(), "-C", folder, *words],
             input=given,
             capture_output=True,
             timeout=seconds,
@@ -111,6 +117,12 @@ def _run(folder: str, words: list[str], given: bytes, worst_status: int, seconds
     if not 0 <= done.returncode <= worst_status:
         raise _refusal(folder, done.stderr.decode("utf-8", "replace"), done.returncode)
     return done.stdout
+
+
+def _program() -> str:
+    if program := files.find_program("git"):
+        return program
+    raise GitError("git is not installed; install it, or add its folder to PATH")
 
 
 def _refusal(folder: str, said: str, status: int) -> GitError:
@@ -154,3 +166,62 @@ def changes_on_other_branches(project: Project, path: str) -> str:
     plainly = ("--format=", "--patch", "--unified=0")
     found = ask_git(project.root, "log", *plainly, "--branches", "--remotes", "--not", "HEAD", "--", path)
     return (found or b"").decode("utf-8", "replace")
+
+
+class IgnoreRules:
+    """Says of one path after another whether git ignores it, through a single process. Use it in a `with`."""
+
+    def __init__(self, root: str, seconds: float = 5) -> None:
+        self._root, self._seconds = root, seconds
+        self._answers: dict[str, bool] = {}
+        self._git: Popen[bytes] | None = None
+        self._starts_left = 20  # git gives up on a path that leads through a link, and is started again
+
+    def __enter__(self) -> IgnoreRules:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._git:
+            self._git.kill()
+            with suppress(OSError), self._git:  # which closes its pipes and waits
+                self._git = None
+
+    def __call__(self, path: str) -> bool:
+        """False where git cannot say."""
+        if path not in self._answers:
+            try:
+                self._answers[path] = self._ask(path)
+            except (GitError, OSError, ValueError):
+                self.__exit__()
+                self._answers[path] = False
+        return self._answers[path]
+
+    def _ask(self, path: str) -> bool:
+        import threading
+
+        git = self._git = self._git or self._start()
+        assert git.stdin and git.stdout
+        time_limit = threading.Timer(self._seconds, git.kill)
+        time_limit.start()
+        try:
+            git.stdin.write(os.fsencode(f"./{path}\0"))
+            answer = b""
+            while answer.count(b"\0") < 4:  # the source, its line, the pattern and the path
+                part = git.stdout.read(2**16)
+                if not part:
+                    raise GitError("git gave no answer")
+                answer += part
+        finally:
+            time_limit.cancel()
+        pattern = answer.split(b"\0")[2]
+        return bool(pattern) and not pattern.startswith(b"!")
+
+    def _start(self) -> Popen[bytes]:
+        from subprocess import DEVNULL, PIPE, Popen
+
+        if not self._starts_left:
+            raise GitError("git keeps giving up")
+        self._starts_left -= 1
+        command = [_program(), "-C", self._root, *_as_options(_NO_PROGRAMS), "check-ignore", "--stdin", "-zvn"]
+        env = {**os.environ, **_ENVIRONMENT, "GIT_FLUSH": "1"}
+        return Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env)
