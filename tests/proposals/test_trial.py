@@ -55,3 +55,11 @@ def test_a_check_saved_in_mid_session_knows_what_came_before(world, since_the_ed
     fields = world.ask(world.propose(lesson_with([TESTS_FIRST])))
     world.hook("PostToolUse", transcript_path=str(session.path), **fields)
     assert decision(world.tool("Bash", command="git commit -m x")) == answer
+
+
+def test_a_question_for_a_model_is_counted_as_asked_and_not_as_a_stop(world):
+    Past(world).edit("src/a.ts").edit("src/b.ts").say("Done.")
+    Past(world).edit("README.md").say("Done.")
+    staged = world.propose(lesson_with([{"on": "edit", "paths": ["src/**"], "judge": "Does it hide an error?"}]))
+    assert staged["tried"]["would_be_asked"] == 1
+    assert "Its question would be asked 1 time in your last 2 sessions." in world.question(staged)

@@ -29,7 +29,7 @@ _FILLERS = (
 )
 _ADDRESSES = (
     r"(?:please|pls|plz|kindly|(?:can|could|would|will) (?:you|u)|let'?s|why not|why don't (?:you|we)|"
-    r"(?:can|could) we(?= \w+(?: (?:this|that|it|these|and|now|please)\b|\W*$))|"
+    r"(?:can|could) we(?= \w+(?: (?:this|that|it|these|an?|and|now|please)\b|\W*$))|"
     r"(?:you|we) (?:can|may|should|must|need to|have to)|you(?:'re| are) (?:allowed|free) to|"
     r"i(?: want| need|'d like| would like) you to|i think(?= (?:you|we) (?:can|should))|"
     r"(?:feel free|remember|make sure|be sure|(?:don'?t|do not) forget|(?:it'?s |it is )?(?:ok|okay|fine|time)) to|"
@@ -41,7 +41,7 @@ _OFFERS = (
 )
 _MAKING = (
     "create|creating|open|make|making|raise|draft|submit|file|do|write|add|run|execute|use|pass|generate|prepare|"
-    "cut|put up|start|trigger|update|amend|try|finish|mach|mache|haz|faz|fais|сделай"
+    "cut|launch|get(?= an? )|put up|start|trigger|update|amend|try|finish|mach|mache|haz|faz|fais|сделай"
 )
 _CHANGING = "fix|edit|change|modify|touch|delete|remove|rename|rewrite|extend|adjust|bump|upgrade|install|read|put|save"
 # "Fix the workflow" asks for a change to it, but "fix the deploy" asks for no deploy.
@@ -178,7 +178,8 @@ def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
         is_addressed = False
         for part in re.split(_LINK, clause[:_MAX_CLAUSE]):
             order = re.sub(rf"^(?:{_ADDRESSES}|(?!--?\w)(?:{_FILLERS}))*", "", part)
-            if re.search(_ADDRESSES, part.removesuffix(order)):
+            address = re.search(_ADDRESSES, part)
+            if address and address.end() <= len(part) - len(order):
                 is_addressed, needs_an_address = True, False
             if re.match(_APPROVAL, order):
                 continue

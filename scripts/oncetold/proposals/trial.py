@@ -78,9 +78,14 @@ def _sentence(row: Row, results: Row, has_a_question: bool) -> str:
         sentence += ", as far as there was time to read"
     if row["before"]["occasions"]:
         sentence += ", counting from when the rule was written"
-    if unknown := row["after"]["unknown"]:
+    if unknown := _unknown(row):
         sentence += f"; {unknown:,} more cannot be told from the transcripts"
     return f"{sentence}."
+
+
+def _unknown(row: Row) -> int:
+    """Replay counts each question as unknown too, since no model answered it."""
+    return int(row["after"]["unknown"] - row["would_have"].get(_JUDGE, 0))
 
 
 def _for_the_agent(row: Row, results: Row) -> Row:
@@ -88,8 +93,8 @@ def _for_the_agent(row: Row, results: Row) -> Row:
     tried = {"sessions": results["sessions"], "fired": after["fired"], "of": after["occasions"]}
     if _JUDGE in row["would_have"]:
         tried["would_be_asked"] = row["would_have"][_JUDGE]
-    if after["unknown"]:
-        tried["unknown"] = after["unknown"]
+    if unknown := _unknown(row):
+        tried["unknown"] = unknown
     if row["before"]["fired"]:
         tried["before_the_rule"] = row["before"]["fired"]
     if row["too_slow"]:
