@@ -12,7 +12,7 @@ from oncetold.core import files, git, jsondata, places
 from oncetold.core.errors import Problem, explain
 from oncetold.core.jsondata import Row, mapping, rows, string
 from oncetold.core.markdown import lines_of, unescape
-from oncetold.core.project import LEARNINGS, Project, is_repository
+from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.settings import Settings
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import history, homes, merging, rules, sharing
@@ -191,7 +191,7 @@ def stores(project: Project) -> Iterator[Finding]:
     yield True, f"Run records: {places.config('loops')}"
     waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
     yield True, f"Local state: {project.state} ({waiting})"
-    if not is_repository(project.root) or not files.find_program("git"):
+    if git.ask_git(project.root, "rev-parse", "--git-dir") is None:
         yield True, _WITHOUT_GIT
     if any(check.judge for lesson in library.in_force for check in lesson.checks):
         yield True, f"Checks with a question: {_who_answers(project)}."
