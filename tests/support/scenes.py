@@ -2,11 +2,15 @@
 
 import json
 import re
+import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 from oncetold.app.hooks.dispatch import reply_to
 from oncetold.app.kinds import stage_draft
+from oncetold.checks.authorship import CLOCK_LAG
+from oncetold.checks.open_calls import SECOND
 from oncetold.core.project import Project
 from oncetold.proposals.decision import decide
 from support.world import REPO, context, decision, told
@@ -28,8 +32,19 @@ def accept(world, draft):
     assert "Saved" in decide(project, proposal, proposal.accept).for_user
 
 
+@contextmanager
+def apart():
+    """A file's time can trail the clock. Real hooks take long enough to start and end, and these do not."""
+    time.sleep(CLOCK_LAG / SECOND)
+    yield
+    time.sleep(CLOCK_LAG / SECOND)
+
+
 class Scene:
-    """A step is a shell command, or an object with user, stop, bash, read, write, edit, tool, by_hand or compact."""
+    """A step is a shell command, or an object with user, stop, bash, read, write, edit, tool, by_hand or compact.
+
+    Commands only pass through the hooks. Those of `run` really run in between, and those of `user_runs` without them.
+    """
 
     def __init__(self, world):
         self.world = world
@@ -56,7 +71,9 @@ class Scene:
 
     def take(self, step):
         if "stop" in step:
-            self.reply = self.hook("Stop", last_assistant_message=step["stop"], stop_hook_active=self.was_sent_back)
+            running = [{"type": "shell", "status": "running", "command": script} for script in step.get("running", ())]
+            fields = {"last_assistant_message": step["stop"], "background_tasks": running}
+            self.reply = self.hook("Stop", **fields, stop_hook_active=self.was_sent_back)
             self.was_sent_back = self.reply.get("decision") == "block"
             return "deny" if self.was_sent_back else "pass"
         if "user" in step:
@@ -64,19 +81,30 @@ class Scene:
         elif "compact" in step:
             self.hook("SessionStart", source="compact")
         elif "by_hand" in step:
-            self.put(step["by_hand"])
+            with apart():
+                self.put(step["by_hand"])
+        elif "user_runs" in step:
+            with apart():
+                assert self.run(step["user_runs"]).returncode == 0
         else:
             return self.call(step)
         return "pass"
 
     def call(self, step):
         tool, given, written = self.tool_call(step)
-        fields = {"tool_name": tool, "tool_input": given, "tool_use_id": uuid.uuid4().hex}
+        fields = {"tool_name": tool, "tool_input": given, "tool_use_id": step.get("id") or uuid.uuid4().hex}
         fields |= {"cwd": str(self.world.project / step.get("cwd", "")), "agent_id": step.get("subagent")}
         self.reply = self.hook("PreToolUse", **fields)
         if decision(self.reply) == "deny":
             return "deny"
-        self.put({**({} if "exit" in step else written), **step.get("disk", {})})
+        self.put({} if "exit" in step else written)
+        if "disk" in step or "run" in step:
+            with apart():
+                self.put(step.get("disk", {}))
+                done = self.run(step["run"]) if "run" in step else None
+            if done:
+                assert done.returncode == step.get("exit", 0), done.stderr
+                step = {**step, "out": done.stdout}
         if step.get("commits"):
             self.world.commit()
         if "exit" in step:
@@ -87,7 +115,13 @@ class Scene:
             return "ask"
         return "remind" if "applies here" in context(self.reply) else "pass"
 
+    def run(self, script):
+        author = {f"GIT_{role}_{part}": "test" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+        return self.world.spawn("bash", "-c", script, **author)
+
     def tool_call(self, step):
+        if "run" in step:
+            return "Bash", {"command": step["run"]}, {}
         if "bash" in step:
             return step.get("shell", "Bash"), {"command": step["bash"], "run_in_background": step.get("background")}, {}
         if "tool" in step:

@@ -16,7 +16,6 @@ from oncetold.checks.authorship import (
     CLOCK_LAG,
     EDITOR,
     GIT,
-    SECOND,
     TYPED,
     Call,
     CallLog,
@@ -27,10 +26,10 @@ from oncetold.checks.authorship import (
     key_of_file,
     wording,
 )
-from oncetold.checks.changed_files import is_watched
 from oncetold.checks.diffs import MODIFIED, FileChange
 from oncetold.checks.ledger import ENDING, FOLDER, NEVER, Entry, Fact, Ledger, key_of, ledger_path
 from oncetold.checks.model import Watch
+from oncetold.checks.open_calls import SECOND
 from oncetold.core import files
 from oncetold.core.git import run_git
 from oncetold.core.ids import digest
@@ -95,6 +94,8 @@ class AgentChanges:
 
     def last_edit(self, watch: Watch, with_earlier_sessions: bool) -> tuple[int, str]:
         """The time of the latest edit that the watch is for, and the session that made it."""
+        from oncetold.checks.changed_files import is_watched  # a session's start needs none of that
+
         latest = (NEVER, self.session)
         for file in self.files:
             shares = [share for share in file.shares if with_earlier_sessions or share.call.session == self.session]

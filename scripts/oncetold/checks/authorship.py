@@ -9,25 +9,26 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from oncetold.checks.ledger import key_of
+from oncetold.checks.open_calls import HOUR, SECOND
 from oncetold.core import files, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.project import Project
 from oncetold.core.text import TextFile, with_newline
 
-CALLS, HISTORIES = "calls", "lines"  # folders of the local state
+# Folders of the local state. The last is that of scanning/written.py, which asks the log of calls too.
+CALLS, HISTORIES, WRITTEN = "calls", "lines", "written"
 KEPT_DAYS = 30
-SECOND = 10**9
 CLOCK_LAG = SECOND // 100  # by which a file's time can trail the clock
 
 # How a call changes files: by an editing tool, by code typed into it, by a program called by name, or through git.
 EDITOR, TYPED, PROGRAM, GIT = "editor", "typed", "program", "git"
 
-_HOUR = 3600 * SECOND
 _HOOK_DELAY = 2 * SECOND  # from the end of a call to its hook, on a busy machine
 _MAX_FILE_BYTES = 4 * 2**20
 _MAX_REVISIONS = 200
@@ -42,35 +43,26 @@ class Call(NamedTuple):
     means: str
     tool: str
     start: int
-    end: int = 0
     # The ledger's times of the steps that write, which place an edit before or after a test run in the same call.
     wrote_at: int = 0
     typed_at: int = 0  # none if it has no typed code
+    end: int = 0
+
+
+def call_of(row: list[Any]) -> Call:
+    """From a row of the log. How long it ran leaves out the wait for permission, in which the user may have edited."""
+    call, seconds = Call(*row[:-1]), row[-1]
+    if seconds is None:
+        return call
+    return call._replace(start=max(call.start, call.end - int(seconds * SECOND) - _HOOK_DELAY))
 
 
 class CallLog:
-    """A file for each hour, with a line as a call starts and another as it ends."""
+    """The calls that have ended, in a file for each hour. open_calls.py writes it."""
 
     def __init__(self, project: Project) -> None:
         self._folder = project.state_file(CALLS)
         self._ended_in = cache(self._read)
-
-    def begin(self, call: Call) -> None:
-        files.make_private_folder(self._folder)
-        self._append(call, call.start)
-
-    def finish(self, tag: str, session: str, end: int, seconds: float | None) -> Call | None:
-        """`seconds` is how long it really ran, which leaves out the wait for the user's permission."""
-        data = b"\n" + self._data(end // _HOUR - 1) + self._data(end // _HOUR)
-        at = data.rfind(f"\n{tag} {session} ".encode())
-        call = _call_in(data[at + 1 :].partition(b"\n")[0]) if at >= 0 else None
-        if call is None or call.end:
-            return None
-        if seconds is not None:
-            call = call._replace(start=max(call.start, end - int(seconds * SECOND) - _HOOK_DELAY))
-        call = call._replace(end=end)
-        self._append(call, end)
-        return call
 
     def at(self, when: int) -> Call | None:
         """The call that was running. Of several, a short one is likelier to have written than a long one around it."""
@@ -78,28 +70,15 @@ class CallLog:
         return min(running, key=lambda call: (call.start > when, call.end), default=None)
 
     def between(self, start: int, end: int) -> list[Call]:
-        hours = (start // _HOUR, start // _HOUR + 1)
+        hours = (start // HOUR, start // HOUR + 1)
         return [call for hour in hours for call in self._ended_in(hour) if call.start <= end and start <= call.end]
 
     def _read(self, hour: int) -> list[Call]:
-        return [call for call in map(_call_in, self._data(hour).splitlines()) if call and call.end]
-
-    def _data(self, hour: int) -> bytes:
-        return files.read(os.path.join(self._folder, str(hour))) or b""
-
-    def _append(self, call: Call, when: int) -> None:
-        line = " ".join(map(str, call._replace(tool="".join(call.tool.split()))))
-        path = os.path.join(self._folder, str(when // _HOUR))
-        with open(files.open_regular(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), "wb", buffering=0) as log:
-            log.write(f"{line}\n".encode(errors="replace"))
-
-
-def _call_in(line: bytes) -> Call | None:
-    try:
-        tag, session, means, tool, start, end, wrote_at, typed_at = line.decode().split(" ")
-        return Call(tag, session, means, tool, int(start), int(end), int(wrote_at), int(typed_at))
-    except ValueError:
-        return None
+        calls = []
+        for line in (files.read(os.path.join(self._folder, str(hour))) or b"").splitlines():
+            with suppress(ValueError, TypeError, LookupError, OverflowError):
+                calls.append(call_of(jsondata.loads(line)))
+        return calls
 
 
 class Revision(NamedTuple):

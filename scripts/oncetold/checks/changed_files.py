@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from oncetold.checks.compiling import checklist_of
 from oncetold.checks.diffs import ADDED, DELETED, RENAMED, FileChange
-from oncetold.checks.matching import covers_path, is_listed, names_any
+from oncetold.checks.matching import is_listed, names_any
 from oncetold.checks.model import CHANGED, COMMAND, EDIT, REMIND, Check, Checklist, CompiledCheck
+from oncetold.checks.paths import covers_path
 from oncetold.checks.shell.commands import commands_in
 from oncetold.checks.texts import Stopwatch, Text, TooSlow
 from oncetold.core.project import LEARNINGS
@@ -49,9 +51,7 @@ def needs_a_session(check: Check) -> bool:
 
 
 def _is_on_a_commit(check: Check) -> bool:
-    from oncetold.checks.compiling import checklist_of
-
-    (compiled,), (commit,) = checklist_of([check]).checks, commands_in("git commit -m x")
+    (compiled,), (commit,) = checklist_of([check]).all_checks(), commands_in("git commit -m x")
     is_in_the_root = not check.paths or covers_path(check.paths, "")
     return is_in_the_root and (not compiled.commands or is_listed(compiled.commands, commit))
 
@@ -62,7 +62,7 @@ def violations_in(
     """Of the checks that need no session. Those on a branch or a message that is not given do not fire."""
     inspector = Inspector(checklist)
     violations = []
-    for compiled in checklist.checks:
+    for compiled in checklist.all_checks():
         check = compiled.check
         if needs_a_session(check) or (check.branches and not (branch and names_any(check.branches, [branch]))):
             continue

@@ -24,6 +24,7 @@ from oncetold.checks.model import (
     Commands,
     Guarded,
     Watch,
+    place_in_index,
 )
 from oncetold.checks.shell.commands import ANY, fits, pattern_words
 from oncetold.core import jsondata
@@ -41,21 +42,38 @@ _WATCHED_ACTIONS = {
 
 def compile_checks(lessons: Iterable[tuple[Guarded, Sequence[Check]]]) -> Row:
     """What `Checklist` takes, as data that JSON can hold."""
-    guarded, rows = [], []
+    guarded: list[Guarded] = []
+    rows: list[tuple[Row, int, Commands, dict[str, str]]] = []
     watches: dict[str, Watch] = {}
-    for owner, (lesson, checks) in enumerate(lessons):
-        guarded.append(lesson)
+    checks_on: dict[str, list[int]] = {}
+    for lesson, checks in lessons:
         for check in checks:
-            own = _watches_of(check)
+            commands, own = _split(check.commands), _watches_of(check)
+            for program in _programs(commands):
+                checks_on.setdefault(place_in_index(check.on, program), []).append(len(rows))
+            fields = {
+                name: value for name, value in check._asdict().items() if value != Check._field_defaults.get(name)
+            }
+            rows.append((fields, len(guarded), commands, {role: watch.key for role, watch in own.items()}))
             watches.update({watch.key: watch for watch in own.values()})
-            fields = {name: value for name, value in check._asdict().items() if value or value is False}
-            commands = _split(check.commands)
-            rows.append([fields, owner, commands, {role: own[role].key for role in own}, _programs(commands)])
-    watch_rows = [
-        [watch, _WATCHED_ACTIONS[watch.kind], _programs(watch.commands if watch.kind == RAN else ())]
-        for watch in watches.values()
-    ]
-    return {"lessons": guarded, "checks": rows, "watches": watch_rows}
+        guarded.append(lesson)
+    return {
+        "lessons": guarded,
+        "checks": rows,
+        "checks_on": checks_on,
+        "watches": watches,
+        "watches_on": _index_of(watches.values()),
+        "has_a_judge": any("judge" in fields for fields, _, _, _ in rows),
+    }
+
+
+def _index_of(watches: Iterable[Watch]) -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for watch in watches:
+        for kind in _WATCHED_ACTIONS[watch.kind]:
+            for program in _programs(watch.commands if watch.kind == RAN else ()):
+                index.setdefault(place_in_index(kind, program), []).append(watch.key)
+    return index
 
 
 def checklist_of(checks: Sequence[Check]) -> Checklist:

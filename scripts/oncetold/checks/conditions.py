@@ -21,7 +21,7 @@ from oncetold.checks.ledger import (
     Ledger,
     key_of,
 )
-from oncetold.checks.matching import covers, is_a_commit, is_listed, names_any
+from oncetold.checks.matching import is_a_commit, is_listed, names_any
 from oncetold.checks.model import (
     AFTER,
     ASKED,
@@ -88,7 +88,7 @@ class Past:
             fact = Fact(
                 watch.key, IF_IT_RAN if step.command else IF_IT_SUCCEEDED, step.workspace.key_of(step.path), at=at
             )
-        elif watch.kind == WAS_READ and not step.is_search and covers(watch.names, step):
+        elif watch.kind == WAS_READ and not step.is_search and step.is_among(watch.names):
             fact = Fact(watch.key, IF_IT_RAN if step.command else UNLESS_IT_FAILED, checkout, at=at)
         elif watch.kind == USED and names_any(watch.names, step.names):
             fact = Fact(watch.key, UNLESS_IT_FAILED, checkout, at=at)
@@ -155,7 +155,7 @@ class Past:
                 return self.now + edit.number, session
         if changes is None:
             return self._last(key), session
-        watch = self._checklist.watches[key]
+        watch = self._checklist.watch(key)
         latest = max(_first(changes.standing(self._ledger.entries(key))), self._last(key_of_committed(key)))
         if role == CHANGED and self._last(key) > latest and _are_ignored(watch.names, changes.root, step):
             latest = self._last(key)
@@ -216,7 +216,7 @@ def _are_ignored(paths: Sequence[str], root: str, step: Step) -> bool:
 
 
 def _is_a_watched_edit(watch: Watch, step: Step) -> bool:
-    if not covers(watch.names, step) or (watch.created_only and not step.creates):
+    if not step.is_among(watch.names) or (watch.created_only and not step.creates):
         return False
     writers = step.command.sources() if step.command and watch.commands else []
     return not any(is_a_run_for(watch, command) for command in writers)  # a needed run's own log is no edit

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from oncetold.checks.conditions import Past, is_a_run_for
 from oncetold.checks.effects import clears_for_a_generator
 from oncetold.checks.ledger import Fact, Ledger
-from oncetold.checks.matching import covers, is_listed, names_any
+from oncetold.checks.matching import is_listed, names_any
 from oncetold.checks.model import EDIT, RAN, READ, STOP, TRIED, Check, Checklist, CompiledCheck
 from oncetold.checks.shell.commands import commands_in
 from oncetold.checks.steps import Step, steps_of
@@ -86,7 +86,7 @@ class Evaluator:
         running = [command for script in background_scripts for command in commands_in(script)]
         for compiled in self._checklist.checks_on(STOP):
             needed = compiled.keys.get(RAN) or compiled.keys.get(TRIED)
-            if needed and any(is_a_run_for(self._checklist.watches[needed], command) for command in running):
+            if needed and any(is_a_run_for(self._checklist.watch(needed), command) for command in running):
                 self._result.is_waiting = True
             else:
                 self._apply(compiled, step)
@@ -147,7 +147,7 @@ def _is_on(compiled: CompiledCheck, step: Step) -> bool:
     if step.deletes and check.new is None and step.command and clears_for_a_generator(step.command):
         return False
     if check.paths:
-        return covers(check.paths, step)
+        return step.is_among(check.paths)
     return step.kind not in (EDIT, READ) or step.is_inside
 
 

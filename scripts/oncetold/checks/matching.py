@@ -1,63 +1,16 @@
-"""Whether a check's lists name a file, a tool, a branch or a command."""
+"""Whether a check's lists name a tool, a skill, a branch or a command."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from oncetold.checks.model import Commands
+from oncetold.checks.paths import covers_path as covers_path
 from oncetold.checks.shell.commands import Command, fits, from_subcommand
-from oncetold.checks.steps import Step
-from oncetold.checks.workspace import ANYWHERE, HOME, INSIDE, Place
 from oncetold.core import globs
 
-_THE_ROOT = (".", "./", "/")
 _NOT_A_SLASH = "\ue000"  # a character for private use
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
-
-
-def covers(patterns: Sequence[str], step: Step) -> bool:
-    """As in .gitignore, except that the last pattern to match always decides."""
-    for pattern in reversed(patterns):
-        excludes = pattern.startswith("!")
-        glob = pattern.removeprefix("!")
-        if step.workspace.ignores_case:
-            glob = glob.lower()
-        for place in step.places:
-            if _matches(glob, place, step.is_folder):
-                return not excludes
-            if step.is_folder and step.deletes and not excludes and _lies_beneath(glob, place):
-                return True
-    return False
-
-
-def covers_path(patterns: Sequence[str], path: str) -> bool:
-    """The same, for a file's path from the project's root."""
-    for pattern in reversed(patterns):
-        if _matches(pattern.removeprefix("!"), (INSIDE, path), is_folder=False):
-            return not pattern.startswith("!")
-    return False
-
-
-def _matches(pattern: str, place: Place, is_folder: bool) -> bool:
-    start, glob = _split(pattern)
-    if start != place[0]:
-        return False
-    if not place[1]:
-        return glob in _THE_ROOT or not glob.strip("*/")
-    if glob in _THE_ROOT:
-        return start != INSIDE
-    return globs.matches(glob, place[1] + "/" * is_folder)
-
-
-def _lies_beneath(pattern: str, folder: Place) -> bool:
-    start, glob = _split(pattern)
-    return start == folder[0] and glob.removeprefix(".").lstrip("/").startswith(folder[1] + "/")
-
-
-def _split(pattern: str) -> Place:
-    if pattern.startswith((HOME, ANYWHERE)):
-        return pattern[:2], pattern[1:]
-    return INSIDE, pattern
 
 
 def names_any(patterns: Sequence[str], names: Sequence[str]) -> bool:

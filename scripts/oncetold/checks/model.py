@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 from oncetold.core.jsondata import Row
 
@@ -92,57 +92,55 @@ class Watch(NamedTuple):
     created_only: bool = False
 
 
-_Item = TypeVar("_Item", CompiledCheck, Watch)
-
-
-class _Table(Generic[_Item]):
-    """By kind of action. Those on a command are found by its program, since a script can hold thousands."""
-
-    def __init__(self) -> None:
-        self.items: dict[tuple[str, str], list[_Item]] = defaultdict(list)
-
-    def add(self, item: _Item, kind: str, programs: Sequence[str]) -> None:
-        for program in programs:
-            self.items[kind, program].append(item)
-
-    def on(self, kind: str, program: str = "") -> list[_Item]:
-        general = self.items.get((kind, ""), [])
-        return general + self.items.get((kind, program.lower()), []) if program else general
+def place_in_index(kind: str, program: str = "") -> str:
+    """Checks and watches on a command are found by its program, since a script can hold thousands of commands."""
+    return f"{kind} {program.lower()}".rstrip()
 
 
 class Checklist:
-    """Takes what `compile_checks` gives."""
+    """Takes what `compile_checks` gives. A call meets few of the checks, so each is built when it is first needed."""
 
     def __init__(self, compiled: Row) -> None:
-        self.lessons = [Guarded(*lesson) for lesson in compiled["lessons"]]
-        self.checks: list[CompiledCheck] = []
-        self.watches: dict[str, Watch] = {}
-        self._checks: _Table[CompiledCheck] = _Table()
-        self._watches: _Table[Watch] = _Table()
-        for fields, owner, commands, keys, programs in compiled["checks"]:
-            self.checks.append(CompiledCheck(Check(**fields), owner, commands, keys))
-            self._checks.add(self.checks[-1], fields["on"], programs)
-        for fields, kinds, programs in compiled["watches"]:
-            watch = self.watches[fields[0]] = Watch(*fields)
-            for kind in kinds:
-                self._watches.add(watch, kind, programs)
-        self._kinds = {kind for kind, _ in (*self._checks.items, *self._watches.items)}
+        self._compiled = compiled
+        self._check = cache(self._build_check)
+        self._switched_off: set[int] = set()
+        self._kinds = {place.partition(" ")[0] for place in (*compiled["checks_on"], *compiled["watches_on"])}
+        self.has_watches = bool(compiled["watches"])
+        self.follows_the_disk: bool = EDIT in self._kinds or compiled["has_a_judge"]
 
-    def checks_on(self, kind: str, program: str = "") -> list[CompiledCheck]:
-        return self._checks.on(kind, program)
-
-    def watches_on(self, kind: str, program: str = "") -> list[Watch]:
-        return self._watches.on(kind, program)
+    @cached_property
+    def lessons(self) -> list[Guarded]:
+        return [Guarded(*lesson) for lesson in self._compiled["lessons"]]
 
     def follows(self, *kinds: str) -> bool:
         """Whether any check is on one of these kinds of action, or depends on it."""
         return not self._kinds.isdisjoint(kinds)
 
-    @property
-    def follows_the_disk(self) -> bool:
-        return self.follows(EDIT) or any(compiled.check.judge for compiled in self.checks)
+    def all_checks(self) -> list[CompiledCheck]:
+        return list(map(self._check, range(len(self._compiled["checks"]))))
+
+    def checks_on(self, kind: str, program: str = "") -> list[CompiledCheck]:
+        numbers = self._look_up("checks_on", kind, program)
+        return [self._check(number) for number in numbers if number not in self._switched_off]
+
+    def watches_on(self, kind: str, program: str = "") -> list[Watch]:
+        return list(map(self.watch, self._look_up("watches_on", kind, program)))
+
+    def watch(self, key: str) -> Watch:
+        return Watch(*self._compiled["watches"][key])
 
     def switch_off(self, owners: Collection[int]) -> None:
         """The patterns of these lessons. One that takes a second on one call could take hours on a whole history."""
-        for checks in self._checks.items.values():
-            checks[:] = [one for one in checks if not (one.owner in owners and (one.check.pattern or one.check.unless))]
+        for number, (check, owner, _, _) in enumerate(self.all_checks()):
+            if owner in owners and (check.pattern or check.unless):
+                self._switched_off.add(number)
+
+    def _look_up(self, index: str, kind: str, program: str) -> list[Any]:
+        found: list[Any] = self._compiled[index].get(kind, [])
+        if program:
+            return found + list(self._compiled[index].get(place_in_index(kind, program), ()))
+        return found
+
+    def _build_check(self, number: int) -> CompiledCheck:
+        fields, owner, commands, keys = self._compiled["checks"][number]
+        return CompiledCheck(Check(**fields), owner, commands, keys)

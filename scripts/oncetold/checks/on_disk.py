@@ -94,7 +94,7 @@ class DiskEvaluator:
             check = compiled.check
             if not (check.after and check.need and check.commands) or check.reads_text or check.judge:
                 continue
-            edited, _ = self._changes.last_edit(self._checklist.watches[compiled.keys[AFTER]], False)
+            edited, _ = self._changes.last_edit(self._checklist.watch(compiled.keys[AFTER]), False)
             is_unseen = 0 <= self._changes.ledger.last(compiled.keys[COMMAND]) - edited < _STEPS_OF_A_CALL
             calls = {share.call.tag for file in self._files for share in file.shares}
             if not is_unseen or any(self._is_approved(compiled.owner, tag) for tag in calls):

@@ -8,11 +8,12 @@ from functools import cached_property, lru_cache, partial
 
 from oncetold.checks.effects import UNKNOWN, Effects
 from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
+from oncetold.checks.paths import INSIDE, Place, covers
 from oncetold.checks.shell.calls import all_options, split_options
 from oncetold.checks.shell.commands import Command, from_subcommand, read_commands
 from oncetold.checks.shell.cursor import OverLimit
 from oncetold.checks.texts import Text
-from oncetold.checks.workspace import INSIDE, Place, Workspace
+from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import Edit, Read, Run, ToolCall, ToolUse
 from oncetold.core.project import LEARNINGS
 
@@ -73,6 +74,11 @@ class Step:
         if self.workspace.ignores_case:
             return [(start, name.lower()) for start, name in places]
         return places
+
+    def is_among(self, paths: Sequence[str]) -> bool:
+        if self.workspace.ignores_case:
+            paths = [path.lower() for path in paths]
+        return covers(paths, self.places, self.is_folder, self.deletes)
 
     @property
     def name(self) -> str:

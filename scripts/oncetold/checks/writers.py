@@ -135,19 +135,26 @@ class Writers:
             return ""  # it keeps a program's log
         if program in _WRITE_WHAT_THEY_ARE_TOLD:
             return PROGRAM if clears_for_a_generator(command) else TYPED
-        return TYPED if _is_an_interpreter(command) and self._runs_typed_code(command) else PROGRAM
+        return TYPED if _has_inline_code(command) or self._is_a_scratch_script(command) else PROGRAM
 
-    def _runs_typed_code(self, command: Command) -> bool:
-        """Code in the call, or a script that is not the project's: one that the call writes, or one outside it."""
-        for word in command.words[1:]:
-            if re.fullmatch(_INLINE_CODE, word):
-                return True
-            if word == "-m":
-                return False
-            if not word.startswith("-"):
-                is_outside = not files.is_within(self._effects(command).path_of(word), self._workspace.root)
-                return os.path.basename(word) in self._written or (is_outside and "." in word)
-        return bool(command.call.stdin.known_text())
+    def _is_a_scratch_script(self, command: Command) -> bool:
+        """One that is not the project's: the call writes it, or gives it to an interpreter from elsewhere."""
+        if command.words[0] in self._written:
+            return True
+        if not (command.wrapper and _is_an_interpreter(command.wrapper) and "." in command.words[0]):
+            return False
+        return not files.is_within(self._effects(command).path_of(command.call.words[0]), self._workspace.root)
+
+
+def _has_inline_code(command: Command) -> bool:
+    if not _is_an_interpreter(command):
+        return False
+    for word in command.words[1:]:
+        if re.fullmatch(_INLINE_CODE, word):
+            return True
+        if not word.startswith("-"):
+            return False
+    return bool(command.call.stdin.known_text())
 
 
 def _subcommand(command: Command) -> str:

@@ -11,15 +11,14 @@ from oncetold.checks.authorship import PROGRAM
 from oncetold.checks.conditions import UNSEEN_EDIT, results_of_runs
 from oncetold.checks.effects import UNKNOWN, Effects
 from oncetold.checks.evaluation import Evaluator, Result
-from oncetold.checks.ledger import NEVER, PASSED, TURN_ENDED, Entry, Fact, Ledger, counts, result_of
-from oncetold.checks.matching import covers
-from oncetold.checks.model import AFTER, EDIT, PROMPT, RAN, STOP, Checklist
-from oncetold.checks.results import NOT_SHOWN
+from oncetold.checks.ledger import NEVER, PASSED, SUCCEEDED, TURN_ENDED, Entry, Fact, Ledger, counts, result_of
+from oncetold.checks.model import AFTER, EDIT, PROMPT, STOP, Checklist
+from oncetold.checks.paths import Place
 from oncetold.checks.shell.calls import all_options
 from oncetold.checks.shell.commands import from_subcommand
 from oncetold.checks.steps import Step, branch_after, commands_of
 from oncetold.checks.turns import facts_of_answer, facts_of_prompt, facts_of_speech
-from oncetold.checks.workspace import Place, Workspace, inside
+from oncetold.checks.workspace import Workspace, inside
 from oncetold.checks.writers import Writers
 from oncetold.clients.actions import Edit, Outcome, Prompt, Read, Run, ToolCall
 from oncetold.clients.transcripts.events import TranscriptEvent
@@ -35,7 +34,7 @@ _SWITCHED_TO = re.compile(r"^(?:Switched to (?:a new |and reset )?branch|Already
 _MOVES_A_BRANCH = re.compile(r"\b(?:checkout|switch|worktree add)\b")
 _MAX_REMEMBERED = 20_000
 
-_DONE = (PASSED, NOT_SHOWN)
+_DONE = (PASSED, SUCCEEDED)
 _FILE = re.compile(r"\w\.[a-z]{1,5}$")
 _ONLY_CHECKS = re.compile(r"test|lint|check|build|\b(?:tsc|jest|mypy|vet|ruff)\b")
 _AROUND_OUR_OWN = ("oncetold", "cd", "cat", "echo", "printf")
@@ -252,11 +251,11 @@ class Hindsight(Ledger):
         latest[result, path] = self._clock
         self._clock += 1
 
-    def latest_facts(self, runs: set[str]) -> list[Fact]:
-        """The last of each kind, in order, which is all that a check asks. Of these runs, the last that passed."""
+    def latest_facts(self) -> list[Fact]:
+        """The last of each kind, in order, which is all that a check asks. Of runs, the last that passed."""
         times = {}
         for key in self._latest.keys() - {UNSEEN_EDIT}:
-            counting = (entry.at for entry in self.entries(key) if key not in runs or entry.result in _DONE)
+            counting = (entry.at for entry in self.entries(key) if entry.result in _DONE)
             times[key] = next(counting, NEVER)
         return [Fact(key) for key in sorted(times, key=times.__getitem__) if times[key] > NEVER]
 
@@ -285,7 +284,7 @@ class PastSession:
         return result
 
     def latest_facts(self) -> list[Fact]:
-        return self._ledger.latest_facts({key for key, watch in self._checklist.watches.items() if watch.kind == RAN})
+        return self._ledger.latest_facts()
 
     def _evaluate_call(self, call: ToolCall, event: TranscriptEvent) -> Result | None:
         if event.key:  # a subagent's call can be both in its own file and in the session's
@@ -310,9 +309,13 @@ class PastSession:
         for fact in result.facts:
             own = result_of(outcome) if fact.run is None else of_runs[fact.run]
             step = result.steps[fact.at - result.at]
-            is_an_edit = self._checklist.watches[fact.key].kind == AFTER
+            is_an_edit = self._checklist.watch(fact.key).kind == AFTER
             if counts(fact.condition, own):
-                self._ledger.add(fact.key, own, step.path + "/" * step.is_folder if is_an_edit else "")
+                self._ledger.add(
+                    fact.key,
+                    SUCCEEDED if fact.run is None else own,
+                    step.path + "/" * step.is_folder if is_an_edit else "",
+                )
 
     def _note_unseen_edits(self, call: ToolCall, result: Result) -> None:
         """Only the disk could have shown what typed code or a generator wrote, so what turns on that is unknown."""
@@ -324,7 +327,7 @@ class PastSession:
         if named or any(not _ONLY_CHECKS.search(" ".join(command.words)) for command in writers.commands[PROGRAM]):
             self._ledger.add(UNSEEN_EDIT)
         for compiled in self._checklist.checks_on(EDIT) if named else ():
-            if not compiled.check.paths or any(covers(compiled.check.paths, step) for step in named):
+            if not compiled.check.paths or any(step.is_among(compiled.check.paths) for step in named):
                 result.relevant.add(compiled.owner)
                 result.unknown.add(compiled.owner)
 

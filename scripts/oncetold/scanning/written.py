@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import time
 
-from oncetold.checks.authorship import EDITOR, SECOND, CallLog
+from oncetold.checks.authorship import EDITOR, WRITTEN, CallLog
+from oncetold.checks.open_calls import SECOND
 from oncetold.core import dates, files
 from oncetold.core.ids import digest
 from oncetold.core.project import Project
 
-FOLDER = "written"
+FOLDER = WRITTEN
 KEPT_DAYS = 30
 MAX_FILE_BYTES = 256 * 1024
 _PROSE_ENDINGS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from oncetold.app.hooks import tracking
+from oncetold.app.hooks.batches import prompted_mark
 from oncetold.app.hooks.event import Event, count_delivery, deliver
 from oncetold.checks.ledger import result_of, tag_of
 from oncetold.clients.actions import Action, Edit, Outcome, Read, ToolCall, described, failure_shape
@@ -53,8 +54,6 @@ def _mention(event: Event, file: WrittenFile) -> None:
 def on_permission_request(event: Event) -> None:
     """A plain no fires no hook at all. A prompt that no call follows is the only trace of it."""
     if event.input.call.changes_things:
-        from oncetold.app.hooks.batches import prompted_mark
-
         event.session.prompted.add(event.input.call.fingerprint)
         files.write_private(prompted_mark(event.session_id), b"")
 
@@ -79,7 +78,6 @@ def on_tool_failure(event: Event) -> None:
 
 
 def on_tool_batch(event: Event) -> None:
-    from oncetold.app.hooks.batches import prompted_mark
     from oncetold.clients.speech import denial_feedback
 
     for call, result in event.input.results:

@@ -1,22 +1,30 @@
-"""A batch of calls matters only if the user refused one. Most can be passed over before anything else is imported."""
-
-from __future__ import annotations
+"""A batch of calls matters only if the user refused one. Most are passed over unparsed, with nothing imported."""
 
 import os
 
-from oncetold.clients.speech import denial_feedback
 from oncetold.core import places
-from oncetold.core.ids import digest
-from oncetold.core.jsondata import Row, rows, string
+
+_SIGNS_OF_A_REFUSAL = (b"The user doesn", b"Permission for this tool use")  # see speech.denial_feedback
 
 
 def prompted_mark(session_id: str) -> str:
     """A file that exists while the session may have a call that was refused in words of no fixed form."""
-    return places.prompted(digest(session_id[:200]))
+    return places.prompted(session_id.encode(errors="replace").hex()[:200] or "0")
 
 
-def may_hold_a_refusal(payload: Row) -> bool:
-    results = [string(call.get("tool_response")) for call in rows(payload.get("tool_calls"))]
-    if any(denial_feedback(result) is not None for result in results):
-        return True
-    return os.path.exists(prompted_mark(string(payload.get("session_id"))))
+def is_a_quiet_batch(payload: bytes) -> bool:
+    if _only_value_of(b'"hook_event_name"', payload) != "PostToolBatch":
+        return False
+    session_id = _only_value_of(b'"session_id"', payload)
+    if not session_id or os.path.exists(prompted_mark(session_id)):
+        return False
+    return not any(sign in payload for sign in _SIGNS_OF_A_REFUSAL)
+
+
+def _only_value_of(name: bytes, payload: bytes) -> str:
+    """Empty unless the name stands once and its text is plain. Inside a text, JSON would escape the quotes."""
+    parts = payload.split(name)
+    if len(parts) != 2:
+        return ""
+    value = parts[1].partition(b'"')[2].partition(b'"')[0]
+    return "" if b"\\" in value else value.decode(errors="replace")

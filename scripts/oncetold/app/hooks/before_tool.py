@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from oncetold.app.hooks import tracking
-from oncetold.app.hooks.after_tool import before_actions
 from oncetold.app.hooks.event import Event
 from oncetold.checks.model import KINDS, STOP
 from oncetold.clients.actions import Edit, Read, Run
@@ -43,7 +42,10 @@ def on_pre_tool_use(event: Event) -> None:
         result = Guard(event).before_call()
     if event.reply.decision != DENY:
         tracking.begin_call(event, result)
-    before_actions(event, event.input.call.actions)
+    if any(isinstance(action, Read) for action in event.input.call.actions):
+        from oncetold.app.hooks.after_tool import before_actions
+
+        before_actions(event, event.input.call.actions)
 
 
 def _allow_reading_a_reference(event: Event, read: Read) -> None:

@@ -110,7 +110,7 @@ def _fill_ledger(event: Event) -> None:
     from oncetold.scanning.past_session import PastSession, Remembered, ignore_rules_of
 
     checklist = event.checklist
-    if not checklist.watches or not os.path.isfile(event.input.transcript):
+    if not checklist.has_watches or not os.path.isfile(event.input.transcript):
         return
     workspace = Remembered([event.project.root, event.project.main], ignore_rules_of(event.project))
     session = PastSession(checklist, workspace)

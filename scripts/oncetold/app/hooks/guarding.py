@@ -21,14 +21,13 @@ from oncetold.checks.ledger import (
     tag_of,
     was_sent_back,
 )
-from oncetold.checks.matching import covers, is_a_commit
+from oncetold.checks.matching import is_a_commit
 from oncetold.checks.model import Check, Guarded
 from oncetold.checks.steps import Step, is_too_large
 from oncetold.checks.texts import marks_for
 from oncetold.clients.protocol import ASK, DENY
 from oncetold.core import jsondata
 from oncetold.core.text import one_line
-from oncetold.lessons import counters
 
 if TYPE_CHECKING:
     from oncetold.checks.allowances import Allowance
@@ -109,7 +108,7 @@ class Guard:
             ledger.note([*(on_disk.facts_to_keep() if on_disk else ()), Fact(TURN_ENDED)])
         if sends_back:
             event.reply.decide(DENY, f"Stopped by oncetold {self._reasons(objections)}{self._how_to_allow(objections)}")
-            self._count(counters.STOPPED, objections)
+            self._count("stopped", objections)
         else:
             for objection in [one for one in objections if one.can_be_mended][:_MAX_NAMED]:
                 event.reply.for_user.append(f"The turn ended against {self._heading(objection)}")
@@ -128,7 +127,7 @@ class Guard:
             self._stop(denials, asks)
         elif asks:
             self._event.reply.decide(ASK, f"You are asked first because of oncetold {self._reasons(asks)}")
-            self._count(counters.STOPPED, asks)
+            self._count("stopped", asks)
         else:
             self._remind(reminders)
         if is_relevant and not denials:
@@ -151,7 +150,7 @@ class Guard:
         event.reply.decide(DENY, f"Stopped by oncetold {self._reasons(denials)}")
         how_to_ask = _HOW_TO_ASK if event.client.can_ask(event.input) else ""
         event.reply.for_agent.append(_AFTER_A_STOP + how_to_ask + self._how_to_allow(denials))
-        self._count(counters.STOPPED, new)
+        self._count("stopped", new)
 
     def _forget_denials(self) -> None:
         """The call passes now, so if it fires again later, that is a new lapse and not the agent insisting."""
@@ -170,7 +169,7 @@ class Guard:
             event.reply.for_agent.append(f"oncetold: lesson {lesson.name} applies here: {lesson.summary}{advice}")
         for lesson in lessons:
             event.session.reminded.add(agent, lesson.identity)
-        self._count(counters.DELIVERED, new[:_MAX_NAMED])
+        self._count("delivered", new[:_MAX_NAMED])
 
     def _review(self, result: Result, on_disk: DiskEvaluator | None) -> None:
         if not (result.to_judge or (on_disk and on_disk.edit_cases)):
@@ -203,7 +202,7 @@ class Guard:
         """An edit that was allowed in the session of its author stays so."""
         identity, sessions = self._checklist.lessons[owner].identity, (self._event.session_key, author)
         granted = [one for one in self._allowances if one.lesson == identity and one.session in sessions]
-        return any(not one.paths or covers(one.paths, step) for one in granted)
+        return any(not one.paths or step.is_among(one.paths) for one in granted)
 
     def _markers_in(self, steps: list[Step]) -> list[Objection]:
         """A marker in typed code is taken to be meant for a file."""
@@ -273,6 +272,8 @@ class Guard:
 
     def _count(self, what: str, objections: list[Objection]) -> None:
         if objections:
+            from oncetold.lessons import counters
+
             identities = [self._lesson(objection).identity for objection in objections]
             counters.record(self._event.project, [counters.event(what, identities)])
 

@@ -7,7 +7,7 @@ import shutil
 import time
 
 from oncetold.app.hooks.event import Event
-from oncetold.checks import authorship, ledger
+from oncetold.checks import authorship, ledger, open_calls
 from oncetold.core import dates, files, moves, places
 from oncetold.core.project import Project
 from oncetold.core.state import told_notes
@@ -51,7 +51,7 @@ def tidy_daily(project: Project) -> None:
     for name in files.names_in(project.state):
         if name.endswith(".tmp"):
             _remove_if_older(project.state_file(name), 1)
-    for folder in (places.local("warned"), places.moves(), places.prompted()):
+    for folder in (places.local("warned"), places.moves(), places.prompted(), places.local(open_calls.FOLDER)):
         for name in files.names_in(folder):
             _remove_if_older(os.path.join(folder, name), _MARK_DAYS)
     for name in files.names_in(staging.unfinished()):

@@ -7,10 +7,21 @@ import time
 from typing import TYPE_CHECKING
 
 from oncetold.app.hooks.event import Event
-from oncetold.checks.authorship import CALLS, EDITOR, GIT, PROGRAM, TYPED, Call, CallLog, look_after, look_before
-from oncetold.checks.ledger import WROTE, Fact, tag_of
+from oncetold.checks.authorship import (
+    CALLS,
+    EDITOR,
+    GIT,
+    PROGRAM,
+    TYPED,
+    WRITTEN,
+    Call,
+    call_of,
+    look_after,
+    look_before,
+)
+from oncetold.checks.ledger import NEVER, WROTE, Fact, tag_of
+from oncetold.checks.open_calls import OpenCall
 from oncetold.clients.actions import Edit
-from oncetold.scanning import written
 
 if TYPE_CHECKING:
     from oncetold.checks.evaluation import Result
@@ -18,45 +29,58 @@ if TYPE_CHECKING:
 
 def begin_session(event: Event) -> None:
     """What is uncommitted now is none of this session's doing."""
-    if event.input.source == "compact" or not event.checklist.follows_the_disk:
+    if not event.checklist.follows_the_disk:
         return
     event.ledger.note([Fact("began")])
     if changes := event.disk.changes_at(event.project.root, with_commits=True):
-        event.ledger.note(changes.head_seen if changes.committed_until < 0 else [])
+        event.ledger.note(changes.head_seen if changes.committed_until == NEVER else [])
 
 
 def begin_call(event: Event, result: Result | None) -> None:
     """`result` is what the checks made of the call, if there are any."""
     call = event.input.call
-    started = Call(tag_of(call), event.session_key, PROGRAM, call.tool, result.at if result else time.time_ns())
-    if not (result and event.checklist.follows_the_disk):
-        if call.run and os.path.isdir(event.project.state_file(written.FOLDER)):  # to tell the user's edits by
-            CallLog(event.project).begin(started)
-        return
+    started = Call(tag_of(call), event.session_key, "", call.tool, result.at if result else time.time_ns())
+    if result and event.checklist.follows_the_disk:
+        started = _look_before(event, result, started)
+    elif call.run and os.path.isdir(event.project.state_file(WRITTEN)):  # to tell the user's edits by
+        started = started._replace(means=PROGRAM)
+    is_awaited = bool(event.reply.decision or (result and result.facts) or _names_its_files(started))
+    if started.means or (is_awaited and call.run):
+        log = event.project.state_file(CALLS) if started.means else ""
+        _open_call(event).open(log, list(started[:-1]), is_awaited)
+
+
+def _look_before(event: Event, result: Result, call: Call) -> Call:
     from oncetold.checks.writers import Writers
 
-    writers = Writers(call, event.disk)
+    writers = Writers(event.input.call, event.disk)
     if not writers.means:
-        return
+        return call
     if writers.rewrites_other_files:
         event.disk.changes_at(event.disk.folder, with_commits=False)
     look_before(event.project, writers.files_named(TYPED, PROGRAM, GIT), event.disk.checkout_at)
-    wrote_at, typed_at = writers.times(result)
-    CallLog(event.project).begin(started._replace(means=writers.means, wrote_at=wrote_at, typed_at=typed_at))
     event.ledger.note([Fact(WROTE)])
+    wrote_at, typed_at = writers.times(result)
+    return call._replace(means=writers.means, wrote_at=wrote_at, typed_at=typed_at)
+
+
+def _names_its_files(call: Call) -> bool:
+    return bool(call.typed_at) or call.means == GIT
+
+
+def _open_call(event: Event) -> OpenCall:
+    return OpenCall(event.session_id, event.input.call.id or event.input.call.fingerprint)
 
 
 def end_call(event: Event) -> None:
-    if not os.path.isdir(event.project.state_file(CALLS)):
+    row = _open_call(event).close(event.time, event.input.seconds)
+    if not row:
         return
-    log = CallLog(event.project)
-    call = log.finish(tag_of(event.input.call), event.session_key, event.time, event.input.seconds)
-    if call is None:
-        return
+    call = call_of(row)
     if call.means == EDITOR:
         edited = [action.path for action in event.input.call.actions if isinstance(action, Edit)]
         look_after(event.project, edited, event.disk.checkout_at, call)
-    elif call.typed_at or call.means == GIT:
+    elif _names_its_files(call):
         from oncetold.checks.writers import Writers
 
         writers = Writers(event.input.call, event.disk)

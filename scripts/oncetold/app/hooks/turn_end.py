@@ -16,7 +16,7 @@ _ENDED_WELL = r"(?s)<tool-use-id>([^<]+)</tool-use-id>(?:(?!<tool-use-id>).)*?\(
 def follow_prompt(event: Event, is_from_the_user: bool) -> None:
     """Notes for the checks what the user asks for, or that a run in the background has ended well."""
     prompt, checklist = event.input.prompt, event.checklist
-    if prompt.text.startswith("<task-notification>") and checklist.watches:
+    if prompt.text.startswith("<task-notification>") and checklist.has_watches:
         event.ledger.note([Fact(key_of(FINISHED, key_of(call))) for call in re.findall(_ENDED_WELL, prompt.text)])
     elif is_from_the_user and (checklist.follows(PROMPT, STOP) or checklist.follows_the_disk):
         from oncetold.checks.turns import facts_of_prompt

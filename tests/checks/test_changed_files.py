@@ -1,0 +1,93 @@
+"""The checks on a diff, with no session and no disk."""
+
+import pytest
+
+from oncetold.checks.changed_files import needs_a_session, violations_in
+from oncetold.checks.compiling import compile_checks
+from oncetold.checks.diffs import ADDED, DELETED, MODIFIED, RENAMED, FileChange
+from oncetold.checks.model import Checklist, Guarded, check_of
+
+NO_ANY = {"on": "edit", "paths": ["*.ts"], "pattern": r":\s*any\b"}
+COMMIT = {"on": "command", "commands": ["git commit"]}
+CHANGELOG = {**COMMIT, "after": ["src/**"], "needs": {"changed": ["CHANGELOG.md"]}}
+
+
+def found(check, *changes, **given):
+    checklist = Checklist(compile_checks([(Guarded("LRN-1", key="a.b"), [check_of(check)])]))
+    return [(one.path, one.line) for one in violations_in(checklist, changes, **given).violations]
+
+
+def edited(before, after, path="src/a.ts"):
+    return FileChange(path, path, MODIFIED, before, after)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lines"),
+    [
+        ("a: any\n", "a: any\nb: any\nc\nd: any\n", [2, 4]),
+        ("a: any\nb\n", "b\n  a: any\n", []),
+        ("a: any\n", "renamed: any\n", []),
+        ("x\na: any\ny\n", "a: any\nx\na: any\ny\n", [1]),
+        ("a\n", "a:\n  any\n", [1]),
+        ("", "// oncetold: allow a.b\na: any\nb: any\nc: any # oncetold: allow LRN-1\n", [3]),
+        (None, None, []),
+    ],
+)
+def test_each_line_that_adds_a_match_is_named(before, after, lines):
+    assert found(NO_ANY, edited(before, after)) == [("src/a.ts", line) for line in lines]
+
+
+def test_words_are_found_by_line():
+    assert found({"on": "edit", "words": ["customers"]}, edited("", "Hi\nDear Customers,\n")) == [("src/a.ts", 2)]
+
+
+def test_a_lesson_may_name_what_it_forbids():
+    assert found({"on": "edit", "words": ["customers"]}, edited("", "customers", ".learnings/LEARNINGS.md")) == []
+
+
+@pytest.mark.parametrize(
+    ("new", "change", "paths"),
+    [
+        (True, FileChange("db/2", "db/2", ADDED, "", "x"), ["db/2"]),
+        (True, FileChange("db/2", "db/1", RENAMED, "x", "x"), []),
+        (True, FileChange("db/2", "other", RENAMED, "x", "x"), ["db/2"]),
+        (False, FileChange("db/2", "db/2", ADDED, "", "x"), []),
+        (False, FileChange("db/1", "db/1", DELETED, "x", ""), ["db/1"]),
+        (False, FileChange("other", "db/1", RENAMED, "x", "x"), ["db/1"]),
+    ],
+)
+def test_new(new, change, paths):
+    assert [path for path, _ in found({"on": "edit", "paths": ["db/**"], "new": new}, change)] == paths
+
+
+def test_a_change_that_must_come_along():
+    assert found(CHANGELOG, edited("a\n", "a\nb\n")) == [("src/a.ts", 2)]
+    assert found(CHANGELOG, edited("", "b"), edited("", "b", "CHANGELOG.md")) == []
+    assert found(CHANGELOG, edited("", "b", "README.md")) == []
+
+
+@pytest.mark.parametrize(("message", "places"), [("fix: a\n\nWIP\n", [("", 3)]), ("fix: a", []), (None, [])])
+def test_a_message(message, places):
+    assert found({**COMMIT, "in": "message", "words": ["wip"]}, message=message) == places
+
+
+@pytest.mark.parametrize(("branch", "times"), [("release/1", 1), ("main", 0), (None, 0)])
+def test_a_branch(branch, times):
+    assert len(found({**NO_ANY, "branches": ["release/*"]}, edited("", "a: any"), branch=branch)) == times
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {**NO_ANY, "asked": ["any"]},
+        {**NO_ANY, "then": "remind"},
+        {**NO_ANY, "judge": "Is it a type?"},
+        {**NO_ANY, "tools": ["Bash"]},
+        {**CHANGELOG, "needs": {"ran": ["pnpm test"]}},
+        {**CHANGELOG, "commands": ["git push"]},
+        {**COMMIT, "branches": ["main"]},
+        {"on": "stop", "words": ["done"]},
+    ],
+)
+def test_what_needs_a_session(check):
+    assert needs_a_session(check_of(check))
