@@ -1,17 +1,54 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+from support.scenes import accept, lesson_with
+
 FILES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))["files"]
 
 
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """Does something to a project the first time, and gives later tests a copy of the result."""
+    copies = {}
+
+    def make(world, name, work):
+        if name in copies:
+            shutil.rmtree(world.project)
+            shutil.copytree(copies[name], world.project)
+        else:
+            work()
+            copies[name] = shutil.copytree(world.project, tmp_path_factory.mktemp("made") / "project")
+
+    return make
+
+
 @pytest.fixture
-def shop(world, monkeypatch):
+def shop(world, monkeypatch, made_once):
     """A small project with one commit, whose user is the scratch one."""
     for name in ("HOME", "USERPROFILE", "TMPDIR"):
         monkeypatch.setenv(name, world.env[name])
-    for name, text in FILES.items():
-        world.write(name, text)
-    world.commit()
+
+    def fill():
+        for name, text in FILES.items():
+            world.write(name, text)
+        world.commit()
+
+    made_once(world, "shop", fill)
     return world
+
+
+@pytest.fixture
+def guard(shop, made_once):
+    """Saves and commits a lesson with these checks. Call it before anything else changes the shop."""
+
+    def save(checks, instead="Do the other thing."):
+        def work():
+            accept(shop, lesson_with(list(checks), instead))
+            shop.commit()
+
+        made_once(shop, json.dumps([checks, instead]), work)
+
+    return save

@@ -20,10 +20,10 @@ def each(part):
 
 
 @pytest.mark.parametrize(("rule", "scenario"), each("scenarios"))
-def test_a_scenario_ends_as_written(shop, rule, scenario):
+def test_a_scenario_ends_as_written(shop, guard, rule, scenario):
+    guard(rule["checks"], rule["instead"])
     if "branch" in rule:
         shop.git("switch", "-qc", rule["branch"])
-    accept(shop, lesson_with(rule["checks"], rule["instead"]))
     result, *steps = scenario
     assert Scene(shop).play(*steps) == result
 

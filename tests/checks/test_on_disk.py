@@ -43,7 +43,7 @@ class DiskScene(Scene):
 
 
 @pytest.fixture
-def scene_with(shop):
+def scene_with(shop, guard):
     """`pnpm` adds $TEXT to a file, and `tidy` puts a space after each colon."""
     programs = {
         "pnpm": '[ -z "$INTO" ] || echo "$TEXT" >> "$INTO"; echo 3 passed',
@@ -54,9 +54,8 @@ def scene_with(shop):
     shop.env["PATH"] = f"{shop.home / 'bin'}{os.pathsep}{shop.env['PATH']}"
 
     def start(*checks):
-        accept(shop, lesson_with(list(checks)))
         with apart():
-            shop.commit()
+            guard(checks)
         return DiskScene(shop)
 
     return start
@@ -91,9 +90,9 @@ def test_a_commit_is_denied_with_the_file_and_line(scene_with, shop):
 
 
 def test_one_here_document_meets_four_checks(scene_with, shop):
+    scene = scene_with({**TESTS_BEFORE_STOP, "words": ["done"]})
     for number, check in enumerate((NO_ANY, TESTS_FIRST, MIGRATION)):
         accept(shop, {**lesson_with([check], key=f"rules.case.n{number}"), "summary": f"Rule {'abc'[number] * 5}."})
-    scene = scene_with({**TESTS_BEFORE_STOP, "words": ["done"]})
     assert scene.play(typed(ANY), STOP) == "deny"
     assert scene.reply["reason"].count("lesson LRN") == 2
     assert scene.play(COMMIT) == "deny"
