@@ -10,7 +10,7 @@ from oncetold.checks import agent_changes, diffs
 from oncetold.core import git
 from support.scenes import Scene, accept, apart, lesson_with
 from support.tools import newer_git
-from support.world import reason, told
+from support.world import context, reason, told
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="runs POSIX commands")
 
@@ -110,6 +110,7 @@ STORIES = {
     "a formatter on the user's line": (NO_ANY, "pass", by_hand("let a:any"), {"run": "tidy --write"}, STOP),
     "a formatter on the agent's line": (NO_ANY, "deny", typed("let a:any"), {"run": "tidy --write"}, STOP),
     "the user edits during a look": (NO_ANY, "pass", typed(FINE), {"bash": "sleep 9", "disk": {"a.ts": ANY}}, STOP),
+    "or during the tests": (NO_ANY, "pass", typed(FINE), {"bash": "pnpm test", "disk": {"a.ts": ANY}}, STOP),
     "the user's edit needs no test": (TESTS_FIRST, "pass", by_hand(FINE), generated(FINE, "README.md"), COMMIT),
     "the user's file is moved": (NO_ANY, "pass", by_hand(ANY, "a.ts"), {"run": "mv a.ts src/"}, STOP),
     # Undone, or only moved
@@ -185,7 +186,10 @@ STORIES = {
     "edited after the test": (TESTS_FIRST, "deny", "pnpm test", generated(FINE), COMMIT),
     "tested later in the call": (TESTS_FIRST, "pass", {"run": typed(FINE)["run"] + "\npnpm test"}, COMMIT),
     "edited later in the call": (TESTS_FIRST, "deny", {"run": "pnpm test && " + typed(FINE)["run"]}, COMMIT),
-    "the tests write a snapshot": (TESTS_FIRST, "pass", generated("x", "src/a.snap", "pnpm test"), COMMIT),
+    "the tests write a snapshot": (TESTS_FIRST, "pass", generated("x", "src/a.snap", "pnpm test -u"), COMMIT),
+    "mended in the call that commits": (NO_ANY, "pass", typed(ANY), f"sed -i /any/d src/cart.ts && {COMMIT}"),
+    "but not after all": (NO_ANY, "deny", typed(ANY), {"run": f"echo >> src/cart.ts && {COMMIT}"}, STOP),
+    "a dry run": (NO_ANY, "pass", typed(ANY), "git commit --dry-run"),
     "a commit in another repository": (NO_ANY, "pass", typed(ANY), "cd ../bin && git commit -m x"),
     "last turn's line": (NO_ANY, "pass", typed(ANY), {**STOP, "gets": "deny"}, STOP, typed(FINE), STOP),
     "is still in the way of a commit": (NO_ANY, "deny", typed(ANY), {**STOP, "gets": "deny"}, STOP, COMMIT),
@@ -273,6 +277,13 @@ def test_what_the_user_let_through_is_not_found_again(scene_with):
 def test_nor_is_a_commit_that_the_user_let_through(scene_with):
     steps = [typed(ANY), {"run": COMMIT, "gets": "deny"}, {"run": COMMIT, "gets": "ask"}]
     assert scene_with(NO_ANY).play(*steps, STOP) == "pass"
+
+
+@pytest.mark.parametrize(("name", "is_told"), [(".env", True), ("src/generated/api.ts", False)])
+def test_a_banned_file_that_git_ignores_is_named_right_after_the_call(scene_with, name, is_told):
+    scene = scene_with({"on": "edit", "paths": [".env", "src/generated/**"]})
+    scene.play(typed("A=1", name))
+    assert (f'("{name}")' in context(scene.later_reply)) == is_told
 
 
 def test_an_ask_on_disk_is_put_to_the_user_at_the_commit(scene_with):

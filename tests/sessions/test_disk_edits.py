@@ -100,5 +100,5 @@ def test_a_here_document_is_found_in_copilot(world, market):
     with Copilot(world.root) as copilot:
         copilot.plugin("marketplace", "add", market)
         copilot.plugin("install", plugin.NAME)
-        copilot.headless("fix it", copilot.shell(ADDS_ANY), say("Done."), say("I have seen it."))
+        copilot.headless("fix it", copilot.shell(ADDS_ANY), say("Done."), say("Seen."), flags=["--allow-all-tools"])
         assert copilot.api.model_saw(FOUND)

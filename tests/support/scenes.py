@@ -50,6 +50,7 @@ class Scene:
         self.world = world
         self.session = uuid.uuid4().hex
         self.reply = {}
+        self.later_reply = {}  # after a call that succeeded
         self.was_sent_back = False
         self.hook("SessionStart", source="startup")
 
@@ -110,7 +111,8 @@ class Scene:
         if "exit" in step:
             self.hook("PostToolUseFailure", **fields, error=f"Exit code {step['exit']}\n{step.get('out', '')}")
         else:
-            self.hook("PostToolUse", **fields, tool_response={"stdout": step.get("out", ""), "stderr": ""})
+            response = {"stdout": step.get("out", ""), "stderr": ""}
+            self.later_reply = self.hook("PostToolUse", **fields, tool_response=response)
         if decision(self.reply) == "ask":
             return "ask"
         return "remind" if "applies here" in context(self.reply) else "pass"

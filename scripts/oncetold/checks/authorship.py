@@ -162,8 +162,9 @@ def look_before(project: Project, paths: list[str], checkout_at: Callable[[str],
             history.save()
 
 
-def look_after(project: Project, paths: list[str], checkout_at: Callable[[str], str], call: Call) -> None:
-    """At the files that an editing tool or typed code names, before anyone else can change them."""
+def look_after(project: Project, paths: list[str], checkout_at: Callable[[str], str], call: Call) -> list[str]:
+    """At the files that an editing tool or typed code names, before anyone else can. Returns those that it changed."""
+    changed = []
     gone: dict[tuple[int, ...], list[Revision]] = {}  # by their lines
     for path, checkout, history in _histories(project, sorted(paths, key=os.path.lexists), checkout_at):
         if history.lines and not os.path.lexists(path):
@@ -175,7 +176,9 @@ def look_after(project: Project, paths: list[str], checkout_at: Callable[[str], 
                 history.revisions = [*moved, Revision(call.end, [], [], exists=False)]
                 latest = latest._replace(added=[], removed=[])
             history.revisions.append(latest)
+            changed.append(path)
         history.save()
+    return changed
 
 
 def _histories(

@@ -21,7 +21,7 @@ from oncetold.checks.ledger import (
     Ledger,
     key_of,
 )
-from oncetold.checks.matching import is_a_commit, is_listed, names_any
+from oncetold.checks.matching import is_listed, names_any
 from oncetold.checks.model import (
     AFTER,
     ASKED,
@@ -110,8 +110,7 @@ class Past:
             asks_git = False
         is_rare = check.on == STOP or bool(check.commands)  # other checks are on every edit, read or command
         if asks_git and (is_rare or self._holds_by_its_edits(compiled, step, None)):
-            is_commit = bool(step.command and is_a_commit(step.command))
-            return self._holds_by_its_edits(compiled, step, step.workspace.changes_at(step.folder, not is_commit))
+            return self._holds_by_its_edits(compiled, step, step.changes)
         return self._holds_by_its_edits(compiled, step, None)
 
     def why_no_run_counts(self, compiled: CompiledCheck, step: Step) -> str:

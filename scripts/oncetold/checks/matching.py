@@ -31,10 +31,6 @@ def is_listed(commands: Commands, command: Command, in_any_spelling: bool = Fals
     return not any(fits(_as_run(pattern, layer), layer.words) for pattern in excused for layer in command.layers())
 
 
-def is_a_commit(command: Command) -> bool:
-    return command.words[0] == "git" and from_subcommand(command.words)[:1] == ["commit"]
-
-
 def _as_run(excuse: list[str], command: Command) -> list[str]:
     """An excuse that names its program's folder holds only for a command that does so too."""
     if "/" in excuse[0] and "".join(command.call.words[:1]).endswith(excuse[0]):

@@ -14,7 +14,7 @@ from oncetold.checks.conditions import Past, key_of_committed
 from oncetold.checks.diffs import FileChange
 from oncetold.checks.evaluation import Violation
 from oncetold.checks.ledger import NEVER, TURN_ENDED, Fact, key_of_approval
-from oncetold.checks.matching import is_a_commit, names_any
+from oncetold.checks.matching import names_any
 from oncetold.checks.model import AFTER, CHANGED, COMMAND, EDIT, STOP, Check, Checklist, CompiledCheck, Guarded
 from oncetold.checks.steps import ANY_SHELL, Step
 from oncetold.checks.texts import marks_for
@@ -43,8 +43,7 @@ class Case(NamedTuple):
 def case_of(violation: Violation, checklist: Checklist, turn_began: int) -> Case:
     """For a check that is not on edits."""
     check, step = violation.check, violation.step
-    is_commit = bool(step.command and is_a_commit(step.command))
-    changes = step.workspace.changes_at(step.folder, with_commits=not is_commit)
+    changes = step.changes
     found = []
     for file in changes.files if changes else ():
         if changes and (shares := _in_scope(file, changes, step, turn_began)):
@@ -77,7 +76,7 @@ class DiskEvaluator:
         self.too_slow = self._inspector.too_slow
         self.turn_began = changes.ledger.last(TURN_ENDED)
         in_scope = (file._replace(shares=_in_scope(file, changes, step, self.turn_began)) for file in changes.files)
-        self._files = [file for file in in_scope if file.shares]
+        self._files = [file for file in in_scope if file.shares and not self._is_edited_first(file)]
         self.has_changed_files = bool(self._files)
         self._by_programs = [_without_editors(file) for file in self._files if _without_editors(file).shares]
         for compiled in checklist.checks_on(EDIT):
@@ -112,6 +111,11 @@ class DiskEvaluator:
             if NEVER < edited <= self._changes.committed_until:
                 facts.append(Fact(key_of_committed(watch.key), at=edited))
         return facts
+
+    def _is_edited_first(self, file: ChangedFile) -> bool:
+        """By the call that commits, so what will be committed cannot be known. The end of the turn will show."""
+        path = os.path.normpath(os.path.join(self._changes.root, file.change.path))
+        return any(edit.path == path and edit.number < self._step.number for edit in self._step.call_edits)
 
     def _apply(self, compiled: CompiledCheck) -> None:
         """What an editing tool wrote was evaluated before it ran, except by a check with `judge`."""

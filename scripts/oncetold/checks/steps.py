@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING
 
 from oncetold.checks.effects import UNKNOWN, Effects
 from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
 from oncetold.checks.paths import INSIDE, Place, covers
+from oncetold.checks.results import only_looks
 from oncetold.checks.shell.calls import all_options, split_options
 from oncetold.checks.shell.commands import Command, from_subcommand, read_commands
 from oncetold.checks.shell.cursor import OverLimit
@@ -16,6 +18,9 @@ from oncetold.checks.texts import Text
 from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import Edit, Read, Run, ToolCall, ToolUse
 from oncetold.core.project import LEARNINGS
+
+if TYPE_CHECKING:
+    from oncetold.checks.agent_changes import AgentChanges
 
 ANY_SHELL = "Bash"
 _NAMING_A_BRANCH = ["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]
@@ -108,6 +113,18 @@ class Step:
             options, _ = split_options(self.command.words[1:], ["-C", "-c"])
             return _if_known(self.effects.path_of(options.get("-C", "")))
         return self.path if self.kind == COMMAND else self.workspace.folder
+
+    @property
+    def is_a_commit(self) -> bool:
+        if not (self.command and self.program == "git"):
+            return False
+        return from_subcommand(self.command.words)[:1] == ["commit"] and not only_looks(self.command)
+
+    @property
+    def changes(self) -> AgentChanges | None:
+        """What the agent has changed on disk. For a commit, only what is not committed yet."""
+        folder = self.folder if self.kind in (COMMAND, EDIT, READ) else self.workspace.root
+        return self.workspace.changes_at(folder, with_commits=not self.is_a_commit)
 
     @property
     def branch(self) -> str | None:

@@ -35,6 +35,9 @@ _GIT_TYPED = _names("apply am mv rm clean")
 _GIT_MERGING = _names("stash merge rebase pull cherry-pick revert")
 _GIT_MOVING = _names("checkout switch restore reset commit")
 _REWRITING_WORDS = _names("--write --fix --in-place format fmt fix black gofmt goimports rustfmt isort patch apply")
+_TESTS = "tests"  # they take long, and the user goes on editing meanwhile
+_A_TEST_RUN = r"(?:pytest|jest|vitest|rspec|mypy|pyright|\S+ (?:run )?(?:test|typecheck)(?::\S+)?)(?: |$)"
+_UPDATES = r"(?:^| )-u\b|update|--fix|--write|bless"
 _FILE_NAME = r"[\w@+~./\\\[\]-]{2,300}"
 _MAX_NAMES = 500
 
@@ -49,7 +52,7 @@ class Writers:
         commands = commands_of(self._run) if self._run else []
         wrappers = {id(command.wrapper) for command in commands}
         self._written = {os.path.basename(target) for command in commands for target in command.writes}
-        self.commands: dict[str, list[Command]] = {TYPED: [], PROGRAM: [], GIT: [], "": []}
+        self.commands: dict[str, list[Command]] = {TYPED: [], PROGRAM: [], GIT: [], _TESTS: [], "": []}
         for command in commands:
             if id(command) not in wrappers:
                 self.commands[self._means_of(command)].append(command)
@@ -131,11 +134,14 @@ class Writers:
         if program == "git" or program.lower() in _ONLY_READ:
             redirects = any(not to.startswith("/dev/") for layer in command.layers() for to in layer.writes)
             return TYPED if redirects or _writes_after_all(program, arguments) else ""
-        if program == "tee" and any(source in self.commands[PROGRAM] for source in command.sources()):
+        if program == "tee" and set(command.sources()) & {*self.commands[PROGRAM], *self.commands[_TESTS]}:
             return ""  # it keeps a program's log
         if program in _WRITE_WHAT_THEY_ARE_TOLD:
             return PROGRAM if clears_for_a_generator(command) else TYPED
-        return TYPED if _has_inline_code(command) or self._is_a_scratch_script(command) else PROGRAM
+        if _has_inline_code(command) or self._is_a_scratch_script(command):
+            return TYPED
+        line = " ".join(command.words)
+        return _TESTS if re.match(_A_TEST_RUN, line) and not re.search(_UPDATES, line) else PROGRAM
 
     def _is_a_scratch_script(self, command: Command) -> bool:
         """One that is not the project's: the call writes it, or gives it to an interpreter from elsewhere."""

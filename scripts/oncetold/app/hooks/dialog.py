@@ -14,7 +14,7 @@ from oncetold.core import jsondata
 from oncetold.core.errors import Problem, explain
 from oncetold.core.jsondata import rows, string
 from oncetold.core.state import require_writable_state
-from oncetold.lessons.index import load_checks
+from oncetold.lessons.cache import load_checks
 from oncetold.proposals import staging
 
 _SECONDS = 2

@@ -144,7 +144,7 @@ class Event:
     @cached_property
     def checklist(self) -> Checklist:
         from oncetold.checks.model import Checklist
-        from oncetold.lessons.index import load_checks
+        from oncetold.lessons.cache import load_checks
 
         return Checklist(load_checks(self.project, self.warn))
 

@@ -21,10 +21,10 @@ from oncetold.checks.ledger import (
     tag_of,
     was_sent_back,
 )
-from oncetold.checks.matching import is_a_commit
 from oncetold.checks.model import Check, Guarded
 from oncetold.checks.steps import Step, is_too_large
 from oncetold.checks.texts import marks_for
+from oncetold.clients.actions import Edit
 from oncetold.clients.protocol import ASK, DENY
 from oncetold.core import jsondata
 from oncetold.core.text import one_line
@@ -75,7 +75,7 @@ class Guard:
             event.warn("A command was too large to be checked, so it was let through.")
         result = self._evaluator.of_call(call)
         objections = [*map(self._objection_to, result.violations), *self._markers_in(result.steps)]
-        commit = next((step for step in result.steps if step.command and is_a_commit(step.command)), None)
+        commit = next((step for step in result.steps if step.is_a_commit), None)
         on_disk = self._on_disk(commit) if commit else None
         if on_disk:
             objections += map(self._objection_on_disk, on_disk.findings)
@@ -117,6 +117,22 @@ class Guard:
 
             after_a_send_back(event, has_changed_files=bool(on_disk and on_disk.has_changed_files))
         self._review(result, on_disk)
+
+    def after_typed_code(self, paths: list[str]) -> None:
+        """It has changed these files. git will never report one that it ignores, so a ban on it is applied now."""
+        event = self._event
+        call = event.input.call._replace(actions=[Edit(path) for path in paths])
+        objections = []
+        for violation in self._evaluator.of_call(call).violations:
+            objection = self._objection_to(violation)
+            is_approved = event.ledger.last(objection.approvals[0].key) > NEVER
+            is_a_ban = violation.check.new is None and violation.check.then != model.REMIND
+            if is_a_ban and not is_approved and event.disk.is_ignored(violation.step.path):
+                objections.append(objection)
+        if objections := _one_for_each_lesson(objections):
+            cure = "Undo that change, or ask the user whether to keep it."
+            event.reply.for_agent.append(f"oncetold: that call went against {self._reasons(objections)}\n{cure}")
+            self._count("stopped", objections)
 
     def _answer(self, objections: list[Objection], is_relevant: bool) -> list[Fact]:
         """The strictest kind decides. Returns what the user approves of by letting the call run."""
@@ -183,9 +199,7 @@ class Guard:
 
     def _on_disk(self, step: Step) -> DiskEvaluator | None:
         """At a commit or a stop, where git can tell what has changed."""
-        if not self._checklist.follows_the_disk:
-            return None
-        changes = self._event.disk.changes_at(step.folder, with_commits=step.kind == model.STOP)
+        changes = step.changes if self._checklist.follows_the_disk else None
         if changes is None:
             return None
         from oncetold.checks.on_disk import DiskEvaluator

@@ -84,5 +84,9 @@ def end_call(event: Event) -> None:
         from oncetold.checks.writers import Writers
 
         writers = Writers(event.input.call, event.disk)
-        look_after(event.project, writers.files_named(TYPED), event.disk.checkout_at, call)
+        changed = look_after(event.project, writers.files_named(TYPED), event.disk.checkout_at, call)
         look_before(event.project, writers.files_named(GIT), event.disk.checkout_at)
+        if changed:
+            from oncetold.app.hooks.guarding import Guard
+
+            Guard(event).after_typed_code(changed)
