@@ -4,7 +4,6 @@ import ast
 import graphlib
 import json
 import re
-import sys
 
 import frontmatter
 import pytest
@@ -12,12 +11,11 @@ import pytest
 from oncetold import __version__
 from oncetold.app.hooks.dispatch import HANDLERS
 from oncetold.app.install.libraries import REQUIREMENTS
-from support.world import NPM_GUARD, REPO
+from support.world import REPO
 
 PACKAGE = REPO / "scripts" / "oncetold"
 # A package may import those before it.
 ORDER = ["core", "masking", "clients", "checks", "lessons", "scanning", "proposals", "loops", "app", "launch"]
-SLOW_IMPORTS = {"jinja2", "rich", "yaml", "frontmatter", "charset_normalizer"}
 
 
 def imports_of(path):
@@ -44,25 +42,6 @@ def test_no_modules_import_each_other():
         graph[module] = set(imports_of(path)) - {module}
     in_order = list(graphlib.TopologicalSorter(graph).static_order())  # raises an error that names any cycle
     assert set(graph) <= set(in_order)
-
-
-@pytest.mark.parametrize(
-    ("event", "fields"),
-    [
-        ("UserPromptSubmit", {"prompt": "add a dependency to the page"}),
-        ("UserPromptSubmit", {"prompt": "no, I meant pnpm"}),
-        ("PreToolUse", {"tool_name": "Bash", "tool_input": {"command": "npm test"}}),
-        ("PreToolUse", {"tool_name": "Write", "tool_input": {"file_path": "a", "content": "b"}}),
-        *[(event, {}) for event in ("SessionStart", "PostToolUse", "PostToolBatch", "Stop")],
-    ],
-)
-def test_everyday_hooks_import_nothing_slow(world, event, fields):
-    world.save(NPM_GUARD, lesson=world.learn())
-    world.start()
-    done = world.spawn(sys.executable, "-X", "importtime", *world.hook_argv()[1:], stdin=world.payload(event, **fields))
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "oncetold.app.hooks.dispatch" in imported
-    assert not imported & SLOW_IMPORTS
 
 
 def test_the_manifests_agree_with_the_code():

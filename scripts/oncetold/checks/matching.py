@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from oncetold.checks.model import Commands
-from oncetold.checks.paths import covers_path as covers_path
 from oncetold.checks.shell.commands import Command, fits, from_subcommand
 from oncetold.core import globs
 

@@ -26,7 +26,7 @@ ANY_SHELL = "Bash"
 _NAMING_A_BRANCH = ["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=256)
 def _parsed(script: str, is_powershell: bool) -> list[Command] | None:
     try:
         return read_commands(script, is_powershell)
@@ -191,7 +191,7 @@ def steps_of(call: ToolCall, checklist: Checklist, workspace: Workspace) -> list
         if isinstance(action, Run):
             steps += _steps_of_script(action, call.tool, checklist, workspace)
         elif isinstance(action, ToolUse):
-            steps.append(_use_of_a_tool(action, call.tool, workspace))
+            steps.append(_use_of_a_tool(action, [call.tool, *call.other_names], workspace))
         else:
             steps.append(file_step(action, [call.tool], workspace))
     edits = [step for step in steps if step.edit]
@@ -212,9 +212,9 @@ def file_step(action: Edit | Read, tools: Sequence[str], workspace: Workspace) -
     return step
 
 
-def _use_of_a_tool(use: ToolUse, tool: str, workspace: Workspace) -> Step:
-    step = Step(TOOL, [tool], "", workspace)
-    step.names = [tool, *names_of_a_skill(use.starts)]
+def _use_of_a_tool(use: ToolUse, tools: list[str], workspace: Workspace) -> Step:
+    step = Step(TOOL, tools, "", workspace)
+    step.names = [*tools, *names_of_a_skill(use.starts)]
     step.said = "\n".join(strings_in(use.given))
     return step
 

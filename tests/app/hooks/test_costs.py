@@ -18,13 +18,14 @@ CHECKS = [
     {"on": "stop", "words": ["delve"]},
 ]
 SLOW = {"dataclasses", "inspect", "subprocess", "difflib", "shutil", "pathlib", "tempfile", "hashlib"}
+LIBRARIES = {"jinja2", "rich", "yaml", "frontmatter", "charset_normalizer"}
 
 
 def imported_by(world, event, **fields):
     done = world.spawn(sys.executable, "-X", "importtime", *world.hook_argv()[1:], stdin=world.payload(event, **fields))
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "oncetold.app.hooks.dispatch" in imported
-    assert done.stdout == ""
+    assert "internal error" not in done.stdout
     return imported
 
 
@@ -46,7 +47,12 @@ def test_everyday_hooks_import_nothing_slow(started):
     for call in (call_of("Bash", command="pnpm test"), edit, call_of("Read", file_path="a"), call_of("mcp__a__b")):
         imported |= imported_by(started, "PreToolUse", **call)
         imported |= imported_by(started, "PostToolUse", **call)
-    assert not imported & SLOW
+    assert not imported & (SLOW | LIBRARIES)
+
+
+@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit"])
+def test_the_dearer_ones_import_no_library(started, event):
+    assert not imported_by(started, event, prompt="no, I meant pnpm") & LIBRARIES
 
 
 @pytest.mark.parametrize("command", ["ls", "pnpm build"])

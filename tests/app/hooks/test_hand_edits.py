@@ -1,6 +1,6 @@
 import pytest
 
-from oncetold.scanning.written import wording_of
+from oncetold.scanning.formatting import wording_of
 from support.world import context
 
 MINE, THEIRS = "Dear team,\nWe will leverage the plan.\n", "Hi all,\nWe will use the plan.\n"

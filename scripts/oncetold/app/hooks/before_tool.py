@@ -30,9 +30,9 @@ def on_pre_tool_use(event: Event) -> None:
         elif isinstance(action, Edit):
             _before_edit(event, action)
         else:
-            from oncetold.app.hooks import loops
+            from oncetold.app.hooks import planning
 
-            loops.before_call(event)
+            planning.before_call(event)
     if event.reply.decision == ALLOW or event.reply.questions:  # it is our own, and a draft names what it forbids
         return
     result = None
