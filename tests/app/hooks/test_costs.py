@@ -7,7 +7,7 @@ import pytest
 
 from oncetold.app.hooks.batches import is_a_quiet_batch
 from oncetold.checks import steps
-from oncetold.clients import claude, speech
+from oncetold.clients import speech
 from support.scenes import Scene, accept, lesson_with
 
 CHECKS = [
@@ -63,7 +63,7 @@ def test_the_hooks_after_a_plain_call_end_early(started, command):
     assert "json" not in imported_by(started, "PostToolBatch", tool_calls=[call])
 
 
-@pytest.mark.parametrize("result", [claude.refusal("use pnpm"), speech.NO_PERMISSION])
+@pytest.mark.parametrize("result", [speech.refusal("use pnpm"), speech.NO_PERMISSION])
 def test_a_batch_with_a_refusal_is_not_passed_over(world, result):
     assert speech.denial_feedback(result) is not None
     assert not is_a_quiet_batch(world.payload("PostToolBatch", tool_calls=[{"tool_response": result}]).encode())
