@@ -1,4 +1,4 @@
-"""What the hooks cost, as whole processes against `python -c pass`, and how much context the pack adds.
+"""What the hooks cost, as whole processes against `python -c pass`, and what `check` and the context cost.
 
 Run it with the interpreter to be measured, on a quiet machine: python3 benchmarks/hooks.py
 """
@@ -29,6 +29,7 @@ Fields = dict[str, Any]
 
 SIZES = ((10, 10), (1000, 300), (10_000, 300))  # lessons, and how many of them have a check
 REPOSITORIES = (5000, 50_000)  # files
+CHANGED_FILES = 1000
 MATCHERS = {
     event: groups[0].get("matcher", ".*")
     for event, groups in json.loads((REPO / "hooks" / "hooks.json").read_text())["hooks"].items()
@@ -151,6 +152,10 @@ class Scratch:
         done.check_returncode()
         return self._clock() - started, done.stdout
 
+    def command(self, *arguments: str) -> tuple[str, ...]:
+        """On this interpreter, since commands need the pack's libraries."""
+        return (sys.executable, str(REPO / "scripts" / "run.py"), *arguments)
+
     def floor(self) -> float:
         return self.run(self._python, "-c", "pass")[0]
 
@@ -231,6 +236,26 @@ def added_by_git(project: Scratch, turn: int) -> tuple[float, float, float]:
     return project.run("git", "status")[0], commit - plain, stop - quiet_stop
 
 
+def print_cost_of_check(make: MakeProject, runs: int) -> None:
+    project = make(300, 300)
+    for edition in ("in cents", "in whole cents"):
+        for number in range(CHANGED_FILES):
+            lines = source(100).splitlines(keepends=True)
+            lines[number % 90 : number % 90 + 5] = [f"const part{n} = {number} // {edition}\n" for n in range(5)]
+            project.write(f"src/{number // 100}/{number}.ts", "".join(lines))
+        project.commit()
+    commands = (
+        project.command("check", "--base", "HEAD^"),
+        ("git", "diff", "HEAD^", "HEAD"),
+        project.command("--version"),
+    )
+    check, diff, start = (statistics.median(project.run(*argv)[0] for _ in range(runs)) for argv in commands)
+    print(f"`check --base` on {CHANGED_FILES:,} changed files with 300 checks. The budget is 10")
+    print(
+        f"{check * 1000:.0f} ms: one start of {start * 1000:.0f} ms and {(check - start) / diff:.1f} times `git diff`"
+    )
+
+
 def print_context(make: MakeProject) -> None:
     skills = [path.read_text("utf-8") for path in REPO.glob("skills/*/SKILL.md")]
     descriptions = sum(len(text.partition("description: ")[2].partition("\n")[0]) for text in skills)
@@ -260,7 +285,7 @@ def processor_time_of_children() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=21)
-    parser.add_argument("--only", choices=("speed", "git", "context", "rebuilding"))
+    parser.add_argument("--only", choices=("speed", "git", "check", "context", "rebuilding"))
     parser.add_argument("--files", type=int, nargs="+", default=list(REPOSITORIES), help="the repositories' sizes")
     parser.add_argument("--cpu", action="store_true", help="measure processor time, for a machine that is busy")
     args = parser.parse_args()
@@ -276,6 +301,7 @@ def main() -> None:
         parts = {
             "speed": lambda: print_speed(make, args.runs),
             "git": lambda: print_cost_of_git(make, args.runs, args.files),
+            "check": lambda: print_cost_of_check(make, args.runs),
             "context": lambda: print_context(make),
             "rebuilding": lambda: print_rebuilding(make),
         }

@@ -1,9 +1,11 @@
 """The checks on a diff, with no session and no disk."""
 
+import random
+
 import pytest
 
-from oncetold.checks.changed_files import needs_a_session, violations_in
-from oncetold.checks.compiling import compile_checks
+from oncetold.checks.changed_files import Inspector, needs_a_session, violations_in
+from oncetold.checks.compiling import checklist_of, compile_checks
 from oncetold.checks.diffs import ADDED, DELETED, MODIFIED, RENAMED, FileChange
 from oncetold.checks.model import Checklist, Guarded, check_of
 
@@ -91,3 +93,23 @@ def test_a_branch(branch, times):
 )
 def test_what_needs_a_session(check):
     assert needs_a_session(check_of(check))
+
+
+def test_ruling_a_check_out_for_a_whole_diff_loses_no_violation():
+    rng = random.Random(4)
+    texts = ["a", "b", "any", " ", ":", "\n", "\n", "x" * 90]
+    patterns = ["^a", "b$", r":\s*any", r"\bany\b", "a(?!b)", r"a\nb", "^$"]
+    globs = ["*.ts", "src/**", "./src/a.*", "/a.md", "{a,b}.md", "[ab].ts", "src/", "?.md"]
+    fired = 0
+    for _ in range(1500):
+        before = "".join(rng.choices(texts, k=40))
+        at = rng.randrange(len(before))
+        after = before[:at] + "".join(rng.choices(texts, k=2)) + before[at + rng.randrange(3) :]
+        change = edited(before, after, rng.choice(["src/a.ts", "a.md", "lib/b.ts"]))
+        text = rng.choice([{"pattern": rng.choice(patterns)}, {"words": [rng.choice(["any", "a b"])]}, {}])
+        check = {"on": "edit", "paths": [rng.choice(globs)], **text}
+        checklist = checklist_of([check_of(check)])
+        one_by_one = Inspector(checklist).violations(checklist.all_checks()[0], change)
+        assert violations_in(checklist, [change]).violations == one_by_one, (check, change)
+        fired += bool(one_by_one)
+    assert fired > 100

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from oncetold.checks.compiling import checklist_of
@@ -14,8 +14,9 @@ from oncetold.checks.matching import is_listed, names_any
 from oncetold.checks.model import CHANGED, COMMAND, EDIT, REMIND, Check, Checklist, CompiledCheck
 from oncetold.checks.paths import covers_path
 from oncetold.checks.shell.commands import commands_in
-from oncetold.checks.texts import Stopwatch, Text, TooSlow
+from oncetold.checks.texts import Stopwatch, Text, TooSlow, reaches_far
 from oncetold.core.project import LEARNINGS
+from oncetold.core.text import comparable
 
 
 class FileViolation(NamedTuple):
@@ -60,23 +61,75 @@ def violations_in(
     checklist: Checklist, changes: Sequence[FileChange], branch: str | None = None, message: str | None = None
 ) -> Findings:
     """Of the checks that need no session. Those on a branch or a message that is not given do not fire."""
-    inspector = Inspector(checklist)
+    inspector, whole = Inspector(checklist), _WholeDiff(changes)
     violations = []
     for compiled in checklist.all_checks():
         check = compiled.check
-        if needs_a_session(check) or (check.branches and not (branch and names_any(check.branches, [branch]))):
+        if not (changes or check.in_message) or needs_a_session(check):
             continue
-        causes = [change for change in changes if is_watched(change, check.after, check.on != EDIT and check.new)]
-        is_met = any(is_watched(change, check.needed) for change in changes)
-        if is_met or (check.after and not causes):
+        if check.branches and not (branch and names_any(check.branches, [branch])):
+            continue
+        causes = whole.watched(check.after, created_only=check.on != EDIT and check.new)
+        if whole.watched(check.needed) or (check.after and not causes):
             continue
         if check.on == EDIT:
-            violations += [violation for change in changes for violation in inspector.violations(compiled, change)]
+            for change in changes if whole.may_break(check) else ():
+                violations += inspector.violations(compiled, change)
         elif check.in_message:
             violations += inspector.violations_of_message(compiled, message)
-        elif first := next(iter(causes or changes), None):
+        else:
+            first = (causes or changes)[0]
             violations.append(FileViolation(compiled.owner, check, first.path, _first_new_line(first)))
     return Findings(violations, inspector.too_slow)
+
+
+class _WholeDiff:
+    """Rules most checks out with one search of all the changes, in place of one for each file."""
+
+    def __init__(self, changes: Sequence[FileChange]) -> None:
+        self._changes = changes
+        self._paths = "\n".join(f"{change.path}\n{change.old_path}" for change in changes)
+        self._stopwatch = Stopwatch()
+
+    def watched(self, paths: Sequence[str], created_only: bool | None = False) -> list[FileChange]:
+        if not self._may_hold(paths):
+            return []
+        return [change for change in self._changes if is_watched(change, paths, created_only)]
+
+    def may_break(self, check: Check) -> bool:
+        if check.paths and not self._may_hold(check.paths):
+            return False
+        if check.words and not any(comparable(word) in self._comparable for word in check.words):
+            return False
+        if not check.pattern or reaches_far(check.pattern):
+            return True
+        try:
+            text = self._near_the_changes if "\\s" in check.pattern else self._added_lines
+            return self._stopwatch.has_more_matches(check.pattern, text, None)
+        except TooSlow:
+            return True
+
+    def _may_hold(self, globs: Sequence[str]) -> bool:
+        """By the plain parts of each, up to its first bracket or escape."""
+        plain = [re.split(r"[\[{\\]", glob)[0] for glob in globs if not glob.startswith("!")]
+        return any(all(part in self._paths for part in re.split(r"[*?/.]", glob)) for glob in plain)
+
+    @cached_property
+    def _near_the_changes(self) -> str:
+        return "\n".join(Text(change.after or "", change.before or "").near_the_change[1] for change in self._changes)
+
+    @cached_property
+    def _comparable(self) -> str:
+        return comparable(self._near_the_changes)
+
+    @cached_property
+    def _added_lines(self) -> str:
+        added: set[str] = set()
+        for change in self._changes:
+            versions = Text(change.after or "", change.before or "").near_the_change
+            before, after = (Counter(version.split("\n")) for version in versions)
+            added.update(after - before)
+        return "\n".join(added)
 
 
 def is_watched(change: FileChange, paths: Sequence[str], created_only: bool | None = False) -> bool:

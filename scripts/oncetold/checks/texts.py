@@ -56,8 +56,8 @@ class Text:
         return word in after and count_of(word, after) > count_of(word, before)
 
     def gains_match(self, pattern: str, stopwatch: Stopwatch) -> bool:
-        before, after = self._near_the_change
-        if any(sign in pattern for sign in _REACHES_FAR):
+        before, after = self.near_the_change
+        if reaches_far(pattern):
             before, after = self.before, self.text
         return stopwatch.has_more_matches(pattern, after, before or None)
 
@@ -72,12 +72,18 @@ class Text:
 
     @cached_property
     def _comparable(self) -> list[str]:
-        return list(map(comparable, self._near_the_change))
+        return list(map(comparable, self.near_the_change))
 
     @cached_property
-    def _near_the_change(self) -> list[str]:
+    def near_the_change(self) -> list[str]:
+        """Before and after."""
         start, end = _unchanged_ends(self.before, self.text)
         return [version[start : len(version) - end] for version in (self.before, self.text)]
+
+
+def reaches_far(pattern: str) -> bool:
+    """Whether a match may run over many lines, or turn on where the text begins or ends."""
+    return any(sign in pattern for sign in _REACHES_FAR)
 
 
 def _unchanged_ends(before: str, after: str) -> tuple[int, int]:

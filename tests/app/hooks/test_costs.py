@@ -63,7 +63,7 @@ def test_the_hooks_after_a_plain_call_end_early(started, command):
     assert "json" not in imported_by(started, "PostToolBatch", tool_calls=[call])
 
 
-@pytest.mark.parametrize("result", [speech.refusal("use pnpm"), speech.NO_PERMISSION])
+@pytest.mark.parametrize("result", ["The user doesn't want to proceed with this tool use.", speech.NO_PERMISSION])
 def test_a_batch_with_a_refusal_is_not_passed_over(world, result):
     assert speech.denial_feedback(result) is not None
     assert not is_a_quiet_batch(world.payload("PostToolBatch", tool_calls=[{"tool_response": result}]).encode())
