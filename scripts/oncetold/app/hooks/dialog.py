@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from oncetold.app.hooks.event import Event
 from oncetold.app.hooks.tracking import begin_session
@@ -12,6 +13,7 @@ from oncetold.clients.actions import Stop
 from oncetold.clients.protocol import Question
 from oncetold.core import jsondata
 from oncetold.core.errors import Problem, explain
+from oncetold.core.git import IgnoreRules
 from oncetold.core.jsondata import rows, string
 from oncetold.core.state import require_writable_state
 from oncetold.lessons.cache import load_checks
@@ -107,22 +109,19 @@ def _carry_out(event: Event, question_text: str, answer: str) -> bool:
 def _fill_ledger(event: Event) -> None:
     """Adds what the transcript shows, or nothing: half a session could hold an edit without the test run after it."""
     from oncetold.clients.transcripts.reading import OutOfTime, Transcript
-    from oncetold.scanning.past_session import PastSession, Remembered, ignore_rules_of
+    from oncetold.scanning.past_session import PastSession, Remembered
 
     checklist = event.checklist
     if not checklist.has_watches or not os.path.isfile(event.input.transcript):
         return
-    workspace = Remembered([event.project.root, event.project.main], ignore_rules_of(event.project))
-    session = PastSession(checklist, workspace)
-    deadline = time.monotonic() + _SECONDS
-    held = None
-    try:
-        for past in Transcript(event.input.transcript).events(last_bytes=_LAST_BYTES, deadline=deadline):
+    with IgnoreRules(event.project.root) as is_ignored, suppress(OutOfTime, OSError):
+        session = PastSession(checklist, Remembered([event.project.root, event.project.main], is_ignored))
+        events = Transcript(event.input.transcript).events(last_bytes=_LAST_BYTES, deadline=time.monotonic() + _SECONDS)
+        held = None
+        for past in events:
             if held:
                 session.evaluate(held)
             held = past
-    except (OutOfTime, OSError):
-        return
-    if held and not isinstance(held.action, Stop):  # the turn goes on, even if the file does not show it yet
-        session.evaluate(held)
-    event.ledger.note(session.latest_facts())
+        if held and not isinstance(held.action, Stop):  # the turn goes on, even if the file does not show it yet
+            session.evaluate(held)
+        event.ledger.note(session.latest_facts())
