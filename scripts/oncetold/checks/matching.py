@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from oncetold.checks.model import Commands
+from oncetold.checks.results import only_looks
 from oncetold.checks.shell.commands import Command, fits, from_subcommand
 from oncetold.core import globs
 
@@ -28,6 +29,10 @@ def is_listed(commands: Commands, command: Command, in_any_spelling: bool = Fals
     if not any(fits(pattern, words) for pattern in wanted for words in spellings):
         return False
     return not any(fits(_as_run(pattern, layer), layer.words) for pattern in excused for layer in command.layers())
+
+
+def is_a_commit(command: Command) -> bool:
+    return command.words[0] == "git" and from_subcommand(command.words)[:1] == ["commit"] and not only_looks(command)
 
 
 def _as_run(excuse: list[str], command: Command) -> list[str]:

@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from oncetold.checks.effects import UNKNOWN, Effects
+from oncetold.checks.matching import is_a_commit
 from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
 from oncetold.checks.paths import INSIDE, Place, covers
-from oncetold.checks.results import only_looks
 from oncetold.checks.shell.calls import all_options, split_options
 from oncetold.checks.shell.commands import Command, from_subcommand, read_commands
 from oncetold.checks.shell.cursor import OverLimit
@@ -116,9 +116,7 @@ class Step:
 
     @property
     def is_a_commit(self) -> bool:
-        if not (self.command and self.program == "git"):
-            return False
-        return from_subcommand(self.command.words)[:1] == ["commit"] and not only_looks(self.command)
+        return bool(self.command and self.kind == COMMAND and is_a_commit(self.command))
 
     @property
     def changes(self) -> AgentChanges | None:
