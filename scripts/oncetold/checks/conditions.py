@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 from oncetold.checks.ledger import (
@@ -52,8 +51,9 @@ def key_of_committed(key: str) -> str:
 
 
 def is_a_run_for(watch: Watch, command: Command) -> bool:
-    needed_words = [word for words in watch.commands[0] for word in words]
-    return is_listed(watch.commands, command, in_any_spelling=True) and not only_looks(command, needed_words)
+    if not is_listed(watch.commands, command, in_any_spelling=True):
+        return False
+    return not only_looks(command, [word for words in watch.commands[0] for word in words])
 
 
 def results_of_runs(call: ToolCall, outcome: Outcome, positions: Iterable[int]) -> dict[int, str]:
@@ -79,21 +79,19 @@ class Past:
         self._checklist = checklist
         self._ledger = ledger
         self._in_this_call: dict[str, list[Step]] = {}
-        self._last = cache(ledger.last)
 
     def notice(self, watch: Watch, step: Step) -> None:
         at = self.now + step.number
-        checkout = key_of(step.workspace.root)
         if watch.kind in (AFTER, CHANGED) and _is_a_watched_edit(watch, step):
             fact = Fact(
-                watch.key, IF_IT_RAN if step.command else IF_IT_SUCCEEDED, step.workspace.key_of(step.path), at=at
+                watch.key, IF_IT_RAN if step.command else IF_IT_SUCCEEDED, step.workspace.key_of_file(step.path), at=at
             )
         elif watch.kind == WAS_READ and not step.is_search and step.is_among(watch.names):
-            fact = Fact(watch.key, IF_IT_RAN if step.command else UNLESS_IT_FAILED, checkout, at=at)
+            fact = Fact(watch.key, IF_IT_RAN if step.command else UNLESS_IT_FAILED, step.workspace.key, at=at)
         elif watch.kind == USED and names_any(watch.names, step.names):
-            fact = Fact(watch.key, UNLESS_IT_FAILED, checkout, at=at)
+            fact = Fact(watch.key, UNLESS_IT_FAILED, step.workspace.key, at=at)
         elif watch.kind == RAN and step.command and is_a_run_for(watch, step.command):
-            fact = Fact(watch.key, IF_IT_RAN, checkout, step.command.position, at)
+            fact = Fact(watch.key, IF_IT_RAN, step.workspace.key, step.command.position, at)
         else:
             return
         self.facts.append(fact)
@@ -102,11 +100,11 @@ class Past:
     def holds(self, compiled: CompiledCheck, step: Step, asks_git: bool = True) -> bool | None:
         """None if it turns on what an earlier call did to files, and that cannot be known."""
         check = compiled.check
-        if check.asked and self._or_lost(self._last(compiled.keys[ASKED])) > self._last(PROMPTED):
+        if check.asked and self._or_lost(self._ledger.last(compiled.keys[ASKED])) > self._ledger.last(PROMPTED):
             return False
         if not (check.after or check.need == CHANGED):
             return not check.need or self._is_missing(compiled, step, self._start(compiled, step))
-        if check.on == STOP and self._last(WROTE) <= self._last(TURN_ENDED):
+        if check.on == STOP and self._ledger.last(WROTE) <= self._ledger.last(TURN_ENDED):
             asks_git = False
         is_rare = check.on == STOP or bool(check.commands)  # other checks are on every edit, read or command
         if asks_git and (is_rare or self._holds_by_its_edits(compiled, step, None)):
@@ -129,7 +127,7 @@ class Past:
     def _holds_by_its_edits(self, compiled: CompiledCheck, step: Step, changes: AgentChanges | None) -> bool | None:
         check = compiled.check
         start = self._start(compiled, step)
-        unseen = self._last(UNSEEN_EDIT)
+        unseen = self._ledger.last(UNSEEN_EDIT)
         edited, session = self._last_edit(compiled, AFTER, step, changes) if check.after else (start, "")
         is_edited = not check.after or edited > self._or_lost(start)
         if check.need == CHANGED:
@@ -153,17 +151,17 @@ class Past:
             if role == CHANGED or not edit.workspace.is_ignored(edit.path + "/" * edit.is_folder):
                 return self.now + edit.number, session
         if changes is None:
-            return self._last(key), session
+            return self._ledger.last(key), session
         watch = self._checklist.watch(key)
-        latest = max(_first(changes.standing(self._ledger.entries(key))), self._last(key_of_committed(key)))
-        if role == CHANGED and self._last(key) > latest and _are_ignored(watch.names, changes.root, step):
-            latest = self._last(key)
+        latest = max(_first(changes.standing(self._ledger.entries(key))), self._ledger.last(key_of_committed(key)))
+        if role == CHANGED and self._ledger.last(key) > latest and _are_ignored(watch.names, changes.root, step):
+            latest = self._ledger.last(key)
         return max((latest, session), changes.last_edit(watch, with_earlier_sessions=compiled.check.on != STOP))
 
     def _start(self, compiled: CompiledCheck, step: Step) -> int:
         """From when edits and runs count: the end of the last turn, or the last pass of the check's own command."""
         if compiled.check.on == STOP:
-            return self._last(TURN_ENDED)
+            return self._ledger.last(TURN_ENDED)
         if COMMAND not in compiled.keys:
             return NEVER
         return self._last_run(compiled.keys[COMMAND], step, (PASSED, NOT_SHOWN))
@@ -176,7 +174,7 @@ class Past:
         elif earlier := self._in_this_call.get(key):
             met = self.now + earlier[-1].number
         else:
-            met = self._last(key)
+            met = self._ledger.last(key)
         return self._or_lost(met) <= (NEVER if need == WAS_READ else since)
 
     def _last_run(self, key: str, step: Step, results: Sequence[str]) -> int:

@@ -26,9 +26,18 @@ def names_any(patterns: Sequence[str], names: Sequence[str]) -> bool:
 def is_listed(commands: Commands, command: Command, in_any_spelling: bool = False) -> bool:
     wanted, excused = commands
     spellings = _spellings(command.words) if in_any_spelling else [command.words]
-    if not any(fits(pattern, words) for pattern in wanted for words in spellings):
+    if not _fits_any(wanted, spellings):
         return False
     return not any(fits(_as_run(pattern, layer), layer.words) for pattern in excused for layer in command.layers())
+
+
+def _fits_any(patterns: Sequence[list[str]], spellings: list[list[str]]) -> bool:
+    for words in spellings:
+        for pattern in patterns:
+            lacks_its_verb = len(pattern) > 1 and pattern[1].isalpha() and pattern[1] not in words
+            if not lacks_its_verb and fits(pattern, words):
+                return True
+    return False
 
 
 def is_a_commit(command: Command) -> bool:

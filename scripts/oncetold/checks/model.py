@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from oncetold.core.jsondata import Row
@@ -103,6 +103,8 @@ class Checklist:
     def __init__(self, compiled: Row) -> None:
         self._compiled = compiled
         self._check = cache(self._build_check)
+        self._checks_on = lru_cache(self._find_checks)
+        self._watches_on = lru_cache(self._find_watches)
         self._switched_off: set[int] = set()
         self._kinds = {place.partition(" ")[0] for place in (*compiled["checks_on"], *compiled["watches_on"])}
         self.has_watches = bool(compiled["watches"])
@@ -120,11 +122,10 @@ class Checklist:
         return list(map(self._check, range(len(self._compiled["checks"]))))
 
     def checks_on(self, kind: str, program: str = "") -> list[CompiledCheck]:
-        numbers = self._look_up("checks_on", kind, program)
-        return [self._check(number) for number in numbers if number not in self._switched_off]
+        return self._checks_on(kind, program)
 
     def watches_on(self, kind: str, program: str = "") -> list[Watch]:
-        return list(map(self.watch, self._look_up("watches_on", kind, program)))
+        return self._watches_on(kind, program)
 
     def watch(self, key: str) -> Watch:
         return Watch(*self._compiled["watches"][key])
@@ -134,6 +135,14 @@ class Checklist:
         for number, (check, owner, _, _) in enumerate(self.all_checks()):
             if owner in owners and (check.pattern or check.unless):
                 self._switched_off.add(number)
+        self._checks_on.cache_clear()
+
+    def _find_checks(self, kind: str, program: str) -> list[CompiledCheck]:
+        numbers = self._look_up("checks_on", kind, program)
+        return [self._check(number) for number in numbers if number not in self._switched_off]
+
+    def _find_watches(self, kind: str, program: str) -> list[Watch]:
+        return list(map(self.watch, self._look_up("watches_on", kind, program)))
 
     def _look_up(self, index: str, kind: str, program: str) -> list[Any]:
         found: list[Any] = self._compiled[index].get(kind, [])

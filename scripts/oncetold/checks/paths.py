@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from oncetold.core import globs
 
@@ -12,7 +13,10 @@ INSIDE, HOME, ANYWHERE = "", "~/", "//"
 _THE_ROOT = (".", "./", "/")
 
 
-def covers(patterns: Sequence[str], places: Sequence[Place], is_folder: bool = False, deletes: bool = False) -> bool:
+@lru_cache(maxsize=4096)  # many checks list the same paths, and a session comes back to its files
+def covers(
+    patterns: tuple[str, ...], places: tuple[Place, ...], is_folder: bool = False, deletes: bool = False
+) -> bool:
     """`places` are the ways in which one path can be written. To delete a folder is to delete what lies beneath it."""
     for pattern in reversed(patterns):
         excludes = pattern.startswith("!")
@@ -27,7 +31,7 @@ def covers(patterns: Sequence[str], places: Sequence[Place], is_folder: bool = F
 
 def covers_path(patterns: Sequence[str], path: str) -> bool:
     """For a file's path from the project's root."""
-    return covers(patterns, [(INSIDE, path)])
+    return covers(tuple(patterns), ((INSIDE, path),))
 
 
 def _matches(pattern: str, place: Place, is_folder: bool) -> bool:

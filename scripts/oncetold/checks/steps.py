@@ -74,16 +74,16 @@ class Step:
         return bool(self.edit and self.edit.deletes)
 
     @cached_property
-    def places(self) -> list[Place]:
+    def places(self) -> tuple[Place, ...]:
         places = self.workspace.places_of(self.path) if self.path else []
         if self.workspace.ignores_case:
-            return [(start, name.lower()) for start, name in places]
-        return places
+            return tuple((start, name.lower()) for start, name in places)
+        return tuple(places)
 
     def is_among(self, paths: Sequence[str]) -> bool:
         if self.workspace.ignores_case:
             paths = [path.lower() for path in paths]
-        return covers(paths, self.places, self.is_folder, self.deletes)
+        return covers(tuple(paths), self.places, self.is_folder, self.deletes)
 
     @property
     def name(self) -> str:

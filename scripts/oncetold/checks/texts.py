@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from functools import cached_property
+from functools import cache, cached_property
 
 from oncetold.checks.model import Check, Guarded
 from oncetold.core import jsondata, places
@@ -81,6 +81,7 @@ class Text:
         return [version[start : len(version) - end] for version in (self.before, self.text)]
 
 
+@cache
 def reaches_far(pattern: str) -> bool:
     """Whether a match may run over many lines, or turn on where the text begins or ends."""
     return any(sign in pattern for sign in _REACHES_FAR)

@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from oncetold.checks.authorship import key_of_file
+from oncetold.checks.ledger import key_of
 from oncetold.checks.paths import ANYWHERE, HOME, INSIDE, Place
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
@@ -28,6 +29,7 @@ class Workspace:
 
     def __init__(self, root: str) -> None:
         self.root = root
+        self.key = key_of(root)
         self.folder = root  # where the agent is
         self.home = os.path.expanduser("~")
 
@@ -43,7 +45,7 @@ class Workspace:
             found.append((HOME, inside(path, self.home)[1]))
         return found
 
-    def key_of(self, path: str) -> str:
+    def key_of_file(self, path: str) -> str:
         """By which the ledger can tell later whether an edit of this file has been undone."""
         return ""
 
@@ -106,7 +108,7 @@ class Disk(Workspace):
     def places_of(self, path: str) -> list[Place]:
         return self._places(path)
 
-    def key_of(self, path: str) -> str:
+    def key_of_file(self, path: str) -> str:
         return key_of_file(os.path.realpath(path))
 
     def exists(self, path: str) -> bool:
