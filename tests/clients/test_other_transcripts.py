@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from oncetold.clients.transcripts.reading import events_of
+from oncetold.clients.transcripts.reading import events_of, last_prompts
+from support.past import Past
 from support.recorded import Recorded
 from support.scenes import accept, lesson_with
 
@@ -116,3 +117,12 @@ def test_compressed_codex_sessions_are_counted_and_said(world):
         assert "Left out 1 compressed Codex session" in world.out(*command)
     assert world.json("scan")["compressed_files"] == 1
     assert "zstd -d" in world.refused("scan", packed)
+
+
+def test_the_last_prompts_of_a_live_session(world):
+    session = (
+        Past(world).user("one").say("Done.").user("<command-name>/fix</command-name><command-args>it</command-args>")
+    )
+    session.say("Done.").user("Stop hook feedback: go on", isMeta=True).user("three")
+    assert last_prompts(str(session.path), 2) == ["/fix it", "three"]
+    assert last_prompts(str(world.root / "gone.jsonl"), 2) == []

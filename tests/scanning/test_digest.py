@@ -189,3 +189,82 @@ def test_an_evening_scan_of_calm_prompts_leads_to_a_review_once(world, transcrip
     assert f"{WORTH_A_REVIEW} of your prompts are new" in told(world.later().start())
     world.out("scan")
     assert "prompts are new" not in told(world.later().start())
+
+
+def test_a_standing_ask_in_first_prompts_is_one_line_with_its_count(world, transcript):
+    for task in distinct(6):
+        transcript().user(f"{task}. {'It is slow, too. ' * 30}Leave the lockfile alone.\n```\nnever shown here\n```")
+    page = world.out("scan", "--digest")
+    assert '(6x in 6 sessions) "Leave the lockfile alone."' in page
+    assert "never shown" not in page
+
+
+def test_a_commands_arguments_are_shown_under_its_name(world, transcript):
+    transcript().user(command("fix", "keep each commit small")).reply().user(command("plan", "12")).reply()
+    assert re.search(r' /fix\n\w{5} "keep each commit small"\n$', world.out("scan", "--digest"))
+
+
+def test_a_command_that_the_client_answered_is_left_out(world, transcript):
+    transcript().user(command("rename", "my cart work")).user("<local-command-stdout>Renamed</local-command-stdout>")
+    assert shown(world) == {}
+
+
+def command(name, arguments):
+    return f"<command-name>/{name}</command-name>\n<command-args>{arguments}</command-args>"
+
+
+def test_citing_one_sentence_of_a_first_prompt_leaves_the_others(world, transcript):
+    transcript().user("Mend the cart. Always add a test. Never use npm.")
+    world.save(LESSON, refs=[shown(world)["Always add a test."]])
+    assert list(shown(world)) == ["Never use npm."]
+
+
+def test_a_first_prompt_that_a_hook_made_a_lesson_of_is_left_out(world, transcript):
+    prompt = "Mend the cart. From now on, always add a test."
+    world.prompt(prompt)
+    transcript(world.session).user(prompt)
+    world.save(LESSON, quote=prompt)
+    assert shown(world) == {}
+
+
+def test_a_first_prompt_is_masked_before_it_is_split(world, transcript):
+    secret = "Zq8" + "vT4mK9pL2xW7nB5r"
+    transcript().user(f"Mend the login. The password:\n{secret} must never be logged.")
+    assert secret not in world.out("scan", "--digest")
+
+
+def test_first_prompts_leave_most_of_the_page_to_follow_ups(world, transcript):
+    follow_ups = distinct(180)
+    transcript().told(*follow_ups)
+    for number in range(300):
+        transcript().user(f"Never touch table {number} of ours.")
+    assert set(follow_ups) <= set(shown(world))
+
+
+def test_what_was_typed_during_a_turn_is_shown_though_it_is_no_turn(world, transcript, counts):
+    lines = transcript().reply().line("queue-operation", operation="enqueue", content="use a worktree")
+    lines.line("queue-operation", operation="remove").reply()
+    assert list(shown(world)) == ["use a worktree"]
+    assert counts() == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"type": "tool_result", "content": [{"type": "tool_reference"}]}, {"type": "text", "text": "Now loaded."}],
+        [{"type": "tool_result", "content": "ok"}, {"type": "text", "text": "Tool loaded."}],
+        "Continue from where you left off.",
+        "Operation stopped by hook: another session is open",
+        "<agent-notification>\n<agent-id>a1</agent-id>",
+        "The linter plugin sent a message:\nmend the imports",
+        "Implement the following plan:\n\nNever skip a step.",
+    ],
+)
+def test_the_clients_own_words_are_left_out(world, transcript, content):
+    transcript().reply().user(content)
+    assert shown(world) == {}
+
+
+def test_a_transcript_that_was_saved_as_one_array_is_read(world, transcript):
+    records = transcript().told(ASKED[0]).path.read_text().splitlines()
+    assert list(shown(world, world.write("session.json", "[\n" + ",\n".join(records) + "\n]"))) == [ASKED[0]]

@@ -38,26 +38,16 @@ class Run(NamedTuple):
     leaves_sandbox: bool = False
 
 
-class Edit:
+class Edit(NamedTuple):
     """A file is written or deleted. With none of `content`, `addition` and `replacements`, its text is unknown."""
 
-    def __init__(
-        self,
-        path: str,
-        content: Optional[str] = None,
-        addition: Optional[str] = None,
-        replacements: Sequence[Replacement] = (),
-        deletes: bool = False,
-        is_folder: bool = False,
-        has_gaps: bool = False,
-    ) -> None:
-        self.path = path
-        self.content = content
-        self.addition = addition
-        self.replacements = replacements
-        self.deletes = deletes
-        self.is_folder = is_folder
-        self.has_gaps = has_gaps  # its text leaves out what only the shell knows, such as a variable's value
+    path: str
+    content: Optional[str] = None
+    addition: Optional[str] = None
+    replacements: Sequence[Replacement] = ()
+    deletes: bool = False
+    is_folder: bool = False
+    has_gaps: bool = False  # its text leaves out what only the shell knows, such as a variable's value
 
     def applied_to(self, before: Optional[str]) -> Optional[str]:
         """The whole file afterwards. None stands for a text that cannot be known."""

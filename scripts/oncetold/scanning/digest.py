@@ -9,7 +9,7 @@ from base64 import b32encode
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 
 from oncetold.clients.github import Comment
@@ -22,7 +22,7 @@ from oncetold.masking.levels import mask, mask_bluntly, short_quote
 from oncetold.scanning.detector import find_features, typed_lines
 from oncetold.scanning.findings import signal_id_of, twins_of
 from oncetold.scanning.signals import EXPIRED, PROMPT, REJECTED, Signal, bare_words, new_signal
-from oncetold.scanning.survey import TOOL_ERROR, Remark
+from oncetold.scanning.survey import QUEUED, TOOL_ERROR, Remark
 
 MAX_PROMPTS = 5000
 _KEPT_OF_A_TEXT = 2000
@@ -32,13 +32,14 @@ _GO_AHEAD = frozenset(
     you let lets looks sounds good great perfect lgtm approved option and now resume""".split()  # noqa: SIM905
 )
 
-# How a sentence of a first prompt, or of a command's arguments, is weighed against follow-up prompts.
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！？])|\n")
+_SEVERAL_WORDS = re.compile(r"[^\W\d] +[`\"'@]?[^\W\d]|[^\0-\u2fff]{3}")  # or characters of a script without spaces
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
 _STANDING_CUES = ("standing", "convention", "prohibition", "taste")
 _SESSIONS_TO_RECUR = 3
-_PLAIN_SENTENCE_COST = 3
-_OPENINGS_SHARE = 0.15  # of a page, while follow-up prompts wait
+_LIKELY_IN_AN_OPENING = 3  # sentences
+_UNLIKELY_FOLLOW_UP, _UNLIKELY_EXTRA = 1.3, 3  # what each costs
+_EXTRAS_SHARE = 0.15  # of a page, while follow-up prompts wait
 
 PAGE_LENGTH = 20_000
 _FRAME_LENGTH = 700  # of which this much is for the lines above and below the prompts
@@ -62,7 +63,8 @@ class Ask:
     skill: str = ""
     document: str = ""
     is_opening: bool = False  # from a session's first prompt, or a slash command's arguments
-    cost: int = 1  # how many times its length it counts for, when the first page is filled
+    is_extra: bool = False  # that, or a queued message that may have been withdrawn: no ordinary follow-up
+    cost: float = 1  # how many times its length it counts for, when the first page is filled
     comment: Comment | None = None
 
     @property
@@ -88,7 +90,9 @@ class Prompts:
         text = (typed_lines(text) if is_opening else text)[:_KEPT_OF_A_TEXT]
         name = signal_id_of(remark.key)
         ask = Ask(name, name, text, one_line(remark.session), remark.at, remark.skill[:200], remark.document[:1000])
-        self._found.setdefault(name, replace(ask, is_opening=is_opening))
+        ask.is_opening = is_opening
+        ask.is_extra = is_opening or remark.kind == QUEUED
+        self._found.setdefault(name, ask)
         if len(self._found) >= 2 * MAX_PROMPTS:
             self._trim()
 
@@ -119,44 +123,64 @@ def asks_of(comments: list[Comment]) -> list[Ask]:
     return asks
 
 
-def with_openings_split(prompts: list[Ask], names: list[str]) -> list[Ask]:
-    """An opening is mostly that day's task, so it comes a sentence at a time.
+def weighed(prompts: list[Ask], names: list[str]) -> list[Ask]:
+    """What has a phrase from other sessions, or sounds like a rule, is likelier to be a standing ask, and costs less.
 
-    One that sounds like a rule, or that has a phrase from other sessions, costs its length. The others cost more,
-    and some are left out: all but the last of a long opening, and a first sentence that only names the task.
+    An opening is mostly that day's task, so it comes a sentence at a time.
     """
-    sessions: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for prompt in prompts:
-        for phrase in _phrases(prompt.text):
-            sessions[phrase].add(prompt.session)
-
+    phrases = _Phrases(prompts)
     asks = []
     for prompt in prompts:
-        if not prompt.is_opening:
+        if prompt.is_opening:
+            asks += _sentences_to_show(prompt, phrases, names)
+        elif prompt.comment or phrases.may_be_standing(prompt.text):
             asks.append(prompt)
-            continue
-        sentences = _sentences(prompt.text, names)
-        for sentence in sentences:
-            ask = replace(prompt, id=signal_id_of(f"{prompt.id} {sentence}"), text=sentence)
-            recurs_in = max((len(sessions[phrase]) for phrase in _phrases(sentence)), default=0)
-            if recurs_in >= _SESSIONS_TO_RECUR or _sounds_like_a_rule(sentence):
-                asks.append(ask)
-            elif recurs_in < 2 and sentence == sentences[0] and not prompt.skill:
-                continue
-            elif len(prompt.text) <= _LINE_LENGTH or sentence == sentences[-1]:
-                asks.append(replace(ask, cost=_PLAIN_SENTENCE_COST))
+        else:
+            asks.append(replace(prompt, cost=_UNLIKELY_EXTRA if prompt.is_extra else _UNLIKELY_FOLLOW_UP))
+    return asks
+
+
+class _Phrases:
+    """In which sessions each pair of neighbouring terms was said."""
+
+    def __init__(self, prompts: list[Ask]) -> None:
+        self._sessions: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for prompt in prompts:
+            for phrase in _phrases(prompt.text):
+                self._sessions[phrase].add(prompt.session)
+
+    def sessions_with(self, text: str) -> int:
+        return max(len(self._sessions.get(phrase, ())) for phrase in _phrases(text))
+
+    def may_be_standing(self, text: str) -> bool:
+        return self.sessions_with(text) >= _SESSIONS_TO_RECUR or _sounds_like_a_rule(text)
+
+
+def _sentences_to_show(opening: Ask, phrases: _Phrases, names: list[str]) -> list[Ask]:
+    """Of those that are unlikely, a long opening keeps only its last. A first one that names the task is left out."""
+    sentences = _sentences(opening.text, names)
+    likely = [sentence for sentence in sentences if phrases.may_be_standing(sentence)]
+    likely.sort(key=lambda sentence: (_sounds_like_a_rule(sentence), phrases.sessions_with(sentence)), reverse=True)
+    others = sentences if len(opening.text) <= _LINE_LENGTH else sentences[-1:]
+    asks = []
+    for sentence in sentences:
+        is_the_task = sentence == sentences[0] and not opening.skill and phrases.sessions_with(sentence) < 2
+        if sentence in likely or (sentence in others and not is_the_task):
+            cost = 1 if sentence in likely[:_LIKELY_IN_AN_OPENING] else _UNLIKELY_EXTRA
+            asks.append(replace(opening, id=signal_id_of(f"{opening.id} {sentence}"), text=sentence, cost=cost))
     return asks
 
 
 def _sentences(text: str, names: list[str]) -> list[str]:
     """Masked before it is split, since a secret may stand on the line after its label."""
     parts = [_LIST_MARK.sub("", part.strip()) for part in _SENTENCE_END.split(mask_bluntly(readable(text), names))]
-    sentences = [part for part in parts if (" " in part or not part.isascii()) and not _is_a_go_ahead(part)]
+    sentences = [part for part in parts if _SEVERAL_WORDS.search(part) and not _is_a_go_ahead(part)]
     return list(dict.fromkeys(sentences))
 
 
+@lru_cache(maxsize=1024)
 def _sounds_like_a_rule(sentence: str) -> bool:
-    return not find_features(sentence, _STANDING_CUES).keys().isdisjoint(_STANDING_CUES)
+    return not find_features(sentence[:_LINE_LENGTH], _STANDING_CUES).keys().isdisjoint(_STANDING_CUES)
 
 
 def _phrases(text: str) -> set[tuple[str, str]]:
@@ -219,8 +243,8 @@ class Wording:
         return len({ask.session for ask in self.said})
 
     @property
-    def is_opening(self) -> bool:
-        return all(ask.is_opening for ask in self.said)
+    def is_extra(self) -> bool:
+        return all(ask.is_extra for ask in self.said)
 
     @property
     def cost(self) -> float:
@@ -287,7 +311,7 @@ def pages_of(wordings: list[Wording], project: Project, names: list[str]) -> Ite
 class _OpenPage:
     def __init__(self) -> None:
         self.lines: list[DigestLine] = []
-        self.taken_by_openings = 0
+        self.taken_by_extras = 0
         self._sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
         self._room = PAGE_LENGTH - _FRAME_LENGTH
 
@@ -299,18 +323,18 @@ class _OpenPage:
         if length > self._room:
             return False
         self._room -= length
-        if line.wording.is_opening:
-            self.taken_by_openings += length
+        if line.wording.is_extra:
+            self.taken_by_extras += length
         members.append(line)
         self.lines.append(line)
         return True
 
 
 def _sparing_follow_ups(wordings: list[Wording], page: _OpenPage) -> Iterator[Wording]:
-    """Once openings have had their share of the page, the rest of them come after all follow-up prompts."""
+    """Once extras have had their share of the page, the rest of them come after all follow-up prompts."""
     put_off = []
     for wording in wordings:
-        if wording.is_opening and page.taken_by_openings > _OPENINGS_SHARE * PAGE_LENGTH:
+        if wording.is_extra and page.taken_by_extras > _EXTRAS_SHARE * PAGE_LENGTH:
             put_off.append(wording)
         else:
             yield wording

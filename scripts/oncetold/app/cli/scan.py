@@ -228,7 +228,7 @@ def _mark_reviewed(project: Project, asks: list[Ask], noun: str, as_json: bool) 
 
 def _page(project: Project, asks: list[Ask], noun: str, args: argparse.Namespace, store: bool) -> _Page:
     names = denied_names(project)
-    asks = digest.with_openings_split(asks, names)
+    asks = digest.weighed(asks, names)
     signal_ids = digest.undecided(asks, SignalLog(project).all(), names)
     wordings = digest.ranked([ask for ask in asks if ask.id in signal_ids])
     if args.new:

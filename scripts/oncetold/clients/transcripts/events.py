@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from oncetold.clients.actions import NOTHING, Edit, Outcome, Prompt, Stop, ToolCall, ToolUse
 from oncetold.clients.speech import persons_text
-from oncetold.core.dates import stamp_of as stamp_of
+from oncetold.core.dates import stamp_of
 from oncetold.core.jsondata import Row
 
 _MAX_OPEN_CALLS = 200
