@@ -125,3 +125,12 @@ def test_the_transcript_says_where_a_servers_name_ends(world, copilot, server, e
 def test_a_tools_name_may_hold_hyphens(world, copilot):
     accept(world, lesson_with([{"on": "tool", "tools": ["mcp__notion__*"]}]))
     assert decision(copilot.hook("PreToolUse.mcp", tool_name="notion-notion-create-pages")) == "deny"
+
+
+def test_a_notice_from_the_end_of_a_turn_is_passed_on_at_the_next_prompt(world, copilot):
+    accept(world, lesson_with([{"on": "stop", "words": ["done"]}]))
+    copilot.write_down({"type": "assistant.message", "data": {"content": "It is done."}})
+    copilot.hook("Stop")
+    assert copilot.hook("Stop.continued") == {}
+    assert "Tell the user: The turn ended" in copilot.prompt("next page")["additionalContext"]
+    assert copilot.prompt("and the next") == {}

@@ -37,7 +37,7 @@ def test_claude_codes_hooks_import_no_other_client(world):
     call = world.payload("PreToolUse", tool_name="Bash", tool_input={"command": "ls"})
     imports = world.spawn(sys.executable, "-X", "importtime", *world.hook_argv()[1:], stdin=call).stderr
     assert "oncetold.clients.claude" in imports
-    assert not [name for name in ("codex", "copilot", "stand_ins") if f".{name}" in imports]
+    assert not [name for name in ("codex", "copilot", "other_clients") if f".{name}" in imports]
 
 
 @pytest.mark.parametrize("payload", [GEMINI, CURSOR])

@@ -14,7 +14,7 @@ DIALOG_TOOL = "AskUserQuestion"
 SKILL_FOLDER = ".claude/skills"
 INSTRUCTION_FILES: tuple[str, ...] = (".claude/rules/learned.md", "CLAUDE.md", "CLAUDE.local.md")
 QUESTIONS_AT_ONCE = 4
-SETS_THE_PATH = DESCRIBES_SKILLS = True
+SETS_THE_PATH = DESCRIBES_SKILLS = SHOWS_NOTICES = True
 EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell")
 _SOURCES_OF_A_PERSON = ("", "user", "sdk")  # of a prompt. Most payloads have none

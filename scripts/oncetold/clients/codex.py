@@ -19,6 +19,7 @@ SKILL_FOLDER = ".agents/skills"
 INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
 QUESTIONS_AT_ONCE = 1
 SETS_THE_PATH = DESCRIBES_SKILLS = False
+SHOWS_NOTICES = True
 _REVIEW = ("/oncetold:review", "the skill oncetold:source-command-review")  # Codex makes a command into a skill
 _PATIENCE = 0.1  # seconds, for an exit code
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`"""

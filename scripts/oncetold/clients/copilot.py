@@ -18,7 +18,7 @@ INSTRUCTION_FILES: tuple[str, ...] = (
 )
 QUESTIONS_AT_ONCE = 1
 DESCRIBES_SKILLS = True
-SETS_THE_PATH = False
+SETS_THE_PATH = SHOWS_NOTICES = False
 # Transcripts have the names on the left. Hooks get most of those on the right.
 _TOOLS = {
     **{"bash": "Bash", "powershell": "PowerShell", "create": "Write", "edit": "Edit", "view": "Read"},

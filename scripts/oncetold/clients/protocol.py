@@ -95,6 +95,7 @@ class Client(Protocol):
     # What it has. app/hooks/other_clients.py makes up for the rest.
     SETS_THE_PATH: bool  # a hook can set variables for the agent's shell
     DESCRIBES_SKILLS: bool  # the agent is told when to open each
+    SHOWS_NOTICES: bool  # a hook can put a line on the screen, and needs no agent to pass it on
 
     def event_name(self, payload: Row) -> str:
         """As in hooks.dispatch.HANDLERS; empty for an event that is to be passed over."""

@@ -13,6 +13,7 @@ SKILL_FOLDER = ".agents/skills"
 INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
 QUESTIONS_AT_ONCE = 1
 SETS_THE_PATH = DESCRIBES_SKILLS = False
+SHOWS_NOTICES = True
 # Those of Gemini CLI and Cursor whose reply reaches anyone.
 _EVENTS_WITH_A_VOICE = ("sessionstart", "beforeagent", "posttooluse")
 

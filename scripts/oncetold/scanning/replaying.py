@@ -15,6 +15,7 @@ from oncetold.clients.transcripts.events import TranscriptEvent
 from oncetold.clients.transcripts.reading import OutOfTime, Tracker, Transcript, transcripts_of
 from oncetold.core import dates
 from oncetold.core.errors import explain
+from oncetold.core.git import IgnoreRules
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.lessons.enforced import file_of, written_at
@@ -22,7 +23,7 @@ from oncetold.lessons.library import Library
 from oncetold.masking.names import denied_names
 from oncetold.scanning import sources
 from oncetold.scanning.hits import Hits
-from oncetold.scanning.past_session import PastSession, Remembered, Roots, ignore_rules_of
+from oncetold.scanning.past_session import PastSession, Remembered, Roots
 
 MAX_EXAMPLES = 5
 
@@ -79,21 +80,22 @@ def replayed(
     """The lessons come out with the most broken first."""
     deadline = None if scope.seconds is None else time.monotonic() + scope.seconds
     files, damaged_lines, is_complete, problems = 0, 0, True, []
-    replay = _Replay(project, lessons, scope)
-    for transcript in transcripts:
-        undated = dates.stamp_of(sources.modified(transcript.path) or time.time())
-        try:
-            replay.add(transcript.events(track, deadline=deadline), undated)
-        except OutOfTime:
-            is_complete = False
-        except OSError as error:  # the client may delete a transcript at any time
-            if scope.paths is not None:
-                raise
-            problems.append(explain(error))
-        files += len(transcript.paths)
-        damaged_lines += transcript.damaged_lines
-        if not is_complete:
-            break
+    with IgnoreRules(project.root) as ignores:
+        replay = _Replay(project, lessons, scope, ignores)
+        for transcript in transcripts:
+            undated = dates.stamp_of(sources.modified(transcript.path) or time.time())
+            try:
+                replay.add(transcript.events(track, deadline=deadline), undated)
+            except OutOfTime:
+                is_complete = False
+            except OSError as error:  # the client may delete a transcript at any time
+                if scope.paths is not None:
+                    raise
+                problems.append(explain(error))
+            files += len(transcript.paths)
+            damaged_lines += transcript.damaged_lines
+            if not is_complete:
+                break
     names, spans = denied_names(project), list(replay.spans.values())
     rows = [_row(lesson, hits, spans, names) for lesson, hits in zip(lessons, replay.hits)]
     return {
@@ -111,7 +113,7 @@ def replayed(
 
 
 class _Replay:
-    def __init__(self, project: Project, lessons: list[Subject], scope: Scope) -> None:
+    def __init__(self, project: Project, lessons: list[Subject], scope: Scope, ignores: IgnoreRules) -> None:
         self.hits = [Hits(lesson.written, scope.examples) for lesson in lessons]
         self.spans: dict[str, tuple[str, str]] = {}  # by session, its first and last times
         self.calls = self.copied_calls = 0
@@ -122,7 +124,7 @@ class _Replay:
         self._checklist = Checklist(compile_checks([*checks, *choosers]))
         self._chosen: dict[int, tuple[Violation, TranscriptEvent]] = {}  # by lesson, an edit that awaits its question
         self._roots = Roots(project, scope.roots)
-        self._ignores = ignore_rules_of(project)
+        self._ignores = ignores
         self._since = dates.stamp_of(scope.since) if scope.since else ""
         self._seen: set[int] = set()
 

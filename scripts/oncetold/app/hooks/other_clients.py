@@ -21,6 +21,7 @@ _SKILLS = (
 _CODE_LENGTH = 6
 _PATIENCE = 3  # seconds
 _NOTICED = "refusals_noticed"
+_UNSAID = "notices_unsaid"  # from the end of a turn, when the agent can no longer pass them on
 _WAITING, _ALLOWED, _LET_THROUGH = "calls_waiting", "calls_allowed", "calls_let_through"
 
 
@@ -34,6 +35,8 @@ def around(handler: Callable[[Event], None], event: Event) -> None:
         _report_the_instructions(event)
     if event.input.may_overtake_the_start:
         _wait_for_the_start(event)
+    if name == "UserPromptSubmit" and not client.SHOWS_NOTICES:
+        event.reply.for_user += event.session.take(_UNSAID, "")
     if name == "UserPromptSubmit" and _allows_a_call(event):
         return
     if event.input.results:
@@ -41,6 +44,8 @@ def around(handler: Callable[[Event], None], event: Event) -> None:
     handler(event)
     if name == "SessionStart":
         files.write_private(places.local("clients", client.KEY), b"")  # `doctor` reads its date
+    elif name == "Stop" and event.reply.for_user and not client.SHOWS_NOTICES:
+        event.session.add(_UNSAID, *event.reply.for_user)
     elif name == "PreToolUse":
         needs_the_user = event.reply.decision in (ASK, DENY) and not event.reply.may_be_repeated
         if needs_the_user and not client.can_ask(event.input):
@@ -53,7 +58,7 @@ def around(handler: Callable[[Event], None], event: Event) -> None:
 
 def on_unsupported(event: Event) -> None:
     event.warn(
-        f"It does not work in {event.session_id}: no lesson is loaded and no guard is enforced. To have this client "
+        f"It does not work in {event.session_id}: no lesson is loaded and no check is enforced. To have this client "
         "read the lessons, ask a supported one to share them in AGENTS.md."
     )
 
