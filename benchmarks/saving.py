@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from hooks import REPO, Scratch
+from hooks import REPO, lessons_text
 
 RUN = [sys.executable, str(REPO / "scripts" / "run.py")]
 HOOK = [sys.executable, "-S", "-I", str(REPO / "scripts" / "run.py"), "hook"]
@@ -45,12 +45,20 @@ DRAFTS: dict[str, dict[str, object]] = {
 }
 
 
-class Repository(Scratch):
+class Repository:
     """A project whose lessons are committed, with a session under way."""
 
     def __init__(self, folder: Path, size: int) -> None:
-        super().__init__(folder, size)
-        self.env["PATH"] = os.environ["PATH"]
+        self.project = folder / "project"
+        (self.project / ".learnings").mkdir(parents=True)
+        (self.project / ".learnings" / "LEARNINGS.md").write_text(lessons_text(size, checks=4), encoding="utf-8")
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "CLAUDE_CONFIG_DIR": str(folder / "config"),
+            "CLAUDE_PROJECT_DIR": str(self.project),
+            "LANG": "C.UTF-8",
+        }
         self.seconds: list[float] = []  # of each process so far
         identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.test"]
         for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "Add the lessons"]):
