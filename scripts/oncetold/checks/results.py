@@ -22,7 +22,7 @@ REASONS = {
     FOLLOWED: "`;`, `||` or a new line hides its result; run it alone, or join the two with `&&`",
 }
 
-_MAX_READ, _MAX_LINE = 50_000, 300
+_MAX_READ, _MAX_LINES, _MAX_LINE = 50_000, 200, 300  # a summary is near the end
 _ONLY_LOOKING = frozenset(
     "--help --version --collect-only --collectonly --co --fixtures --markers --list --list-tests --listTests "  # noqa: SIM905
     "-list --no-run --dry-run --dry --showConfig --show-config --print-config --clearCache --init".split()
@@ -114,8 +114,9 @@ def why_no_pass(command: Command, outcome: Outcome, in_background: bool = False)
 
 
 def _lines_of(output: str) -> list[str]:
-    lines = re.sub(_COLOUR, "", output[-_MAX_READ:]).splitlines()
-    return [re.sub(_TASK_PREFIX, "", line[:_MAX_LINE]).strip() for line in lines if line.strip()]
+    lines = re.sub(_COLOUR, "", output[-_MAX_READ:]).splitlines()[-_MAX_LINES:]
+    prefix = re.compile(_TASK_PREFIX)
+    return [prefix.sub("", line[:_MAX_LINE]).strip() for line in lines if line.strip()]
 
 
 def _succeeded(command: Command, outcome: Outcome, lines: list[str]) -> bool | None:
@@ -161,7 +162,7 @@ def _printed_status(command: Command, lines: list[str]) -> int | None:
 def _ran_no_tests(command: Command, lines: list[str]) -> bool:
     if command.words[0] == "git":  # its hooks may say so, and it has done its own job all the same
         return False
-    return _last(_RAN_NO_TESTS, lines) >= 0 and _last(_RAN_TESTS, lines) < 0
+    return _last(_RAN_TESTS, lines) < 0 and _last(_RAN_NO_TESTS, lines) >= 0
 
 
 def _by_its_output(command: Command, lines: list[str], output: str) -> str:
@@ -170,8 +171,10 @@ def _by_its_output(command: Command, lines: list[str], output: str) -> str:
     if not _reaches_the_output(command):
         return NOT_SHOWN
     is_whole = _shows_its_end(command, output)
-    summary = max(_last(_COMPLETE_PASS, lines), _last(_PARTIAL_PASS, lines) if is_whole else -1)
-    if _last(_FAILURE, lines) >= 0 or _last(_ERROR, lines) > summary:
+    if _last(_FAILURE, lines) >= 0:
+        return SHOWED_A_FAILURE
+    summary = _last(f"{_PARTIAL_PASS}|{_COMPLETE_PASS}" if is_whole else _COMPLETE_PASS, lines)
+    if _last(_ERROR, lines[summary + 1 :]) >= 0:
         return SHOWED_A_FAILURE
     if _ran_no_tests(command, lines):
         return NO_TESTS
