@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from oncetold.app.hooks.event import Event
-from oncetold.app.hooks.planning import before_call, on_words
 from oncetold.core import dates, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.jsondata import integer, string
@@ -13,7 +12,6 @@ from oncetold.core.state import told_notes
 from oncetold.core.text import counted, one_line
 from oncetold.loops.store import ACTIVE, ENDED, Claims, LocalRun, LocalRuns, Loop, days_between_runs, loops_of
 
-__all__ = ["before_call", "on_words"]
 _SILENT_CADENCES = 3
 _PROMPTS_AFTER_A_RUN = 2  # a reaction, and then its reason
 _RECENT_BYTES = 8 * 1024
