@@ -7,9 +7,7 @@ from functools import cached_property
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.lessons.cache import CHECKS, RECALL, Cache, Warn
-from oncetold.lessons.cache import load_checks as load_checks
-from oncetold.lessons.cards import Card as Card
-from oncetold.lessons.cards import Overview
+from oncetold.lessons.cards import Card, Overview
 from oncetold.lessons.matching import Postings, match_strengths
 
 _CANDIDATES = 20
