@@ -58,6 +58,13 @@ def test_an_allowance_covers_only_its_paths(scene_with):
     assert scene.play(unseen("b: any"), STOP) == "deny"
 
 
+def test_an_allowance_with_paths_excuses_what_their_edits_would_need(scene_with):
+    scene = scene_with(TESTED)
+    allow(scene, "src/legacy.ts")
+    assert scene.play({"edit": "src/legacy.ts"}, STOP) == "pass"
+    assert scene.play({"edit": "src/legacy.ts"}, EDIT, STOP) == "deny"
+
+
 def test_an_allowance_ends_with_its_session_but_what_it_let_through_stays(scene_with, shop):
     scene = scene_with(NO_ANY)
     allow(scene)
@@ -104,6 +111,11 @@ def test_a_marker_that_no_call_showed_is_found_on_disk(scene_with):
     assert "src/a.ts:1" in reason(scene.reply)
 
 
+def test_a_file_that_the_check_is_not_on_may_speak_of_its_marker(scene_with):
+    steps = [written(MARKER, "README.md"), unseen(MARKER, "docs/a.md")]
+    assert scene_with(NO_ANY).play(*steps, "git commit") == "pass"
+
+
 def test_looking_for_markers_adds_none(scene_with):
     assert scene_with(NO_ANY).play(f"grep -rn '{MARKER}' src") == "pass"
 
@@ -138,9 +150,11 @@ def test_that_run_still_has_to_pass(scene_with, run, status, result):
     assert scene_with(TESTED).play(*steps, STOP) == result
 
 
-def test_the_last_of_thirty_thousand_statements_is_checked(scene_with):
-    scene = scene_with({"on": "command", "commands": ["npm install"]})
-    assert scene.play("echo ab;" * 30_000 + "npm install") == "deny"
+@pytest.mark.extended
+@pytest.mark.parametrize("statement", ["echo ab;", "echo a>>a.ts;"])
+def test_the_last_of_thirty_thousand_statements_is_checked(scene_with, statement):
+    scene = scene_with(NO_ANY, TESTED, {"on": "command", "commands": ["npm install"]})
+    assert scene.play(statement * 30_000 + "npm install") == "deny"
 
 
 def test_a_command_past_the_limit_is_let_through_and_named(scene_with):

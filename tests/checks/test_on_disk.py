@@ -223,6 +223,13 @@ def test_what_was_uncommitted_at_the_start_is_no_edit(scene_with, shop):
     assert DiskScene(shop).play(generated(FINE), STOP) == "pass"
 
 
+def test_nor_is_what_was_written_before_the_check_was_saved(scene_with, shop):
+    scene = scene_with({"on": "command", "commands": ["npm install"]})
+    scene.play({"edit": "README.md"}, typed(ANY))
+    accept(shop, {**lesson_with([NO_ANY], key="types.any.never"), "summary": "Give each value a type."})
+    assert scene.play(typed(FINE), STOP) == "pass"
+
+
 def test_the_wait_for_permission_is_not_part_of_a_call(scene_with, shop, monkeypatch):
     monkeypatch.setattr("oncetold.checks.authorship._HOOK_DELAY", 0)
     scene = scene_with(NO_ANY)

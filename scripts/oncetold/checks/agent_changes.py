@@ -17,6 +17,7 @@ from oncetold.checks.authorship import (
     EDITOR,
     GIT,
     TYPED,
+    UNREAD,
     Call,
     CallLog,
     FileHistory,
@@ -179,7 +180,7 @@ class AgentChanges:
     def _author_of(self, revision: Revision) -> Call | None:
         """None unless it is a call of this session's, or of one that was at work before this one began."""
         call = self._calls.at(revision.at)
-        if call is None or (call.means == GIT and not revision.is_typed):
+        if call is None or call.means == UNREAD or (call.means == GIT and not revision.is_typed):
             return None
         return call if call.session == self.session or call.end < self.ledger.began else None
 

@@ -28,6 +28,7 @@ CLOCK_LAG = SECOND // 100  # by which a file's time can trail the clock
 
 # How a call changes files: by an editing tool, by code typed into it, by a program called by name, or through git.
 EDITOR, TYPED, PROGRAM, GIT = "editor", "typed", "program", "git"
+UNREAD = "unread"  # a shell call at a time when no check followed the disk
 
 _HOOK_DELAY = 2 * SECOND  # from the end of a call to its hook, on a busy machine
 _MAX_FILE_BYTES = 4 * 2**20

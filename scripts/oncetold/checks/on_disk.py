@@ -81,8 +81,8 @@ class DiskEvaluator:
         self._by_programs = [_without_editors(file) for file in self._files if _without_editors(file).shares]
         for compiled in checklist.checks_on(EDIT):
             self._apply(compiled)
-        for owner in {compiled.owner for compiled in checklist.checks_on(EDIT) if compiled.check.reads_text}:
-            self._find_markers(owner)
+            if compiled.check.reads_text:
+                self._find_markers(compiled)
 
     def owed_by_commits(self) -> Iterator[Violation]:
         """Nothing could be seen of an edit before the very call that committed it."""
@@ -115,7 +115,7 @@ class DiskEvaluator:
     def _is_edited_first(self, file: ChangedFile) -> bool:
         """By the call that commits, so what will be committed cannot be known. The end of the turn will show."""
         path = os.path.normpath(os.path.join(self._changes.root, file.change.path))
-        return any(edit.path == path and edit.number < self._step.number for edit in self._step.call_edits)
+        return bool(self._step.earlier_edits_of(path))
 
     def _apply(self, compiled: CompiledCheck) -> None:
         """What an editing tool wrote was evaluated before it ran, except by a check with `judge`."""
@@ -153,11 +153,13 @@ class DiskEvaluator:
         past = Past(self._checklist, self._changes.ledger_of(call.session, until=call.end))
         return bool(past.holds(compiled, edit, asks_git=False))
 
-    def _find_markers(self, owner: int) -> None:
+    def _find_markers(self, compiled: CompiledCheck) -> None:
+        owner = compiled.owner
         lesson = self._checklist.lessons[owner]
         finding = Finding(owner, "", [], set(), is_a_marker=True)
         for file in self._by_programs:
-            for share in file.shares if "oncetold:" in (file.change.after or "") else ():
+            may_hold_one = "oncetold:" in (file.change.after or "") and is_chosen(compiled.check, file.change)
+            for share in file.shares if may_hold_one else ():
                 gains_one = _marks_in(share.added.elements(), lesson) > _marks_in(share.removed.elements(), lesson)
                 if gains_one and not self._is_approved(owner, share.call.tag, share.call.session, of_a_marker=True):
                     change = file.by([share])

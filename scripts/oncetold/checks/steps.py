@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
@@ -16,13 +16,14 @@ from oncetold.checks.shell.commands import Command, from_subcommand, read_comman
 from oncetold.checks.shell.cursor import OverLimit
 from oncetold.checks.texts import Text
 from oncetold.checks.workspace import Workspace
-from oncetold.clients.actions import Edit, Read, Run, ToolCall, ToolUse
+from oncetold.clients.actions import NOTHING, Edit, Read, Run, ToolCall, ToolUse
 from oncetold.core.project import LEARNINGS
 
 if TYPE_CHECKING:
     from oncetold.checks.agent_changes import AgentChanges
 
 ANY_SHELL = "Bash"
+_MAX_EDITS_OF_A_FILE = 100  # in one call, that are applied to its text
 _NAMING_A_BRANCH = ["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]
 
 
@@ -57,7 +58,7 @@ class Step:
     names: Sequence[str] = ()  # by which a tool counts as used
     switched_to: str | None = None  # the branch that the script has gone to; empty if that is unclear
     number = 0  # among the steps of its call
-    call_edits: Sequence[Step] = ()  # all those steps that are edits
+    call_edits: Mapping[str, list[Step]] = NOTHING  # those that are edits, by path
 
     def __init__(self, kind: str, tools: Sequence[str], path: str, workspace: Workspace) -> None:
         self.kind = kind
@@ -99,7 +100,7 @@ class Step:
     def creates(self) -> bool | None:
         if self.deletes:
             return False
-        if earlier := self._earlier_edits_of(self.path):
+        if earlier := self.earlier_edits_of(self.path):
             return earlier[-1].deletes
         exists = None if "*" in self.path else self.workspace.exists(self.path)  # a wildcard names no new file
         return None if exists is None else not exists
@@ -174,13 +175,17 @@ class Step:
 
     def _text_at(self, path: str) -> str | None:
         """As the file will be when this step comes."""
+        earlier = self.earlier_edits_of(path)
+        if len(earlier) == _MAX_EDITS_OF_A_FILE:  # the disk will show it
+            return None
         text = self.workspace.text_of(path)
-        for edit in self._earlier_edits_of(path):
+        for edit in earlier:
             text = "" if edit.deletes else edit.applied_to(text)
         return text
 
-    def _earlier_edits_of(self, path: str) -> list[Edit]:
-        return [step.edit for step in self.call_edits if step.edit and step.path == path and step.number < self.number]
+    def earlier_edits_of(self, path: str) -> list[Edit]:
+        steps = self.call_edits.get(path, [])[:_MAX_EDITS_OF_A_FILE]
+        return [step.edit for step in steps if step.edit and step.number < self.number]
 
 
 def steps_of(call: ToolCall, checklist: Checklist, workspace: Workspace) -> list[Step]:
@@ -192,10 +197,12 @@ def steps_of(call: ToolCall, checklist: Checklist, workspace: Workspace) -> list
             steps.append(_use_of_a_tool(action, [call.tool, *call.other_names], workspace))
         else:
             steps.append(file_step(action, [call.tool], workspace))
-    edits = [step for step in steps if step.edit]
+    edits: dict[str, list[Step]] = {}
     for number, step in enumerate(steps):
         step.number = number
         step.call_edits = edits
+        if step.edit:
+            edits.setdefault(step.path, []).append(step)
     return steps
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 
 from oncetold.checks.authorship import PROGRAM
 from oncetold.checks.conditions import UNSEEN_EDIT, results_of_runs
@@ -22,7 +21,7 @@ from oncetold.checks.workspace import Workspace, inside
 from oncetold.checks.writers import Writers
 from oncetold.clients.actions import Edit, Outcome, Prompt, Read, Run, ToolCall
 from oncetold.clients.transcripts.events import TranscriptEvent
-from oncetold.core import files, git
+from oncetold.core import files
 from oncetold.core.project import Project
 
 _WORKTREE_FOLDERS = (".worktrees", "worktrees")
@@ -74,11 +73,6 @@ class Roots:
             if is_telling and not is_a_worktree and os.path.isdir(os.path.join(self._project.root, *parts[at:])):
                 return os.sep.join(parts[:at])
         return start
-
-
-def ignore_rules_of(project: Project) -> Callable[[str], bool]:
-    """Today's. It takes a path from the root."""
-    return lru_cache(_MAX_REMEMBERED)(lambda path: bool(git.ignored(project, [path])))
 
 
 class Remembered(Workspace):

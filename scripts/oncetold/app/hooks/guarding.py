@@ -22,7 +22,8 @@ from oncetold.checks.ledger import (
     was_sent_back,
 )
 from oncetold.checks.model import Check, Guarded
-from oncetold.checks.steps import Step, is_too_large
+from oncetold.checks.paths import covers_path
+from oncetold.checks.steps import Step, is_too_large, strings_in
 from oncetold.checks.texts import marks_for
 from oncetold.clients.actions import Edit
 from oncetold.clients.protocol import ASK, DENY
@@ -216,22 +217,34 @@ class Guard:
         """An edit that was allowed in the session of its author stays so."""
         identity, sessions = self._checklist.lessons[owner].identity, (self._event.session_key, author)
         granted = [one for one in self._allowances if one.lesson == identity and one.session in sessions]
-        return any(not one.paths or step.is_among(one.paths) for one in granted)
+        if any(not one.paths or step.is_among(one.paths) for one in granted):
+            return True
+        return bool(granted) and step.kind != model.EDIT and self._follows_only(granted, owner, step)
+
+    def _follows_only(self, granted: list[Allowance], owner: int, step: Step) -> bool:
+        """Whether all the edits that the lesson's `after` is about are in the allowed paths."""
+        afters = [one.check.after for one in self._checklist.all_checks() if one.owner == owner and one.check.after]
+        paths = [file.change.path for file in step.changes.files] if afters and step.changes else []
+        watched = [path for path in paths if any(covers_path(after, path) for after in afters)]
+        return bool(watched) and all(any(covers_path(one.paths, path) for one in granted) for path in watched)
 
     def _markers_in(self, steps: list[Step]) -> list[Objection]:
-        """A marker in typed code is taken to be meant for a file."""
-        edits = [step for step in steps if step.kind == model.EDIT]
-        if "oncetold:" not in jsondata.dumps(self._event.input.call.given):
+        """In an edit that the call shows. If it shows none, a marker in typed code is taken to be meant for a file."""
+        call = self._event.input.call
+        if not any("oncetold:" in text for text in strings_in(call.given)):
             return []
         from oncetold.checks.writers import Writers
 
-        is_typed = Writers(self._event.input.call, self._event.disk).has_typed_code
+        writing = [step for step in steps if step.kind == model.EDIT and step.text]
+        if not writing and Writers(call, self._event.disk).has_typed_code:
+            writing = [step for step in steps if step.kind != model.EDIT]
         objections = []
-        for owner in {one.owner for one in self._checklist.checks_on(model.EDIT) if one.check.reads_text}:
+        for check, owner, _, _ in self._checklist.checks_on(model.EDIT):
             lesson = self._checklist.lessons[owner]
-            for step in steps if is_typed and not any(edit.text for edit in edits) else edits:
-                if step.text and marks_for(lesson, step.text.text) > marks_for(lesson, step.text.before):
-                    approval = _approval(lesson, tag_of(self._event.input.call), of_a_marker=True)
+            for step in writing if check.reads_text else ():
+                is_covered = step.kind != model.EDIT or step.is_among(check.paths or ["*"])
+                if is_covered and step.text and marks_for(lesson, step.text.text) > marks_for(lesson, step.text.before):
+                    approval = _approval(lesson, tag_of(call), of_a_marker=True)
                     subject = step.name if step.kind == model.EDIT else ""
                     objections.append(Objection(owner, model.ASK, subject, _ADDS_A_MARKER, [approval]))
         return objections

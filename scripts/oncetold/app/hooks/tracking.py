@@ -13,6 +13,7 @@ from oncetold.checks.authorship import (
     GIT,
     PROGRAM,
     TYPED,
+    UNREAD,
     WRITTEN,
     Call,
     call_of,
@@ -43,7 +44,7 @@ def begin_call(event: Event, result: Result | None) -> None:
     if result and event.checklist.follows_the_disk:
         started = _look_before(event, result, started)
     elif call.run and os.path.isdir(event.project.state_file(WRITTEN)):  # to tell the user's edits by
-        started = started._replace(means=PROGRAM)
+        started = started._replace(means=UNREAD)
     is_awaited = bool(event.reply.decision or (result and result.facts) or _names_its_files(started))
     if started.means or (is_awaited and call.run):
         log = event.project.state_file(CALLS) if started.means else ""
