@@ -133,7 +133,7 @@ def weighed(prompts: list[Ask], names: list[str]) -> list[Ask]:
     for prompt in prompts:
         if prompt.is_opening:
             asks += _sentences_to_show(prompt, phrases, names)
-        elif prompt.comment or phrases.may_be_standing(prompt.text):
+        elif phrases.may_be_standing(prompt.text):
             asks.append(prompt)
         else:
             asks.append(replace(prompt, cost=_UNLIKELY_EXTRA if prompt.is_extra else _UNLIKELY_FOLLOW_UP))
