@@ -126,6 +126,7 @@ def test_no_comments_is_said(world, printed):
         (json.dumps(ERROR) + "gh: Bad credentials (HTTP 401)\n", "Bad credentials"),
         (json.dumps([comment(LOGGER)])[:-20], "cut short"),
         ('[{"name": "a label"}]', "a JSON array, but neither"),
+        ("HTTP/2.0 200 OK\n\n" + json.dumps([comment(LOGGER)]), "other text before"),
         ("[1, 2]", "a JSON array, but neither"),
     ],
 )
@@ -199,3 +200,9 @@ def test_its_check_stops_a_call(world, cited):
     world.save(LESSON, refs=cited[1], checks=[{"on": "edit", "words": ["console.log"]}])
     given = {"file_path": str(world.project / "a.ts"), "content": "console.log(1)"}
     assert decision(world.hook("PreToolUse", tool_name="Write", tool_input=given)) == "deny"
+
+
+def test_the_agent_pages_through_saved_comments_with_no_permission_prompt(world):
+    world.write(".git/review-comments.json", json.dumps([comment(LOGGER)]))
+    given = {"command": "oncetold scan --digest .git/review-comments.json --page 2"}
+    assert decision(world.hook("PreToolUse", tool_name="Bash", tool_input=given)) == "allow"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from unicodedata import normalize
 
 from oncetold.core import dates, files, jsondata
 from oncetold.core.errors import Problem
@@ -57,7 +58,7 @@ class Signal:
 
 def bare_words(text: str) -> str:
     """The same for texts that differ in nothing but case, spacing and punctuation."""
-    return " ".join(re.findall(r"\w+", text.casefold())) or text
+    return " ".join(re.findall(r"\w+", normalize("NFC", text).casefold())) or text
 
 
 def new_signal(kind: str, quote: str, session: str, **more: str) -> Signal:

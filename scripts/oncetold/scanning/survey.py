@@ -88,6 +88,8 @@ class Survey:
         name = "the input" if path == STANDARD_INPUT else one_line(path, 200)
         text = _whole(chain(opening, pieces), name)
         values = _json_values(text, name)
+        if values is None and '"pull_request_url":' in text and not any(map(opens_a_speech, opening)):
+            raise Problem(f"{name} has other text before GitHub's JSON; give only what `gh api` prints, without -i")
         if values is None:
             return pasted_events(text.splitlines(True), "" if path == STANDARD_INPUT else os.path.abspath(path))
         items = list(_flattened(values))
@@ -137,12 +139,13 @@ def _json_values(text: str, name: str) -> list[object] | None:
     while start := _NOT_SPACE.search(text, end):
         try:
             value, end = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
-            if any(map(opens_a_speech, text.splitlines()[:_LINES_TO_DECIDE])):  # such as "[10:02] User:"
+        except (ValueError, RecursionError) as error:
+            is_text = opening.startswith("[") and not _OPENS_AN_ARRAY.match(opening)  # such as "[10:02] User:"
+            if is_text or any(map(opens_a_speech, text.splitlines()[:_LINES_TO_DECIDE])):
                 return None
             github.checked(list(_flattened(values)), name)  # gh's own message may follow an error
-            line = text.count("\n", 0, start.start()) + 1
-            raise Problem(f"{name} has JSON that is cut short or damaged, from line {line}; get it again") from None
+            line = getattr(error, "lineno", 1)
+            raise Problem(f"{name} has JSON that is cut short or damaged, at line {line}; get it again") from None
         values.append(value)
     return values
 
