@@ -21,6 +21,7 @@ FOUND = "found"  # a finding of the reviewer's
 NOT_JUDGED = "not_judged"  # a request that got no usable answer
 CONTEXT = "context"
 SESSION = "session"
+VERDICTS = (FOUND, OVERRIDDEN)  # these have their time of day too, to tell which wording of a check they are about
 
 KEPT_DAYS = 400
 WEEKS = 8  # how far back the figures by week go
@@ -39,13 +40,16 @@ _MOST_MARKS = 50_000
 
 def event(name: str, lessons: list[str], times: int = 1) -> Row:
     """One thing that happened, with the identity of each lesson in it. For CONTEXT, `times` counts characters."""
-    return {"at": dates.today(), "event": name, "lessons": lessons, "times": times}
+    row = {"at": dates.today(), "event": name, "lessons": lessons, "times": times}
+    if name in VERDICTS:
+        row["stamp"] = dates.stamp()
+    return row
 
 
 def record(project: Project, events: list[Row]) -> None:
     with project.state_lock():
         jsondata.append_lines(project.state_file(_FILE), events)
-    if any(row["event"] == OVERRIDDEN for row in events):
+    if any(row["event"] in VERDICTS for row in events):
         mark_flags_as_changed(project)
 
 
@@ -68,11 +72,10 @@ def compact(project: Project) -> None:
         for row in read_events(project):
             if row["at"] < oldest:
                 continue
-            if row["event"] == SESSION:
-                folded.setdefault((row["at"], SESSION, ""), {**row, "times": 0})["times"] += row["times"]
-            elif row["event"] in (DELIVERED, CONTEXT):
+            if row["event"] in (SESSION, DELIVERED, CONTEXT):
+                period = row["at"] if row["event"] == SESSION else row["at"][:7]
                 for lessons in [[lesson] for lesson in row["lessons"]] or [[]]:
-                    key = (row["at"][:7], row["event"], str(lessons))
+                    key = (period, row["event"], str(lessons))
                     folded.setdefault(key, {**row, "lessons": lessons, "times": 0})["times"] += row["times"]
             else:
                 rest.append(row)

@@ -46,8 +46,18 @@ class Tally:
         return min((event["at"] for event in self.events), default=dates.today())
 
     def events_of(self, identity: str) -> Counter[str]:
-        """How often each kind of event happened to this lesson."""
-        return self._events_by_lesson.get(identity, Counter())
+        """How often each kind of event happened to this lesson, for its flags."""
+        times: Counter[str] = Counter()
+        for event in self._events_by_lesson.get(identity, []):
+            times[event["event"]] += event["times"]
+        return times
+
+    def is_mostly_overridden(self, identity: str) -> bool:
+        """Of the reviewer's findings. One that the agent sets aside and the user then lets through counts once."""
+        names = [event["event"] for event in self._events_by_lesson.get(identity, [])]
+        names = [name for name in names if name in counters.VERDICTS]
+        overridden = list(zip(names, names[1:])).count((counters.FOUND, counters.OVERRIDDEN))
+        return overridden >= 2 and 2 * overridden > names.count(counters.FOUND)
 
     def noted(self, subject: str) -> list[Repeat]:
         return self._noted.get(subject, [])
@@ -68,9 +78,8 @@ class Tally:
         noted = [repeat for repeats in self._noted.values() for repeat in repeats]
         found = [ConfirmedRepeat(repeat.subject, repeat.at[:10], self._machine) for repeat in noted]
         own_days = {repeat.id: repeat.at[:10] for repeat in noted}
-        undone = {string(row.get("undoes")) for row in self.history_rows}
         for count in self._counts:
-            if count.row["id"] not in undone:
+            if count.row["id"] not in self._undone:
                 found += [ConfirmedRepeat(count.identity, day, count.machine) for day in count.days_beyond(own_days)]
         return found
 
@@ -101,8 +110,26 @@ class Tally:
         return counters.machine_id(self.project)
 
     @cached_property
-    def _events_by_lesson(self) -> dict[str, Counter[str]]:
-        return events_by_lesson(self.events)
+    def _events_by_lesson(self) -> dict[str, list[Row]]:
+        """Without the verdicts on checks that have been replaced since, so that mending a check clears its flag."""
+        replaced_at = {
+            identity: row["at"]
+            for row in self.history_rows
+            if row["kind"] == "guard" and row["id"] not in self._undone
+            if any(change.get("before") for change in row["changes"])
+            for identity in row["lessons"]
+        }
+        found = defaultdict(list)
+        for event in self.events:
+            time = string(event.get("stamp")) or event["at"]
+            for identity in map(str, event["lessons"]):
+                if event["event"] not in counters.VERDICTS or time > replaced_at.get(identity, ""):
+                    found[identity].append(event)
+        return found
+
+    @cached_property
+    def _undone(self) -> set[str]:
+        return {string(row.get("undoes")) for row in self.history_rows}
 
     @cached_property
     def _noted(self) -> dict[str, list[Repeat]]:
