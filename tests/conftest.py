@@ -1,3 +1,5 @@
+import gc
+import itertools
 import os
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from support.network import loopback_only
 from support.world import REPO, World
 
 OTHER_CLIENTS = ("CODEX", "COPILOT", "PLUGIN_ROOT", "GEMINI", "CURSOR", "OPENCODE")
+_NUMBERS = itertools.count()
 
 
 def pytest_addoption(parser):
@@ -20,14 +23,32 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("extended")]
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all the tests and modules again
+
+
+@pytest.fixture
+def own_path(tmp_path_factory):
+    """A path of the test's own, not yet made."""
+    return tmp_path_factory.getbasetemp() / f"test-{next(_NUMBERS)}"
+
+
+@pytest.fixture
+def tmp_path(own_path):
+    """pytest's own lists all earlier folders to name the next one."""
+    own_path.mkdir()
+    return own_path
+
+
 @pytest.fixture(autouse=True)
-def no_real_home(tmp_path, monkeypatch):
+def no_real_home(own_path, monkeypatch):
     """Code that a test calls in its own process must not find the developer's stores either."""
     for name in [name for name in os.environ if name.startswith(("CLAUDE", "ONCETOLD", "ANTHROPIC", *OTHER_CLIENTS))]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "home" / ".claude"))
-    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "home" / ".codex"))
-    monkeypatch.setenv("COPILOT_HOME", str(tmp_path / "home" / ".copilot"))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(own_path / "home" / ".claude"))
+    monkeypatch.setenv("CODEX_HOME", str(own_path / "home" / ".codex"))
+    monkeypatch.setenv("COPILOT_HOME", str(own_path / "home" / ".copilot"))
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # no test cuts the power, and real processes still wait
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import select
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -44,9 +45,10 @@ _SAFE_FLAGS = {
 # These pass no file through a filter, which spares them the call that lists the filters.
 _UNFILTERED = {
     *("branch", "cat-file", "check-attr", "check-ignore", "config", "diff-tree", "for-each-ref", "grep", "log"),
-    *("ls-tree", "merge-base", "merge-file", "reflog", "remote", "rev-list", "rev-parse", "show", "show-ref"),
-    "symbolic-ref",
+    *("ls-files", "ls-tree", "merge-base", "merge-file", "reflog", "remote", "rev-list", "rev-parse", "show"),
+    *("show-ref", "symbolic-ref"),
 }
+_FILTERING_FLAGS = {"--filters", "--modified", "-m"}
 
 
 class GitError(Problem):
@@ -62,7 +64,7 @@ def run_git(folder: str, *arguments: str, given: bytes = b"", worst_status: int 
     at = _position_of_command(arguments)
     command = arguments[at]
     settings = list(_NO_PROGRAMS)
-    if command not in _UNFILTERED or "--filters" in arguments:
+    if command not in _UNFILTERED or _FILTERING_FLAGS.intersection(arguments):
         settings += _without_filters(folder, seconds)
     words = [*_as_options(settings), *arguments[:at], command, *_SAFE_FLAGS.get(command, ()), *arguments[at + 1 :]]
     return _run(folder, words, given, worst_status, seconds)
@@ -197,24 +199,31 @@ class IgnoreRules:
         return self._answers[path]
 
     def _ask(self, path: str) -> bool:
-        import threading
-
         git = self._git = self._git or self._start()
         assert git.stdin and git.stdout
-        time_limit = threading.Timer(self._seconds, git.kill)
-        time_limit.start()
-        try:
-            git.stdin.write(os.fsencode(f"./{path}\0"))
-            answer = b""
-            while answer.count(b"\0") < 4:  # the source, its line, the pattern and the path
-                part = git.stdout.read(2**16)
-                if not part:
-                    raise GitError("git gave no answer")
-                answer += part
-        finally:
-            time_limit.cancel()
+        git.stdin.write(os.fsencode(f"./{path}\0"))
+        answer = b""
+        while answer.count(b"\0") < 4:  # the source, its line, the pattern and the path
+            part = self._read(git.stdout.fileno(), git.kill)
+            if not part:
+                raise GitError("git gave no answer")
+            answer += part
         pattern = answer.split(b"\0")[2]
         return bool(pattern) and not pattern.startswith(b"!")
+
+    def _read(self, pipe: int, kill: Callable[[], None]) -> bytes:
+        """Empty once the time is up."""
+        if os.name == "posix":
+            is_ready = select.select([pipe], [], [], self._seconds)[0]
+            return os.read(pipe, 2**16) if is_ready else b""
+        from threading import Timer  # Windows cannot wait on a pipe
+
+        timer = Timer(self._seconds, kill)
+        timer.start()
+        try:
+            return os.read(pipe, 2**16)
+        finally:
+            timer.cancel()
 
     def _start(self) -> Popen[bytes]:
         from subprocess import DEVNULL, PIPE, Popen
