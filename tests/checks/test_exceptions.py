@@ -134,7 +134,9 @@ def test_one_that_was_heeded_is_not(scene_with, check):
     assert told(scene.reply) == ""
 
 
-@pytest.mark.parametrize(("running", "result"), [("cd web && pnpm test", "pass"), ("pnpm dev", "deny")])
+@pytest.mark.parametrize(
+    ("running", "result"), [("cd web && pnpm test", "pass"), ("pnpm dev", "deny"), ("pnpm test --watch", "deny")]
+)
 def test_a_turn_may_end_while_the_needed_run_goes_on(scene_with, running, result):
     assert scene_with(TESTED).play(EDIT, {**STOP, "running": [running]}) == result
 

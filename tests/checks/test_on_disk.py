@@ -293,6 +293,12 @@ def test_a_banned_file_that_git_ignores_is_named_right_after_the_call(scene_with
     assert (f'("{name}")' in context(scene.later_reply)) == is_told
 
 
+@pytest.mark.parametrize("then", ["remind", "ask"])
+def test_another_check_of_the_lesson_excuses_nothing(scene_with, then):
+    scene = scene_with(NO_ANY, {"on": "command", "commands": ["pnpm codegen"], "then": then})
+    assert scene.play({**generated(ANY), "gets": then}, STOP) == "deny"
+
+
 def test_an_ask_on_disk_is_put_to_the_user_at_the_commit(scene_with):
     assert scene_with({**NO_ANY, "then": "ask"}).play(typed(ANY), COMMIT) == "ask"
 
@@ -303,6 +309,17 @@ def test_odd_names_and_windows_line_ends(scene_with, name):
     scene = scene_with(NO_ANY)
     assert scene.play(step, STOP) == "deny"
     assert f"{name}:2" in scene.reply["reason"]
+
+
+def test_a_file_saved_as_utf_16(scene_with):
+    step = {"bash": "pnpm codegen", "disk": {"src/a.ts": f"{FINE}\r\n{ANY}\r\n".encode("utf-16")}}
+    assert scene_with(NO_ANY).play(step, STOP) == "deny"
+
+
+def test_the_users_line_in_an_old_code_page_stays_the_users(scene_with):
+    theirs = f"{ANY} // größe\n".encode("cp1252")
+    step = {"bash": "python3 -c 'mend(\"a.ts\")'", "disk": {"a.ts": theirs + FINE.encode()}}
+    assert scene_with(NO_ANY).play({"by_hand": {"a.ts": theirs}}, step, STOP) == "pass"
 
 
 def test_the_state_holds_no_name_or_line_of_a_file(scene_with, shop):

@@ -80,14 +80,15 @@ class Evaluator:
         return self._result
 
     def of_stop(self, stop: Stop, background_scripts: Sequence[str] = ()) -> Result:
+        """A check waits for a needed run that is going on in the background, unless that one watches and never ends."""
         step = Step(STOP, [], "", self._workspace)
         step.said = stop.message
         self._result.steps = [step]
-        running = [command for script in background_scripts for command in commands_in(script)]
+        running = [command for script in background_scripts if "watch" not in script for command in commands_in(script)]
         for compiled in self._checklist.checks_on(STOP):
             needed = compiled.keys.get(RAN) or compiled.keys.get(TRIED)
             if needed and any(is_a_run_for(self._checklist.watch(needed), command) for command in running):
-                self._result.is_waiting = True
+                self._result.is_waiting |= bool(self._past.holds(compiled, step))
             else:
                 self._apply(compiled, step)
         return self._result

@@ -23,7 +23,9 @@ FOLDER, ENDING = "sessions", ".ledger"
 
 # The keys of facts about the conversation. Other keys are fingerprints.
 PROMPTED, SPOKE, TURN_ENDED, SENT_BACK = "prompted", "spoke", "ended", "sentback"
+BEGAN = "began"  # so that the first line has the time at which the session began
 WROTE = "wrote"  # a call that can change files has started
+MARKER = "marker"
 # A call's results. A run that a check needs has PASSED, or a key of results.REASONS.
 REFUSED, FAILED, SUCCEEDED, PASSED = "refused", "failed", "succeeded", "passed"
 PENDING = "pending"  # in the background, and it has passed if the client says that its call has FINISHED with status 0
@@ -59,9 +61,9 @@ def tag_of(call: ToolCall) -> str:
     return key_of(call.id or call.fingerprint)
 
 
-def key_of_approval(identity: str, tag: str, of_a_marker: bool) -> str:
-    """The user has let a call go against this lesson, or add the marker that excuses a line from it."""
-    return key_of("marker" if of_a_marker else "approved", identity, tag)
+def key_of_approval(identity: str, tag: str, kind: str) -> str:
+    """The user has let a call go against this lesson's checks on one kind of action, or add a MARKER for it."""
+    return key_of("approved", identity, tag, kind)
 
 
 def ledger_path(project: Project, session_key: str) -> str:

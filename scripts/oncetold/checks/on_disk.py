@@ -13,7 +13,7 @@ from oncetold.checks.changed_files import Inspector, is_chosen, is_path_ban, is_
 from oncetold.checks.conditions import Past, key_of_committed
 from oncetold.checks.diffs import FileChange
 from oncetold.checks.evaluation import Violation
-from oncetold.checks.ledger import NEVER, TURN_ENDED, Fact, key_of_approval
+from oncetold.checks.ledger import MARKER, NEVER, TURN_ENDED, Fact, key_of_approval
 from oncetold.checks.matching import names_any
 from oncetold.checks.model import AFTER, CHANGED, COMMAND, EDIT, STOP, Check, Checklist, CompiledCheck, Guarded
 from oncetold.checks.steps import ANY_SHELL, Step
@@ -96,7 +96,7 @@ class DiskEvaluator:
             edited, _ = self._changes.last_edit(self._checklist.watch(compiled.keys[AFTER]), False)
             is_unseen = 0 <= self._changes.ledger.last(compiled.keys[COMMAND]) - edited < _STEPS_OF_A_CALL
             calls = {share.call.tag for file in self._files for share in file.shares}
-            if not is_unseen or any(self._is_approved(compiled.owner, tag) for tag in calls):
+            if not is_unseen or any(self._is_approved(compiled.owner, tag, COMMAND) for tag in calls):
                 continue
             at_the_stop = compiled._replace(check=check._replace(on=STOP, commands=(), asked=()))
             is_owed = past.holds(at_the_stop, self._step) and self._is_on_its_branch(check)
@@ -144,7 +144,7 @@ class DiskEvaluator:
         edit = Step(EDIT, tools, os.path.join(self._changes.root, file.change.path), self._step.workspace)
         if (is_path_ban(check) and not share.is_typed) or (check.tools and not names_any(check.tools, tools)):
             return False
-        if self._is_approved(compiled.owner, call.tag, call.session) or self._is_allowed(
+        if self._is_approved(compiled.owner, call.tag, EDIT, call.session) or self._is_allowed(
             compiled.owner, edit, call.session
         ):
             return False
@@ -161,7 +161,7 @@ class DiskEvaluator:
             may_hold_one = "oncetold:" in (file.change.after or "") and is_chosen(compiled.check, file.change)
             for share in file.shares if may_hold_one else ():
                 gains_one = _marks_in(share.added.elements(), lesson) > _marks_in(share.removed.elements(), lesson)
-                if gains_one and not self._is_approved(owner, share.call.tag, share.call.session, of_a_marker=True):
+                if gains_one and not self._is_approved(owner, share.call.tag, MARKER, share.call.session):
                     change = file.by([share])
                     lines = new_lines(change.before or "", change.after or "")
                     finding.places.extend((change.path, at) for at, line in lines.items() if marks_for(lesson, line))
@@ -169,8 +169,8 @@ class DiskEvaluator:
         if finding.places:
             self.findings.append(finding)
 
-    def _is_approved(self, owner: int, tag: str, author: str = "", of_a_marker: bool = False) -> bool:
-        key = key_of_approval(self._checklist.lessons[owner].identity, tag, of_a_marker)
+    def _is_approved(self, owner: int, tag: str, kind: str, author: str = "") -> bool:
+        key = key_of_approval(self._checklist.lessons[owner].identity, tag, kind)
         ledgers = [self._changes.ledger, self._ledger_of(author or self._changes.session)]
         return any(ledger.last(key) > NEVER for ledger in ledgers)
 

@@ -11,7 +11,6 @@ from oncetold.checks.model import Check, Guarded
 from oncetold.core import jsondata, places
 from oncetold.core.text import comparable, count_of
 
-MARKER = "oncetold: allow"
 SECONDS = 1
 
 _MARKER_IN_A_COMMENT = (

@@ -11,6 +11,7 @@ from oncetold.checks import model
 from oncetold.checks.evaluation import Evaluator, Result, Violation
 from oncetold.checks.ledger import (
     IF_IT_RAN,
+    MARKER,
     NEVER,
     SENT_BACK,
     TURN_ENDED,
@@ -149,9 +150,7 @@ class Guard:
             self._remind(reminders)
         if is_relevant and not denials:
             self._forget_denials()
-        return [
-            fact for one in objections if one.then != model.REMIND or not (denials or asks) for fact in one.approvals
-        ]
+        return [fact for one in objections if one.then != model.REMIND for fact in one.approvals]
 
     def _stop(self, denials: list[Objection], asks: list[Objection]) -> None:
         event, ledger, call = self._event, self._event.ledger, self._event.input.call.fingerprint
@@ -244,7 +243,7 @@ class Guard:
             for step in writing if check.reads_text else ():
                 is_covered = step.kind != model.EDIT or step.is_among(check.paths or ["*"])
                 if is_covered and step.text and marks_for(lesson, step.text.text) > marks_for(lesson, step.text.before):
-                    approval = _approval(lesson, tag_of(call), of_a_marker=True)
+                    approval = _approval(lesson, tag_of(call), MARKER)
                     subject = step.name if step.kind == model.EDIT else ""
                     objections.append(Objection(owner, model.ASK, subject, _ADDS_A_MARKER, [approval]))
         return objections
@@ -252,13 +251,13 @@ class Guard:
     def _objection_to(self, violation: Violation) -> Objection:
         check, lesson = violation.check, self._checklist.lessons[violation.owner]
         remark = violation.why_no_run_counts and f"The last run does not count: {violation.why_no_run_counts}."
-        approvals = [_approval(lesson, tag_of(self._event.input.call))]
+        approvals = [_approval(lesson, tag_of(self._event.input.call), check.on)]
         subject = one_line(violation.matched(), 60)
         return Objection(violation.owner, check.then, subject, remark, approvals, _can_be_mended(check))
 
     def _objection_on_disk(self, finding: Finding) -> Objection:
         lesson = self._checklist.lessons[finding.owner]
-        approvals = [_approval(lesson, tag, finding.is_a_marker) for tag in finding.calls]
+        approvals = [_approval(lesson, tag, MARKER if finding.is_a_marker else model.EDIT) for tag in finding.calls]
         subject = ", ".join(f"{one_line(path, 120)}:{line}" for path, line in finding.places[:5])
         if finding.places[5:]:
             subject += f" and {len(finding.places) - 5} more"
@@ -316,6 +315,6 @@ def _can_be_mended(check: Check) -> bool:
     return bool(check.need or check.reads_text)
 
 
-def _approval(lesson: Guarded, tag: str, of_a_marker: bool = False) -> Fact:
+def _approval(lesson: Guarded, tag: str, kind: str) -> Fact:
     """So that what the user has agreed to in that call is not held against it on disk."""
-    return Fact(key_of_approval(lesson.identity, tag, of_a_marker), IF_IT_RAN)
+    return Fact(key_of_approval(lesson.identity, tag, kind), IF_IT_RAN)

@@ -20,7 +20,7 @@ from oncetold.checks.authorship import (
     look_after,
     look_before,
 )
-from oncetold.checks.ledger import NEVER, WROTE, Fact, tag_of
+from oncetold.checks.ledger import BEGAN, NEVER, WROTE, Fact, tag_of
 from oncetold.checks.open_calls import OpenCall
 from oncetold.clients.actions import Edit
 
@@ -32,7 +32,7 @@ def begin_session(event: Event) -> None:
     """What is uncommitted now is none of this session's doing."""
     if not event.checklist.follows_the_disk:
         return
-    event.ledger.note([Fact("began")])
+    event.ledger.note([Fact(BEGAN)])
     if changes := event.disk.changes_at(event.project.root, with_commits=True):
         event.ledger.note(changes.head_seen if changes.committed_until == NEVER else [])
 
