@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from oncetold.checks.agent_changes import AgentChanges, ChangedFile, Share
-from oncetold.checks.authorship import EDITOR
+from oncetold.checks.authorship import EDITOR, Call
 from oncetold.checks.changed_files import Inspector, is_chosen, is_path_ban, is_watched, new_lines
 from oncetold.checks.conditions import Past, key_of_committed
 from oncetold.checks.diffs import FileChange
@@ -44,19 +44,21 @@ def case_of(violation: Violation, checklist: Checklist, turn_began: int) -> Case
     """For a check that is not on edits."""
     check, step = violation.check, violation.step
     changes = step.changes
-    found = []
-    for file in changes.files if changes else ():
-        if changes and (shares := _in_scope(file, changes, step, turn_began)):
-            found.append(file.by(shares))
+    found = [file.by(file.shares) for file in _in_scope(changes, step, turn_began)] if changes else []
     chosen = [change for change in found if not check.after or is_watched(change, check.after, check.new)]
     return Case(checklist.lessons[violation.owner], check, chosen)
 
 
-def _in_scope(file: ChangedFile, changes: AgentChanges, step: Step, turn_began: int) -> list[Share]:
+def _in_scope(changes: AgentChanges, step: Step, turn_began: int) -> list[ChangedFile]:
     """The end of a turn answers for that turn. Anything else answers for all that is still there."""
     if step.kind != STOP:
-        return file.shares
-    return [share for share in file.shares if share.call.session == changes.session and share.call.end > turn_began]
+        return changes.files
+    return _narrowed(changes.files, lambda call: call.session == changes.session and call.end > turn_began)
+
+
+def _narrowed(files: list[ChangedFile], counts: Callable[[Call], bool]) -> list[ChangedFile]:
+    narrowed = (file._replace(shares=[share for share in file.shares if counts(share.call)]) for file in files)
+    return [file for file in narrowed if file.shares]
 
 
 class DiskEvaluator:
@@ -74,11 +76,10 @@ class DiskEvaluator:
         self._ledger_of = cache(changes.ledger_of)
         self._inspector = Inspector(checklist)
         self.too_slow = self._inspector.too_slow
-        self.turn_began = changes.ledger.last(TURN_ENDED)
-        in_scope = (file._replace(shares=_in_scope(file, changes, step, self.turn_began)) for file in changes.files)
-        self._files = [file for file in in_scope if file.shares and not self._is_edited_first(file)]
+        in_scope = _in_scope(changes, step, changes.ledger.last(TURN_ENDED))
+        self._files = [file for file in in_scope if not self._is_edited_first(file)]
         self.has_changed_files = bool(self._files)
-        self._by_programs = [_without_editors(file) for file in self._files if _without_editors(file).shares]
+        self._by_programs = _narrowed(self._files, lambda call: call.means != EDITOR)
         for compiled in checklist.checks_on(EDIT):
             self._apply(compiled)
             if compiled.check.reads_text:
@@ -98,7 +99,7 @@ class DiskEvaluator:
             calls = {share.call.tag for file in self._files for share in file.shares}
             if not is_unseen or any(self._is_approved(compiled.owner, tag, COMMAND) for tag in calls):
                 continue
-            at_the_stop = compiled._replace(check=check._replace(on=STOP, commands=(), asked=()))
+            at_the_stop = compiled._replace(check=check._replace(on=STOP, commands=()))
             is_owed = past.holds(at_the_stop, self._step) and self._is_on_its_branch(check)
             if is_owed and not self._is_allowed(compiled.owner, self._step, ""):
                 yield Violation(check, compiled.owner, self._step, past.why_no_run_counts(at_the_stop, self._step))
@@ -144,9 +145,9 @@ class DiskEvaluator:
         edit = Step(EDIT, tools, os.path.join(self._changes.root, file.change.path), self._step.workspace)
         if (is_path_ban(check) and not share.is_typed) or (check.tools and not names_any(check.tools, tools)):
             return False
-        if self._is_approved(compiled.owner, call.tag, EDIT, call.session) or self._is_allowed(
-            compiled.owner, edit, call.session
-        ):
+        if self._is_approved(compiled.owner, call.tag, EDIT, call.session):
+            return False
+        if self._is_allowed(compiled.owner, edit, call.session):
             return False
         if check.need == CHANGED and any(is_watched(other.change, check.needed) for other in self._changes.files):
             return False
@@ -179,10 +180,6 @@ class DiskEvaluator:
             return True
         branch = self._step.workspace.branch_at(self._changes.root)
         return branch is not None and names_any(check.branches, [branch])
-
-
-def _without_editors(file: ChangedFile) -> ChangedFile:
-    return file._replace(shares=[share for share in file.shares if share.call.means != EDITOR])
 
 
 def _marks_in(lines: Iterable[str], lesson: Guarded) -> int:

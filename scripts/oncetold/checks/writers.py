@@ -108,9 +108,8 @@ class Writers:
 
     def files_named_by_code(self) -> list[str]:
         """In a script for an interpreter, of which nothing shows what it does to them."""
-        return [
-            path for command in self.commands[TYPED] if _is_an_interpreter(command) for path in self._named_by(command)
-        ]
+        interpreters = filter(_is_an_interpreter, self.commands[TYPED])
+        return [path for command in interpreters for path in self._named_by(command)]
 
     def _named_by(self, command: Command) -> Iterator[str]:
         effects = self._effects(command)
@@ -118,9 +117,8 @@ class Writers:
         yield from (edit.path for edit in edits)
         if not edits or _is_an_interpreter(command):
             words = re.findall(_FILE_NAME, f"{' '.join(command.words[1:])} {command.call.stdin.known_text()}")
-            yield from map(
-                effects.path_of, dict.fromkeys(word for word in words if not (word.isalnum() and word.islower()))
-            )
+            names = [word for word in dict.fromkeys(words) if not (word.isalnum() and word.islower())]
+            yield from map(effects.path_of, names)
 
     def _effects(self, command: Command) -> Effects:
         return Effects(command, self._run.folder if self._run else self._workspace.folder, self._workspace)
@@ -140,8 +138,8 @@ class Writers:
             return PROGRAM if clears_for_a_generator(command) else TYPED
         if _has_inline_code(command) or self._is_a_scratch_script(command):
             return TYPED
-        line = " ".join(command.words)
-        return _TESTS if re.match(_A_TEST_RUN, line) and not re.search(_UPDATES, line) else PROGRAM
+        is_a_test_run = re.match(_A_TEST_RUN, " ".join([program, *from_subcommand(command.words)]))
+        return _TESTS if is_a_test_run and not re.search(_UPDATES, " ".join(arguments)) else PROGRAM
 
     def _is_a_scratch_script(self, command: Command) -> bool:
         """One that is not the project's: the call writes it, or gives it to an interpreter from elsewhere."""

@@ -1,0 +1,40 @@
+"""By what means a call is taken to change files."""
+
+import pytest
+
+from oncetold.checks.authorship import GIT, PROGRAM, TYPED
+from oncetold.checks.evaluation import EXAMPLE_ROOT
+from oncetold.checks.workspace import Workspace
+from oncetold.checks.writers import Writers
+from oncetold.clients.actions import Run, ToolCall
+
+MEANS = {
+    "": ["ls | sort", "git diff > /dev/null", "sed -n 1p a", "pnpm --filter web test | tee log", "python -m pytest"],
+    TYPED: [
+        "uv run python - <<'EOF'\nx\nEOF",
+        "echo x | python3",
+        "node --input-type=module -e x",
+        "ruby -pi -e x a",
+        "find . -exec sed -i s/a/b/ {} +",
+        "gawk -i inplace 1 a",
+        "bash -c 'jq . a > b'",
+        "cat > fix.py <<'EOF'\nx\nEOF\npython fix.py",
+        "git checkout -b x && patch -p1 < p",
+    ],
+    PROGRAM: [
+        "alembic revision -m test",
+        "pnpm add vitest",
+        "python scripts/generate.py -c x",
+        "python -m grpc_tools.protoc",
+        "git ls-files | xargs prettier --write",
+        "pnpm codegen > log",
+        "jest -u",
+    ],
+    GIT: ["git pull && pnpm install", "git restore a", "gh pr checkout 1"],
+}
+
+
+@pytest.mark.parametrize(("means", "script"), [(means, script) for means in MEANS for script in MEANS[means]])
+def test_the_means_of_a_script(means, script):
+    call = ToolCall("Bash", {}, [Run(script, EXAMPLE_ROOT)])
+    assert Writers(call, Workspace(EXAMPLE_ROOT)).means == means
