@@ -1,11 +1,13 @@
-"""Dates: as ISO text in UTC, which sorts and compares as it is, and as people write them."""
+"""Dates: as ISO text in UTC, which sorts and compares as it is, and as people write them.
+
+Every hook asks for the time and none reads a date, so `datetime` is imported only where one is read.
+"""
 
 from __future__ import annotations
 
 import re
 import time
 from contextlib import suppress
-from datetime import date, datetime, timedelta, timezone
 from functools import lru_cache
 
 from oncetold.core.errors import Problem
@@ -19,7 +21,7 @@ YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]|(?:{_DAY} {_MONTH}|{_MONTH} {_DAY}),? )(?
 _SPAN = r"(?:\+|in )?(\d{1,4}) ?(h|hours?|d|days?|w|wks?|weeks?|m|mo|months?|y|years?)"
 _HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 _MOST_DAYS = 10_000
-_CLIENT_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z", re.ASCII)
+_CLIENT_TIME = r"(?a)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
 _MILLISECONDS_FROM = 1e11
 
 
@@ -31,10 +33,26 @@ def today(days_ago: int = 0) -> str:
     return stamp(days_ago)[:10]
 
 
+def this_monday() -> str:
+    return today(time.gmtime(time.time()).tm_wday)
+
+
+def monday_of(text: str) -> str:
+    """The day on which its week began; empty if it is no date."""
+    from datetime import date, timedelta
+
+    if not iso_date(text):
+        return ""
+    day = date.fromisoformat(iso_date(text))
+    return (day - timedelta(days=day.weekday())).isoformat()
+
+
 def stamp_of(value: object) -> str:
     """In the form of `stamp`, from ISO text or a count since 1970. Empty if it is neither."""
-    if isinstance(value, str) and _CLIENT_TIME.fullmatch(value):
+    if isinstance(value, str) and re.fullmatch(_CLIENT_TIME, value):
         return value[:19] + "Z"
+    from datetime import datetime, timezone
+
     try:
         if isinstance(value, (int, float)):
             seconds = value / 1000 if value > _MILLISECONDS_FROM else value
@@ -61,8 +79,14 @@ def possible_days(text: str) -> list[str]:
 
 @lru_cache(maxsize=4096)  # a library has far fewer days than lessons
 def _days_in(text: str) -> tuple[str, ...]:
+    return _real_days(_years_months_and_days(text))
+
+
+def _real_days(candidates: list[tuple[int, int, int]]) -> tuple[str, ...]:
+    from datetime import date
+
     days = set()
-    for parts in _years_months_and_days(text):
+    for parts in candidates:
         with suppress(ValueError):
             days.add(date(*parts).isoformat())
     return tuple(sorted(days))
@@ -80,16 +104,13 @@ def _years_months_and_days(text: str) -> list[tuple[int, int, int]]:
     return [(int(numbers[2]), month, int(numbers[1]))] if month and numbers else []
 
 
-def _end_of_month(text: str) -> list[str]:
+def _end_of_month(text: str) -> tuple[str, ...]:
     match = re.fullmatch(rf"(?:end of )?(?P<month>{_MONTH}|\d\d?)[-/., ]+(?P<year>20\d\d)", text)
     match = match or re.fullmatch(r"(?P<year>20\d\d)[-/.年](?P<month>\d\d?)月?", text)
     if not match:
-        return []
-    month = _month_in(text) or int(match["month"])
-    if not 1 <= month <= 12:
-        return []
-    in_the_next_month = date(int(match["year"]), month, 28) + timedelta(days=4)
-    return [(in_the_next_month - timedelta(days=in_the_next_month.day)).isoformat()]
+        return ()
+    year, month = int(match["year"]), _month_in(text) or int(match["month"])
+    return _real_days([(year, month, day) for day in (28, 29, 30, 31)])[-1:]
 
 
 def _month_in(text: str) -> int:
@@ -107,11 +128,3 @@ def day_from(name: str, written: str) -> str:
     if written and not day:
         raise Problem(f"{name}: must be a date such as {today(-7)}, or a span such as 7d, 2w or 3 months")
     return day
-
-
-def monday_of(text: str) -> str:
-    """The day on which its week began; empty if it is no date."""
-    if not iso_date(text):
-        return ""
-    day = date.fromisoformat(iso_date(text))
-    return (day - timedelta(days=day.weekday())).isoformat()
