@@ -49,7 +49,7 @@ def test_a_runs_dialog_fits_a_small_terminal(host):
 
 
 def confirming_the_repeat(request):
-    named = re.search(r"ask again for (LRN-[\d-]+)", json.dumps(request["messages"]))[1]
+    named = re.search(r"ask again for (LRN-[\w-]+)", json.dumps(request["messages"]))[1]
     return bash(f"oncetold note 'install zod with pnpm' --repeat {named}")
 
 
