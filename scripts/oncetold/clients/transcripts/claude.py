@@ -10,7 +10,7 @@ from oncetold.clients.actions import Edit, Outcome, Prompt, Run, ToolCall
 from oncetold.clients.speech import NO_PERMISSION, denial_feedback, persons_text
 from oncetold.clients.transcripts.events import Reader, TranscriptEvent
 from oncetold.clients.transcripts.jsonl import CUT
-from oncetold.core.jsondata import Row, mapping, rows, string
+from oncetold.core.jsondata import Row, mapping, string
 
 _SLASH_COMMAND = re.compile(
     r"<command-name>/?([\w:.-]{1,80})</command-name>(?:.*?<command-args>(.*?)(?:</command-|\Z))?", re.DOTALL
@@ -287,9 +287,11 @@ def _succeeded(event: TranscriptEvent, said: str, details: Row) -> TranscriptEve
     action = call.actions[0] if isinstance(call, ToolCall) and call.actions else None
     if isinstance(action, Run):
         outcome = claude.outcome_in(details)
-        output = outcome.output if "stdout" in details else said  # what the agent saw may be only a preview
-        is_unfinished = outcome.is_unfinished or said.startswith(_IN_THE_BACKGROUND)
-        return event._replace(outcome=outcome._replace(output=output, is_unfinished=is_unfinished))
+        if "stdout" not in details:  # which comes first, since what the agent saw may be only a preview
+            outcome = outcome._replace(output=said)
+        if said.startswith(_IN_THE_BACKGROUND):
+            outcome = outcome._replace(is_unfinished=True)
+        return event._replace(outcome=outcome)
     if isinstance(call, ToolCall) and isinstance(action, Edit):
         call = call._replace(actions=[_as_written(action, details)])
         return _with_the_original(event._replace(action=call, outcome=Outcome(True)), action, said, details)
@@ -317,7 +319,9 @@ def _with_the_original(event: TranscriptEvent, edit: Edit, said: str, details: R
         return event._replace(existed={edit.path: False}, originals={edit.path: ""})
     if isinstance(original, str) and not original.endswith(CUT):
         existed = bool(original) or edit.content is not None
-        return event._replace(existed={edit.path: existed}, originals={edit.path: original.replace("\r\n", "\n")})
+        if "\r" in original:  # far quicker to look for than the pair
+            original = original.replace("\r\n", "\n")
+        return event._replace(existed={edit.path: existed}, originals={edit.path: original})
     if edit.replacements or details.get("type") == "update" or "has been updated" in said[:1000]:
         return event._replace(existed={edit.path: True})
     return event
@@ -341,7 +345,9 @@ def _content_of(record: Row) -> object:
 
 
 def _blocks(content: object, kind: str) -> list[Row]:
-    return [block for block in rows(content) if block.get("type") == kind]
+    if not isinstance(content, list):
+        return []
+    return [block for block in content if isinstance(block, dict) and block.get("type") == kind]
 
 
 def _text_of(content: object) -> str:

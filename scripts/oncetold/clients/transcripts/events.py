@@ -84,10 +84,9 @@ class Reader:
 
     def event(self, action: Prompt | Stop | ToolCall, key: str) -> TranscriptEvent:
         at = stamp_of(self.time)
-        event = TranscriptEvent(action, key, self.session, at, self.folder, self.branch, self.in_subagent)
-        if self.checkouts:
-            return event._replace(checkouts=self.checkouts)
-        return event
+        return TranscriptEvent(
+            action, key, self.session, at, self.folder, self.branch, self.in_subagent, self.checkouts
+        )
 
     def emit(self, event: TranscriptEvent) -> None:
         if self.is_new:
