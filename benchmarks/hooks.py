@@ -78,6 +78,7 @@ EVENTS: dict[str, tuple[str, Fields]] = {
 RARE_EVENTS: dict[str, tuple[str, Fields]] = {
     "A correction": ("UserPromptSubmit", {"prompt": "no, I meant pnpm"}),
     "A correction with a key and addresses": ("UserPromptSubmit", {"prompt": KEY_PROMPT}),
+    "A session's first prompt": EVENTS["A prompt"],
     "Session start": ("SessionStart", {"source": "startup"}),
 }
 
@@ -175,10 +176,11 @@ class Scratch:
 
     def ratios(self, case: str) -> list[float]:
         """Of its dearest hook, and of all its hooks together."""
+        session = os.urandom(4).hex() if case == "A session's first prompt" else case
         if case in EVENTS or case in RARE_EVENTS:
-            seconds = [self.hook(*{**EVENTS, **RARE_EVENTS}[case], session=case)[0]]
+            seconds = [self.hook(*{**EVENTS, **RARE_EVENTS}[case], session=session)[0]]
         else:
-            seconds = self.hooks_of({**CALLS, **RARE_CALLS}[case], session=case)
+            seconds = self.hooks_of({**CALLS, **RARE_CALLS}[case], session)
         floor = self.floor()
         return [max(seconds) / floor, sum(seconds) / floor]
 

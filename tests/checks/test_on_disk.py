@@ -220,7 +220,7 @@ def test_what_git_brings_is_no_edit(scene_with, command):
 
 def test_what_was_uncommitted_at_the_start_is_no_edit(scene_with, shop):
     scene_with(NO_ANY).play(by_hand(ANY))
-    assert DiskScene(shop).play(generated(FINE), STOP) == "pass"
+    assert DiskScene(shop).play({"user": "Generate it."}, generated(FINE), STOP) == "pass"
 
 
 def test_nor_is_what_was_written_before_the_check_was_saved(scene_with, shop):
@@ -338,6 +338,7 @@ def test_damaged_state_blocks_nothing(scene_with, shop, junk):
 
 def test_a_plain_call_runs_no_git(scene_with, monkeypatch):
     scene = scene_with(NO_ANY, GENERATED, TESTS_FIRST, TESTS_BEFORE_STOP)
+    scene.play({"user": "Begin."})
     monkeypatch.setattr(git, "_run", lambda *_: pytest.fail("git was run"))
     steps = ["ls", {"user": "Go on."}, {"edit": "src/cart.ts"}, typed(FINE), "echo 1 > src/a.ts", "git status"]
     assert scene.play(*steps, "pnpm test", WAYS["a server"]) == "pass"

@@ -95,7 +95,7 @@ class AgentChanges:
 
     def last_edit(self, watch: Watch, with_earlier_sessions: bool) -> tuple[int, str]:
         """The time of the latest edit that the watch is for, and the session that made it."""
-        from oncetold.checks.changed_files import is_watched  # a session's start needs none of that
+        from oncetold.checks.changed_files import is_watched  # a first look at the checkout needs none of that
 
         latest = (NEVER, self.session)
         for file in self.files:

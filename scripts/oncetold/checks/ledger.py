@@ -24,6 +24,7 @@ FOLDER, ENDING = "sessions", ".ledger"
 # The keys of facts about the conversation. Other keys are fingerprints.
 PROMPTED, SPOKE, TURN_ENDED, SENT_BACK = "prompted", "spoke", "ended", "sentback"
 BEGAN = "began"  # so that the first line has the time at which the session began
+LOOKED = "looked"  # at what was uncommitted when the work began
 WROTE = "wrote"  # a call that can change files has started
 MARKER = "marker"
 # A call's results. A run that a check needs has PASSED, or a key of results.REASONS.

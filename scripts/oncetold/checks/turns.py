@@ -19,7 +19,7 @@ def facts_of_prompt(checklist: Checklist, prompt: Prompt, ledger: Ledger) -> lis
     facts.append(Fact(PROMPTED))
     for watch in checklist.watches_on(PROMPT):
         if watch.kind == ASKED:
-            holds = asks_for(typed, watch.names) or (is_a_yes(typed) and _was_just_offered(watch.key, ledger))
+            holds = asks_for(typed, watch.names) or (_was_just_offered(watch.key, ledger) and is_a_yes(typed))
         else:
             holds = prompt.text.lstrip().startswith("/") and _starts_a_skill(typed, watch.names)
         if holds:

@@ -37,6 +37,7 @@ def call_of(tool, **given):
 def started(world):
     world.save(lesson_with(CHECKS))
     world.start()
+    world.prompt("begin")  # the first of a session asks git what is uncommitted
     return world
 
 

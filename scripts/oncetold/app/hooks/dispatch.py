@@ -100,9 +100,7 @@ def _handled(payload: Payload) -> Payload:
 
             around(handler, event)
         if name == "SessionStart" and event.input.source != "compact":
-            from oncetold.app.hooks.tracking import begin_session
-
-            begin_session(event)
+            event.note_the_start()
     except Exception as error:
         warn_once(reply, client.decode(payload).session, explain(error))
         if not isinstance(error, (Problem, OSError)):

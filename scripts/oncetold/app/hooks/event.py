@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from oncetold.checks.ledger import Ledger, ledger_path
+from oncetold.checks.ledger import BEGAN, Fact, Ledger, ledger_path
 from oncetold.clients.protocol import Client, HookInput, Reply
 from oncetold.core import files, places
 from oncetold.core.ids import digest
@@ -153,6 +154,11 @@ class Event:
         from oncetold.checks.workspace import Disk
 
         return Disk(self.project, self.input.folder, self.session_id, self.warn)
+
+    def note_the_start(self) -> None:
+        """What other sessions edited before now is owed by this one too."""
+        with suppress(OSError):  # the first check that needs the ledger will say so
+            self.ledger.note([Fact(BEGAN)])
 
     def warn(self, problem: str) -> None:
         warn_once(self.reply, self.session_id, problem)

@@ -20,7 +20,7 @@ from oncetold.checks.authorship import (
     look_after,
     look_before,
 )
-from oncetold.checks.ledger import BEGAN, NEVER, WROTE, Fact, tag_of
+from oncetold.checks.ledger import LOOKED, NEVER, WROTE, Fact, tag_of
 from oncetold.checks.open_calls import OpenCall
 from oncetold.clients.actions import Edit
 
@@ -28,13 +28,12 @@ if TYPE_CHECKING:
     from oncetold.checks.evaluation import Result
 
 
-def begin_session(event: Event) -> None:
-    """What is uncommitted now is none of this session's doing."""
-    if not event.checklist.follows_the_disk:
-        return
-    event.ledger.note([Fact(BEGAN)])
-    if changes := event.disk.changes_at(event.project.root, with_commits=True):
-        event.ledger.note(changes.head_seen if changes.committed_until == NEVER else [])
+def look_at_the_checkout(event: Event) -> None:
+    """Once a session, before the agent works: what is uncommitted now is none of its doing."""
+    event.ledger.note([Fact(LOOKED)])
+    changes = event.disk.changes_at(event.project.root, with_commits=True)
+    if changes and changes.committed_until == NEVER:
+        event.ledger.note(changes.head_seen)
 
 
 def begin_call(event: Event, result: Result | None) -> None:

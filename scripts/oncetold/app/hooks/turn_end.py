@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from oncetold.app.hooks.event import Event, scheduled_fingerprint
-from oncetold.checks.ledger import FINISHED, TURN_ENDED, WROTE, Fact, key_of
+from oncetold.checks.ledger import BEGAN, FINISHED, LOOKED, TURN_ENDED, WROTE, Fact, key_of
 from oncetold.checks.model import PROMPT, STOP
 from oncetold.core import files
 
@@ -22,6 +22,10 @@ def follow_prompt(event: Event, is_from_the_user: bool) -> None:
         from oncetold.checks.turns import facts_of_prompt
 
         event.ledger.note(facts_of_prompt(checklist, prompt, event.ledger))
+    if checklist.follows_the_disk and event.ledger.last(LOOKED) <= event.ledger.last(BEGAN):
+        from oncetold.app.hooks.tracking import look_at_the_checkout
+
+        look_at_the_checkout(event)
 
 
 def on_stop(event: Event) -> None:
