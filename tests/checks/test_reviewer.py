@@ -7,7 +7,7 @@ import pytest
 from oncetold.app.hooks import reviewing
 from oncetold.checks import reviewer
 from support.scenes import lesson_with
-from support.world import decision, reason, told
+from support.world import REPO, decision, reason, told
 
 NO_FALLBACK = {"on": "edit", "paths": ["src/**"], "judge": "Does the change add a fallback that hides an error?"}
 CHANGELOG = {
@@ -289,3 +289,28 @@ def test_doctor_says_who_answers(world, has_module, line):
     session.stop()
     world.env.pop("ONCETOLD_REVIEWER", None)
     assert line in world.out("doctor")
+
+
+@pytest.mark.parametrize(
+    ("recipe", "edits", "is_asked"),
+    [
+        ("No fallbacks that hide errors", {"src/a.py": SWALLOWS}, True),
+        ("No fallbacks that hide errors", {"src/a.ts": "port ?? 80\n"}, True),
+        ("No fallbacks that hide errors", {"src/version.py": "VERSION = 2\n", "src/a.test.ts": "catch\n"}, False),
+        ("Reuse what exists", {"src/a.py": SWALLOWS}, True),
+        ("Reuse what exists", {"package.json": "{}\n"}, False),
+        ("Update the changelog, if users would notice", {"src/a.py": SWALLOWS}, True),
+        ("Update the changelog, if users would notice", {"src/a.py": SWALLOWS, "CHANGELOG.md": "- A\n"}, False),
+        ("Delete the plan when it is done", {"src/a.py": SWALLOWS}, True),
+        ("Delete the plan when it is done", {}, False),
+    ],
+)
+def test_a_recipe_asks_only_where_its_rule_could_be_broken(world, recipe, edits, is_asked):
+    page = (REPO / "references" / "checks.md").read_text(encoding="utf-8")
+    checks = page.partition(f"**{recipe}.**")[2].partition("```json")[2].partition("```")[0]
+    session = Reviewed(world, *json.loads(checks))
+    for name, text in edits.items():
+        session.write(name, text)
+    session.commit()
+    session.stop()
+    assert bool(session.prompts()) == is_asked

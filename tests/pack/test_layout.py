@@ -54,7 +54,9 @@ def test_the_manifests_agree_with_the_code():
 def test_a_skill_is_well_formed(name):
     skill = frontmatter.load(REPO / "skills" / name / "SKILL.md")
     assert list(skill.metadata) == ["name", "description"]  # allowed-tools would cost a permission prompt
-    assert skill["name"] == name and len(skill["description"]) < 500
+    assert skill["name"] == name
+    assert len(skill["description"]) < 500
+    assert (REPO / "skills" / name / "SKILL.md").stat().st_size < 8000  # Codex may cut a longer one
 
 
 def test_every_reference_is_named_by_a_skill_and_every_link_leads_somewhere():

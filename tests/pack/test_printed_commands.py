@@ -25,10 +25,10 @@ def run_page(world, page):
     for command in commands:
         if page.startswith(("skills", "references")) and not command.startswith("oncetold scan"):
             assert decision(world.tool("Bash", command=command)) == "allow", command
-        done = world.spawn("bash", "-c", command)
+        done = world.spawn("bash", "-c", command, CLAUDE_CODE_SESSION_ID=world.session)
         assert done.returncode == 0, (command, done.stderr)
         if done.stdout.startswith('{"id"'):
-            assert "Saved" in told(world.answer(json.loads(done.stdout)))
+            assert "Saved" in told(world.answer(json.loads(done.stdout))), command
     return len(commands)
 
 
