@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from oncetold.scanning.digest import PAGE_LENGTH
+from oncetold.scanning.pages import PAGE_LENGTH
 from oncetold.scanning.signals import WORTH_A_REVIEW
 from support.world import told
 
@@ -268,3 +268,11 @@ def test_the_clients_own_words_are_left_out(world, transcript, content):
 def test_a_transcript_that_was_saved_as_one_array_is_read(world, transcript):
     records = transcript().told(ASKED[0]).path.read_text().splitlines()
     assert list(shown(world, world.write("session.json", "[\n" + ",\n".join(records) + "\n]"))) == [ASKED[0]]
+
+
+@pytest.mark.parametrize(
+    "prompt", ["mend the cart and don't commit", "Mend the cart, no mocks", "Mend it. Use --dry-run."]
+)
+def test_an_ask_that_follows_the_task_is_shown(world, transcript, prompt):
+    transcript().user(prompt)
+    assert prompt.endswith(next(iter(shown(world))))

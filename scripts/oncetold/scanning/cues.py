@@ -218,8 +218,10 @@ class Passage:
 
 @cache
 def _first_words(pattern: str) -> list[str]:
-    steps = (step for step in pattern.split() if step[0] not in _NOT_A_WORD)
-    return next(steps, ".").split("|")  # every passage ends in a full stop
+    step, _, rest = pattern.partition(" ")
+    while step and step[0] in _NOT_A_WORD:
+        step, _, rest = rest.partition(" ")
+    return (step or ".").split("|")  # every passage ends in a full stop
 
 
 def _parts(word: str, with_stems: bool) -> list[str]:

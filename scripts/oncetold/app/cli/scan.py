@@ -19,8 +19,9 @@ from oncetold.core.text import counted, one_line, readable
 from oncetold.masking.levels import short_quote
 from oncetold.masking.names import denied_names
 from oncetold.scanning import digest, sources
-from oncetold.scanning.digest import MAX_PROMPTS, Ask, DigestLine, Prompts, Wording
+from oncetold.scanning.digest import MAX_PROMPTS, Ask, Prompts, Wording
 from oncetold.scanning.findings import Findings, Intake, feedback_notes, take_in
+from oncetold.scanning.pages import DigestLine, pages_of, printed
 from oncetold.scanning.signals import COMMENT, OUTSIDER, References, Reviews, SignalLog
 from oncetold.scanning.survey import REJECTION, TOOL_ERROR, TURN, Remark, Survey
 from oncetold.scanning.topics import Topic
@@ -210,7 +211,7 @@ def _digest(project: Project, survey: Survey, remarks: Iterator[Remark], args: a
     if args.json:
         print_json(_page_as_json(page))
     elif page.lines:
-        print_lines([*_opening(page, args.new, store), *digest.printed(page.lines), *_closing(page), *notes])
+        print_lines([*_opening(page, args.new, store), *printed(page.lines), *_closing(page), *notes])
     else:
         print_lines([_why_empty(survey, noun, args.new), *_closing(page), *notes])
 
@@ -235,7 +236,7 @@ def _page(project: Project, asks: list[Ask], noun: str, args: argparse.Namespace
         covered = Reviews(project).covered()
         wordings = [wording for wording in wordings if any(ask.prompt_id not in covered for ask in wording.said)]
     number = args.page or 1
-    lines, later = _turn_to(number, digest.pages_of(wordings, project, names), len(wordings))
+    lines, later = _turn_to(number, pages_of(wordings, project, names), len(wordings))
     if store:
         References(project).keep([_stored(line.wording, signal_ids, names) for line in lines])
     decided = {ask.prompt_id for ask in asks if ask.id not in signal_ids}
