@@ -123,6 +123,9 @@ def weighed(prompts: list[Ask], names: list[str]) -> list[Ask]:
     for prompt in prompts:
         if prompt.is_opening:
             asks += _sentences_to_show(prompt, phrases, names)
+        elif prompt.comment:  # most of them sound like rules
+            recurs = phrases.sessions_with(prompt.text) >= _SESSIONS_TO_RECUR
+            asks.append(prompt if recurs else replace(prompt, cost=_UNLIKELY_FOLLOW_UP))
         elif phrases.may_be_standing(prompt.text):
             asks.append(prompt)
         else:
