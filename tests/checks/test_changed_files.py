@@ -1,11 +1,12 @@
 """The checks on a diff, with no session and no disk."""
 
 import random
+import re
 
 import pytest
 
 from oncetold.checks.changed_files import Inspector, needs_a_session, violations_in
-from oncetold.checks.compiling import checklist_of, compile_checks
+from oncetold.checks.compiling import checklist_of, compile_checks, literals_of
 from oncetold.checks.diffs import ADDED, DELETED, MODIFIED, RENAMED, FileChange
 from oncetold.checks.model import Checklist, Guarded, check_of
 
@@ -113,3 +114,22 @@ def test_ruling_a_check_out_for_a_whole_diff_loses_no_violation():
         assert violations_in(checklist, [change]).violations == one_by_one, (check, change)
         fired += bool(one_by_one)
     assert fired > 100
+
+
+def test_each_match_of_a_pattern_holds_one_of_its_literals():
+    pieces = [*"abB. |()?*+^$", "(?:", "(?i:", "(?!", "(?=", "(?<!a)", "[ab]", r"\.", r"\b", r"\x61", "{0,2}", "ab"]
+    rng = random.Random(2)
+    matches = 0
+    for _ in range(10_000):
+        pattern = rng.choice(["", "", "(?i)", "(?x)"]) + "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+        try:
+            found = re.search(pattern, "".join(rng.choices("aAbB. \n", k=8)), re.MULTILINE)
+        except re.error:
+            continue
+        matches += bool(found)
+        assert not found or any(text in found[0] for text in literals_of(pattern)), pattern
+    assert matches > 500
+
+
+def test_the_literals_of_a_recipe():
+    assert literals_of(r":\s*any\b|\bconsole\.(log|warn)\(") == ["any", "console."]

@@ -73,7 +73,7 @@ def violations_in(
         if whole.watched(check.needed) or (check.after and not causes):
             continue
         if check.on == EDIT:
-            for change in changes if whole.may_break(check) else ():
+            for change in changes if whole.may_break(compiled) else ():
                 violations += inspector.violations(compiled, change)
         elif check.in_message:
             violations += inspector.violations_of_message(compiled, message)
@@ -89,25 +89,19 @@ class _WholeDiff:
     def __init__(self, changes: Sequence[FileChange]) -> None:
         self._changes = changes
         self._paths = "\n".join(f"{change.path}\n{change.old_path}" for change in changes)
-        self._stopwatch = Stopwatch()
 
     def watched(self, paths: Sequence[str], created_only: bool | None = False) -> list[FileChange]:
         if not self._may_hold(paths):
             return []
         return [change for change in self._changes if is_watched(change, paths, created_only)]
 
-    def may_break(self, check: Check) -> bool:
+    def may_break(self, compiled: CompiledCheck) -> bool:
+        check = compiled.check
         if check.paths and not self._may_hold(check.paths):
             return False
         if check.words and not any(comparable(word) in self._comparable for word in check.words):
             return False
-        if not check.pattern or reaches_far(check.pattern):
-            return True
-        try:
-            text = self._near_the_changes if "\\s" in check.pattern else self._added_lines
-            return self._stopwatch.has_more_matches(check.pattern, text, None)
-        except TooSlow:
-            return True
+        return reaches_far(check.pattern) or any(text in self._near_the_changes for text in compiled.literals)
 
     def _may_hold(self, globs: Sequence[str]) -> bool:
         """By the plain parts of each, up to its first bracket or escape."""
@@ -121,15 +115,6 @@ class _WholeDiff:
     @cached_property
     def _comparable(self) -> str:
         return comparable(self._near_the_changes)
-
-    @cached_property
-    def _added_lines(self) -> str:
-        added: set[str] = set()
-        for change in self._changes:
-            versions = Text(change.after or "", change.before or "").near_the_change
-            before, after = (Counter(version.split("\n")) for version in versions)
-            added.update(after - before)
-        return "\n".join(added)
 
 
 def is_watched(change: FileChange, paths: Sequence[str], created_only: bool | None = False) -> bool:
@@ -177,7 +162,7 @@ class Inspector:
 
     def _lines(self, compiled: CompiledCheck, text: Text) -> list[int]:
         try:
-            return _offending_lines(compiled.check, text) if text.meets(compiled.check, self._stopwatch) else []
+            return _offending_lines(compiled.check, text) if text.meets(compiled, self._stopwatch) else []
         except TooSlow:
             self.too_slow.add(compiled.owner)
             return []

@@ -1,8 +1,13 @@
-"""Prepares a project's checks ahead of any call: splits their commands, and names what the ledger must keep."""
+"""Prepares checks ahead of any call: splits their commands and patterns, and names what the ledger must keep."""
 
 from __future__ import annotations
 
+import importlib
+import re
+import sys
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any
 
 from oncetold.checks.ledger import key_of
 from oncetold.checks.model import (
@@ -43,7 +48,7 @@ _WATCHED_ACTIONS = {
 def compile_checks(lessons: Iterable[tuple[Guarded, Sequence[Check]]]) -> Row:
     """What `Checklist` takes, as data that JSON can hold."""
     guarded: list[Guarded] = []
-    rows: list[tuple[Row, int, Commands, dict[str, str]]] = []
+    rows: list[tuple[Row, int, Commands, dict[str, str], list[str]]] = []
     watches: dict[str, Watch] = {}
     checks_on: dict[str, list[int]] = {}
     for lesson, checks in lessons:
@@ -54,7 +59,8 @@ def compile_checks(lessons: Iterable[tuple[Guarded, Sequence[Check]]]) -> Row:
             fields = {
                 name: value for name, value in check._asdict().items() if value != Check._field_defaults.get(name)
             }
-            rows.append((fields, len(guarded), commands, {role: watch.key for role, watch in own.items()}))
+            keys = {role: watch.key for role, watch in own.items()}
+            rows.append((fields, len(guarded), commands, keys, literals_of(check.pattern)))
             watches.update({watch.key: watch for watch in own.values()})
         guarded.append(lesson)
     return {
@@ -63,7 +69,7 @@ def compile_checks(lessons: Iterable[tuple[Guarded, Sequence[Check]]]) -> Row:
         "checks_on": checks_on,
         "watches": watches,
         "watches_on": _index_of(watches.values()),
-        "has_a_judge": any("judge" in fields for fields, _, _, _ in rows),
+        "has_a_judge": any("judge" in fields for fields, *_ in rows),
     }
 
 
@@ -126,3 +132,23 @@ def _programs(commands: Commands) -> list[str]:
     if not commands or any(ANY in words[0] for words in commands[0]):
         return [""]
     return sorted({words[0].lower() for words in commands[0]})
+
+
+def literals_of(pattern: str) -> list[str]:
+    """Texts of which each match holds one. To look for them is far quicker than to compile and run the pattern."""
+    parsed = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse").parse(pattern)
+    return [""] if parsed.state.flags & re.IGNORECASE else _literals_in(parsed)
+
+
+def _literals_in(parts: Any) -> list[str]:
+    """Any run of plain characters would do, and so would any group. The best has the longest shortest text."""
+    choices = [[""]]
+    for kind, run in groupby(parts, key=lambda part: part[0].name):
+        values = [value for _, value in run]
+        if kind == "LITERAL":
+            choices.append(["".join(map(chr, values))])
+        elif kind == "BRANCH":
+            choices += [[text for branch in branches for text in _literals_in(branch)] for _, branches in values]
+        elif kind == "SUBPATTERN":
+            choices += [_literals_in(inner) for _, flags, _, inner in values if not flags]
+    return max(choices, key=lambda texts: min(map(len, texts)))

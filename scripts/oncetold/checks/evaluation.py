@@ -136,7 +136,7 @@ class Evaluator:
 
             if not any(claims(step.said, word) for word in check.words):
                 return False
-        return text.meets(check, self._stopwatch)
+        return text.meets(compiled, self._stopwatch)
 
 
 def _is_on(compiled: CompiledCheck, step: Step) -> bool:

@@ -80,6 +80,7 @@ class CompiledCheck(NamedTuple):
     owner: int  # the position of its lesson
     commands: Commands
     keys: dict[str, str]  # of the facts that it asks the ledger about: by AFTER, ASKED, COMMAND or its need
+    literals: Sequence[str]  # each match of its `pattern` holds one of these
 
 
 class Watch(NamedTuple):
@@ -132,7 +133,7 @@ class Checklist:
 
     def switch_off(self, owners: Collection[int]) -> None:
         """The patterns of these lessons. One that takes a second on one call could take hours on a whole history."""
-        for number, (check, owner, _, _) in enumerate(self.all_checks()):
+        for number, (check, owner, *_) in enumerate(self.all_checks()):
             if owner in owners and (check.pattern or check.unless):
                 self._switched_off.add(number)
         self._checks_on.cache_clear()
@@ -151,5 +152,5 @@ class Checklist:
         return found
 
     def _build_check(self, number: int) -> CompiledCheck:
-        fields, owner, commands, keys = self._compiled["checks"][number]
-        return CompiledCheck(Check(**fields), owner, commands, keys)
+        fields, *rest = self._compiled["checks"][number]
+        return CompiledCheck(Check(**fields), *rest)

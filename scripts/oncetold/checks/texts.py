@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Sequence
 from functools import cache, cached_property
 
-from oncetold.checks.model import Check, Guarded
+from oncetold.checks.model import CompiledCheck, Guarded
 from oncetold.core import jsondata, places
 from oncetold.core.text import comparable, count_of
 
@@ -18,6 +19,7 @@ _MARKER_IN_A_COMMENT = (
 )
 _MAX_OVERRUNS = 3  # after these, no other pattern is tried on the same call
 _MARGIN = 200  # characters on each side of a change
+_STEPS = (20 * _MARGIN, _MARGIN)  # in which two versions are compared
 _REACHES_FAR = ("\\n", "\n", "[^", "(?s", "(?is", "(?ms", "\\A", "\\Z", "\\S]", "[\\S", "\\W", "\\D")
 _COMPARE = (
     "import json, sys; sys.path[:0] = sys.argv[1:]; from oncetold.checks.texts import has_more_matches; "
@@ -37,11 +39,12 @@ class Text:
         self.before = before
         self.is_whole = is_whole
 
-    def meets(self, check: Check, stopwatch: Stopwatch) -> bool | None:
+    def meets(self, compiled: CompiledCheck, stopwatch: Stopwatch) -> bool | None:
         """Whether its `words`, `pattern` and `unless` hold. None if that cannot be known. Raises TooSlow."""
+        check = compiled.check
         if check.words and not any(map(self.gains_word, check.words)):
             return False
-        if check.pattern and not self.gains_match(check.pattern, stopwatch):
+        if check.pattern and not self.gains_match(check.pattern, stopwatch, compiled.literals):
             return False
         if not check.unless:
             return True
@@ -54,10 +57,12 @@ class Text:
         before, after = self._comparable
         return word in after and count_of(word, after) > count_of(word, before)
 
-    def gains_match(self, pattern: str, stopwatch: Stopwatch) -> bool:
+    def gains_match(self, pattern: str, stopwatch: Stopwatch, literals: Sequence[str] = ("",)) -> bool:
         before, after = self.near_the_change
         if reaches_far(pattern):
             before, after = self.before, self.text
+        if not any(literal in after for literal in literals):
+            return False
         return stopwatch.has_more_matches(pattern, after, before or None)
 
     def without_allowed_lines(self, lesson: Guarded) -> Text:
@@ -89,14 +94,15 @@ def reaches_far(pattern: str) -> bool:
 def _unchanged_ends(before: str, after: str) -> tuple[int, int]:
     """How many characters at the start and at the end are whole lines that are alike, and far from the change."""
     shortest = min(len(before), len(after))
-    start = 0
-    while start + _MARGIN <= shortest and after.startswith(before[start : start + _MARGIN], start):
-        start += _MARGIN
-    end = 0
-    while start + end + _MARGIN <= shortest:
-        if not after.endswith(before[len(before) - end - _MARGIN : len(before) - end], 0, len(after) - end):
-            break
-        end += _MARGIN
+    start = end = 0
+    for step in _STEPS:
+        while start + step <= shortest and after.startswith(before[start : start + step], start):
+            start += step
+    for step in _STEPS:
+        while start + end + step <= shortest:
+            if not after.endswith(before[-end - step : len(before) - end], 0, len(after) - end):
+                break
+            end += step
     line_start = after.rfind("\n", 0, max(0, start - _MARGIN)) + 1
     line_end = after.find("\n", len(after) - end + _MARGIN)
     return line_start, len(after) - line_end if line_end >= 0 else 0

@@ -238,7 +238,7 @@ class Guard:
         if not writing and Writers(call, self._event.disk).has_typed_code:
             writing = [step for step in steps if step.kind != model.EDIT]
         objections = []
-        for check, owner, _, _ in self._checklist.checks_on(model.EDIT):
+        for check, owner, *_ in self._checklist.checks_on(model.EDIT):
             lesson = self._checklist.lessons[owner]
             for step in writing if check.reads_text else ():
                 is_covered = step.kind != model.EDIT or step.is_among(check.paths or ["*"])
