@@ -276,3 +276,11 @@ def test_a_transcript_that_was_saved_as_one_array_is_read(world, transcript):
 def test_an_ask_that_follows_the_task_is_shown(world, transcript, prompt):
     transcript().user(prompt)
     assert prompt.endswith(next(iter(shown(world))))
+
+
+def test_a_dismissed_prompt_that_was_masked_stays_out_when_it_is_said_again(world, transcript):
+    prompt = "send the weekly report to someone@corp-mail.net first"
+    transcript().told(prompt)
+    world.out("signals", "--dismiss", *shown(world).values())
+    transcript().told(prompt)
+    assert shown(world) == {}

@@ -21,7 +21,7 @@ from oncetold.scanning.signals import EXPIRED, PROMPT, REJECTED, Signal, bare_wo
 from oncetold.scanning.survey import QUEUED, TOOL_ERROR, Remark
 
 MAX_PROMPTS = 5000
-_KEPT_OF_A_TEXT = 2000
+_KEPT_OF_A_TEXT, _KEPT_OF_A_QUOTE = 2000, 300
 _LONGEST_GO_AHEAD = 60
 _GO_AHEAD = frozenset(
     """a b c d s y yes yeah yea yep yup ok okay sure go ahead on continue proceed please do it that this thanks thank
@@ -202,7 +202,15 @@ def undecided(asks: list[Ask], known: list[Signal], names: list[str]) -> dict[st
     for signal in decided:
         if signal.kind != PROMPT:
             noticed[signal.session] += signal.quote
-    quoted = cache(lambda text: short_quote(text, names))
+    quotes = _Topics([signal.quote for signal in known])
+
+    @cache
+    def quoted(text: str) -> str:
+        """Only to compare. Masking is slow, and only takes words away, so most texts need none to be told apart."""
+        if quotes.may_be_of(text):
+            return short_quote(text, names)
+        return one_line(text, _KEPT_OF_A_QUOTE)
+
     found = [new_signal(PROMPT, quoted(ask.text), ask.session, id=ask.id, at=ask.at) for ask in asks]
     twins = twins_of(found, known)
     still_open = {}
@@ -221,6 +229,10 @@ class _Topics:
         for topic in map(set, map(terms, set(texts))):
             for term in topic:
                 self._by_term[term].append(topic)
+
+    def may_be_of(self, text: str) -> bool:
+        own = set(terms(text))
+        return len(own) < 2 or any(topic <= own for term in own for topic in self._by_term.get(term, ()))
 
     def hold(self, text: str) -> bool:
         own = set(terms(text)) if self._by_term else set()
