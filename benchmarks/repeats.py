@@ -20,9 +20,8 @@ from recall import read_cases
 
 from oncetold.app.hooks.capture import suspects
 from oncetold.clients.speech import own_words
-from oncetold.lessons.cards import Card
-from oncetold.lessons.matching import Postings, Wording, match_strengths
-from oncetold.lessons.postings import build_postings
+from oncetold.lessons.index import Card, Postings, match_strengths
+from oncetold.lessons.postings import Wording, build_postings
 from oncetold.scanning.detector import detect
 
 UNRELATED_LESSONS = (0, 40, 150)

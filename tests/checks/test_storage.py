@@ -254,7 +254,7 @@ def test_two_sides_checks_merge_whole():
 
 
 def test_the_user_is_told_when_there_are_too_many_guards(shop):
-    lessons = [with_section("Guard", f"- Command: `run{n}`", f"LRN-{n}") for n in range(faults.MAX_GUARDS + 2)]
+    lessons = [with_section("Guard", f"- Command: `run{n}`", f"LRN-{n}") for n in range(faults.MAX_WITH_CHECKS + 2)]
     shop.write(".learnings/LEARNINGS.md", "".join(lessons))
     assert "leaves out 2" in told(shop.start())
 

@@ -37,7 +37,7 @@ from oncetold.lessons.library import Lesson, Library
 from oncetold.lessons.renames import Listed, Tree, listed_files
 from oncetold.lessons.rule_files import Rulebook
 
-MAX_GUARDS = 1000
+MAX_WITH_CHECKS = 1000
 _MAX_SLIPS = 20
 _KNOWN_STATUSES = {status for statuses in STATUSES.values() for status in statuses}
 _NO_DATE = re.compile(r"\W*(?:never|none|no|n/a|null|permanent)?\W*", re.IGNORECASE)
@@ -60,7 +60,7 @@ def find_faults(book: Rulebook, tree: Tree) -> list[Fault]:
         *(Fault(label, why, is_unreadable=True) for label, why in library.unread.items()),
         *missing_stores(library.project),
         *_misread_files(library),
-        *_too_many_guards(library),
+        *_too_many_checks(library),
         *(fault for lesson in live for fault in _unread_parts(lesson)),
         *_stray_lines(library),
         *_unknown_statuses(library),
@@ -182,10 +182,10 @@ def _opens_again(first: str, rest: list[str]) -> bool:
     return any(opener_of(line).startswith(opener) for line in rest[:-1])
 
 
-def _too_many_guards(library: Library) -> Iterator[Fault]:
-    unused = sum(bool(lesson.checks) for lesson in library.in_force) - MAX_GUARDS
+def _too_many_checks(library: Library) -> Iterator[Fault]:
+    unused = sum(bool(lesson.checks) for lesson in library.in_force) - MAX_WITH_CHECKS
     if unused > 0:
-        cause = f"The checks of only {MAX_GUARDS:,} lessons are used, which leaves out {unused:,}"
+        cause = f"The checks of only {MAX_WITH_CHECKS:,} lessons are used, which leaves out {unused:,}"
         yield Fault(LEARNINGS, f"{cause}: those of the least important; archive some.", True)
 
 

@@ -1,27 +1,24 @@
-"""Builds the index from the lesson files, in time that grows in step with them."""
+"""Builds the caches from the lesson files, in time that grows in step with them."""
 
 from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache
 
 from oncetold.checks.compiling import compile_checks
 from oncetold.checks.model import Guarded
-from oncetold.core import files
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, string
-from oncetold.core.project import Project
 from oncetold.core.text import one_line
-from oncetold.lessons import counters, enforced, rule_files
-from oncetold.lessons.cards import Built, Card, Overview
-from oncetold.lessons.faults import MAX_GUARDS, find_faults
-from oncetold.lessons.history import is_committed, watched_labels
+from oncetold.lessons import counters, enforced, homes, rule_files
+from oncetold.lessons.cache import CHECKS, RECALL, Cache
+from oncetold.lessons.faults import MAX_WITH_CHECKS, find_faults
+from oncetold.lessons.history import PROJECT_FILE, is_committed, watched_labels
+from oncetold.lessons.index import Card, Overview
 from oncetold.lessons.library import Lesson, Library, by_importance, marks_of, sharing_an_id
-from oncetold.lessons.matching import Wording
-from oncetold.lessons.postings import build_postings
+from oncetold.lessons.postings import Wording, build_postings
 from oncetold.lessons.renames import Tree
 from oncetold.lessons.rule_files import Rulebook
 from oncetold.lessons.sharing import lessons_in_blocks
@@ -31,44 +28,46 @@ _MAX_LINE = 900  # characters
 _NOT_TO_ENFORCE = ("CLAUDE.local.md", rule_files.RULES_FILE)
 
 
-class Builder:
-    """Reads the lessons once, for either cache or both."""
-
-    def __init__(self, project: Project) -> None:
-        self._watched = _versions(project, watched_labels(project))  # first, so that no change meanwhile is missed
-        self.library = Library(project, partial=True)
-        rule_labels = {enforced.file_of(lesson.entry) for lesson in self.library.lessons if lesson.live} - {""}
-        self._watched |= _versions(project, [checkout + one for checkout in project.checkouts() for one in rule_labels])
-        self._in_force = by_importance(self.library.in_force)
-
-    def checks(self) -> Built:
-        with_checks = [lesson for lesson in self._in_force if lesson.checks][:MAX_GUARDS]
-        return Built(compile_checks((guarded(lesson), lesson.checks) for lesson in with_checks), self._watched, {})
-
-    def index(self) -> Built:
-        library, project = self.library, self.library.project
-        # The counters change with most prompts, so a marker stands for them.
-        counts = [project.state_file(counters.FLAGS_MARKER), *counters.RepeatLog(project).paths]
-        watched = self._watched | _versions(project, counts)
-        book, tree = Rulebook(library), Tree(project)
-        carriers = _files_carrying(book, self._in_force)
-        resolved = [one for one in library.lessons if one.type == "error" and one.entry.status == "resolved"]
-        lessons = self._in_force + resolved
-        edits = _edits_to_match(library)
-        unguarded = [lesson for lesson in self._in_force if not lesson.checks]
-        content = {
-            "cards": [*(_card(lesson, carriers.get(lesson, [])) for lesson in lessons), *(card for _, card in edits)],
-            "postings": build_postings([*map(_wording_of, lessons), *(wording for wording, _ in edits)]),
-            "overview": _overview(book, tree, carriers),
-            "hints": _hints(library),
-            "unwritten": _unwritten(library),
-            "silent": [lesson.entry.identity for lesson in unguarded if "retire" in library.flags(lesson)],
-        }
-        return Built(content, _versions(project, [*book.texts, *rule_files.MEMORY_FILES]) | watched, tree.present)
+def build_checks(cache: Cache) -> Row:
+    return cache.write(CHECKS, _compiled(_read_library(cache)))
 
 
-def _versions(project: Project, labels: Iterable[str]) -> dict[str, str]:
-    return {label: files.version_of(project.path(label)) for label in labels}
+def build_index(cache: Cache) -> Row:
+    """The checks too, so that the next tool call need not read the lessons again."""
+    project, library = cache.project, _read_library(cache)
+    cache.write(CHECKS, _compiled(library))
+    # The counters change with most prompts, so a marker stands for them.
+    cache.watch([project.state_file(counters.FLAGS_MARKER), *counters.RepeatLog(project).paths])
+    book, in_force = Rulebook(library), library.in_domain("")
+    carriers = _files_carrying(book, in_force)
+    lessons = in_force + [one for one in library.lessons if one.type == "error" and one.entry.status == "resolved"]
+    edits = _edits_to_match(library)
+    flagged = list(filter(library.flags, library.lessons))
+    unwritten = [repeat.id for lesson in in_force for repeat in library.tally.unwritten(lesson.entry.identity)]
+    content = {
+        "cards": [*(_card(lesson, carriers.get(lesson, [])) for lesson in lessons), *(card for _, card in edits)],
+        "postings": build_postings([*map(_wording_of, lessons), *(wording for wording, _ in edits)]),
+        "overview": _overview(book, carriers),
+        "hints": {lesson.entry.identity: library.hints(lesson) for lesson in flagged},
+        "unwritten": digest(*unwritten) if unwritten else "",
+        "silent": [one.entry.identity for one in flagged if "retire" in library.flags(one) and not one.checks],
+    }
+    cache.watch([*book.texts, *rule_files.MEMORY_FILES, *homes.homes(project)])
+    return cache.write(RECALL, content)
+
+
+def _read_library(cache: Cache) -> Library:
+    project = cache.project
+    cache.watch(watched_labels(project))  # first, so that no change meanwhile is missed
+    library = Library(project, partial=True)
+    rule_labels = {enforced.file_of(lesson.entry) for lesson in library.lessons if lesson.live} - {""}
+    cache.watch(checkout + label for checkout in project.checkouts() for label in rule_labels)
+    return library
+
+
+def _compiled(library: Library) -> Row:
+    with_checks = by_importance([lesson for lesson in library.in_force if lesson.checks])[:MAX_WITH_CHECKS]
+    return compile_checks((guarded(lesson), lesson.checks) for lesson in with_checks)
 
 
 def guarded(lesson: Lesson) -> Guarded:
@@ -76,8 +75,8 @@ def guarded(lesson: Lesson) -> Guarded:
     return Guarded(lesson.name, lesson.entry.identity, lesson.key, one_line(lesson.summary, 300), instead)
 
 
-def _overview(book: Rulebook, tree: Tree, carriers: dict[Lesson, list[str]]) -> Overview:
-    library = book.library
+def _overview(book: Rulebook, carriers: dict[Lesson, list[str]]) -> Overview:
+    library, tree = book.library, Tree(book.library.project)
     flagged: dict[str, list[str]] = {}
     for lesson in library.lessons:
         for flag in library.flags(lesson):
@@ -93,6 +92,7 @@ def _overview(book: Rulebook, tree: Tree, carriers: dict[Lesson, list[str]]) -> 
         marks=sorted(mark for lesson in library.in_force if not lesson.personal for mark in marks_of(lesson.entry)),
         awaited=[label for label in carrying if rule_files.is_reported_at_the_start(library.project, label)],
         to_enforce=_file_to_enforce(library),
+        present=tree.present,
     )
 
 
@@ -104,18 +104,6 @@ def _file_to_enforce(library: Library) -> str:
     if not found:
         return ""
     return next(filter(found[0].startswith, rule_files.RULE_FOLDERS), os.path.basename(found[0]))
-
-
-def _hints(library: Library) -> dict[str, list[str]]:
-    hints: dict[str, list[str]] = {}
-    for lesson in filter(library.flags, library.lessons):
-        hints.setdefault(lesson.entry.identity, []).extend(library.hints(lesson))
-    return hints
-
-
-def _unwritten(library: Library) -> str:
-    ids = [repeat.id for lesson in library.in_force for repeat in library.tally.unwritten(lesson.entry.identity)]
-    return digest(*ids) if ids else ""
 
 
 def _files_carrying(book: Rulebook, lessons: list[Lesson]) -> dict[Lesson, list[str]]:
@@ -142,8 +130,11 @@ def _edits_to_match(library: Library) -> list[tuple[Wording, Card]]:
         except (Problem, OSError):
             return ""
 
+    if PROJECT_FILE in library.unread:
+        return []
+    edits = [row for row in library.history.rows if row["kind"] == "edit" and row["changes"]]
     found = []
-    for row in _standing_edits(library)[-_MAX_EDITS:]:
+    for row in [row for row in edits if row["id"] not in library.history.undone][-_MAX_EDITS:]:
         change = row["changes"][0]
         added, path = _added_by(change), string(change.get("path"))
         if added and added[:_MAX_LINE] in text_of(path):
@@ -151,14 +142,6 @@ def _edits_to_match(library: Library) -> list[tuple[Wording, Card]]:
             line = f"- [{one_line(row['id'], 40)}] In {one_line(path, 80)}: {one_line(added, 200)}"
             found.append((wording, Card(row["id"], line, "edit", live=True, files=[], loaded=True)))
     return found
-
-
-def _standing_edits(library: Library) -> list[Row]:
-    try:
-        history = library.history
-    except (Problem, OSError):  # the library has reported it
-        return []
-    return [row for row in history.rows if row["kind"] == "edit" and row["changes"] and row["id"] not in history.undone]
 
 
 def _added_by(change: Row) -> str:

@@ -1,7 +1,11 @@
-"""Every lesson that a project can see, read from the Markdown, which is the truth."""
+"""Every lesson that a project can see, read from the Markdown: which are in force, and which are flagged.
+
+A flag says that a lesson is due for its next step, such as a rule, a check or retirement.
+"""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,20 +13,49 @@ from functools import cached_property
 
 from oncetold.checks.model import Check
 from oncetold.checks.storage import Stored, read_sections
+from oncetold.core import dates
 from oncetold.core.errors import Outside, Problem, explain
 from oncetold.core.ids import digest
 from oncetold.core.markdown import unescape, unwrap
 from oncetold.core.project import MAIN, PERSONAL, Project
 from oncetold.core.text import TextFile, one_line
-from oncetold.lessons import counters, enforced, homes, merging, promotion
+from oncetold.core.words import terms
+from oncetold.lessons import counters, enforced, homes, merging
 from oncetold.lessons.conflicts import Stance, contradictions, near_duplicates
-from oncetold.lessons.entries import LIVE, PRIORITIES, Entry, parse_entries
+from oncetold.lessons.entries import LIVE, PRIORITIES, STATUSES, Entry, parse_entries
 from oncetold.lessons.history import PROJECT_FILE, History
 from oncetold.lessons.tally import Tally
 
 MAX_CHARACTERS, MAX_LINES, MAX_HEADINGS = 24 * 2**20, 750_000, 125_000
 _COST_OF_NESTED_CONFLICTS = 3
 _MAX_TRIGGER = 300
+
+RULE_AT, _CHECK_AT = 3, 4  # by a lesson's count
+_REPEATS_FOR_A_CHECK, _OVERRIDES_FOR_RETIREMENT = 2, 3
+_SILENT_DAYS, _STALE_DAYS = 90, 365
+_MAX_WORDS, _MAX_STEPS = 200, 5
+ADVICE = {
+    "promote": "due to become a rule",
+    "guard": "due for a check",
+    "stale": "not seen for a year",
+    "expired": "past the expiry date",
+    "extract": "long enough to be a skill",
+    "duplicate": "nearly the same as another",
+    "retire": "often overridden, or never used",
+    "overridden": "mostly overridden when the reviewer finds it broken",
+    "reworded": "enforcing a rule that was removed or reworded",
+}
+WHAT_TO_SAY = {
+    "promote": "Make {} a rule",
+    "guard": "Add a check for {}",
+    "stale": "Does {} still hold? Confirm or archive it",
+    "expired": "Archive {}",
+    "extract": "Turn {} into a skill",
+    "duplicate": "Merge {} with the lesson that it doubles",
+    "retire": "Narrow or archive {}",
+    "overridden": "Reword or narrow the question of {}",
+    "reworded": "Bring the check of {} into line with its rule, or archive it",
+}
 
 
 @dataclass(eq=False)
@@ -86,6 +119,12 @@ class Lesson:
     def stance(self) -> Stance:
         return Stance(self.summary, self.stored_checks.instead or self.entry.action, self.checks)
 
+    @cached_property
+    def topic(self) -> set[str]:
+        """A path counts by its last part alone: two rules are not alike for being about one folder tree."""
+        written = " ".join([self.summary, *self.entry.values("Keywords")]).split()
+        return set(terms(" ".join(word.rstrip("/*.,`").rpartition("/")[2] for word in written)))
+
     @property
     def domains(self) -> set[str]:
         skill = self.label.split("/")[-3:-2] if "skills/" in self.label else []
@@ -94,7 +133,24 @@ class Lesson:
     @property
     def flags(self) -> list[str]:
         """Those that the lesson has by itself; `Library.flags` adds the rest."""
-        return promotion.flags_for(self.entry, self.type, promotion.Record(self.count))
+        return self.flags_at(self.count)
+
+    def flags_at(self, count: int, last_repeat: str = "", keeps_recurring: bool = False) -> list[str]:
+        entry = self.entry
+        if not self.live:
+            return ["expired"] if entry.status in LIVE else []
+        can_be_a_rule = "promoted" in STATUSES[self.type]
+        is_lasting = entry.status == "active" and not (entry.expires or entry.field("Enforces"))
+        last_seen = max(entry.date("Last-Seen") or entry.date("Logged"), last_repeat)
+        text = "\n".join([entry.summary or "", entry.prose("Details"), entry.action])
+        is_long = len(text.split()) > _MAX_WORDS or len(re.findall(r"(?:^|\s)\d\d?[.)] ", text)) > _MAX_STEPS
+        due = {
+            "promote": can_be_a_rule and is_lasting and (count >= RULE_AT or entry.priority in ("high", "critical")),
+            "guard": can_be_a_rule and (count >= _CHECK_AT or keeps_recurring) and not entry.check_sections,
+            "stale": "" < last_seen < dates.today(_STALE_DAYS),
+            "extract": entry.status == "active" and is_long,
+        }
+        return [flag for flag, is_due in due.items() if is_due]
 
 
 class Library:
@@ -214,31 +270,43 @@ class Library:
     def flags(self, lesson: Lesson) -> list[str]:
         """Every view takes its flags from here."""
         if lesson not in self._flags:
-            self._flags[lesson] = promotion.flags_for(lesson.entry, lesson.type, self._record(lesson))
+            self._flags[lesson] = self._counted_flags(lesson) if lesson.live else lesson.flags
         return list(self._flags[lesson])
 
-    def _record(self, lesson: Lesson) -> promotion.Record:
+    def _counted_flags(self, lesson: Lesson) -> list[str]:
         identity, tally = lesson.entry.identity, self.tally
-        noted, events = tally.noted(identity), tally.events_of(identity)
+        noted, repeats = tally.noted(identity), len(tally.repeat_days.get(identity, []))
         was_saved_as_rule = bool(tally.history_rows) and self.history.repeated_as_rule(identity)
-        return promotion.Record(
+        recurred_as_rule = was_saved_as_rule or any(repeat.status == "promoted" for repeat in noted)
+        flags = lesson.flags_at(
             count=lesson.count + tally.ahead(identity),
-            repeated_as_rule=was_saved_as_rule or any(repeat.status == "promoted" for repeat in noted),
-            repeats=len(tally.repeat_days.get(identity, [])),
             last_repeat=max((repeat.at[:10] for repeat in noted), default=""),
-            deliveries=events[counters.DELIVERED],
-            stops=events[counters.STOPPED],
-            overrides=events[counters.OVERRIDDEN],
-            watched_since=tally.since,
-            has_lost_its_rule=lesson in self.without_their_rule,
-            has_a_double=lesson in self._alike,
+            keeps_recurring=recurred_as_rule or repeats >= _REPEATS_FOR_A_CHECK,
         )
+        due = {
+            "retire": self._is_due_to_retire(lesson.entry, repeats),
+            "overridden": tally.is_mostly_overridden(identity) and any(check.judge for check in lesson.checks),
+            "reworded": lesson in self.without_their_rule,
+            "duplicate": lesson in self._alike,
+        }
+        return flags + [flag for flag, is_due in due.items() if is_due]
+
+    def _is_due_to_retire(self, entry: Entry, repeats: int) -> bool:
+        """Often overridden, or never used. The client loads a written rule by itself, where nothing can be counted."""
+        events = self.tally.events_of(entry.identity)
+        stops, overrides = events[counters.STOPPED], events[counters.OVERRIDDEN]
+        if overrides >= _OVERRIDES_FOR_RETIREMENT and 2 * overrides >= stops:
+            return True
+        is_a_written_rule = entry.status == "promoted" or entry.field("Enforces")
+        if is_a_written_rule or events[counters.DELIVERED] or stops or overrides or repeats:
+            return False
+        return max(self.tally.since, entry.date("Logged")) <= dates.today(_SILENT_DAYS)
 
     def hints(self, lesson: Lesson) -> list[str]:
         """Its flags, as the agent is told of them."""
         count = lesson.count + self.tally.ahead(lesson.entry.identity)
         return [
-            f"Flag {flag}: {lesson.name} (count {count}) is {promotion.ADVICE[flag]}; mention it in one line."
+            f"Flag {flag}: {lesson.name} (count {count}) is {ADVICE[flag]}; mention it in one line."
             for flag in self.flags(lesson)
         ]
 

@@ -1,4 +1,4 @@
-"""Works out how many points each word and phrase gives to each lesson, for `matching` to add up."""
+"""Works out how many points each word and phrase gives to each lesson, for `index` to add up."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from functools import cache
 from heapq import nlargest
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from oncetold.core.words import term_of, terms, words
-from oncetold.lessons.matching import PARTICLES, Postings, Wording, gist, pairs, terms_and_particles
+from oncetold.lessons.index import PARTICLES, Postings, gist, pairs, terms_and_particles
 
 _NUMBER = 0.6
 _ONE_CHARACTER = 0.4
@@ -46,6 +47,17 @@ _MAX_POSTINGS = 20
 _LEAST_POINTS = 4
 
 
+class Wording(NamedTuple):
+    """The parts of a lesson that it can be found by."""
+
+    summary: str
+    keywords: list[str]
+    trigger: str
+    key: str
+    action: str
+    error: str
+
+
 @cache
 def specificity(term: str) -> float:
     """How much the term says about the subject of a text, from 0 to 1."""
@@ -54,10 +66,6 @@ def specificity(term: str) -> float:
     if term.isdigit():
         return _NUMBER
     return {1: _ONE_CHARACTER, 2: _TWO_CHARACTERS}.get(len(term), 1.0)
-
-
-def related_terms(term: str) -> list[str]:
-    return _subjects().get(term, [])
 
 
 @cache
@@ -90,17 +98,16 @@ def build_postings(lessons: list[Wording]) -> Postings:
     """Everything that `match_strengths` looks up. Of lessons that a term serves equally, the earlier are kept."""
     weights = [_own_weights(lesson) for lesson in lessons]
     holders = Counter(chain.from_iterable(weights))
-    rarity_of = {count: _rarity(count, len(lessons)) for count in set(holders.values())}
-    rarity = {term: rarity_of[count] for term, count in holders.items()}
-    lenders = set(filter(related_terms, holders))
+    rarity = {term: _rarity(count, len(lessons)) for term, count in holders.items()}
     found: defaultdict[str, list[tuple[float, int]]] = defaultdict(list)
     for number, own in enumerate(weights):
-        for term, weight in _with_related(own, lenders, rarity).items():
+        for term, weight in _with_related(own, rarity).items():
             found[term].append((weight, -number))
     boldness = _boldness(sum(map(str.isalpha, holders)))
     points = {}
     for term, holding in found.items():
-        if strongest := _strongest(holding, boldness * rarity.get(term, 1.0) * _says(term)):
+        says = 1.0 if " " in term else specificity(term)
+        if strongest := _strongest(holding, boldness * rarity.get(term, 1.0) * says):
             points[term] = strongest
     return Postings(points, {term: round(100 * share) for term, share in _common_terms().items()})
 
@@ -171,21 +178,17 @@ def _read_keyword(keyword: str) -> tuple[list[str], list[str], str]:
     return said, [f"{first} {second}" for first, second in pairs(said)], compound
 
 
-def _with_related(own: Weights, lenders: set[str], rarity: Weights) -> Weights:
+def _with_related(own: Weights, rarity: Weights) -> Weights:
     weights = dict(own)
-    for term in lenders.intersection(own):
+    for term in own.keys() & _subjects().keys():
         # A common word may be meant in another sense, and one that many lessons have is the subject of none.
         lent = _RELATED * min(1.0, own[term]) * rarity[term] * specificity(term) ** _DAMPING
-        for other in related_terms(term):
+        for other in _subjects()[term]:
             if other in own:
                 weights[other] = max(weights[other], own[other] * _SUPPORTED, lent)
             elif lent > weights.get(other, 0.0):
                 weights[other] = lent
     return weights
-
-
-def _says(key: str) -> float:
-    return 1.0 if " " in key else specificity(key)
 
 
 def _rarity(holders: int, size: int) -> float:

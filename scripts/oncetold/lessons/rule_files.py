@@ -1,4 +1,4 @@
-"""The user's instruction files: which are loaded, which rules they hold, and which can take another.
+"""The user's instruction files: which of them the client loads, and which rules they hold.
 
 A rule's mark holds its lesson's id, but a merge can renumber the lesson or give two the same id. The history knows
 whose words a rule has, so it decides where the two disagree.
@@ -10,26 +10,20 @@ import glob
 import os
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import lru_cache
-from typing import NamedTuple
 
 from oncetold.clients import claude
 from oncetold.clients.detection import current_client
 from oncetold.core import globs
-from oncetold.core.errors import Problem
-from oncetold.core.git import ask_git
 from oncetold.core.jsondata import Row
 from oncetold.core.markdown import front_matter_end, lines_of
 from oncetold.core.project import CONFIG, MAIN, Project
 from oncetold.core.text import one_line
-from oncetold.core.words import terms
-from oncetold.lessons import homes, rules
+from oncetold.lessons import rules
 from oncetold.lessons.history import UNNAMED
 from oncetold.lessons.library import Lesson, Library
-from oncetold.lessons.postings import specificity
-from oncetold.lessons.rules import notice_in, visible_text
-from oncetold.lessons.similarity import topic_of
+from oncetold.lessons.rules import visible_text
 
 RULES_FILE = ".claude/rules/learned.md"
 PERSONAL_RULES_FILE = CONFIG + "rules/learned.md"
@@ -37,20 +31,6 @@ MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 RULE_FOLDERS = (".claude/rules", ".cursor/rules")
 
 MAX_FILES, _MAX_TARGETS = 100, 5
-
-_A_PATH_ALONE = re.compile(r"[\w./\\:-]+\.(?:md|mdc|txt)|\.\.?/[^\r\n]+|(?:[\w-]*/)*\.\w+rules", re.IGNORECASE)
-_HIDES_AGENTS_FILE = re.compile(r"(?P<folder>(?:.*?/)??)(?:\.claude/CLAUDE|CLAUDE|CLAUDE\.local)\.md")
-
-# The settings and source folders of tools that write every client's instruction files from one source.
-_GENERATORS = (".rulesync", "rulesync.jsonc", ".ruler", ".ai-rulez", "ai-rulez.yaml", "ai-rules/ai-rules-config.yaml")
-_WRITTEN_BY_GENERATORS = re.compile(
-    r"(?!<)(?P<folder>(?:.*?/)??)(?:(?:CLAUDE|AGENTS|GEMINI)\.md|\.(?:claude|cursor|github)/.+)"
-)
-_TEMPLATE_ENDINGS = (".j2", ".jinja", ".tmpl", ".in")
-
-_LONGEST_PASSAGE = 2000
-_LESSON_WEIGHT = 0.6  # of a word that the lesson has and the rule has not
-_ENOUGH = 0.45
 
 
 def instruction_files(project: Project) -> list[str]:
@@ -193,95 +173,3 @@ class Rulebook:
 @lru_cache(maxsize=MAX_FILES)
 def _visible_words(text: str) -> str:
     return one_line(visible_text(text))
-
-
-def require_fit(project: Project, target: str) -> None:
-    if not target.lower().endswith((".md", ".mdc", ".txt")) or homes.is_lesson_file(target) or "," in target:
-        raise Problem(f"target: {target} cannot hold a rule; name CLAUDE.md, AGENTS.md, a rules file or a SKILL.md")
-    text = text_or_nothing(project, target)
-    if _A_PATH_ALONE.fullmatch(text):  # how git checks out a link where `core.symlinks` is false
-        linked = posixpath.normpath(posixpath.join(posixpath.dirname(target), text))
-        raise Problem(
-            f"target: {target} is a link that git checked out as text, and a rule would break it; "
-            f"name {one_line(linked, 200)}, which it points to"
-        )
-
-
-def warnings_about(project: Project, target: str) -> list[str]:
-    warnings = []
-    name = project.display(target)
-    if why := why_not_loaded(project, target):
-        warnings.append(f"{name}: {why}. The lesson will keep loading.")
-    if why := why_generated(project, target):
-        warnings.append(f"{why}, so the rule may be written over. Its source is safer.")
-    if hidden := agents_file_hidden_by(project, target):
-        warnings.append(f"Once {name} exists, Claude Code no longer loads {hidden}.")
-    return warnings
-
-
-def why_generated(project: Project, target: str) -> str:
-    """Empty if nothing suggests that a program writes the file."""
-    name = project.display(target)
-    if notice_in(text_or_nothing(project, target)):
-        return f"{name} says that it is generated"
-    sources = [target + ending for ending in _TEMPLATE_ENDINGS]
-    if found := _WRITTEN_BY_GENERATORS.fullmatch(target):
-        sources += [folder + source for folder in (found["folder"], "") for source in _GENERATORS]
-    for source in sources:
-        if os.path.lexists(project.path(source)) and not target.startswith(f"{source}/"):
-            return f"{name} seems to be generated from {project.display(source)}"
-    attribute = ask_git(project.root, "check-attr", "linguist-generated", "--", target) or b""
-    if attribute.rstrip().endswith((b": set", b": true")):
-        return f"{name} is marked as generated in .gitattributes"
-    return ""
-
-
-def agents_file_hidden_by(project: Project, target: str) -> str:
-    found = _HIDES_AGENTS_FILE.fullmatch(target)
-    if not found:
-        return ""
-    folder = found["folder"]
-    if any(os.path.exists(project.path(folder + name)) for name in MEMORY_FILES):
-        return ""
-    agents_file = f"{folder}AGENTS.md"
-    return agents_file if text_or_nothing(project, agents_file) else ""
-
-
-class Excerpt(NamedTuple):
-    label: str
-    number: int  # of its first line
-    text: str
-
-
-def lines_bearing_on(project: Project, target: str, rule: str, lesson: Lesson) -> list[Excerpt]:
-    """The closest first. One telling word is enough: opposites often have no more in common."""
-    wanted = dict.fromkeys([*topic_of(lesson), *terms(lesson.key.partition(".")[2])], _LESSON_WEIGHT)
-    wanted.update(dict.fromkeys(terms(rule), 1.0))
-    shared = {}
-    for passage in _passages(project, target):
-        is_its_own = lesson.name in passage.text or f"[{lesson.key}]" in passage.text  # its rule, or its shared line
-        if not is_its_own:
-            shared[passage] = wanted.keys() & set(terms(passage.text))
-    uses = Counter(term for found in shared.values() for term in found)
-    weights = {}
-    for passage, found in shared.items():
-        if sum(wanted[term] * specificity(term) for term in found) >= _ENOUGH:
-            weights[passage] = sum(wanted[term] * specificity(term) / uses[term] ** 0.5 for term in found)
-    return sorted(weights, key=weights.__getitem__, reverse=True)
-
-
-def _passages(project: Project, target: str) -> list[Excerpt]:
-    """Of the target, and of the files that load beside it."""
-    found = []
-    seen = set()  # one file may be a link to another
-    for label in (target, *instruction_files(project)):
-        text = text_or_nothing(project, label)
-        if text in seen:
-            continue
-        seen.add(text)
-        body = front_matter_end(text)
-        for lines in rules.passages(text):
-            words = rules.text_of(text, lines)[:_LONGEST_PASSAGE]
-            if lines[0].start >= body and not lines[0].heading and rules.visible_text(words).strip():
-                found.append(Excerpt(label, lines[0].number, words))
-    return found

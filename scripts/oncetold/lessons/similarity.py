@@ -22,13 +22,6 @@ _HINT = (
 )
 
 
-def topic_of(lesson: Lesson) -> set[str]:
-    """A path counts by its last part alone: two rules are not alike for being about one folder tree."""
-    written = " ".join([lesson.summary, *lesson.entry.values("Keywords")]).split()
-    last_parts = [word.rstrip("/*.,`").rpartition("/")[2] for word in written]
-    return set(terms(" ".join(last_parts)))
-
-
 def neighbours(lessons: list[Lesson], key: str, topic: set[str]) -> list[Lesson]:
     """Those close enough to show to the user: at most three, the closest first."""
     domain, _, subject = key.partition(".")
@@ -38,20 +31,18 @@ def neighbours(lessons: list[Lesson], key: str, topic: set[str]) -> list[Lesson]
     return sorted(close, key=closeness.__getitem__, reverse=True)[:3]
 
 
-def nearest(topics: dict[Lesson, set[str]], topic: set[str], limit: int) -> list[Lesson]:
+def _nearest(lessons: list[Lesson], new: Lesson) -> list[Lesson]:
     """A wider list, for the agent to read. One shared word is enough: opposites often have no more in common."""
-    weights = {lesson: sum(map(specificity, topic & other)) for lesson, other in topics.items()}
-    near = [lesson for lesson, weight in weights.items() if weight]
-    return sorted(near, key=weights.__getitem__, reverse=True)[:limit]
+    weights = {lesson: sum(map(specificity, new.topic & lesson.topic)) for lesson in lessons if lesson is not new}
+    return sorted(filter(weights.get, weights), key=weights.__getitem__, reverse=True)[:_MAX_NEAR]
 
 
 def _closeness(domain: set[str], subject: set[str], topic: set[str], lesson: Lesson) -> float:
     other_subject = set(terms(lesson.key.partition(".")[2]))
     by_key = 0.5 * len(subject & other_subject) / max(1, len(subject), len(other_subject))
-    other = topic_of(lesson)
-    shared = len(topic & other - domain)  # the domain alone says little
+    shared = len(topic & lesson.topic - domain)  # the domain alone says little
     if shared > 1:
-        return by_key + shared / min(len(topic), len(other))
+        return by_key + shared / min(len(topic), len(lesson.topic))
     return by_key + shared * 0.2
 
 
@@ -75,12 +66,11 @@ def comparison(newcomers: list[Lesson], lessons: list[Lesson], new_names: dict[L
     def described(lesson: Lesson) -> Row:
         return {"id": new_names.get(lesson, lesson.name), "summary": one_line(lesson.summary, 200)}
 
-    topics = {lesson: topic_of(lesson) for lesson in lessons}
     rows, listed = [], set(newcomers[:MAX_LISTED])
     for lesson in newcomers[:MAX_LISTED]:
-        near = [other for other in nearest(topics, topics[lesson], _MAX_NEAR + 1) if other is not lesson]
-        rows.append({**described(lesson), "near": list(map(described, near[:_MAX_NEAR]))})
-        listed.update(near[:_MAX_NEAR])
+        near = _nearest(lessons, lesson)
+        rows.append({**described(lesson), "near": list(map(described, near))})
+        listed.update(near)
     hints: Row = {"arrived": rows, "hint": _HINT}
     if len(newcomers) > MAX_LISTED:
         hints["more_arrived"] = [new_names.get(lesson, lesson.name) for lesson in newcomers[MAX_LISTED:][:500]]

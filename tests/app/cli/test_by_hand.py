@@ -82,7 +82,7 @@ def test_stats_lead_with_what_to_do_and_show_no_zero(world):
         world.out("note", said, "--repeat", lesson)
     shown = world.out("stats")
     assert "2 repeats" in shown.splitlines()[0]
-    assert f"Add a guard for {lesson}" in shown
+    assert f"Add a check for {lesson}" in shown
     assert quiet not in shown
     assert "0" not in shown.split()
 

@@ -28,7 +28,7 @@ def full(tmp_path_factory):
     [
         ("", "had to be repeated twice"),
         ("", "stopped the agent once"),
-        ("", "Tell your agent Add a guard for LRN-"),
+        ("", "Tell your agent Add a check for LRN-"),
         ("", "This machine alone"),
         ("lessons", "no, I meant pnpm"),
         ("lessons", "Stops npm install."),

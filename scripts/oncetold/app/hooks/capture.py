@@ -7,7 +7,7 @@ from oncetold.app.hooks.turn_end import propose_at_the_break
 from oncetold.core.state import told_notes
 from oncetold.core.text import one_line
 from oncetold.core.words import same_topic, terms
-from oncetold.lessons.cards import Card
+from oncetold.lessons.index import Card
 from oncetold.scanning.signals import REJECTED, Signal, SignalLog, new_signal
 
 _STRONG = 1.22  # benchmarks/repeats.py measures what this trades

@@ -19,8 +19,7 @@ from oncetold.core.state import Notes, session_file
 if TYPE_CHECKING:
     from oncetold.checks.model import Checklist
     from oncetold.checks.workspace import Disk
-    from oncetold.lessons.cards import Card
-    from oncetold.lessons.index import Index
+    from oncetold.lessons.index import Card, Index
 
 SKILL = "the oncetold:self-improvement skill"
 UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")

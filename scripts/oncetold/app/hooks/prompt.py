@@ -11,7 +11,7 @@ from oncetold.clients.speech import own_words
 from oncetold.core.project import LEARNINGS
 from oncetold.core.settings import Settings
 from oncetold.lessons import counters
-from oncetold.lessons.cards import Card
+from oncetold.lessons.index import Card
 from oncetold.scanning.detector import detect, is_wrap_up
 
 MAX_RECALLED = 3

@@ -20,8 +20,8 @@ from oncetold.core.settings import Settings
 from oncetold.core.state import PRIVATE, Notes, hide_private_folder, told_notes
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import counters
-from oncetold.lessons.cards import Card, Overview
 from oncetold.lessons.homes import nearby_stores
+from oncetold.lessons.index import Card, Overview
 from oncetold.proposals import staging
 from oncetold.scanning.signals import Reviews, SignalLog
 

@@ -8,15 +8,13 @@ from dataclasses import asdict
 from oncetold.app.report.counts import Counts, Trend, counts_of, is_mostly_overridden, trend_of, weeks_of
 from oncetold.checks.allowances import allowances
 from oncetold.core.jsondata import Row, string
-from oncetold.lessons import counters, promotion
+from oncetold.lessons import counters
 from oncetold.lessons.entries import LIVE
-from oncetold.lessons.library import Lesson, Library
+from oncetold.lessons.library import ADVICE, WHAT_TO_SAY, Lesson, Library
 from oncetold.loops.scores import stats_row
 from oncetold.loops.store import loops_of
 
 _OVERRIDDEN = "overridden"
-_ADVICE = {**promotion.ADVICE, _OVERRIDDEN: "mostly overridden when the reviewer finds it broken"}
-_WHAT_TO_SAY = {**promotion.WHAT_TO_SAY, _OVERRIDDEN: "Reword or narrow the question of {}"}
 _LEAST_URGENT_FIRST = ("expired", "stale", "extract", "duplicate", "promote", "retire", _OVERRIDDEN, "guard")
 
 
@@ -74,8 +72,8 @@ def next_steps(library: Library, lessons: list[Lesson], ever: Counts) -> list[Ro
     for lesson in sorted(lessons, key=lambda lesson: -ever.of(lesson.entry.identity)["repeats"]):
         if flags := _flags(library, lesson, ever):
             flag = max(flags, key=_urgency)
-            say = _WHAT_TO_SAY[flag].format(lesson.name)
-            steps.append({"id": lesson.name, "summary": lesson.summary, "flag": flag, "why": _ADVICE[flag], "say": say})
+            say = WHAT_TO_SAY[flag].format(lesson.name)
+            steps.append({"id": lesson.name, "summary": lesson.summary, "flag": flag, "why": ADVICE[flag], "say": say})
     return sorted(steps, key=lambda step: -_urgency(step["flag"]))
 
 

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
+from collections import Counter
+from typing import NamedTuple
 
 from oncetold.clients import claude
 from oncetold.clients.detection import current_client
 from oncetold.core.errors import Problem
+from oncetold.core.git import ask_git
+from oncetold.core.markdown import front_matter_end
 from oncetold.core.project import CONFIG, LEARNINGS, Project
 from oncetold.core.text import one_line
 from oncetold.core.words import terms
-from oncetold.lessons import history, homes, promotion, rule_files, rules
+from oncetold.lessons import history, homes, rule_files, rules
 from oncetold.lessons.block import BUDGET
 from oncetold.lessons.entries import STATUSES
-from oncetold.lessons.homes import FILES
-from oncetold.lessons.library import Lesson
-from oncetold.lessons.rule_files import Excerpt, lines_bearing_on
+from oncetold.lessons.library import RULE_AT, Lesson
+from oncetold.lessons.postings import specificity
 from oncetold.lessons.sharing import MAX_TARGETS, TARGETS_FILE, Sharing, can_be_a_target, is_ignored, targets_of
 from oncetold.masking.levels import mask
 from oncetold.proposals.changes import Change
@@ -37,12 +41,31 @@ _AS_TEXT = (
     (r"(?<![^\s\u3000-\u303f\uff00-\uffef])@(?=\S)", r"\\@"),
 )
 
+_A_PATH_ALONE = re.compile(r"[\w./\\:-]+\.(?:md|mdc|txt)|\.\.?/[^\r\n]+|(?:[\w-]*/)*\.\w+rules", re.IGNORECASE)
+_HIDES_AGENTS_FILE = re.compile(r"(?P<folder>(?:.*?/)??)(?:\.claude/CLAUDE|CLAUDE|CLAUDE\.local)\.md")
+
+# The settings and source folders of tools that write every client's instruction files from one source.
+_GENERATORS = (".rulesync", "rulesync.jsonc", ".ruler", ".ai-rulez", "ai-rulez.yaml", "ai-rules/ai-rules-config.yaml")
+_WRITTEN_BY_GENERATORS = re.compile(
+    r"(?!<)(?P<folder>(?:.*?/)??)(?:(?:CLAUDE|AGENTS|GEMINI)\.md|\.(?:claude|cursor|github)/.+)"
+)
+_TEMPLATE_ENDINGS = (".j2", ".jinja", ".tmpl", ".in")
+
+_LONGEST_PASSAGE = 2000
+_LESSON_WEIGHT = 0.6  # of a word that the lesson has and the rule has not
+_ENOUGH = 0.45
 _GENERAL_TITLES = frozenset(terms("rules conventions guidelines standards guardrails preferences"))
 _LINES_SHOWN, _LINES_LISTED = 3, 8  # to the user, and to the agent
 _MEND = (
     "These lines share words with the rule. If one contradicts it, say so before you ask, and after a Save offer to "
     'mend it: {"kind": "edit", "target": FILE, "before": TEXT, "after": ..., "confidence": "high", "quote": ...}.'
 )
+
+
+class _Passage(NamedTuple):
+    label: str
+    number: int  # of its first line
+    text: str
 
 
 def new_skill(
@@ -70,13 +93,17 @@ def as_skill_text(text: str) -> str:
 def promote(draft: Draft) -> Proposal:
     lesson, rule = _promotable(draft), draft.line("rule", 400)
     target = draft.target("target") if draft.has("target") else _default_target(draft, lesson)
-    rule_files.require_fit(draft.project, target)
+    if not target.lower().endswith((".md", ".mdc", ".txt")) or homes.is_lesson_file(target) or "," in target:
+        raise Problem(f"target: {target} cannot hold a rule; name CLAUDE.md, AGENTS.md, a rules file or a SKILL.md")
+    _refuse_a_link(draft.project, target)
     text = rule_files.text_or_nothing(draft.project, target)
     reworded = [rule for rule in revise.rules_of(draft.library, lesson) if rule.path == target]
     added = AddRule(target, _line_for(target, rule, lesson), _fitting_section(draft, lesson, text))
-    notes = rule_files.warnings_about(draft.project, target)
+    notes = _warnings_about(draft.project, target, "the rule")
+    if why := rule_files.why_not_loaded(draft.project, target):
+        notes.insert(0, f"{draft.project.display(target)}: {why}. The lesson will keep loading.")
     if not {"promote", "guard"} & set(draft.library.flags(lesson)) and lesson.entry.status == "active":
-        notes.append(f"Its count is {lesson.count}; a lesson is usually promoted at {promotion.RULE_AT}.")
+        notes.append(f"Its count is {lesson.count}; a lesson is usually promoted at {RULE_AT}.")
     checks = new_checks(draft, lesson)
     proposal = revise.about(
         lesson,
@@ -86,7 +113,7 @@ def promote(draft: Draft) -> Proposal:
         [*_promoted(lesson, history.name_of(draft.project, target, into=lesson.label)), *reworded, added, *checks],
         notes,
     )
-    _offer_to_mend(draft, proposal, lines_bearing_on(draft.project, target, rule, lesson))
+    _offer_to_mend(draft, proposal, _related_passages(draft.project, target, rule, lesson))
     return proposal
 
 
@@ -108,7 +135,7 @@ def _line_for(target: str, rule: str, lesson: Lesson) -> str:
     return rules.rule_line(words, lesson.name)
 
 
-def _offer_to_mend(draft: Draft, proposal: Proposal, passages: list[Excerpt]) -> None:
+def _offer_to_mend(draft: Draft, proposal: Proposal, passages: list[_Passage]) -> None:
     listed = []
     for passage in passages[:_LINES_LISTED]:
         text = mask(passage.text, draft.names, passage.text)
@@ -117,6 +144,75 @@ def _offer_to_mend(draft: Draft, proposal: Proposal, passages: list[Excerpt]) ->
         proposal.notes.append(f'{row["file"]}:{row["line"]} already says: "{one_line(str(row["text"]), 160)}"')
     if listed:
         proposal.hints.update(related_lines=listed, hint=_MEND)
+
+
+def _related_passages(project: Project, target: str, rule: str, lesson: Lesson) -> list[_Passage]:
+    """The closest first. One telling word is enough: opposites often have no more in common."""
+    wanted = dict.fromkeys([*lesson.topic, *terms(lesson.key.partition(".")[2])], _LESSON_WEIGHT)
+    wanted.update(dict.fromkeys(terms(rule), 1.0))
+    shared = {}
+    for passage in _passages(project, target):
+        is_its_own = lesson.name in passage.text or f"[{lesson.key}]" in passage.text  # its rule, or its shared line
+        if not is_its_own:
+            shared[passage] = wanted.keys() & set(terms(passage.text))
+    uses = Counter(term for found in shared.values() for term in found)
+    weights = {}
+    for passage, found in shared.items():
+        if sum(wanted[term] * specificity(term) for term in found) >= _ENOUGH:
+            weights[passage] = sum(wanted[term] * specificity(term) / uses[term] ** 0.5 for term in found)
+    return sorted(weights, key=weights.__getitem__, reverse=True)
+
+
+def _passages(project: Project, target: str) -> list[_Passage]:
+    """Of the target, and of the files that load beside it."""
+    labels: dict[str, str] = {}  # by their text, since one file may be a link to another
+    for label in (target, *rule_files.instruction_files(project)):
+        labels.setdefault(rule_files.text_or_nothing(project, label), label)
+    found = []
+    for text, label in labels.items():
+        body = front_matter_end(text)
+        for lines in rules.passages(text):
+            words = rules.text_of(text, lines)[:_LONGEST_PASSAGE]
+            if lines[0].start >= body and not lines[0].heading and rules.visible_text(words).strip():
+                found.append(_Passage(label, lines[0].number, words))
+    return found
+
+
+def _refuse_a_link(project: Project, target: str) -> None:
+    """Where `core.symlinks` is false, git checks a link out as a file that holds its path."""
+    text = rule_files.text_or_nothing(project, target)
+    linked = posixpath.normpath(posixpath.join(posixpath.dirname(target), text.strip()))
+    if _A_PATH_ALONE.fullmatch(text) or (len(text.split()) == 1 and os.path.isfile(project.path(linked))):
+        raise Problem(
+            f"target: {target} is a link that git checked out as text, and writing to it would break it; "
+            f"name {one_line(linked, 200)}, which it points to"
+        )
+
+
+def _warnings_about(project: Project, target: str, what_it_gets: str) -> list[str]:
+    warnings = []
+    if why := _why_generated(project, target):
+        warnings.append(f"{project.display(target)} {why}, so {what_it_gets} may be written over. Its source is safer.")
+    if found := _HIDES_AGENTS_FILE.fullmatch(target):
+        agents_file = f"{found['folder']}AGENTS.md"
+        is_hidden_now = any(os.path.exists(project.path(found["folder"] + name)) for name in rule_files.MEMORY_FILES)
+        if project.text_if_readable(agents_file) and not is_hidden_now:
+            warnings.append(f"Once {project.display(target)} exists, Claude Code no longer loads {agents_file}.")
+    return warnings
+
+
+def _why_generated(project: Project, target: str) -> str:
+    """Empty if nothing suggests that a program writes the file."""
+    if rules.notice_in(rule_files.text_or_nothing(project, target)):
+        return "says that it is generated"
+    sources = [target + ending for ending in _TEMPLATE_ENDINGS]
+    if found := _WRITTEN_BY_GENERATORS.fullmatch(target):
+        sources += [folder + source for folder in (found["folder"], "") for source in _GENERATORS]
+    for source in sources:
+        if os.path.lexists(project.path(source)) and not target.startswith(f"{source}/"):
+            return f"seems to be generated from {project.display(source)}"
+    attribute = ask_git(project.root, "check-attr", "linguist-generated", "--", target) or b""
+    return "is marked as generated in .gitattributes" if attribute.rstrip().endswith((b": set", b": true")) else ""
 
 
 def _promotable(draft: Draft) -> Lesson:
@@ -170,10 +266,10 @@ def share(draft: Draft) -> Proposal:
         summary=f"lessons are shared in {target}",
         changes=[Append(TARGETS_FILE, f"{target}\n", once=True)],
         subject=f"share {target}",
-        notes=_who_misses_it(draft.project, target),
+        notes=_warnings_about(draft.project, target, "the lessons"),
     )
-    if why := rule_files.why_generated(draft.project, target):
-        proposal.notes.append(f"{why}, so the lessons may be written over. Its source is safer.")
+    if why := rule_files.why_not_loaded(draft.project, target):
+        proposal.notes.insert(0, f"Claude Code without the plugin would miss them: {why}.")
     proposal.card = ["Any agent that reads the file gets this block. Personal lessons stay out.", promise, *wanted]
     return proposal
 
@@ -207,22 +303,12 @@ def _new_target(draft: Draft) -> str:
         raise Problem(f"target: the lessons are shared in {MAX_TARGETS} files, which is the limit; stop one first")
     if history.private_among(project, [target]):
         raise Problem(f"target: {target} is ignored or local, so no teammate would get it; name a committed file")
-    if is_ignored(project, f"{LEARNINGS}/{FILES['learning']}"):
+    if is_ignored(project, f"{LEARNINGS}/{homes.FILES['learning']}"):
         raise Problem(
             f"kind: git ignores the lessons in {LEARNINGS}/, which keeps them private; stop ignoring it first"
         )
-    text = project.read_text(target).strip()
-    if text and len(text.split()) == 1 and os.path.isfile(os.path.join(os.path.dirname(project.path(target)), text)):
-        raise Problem(f"target: {target} is a link that git checked out as text; name the file that it leads to")
+    _refuse_a_link(project, target)
     return target
-
-
-def _who_misses_it(project: Project, target: str) -> list[str]:
-    if why := rule_files.why_not_loaded(project, target):
-        return [f"Claude Code without the plugin would miss them: {why}."]
-    if hidden := rule_files.agents_file_hidden_by(project, target):
-        return [f"Once {target} exists, Claude Code no longer loads {hidden}."]
-    return []
 
 
 def _stop(draft: Draft) -> Proposal:
