@@ -114,6 +114,17 @@ def test_a_finding_that_is_set_aside_is_told_and_counted(session):
     assert session.counts() == ["reviewed", "found", "stopped", "overridden"]
 
 
+@pytest.mark.parametrize("kept", ["", "load()\n"])
+def test_a_mend_that_only_takes_lines_out_is_no_override(session, kept):
+    old = session.world.read("src/old.py")
+    session.write("src/old.py", old + SWALLOWS)
+    session.stop()
+    session.world.prompt(session.answer("except OSError:")["reason"])
+    session.write("src/old.py", old + kept)
+    assert session.stop() == {}
+    assert session.counts() == ["reviewed", "found", "stopped"]
+
+
 def test_no_change_is_asked_about_twice(session):
     old = session.world.read("src/old.py")
     session.write("src/old.py", "first = 1\n" + old)

@@ -277,7 +277,11 @@ def _act_on(findings: list[Finding], call: str, sends_back: bool, session: Sessi
     if sends_back:
         reply.decide(DENY, f"{_NOT_THE_USER}Stopped by oncetold {reasons}\n{_AT_A_STOP}")
         in_files = [one.question.lesson for one in findings if one.hunk]
-        session.set(sent_back_for={lesson.identity: lesson.name for lesson in in_files})
+        paths = [session.project.path(one.hunk.path) for one in findings if one.hunk]
+        session.set(
+            sent_back_for={lesson.identity: lesson.name for lesson in in_files},
+            sent_back_files={path: files.version_of(path) for path in paths},
+        )
     elif not call:
         reply.for_user.append(f"The turn ended against {reasons}")
     elif all(finding.question.then == model.ASK for finding in findings):
@@ -292,8 +296,10 @@ def _act_on(findings: list[Finding], call: str, sends_back: bool, session: Sessi
 def after_a_send_back(event: Event, has_changed_files: bool) -> None:
     """At the next stop. An agent that changed nothing has set the finding aside, and the user should know."""
     lessons = [Guarded(name, identity) for identity, name in mapping(event.session.get("sent_back_for")).items()]
-    event.session.set(sent_back_for=None)
-    if not has_changed_files:
+    # A mend that only takes the agent's own lines out again leaves no change for git to report.
+    versions = mapping(event.session.get("sent_back_files"))
+    event.session.set(sent_back_for=None, sent_back_files=None)
+    if not has_changed_files and all(files.version_of(path) == version for path, version in versions.items()):
         names = _named(lesson.name for lesson in lessons)
         event.reply.for_user.append(f"The reviewer found lesson {names} broken, and the agent changed nothing.")
         _count(event.project, counters.OVERRIDDEN, lessons)
