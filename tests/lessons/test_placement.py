@@ -69,6 +69,46 @@ def test_a_teams_first_lessons_merge(world, tmp_path, kind):
     assert world.run("doctor", "--check").returncode == 0
 
 
+def test_a_file_with_slots_has_no_heading_but_its_title_and_its_lessons(world):
+    world.save(PNPM)
+    world.save(lesson(1))
+    assert world.read().count("\n## ") == 2
+
+
+def test_a_new_block_has_its_lessons_above_its_slots(world):
+    world.save(PNPM)
+    world.save(SHARE)
+    assert "pnpm" in world.read("AGENTS.md").partition("<!-- slot")[0]
+
+
+def test_a_lesson_that_git_kept_twice_after_a_squash_is_repaired_to_one(world):
+    """Git takes the new lesson for two additions, since main has also changed the lines just above it."""
+    world.write(LESSONS, "# Lessons\n")
+    with as_in_0_2():
+        world.save(lesson(1))
+        world.save(lesson(2))
+    world.commit()
+    world.git("switch", "-qc", "topic")
+    with mock.patch.object(placement, "neighbour_for", return_value=lesson(2)["pattern_key"]):
+        saved = world.learn(**lesson(3))
+    world.commit()
+    world.git("switch", "-q", "main")
+    world.git("merge", "--squash", "topic")
+    world.save(lesson(1), quote="as I said")
+    world.commit()
+    world.git("merge", "--no-edit", "topic")
+    assert world.read().count(saved) == 2
+    world.save({"kind": "repair"})
+    assert [row["summary"] for row in world.json("list")] == ["Lesson 1.", "Lesson 2.", "Lesson 3."]
+    assert world.run("doctor", "--check").returncode == 0
+
+
+def test_a_repair_keeps_what_only_the_second_copy_of_a_lesson_has(world):
+    world.write(LESSONS, OLD[0] + OLD[1] + OLD[0].replace("- Pattern-Key", "- Keywords: zebra\n- Pattern-Key"))
+    world.save({"kind": "repair"})
+    assert [one.value("Keywords") for one in parse_entries(world.read())] == ["zebra", ""]
+
+
 def test_a_teammates_lesson_can_be_undone_after_the_merge(world, tmp_path):
     set_up_team(world)
     other = clone_of(world, tmp_path / "other")
@@ -102,7 +142,7 @@ def test_no_entry_runs_on_into_the_slots_as_entries_come_and_go():
     for old in OLD:
         text = placement.with_entries(text, parse_entries(old))
     while entries := parse_entries(text):
-        assert not any("slot" in line.text for found in entries for line in found.lines)
+        assert not any("slot" in found.text for found in entries)
         text = placement.without(text, entries[len(entries) // 2])
     assert text == placement.with_slots("# Lessons\n")
 

@@ -200,6 +200,24 @@ def test_the_merge_driver_does_not_join_two_rewordings(clones):
     assert [row["summary"] for row in ours.json("list")] == ["Always use npm.", "Never use npm."]
 
 
+BY_HAND = "# Lessons\n\nAsk first.\n\n## [L001] Indents\n**Status**: active\n**Area**: code\n\nUse tabs.\n\n"
+
+
+@pytest.mark.parametrize("our_edit", [("", ""), ("active", "promoted")], ids=["untouched", "changed too"])
+@pytest.mark.parametrize("their_edit", [("Use tabs", "Use spaces"), ("Indents", "Margins"), ("Ask first", "Just go")])
+def test_the_merge_driver_loses_no_edit_outside_fields_and_sections(world, our_edit, their_edit):
+    base = BY_HAND.replace("Indents\n", "Indents\n- Pattern-Key: a.b.c\n")
+    versions = {"base": base, "ours": base.replace(*our_edit), "theirs": base.replace(*their_edit)}
+    world.out("merge-driver", *(world.write(name, text) for name, text in versions.items()))
+    assert world.read("ours") == versions["ours"].replace(*their_edit)
+
+
+def test_the_merge_driver_keeps_the_slots_that_the_other_side_added(world):
+    versions = {"base": BY_HAND, "ours": BY_HAND + entry("L002", "Two."), "theirs": placement.with_slots(BY_HAND)}
+    world.out("merge-driver", *(world.write(name, text) for name, text in versions.items()))
+    assert placement.has_slots(world.read("ours"))
+
+
 def test_the_merge_driver_marks_a_conflict_at_the_projects_size(clones):
     ours, theirs = clones
     ours.out("merge-driver", "--install")

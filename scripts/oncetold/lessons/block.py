@@ -181,7 +181,11 @@ def _place_for(item: str, items: list[str], neighbours: dict[str, str]) -> int:
         return 0
     if tag_of(item) and (name := placement.neighbour_for(tag_of(item), neighbours)):
         return items.index(neighbours[name])
-    return next((at for at, other in enumerate(items) if gist(other) == gist(CLOSING)), len(items))
+    return _end_of(items)
+
+
+def _end_of(items: list[str]) -> int:
+    return next((at for at, item in enumerate(items) if gist(item) == gist(CLOSING)), len(items))
 
 
 def with_slots(text: str) -> str:
@@ -193,7 +197,9 @@ def with_slots(text: str) -> str:
 
 
 def _with_slots(items: list[str]) -> list[str]:
-    return [*items[:1], *placement.slots(len(list(filter(tag_of, items)))), *items[1:]]
+    """Below the lessons, so that a reader meets those first."""
+    end = _end_of(items)
+    return [*items[:end], *placement.slots(len(list(filter(tag_of, items)))), *items[end:]]
 
 
 def without_block(text: str, staying: list[str]) -> str | None:

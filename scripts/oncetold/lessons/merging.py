@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import takewhile
 
-from oncetold.core.markdown import Line, lines_of
+from oncetold.core.markdown import Line, content_end, lines_of
 from oncetold.lessons import placement
 from oncetold.lessons.entries import (
+    CHECK_TITLES,
     HEAD_FIELDS,
     METADATA_FIELDS,
     Entry,
@@ -31,20 +33,18 @@ _MAX_DEPTH = 2  # a conflict inside a conflict
 def merge(ours: str, theirs: str, base: str = "") -> str:
     """Keeps every entry of both sides. Where both changed one part, the later state wins, and failing that ours."""
     mine, other, old = (_by_name(text, base) for text in (ours, theirs, base))
-    pieces, done = [], 0
-    for name, entry in mine.items():
-        start, end = entry.lines[0].start, entry.lines[-1].end
-        if name in other and entry.text != other[name].text:
-            pieces += [ours[done:start], _merge_entry(ours[start:end], other[name], old.get(name))]
-            done = end
-        elif name not in other and _same_text(entry, old.get(name)):  # they deleted it
-            pieces.append(ours[done:start])
-            done = end
-    merged = "".join([*pieces, ours[done:]])
-    known = {*_loose_lines(ours), *_loose_lines(base), placement.ABOVE_SLOTS}
+    merged = ours
+    for name, entry in reversed(mine.items()):
+        if name in other:
+            merged = _with_merged_entry(merged, entry, other[name], old.get(name))
+        elif _same_text(entry, old.get(name)):  # they deleted it
+            merged = placement.without(merged, entry)
+    known = {*_loose_lines(ours), *_loose_lines(base)}
     if loose := [line for line in _loose_lines(theirs) if line not in known]:
         entries = parse_entries(merged)
-        merged = insert(merged, entries[0].lines[0].start if entries else len(merged), "\n".join(loose) + "\n\n")
+        merged = insert(merged, entries[0].heading.start if entries else len(merged), "\n".join(loose) + "\n\n")
+    if placement.has_slots(theirs) and not placement.has_slots(base):
+        merged = placement.with_slots(merged)
     added = [entry for name, entry in other.items() if name not in mine and not _same_text(entry, old.get(name))]
     if {entry.id for entry in mine.values()}.isdisjoint(entry.id for entry in added):
         return placement.with_entries(merged, added)
@@ -52,14 +52,43 @@ def merge(ours: str, theirs: str, base: str = "") -> str:
 
 
 def disagree(ours: str, theirs: str, base: str) -> bool:
-    """Whether both sides reworded one part of a lesson, so that a merge would say what neither approved."""
+    """Whether `merge` would lose an edit of theirs, or say what neither side approved."""
+    if set(_loose_lines(base)).intersection(_loose_lines(ours)).difference(_loose_lines(theirs)):
+        return True
     mine, other, old = (_by_name(text, base) for text in (ours, theirs, base))
-    versions = [(mine[name], other[name], entry) for name, entry in old.items() if name in mine and name in other]
-    return any(len(set(part)) == 3 for three in versions for part in zip(*map(_wording, three)))
+    return any(_clash(mine[name], other[name], old[name]) for name in mine.keys() & other.keys() & old.keys())
 
 
-def _wording(entry: Entry) -> tuple[str | None, ...]:
-    return entry.summary, entry.action, entry.section_text("Guard") or "", entry.section_text("Guard checks") or ""
+def _clash(ours: Entry, theirs: Entry, base: Entry) -> bool:
+    if ours.text != base.text and _lead(theirs) not in (_lead(ours), _lead(base)):
+        return True
+    wordings = [(one.summary, one.action, *map(one.section_text, CHECK_TITLES)) for one in (ours, theirs, base)]
+    return any(len(set(part)) == 3 for part in zip(*wordings))
+
+
+def _lead(entry: Entry) -> list[str]:
+    """Its title and the words above its first section, which are not merged by themselves."""
+    fields = {field.line.number for field in entry.fields.values()}
+    above = takewhile(lambda line: not line.heading, entry.lines[1:])
+    return [entry.title, *(line.text for line in above if line.is_content and line.number not in fields)]
+
+
+def are_copies(first: Entry, second: Entry) -> bool:
+    """Git may keep a lesson twice if both branches have it, as after a squash or a cherry-pick."""
+    if not first.id or (first.id, first.identity) != (second.id, second.identity):
+        return False
+    return first.summary == second.summary and _lead(first) == _lead(second)
+
+
+def without_copies(text: str) -> str:
+    """The first takes in what the others add."""
+    by_id: dict[str | None, list[Entry]] = defaultdict(list)
+    for entry in parse_entries(text):
+        for first in by_id[entry.id]:
+            if are_copies(first, entry):
+                return without_copies(_with_merged_entry(placement.without(text, entry), first, entry, None))
+        by_id[entry.id].append(entry)
+    return text
 
 
 def _by_name(text: str, base: str) -> dict[str, Entry]:
@@ -86,6 +115,14 @@ def _loose_lines(text: str) -> list[str]:
     """The lines outside any entry, such as a note at the top."""
     inside = {line.number for entry in parse_entries(text) for line in entry.lines}
     return [line.text for line in lines_of(text) if line.is_content and line.number not in inside]
+
+
+def _with_merged_entry(text: str, ours: Entry, theirs: Entry, base: Entry | None) -> str:
+    if ours.text == theirs.text:
+        return text
+    start = ours.heading.start
+    merged = theirs.text if _same_text(ours, base) else _merge_entry(ours.text, theirs, base)
+    return insert(text[:start] + text[content_end(ours.lines) :], start, merged)
 
 
 def _merge_entry(part: str, theirs: Entry, base: Entry | None) -> str:

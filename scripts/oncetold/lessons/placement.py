@@ -19,9 +19,7 @@ from oncetold.lessons.entries import Entry, insert, parse_entries, with_entry, w
 
 PLACES = 32  # two branches pick the same one about once in so many times
 END = ""  # the place below every neighbour
-# Only a heading ends an entry. Without this one, release 0.2.0 would add an entry's new fields below the slots.
-ABOVE_SLOTS = "## <!-- slots -->"
-_SLOT_LINE = re.compile(rf"(?<![^\r\n])(?:{ABOVE_SLOTS}\s+)?{SLOT.pattern}(?![^\r\n])")
+_SLOT_LINE = re.compile(rf"(?<![^\r\n]){SLOT.pattern}(?![^\r\n])")
 _CONFLICT = "<<<<<<<"
 _WHY = ": these keep two branches' new lessons apart, so that git can merge them"
 
@@ -63,11 +61,15 @@ def slot_name(line: str) -> str:
     return found[1] if found else ""
 
 
+def has_slots(text: str) -> bool:
+    return bool(_SLOT_LINE.search(text))
+
+
 def with_slots(text: str) -> str:
     """They go above the first entry: below one that a person wrote, they could pass for a part of its last section."""
     entries = parse_entries(text)
     lines = "\n".join(slots(len(entries)))
-    if not lines or _SLOT_LINE.search(text) or _CONFLICT in text:
+    if not lines or has_slots(text) or _CONFLICT in text:
         return text
     if entries:
         return insert(text, _top_of(text, entries[0]), f"{lines}\n\n")
@@ -93,8 +95,7 @@ def with_entries(text: str, new: list[Entry]) -> str:
             text = with_entry(text, joined)
         else:
             gap = "\n" if _ends_in_a_slot(text[:place]) else ""
-            heading = f"{ABOVE_SLOTS}\n\n" if SLOT.match(text, place) else ""
-            text = insert(text, place, f"{gap}{joined}\n\n---\n\n{heading}")
+            text = insert(text, place, f"{gap}{joined}\n\n---\n\n")
     return text
 
 
@@ -124,13 +125,10 @@ def _ends_in_a_slot(text: str) -> bool:
 
 
 def without(text: str, entry: Entry) -> str:
-    """Takes out what `with_entries` put in."""
-    start, newline = entry.heading.start, newline_of(text)
-    rest = without_entry(text, entry)
-    above, below = rest[:start], rest[start:]
-    follows_an_entry = any(other.lines[-1].number + 1 == entry.heading.number for other in parse_entries(text))
-    if follows_an_entry or not below.startswith(ABOVE_SLOTS):
-        return rest
-    if _ends_in_a_slot(above.removesuffix(newline)):
-        above = above.removesuffix(newline)
-    return above + below.removeprefix(ABOVE_SLOTS).lstrip()
+    """Takes out what `with_entries` put in. The slots below the entry stay."""
+    slot = _SLOT_LINE.search(text, content_end(entry.lines), entry.lines[-1].end)
+    if not slot:
+        return without_entry(text, entry)
+    above = text[: entry.heading.start]
+    closed_up = above.removesuffix(newline_of(text))
+    return (closed_up if _ends_in_a_slot(closed_up) else above) + text[slot.start() :]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from itertools import combinations
 
 from oncetold.core import dates, files
 from oncetold.core.errors import Outside, Problem, Stale
@@ -116,13 +117,20 @@ def _stem_for(lesson: Lesson) -> str:
     return f"{PREFIXES[lesson.type]}-{day.replace('-', '')}"
 
 
+def _copies_among(twins: list[Lesson]) -> list[Lesson]:
+    pairs = [(first, second) for first, second in combinations(twins, 2) if first.label == second.label]
+    return [second for first, second in pairs if merging.are_copies(first.entry, second.entry)]
+
+
 class _Mender:
     """`found` holds each file as it is, and `texts` as it is mended so far. Conflicts are settled from the start."""
 
     def __init__(self, draft: Draft) -> None:
         self.project = draft.project
         self.library = draft.library
-        self.lessons = [lesson for lesson in self.library.lessons if not lesson.label.startswith(MAIN)]
+        own = [lesson for lesson in self.library.lessons if not lesson.label.startswith(MAIN)]
+        copies = {lesson for twins in sharing_an_id(own) for lesson in _copies_among(twins)}
+        self.lessons = [lesson for lesson in own if lesson not in copies]
         self.undercounted = [lesson for lesson in self.lessons if lesson.count != (lesson.entry.count or 1)]
         self.shared = targets_of(self.project)
         self.found: dict[str, str] = {}
@@ -148,7 +156,7 @@ class _Mender:
             self.texts[label] = rules.with_both_sides_rules(text)
 
     def renumber(self) -> dict[Lesson, tuple[str, str]]:
-        """The first holder keeps an id. Returns the old and new id of each of the others."""
+        """The first holder keeps an id, and its copies go. Returns the old and new id of each of the others."""
         clashes = {}
         taken = " ".join(lesson.name for lesson in self.lessons)
         lines: dict[str, dict[int, str]] = defaultdict(dict)
@@ -161,8 +169,8 @@ class _Mender:
                 mentions = [(other.label, line) for other in referrers for line in other.entry.lines[1:]]
                 for label, line in [(lesson.label, lesson.entry.lines[0]), *mentions]:
                     lines[label][line.number] = renamed(lines[label].get(line.number, line.text), lesson.name, new)
-        for label, changed in lines.items():
-            self.texts[label] = with_lines(self.texts[label], changed)
+        for label in {lesson.label for lesson in self.lessons}:
+            self.texts[label] = merging.without_copies(with_lines(self.texts[label], lines[label]))
         return clashes
 
     def _means(self, referrer: Lesson, lesson: Lesson, twins: list[Lesson]) -> bool:
