@@ -14,8 +14,16 @@ from oncetold.core.project import Project
 from oncetold.core.text import with_newline
 from oncetold.lessons import rules
 from oncetold.lessons.entries import parse_entries
-from oncetold.proposals.allowing import Allow
-from oncetold.proposals.changes import AddToList, AddToNumber, ApplyContext, Change, Convert, ConvertBack, fingerprint
+from oncetold.proposals.changes import (
+    AddToList,
+    AddToNumber,
+    Allow,
+    ApplyContext,
+    Change,
+    Convert,
+    ConvertBack,
+    fingerprint,
+)
 from oncetold.proposals.entry_changes import (
     AddEntry,
     Confirm,

@@ -1,12 +1,13 @@
-"""The files that a shell command plainly reads, writes, moves or deletes."""
+"""What a shell command plainly does: the files that it reads or changes, the message that it gives, where it pushes."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 
-from oncetold.checks.shell.calls import all_options, output_of
-from oncetold.checks.shell.commands import Command
+from oncetold.checks.shell.calls import Call, all_options, output_of
+from oncetold.checks.shell.commands import Command, from_subcommand
 from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import Edit, Read, edits_in
 from oncetold.core import files, globs
@@ -34,6 +35,11 @@ _PRINTERS = {
     "cut": "-d -f -c -b",
     "sort": "-k -t -o",
 }
+_INTERPRETERS = r"python[\d.]*|node|bun|deno|ruby|php"
+_OPENS_A_FILE = (
+    r"""\b(?:open|readFile(?:Sync)?|readTextFile(?:Sync)?|File\.read|file_get_contents|Path(?=\([^()]*\)\.read_))"""
+    r"""\(["']([^"'\n]+)["'](?!, *(?:mode=)?["'][wax])(?= *[,)])"""
+)
 _IN_PLACE_EDITORS = ("sed", "gsed", "perl")
 # What is deleted, and the later command that makes it afresh.
 _REMADE_BY = {
@@ -46,6 +52,28 @@ _STANDARD_OUTPUT = (">", ">>", ">|", "1>", "1>>", "&>", "&>>")
 _HOME = ("$HOME", "${HOME}", "$USERPROFILE")
 _HERE = ("$PWD", "${PWD}", "$(pwd)", "`pwd`")
 _ROOT = ("$(git rev-parse --show-toplevel)", "$CLAUDE_PROJECT_DIR", "${CLAUDE_PROJECT_DIR}")
+
+EVERY_BRANCH = "*"
+
+ReadFile = Callable[[str], "str | None"]  # takes a file's name as the script has it; None if its text is unknown
+
+# The options that give a subject, the text after it, and a file that holds that text.
+_COMMITS = ((), ("-m", "--message", "--trailer"), ("-F", "--file"))
+_MESSAGE_OPTIONS = {
+    **dict.fromkeys(("git", "hg", "jj", "svn"), _COMMITS),
+    "gh": (("-t", "--title", "--subject"), ("-b", "--body", "--notes"), ("-F", "--body-file", "--notes-file")),
+    "glab": (("-t", "--title"), ("-d", "--description"), ()),
+}
+_PRINTS_A_FILE = r"""(?:\$\(|`)(?:cat +|< *)["']?([^\s"'`$()|<>;&]+)["']?[)`]"""
+
+_PUSH_OPTIONS = ["-o", "--push-option", "--repo", "--receive-pack", "--exec"]
+_NAMES_THE_CURRENT_BRANCH = (
+    "HEAD",
+    "@",
+    "$(git branch --show-current)",
+    "$(git rev-parse --abbrev-ref HEAD)",
+    "$(git symbolic-ref --short HEAD)",
+)
 
 
 class Effects:
@@ -83,8 +111,10 @@ class Effects:
             names = [] if program in _IN_PLACE_EDITORS and _is_in_place(options) else operands
         elif program == "dd":
             names = [word.removeprefix("if=") for word in arguments if word.startswith("if=")]
-        elif program == "git" and arguments[:1] in (["show"], ["cat-file"]):
+        elif program == "git" and from_subcommand(self._command.words)[:1] in (["show"], ["cat-file"]):
             names = [word.partition(":")[2] for word in arguments if not word.startswith("-")]
+        elif re.fullmatch(_INTERPRETERS, program):
+            names = re.findall(_OPENS_A_FILE, " ".join([*arguments, self._command.call.stdin.known_text()]))
         if program != "wc":
             names += [target for operator, target in self._command.call.redirects if operator == "<"]
         return [Read(path, program in _SEARCHERS) for path in self._paths(names)]
@@ -148,11 +178,9 @@ class Effects:
         return Edit(path, content=text or None, has_gaps=has_gaps)
 
     def _paths(self, names: list[str]) -> list[str]:
-        return [path for name in names if name not in ("", "-") for path in self._expanded(self.path_of(name))]
-
-    def _expanded(self, path: str) -> list[str]:
         """The files that wildcards stand for. As in the shell, they stay if there are none."""
-        return self._matching(path) or [path]
+        paths = [self.path_of(name) for name in names if name not in ("", "-")]
+        return [found for path in paths for found in self._matching(path) or [path]]
 
     def _matching(self, path: str) -> list[str]:
         if _WILDCARDS.isdisjoint(path) or UNKNOWN in path or path.count(os.sep) > _MAX_DEPTH:
@@ -188,3 +216,72 @@ def _after_the_script(arguments: list[str], valued: str) -> tuple[dict[str, str]
 
 def _is_in_place(options: dict[str, str]) -> bool:
     return "-i" in options or "--in-place" in options
+
+
+def message_of(command: Command, read: ReadFile) -> tuple[str, bool] | None:
+    """The message, and whether it starts with its subject. None if there is none, or if it cannot be known."""
+    if command.words[0] not in _MESSAGE_OPTIONS:
+        return None
+    of_subject, of_body, of_file = _MESSAGE_OPTIONS[command.words[0]]
+    given, _ = all_options(from_subcommand(command.words), [*of_subject, *of_body, *of_file])
+    subject = [_spelled_out(value, command, read) for name, value in given if name in of_subject]
+    files = [_text_of(value, command, read) for name, value in given if name in of_file]
+    body = [_spelled_out(value, command, read) for name, value in given if name in of_body]
+    parts = [*subject, *files, *body]
+    message = "\n\n".join(part.strip() for part in parts if part)
+    if None in parts or not message:
+        return None
+    return message, bool(subject) or not of_subject
+
+
+def _spelled_out(text: str, command: Command, read: ReadFile) -> str | None:
+    """With each `$(cat FILE)` filled in. None if anything else is left to the shell."""
+    for expansion in [expansion for expansion in command.expansions if expansion in text]:
+        printed = re.fullmatch(_PRINTS_A_FILE, expansion)
+        value = read(printed[1]) if printed else None
+        if value is None:
+            return None
+        text = text.replace(expansion, value.rstrip("\n"))
+    return text
+
+
+def _text_of(name: str, command: Command, read: ReadFile) -> str | None:
+    if name in ("-", "/dev/stdin"):
+        if text := command.call.stdin.known_text():
+            return _spelled_out(text, command, read)
+        name = _input_file(command.call)
+    return (read(name) or None) if name else None
+
+
+def _input_file(call: Call) -> str:
+    source = call.stdin.piped_from
+    if source and len(source.words) == 2 and source.words[0] == "cat":
+        return source.words[1]
+    return dict(call.redirects).get("<", "")
+
+
+def is_push(command: Command) -> bool:
+    return command.words[0] == "git" and from_subcommand(command.words)[:1] == ["push"]
+
+
+def pushed_branches(command: Command, current: str | None, upstream_of: Callable[[str], str]) -> list[str] | None:
+    """The remote's branches that it changes; None if they cannot be known.
+
+    `upstream_of` gives the name that git's settings push a local branch to, or nothing.
+    """
+    given, operands = all_options(from_subcommand(command.words)[1:], _PUSH_OPTIONS)
+    options = dict(given)
+    refspecs = [refspec.removeprefix("+") for refspec in operands[1:]]
+    if options.keys() & {"--all", "--branches", "--mirror"} or ":" in refspecs:
+        return [EVERY_BRANCH]
+    if not refspecs and "--tags" not in options:
+        return None if current is None else [upstream_of(current) or current]
+    if "tag" in refspecs:
+        del refspecs[refspecs.index("tag") : refspecs.index("tag") + 2]
+    targets = [refspec.rpartition(":")[2] for refspec in refspecs]
+    branches = [current if target in _NAMES_THE_CURRENT_BRANCH else target for target in targets]
+    known = [branch for branch in branches if branch is not None and command.is_known(branch)]
+    if branches and not known:
+        return None
+    names = [re.sub("^(?:refs/)?heads/", "", branch) for branch in known]
+    return [name for name in names if not name.startswith(("refs/", "tags/"))]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from oncetold.checks.conditions import Past, is_a_run_for
-from oncetold.checks.effects import clears_for_a_generator
+from oncetold.checks.effects import EVERY_BRANCH, clears_for_a_generator
 from oncetold.checks.ledger import Fact, Ledger
 from oncetold.checks.matching import is_listed, names_any
 from oncetold.checks.model import EDIT, RAN, READ, STOP, TRIED, Check, Checklist, CompiledCheck
@@ -161,8 +161,6 @@ def _is_as_new(compiled: CompiledCheck, step: Step) -> bool | None:
 def _is_on_its_branch(compiled: CompiledCheck, step: Step) -> bool | None:
     if not compiled.check.branches:
         return True
-    from oncetold.checks.shell.git import EVERY_BRANCH
-
     branches = step.branches
     if branches is None:
         return None

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
-from oncetold.checks.effects import UNKNOWN, Effects
+from oncetold.checks.effects import UNKNOWN, Effects, is_push, message_of, pushed_branches
 from oncetold.checks.matching import is_a_commit
 from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
 from oncetold.checks.paths import INSIDE, Place, covers
 from oncetold.checks.shell.calls import all_options, split_options
 from oncetold.checks.shell.commands import Command, from_subcommand, read_commands
-from oncetold.checks.shell.cursor import OverLimit
+from oncetold.checks.shell.words import OverLimit
 from oncetold.checks.texts import Text
 from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import NOTHING, Edit, Read, Run, ToolCall, ToolUse
@@ -134,8 +134,6 @@ class Step:
     @property
     def branches(self) -> list[str] | None:
         """Those that it works on, which for a push are those that it lands on."""
-        from oncetold.checks.shell.git import is_push, pushed_branches
-
         branch = self.branch
         if self.command and self.kind == COMMAND and is_push(self.command):
             return pushed_branches(self.command, branch, partial(self.workspace.upstream_of, self.folder))
@@ -151,8 +149,6 @@ class Step:
 
     @cached_property
     def message(self) -> Text | None:
-        from oncetold.checks.shell.git import message_of
-
         if not (self.command and (effects := self.effects)):
             return None
         message = message_of(self.command, lambda name: self._text_at(effects.path_of(name)))
@@ -245,8 +241,6 @@ def names_of_a_skill(name: str) -> list[str]:
 def _steps_of_script(run: Run, tool: str, checklist: Checklist, workspace: Workspace) -> Iterator[Step]:
     switches = _Switches(workspace)
     for command in commands_of(run):
-        if command.call.standing.only_quotes:
-            continue
         effects = Effects(command, run.folder, workspace)
         for step in _steps_of_command(command, effects, [tool, ANY_SHELL], checklist, workspace):
             step.command = command

@@ -11,6 +11,8 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import ClassVar
 
+from oncetold.checks.allowances import grant
+from oncetold.checks.wording import in_these_files
 from oncetold.core.errors import Stale
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
@@ -89,6 +91,30 @@ class LocalChange(Change):
     def carry_out(self, project: Project) -> None:
         """Runs once the files are written, and again if that process dies."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Allow(LocalChange):
+    """Lifts a lesson's checks for one session."""
+
+    op = "allow"
+    session: str
+    lesson: str  # its identity
+    name: str
+    paths: list[str]
+    withdraws: bool = False
+
+    def describe(self) -> list[str]:
+        where = f" for {in_these_files(self.paths)}" if self.paths else ""
+        if self.withdraws:
+            return [f"The checks of {self.name} hold again{where}."]
+        return [f"The checks of {self.name} are off{where} until this session ends. No shared file is changed."]
+
+    def carry_out(self, project: Project) -> None:
+        grant(project, self.session, self.lesson, self.name, self.paths, self.withdraws)
+
+    def inverse(self) -> Change:
+        return replace(self, withdraws=not self.withdraws)
 
 
 def signed(sign: str, text: str) -> list[str]:

@@ -10,8 +10,7 @@ from oncetold.core import dates, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.ids import random_id
 from oncetold.core.jsondata import Row
-from oncetold.proposals.allowing import Allow
-from oncetold.proposals.changes import AddToList, AddToNumber, Change, Convert, ConvertBack
+from oncetold.proposals.changes import AddToList, AddToNumber, Allow, Change, Convert, ConvertBack
 from oncetold.proposals.entry_changes import AddEntry, Confirm, Count, NumberHeading, RemoveEntry, SetField, SetSection
 from oncetold.proposals.erasing import Erase, EraseFrom
 from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, RemoveRule, Replace

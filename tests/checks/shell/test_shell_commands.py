@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from oncetold.checks.shell.commands import commands_in, read_commands
-from oncetold.checks.shell.cursor import MAX_NESTING, MAX_SCRIPT_LENGTH, OverLimit
 from oncetold.checks.shell.plain import plain_call
+from oncetold.checks.shell.words import MAX_NESTING, MAX_SCRIPT_LENGTH, OverLimit
 
 FRAGMENTS = [
     *" \t\n;&|<>(){}[]'\"`\\$#!=*-2a\0é",

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from oncetold.checks.effects import EVERY_BRANCH, message_of, pushed_branches
 from oncetold.checks.shell.commands import commands_in
-from oncetold.checks.shell.git import EVERY_BRANCH, message_of, pushed_branches
 
 
 def named(script, program="x", powershell=False):
@@ -56,6 +56,7 @@ def test_the_folder(script, folder):
         ("timeout 5 bash -c 'z; x' && y", True, True),
         ("bash -c 'x; z' && y", False, False),
         ("f() { x; }; f && y", True, True),
+        ("x; f() { z; }; y", False, False),
     ],
 )
 def test_how_long_success_is_certain(script, is_certain_at_y, is_proved):
@@ -150,6 +151,8 @@ def test_where_a_push_lands(arguments, branches):
         ("git push", "nix develop .#ci -c git push", "nix build git push"),
         ("npm install", "npm --prefix web install", "npm exec playwright install"),
         ("pnpm test", "pnpm --filter web test", "pnpm add test"),
+        ("git push", 'g() { git "$1"; }; g push', 'g() { git "$2"; }; g push pull'),
+        ("git push", 'G=git; g() { $G pu"$1"; }; g sh', "f() { shift; }; g() { git push; }"),
         ("make test", "make lint test", "make tests"),
         ("git push -f", "git push -uf", "git push --follow-tags"),
         ("rm -rf", "rm -fvr a", "rm -r a"),

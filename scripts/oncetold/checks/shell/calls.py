@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
 # Why getting further in a script no longer shows that a call succeeded.
 SEQUENCE, BACKGROUND = ";", "&"
 UNCERTAIN = "||"  # also a condition, a negation or a substitution
 
+# Marks where an expansion splits a word in two. No script can hold this character.
+FIELD_BREAK = "\0"
+
 _ECHO_OPTIONS = ("-n", "-e", "-ne", "-en")
 _LOCATORS = (["which"], ["command", "-v"], ["type", "-p"], ["type", "-P"])
 _MAX_FOLDER = 4096
+
+
+class Script(NamedTuple):
+    """Text that a shell is about to parse, such as that of `bash -c` or the body of a function."""
+
+    text: str
+    arguments: Sequence[str] = ()
+    is_powershell: bool = False
+    variables: Mapping[str, str] = {}
 
 
 class Input:
@@ -24,22 +39,14 @@ class Input:
         return self.text
 
 
-class Standing:
-    """Where one call stands in its script."""
-
-    number = 0
-    folder = ""  # as written, from where the script starts
-    is_hidden_by_pipe = False
-    certain_until: int | None = None  # a call's number; None if the script's success proves it
-    cut_by = ""
-    only_quotes = False  # it is the `cat` of `$(cat <<EOF)`, the usual way to write a long word
-
-    def __init__(self) -> None:
-        self.pipeline: list[Call] = []  # the calls that its output goes through
-
-
 class Call:
     """A simple command as written, before wrappers and functions are followed."""
+
+    folder = ""  # as written, from where its script starts
+    is_hidden_by_pipe = False
+    certain_until: int | None = None  # a position among its script's calls; None if the script's success proves it
+    cut_by = ""
+    only_quotes = False  # it is the `cat` of `$(cat <<EOF)`, the usual way to write a long word
 
     def __init__(self, words: list[str], stdin: Input | None = None) -> None:
         self.words = words
@@ -47,7 +54,7 @@ class Call:
         self.writes: list[str] = []
         self.assignments: list[str] = []
         self.redirects: list[tuple[str, str]] = []  # the operator with its descriptor, and the target
-        self.standing = Standing()
+        self.pipeline: list[Call] = []  # the calls that its output goes through
 
     def written(self) -> str:
         """With quotes removed. A here-document follows on a line of its own."""
@@ -59,15 +66,20 @@ class Call:
 class Variables:
     """An empty value is one that is not known."""
 
-    def __init__(self) -> None:
-        self._values: dict[str, str] = {}
+    def __init__(self, script: Script) -> None:
+        self.values = dict(script.variables)
+        self.arguments = script.arguments
         self._assigned: list[str] = []
 
     def get(self, name: str, never_assigned: str = "") -> str:
-        return self._values.get(name, never_assigned)
+        if name in ("@", "*"):
+            return FIELD_BREAK.join(self.arguments)
+        if len(name) == 1 and "1" <= name <= "9" and int(name) <= len(self.arguments):
+            return self.arguments[int(name) - 1]
+        return self.values.get(name, never_assigned)
 
     def assign(self, name: str, value: str = "") -> None:
-        self._values[name] = value
+        self.values[name] = value
         self._assigned.append(name)
 
     def mark(self) -> int:
@@ -76,25 +88,27 @@ class Variables:
     def forget_since(self, mark: int) -> None:
         """After a branch or a subshell, whose assignments may or may not hold."""
         for name in self._assigned[mark:]:
-            self._values[name] = ""
+            self.values[name] = ""
         del self._assigned[mark:]
 
 
 class Flow:
-    """Follows the folder through a script, and which calls must have succeeded for it to get this far."""
+    """What a script has run and defined so far, and which calls must have succeeded for it to get this far."""
 
-    def __init__(self) -> None:
+    def __init__(self, script: Script) -> None:
+        self.calls: list[Call] = []
+        self.functions: dict[str, Script] = {}
+        self.expansions: set[str] = set()  # as written, those whose value is unknown
+        self.variables = Variables(script)
         self.folder = ""
         self.has_pipefail = False
         self._earlier_folders: list[str] = []
-        self._count = 0
-        self._certain: list[Standing] = []
+        self._certain: list[Call] = []
 
-    def place(self, call: Call) -> None:
-        call.standing.number = self._count
-        call.standing.folder = self.folder
-        self._count += 1
-        self._certain.append(call.standing)
+    def add(self, call: Call) -> None:
+        call.folder = self.folder
+        self.calls.append(call)
+        self._certain.append(call)
         if call.words[:1] == ["set"] and "pipefail" in call.words[2:]:
             self.has_pipefail = call.words[call.words.index("pipefail") - 1].startswith("-")
         elif call.words[:1] in (["cd"], ["pushd"], ["popd"]):
@@ -105,18 +119,15 @@ class Flow:
 
     def cut(self, mark: int, connector: str) -> None:
         """From here on, the calls since the mark may have failed."""
-        for standing in self._certain[mark:]:
-            standing.certain_until = self._count
-            standing.cut_by = connector
-        self.set_aside(mark)
-
-    def set_aside(self, mark: int) -> None:
+        for call in self._certain[mark:]:
+            call.certain_until = len(self.calls)
+            call.cut_by = connector
         del self._certain[mark:]
 
     def pipe(self, start: int, end: int, into: Call) -> None:
-        for standing in self._certain[start:end]:
-            standing.pipeline.append(into)
-            standing.is_hidden_by_pipe |= not self.has_pipefail
+        for call in self._certain[start:end]:
+            call.pipeline.append(into)
+            call.is_hidden_by_pipe |= not self.has_pipefail
 
     def _change_folder(self, words: list[str]) -> None:
         operands = [word for word in words[1:] if word == "-" or not word.startswith("-")]
@@ -125,17 +136,6 @@ class Flow:
             return
         self._earlier_folders.append(self.folder)
         self.folder = joined(self.folder, operands[0] if operands else "~")[:_MAX_FOLDER]
-
-
-class Parsed:
-    """What a script runs and defines. Backticks and here-documents get parsers of their own, which share this."""
-
-    def __init__(self) -> None:
-        self.calls: list[Call] = []
-        self.functions: dict[str, list[Call]] = {}
-        self.expansions: set[str] = set()  # as written, those whose value is unknown
-        self.variables = Variables()
-        self.flow = Flow()
 
 
 def printed_by(call: Call) -> str:
@@ -174,19 +174,22 @@ def joined(folder: str, path: str) -> str:
     return path if starts_afresh or not folder else f"{folder}/{path}"
 
 
+def is_assignment(word: str) -> bool:
+    target, equals, _ = word.partition("=")
+    return bool(equals) and target.rstrip("+").partition("[")[0].isidentifier()
+
+
 def split_options(arguments: list[str], valued: list[str]) -> tuple[dict[str, str], list[str]]:
     """The leading options with their values, and the rest. An option that is not in `valued` is taken for a switch."""
     options: dict[str, str] = {}
-    index = 0
-    while index < len(arguments) and arguments[index].startswith("-"):
-        word = arguments[index]
-        index += 1
+    rest = iter(arguments)
+    for word in rest:
         if word == "--":
             break
-        if waiting := _note_options(word, valued, options):
-            options[waiting] = "".join(arguments[index : index + 1])
-            index += 1
-    return options, arguments[index:]
+        if not word.startswith("-"):
+            return options, [word, *rest]
+        options.update(_options_in(word, valued, rest))
+    return options, list(rest)
 
 
 def all_options(arguments: list[str], valued: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
@@ -196,27 +199,22 @@ def all_options(arguments: list[str], valued: list[str]) -> tuple[list[tuple[str
     rest = iter(arguments)
     for word in rest:
         if word == "--":
-            operands += list(rest)
+            operands += rest
         elif word == "-" or not word.startswith("-"):
             operands.append(word)
         else:
-            options: dict[str, str] = {}
-            if waiting := _note_options(word, valued, options):
-                options[waiting] = next(rest, "")
-            given += options.items()
+            given += _options_in(word, valued, rest)
     return given, operands
 
 
-def _note_options(word: str, valued: list[str], options: dict[str, str]) -> str:
-    """Record the options in one word. Returns the one whose value is the next word, if any."""
+def _options_in(word: str, valued: list[str], rest: Iterator[str]) -> Iterator[tuple[str, str]]:
+    """With their values, of which the last may be the next word."""
     if word.startswith("--") or word in valued:
         name, equals, value = word.partition("=")
-        options[name] = value
-        return name if name in valued and not equals else ""
-    for index, letter in enumerate(word[1:], start=2):
-        name = "-" + letter
-        if name in valued:
-            options[name] = word[index:]
-            return "" if word[index:] else name
-        options[name] = ""
-    return ""
+        yield name, next(rest, "") if name in valued and not equals else value
+        return
+    for end, letter in enumerate(word[1:], start=2):
+        if f"-{letter}" in valued:
+            yield f"-{letter}", word[end:] or next(rest, "")
+            return
+        yield f"-{letter}", ""

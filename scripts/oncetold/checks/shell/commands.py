@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-import re
+import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from oncetold.checks.shell.calls import Call, joined, program_name
-from oncetold.checks.shell.cursor import MAX_SCRIPT_LENGTH, Budget, OverLimit, Unparsable
+from oncetold.checks.shell.calls import Call, Script, joined, program_name
 from oncetold.checks.shell.grammar import parse
-from oncetold.checks.shell.wrappers import Script, is_interpreter, run_by
+from oncetold.checks.shell.words import MAX_SCRIPT_LENGTH, Budget, OverLimit, Unparsable
+from oncetold.checks.shell.wrappers import is_interpreter, run_by
 
 ANY = "\1"  # what a star becomes in a pattern's words, where a star that stays stands for itself
 _KEPT_STAR = "\2"
+_MAX_SOURCES = 100
 _KUBERNETES = "-n -s --namespace --context --kube-context --kubeconfig --cluster --user --server --token --as"
-_CONTAINERS = "-c -H -l --context --host --config --log-level"
-_PIP = "--python --proxy --log --cache-dir --timeout"
-_TASKS = "-C -P -p --directory --project"
 # Their long options have one dash, so `-cover` is no bundle that holds `-v`.
 _WITHOUT_BUNDLES = ("dotnet", "ffmpeg", "find", "go", "java", "mvn", "mvnw", "terraform", "tofu", "xcodebuild")
 # The programs that have subcommands, each with the options that take a value in front of one.
 _VALUED_OPTIONS = {
     **dict.fromkeys(("apt", "apt-get", "brew", "bundle", "dnf", "dotnet", "gem", "pipenv", "pipx", "svn"), ""),
     **dict.fromkeys(("conda", "deno", "flutter", "mamba", "rustup", "terraform", "tofu"), ""),
-    **dict.fromkeys(("docker", "podman"), _CONTAINERS),
+    **dict.fromkeys(("docker", "podman"), "-c -H -l --context --host --config --log-level"),
     **dict.fromkeys(("kubectl", "helm", "oc"), _KUBERNETES),
-    **dict.fromkeys(("pip", "pip3"), _PIP),
-    **dict.fromkeys(("pdm", "poetry"), _TASKS),
+    **dict.fromkeys(("pip", "pip3"), "--python --proxy --log --cache-dir --timeout"),
+    **dict.fromkeys(("pdm", "poetry"), "-C -P -p --directory --project"),
     **dict.fromkeys(("gh", "glab"), "-R --repo"),
     **dict.fromkeys(("hg", "jj"), "-R --repository --cwd --config"),
     "aws": "--profile --region --output --endpoint-url --query",
@@ -51,7 +49,6 @@ class Command:
     position = 0  # among those
     wrapper: Command | None = None
     lead: list[str] | None = None  # in a script within the script, the words that started that one
-    upstream: Sequence[Command] = ()  # the commands whose output it takes
     exports: Sequence[Call] = ()  # the `export` commands before it
     certain_until: int | None = None  # the position up to which getting there shows that it succeeded
     cut_by = ""  # what stands at that position
@@ -60,9 +57,9 @@ class Command:
         self.call = call
         self.words = [program_name(call.words[0]), *call.words[1:]] if call.words else [":"]
         self.writes = call.writes
-        self.folder = call.standing.folder  # as written, from where the script starts
-        self.pipeline = call.standing.pipeline
-        self.is_hidden_by_pipe = call.standing.is_hidden_by_pipe
+        self.folder = call.folder  # as written, from where the script starts
+        self.pipeline = call.pipeline
+        self.is_hidden_by_pipe = call.is_hidden_by_pipe
         self.wrapped: list[Command] = []  # what it runs directly, without a script between
         self.expansions: set[str] = set()  # of the whole script, those whose value is unknown
 
@@ -82,7 +79,9 @@ class Command:
 
     def sources(self) -> list[Command]:
         """The commands whose output it would write to a file."""
-        return [*self.layers(), *[command for layer in self.layers() for command in layer.upstream]]
+        calls = [layer.call for layer in self.layers()]
+        earlier = self.script[max(0, self.position - _MAX_SOURCES) : self.position]
+        return [*self.layers(), *(other for other in earlier if any(call in other.pipeline for call in calls))]
 
     def is_known(self, text: str) -> bool:
         return not any(expansion in text for expansion in self.expansions)
@@ -102,7 +101,7 @@ def read_commands(script: str, is_powershell: bool = False) -> list[Command]:
     if len(script) > MAX_SCRIPT_LENGTH:
         raise OverLimit
     walk = _Walk()
-    walk.visit_script(Script(script, is_powershell=is_powershell), None)
+    walk.visit_script(Script(script, is_powershell=is_powershell), None, [])
     return walk.commands
 
 
@@ -120,67 +119,31 @@ class _Walk:
     def __init__(self) -> None:
         self.commands: list[Command] = []
         self._budget = Budget()
-        self._functions: dict[str, list[Call]] = {}
+        self._functions: dict[str, Script] = {}
         self._expansions: set[str] = set()
         self._exports: list[Call] = []
-        self._upstream: dict[object, list[Command]] = {}  # by a call's standing
 
-    def visit_script(self, script: Script, outer: Command | None) -> None:
+    def visit_script(self, script: Script, outer: Command | None, lead: list[str]) -> None:
         try:
-            parsed = parse(self._as_posix(script), self._budget)
+            if script.is_powershell:
+                from oncetold.checks.shell.powershell import as_posix
+
+                script = Script(as_posix(script.text, self._budget))
+            flow = parse(script, self._budget)
         except Unparsable:
             return  # A syntax error inside `bash -c` does not stop the script around it.
-        self._functions.update(parsed.functions)
-        self._expansions.update(parsed.expansions)
-        self._visit_body(parsed.calls, script.arguments, outer, _words_before(script, outer))
-
-    def _as_posix(self, script: Script) -> str:
-        if not script.is_powershell:
-            return script.text
-        from oncetold.checks.shell.powershell import as_posix
-
-        return as_posix(script.text, self._budget)
-
-    def _visit_body(self, body: list[Call], arguments: Sequence[str], outer: Command | None, lead: list[str]) -> None:
-        calls = self._with_arguments(body, arguments) if arguments else body
-        starts = {}  # where the commands of each call begin, by its number
-        ends = []
-        for call in calls:
-            starts[call.standing.number] = len(self.commands)
-            self._visit_call(call, outer, lead)
-            ends.append(len(self.commands))
-        for call, end in zip(calls, ends):
-            if (until := call.standing.certain_until) is not None:
-                self._cut(starts[call.standing.number], end, starts.get(until, len(self.commands)), call)
-
-    def _cut(self, start: int, end: int, until: int, call: Call) -> None:
-        for command in self.commands[start:end]:
-            if command.certain_until is None:
-                command.certain_until = until
-                command.cut_by = call.standing.cut_by
-
-    def _with_arguments(self, body: list[Call], arguments: Sequence[str]) -> list[Call]:
-        """The body of a function or of `sh -c` as called, so that `retry() { "$@"; }` shows what it runs."""
-        calls = []
-        for call in body:
-            if shift := re.fullmatch(r"shift(?: ([0-9]))?", " ".join(call.words)):
-                self._budget.spend(len(arguments))
-                arguments = arguments[int(shift[1] or 1) :]
-            bound = Call(self._bound(call.words, arguments), call.stdin)
-            bound.writes = self._bound(call.writes, arguments)
-            bound.assignments, bound.redirects, bound.standing = call.assignments, call.redirects, call.standing
-            calls.append(bound)
-        return calls
-
-    def _bound(self, words: list[str], arguments: Sequence[str]) -> list[str]:
-        bound: list[str] = []
-        for word in words:
-            values: Sequence[str] = ()
-            if parameter := re.fullmatch(r"\$\{?(?:([1-9])|[@*])\}?", word):
-                values = arguments[int(parameter[1]) - 1 :][:1] if parameter[1] else arguments
-            self._budget.spend(len(values))
-            bound += values or [word]
-        return bound
+        self._functions.update(flow.functions)
+        self._expansions.update(flow.expansions)
+        starts = [len(self.commands)]  # where the commands of each call begin
+        for call in flow.calls:
+            if not call.only_quotes:
+                self._visit_call(call, outer, lead)
+            starts.append(len(self.commands))
+        for call, start, end in zip(flow.calls, starts, starts[1:]):
+            for command in self.commands[start:end]:
+                if call.certain_until is not None and command.certain_until is None:
+                    command.certain_until = starts[call.certain_until]
+                    command.cut_by = call.cut_by
 
     def _visit_call(self, call: Call, outer: Command | None, lead: list[str] | None) -> None:
         self._budget.spend(sum(len(word) + 1 for word in call.words + call.writes))
@@ -210,10 +173,7 @@ class _Walk:
         command.position = len(self.commands)
         command.expansions = self._expansions
         command.exports = self._exports
-        command.upstream = self._upstream.pop(command.call.standing, [])
         self.commands.append(command)
-        for call in command.pipeline:
-            self._upstream.setdefault(call.standing, []).append(command)
         if command.words[0] == "export":
             self._budget.spend(len(self._exports))
             self._exports = [*self._exports, command.call]
@@ -222,45 +182,36 @@ class _Walk:
         # The name is unbound meanwhile, so a function that calls itself is followed once.
         name, *arguments = caller.call.words
         body = self._functions.pop(name)
-        self._visit_body(body, arguments, caller, caller.call.assignments)
+        self.visit_script(body._replace(arguments=arguments), caller, caller.call.assignments)
         self._functions[name] = body
 
     def _visit_wrapped(self, command: Command) -> None:
         for inner in run_by(command.words[0], command.call):
             if isinstance(inner, Script):
-                self.visit_script(inner, command)
+                self.visit_script(inner, command, _words_before(inner, command))
             else:
                 self._visit_call(inner, command, None)
 
 
-def _words_before(script: Script, outer: Command | None) -> list[str]:
+def _words_before(script: Script, outer: Command) -> list[str]:
     """The variables and wrappers that start a nested script, as in `CI=1 sudo bash -c`."""
-    while outer and outer.wrapper and outer.lead is None:
+    while outer.wrapper and outer.lead is None:
         outer = outer.wrapper
-    if outer is None:
-        return []
     words = [*(outer.lead or ()), *outer.call.assignments, *outer.call.words]
     return words[: next((at for at, word in enumerate(words) if script.text.startswith(word)), len(words))]
 
 
 def pattern_words(pattern: str) -> list[str]:
-    """No words, so no match, if the pattern's quotes do not make one command."""
+    """No words, so no match, if a quote is left open."""
     pattern = pattern.replace("\\*", _KEPT_STAR).replace("*", ANY)
-    words = [word.replace(_KEPT_STAR, "*") for word in _split(pattern)]
+    try:
+        words = [word.replace(_KEPT_STAR, "*") for word in shlex.split(pattern)]
+    except ValueError:
+        return []
     names_a_script = len(words) > 1 and not words[1].startswith("-") and "." in words[1]
     if names_a_script and is_interpreter(words[0]):
         words = words[1:]
     return [program_name(words[0]), *words[1:]] if words else []
-
-
-def _split(pattern: str) -> list[str]:
-    if not any(quote in pattern for quote in "'\"\\"):
-        return pattern.split()
-    try:
-        calls = parse(pattern, Budget()).calls
-    except (Unparsable, OverLimit):
-        return []
-    return calls[0].words if len(calls) == 1 else []
 
 
 def fits(wanted: list[str], words: list[str]) -> bool:

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from oncetold.checks.shell.calls import BACKGROUND, SEQUENCE, UNCERTAIN, Call, Input, Parsed
-from oncetold.checks.shell.cursor import END, Budget, Unparsable
+from oncetold.checks.shell.calls import (
+    BACKGROUND,
+    FIELD_BREAK,
+    SEQUENCE,
+    UNCERTAIN,
+    Call,
+    Flow,
+    Input,
+    Script,
+    is_assignment,
+)
 from oncetold.checks.shell.words import (
     BLANKS,
-    FIELD_BREAK,
+    END,
     OPERATORS,
     OUTPUT_REDIRECTS,
     PROCESS_SUBSTITUTIONS,
     REDIRECTS,
     WORD_ENDS,
+    Budget,
+    Unparsable,
     WordReader,
     fields_of,
     unsplit,
@@ -35,17 +47,18 @@ class _HereDocument(NamedTuple):
     feeds: Input
 
 
-def parse(script: str, budget: Budget) -> Parsed:
-    if FIELD_BREAK in script:
+def parse(script: Script, budget: Budget) -> Flow:
+    if FIELD_BREAK in script.text:
         raise Unparsable
-    parsed = Parsed()
-    _Parser(script, budget, parsed).read_list(END)
-    return parsed
+    budget.spend(len(script.variables))
+    flow = Flow(script)
+    _Parser(script.text, budget, flow).read_list(END)
+    return flow
 
 
 class _Parser(WordReader):
-    def __init__(self, text: str, budget: Budget, parsed: Parsed) -> None:
-        super().__init__(text, budget, parsed)
+    def __init__(self, text: str, budget: Budget, flow: Flow) -> None:
+        super().__init__(text, budget, flow)
         self._pending: list[_HereDocument] = []  # announced on this line
         self._in_substitution = False
 
@@ -77,7 +90,7 @@ class _Parser(WordReader):
 
     def read_nested(self, script: str) -> None:
         with suppress(Unparsable):  # The shell parses backticks as it expands them, and carries on after an error.
-            _Parser(script, self.budget, self.parsed).read_list(END)
+            _Parser(script, self.budget, self.flow).read_list(END)
 
     def _read_chain(self) -> None:
         start = self.flow.mark()
@@ -125,13 +138,9 @@ class _Parser(WordReader):
             self.expect(")")
             self._read_function_body(call.words[0])
         elif call.words or call.writes or "<" in dict(call.redirects):
-            self._add(call)
+            self.budget.spend(len(self.flow.folder))
+            self.flow.add(call)
         return call
-
-    def _add(self, call: Call) -> None:
-        self.parsed.calls.append(call)
-        self.flow.place(call)
-        self.budget.spend(len(call.standing.folder))
 
     def _skip_timing(self) -> bool:
         """Take `time` as a keyword in front of a compound command. Elsewhere it is a wrapper like any other."""
@@ -139,7 +148,7 @@ class _Parser(WordReader):
         if self.accept("time"):
             self.accept("-p")
             if self.peek() in _COMPOUNDS or self.peek() == "!":
-                self._add(Call(["time"]))
+                self.flow.add(Call(["time"]))
                 return True
         self.position = start
         return False
@@ -181,6 +190,9 @@ class _Parser(WordReader):
         elif call.words[0] in _FORGETTERS:
             for name in call.words[1:]:
                 self.variables.assign(name)
+        elif shift := re.fullmatch("shift(?: ([0-9]))?", " ".join(call.words[:2])):
+            self.budget.spend(len(self.variables.arguments))
+            self.variables.arguments = self.variables.arguments[int(shift[1] or 1) :]
 
     def _read_redirects(self, call: Call) -> None:
         while self.peek():
@@ -233,7 +245,7 @@ class _Parser(WordReader):
 
     def _expanded(self, body: str) -> str:
         try:
-            return unsplit(_Parser(body, self.budget, self.parsed).read_expanding(END))
+            return unsplit(_Parser(body, self.budget, self.flow).read_expanding(END))
         except Unparsable:
             return ""  # This fails the one command that reads the body, not the script.
 
@@ -329,23 +341,19 @@ class _Parser(WordReader):
         self._read_function_body(name)
 
     def _read_function_body(self, name: str) -> None:
-        """The body is set aside, since it runs only if the function is called."""
-        calls, known_calls = self.parsed.calls, len(self.parsed.calls)
+        """It runs only if the function is called, and is then parsed again with its arguments."""
         self._skip_lines()
         if self.peek() not in _COMPOUNDS:
             raise Unparsable
-        start, folder, self.flow.folder = self.flow.mark(), self.flow.folder, ""
+        start, known = self.position, dict(self.variables.values)
+        self.budget.spend(len(known))
+        outside = self.flow, self.variables
+        self.flow = Flow(Script(""))
+        self.variables = self.flow.variables
         with self.budget:
             self._read_command(None)
-        self.flow.set_aside(start)
-        self.flow.folder = folder
-        self.parsed.functions[name] = calls[known_calls:]
-        del calls[known_calls:]
-
-
-def is_assignment(word: str) -> bool:
-    target, equals, _ = word.partition("=")
-    return bool(equals) and target.rstrip("+").partition("[")[0].isidentifier()
+        self.flow, self.variables = outside
+        self.flow.functions[name] = Script(self.text[start : self.position], variables=known)
 
 
 def _names_output_file(operator: str, target: str) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from oncetold.checks.shell.cursor import END, MAX_SCRIPT_LENGTH, Cursor, Unparsable
+from oncetold.checks.shell.words import END, MAX_SCRIPT_LENGTH, Cursor, Unparsable
 
 _BLANKS = r"(?:[ \t]|\\\n)*"
 _WORD_ENDS = (END, " ", "\t", "\n", "<")

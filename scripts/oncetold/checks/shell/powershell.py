@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncetold.checks.shell.calls import Call, Input
-from oncetold.checks.shell.cursor import END, STEP, Budget, Cursor, Unparsable
+from oncetold.checks.shell.words import END, STEP, Budget, Cursor, Unparsable
 
 _PATHS = ("-path", "-literalpath", "-filepath")
 _VALUED = (*_PATHS, "-destination", "-value", "-pattern", "-encoding", "-itemtype", "-erroraction", "-filter")

@@ -1,4 +1,4 @@
-"""Reads tokens and words: quotes, escapes and expansions.
+"""Reads tokens and words: quotes, escapes and expansions, within limits that keep parsing linear.
 
 An expansion whose value the script itself spells out is replaced by that value. Any other stays as it was written.
 """
@@ -8,13 +8,19 @@ from __future__ import annotations
 import re
 import sys
 from abc import ABC, abstractmethod
+from functools import cache
 
-from oncetold.checks.shell.calls import UNCERTAIN, Parsed, printed_by
-from oncetold.checks.shell.cursor import END, STEP, Budget, Cursor, Unparsable
+from oncetold.checks.shell.calls import FIELD_BREAK, UNCERTAIN, Flow, printed_by
 
-# Marks where an expansion splits a word in two. No script can hold this character.
-FIELD_BREAK = "\0"
+MAX_SCRIPT_LENGTH = 500_000
+# Blocks, substitutions and wrappers inside one another. It also keeps the parser within Python's stack.
+MAX_NESTING = 50
+# Characters read or copied in all: nested scripts are read again, and variables and functions multiply text.
+MAX_WORK = 10 * MAX_SCRIPT_LENGTH
+# What a word, an expansion or a command costs on top of its characters.
+STEP = 20
 
+END = ""
 BLANKS = r"(?:[ \t]|\\\n)*"
 WORD_ENDS = " \t\n;&|<>()"
 OUTPUT_REDIRECTS = frozenset({">", ">>", ">|", ">&", "&>", "&>>", "<>"})
@@ -31,14 +37,83 @@ _ANSI_ESCAPE = r"(?s)\\(?:([0-7]{1,3})|(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-
 _ANSI_CHARACTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?"))
 
 
+class Unparsable(Exception):
+    """The shell would report a syntax error."""
+
+
+class OverLimit(Exception):
+    """The script is too large or too deeply nested to be worth a hook's time."""
+
+
+class Budget:
+    """What has been spent on one script and on every script inside it. `with` goes one level deeper."""
+
+    _work = 0
+    _depth = 0
+
+    def spend(self, characters: int) -> None:
+        self._work += characters
+        if self._work > MAX_WORK:
+            raise OverLimit
+
+    def __enter__(self) -> None:
+        self.spend(STEP)
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise OverLimit
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use, since most scripts need few of the parser's patterns."""
+    return re.compile(pattern, re.DOTALL)
+
+
+class Cursor:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = 0
+
+    def char(self) -> str:
+        """The next character, or END."""
+        return self.text[self.position : self.position + 1]
+
+    def at(self, prefix: str | tuple[str, ...]) -> bool:
+        return self.text.startswith(prefix, self.position)
+
+    def take(self, prefix: str) -> bool:
+        found = self.at(prefix)
+        if found:
+            self.position += len(prefix)
+        return found
+
+    def match(self, pattern: str) -> re.Match[str] | None:
+        """Consumes the pattern if it is next."""
+        found = _compiled(pattern).match(self.text, self.position)
+        if found:
+            self.position = found.end()
+        return found
+
+    def require(self, pattern: str) -> re.Match[str]:
+        found = self.match(pattern)
+        if not found:
+            raise Unparsable
+        return found
+
+    def scan(self, pattern: str) -> str:
+        return self.require(pattern)[0]
+
+
 class WordReader(Cursor, ABC):
-    def __init__(self, text: str, budget: Budget, parsed: Parsed) -> None:
+    def __init__(self, text: str, budget: Budget, flow: Flow) -> None:
         super().__init__(text)
-        budget.spend(len(text))
+        budget.spend(len(text) + 10 * STEP)
         self.budget = budget
-        self.parsed = parsed
-        self.flow = parsed.flow
-        self.variables = parsed.variables
+        self.flow = flow
+        self.variables = flow.variables
         self._not_arithmetic: set[int] = set()
 
     @abstractmethod
@@ -118,12 +193,12 @@ class WordReader(Cursor, ABC):
             return value if quoted else FIELD_BREAK.join(value.split())
         written = self.text[start : self.position]
         if len(written) > 1 and written[0] in "$`":
-            self.parsed.expansions.add(written)
+            self.flow.expansions.add(written)
         return written
 
     def _read_value(self, quoted: bool) -> str:
         """Pass over one expansion. Its value if that is known, else nothing."""
-        known_calls = len(self.parsed.calls)
+        known_calls = len(self.flow.calls)
         opener = self.scan(".")
         if opener == "`":
             script = self.require(r"((?:[^`\\]|\\.)*)`")[1]
@@ -135,16 +210,16 @@ class WordReader(Cursor, ABC):
         elif opener != "$" or not self.skip_arithmetic():
             self.take("(")
             self.read_substitution()
-        inside = self.parsed.calls[known_calls : known_calls + 2]
+        inside = self.flow.calls[known_calls : known_calls + 2]
         for call in inside:
-            call.standing.only_quotes = call.words == ["cat"] and call.stdin.is_written_out and not call.writes
+            call.only_quotes = call.words == ["cat"] and call.stdin.is_written_out and not call.writes
         if opener in "$`" and len(inside) == 1:
             return printed_by(inside[0]).rstrip("\n")
         return ""
 
     def _read_parameter(self, quoted: bool) -> str:
         if not self.take("{"):
-            return self.variables.get(self.scan(r"[$?]|\w*"))
+            return self.variables.get(self.scan(r"[$?@*\d]|\w*"))
         start = self.position
         self._skip_enclosed("}", quoted)
         name, _, default = self.text[start : self.position - 1].partition(":-")
@@ -154,7 +229,7 @@ class WordReader(Cursor, ABC):
         """Pass over `((...))`. Stay put if it turns out to be one subshell inside another."""
         if not self.at("((") or self.position in self._not_arithmetic:
             return False
-        start, known_calls = self.position, len(self.parsed.calls)
+        start, known_calls = self.position, len(self.flow.calls)
         self.take("((")
         self._skip_enclosed("()")
         if self.take(")"):
@@ -162,7 +237,7 @@ class WordReader(Cursor, ABC):
         self.budget.spend(self.position - start)
         self._not_arithmetic.add(start)
         self.position = start
-        del self.parsed.calls[known_calls:]
+        del self.flow.calls[known_calls:]
         return False
 
     def _skip_enclosed(self, brackets: str, quoted: bool = False) -> None:
@@ -180,8 +255,6 @@ class WordReader(Cursor, ABC):
 
 def _unescaped(text: str, quote: str) -> str:
     """In quoted text a backslash escapes only a few characters, and otherwise stays."""
-    if "\\" not in text:
-        return text
     return re.sub(rf"\\([\\$`{quote}])|\\\n", r"\1", text)
 
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import dropwhile
 from typing import NamedTuple
 
-from oncetold.checks.shell.calls import Call, split_options
-from oncetold.checks.shell.grammar import is_assignment
+from oncetold.checks.shell.calls import Call, Script, is_assignment, split_options
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish")
 _NOUNS_OF_CMDLETS = ("content", "file", "item", "object", "string")
@@ -23,19 +21,13 @@ class Wrapper(NamedTuple):
     scripts: str = ""  # options whose value is a shell script
     inert: str = ""  # options with which nothing is run
     shells: str = ""  # options with which the operands are joined into a shell script
+    starts: str = ""  # words that the command follows, whatever stands before them
     operands: int = 0  # how many come before the command
+    joins: bool = False  # whether the operands are always joined into a script
     packages: bool = False  # whether the program may carry a version, as in `npm@10`
 
     def split(self, arguments: list[str]) -> tuple[dict[str, str], list[str]]:
         return split_options(arguments, f"{self.valued} {self.scripts}".split())
-
-
-class Script(NamedTuple):
-    """Text that a shell is about to parse, with its positional arguments."""
-
-    text: str
-    arguments: Sequence[str] = ()
-    is_powershell: bool = False
 
 
 _NPM = "-p -w -C --package --workspace --prefix --registry --cache --userconfig --loglevel --node-options"
@@ -67,6 +59,7 @@ _WRAPPERS = {
     # The shell's own
     "builtin": _PLAIN,
     "command": Wrapper(inert="-v -V"),
+    "eval": Wrapper(joins=True),
     "exec": Wrapper("-a"),
     "nocorrect": _PLAIN,
     "noglob": _PLAIN,
@@ -91,6 +84,7 @@ _WRAPPERS = {
     "taskset": Wrapper(inert="-p --pid", operands=1),
     "timeout": _TIMEOUT,
     "unbuffer": _PLAIN,
+    "watch": Wrapper("-n -q --interval --equexit", joins=True),
     "xargs": Wrapper(_XARGS),
     "xvfb-run": Wrapper("-e -f -n -p -s -w --error-file --auth-file --server-num --server-args --wait"),
     # JavaScript
@@ -127,6 +121,8 @@ _WRAPPERS = {
     "devenv": Wrapper(verbs="shell"),
     "dotenvx": Wrapper("-e -f --env --env-file", verbs="run"),
     "infisical": Wrapper("--env --path", verbs="run", scripts="-c --command"),
+    "mise": Wrapper(verbs="exec x", starts="--"),
+    "nix": Wrapper(verbs="develop shell", starts="-c --command"),
     "nix-shell": Wrapper("-A -I -p --attr", scripts="--run --command"),
     "direnv": Wrapper(verbs="exec", operands=1),
     "doppler": Wrapper("-p -c --project --config", verbs="run", scripts="--command"),
@@ -165,7 +161,7 @@ def _regular(wrapper: Wrapper, call: Call) -> list[Call | Script]:
         return []
     if scripts := [options[option] for option in wrapper.scripts.split() if option in options]:
         return [Script(scripts[0])]
-    if options.keys() & wrapper.shells.split():
+    if wrapper.joins or options.keys() & wrapper.shells.split():
         return [Script(" ".join(words))]
     if words and wrapper.packages:
         words = [_without_version(words[0]), *words[1:]]
@@ -180,6 +176,8 @@ def _own_arguments_removed(wrapper: Wrapper, arguments: list[str]) -> tuple[dict
     verb = next((verb for verb in verbs if words[: len(verb)] == verb), [])
     if verbs and not verb:
         return {}, []
+    if starts := wrapper.starts.split():
+        return options, list(dropwhile(lambda word: word not in starts, words))[1:]
     later_options, words = wrapper.split(words[len(verb) + wrapper.operands :])
     return {**options, **later_options}, words
 
@@ -203,13 +201,9 @@ def _shell(call: Call) -> list[Call | Script]:
     return [Call(operands, call.stdin)]
 
 
-def _source(call: Call) -> list[Call | Script]:
-    if call.words[1:2] == ["/dev/stdin"]:
-        return [Script(call.stdin.known_text())]
-    return _script_file(call)
-
-
 def _script_file(call: Call) -> list[Call | Script]:
+    if call.words[1:] == ["/dev/stdin"] and call.words[0] != "node":
+        return [Script(call.stdin.known_text())]
     words = call.words[1:]
     return [Call(words, call.stdin)] if words and "." in words[0] and not words[0].startswith("-") else []
 
@@ -275,18 +269,9 @@ def _find(call: Call) -> list[Call | Script]:
     return actions
 
 
-def _eval(call: Call) -> list[Call | Script]:
-    return [Script(" ".join(split_options(call.words[1:], [])[1]))]
-
-
 def _trap(call: Call) -> list[Call | Script]:
     options, words = split_options(call.words[1:], [])
     return [Script(words[0])] if len(words) > 1 and not options and call.words[1] != "-" else []
-
-
-def _watch(call: Call) -> list[Call | Script]:
-    options, words = split_options(call.words[1:], ["-n", "--interval", "-q", "--equexit"])
-    return [Call(words)] if words and options.keys() & {"-x", "--exec"} else [Script(" ".join(words))]
 
 
 def _parallel(call: Call) -> list[Call | Script]:
@@ -321,17 +306,6 @@ def _nvm(call: Call) -> list[Call | Script]:
     return [Call(words, call.stdin)] if words and call.words[1] == "exec" else []
 
 
-def _mise(call: Call) -> list[Call | Script]:
-    if call.words[1:2] not in (["exec"], ["x"]) or "--" not in call.words[:-1]:
-        return []
-    return [Call(call.words[call.words.index("--") + 1 :], call.stdin)]
-
-
-def _nix(call: Call) -> list[Call | Script]:
-    start = next((at for at, word in enumerate(call.words[:-1], 1) if word in ("-c", "--command")), 0)
-    return [Call(call.words[start:], call.stdin)] if start and call.words[1] in ("develop", "shell") else []
-
-
 def _rtk(call: Call) -> list[Call | Script]:
     """It takes most commands as they are, and any command after one of its own verbs."""
     _, words = split_options(call.words[1:], [])
@@ -356,23 +330,16 @@ def _invoke_expression(call: Call) -> list[Call | Script]:
 _IRREGULAR = {
     **dict.fromkeys(("cmd", "powershell", "pwsh"), _powershell),
     **dict.fromkeys(("iex", "invoke-expression"), _invoke_expression),
-    "nix": _nix,
-    "node": _script_file,
+    **dict.fromkeys((".", "source", "node"), _script_file),
+    **dict.fromkeys(("su", "runuser"), _su),
     "rtk": _rtk,
-    ".": _source,
     "concurrently": _concurrently,
     "env": _env,
-    "eval": _eval,
     "find": _find,
     "git": _git,
-    "mise": _mise,
     "nvm": _nvm,
     "parallel": _parallel,
-    "runuser": _su,
-    "source": _source,
-    "su": _su,
     "sudo": _sudo,
     "trap": _trap,
-    "watch": _watch,
     "xargs": _xargs,
 }

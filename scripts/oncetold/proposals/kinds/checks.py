@@ -21,8 +21,7 @@ from oncetold.core.text import one_line, readable
 from oncetold.lessons import enforced
 from oncetold.lessons.entries import escape
 from oncetold.lessons.library import Lesson
-from oncetold.proposals.allowing import Allow
-from oncetold.proposals.changes import LOCAL, Change
+from oncetold.proposals.changes import LOCAL, Allow, Change
 from oncetold.proposals.drafts import MAX_QUOTE, Draft, evidence_of
 from oncetold.proposals.kinds import revise
 from oncetold.proposals.proposal import Evidence, Proposal
