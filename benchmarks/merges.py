@@ -20,7 +20,7 @@ from unittest import mock
 REPO = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(REPO / "scripts"), str(REPO / "tests")]
 
-from oncetold.app.install.team import add_slots  # noqa: E402
+from oncetold.app.cli.team import add_slots  # noqa: E402
 from oncetold.core.project import Project  # noqa: E402
 from oncetold.lessons import placement  # noqa: E402
 

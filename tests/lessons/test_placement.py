@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from oncetold.app.install.team import add_slots
+from oncetold.app.cli.team import add_slots
 from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.core.project import Project

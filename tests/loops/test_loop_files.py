@@ -22,7 +22,7 @@ def test_a_wrapped_correction_is_one_line(world, brief):
     assert "- [c-1] 2026-01-05: Rank cash risks first. (until 2099-01-01)\n" in brief.recall()
 
 
-@pytest.mark.parametrize("until", ["2026-01-06", "6 January 2026", "13/01/2026"])
+@pytest.mark.parametrize("until", ["2026-01-06", "6 January 2026", "13/01/2026", "January 2026"])
 def test_a_correction_expires_however_it_is_wrapped_and_dated(world, brief, until):
     world.write(CORRECTIONS, WRAPPED.format(until=until))
     assert "No corrections" in brief.recall()
@@ -38,6 +38,16 @@ def test_a_wrapped_correction_is_withdrawn_whole(world, brief, newline):
 def test_a_comment_of_several_lines_is_no_correction(world, brief):
     world.write(CORRECTIONS, "<!--\n- Rank cash first.\n-->\n- Name the supplier.\n")
     assert brief.recall().splitlines()[1:3] == ["- Name the supplier.", ""]
+
+
+def test_a_rule_is_no_correction(world, brief):
+    world.write(CORRECTIONS, "# Corrections\n\n---\n\n* * *\n")
+    assert "No corrections" in brief.recall()
+
+
+def test_a_page_without_front_matter_is_named(world, brief):
+    world.write(PAGE, "# Brief\n")
+    assert "lost its front matter" in told(world.start())
 
 
 def test_conflict_markers_are_no_corrections(world, brief):

@@ -7,7 +7,7 @@ from oncetold.core import dates
 from oncetold.core.project import Project
 from oncetold.loops import records
 from oncetold.loops.records import Seat, seats_in
-from oncetold.loops.runs import RunStore, by_outcome, run_of, setups_in
+from oncetold.loops.runs import RunStore, by_outcome, setups_in
 
 READER = {"agent": "reader", "role": "Reads", "model": "sonnet", "tools": ["Read", "Grep"]}
 RUN = {"kind": "run", "task": "Audit it", "task_type": "audit", "outcome": "worked", "roster": [READER]}
@@ -93,6 +93,20 @@ def test_a_figure_that_differs_from_the_record_is_not_dropped_in_silence(world):
     assert "Tokens stays as recorded: 40k" in str(world.propose(RUN, record=NAME, tokens="50k")["ask"])
 
 
+def test_saving_again_takes_the_word_todo_for_the_users_own(world):
+    world.save(RUN, failed="TODO list was long", shipped="TODO comments removed")
+    world.save(RUN, record=NAME, worked="Two passes", failed="TODO list was long")
+    text = world.out("recall", "--runs")
+    assert "change: TODO list was long\n" in text
+    assert "Shipped: TODO comments removed\n" in text
+
+
+@pytest.mark.parametrize("flow", ["Find; then: judge", "finder | judge | writer", "read · merge"])
+def test_a_detail_is_recalled_whole(world, flow):
+    world.save(RUN, flow=flow)
+    assert f"Flow: {flow}\n" in world.out("recall", "--runs")
+
+
 def test_a_roster_is_read_in_any_order_of_columns():
     assert seats_in(PLANNED) == [
         Seat("finder", "Finds bugs", "Haiku", ["Read", "Bash(git log, git diff)"]),
@@ -133,9 +147,9 @@ def test_the_setup_that_won_is_the_proven_one(world):
 def test_runs_and_scores_are_there_as_data(world, planned):
     world.save(RUN, tokens="90k", roster=[READER, READER])
     world.save(RUN, task="Again", outcome="failed")
-    runs = [run_of(record) for record in RunStore(Project(str(world.project))).records]
+    runs = RunStore(Project(str(world.project))).records
     assert [len(group) for group in by_outcome(runs).values()] == [1, 0, 1, 1]
-    assert by_outcome(runs)["worked"][0].tokens == "90k"
+    assert by_outcome(runs)["worked"][0].detail("tokens") == "90k"
     assert [(setup.agent, setup.model, setup.wins, setup.uses) for setup in setups_in(runs)] == [
         ("reader", "sonnet", 1, 2)
     ]

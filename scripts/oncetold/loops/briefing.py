@@ -10,9 +10,8 @@ from oncetold.core.jsondata import Row
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import indexing
 from oncetold.lessons.library import Library
-from oncetold.loops.scores import LoopRun, runs_of
-from oncetold.loops.store import ENDED, PAUSED, LocalRun, LocalRuns, Loop, gist
-from oncetold.loops.verdicts import Verdict, VerdictLog, subject_of
+from oncetold.loops.store import ENDED, PAUSED, LocalRuns, Loop, gist
+from oncetold.loops.verdicts import Run, Verdict, VerdictLog, runs_of, subject_of
 from oncetold.proposals.proposal import SKIP
 from oncetold.proposals.staging import Declined
 
@@ -39,46 +38,39 @@ def corrections_for(loop: Loop) -> list[str]:
 
 
 def _steps(loop: Loop, log: VerdictLog) -> list[str]:
-    owners = ", also called ".join(loop.owner_names)
+    claim = loop.fact("claim")
+    state = f'When you deliver, state this run\'s claim: one sentence that gives the particulars of "{claim}"'
+    command = f"oncetold note 'CLAIM' --process {loop.name}"
+    later = "If it can only be judged later, say when in place of never, such as --due 2w."
+    note = f"Note it, so that verdicts attach to this run:\n{command} --due never\n{later}"
+    record = _record_a_reaction(loop)
     surface = loop.fact("surface")
     if surface == "slack":
         thumbs = 'End the post with it, and then the line "👍 or 👎, and a word on why if you like".'
-        steps = [_read_the_thread(loop, log), _state_the_claim(loop, thumbs), _note_the_claim(loop)]
+        steps = [_read_the_thread(loop, log), f"{state} {thumbs}", note]
     elif surface == "app":
-        buttons = "Put it beside the app's 👍 and 👎. The app records those itself."
-        steps = [_state_the_claim(loop, buttons), _note_the_claim(loop), _record_a_reaction(loop)]
+        steps = [f"{state} Put it beside the app's 👍 and 👎. The app records those itself.", note, record]
     elif surface == "handoff":
-        ask_later = f"Note it, so that a later session asks how it went down:\n   {_note(loop)} --due 3d"
-        steps = [_state_the_claim(loop, "Put it in what is handed over."), ask_later, _record_a_reaction(loop)]
+        ask_later = f"Note it, so that a later session asks how it went down:\n{command} --due 3d"
+        steps = [f"{state} Put it in what is handed over.", ask_later, record]
     else:
-        question = "Ask one question about it that a word can answer, unless the user has no time."
-        steps = [_state_the_claim(loop, question), _note_the_claim(loop), _record_a_reaction(loop)]
+        steps = [
+            f"{state} Ask one question about it that a word can answer, unless the user has no time.",
+            note,
+            record,
+        ]
+    owners = ", also called ".join(loop.owner_names)
     return [
         f"Steps of this feedback loop, to follow in this run ({loop.fact('cadence')}; who decides: {owners}):",
-        *[f"{number}. {step}" for number, step in enumerate(steps, 1)],
+        *[f"{number}. {step}".replace("\n", "\n   ") for number, step in enumerate(steps, 1)],
         "To pause or end the loop, or change its owner or claim, use the oncetold:self-iteration skill.",
     ]
 
 
-def _state_the_claim(loop: Loop, then: str) -> str:
-    claim = loop.fact("claim")
-    return f'When you deliver, state this run\'s claim: one sentence that gives the particulars of "{claim}" {then}'
-
-
-def _note(loop: Loop) -> str:
-    return f"oncetold note 'CLAIM' --process {loop.name}"
-
-
-def _note_the_claim(loop: Loop) -> str:
-    later = "If it can only be judged later, say when in place of never, such as --due 2w."
-    return f"Note it, so that verdicts attach to this run:\n   {_note(loop)} --due never\n   {later}"
-
-
 def _record_a_reaction(loop: Loop) -> str:
-    command = f"oncetold verdict {loop.name} --verdict VERDICT --correction 'THEIR WORDS'"
-    others = "For another person's verdict add --source 'NAME'."
     when = "When the user reacts, if only with a thumb, record it here and not as a lesson:"
-    return "\n   ".join([when, command, _CHOICES, others])
+    command = f"oncetold verdict {loop.name} --verdict VERDICT --correction 'THEIR WORDS'"
+    return "\n".join([when, command, _CHOICES, "For another person's verdict add --source 'NAME'."])
 
 
 def _read_the_thread(loop: Loop, log: VerdictLog) -> str:
@@ -94,28 +86,23 @@ def _read_the_thread(loop: Loop, log: VerdictLog) -> str:
     ]
     if last:
         lines.append(f"That claim was posted on {last.at[:10]}; if there is a newer post, give its claim instead.")
-        lines.append(f"Recorded on it so far: {_recorded_on(last, log) or 'nothing'}.")
-    return "\n   ".join(lines)
-
-
-def _recorded_on(run: LocalRun, log: VerdictLog) -> str:
-    """A reply that was recorded twice would count as said twice."""
-    later = [verdict for verdict in log.standing if verdict.timestamp >= run.at and verdict.run in ("", run.id)]
-    verdicts = [verdict for verdict in later if gist(verdict.assertion) == gist(run.claim)]
-    last_words = {one_line(verdict.source, 60): verdict.verdict for verdict in verdicts}
-    return ", ".join([f"{source} {verdict}" for source, verdict in last_words.items()][-10:])
+        # A reply that was recorded twice would count as said twice.
+        later = [verdict for verdict in log.standing if verdict.timestamp >= last.at and verdict.run in ("", last.id)]
+        on_it = {one_line(one.source, 60): one.verdict for one in later if gist(one.assertion) == gist(last.claim)}
+        recorded = ", ".join([f"{source} {verdict}" for source, verdict in on_it.items()][-10:])
+        lines.append(f"Recorded on it so far: {recorded or 'nothing'}.")
+    return "\n".join(lines)
 
 
 def _what_waits(log: VerdictLog, library: Library) -> list[str]:
-    loop, lines = log.loop, []
+    loop, groups, lines = log.loop, _undecided(log, library), []
     recently = dates.stamp(max(_RECENT_DAYS, 2 * loop.days))
-    if flagged := flagged_corrections(log, library):
-        waiting = counted(len(flagged), "correction")
+    if flagged := sum(group[0].is_owners for group in groups):
+        waiting = counted(flagged, "correction")
         lines.append(f"Flagged: {waiting} given twice but not approved. Afterwards, see `oncetold show {loop.name}`.")
-    if conflicts := [pair for pair in log.conflicts() if pair[1].timestamp > recently]:
-        calls = counted(len({own.id for own, _ in conflicts}), "call")
-        lines.append(f"Others disagree with the owner on {calls}; the owner's verdict stands.")
-    lines += offers(loop, [], [group for group in suggestions(log, library) if group[-1].timestamp > recently])
+    if disputed := {own.id for own, other in log.conflicts() if other.timestamp > recently}:
+        lines.append(f"Others disagree with the owner on {counted(len(disputed), 'call')}; the owner's verdict stands.")
+    lines += _offers(loop, [group for group in groups if not group[0].is_owners and group[-1].timestamp > recently])
     return ["", *lines] if lines else []
 
 
@@ -127,15 +114,13 @@ def loop_lines(loop: Loop) -> list[str]:
     if not loop.is_wired():
         lines.append("Unwired: the load step is gone. Propose the loop again to put it back.")
     lines += ["Approved corrections:", *(loop.corrections_in_force() or ["none"]), "Latest runs:"]
-    for run in runs_of(loop, log, library.in_force)[-_RUNS_SHOWN:]:
+    for run in runs_of(loop, library.in_force)[-_RUNS_SHOWN:]:
         lines += _run_lines(run)
-    lines += [conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS_SHOWN:]]
-    lines += [*log.damage, *loop.misread()]
-    lines += offers(loop, flagged_corrections(log, library), suggestions(log, library))
-    return lines
+    lines += [_conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS_SHOWN:]]
+    return [*lines, *log.damage, *loop.misread(), *_offers(loop, _undecided(log, library))]
 
 
-def _run_lines(run: LoopRun) -> list[str]:
+def _run_lines(run: Run) -> list[str]:
     read = " (corrections read)" if run.was_read else ""
     lines = [f"{run.at[:10]}{read}: {one_line(run.claim, 200) or 'no claim noted'}"]
     for verdict in run.verdicts[-_VERDICTS_SHOWN:]:
@@ -145,40 +130,81 @@ def _run_lines(run: LoopRun) -> list[str]:
     return lines + [f"- then approved: {correction}" for correction in run.corrections]
 
 
-def flagged_corrections(log: VerdictLog, library: Library) -> list[list[Verdict]]:
-    return _not_skipped(log.repeated(_lesson_texts(log.loop, library)), library)
-
-
-def suggestions(log: VerdictLog, library: Library) -> list[list[Verdict]]:
-    """What other people than the owner have said twice."""
-    return _not_skipped(log.suggested(_lesson_texts(log.loop, library)), library)
-
-
-def offers(loop: Loop, flagged: list[list[Verdict]], suggested: list[list[Verdict]]) -> list[str]:
-    lines = []
-    for group in flagged[-_MAX_OFFERS:]:
-        lines += [_flag_line(group), *how_to_keep(loop, group)]
-    for group in suggested[-_MAX_OFFERS:]:
-        people = " and ".join(dict.fromkeys(one_line(verdict.person, 60) for verdict in group[-10:]))
-        lines += [
-            f"Unapproved suggestion from {people}, given {len(group)} times: {_quoted(group)}",
-            f"Work as before. Unless that has been done, {ask_the_owner(loop)}",
-            *how_to_keep(loop, group),
-        ]
+def after_a_verdict(loop: Loop, verdict_id: str) -> list[str]:
+    log = VerdictLog(loop)
+    lines = [f"Recorded {verdict_id}.", *log.damage]
+    for verdict in log.standing:
+        if verdict.id == verdict_id:  # unless it has expired already
+            groups = [group for group in _undecided(log, Library(loop.project)) if verdict in group]
+            lines += _if_not_counted(log, verdict)
+            lines += [_conflict_line(*pair) for pair in log.conflicts() if verdict in pair]
+            lines += _offers(loop, groups) or _if_worth_keeping(log, verdict)
     return lines
 
 
-def ask_the_owner(loop: Loop) -> str:
+def _if_not_counted(log: VerdictLog, verdict: Verdict) -> list[str]:
+    if verdict.is_owners:
+        return []
+    owner, person = log.loop.fact("owner"), verdict.person
+    said = f"Not counted: it is kept as a colleague's view, since the owner is {owner}."
+    if sum(gist(other.person) == gist(person) for other in log.standing) > 1:
+        return [f"{said} If {person} is the owner, propose the `loop` with that name in `owner_names`."]
+    draft = {"kind": "loop", "process": log.loop.name, "owner_names": ["NAME"], "quote": "THE USER'S WORDS"}
+    advice = f"{said} Only if {person} is the owner, add that name, and this will count:"
+    return [advice, *_how_to_propose(draft)]
+
+
+def _if_worth_keeping(log: VerdictLog, verdict: Verdict) -> list[str]:
+    """The same point is often made in other words, which only a reader can tell."""
+    if not verdict.correction:
+        return []
+    decided = log.loop.decided()
+    alike = [other for other in log.standing if other.is_owners == verdict.is_owners and other is not verdict]
+    earlier = [other for other in alike if other.correction and other.id not in decided][-3:]
+    listed = [f'- {other.id}: "{one_line(other.correction, 200)}"' for other in earlier]
+    if verdict.is_owners:
+        when = "it plainly holds for every run"
+        if earlier:
+            when += ", or if one of these makes the same point (add its id)"
+        advice = f"It guides nothing until it is approved. Offer it as a `correction` now only if {when}:"
+    elif earlier:
+        advice = f"Work as before. If one of these makes the same point, {_ask_the_owner(log.loop)}"
+    else:
+        return []
+    return [advice, *listed, *_how_to_keep(log.loop, [verdict])]
+
+
+def _undecided(log: VerdictLog, library: Library) -> list[list[Verdict]]:
+    declined = Declined(library.project)
+    return [group for group in log.repeated(library.lessons) if not declined.sightings(SKIP, subject_of(group))]
+
+
+def _offers(loop: Loop, groups: list[list[Verdict]]) -> list[str]:
+    lines = []
+    for group in [group for group in groups if group[0].is_owners][-_MAX_OFFERS:]:
+        ids = ", ".join(verdict.id for verdict in group[-10:])
+        advice = "If it is one point, offer it as a `correction`, with `replaces` if it changes an approved one."
+        lines.append(f"Flagged: {_quoted(group)} was given {len(group)} times ({ids}). {advice}")
+        lines += _how_to_keep(loop, group)
+    for group in [group for group in groups if not group[0].is_owners][-_MAX_OFFERS:]:
+        people = " and ".join(dict.fromkeys(one_line(verdict.person, 60) for verdict in group[-10:]))
+        lines.append(f"Unapproved suggestion from {people}, given {len(group)} times: {_quoted(group)}")
+        lines.append(f"Work as before. Unless that has been done, {_ask_the_owner(loop)}")
+        lines += _how_to_keep(loop, group)
+    return lines
+
+
+def _ask_the_owner(loop: Loop) -> str:
     return f"pass it on to {loop.fact('owner')} with the output, as an unapproved suggestion. Only if they agree:"
 
 
-def how_to_keep(loop: Loop, group: list[Verdict]) -> list[str]:
+def _how_to_keep(loop: Loop, group: list[Verdict]) -> list[str]:
     ids = [verdict.id for verdict in group[-10:]]
     draft = {"kind": "correction", "process": loop.name, "correction": "THE POINT, AS AN INSTRUCTION", "verdicts": ids}
-    return how_to_propose(draft)
+    return _how_to_propose(draft)
 
 
-def how_to_propose(draft: Row) -> list[str]:
+def _how_to_propose(draft: Row) -> list[str]:
     """For an agent that has not opened the skill."""
     return [
         "oncetold propose --json <<'EOF'",
@@ -188,13 +214,7 @@ def how_to_propose(draft: Row) -> list[str]:
     ]
 
 
-def _flag_line(group: list[Verdict]) -> str:
-    ids = ", ".join(verdict.id for verdict in group[-10:])
-    advice = "If it is one point, offer it as a `correction`, with `replaces` if it changes an approved one."
-    return f"Flagged: {_quoted(group)} was given {len(group)} times ({ids}). {advice}"
-
-
-def conflict_line(own: Verdict, other: Verdict) -> str:
+def _conflict_line(own: Verdict, other: Verdict) -> str:
     why = f" ({one_line(other.correction, 200)})" if other.correction else ""
     claim = one_line(own.assertion, 200)
     return f'Conflict on "{claim}": the owner says {own.verdict}, {one_line(other.source)} says {other.verdict}{why}.'
@@ -202,12 +222,3 @@ def conflict_line(own: Verdict, other: Verdict) -> str:
 
 def _quoted(group: list[Verdict]) -> str:
     return " / ".join(dict.fromkeys(f'"{one_line(verdict.correction, 300)}"' for verdict in group[-3:]))
-
-
-def _lesson_texts(loop: Loop, library: Library) -> list[str]:
-    return [lesson.entry.text for lesson in library.lessons if loop.name in lesson.domains]
-
-
-def _not_skipped(groups: list[list[Verdict]], library: Library) -> list[list[Verdict]]:
-    declined = Declined(library.project)
-    return [group for group in groups if not declined.sightings(SKIP, subject_of(group))]

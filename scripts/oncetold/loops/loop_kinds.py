@@ -54,18 +54,19 @@ _STATES = {
 
 _ROUTES = ("process", "person", "domain", "workspace")
 _STEPS_SHOWN = 5
+_ALIKE = 0.25
 
 
 def loop(draft: Draft) -> Proposal:
     name = slug(draft.line("process", 200))
     if not name:
         raise Problem("process: needs letters or digits, such as weekly-brief")
-    known = next((other for other in loops_of(draft.project) if other.name == name), None)
+    known = {other.name: other for other in loops_of(draft.project)}
     facts, candidate = _given(draft), draft.line("skill_candidate", required=False)
-    if known:
-        return _changed_loop(draft, known, facts)
+    if name in known:
+        return _changed_loop(draft, known[name], facts)
     if missing := [field for field in _REQUIRED if field not in facts]:
-        others = ", ".join(other.name for other in loops_of(draft.project)) or "none"
+        others = ", ".join(known) or "none"
         raise Problem(f"{missing[0]}: missing; no loop is called {name} (known: {others}), and a new one needs it")
     wiring = _load_step(draft, name, facts["load_in"])
     effect = "gains a step that reads the corrections" if wiring else "none; it reads the corrections already"
@@ -246,10 +247,9 @@ def correction(draft: Draft) -> Proposal:
     group = [] if old else _verdicts_behind(draft, process, text)
     if route != "process" and not old:
         proposal = _as_a_lesson(draft, process, route, text, group)
-    elif text and expires:
-        proposal = _as_a_line(draft, process, f"{text} (until {expires})", old, group)
     else:
-        proposal = _as_a_line(draft, process, text, old, group)
+        until = f" (until {expires})" if text and expires else ""
+        proposal = _as_a_line(draft, process, text + until, old, group)
     if group and not any(verdict.is_owners for verdict in group):
         people = " and ".join(dict.fromkeys(verdict.person for verdict in group))
         proposal.notes.append(f"This was suggested by {people}. It is for {process.fact('owner')} to decide.")
@@ -304,13 +304,9 @@ def _uncommented(line: str) -> str:
     return one_line(re.sub("<!--|-->", "", line))
 
 
-def _plain(line: str) -> str:
-    return one_line(line).replace("`", "")
-
-
 def _approved_line(draft: Draft, process: Loop) -> str:
-    wanted = draft.line("replaces")
-    found = [line.written for line in process.corrections() if _plain(wanted) in _plain(line.written)]
+    wanted = draft.line("replaces").replace("`", "")
+    found = [line.written for line in process.corrections() if wanted in one_line(line.written).replace("`", "")]
     if len(found) != 1:
         raise Problem(f"replaces: must name one correction; `oncetold show {process.name}` lists their ids")
     return found[0]
@@ -327,15 +323,12 @@ def _verdicts_behind(draft: Draft, process: Loop, text: str) -> list[Verdict]:
         draft.cleaned["verdicts"] = ids
         return named
     said = [set(terms(words)) for words in (text, draft.text("quote", required=False))]  # the text may be reworded
-    fit = [
-        (likeness(words, set(terms(verdict.correction))), group)
-        for group in [*reversed(log.repeated()), *reversed(log.suggested())]
-        for verdict in group
-        for words in said
-    ]
-    close = [(score, group) for score, group in fit if score >= 0.25]
-    _, best = max(close, key=lambda pair: pair[0], default=(0, []))
-    return best
+
+    def fit(group: list[Verdict]) -> float:
+        return max(likeness(words, set(terms(verdict.correction))) for verdict in group for words in said)
+
+    close = [group for group in reversed(log.repeated()) if fit(group) >= _ALIKE]
+    return max(close, key=lambda group: (fit(group), group[0].is_owners), default=[])
 
 
 def _as_a_lesson(draft: Draft, process: Loop, route: str, text: str, group: list[Verdict]) -> Proposal:

@@ -12,19 +12,21 @@ from oncetold.lessons.entries import insert
 
 UNKNOWN = "not recorded"
 LESSON_LABELS = {"worked": "Worked", "failed": "Failed or would change", "reusable": "Reusable"}
-# How a label begins, once any "what" is off.
-_LESSON_WORDS = {
-    "worked": r"worked\b|went well",
-    "failed": r"fail|would change|didn|did not",
-    "reusable": r"(?:is )?reus",
+# By section, how each label begins once any "what" is off.
+_LABELS = {
+    "topology": {"flow": "flow", "termination": "termination|circuit|stop", "state": "external|state"},
+    "outcome": {
+        "shipped": "shipped",
+        "wall_clock": r"wall|time$|time taken|duration|elapsed",
+        "tokens": r"(?:total )?tokens(?: used)?$|token (?:cost|use|spend)",
+        "outcome": "outcome|result",
+    },
+    "lessons": {
+        "worked": r"worked\b|went well",
+        "failed": "fail|would change|didn|did not",
+        "reusable": "(?:is )?reus",
+    },
 }
-_OUTCOME_WORDS = {
-    "shipped": "shipped",
-    "wall_clock": r"wall|time$|time taken|duration|elapsed",
-    "tokens": r"(?:total )?tokens(?: used)?$|token (?:cost|use|spend)",
-    "outcome": "outcome|result",
-}
-_TOPOLOGY_WORDS = {"flow": "flow", "termination": "termination|circuit|stop", "state": "external|state"}
 DETAIL_LABELS = {
     "flow": "Flow",
     "termination": "Termination and circuit breaker",
@@ -40,7 +42,8 @@ _GAP = re.compile(rf"[_*(\[<`]*?(?P<gap>{_TODO}|{UNKNOWN})")
 _BULLET = re.compile(r"\s*(?:[-*+>] +)?")
 _LABEL = r"[*_]*(?P<label>[^\W_][^:*·|]{1,40}?)[*_]*:[*_]*[ \t]*"
 _LABELLED = re.compile(rf"\s*(?:[-*+] +)?{_LABEL}(?P<value>.*)", re.DOTALL)
-_FIELD = re.compile(rf"{_LABEL}(?P<value>(?:(?! [·|] |[,;] [\w*-]+:).)*)", re.DOTALL)
+_NEXT_FIELD = r" [·|] [^:·|]{1,44}:|[,;] (?:[A-Z*][\w*-]*|time|tokens|wall-clock|shipped|termination|state):"
+_FIELD = re.compile(rf"{_LABEL}(?P<value>(?:(?!{_NEXT_FIELD}).)*)", re.DOTALL)
 _ITEM = re.compile(r"\s*[-*+] ")
 _JUDGED = re.compile(r"(?P<gap>worked|partial|failed)(?=$|[.:,;]| [-—–(])")
 
@@ -88,36 +91,43 @@ def _column(title: str) -> str:
     return next((name for name, words in reversed(_COLUMNS.items()) if re.search(words, title.lower())), "")
 
 
+def remarks(text: str, section: str) -> list[str]:
+    """A section's lines as plain text. A subheading becomes the label of the lines under it."""
+    found, label = [], ""
+    for line in section_text(text, section).replace("**", "").splitlines():
+        words = one_line(re.sub(r"^\s*[-*+] ", "", line))
+        if words.startswith("#"):
+            label = words.lstrip("# ") + ": "
+        elif words:
+            found.append(label + words)
+    return found
+
+
 def details(text: str) -> dict[str, str]:
     """What the record says under the labels of DETAIL_LABELS, however it spells them."""
     found: dict[str, str] = {}
-    for title, words in (("outcome", _OUTCOME_WORDS), ("topology", _TOPOLOGY_WORDS)):
-        for line in _section(text, title)[1:]:
-            for field in _fields(line):
-                name, value = _name_of(field["label"], words), one_line(field["value"])
+    for section in ("outcome", "topology"):
+        for line in _section(text, section)[1:]:
+            for name, field in _fields(line, section):
+                value = one_line(field["value"])
                 if name in DETAIL_LABELS and value and not _GAP.fullmatch(value):
                     found[name] = f"{found[name]}; {value}" if name in found else value
     return found
 
 
-def free_words(text: str, title: str) -> str:
+def free_words(text: str, section: str) -> str:
     """What the Outcome or the topology says outside the labels that `details` reads."""
-    words = {**_OUTCOME_WORDS, **_TOPOLOGY_WORDS}
     said = []
-    for line in _section(text, title)[1:]:
+    for line in _section(text, section)[1:]:
         rest = line.text
-        for field in reversed(_fields(line)):
-            if _name_of(field["label"], words) in DETAIL_LABELS:
+        for name, field in reversed(_fields(line, section)):
+            if name in DETAIL_LABELS:
                 rest = rest[: field.start()] + rest[field.end() :]
         rest = rest[_after_bullet(rest) :].replace("**", "").strip(" ·|,;")
         is_bare = _GAP.fullmatch(rest) or _JUDGED.fullmatch(rest)
         if any(char.isalnum() for char in rest) and not (is_bare or line.heading):
             said.append(rest)
     return one_line(" ".join(said))
-
-
-def with_outcome_property(line: str, outcome: str) -> str:
-    return re.sub(r":.*?(?=\s+#|\Z)", f": {outcome}", line, count=1, flags=re.DOTALL)
 
 
 def with_title_outcome(text: str, values: Row) -> str:
@@ -130,31 +140,35 @@ def with_title_outcome(text: str, values: Row) -> str:
     return text[:start] + str(values["outcome"]) + text[end:]
 
 
-def with_outcome_section(text: str, values: Row) -> str:
-    """Fills gaps, and adds what has no place yet. Whatever else was recorded stays as it is."""
-    for line in reversed(_section(text, "outcome")[1:]):
-        start = _after_bullet(line.text)
-        if gap := _GAP.match(line.text, start) or _JUDGED.match(line.text, start):
-            text = _filled(text, line, gap, values["outcome"])
-            continue
-        for field in reversed(_fields(line)):
-            name = _name_of(field["label"], _OUTCOME_WORDS)
-            gap = _GAP.match(line.text, field.start("value"))
-            if name == "outcome":
-                gap = gap or _JUDGED.match(line.text, field.start("value"))
-            if gap:
-                text = _filled(text, line, gap, values.get(name) or UNKNOWN)
-    return _with_missing(text, "Outcome", _OUTCOME_WORDS, values)
-
-
 def with_topology(text: str, values: Row) -> str:
-    for line in reversed(_section(text, "topology")[1:]):
-        for field in reversed(_fields(line)):
-            value = values.get(_name_of(field["label"], _TOPOLOGY_WORDS))
-            gap = _GAP.match(line.text, field.start("value"))
-            if value and gap:
-                text = _filled(text, line, gap, value)
-    return _with_missing(text, "Loop topology", _TOPOLOGY_WORDS, values)
+    return _with_details(text, "Loop topology", values, "")
+
+
+def with_outcome_section(text: str, values: Row) -> str:
+    return _with_details(text, "Outcome", values, UNKNOWN)
+
+
+def _with_details(text: str, title: str, values: Row, unknown: str) -> str:
+    """Fills gaps, and adds what has no place yet. Whatever else was recorded stays as it is."""
+    section = title.split()[-1].lower()
+    for line in reversed(_section(text, section)[1:]):
+        places = [(name, field.start("value")) for name, field in _fields(line, section)]
+        if section == "outcome" and _gap(line.text, _after_bullet(line.text), "outcome", values):
+            places = [("outcome", _after_bullet(line.text))]
+        for name, start in reversed(places):
+            if (gap := _gap(line.text, start, name, values)) and (value := values.get(name) or unknown):
+                text = text[: line.start + gap.start("gap")] + value + text[line.start + gap.end() :]
+    recorded = details(text)
+    missing = [name for name in _LABELS[section] if name in DETAIL_LABELS and values.get(name) and name not in recorded]
+    return _appended(text, title, [f"**{DETAIL_LABELS[name]}:** {values[name]}" for name in missing])
+
+
+def _gap(line: str, start: int, name: str, values: Row) -> re.Match[str] | None:
+    """In a record that was completed before, "TODO comments" are the user's words."""
+    gap = _GAP.match(line, start)
+    if gap and not (values.get("revising") and re.match(r" \w", line[gap.end() :])):
+        return gap
+    return _JUDGED.match(line, start) if name == "outcome" else None
 
 
 def with_lessons(text: str, values: Row) -> str:
@@ -164,76 +178,65 @@ def with_lessons(text: str, values: Row) -> str:
         lesson = values["lessons"][label]
         if span := _place_of(text, name):
             space = "" if text[span[0] - 1].isspace() else " "
-            merged = _merged(text[span[0] : span[1]], lesson, bool(values.get("revising")))
+            merged = _merged(text[span[0] : span[1]], lesson, values)
             text = text[: span[0]] + space + merged + text[span[1] :]
         else:
-            missing.append(f"\n- **{label}:** {lesson}")
+            missing.append(f"**{label}:** {lesson}")
     section = _section(text, "lessons")
     for above, line in reversed(list(zip(section, section[1:]))):
         start = _after_bullet(line.text)
-        if gap := _GAP.match(line.text, start):
+        if gap := _gap(line.text, start, "", values):
             rest = line.text[start : gap.start("gap")] + line.text[gap.end() :].lstrip(" :-—–")
             if any(char.isalnum() for char in rest):
                 text = text[: line.start + start] + rest + text[line.end :]
             else:
                 text = text[: above.end] + text[line.end :]
-    return _appended(text, "Lessons", "".join(missing))
+    return _appended(text, "Lessons", missing)
 
 
-def _merged(recorded: str, lesson: str, is_revising: bool) -> str:
+def _merged(recorded: str, lesson: str, values: Row) -> str:
     """Only a lesson that the user has approved before gives way to their new words."""
-    if gap := _GAP.match(recorded):
+    if gap := _gap(recorded, 0, "", values):
         return recorded[: gap.start("gap")] + lesson + recorded[gap.end() :]
     if recorded.strip() in ("", NOTHING_NOTED):
         return lesson
     if lesson == NOTHING_NOTED:
         return recorded
-    if is_revising or recorded in lesson:
+    if values.get("revising") or recorded in lesson:
         return lesson
     return recorded if lesson in recorded else f"{recorded.rstrip()}; {lesson}"
 
 
-def _fields(line: Line) -> list[re.Match[str]]:
-    """A line may hold several, as in `Time: 6 min · Tokens: 40k`."""
-    return [] if line.heading else list(_FIELD.finditer(line.text))
+def _fields(line: Line, section: str) -> list[tuple[str, re.Match[str]]]:
+    """Each with its name, if it is known. A line may hold several, as in `Time: 6 min · Tokens: 40k`."""
+    return [] if line.heading else [(_name_of(field["label"], section), field) for field in _FIELD.finditer(line.text)]
 
 
 def _after_bullet(line: str) -> int:
     return len(line) - len(_BULLET.sub("", line, count=1))
 
 
-def _filled(text: str, line: Line, gap: re.Match[str], value: str) -> str:
-    return text[: line.start + gap.start("gap")] + value + text[line.start + gap.end() :]
-
-
-def _with_missing(text: str, title: str, words: dict[str, str], values: Row) -> str:
-    recorded = details(text)
-    missing = [name for name in DETAIL_LABELS if name in words and values.get(name) and name not in recorded]
-    return _appended(text, title, "".join(f"\n- **{DETAIL_LABELS[name]}:** {values[name]}" for name in missing))
-
-
-def _appended(text: str, title: str, lines: str) -> str:
-    if not lines:
-        return text
-    if section := _section(text, title.lower().removeprefix("loop ")):
+def _appended(text: str, title: str, items: list[str]) -> str:
+    lines = "".join(f"\n- {item}" for item in items)
+    if section := _section(text, title.split()[-1].lower()):
         return insert(text, content_end(section), lines)
-    return insert(text, content_end(lines_of(text)), f"\n\n## {title}{lines}")
+    return insert(text, content_end(lines_of(text)), lines and f"\n\n## {title}{lines}")
 
 
 def _place_of(text: str, name: str) -> tuple[int, int] | None:
     lines = [line for line in _section(text, "lessons")[1:] if line.is_content]
     for line, below in zip(lines, [*lines[1:], None]):
-        if line.heading and _name_of(line.heading[1], _LESSON_WORDS) == name and below and not below.heading:
+        if line.heading and _name_of(line.heading[1], "lessons") == name and below and not below.heading:
             return below.start + (2 if below.text.startswith("- ") else 0), below.end
         labelled = None if line.heading else _LABELLED.fullmatch(line.text)
-        if labelled and _name_of(labelled["label"], _LESSON_WORDS) == name:
+        if labelled and _name_of(labelled["label"], "lessons") == name:
             return line.start + labelled.start("value"), line.end
     return None
 
 
-def _name_of(label: str, words: dict[str, str]) -> str:
+def _name_of(label: str, section: str) -> str:
     bare = re.sub(r"^\W*(?:what )?", "", one_line(label).lower())
-    return next((name for name, word in words.items() if re.match(word, bare)), "")
+    return next((name for name, word in _LABELS[section].items() if re.match(word, bare)), "")
 
 
 def _section(text: str, word: str) -> list[Line]:
@@ -246,12 +249,7 @@ def _section(text: str, word: str) -> list[Line]:
             break
         if found and _ITEM.match(found[-1].text) and re.match(r"\s+(?![-*+] )\S", line.text):
             found[-1] = found[-1]._replace(text=text[found[-1].start : line.end])
-        elif found or (depth > 1 and _is_titled(title, word)):
+        elif found or (depth > 1 and re.match(rf"[\W\d]*(?:loop )?{word}", title.lower())):
             found.append(line)
             level = level or depth
     return found
-
-
-def _is_titled(title: str, word: str) -> bool:
-    bare = re.sub(r"^[\W\d]+", "", title).lower()
-    return bare.startswith((word, f"loop {word}"))

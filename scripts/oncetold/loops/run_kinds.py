@@ -14,8 +14,8 @@ from oncetold.core.project import CONFIG
 from oncetold.core.text import counted, one_line
 from oncetold.lessons.rules import section_titles
 from oncetold.loops import records, runs
-from oncetold.loops.records import UNKNOWN
-from oncetold.loops.runs import PastRun, Setup, proven_in, remarks, run_of
+from oncetold.loops.records import UNKNOWN, remarks
+from oncetold.loops.runs import Note, PastRun, RunStore, Setup, proven_in
 from oncetold.proposals.changes import AddToList, AddToNumber, Change, property_span
 from oncetold.proposals.drafts import Draft, evidence_of
 from oncetold.proposals.kinds.promote import new_skill
@@ -54,7 +54,7 @@ class Member:
 
 
 def run(draft: Draft) -> Proposal:
-    store = runs.RunStore(draft.project)
+    store = RunStore(draft.project)
     record = store.find(draft.keep("record", draft.unmasked("record"))) if draft.has("record") else None
     values = _values(draft, is_new=record is None)
     roster = _roster(draft, store, required=record is None)
@@ -85,7 +85,7 @@ def run(draft: Draft) -> Proposal:
     )
 
 
-def _card(values: Row, roster: list[Member], record: runs.Note | None) -> list[str]:
+def _card(values: Row, roster: list[Member], record: PastRun | None) -> list[str]:
     """What a later plan will go by."""
     agents = [f"{member.name} ({member.model or UNKNOWN})" for member in roster]
     costs = [f"{records.DETAIL_LABELS[name]}: {values[name]}" for name in _COSTS if values[name]]
@@ -125,7 +125,7 @@ def _in_words(draft: Draft, name: str) -> str:
     return text or records.NOTHING_NOTED
 
 
-def _already_recorded(record: runs.Note, values: Row) -> list[str]:
+def _already_recorded(record: PastRun, values: Row) -> list[str]:
     return [
         f"{records.DETAIL_LABELS[name]} stays as recorded: {one_line(recorded, 80)}"
         for name, recorded in records.details(record.text).items()
@@ -133,13 +133,14 @@ def _already_recorded(record: runs.Note, values: Row) -> list[str]:
     ]
 
 
-def _completion(record: runs.Note, values: Row) -> list[Change]:
+def _completion(record: PastRun, values: Row) -> list[Change]:
     """The first change holds even if it alters nothing: counts were worked out from it."""
     span = property_span(record.text, "loop_outcome")
     if not span:
         raise Problem(f"record: {record.name} has no loop_outcome; add `loop_outcome: TODO` to it by hand")
     line = record.text[record.text.rfind("\n", 0, span[0]) + 1 : span[1]]
-    changes: list[Change] = [Replace(record.label, line, records.with_outcome_property(line, values["outcome"]), "\n")]
+    judged = re.sub(r":.*?(?=\s+#|\Z)", f": {values['outcome']}", line, count=1, flags=re.DOTALL)
+    changes: list[Change] = [Replace(record.label, line, judged, "\n")]
     text = changes[0].apply(record.text) or ""
     for step in (records.with_title_outcome, records.with_topology, records.with_outcome_section, records.with_lessons):
         if (new := step(text, values)) != text:
@@ -148,7 +149,7 @@ def _completion(record: runs.Note, values: Row) -> list[Change]:
     return changes
 
 
-def _roster(draft: Draft, store: runs.RunStore, required: bool) -> list[Member]:
+def _roster(draft: Draft, store: RunStore, required: bool) -> list[Member]:
     roster, cleaned = [], []
     for number, item in enumerate(draft.items("roster", required), 1):
         try:
@@ -163,25 +164,25 @@ def _roster(draft: Draft, store: runs.RunStore, required: bool) -> list[Member]:
     return roster
 
 
-def _member(part: Draft, store: runs.RunStore) -> Member:
+def _member(part: Draft, store: RunStore) -> Member:
     name = part.line("agent", 200)
     role, model, tools = part.line("role"), part.line("model", 100), part.lines("tools")
-    remarks = {field: text for field in _REMARKS if (text := part.line(field, required=False))}
+    said = {field: text for field in _REMARKS if (text := part.line(field, required=False))}
     part.refuse_unread_fields()
     key = slug(name).removeprefix(runs.AGENT)
     if not key:
         raise Problem("agent: needs letters or digits")
-    return Member(name, role, model, tools, remarks, _file_of(store, key))
+    return Member(name, role, model, tools, said, _file_of(store, key))
 
 
-def _file_of(store: runs.RunStore, key: str) -> str:
+def _file_of(store: RunStore, key: str) -> str:
     if key in store.agents:
         return store.agents[key].name
     broken = [file for file in store.broken if slug(file) == runs.AGENT + key]
     return broken[0] if broken else runs.AGENT + key
 
 
-def _with_recorded_members(draft: Draft, store: runs.RunStore, roster: list[Member], record: runs.Note) -> list[Member]:
+def _with_recorded_members(draft: Draft, store: RunStore, roster: list[Member], record: PastRun) -> list[Member]:
     """The draft's roster, and then whoever else the record names."""
     members = list(roster)
     for seat in record.seats:
@@ -194,10 +195,10 @@ def _with_recorded_members(draft: Draft, store: runs.RunStore, roster: list[Memb
 
 
 def _note_changes(
-    store: runs.RunStore, roster: list[Member], name: str, record: runs.Note | None, worked: bool
+    store: RunStore, roster: list[Member], name: str, record: PastRun | None, worked: bool
 ) -> tuple[list[Change], list[str]]:
     """The changes, and a line for each note that has to be left alone."""
-    members = {slug(member.file.removeprefix(runs.AGENT)): member for member in reversed(roster)}
+    members = {runs.agent_key(member.file): member for member in reversed(roster)}
     changes: list[Change] = []
     skipped = []
     for key in dict.fromkeys([*reversed(members), *(record.agents if record else ())]):
@@ -206,9 +207,9 @@ def _note_changes(
             skipped.append(f"{member.file}.md is left alone, because {store.broken[member.file]}.")
             continue
         if member and not note:
-            note = runs.Note(member.file, render("agent.md.j2", member=member, worked=worked), {})
+            note = Note(member.file, render("agent.md.j2", member=member, worked=worked), {})
             changes.append(Create(note.label, note.text, if_taken="keep"))
-        elif member and note and worked and note.word("success_count") in ("", "0"):
+        elif member and note and worked and not note.successes:
             changes += _first_winning_setup(note, member)
         if note:
             changes += _counted(note, name, record, worked)
@@ -217,7 +218,7 @@ def _note_changes(
     return changes, skipped
 
 
-def _first_winning_setup(note: runs.Note, member: Member) -> list[Change]:
+def _first_winning_setup(note: Note, member: Member) -> list[Change]:
     """Until an agent has won, its note holds a model and tools that nothing has proven."""
     changes: list[Change] = []
     setup: dict[str, str | list[str]] = {"agent_model": member.model, "agent_tools": member.tools}
@@ -229,7 +230,7 @@ def _first_winning_setup(note: runs.Note, member: Member) -> list[Change]:
     return changes
 
 
-def _counted(note: runs.Note, name: str, record: runs.Note | None, worked: bool) -> list[Change]:
+def _counted(note: Note, name: str, record: PastRun | None, worked: bool) -> list[Change]:
     """A record counts once, so saving it again moves the count only if its outcome has changed."""
     if not (record and name in [link.removesuffix(".md") for link in note.words("used_in")]):
         return [AddToList(note.label, "used_in", f"[[{name}]]", "success_count" if worked else "")]
@@ -237,7 +238,7 @@ def _counted(note: runs.Note, name: str, record: runs.Note | None, worked: bool)
     return [AddToNumber(note.label, "success_count", step)] if step else []
 
 
-def _remarks(note: runs.Note, member: Member, name: str) -> list[Change]:
+def _remarks(note: Note, member: Member, name: str) -> list[Change]:
     changes: list[Change] = []
     for field, text in member.remarks.items():
         word, own_title = _REMARKS[field]
@@ -253,14 +254,14 @@ def _remarks(note: runs.Note, member: Member, name: str) -> list[Change]:
 
 
 def graduate(draft: Draft) -> Proposal:
-    store = runs.RunStore(draft.project)
+    store = RunStore(draft.project)
     record = store.find(draft.keep("record", draft.unmasked("record")))
     if record.outcome != "worked":
         state = record.outcome or "not judged yet"
         raise Problem(f"record: {record.name} is {state}; only a run that worked graduates")
     scope = draft.choice("scope", ("personal", "project"), "personal")
-    others = [other for other in store.records if other is not record and _are_alike(record, other)]
-    alike = [run_of(note) for note in [record, *others]]
+    alike = [other for other in store.records if set(other.task_types) & set(record.task_types)]
+    alike = list(dict.fromkeys([record, *alike]))
     worked = [run for run in alike if run.outcome == "worked"]
     proven = proven_in(alike)
     names = ", ".join(run.name for run in worked)
@@ -287,12 +288,8 @@ def graduate(draft: Draft) -> Proposal:
     return Proposal("graduate", title, summary, [skill, *agents], f"graduate {name}", notes=notes, card=card)
 
 
-def _are_alike(record: runs.Note, other: runs.Note) -> bool:
-    return bool(set(record.task_types) & set(other.task_types))
-
-
 def _topology(run: PastRun) -> list[str]:
-    facts = {"Pattern": run.pattern, "Flow": run.flow, "Termination": run.termination}
+    facts = {"Pattern": run.pattern, "Flow": run.flow, "Termination": run.detail("termination")}
     return [f"{label}: {value}" for label, value in facts.items() if value]
 
 
@@ -300,7 +297,7 @@ def _bullets(lines: list[str]) -> str:
     return "\n".join(f"- {line}" for line in dict.fromkeys(lines))
 
 
-def _agent_files(draft: Draft, store: runs.RunStore, scope: str, proven: list[Setup]) -> tuple[list[Create], list[str]]:
+def _agent_files(draft: Draft, store: RunStore, scope: str, proven: list[Setup]) -> tuple[list[Create], list[str]]:
     """The files, and a line for each agent that has one already."""
     created, notes = [], []
     for setup in _chosen(draft, proven):
@@ -308,7 +305,7 @@ def _agent_files(draft: Draft, store: runs.RunStore, scope: str, proven: list[Se
         if os.path.lexists(draft.project.path(label)):
             notes.append(f"{draft.project.display(label)} exists already, and is left alone.")
             continue
-        note = store.agents.get(setup.agent) or runs.Note("", "", {})
+        note = store.agents.get(setup.agent) or Note("", "", {})
         model = _MODEL.search(setup.model)
         text = render(
             "subagent.md.j2",
@@ -316,8 +313,8 @@ def _agent_files(draft: Draft, store: runs.RunStore, scope: str, proven: list[Se
             role=setup.seat.role or note.word("agent_role") or setup.agent,
             model=model[0] if model else "",
             tools=_tools_of(setup),
-            did_well=_without_links(remarks(note, "when it did well")),
-            struggled=_without_links(remarks(note, "when it struggled")),
+            did_well=_without_links(remarks(note.text, "when it did well")),
+            struggled=_without_links(remarks(note.text, "when it struggled")),
         )
         created.append(Create(label, draft.masked(text)))
     return created, notes

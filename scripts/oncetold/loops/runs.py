@@ -1,9 +1,11 @@
-"""Records of multi-agent runs, notes on their agents, and how each agent has done."""
+"""Records of multi-agent runs, notes on their agents, and what the next plan is told of them."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import frontmatter
 import yaml
@@ -15,15 +17,24 @@ from oncetold.core.jsondata import Row
 from oncetold.core.markdown import front_matter_end
 from oncetold.core.project import CONFIG, Project
 from oncetold.core.text import one_line
-from oncetold.loops import records
-from oncetold.loops.records import Seat, seats_in
+from oncetold.core.words import terms
+from oncetold.loops.records import NOTHING_NOTED, UNKNOWN, Seat, details, free_words, remarks, seats_in, section_text
 
 FOLDER = CONFIG + "loops"
 RECORD, AGENT = "loop-record-", "agent-type-"
-OUTCOMES = ("worked", "partial", "failed")
+_GROUPS = {
+    "worked": "Runs that worked:",
+    "partial": "Runs that partly worked:",
+    "failed": "Warnings, from runs that failed:",
+}
+OUTCOMES = tuple(_GROUPS)
+_LISTED = 5
+_AGENTS_LISTED = 12
+_TYPES_LISTED = 40
+_WIDTH = 300
 
 
-@dataclass
+@dataclass(eq=False)
 class Note:
     name: str  # the file's, without .md
     text: str
@@ -43,6 +54,15 @@ class Note:
         return [one_line(str(item)).strip("[]'\" ").partition("|")[0] for item in items]
 
     @property
+    def successes(self) -> int:
+        count = self.word("success_count")
+        return int(count) if count.isdecimal() and len(count) < 10 else 0
+
+
+class PastRun(Note):
+    """Whatever its record leaves out is empty."""
+
+    @property
     def outcome(self) -> str:
         """Empty until someone has judged the run."""
         outcome = self.word("loop_outcome").lower()
@@ -56,18 +76,42 @@ class Note:
     def task_types(self) -> list[str]:
         return [slug(name) for name in self.words("loop_task_type") if slug(name)]
 
-    @property
+    @cached_property
     def seats(self) -> list[Seat]:
         """The roster's rows, then any agent that only the front matter names."""
         seats = [seat for seat in seats_in(self.text) if agent_key(seat.name)]
         seated = {agent_key(seat.name) for seat in seats}
         return seats + [Seat(key, "", "", []) for key in dict.fromkeys(self.agents) if key and key not in seated]
 
+    @cached_property
+    def task(self) -> str:
+        return one_line(section_text(self.text, "task"))
+
+    @property
+    def pattern(self) -> str:
+        return ", ".join(self.words("loop_pattern"))
+
+    @property
+    def flow(self) -> str:
+        return self.detail("flow") or free_words(self.text, "topology")
+
+    @property
+    def lessons(self) -> list[str]:
+        return [line for line in remarks(self.text, "lessons") if not line.endswith(NOTHING_NOTED)]
+
+    def detail(self, name: str) -> str:
+        """In its own words, such as "~410k" for tokens."""
+        return self._details.get(name, "")
+
+    @cached_property
+    def _details(self) -> dict[str, str]:
+        return details(self.text)
+
 
 class RunStore:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.records: list[Note] = []
+        self.records: list[PastRun] = []
         self.agents: dict[str, Note] = {}  # by the slug of the agent's name
         self.broken: dict[str, str] = {}  # file name, without .md: why
         for file in files.names_in(project.path(FOLDER)):
@@ -78,16 +122,16 @@ class RunStore:
     def _read(self, name: str) -> None:
         try:
             text = self.project.read_text(label_of(name))
-            note = Note(name, text, _properties(text))
+            properties = _properties(text)
         except (Problem, OSError) as error:
             self.broken[name] = explain(error)
             return
         if name.startswith(RECORD):
-            self.records.append(note)
+            self.records.append(PastRun(name, text, properties))
         else:
-            self.agents[slug(name.removeprefix(AGENT))] = note
+            self.agents[agent_key(name)] = Note(name, text, properties)
 
-    def skills_made_from(self, records: list[Note]) -> list[str]:
+    def skills_made_from(self, records: list[PastRun]) -> list[str]:
         """A graduated skill ends by naming its runs, so it is found even after it was moved or renamed."""
         names = {record.name for record in records}
         found = []
@@ -111,7 +155,7 @@ class RunStore:
             return self.find(name)
         return None
 
-    def find(self, wanted: str) -> Note:
+    def find(self, wanted: str) -> PastRun:
         """By file name or a part of it, or "latest" for the one that waits for its outcome."""
         name = _bare(wanted)
         found = [record for record in self.records if record.name == name]
@@ -154,62 +198,18 @@ def _properties(text: str) -> Row:
 
 
 @dataclass
-class PastRun:
-    """Whatever the record leaves out is empty. Time and tokens are in its own words, such as "~410k"."""
-
-    name: str
-    date: str
-    task: str
-    task_types: list[str]
-    outcome: str
-    pattern: str
-    seats: list[Seat]
-    flow: str
-    termination: str
-    shipped: str
-    wall_clock: str
-    tokens: str
-    outcome_words: str  # the rest of its Outcome section
-    lessons: list[str]
-
-
-@dataclass
 class Setup:
     """One agent on one model. A run counts once, however many copies of the agent it had."""
 
     agent: str
     model: str
     seat: Seat  # from the newest run that worked, else from the newest
-    won: list[PastRun] = field(default_factory=list)
+    wins: int = 0
     lost: list[PastRun] = field(default_factory=list)  # partial or failed
 
     @property
-    def wins(self) -> int:
-        return len(self.won)
-
-    @property
     def uses(self) -> int:
-        return len(self.won) + len(self.lost)
-
-
-def run_of(record: Note) -> PastRun:
-    details = records.details(record.text)
-    return PastRun(
-        name=record.name,
-        date=record.word("date"),
-        task=one_line(records.section_text(record.text, "task")),
-        task_types=record.task_types,
-        outcome=record.outcome,
-        pattern=", ".join(record.words("loop_pattern")),
-        seats=record.seats,
-        flow=details.get("flow", "") or records.free_words(record.text, "topology"),
-        termination=details.get("termination", ""),
-        shipped=details.get("shipped", ""),
-        wall_clock=details.get("wall_clock", ""),
-        tokens=details.get("tokens", ""),
-        outcome_words=records.free_words(record.text, "outcome"),
-        lessons=[line for line in remarks(record, "lessons") if not line.endswith(records.NOTHING_NOTED)],
-    )
+        return self.wins + len(self.lost)
 
 
 def by_outcome(runs: list[PastRun]) -> dict[str, list[PastRun]]:
@@ -220,19 +220,18 @@ def by_outcome(runs: list[PastRun]) -> dict[str, list[PastRun]]:
 def setups_in(runs: list[PastRun]) -> list[Setup]:
     """Over the judged runs, the most proven first."""
     found: dict[tuple[str, str], Setup] = {}
-    for run in runs:
-        if not run.outcome:
-            continue
+    for run in filter(lambda run: run.outcome, runs):
         seats = {(agent_key(seat.name), seat.model.casefold()): seat for seat in run.seats}
         for (agent, model), seat in seats.items():
             setup = found.setdefault((agent, model), Setup(agent, model, seat))
             if run.outcome != "worked":
                 setup.lost.append(run)
                 continue
-            if not setup.won:
+            if not setup.wins:
                 setup.seat = seat
-            setup.won.append(run)
-    return sorted(found.values(), key=_rank, reverse=True)
+            setup.wins += 1
+    # One win and one loss are added, so that 1 of 1 does not beat 9 of 10.
+    return sorted(found.values(), key=lambda one: ((one.wins + 1) / (one.uses + 2), bool(one.model)), reverse=True)
 
 
 def proven_in(runs: list[PastRun]) -> list[Setup]:
@@ -244,18 +243,109 @@ def proven_in(runs: list[PastRun]) -> list[Setup]:
     return list(best.values())
 
 
-def remarks(note: Note, section: str) -> list[str]:
-    """A section's lines as plain text. A subheading becomes the label of the lines under it."""
-    found, label = [], ""
-    for line in records.section_text(note.text, section).replace("**", "").splitlines():
-        words = one_line(re.sub(r"^\s*[-*+] ", "", line))
-        if words.startswith("#"):
-            label = words.lstrip("# ") + ": "
-        elif words:
-            found.append(label + words)
-    return found
+def runs_for(store: RunStore, text: str) -> list[str]:
+    """What the agent reads before it plans: the runs of that kind, and the agents that they proved."""
+    runs = store.records
+    if text:
+        fit = {run: _fit(run, set(terms(text))) for run in runs}
+        runs = sorted(filter(fit.get, runs), key=lambda run: -fit[run])
+    made = store.skills_made_from(runs)
+    lines = [f"The skill {skill} was made from these runs: use it, rather than planning afresh." for skill in made]
+    groups = by_outcome(runs)
+    for outcome, heading in _GROUPS.items():
+        lines += _listed(heading, [_run_lines(run) for run in groups[outcome]])
+    lines += _agents(store, runs, with_unrecorded=not text)
+    if any(run.outcome for run in runs):
+        lines.append("`oncetold show NAME` opens a record or an agent's note.")
+    else:
+        lines += ["No judged run of this kind yet.", *_task_types(store)]
+    lines += _listed("Waiting for an outcome:", [_headline(run) for run in store.records if not run.outcome])
+    return lines + _listed("Skipped:", [f"- {name}.md: {why}" for name, why in store.broken.items()])
 
 
-def _rank(setup: Setup) -> tuple[float, bool]:
-    """One win and one loss are added, so that 1 of 1 does not beat 9 of 10."""
-    return (setup.wins + 1) / (setup.uses + 2), bool(setup.model)
+def _fit(record: PastRun, wanted: set[str]) -> int:
+    """The task's type and tags count for more than its wording, of which one word is not enough."""
+    tags = [tag for tag in record.words("tags") if tag not in ("loop-record", "plan-with-loops")]
+    by_type = len(wanted & set(terms(" ".join([*record.words("loop_task_type"), *tags]))))
+    by_task = len(wanted & set(terms(one_line(record.task, 160))))
+    return 3 * by_type + (by_task if by_task >= min(2, len(wanted)) else 0)
+
+
+def _listed(heading: str, lines: list[str], limit: int = _LISTED) -> list[str]:
+    more = [f"  and {len(lines) - limit} more"] if len(lines) > limit else []
+    return [heading, *lines[:limit], *more] if lines else []
+
+
+def _task_types(store: RunStore) -> list[str]:
+    counts = Counter(name for record in store.records for name in record.task_types)
+    types = ", ".join(f"{name} ({count})" for name, count in counts.most_common(_TYPES_LISTED))
+    return [f"Task types on record: {types}"] if types else []
+
+
+def _headline(run: PastRun) -> str:
+    agents = [agent_key(seat.name) + (f" ({seat.model})" if seat.model else "") for seat in run.seats]
+    facts = {"type": ", ".join(run.task_types), "pattern": run.pattern, "agents": ", ".join(dict.fromkeys(agents))}
+    task = f": {one_line(run.task, 160)}" if run.task else ""
+    return f"- {run.name}{task} ({_labelled(facts) or UNKNOWN})"
+
+
+def _run_lines(run: PastRun) -> str:
+    lines = [
+        _labelled({"Circuit breaker": run.detail("termination")}) or _labelled({"Flow": run.flow}),
+        _labelled({"Time": run.detail("wall_clock"), "Tokens": run.detail("tokens"), "Shipped": run.detail("shipped")}),
+        _labelled({"Outcome": free_words(run.text, "outcome")}),
+        *run.lessons[:6],
+    ]
+    return "\n".join([_headline(run), *(f"  {one_line(line, _WIDTH)}" for line in lines if line)])
+
+
+def _labelled(facts: dict[str, str]) -> str:
+    return "; ".join(f"{label}: {value}" for label, value in facts.items() if value)
+
+
+def _agents(store: RunStore, runs: list[PastRun], with_unrecorded: bool) -> list[str]:
+    """An agent is proven by runs of this kind. Its scores are over all runs."""
+    everywhere = setups_in(store.records)
+    best = {setup.agent: setup for setup in proven_in(runs)}
+    unproven = {setup.agent: setup for setup in reversed(setups_in(runs)) if setup.agent not in best}
+    proven = [_agent_lines(store, setup, everywhere) for setup in best.values()]
+    if with_unrecorded:
+        proven += [_carried_over(note) for key, note in store.agents.items() if key not in best and note.successes]
+    others = [_agent_lines(store, setup, everywhere) for setup in unproven.values()]
+    return [
+        *_listed("Proven agents:", proven, _AGENTS_LISTED),
+        *_listed("Agents with no win at this kind of task:", others),
+    ]
+
+
+def _agent_lines(store: RunStore, named: Setup, everywhere: list[Setup]) -> str:
+    note = store.agents.get(named.agent) or Note(AGENT + named.agent, "", {})
+    setups = [setup for setup in everywhere if setup.agent == named.agent]
+    kit = [named.model or note.word("agent_model"), *(named.seat.tools or note.words("agent_tools"))]
+    scores = ", ".join(f"{setup.wins} of {setup.uses} {_on(setup)}" for setup in setups)
+    if note.successes > sum(setup.wins for setup in setups):
+        scores += f"; its note counts {note.successes} in all"
+    role = named.seat.role or note.word("agent_role")
+    lines = [f"- {note.name} ({', '.join(filter(None, kit)) or UNKNOWN}): {role}; worked in {scores}"]
+    struggles = remarks(note.text, "when it struggled")
+    praise = "\n".join(remarks(note.text, "when it did well"))
+    for setup in setups:
+        for run in setup.lost[:1]:
+            link = f" ([[{run.name}]])"
+            told = [remark for remark in struggles if remark.endswith(link)]
+            if link in praise and not told:  # the run fell short for another reason
+                continue
+            struggles = [remark for remark in struggles if remark not in told]
+            how = "".join(f": {remark.removesuffix(link)}" for remark in told[-1:])
+            lines.append(f"  Struggled {_on(setup)} in {run.name} ({run.outcome}){one_line(how, _WIDTH)}")
+    return "\n".join([*lines, *(f"  Struggled: {one_line(remark, _WIDTH)}" for remark in struggles[-1:])])
+
+
+def _on(setup: Setup) -> str:
+    return f"as {setup.model}" if setup.model else f"with the model {UNKNOWN}"
+
+
+def _carried_over(note: Note) -> str:
+    """An agent whose wins are in its note alone."""
+    kit = ", ".join([note.word("agent_model"), *note.words("agent_tools")])
+    return f"- {note.name} ({kit}): {note.word('agent_role')}; worked in {note.successes}"

@@ -16,6 +16,7 @@ from oncetold.core import dates, files, jsondata
 from oncetold.core.errors import Outside, Problem
 from oncetold.core.ids import digest, random_id, slug
 from oncetold.core.jsondata import Row, integer, string
+from oncetold.core.markdown import COMMENT
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.state import LocalLog, Notes, session_notes
 from oncetold.core.text import one_line, with_newline
@@ -31,9 +32,8 @@ _TOO_SHORT_TO_PLACE = 20  # characters of a claim
 
 # A formatter may have wrapped either onto indented lines.
 _PROPERTY = re.compile(r"^(\w+)[ \t]*:(.*(?:\n(?:[ \t]|- ).*)*)", re.MULTILINE)
-_CORRECTION = re.compile(r"^(?![#\n]|[<=>|]{7}).+(?:\n[ \t]+(?![-*+] )\S.*)*", re.MULTILINE)
+_CORRECTION = re.compile(r"^(?![#\n]|[<=>|]{7}|[-*_ ]+$).+(?:\n[ \t]+(?![-*+] )\S.*)*", re.MULTILINE)
 _ID = re.compile(r"\[c-\w+\]")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 # The longest unit that is named decides, as in "the first Monday of the month".
 _UNITS = (
@@ -125,12 +125,14 @@ class Loop:
     def misread(self) -> list[str]:
         """What a person wrote in its files that has no effect, each with its cure."""
         faults = []
+        if not self._facts:
+            faults.append(f"{self.page} has lost its front matter; restore it from git")
         if self.fact("status").lower() not in ("", *STATUSES):
             faults.append(f"{self.page} has an unknown status, so the loop runs; write {', '.join(STATUSES)}")
         last_days = [(self.page, self.fact("paused_until"))]
         last_days += [(self.corrections_file, correction.until) for correction in self.corrections()]
         for label, day in last_days:
-            if day and not dates.iso_date(day):
+            if day and len(dates.possible_days(day)) != 1:
                 faults.append(f'{label} has the last day "{one_line(day, 40)}", which is not read; write YYYY-MM-DD')
         return faults
 
@@ -139,11 +141,11 @@ class Loop:
         return self._text(self.corrections_file)
 
     def corrections(self) -> list[Correction]:
-        """All but headings, comments and conflict markers, so that a line added by hand counts too."""
+        """All but headings, rules, comments and conflict markers, so that a line added by hand counts too."""
         text = re.sub(r"(?ms)^<!--.*?(?:-->|\Z)", "", self.decided())
         found = [correction for correction in map(Correction, _CORRECTION.findall(text)) if correction.line]
         # A merge that keeps both sides' lines brings back one that was withdrawn or replaced.
-        retired = _ID.findall(" ".join(_COMMENT.findall(self.decided())))
+        retired = _ID.findall(" ".join(COMMENT.findall(self.decided())))
         return [correction for correction in found if not correction.id or correction.id not in retired]
 
     def corrections_in_force(self) -> list[str]:
@@ -174,14 +176,14 @@ def find_loop(project: Project, process: str) -> Loop:
 
 
 def loads_corrections(text: str, name: str) -> bool:
-    text = _COMMENT.sub("", text)
+    text = COMMENT.sub("", text)
     called = re.findall(r"recall\s+--process[=\s]\s*[`'\"]*([^\s`]+)", text)
     return name in map(slug, called) or f"loops/{name}/corrections.md" in text
 
 
 def has_passed(last_day: str) -> bool:
-    day = dates.iso_date(last_day)
-    return bool(day) and day < dates.today()
+    days = dates.possible_days(last_day)
+    return len(days) == 1 and days[0] < dates.today()
 
 
 def gist(text: str) -> str:

@@ -1,9 +1,13 @@
-"""A loop's log of verdicts. It only grows: a withdrawal, or a change of owner or claim, is a line of its own."""
+"""A loop's verdicts: the runs that they score, and the corrections that recur in them.
+
+The log only grows: a withdrawal, or a change of owner or claim, is a line of its own.
+"""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -13,13 +17,13 @@ from oncetold.core.ids import digest, random_id
 from oncetold.core.jsondata import Row, string
 from oncetold.core.text import counted, one_line
 from oncetold.core.words import same_topic, terms, words
+from oncetold.lessons.library import Lesson
 from oncetold.lessons.merging import is_marker
-from oncetold.loops.store import SURFACES, Loop, gist, has_passed
+from oncetold.loops.store import SURFACES, LocalRuns, Loop, gist, has_passed
 from oncetold.masking.levels import mask
 from oncetold.proposals.targets import checked_target
 
 SOUND, PARTLY, OFF = "sound", "partly", "off"
-_WORTH_KEEPING_AT = 2
 _NOT_A_PERSON = (*SURFACES, "script", "cli", "user", "owner", "me", "")
 _RANKING = ("above", "over", "before", "ahead", "than", "not", "instead", "never")
 _RECENT = 500  # verdicts
@@ -43,100 +47,118 @@ class Verdict:
 
 
 @dataclass
-class Call:
-    """One run's claim, and the verdicts on it, oldest first."""
-
-    verdicts: list[Verdict]
-    run: str
+class Run:
+    at: str
+    claim: str  # empty if it noted none and nobody judged it
+    id: str = ""
+    was_read: bool = False  # known only on the machine that ran it
+    verdicts: list[Verdict] = field(default_factory=list)  # oldest first
+    corrections: list[str] = field(default_factory=list)  # approved after it: see `runs_of`
 
     @property
     def owners(self) -> Verdict | None:
-        """The owner's last word, which is the one that counts."""
+        """The owner's last word, which scores the run."""
         return next((verdict for verdict in reversed(self.verdicts) if verdict.is_owners), None)
 
     @property
     def others(self) -> list[Verdict]:
         """Each other person's last word."""
-        return list({gist(v.person): v for v in self.verdicts if not v.is_owners}.values())
+        return list({gist(verdict.person): verdict for verdict in self.verdicts if not verdict.is_owners}.values())
 
 
 class VerdictLog:
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
         self._rows, damaged = jsondata.parse_lines(loop.project.read(loop.verdicts_file))
-        self._damaged = sum(not is_marker(line.decode(errors="replace")) for line in damaged)
+        count = sum(not is_marker(line.decode(errors="replace")) for line in damaged)
+        fault = f"{loop.verdicts_file} has {counted(count, 'damaged line')}; restore it from git."
+        self.damage = [fault] if count else []
 
     @cached_property
     def standing(self) -> list[Verdict]:
         """Oldest first, without those that were withdrawn or have expired."""
         withdrawn = {string(row.get("withdraws")) for row in self._rows}
-        owners = _Owners(self.loop, self._rows)
         by_id = {}
         for row in self._rows:
             if row.get("verdict") in (SOUND, PARTLY, OFF) and not has_passed(string(row.get("expires"))):
-                verdict = _verdict(row, owners.gave(row))
+                verdict = _verdict(row, self._is_owners(row))
                 if verdict.id not in withdrawn:
                     by_id[verdict.id] = verdict
         return sorted(by_id.values(), key=lambda verdict: verdict.timestamp)
 
+    def _is_owners(self, row: Row) -> bool:
+        """By who decided when it was given, so that a new owner does not rescore the past."""
+        source = str(row.get("source") or "")
+        if row.get("by_owner") is True or is_owner(source, []):
+            return True
+        if "owner" in row:  # a name may have been added to that owner's since
+            return any(names[:1] == [row["owner"]] and is_owner(source, names) for _, names in self._owners)
+        given = string(row.get("timestamp"))
+        return is_owner(source, next((names for until, names in self._owners if given <= until), []))
+
     @cached_property
-    def calls(self) -> list[Call]:
+    def _owners(self) -> list[tuple[str, list[str]]]:
+        """Until when each decided, and their names."""
+        handovers = [row for row in self._rows if isinstance(row.get("former_owner"), list)]
+        former = [(string(row.get("timestamp")), list(map(str, row["former_owner"]))) for row in handovers]
+        return [*sorted(former), ("9999", self.loop.owner_names)]
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """Oldest first: every run that was judged, or that this machine saw."""
+        seen = {run.id: Run(run.at, run.claim, run.id, run.was_read) for run in LocalRuns(self.loop).all()}
+        runs = list(seen.values())
+        for judged in self._judged_runs():
+            if run := seen.get(judged.id):
+                run.claim, run.verdicts = run.claim or judged.claim, judged.verdicts
+            else:
+                runs.append(judged)
+        return _without_second_looks(sorted(runs, key=lambda run: run.at), self.loop.days)
+
+    def _judged_runs(self) -> list[Run]:
         """Verdicts that name their run go by that. The rest go by their claim, and by how close in time they are."""
         former = [string(row.get("former_claim")) for row in self._rows]
         general = set(map(gist, ["", self.loop.fact("claim"), *former]))
         days = self.loop.days
-        calls: list[Call] = []
-        by_run: dict[str, Call] = {}
-        by_claim: dict[str, Call] = {}
+        runs: list[Run] = []
+        by_id: dict[str, Run] = {}
+        by_claim: dict[str, Run] = {}
         for verdict in self.standing:
             claim = gist(verdict.assertion)
-            call = by_run.get(verdict.run)
-            if call is None and claim in by_claim and _continues(by_claim[claim], verdict, claim in general, days):
-                call = by_claim[claim]
-            if call is None:
-                call = by_claim[claim] = Call([], verdict.run)
-                calls.append(call)
-            call.verdicts.append(verdict)
+            run = by_id.get(verdict.run)
+            if run is None and claim in by_claim and _continues(by_claim[claim], verdict, claim in general, days):
+                run = by_claim[claim]
+            if run is None:
+                run = by_claim[claim] = Run(verdict.timestamp, verdict.assertion or self.loop.fact("claim"))
+                runs.append(run)
+            run.verdicts.append(verdict)
             if verdict.run:
-                call.run = verdict.run
-                by_run[verdict.run] = call
-        return calls
-
-    def repeated(self, lessons: Sequence[str] = ()) -> list[list[Verdict]]:
-        """The owner's corrections that came twice or more and that nothing approved covers, a group each.
-
-        `lessons` are the texts of lessons that the process loads as well.
-        """
-        return self._said_twice([verdict for verdict in self.standing if verdict.is_owners], lessons)
-
-    def suggested(self, lessons: Sequence[str] = ()) -> list[list[Verdict]]:
-        """The same, of other people's corrections."""
-        return self._said_twice([verdict for verdict in self.standing if not verdict.is_owners], lessons)
+                run.id = verdict.run
+                by_id[run.id] = run
+        return runs
 
     def conflicts(self) -> list[tuple[Verdict, Verdict]]:
-        """The owner's verdict and another person's, where they judge one call differently."""
-        pairs = []
-        for call in self.calls:
-            if own := call.owners:
-                pairs += [(own, other) for other in call.others if other.verdict != own.verdict]
-        return pairs
+        """The owner's verdict and another person's, where they judge one run differently."""
+        return [
+            (own, other)
+            for run in self.runs
+            if (own := run.owners)
+            for other in run.others
+            if other.verdict != own.verdict
+        ]
 
-    @property
-    def damage(self) -> list[str]:
-        skipped = f"{self.loop.verdicts_file} has {counted(self._damaged, 'damaged line')}; restore it from git."
-        return [skipped] if self._damaged else []
-
-    def _said_twice(self, verdicts: list[Verdict], lessons: Sequence[str]) -> list[list[Verdict]]:
-        decided = "\n".join([self.loop.decided(), *lessons])
+    def repeated(self, lessons: Sequence[Lesson] = ()) -> list[list[Verdict]]:
+        """Corrections that came twice and that nothing approved covers, a group each: the owner's, then others'."""
+        loaded = [lesson.entry.text for lesson in lessons if self.loop.name in lesson.domains]
+        decided = "\n".join([self.loop.decided(), *loaded])
         approved = [_Point(correction.words) for correction in self.loop.corrections()]
-        groups: dict[_Point, list[Verdict]] = {}
-        for verdict in verdicts[-_RECENT:]:
-            point = _Point(verdict.correction)
-            is_covered = verdict.id in decided or any(other.includes(point) for other in approved)
-            if verdict.correction and not is_covered:
-                first = next((first for first in groups if first.resembles(point)), point)
-                groups.setdefault(first, []).append(verdict)
-        return [group for group in groups.values() if len(group) >= _WORTH_KEEPING_AT]
+        groups: dict[bool, dict[_Point, list[Verdict]]] = {True: {}, False: {}}
+        for verdict in [verdict for verdict in self.standing if verdict.correction][-_RECENT:]:
+            point, peers = _Point(verdict.correction), groups[verdict.is_owners]
+            if verdict.id not in decided and not any(other.includes(point) for other in approved):
+                first = next((first for first in peers if first.resembles(point)), point)
+                peers.setdefault(first, []).append(verdict)
+        return [group for peers in groups.values() for group in peers.values() if len(group) > 1]
 
 
 def _verdict(row: Row, is_owners: bool) -> Verdict:
@@ -148,34 +170,38 @@ def _verdict(row: Row, is_owners: bool) -> Verdict:
     return Verdict(given_id, timestamp, assertion, verdict, correction, source, is_owners, run)
 
 
-def _continues(call: Call, verdict: Verdict, is_general: bool, cadence: float) -> bool:
+def _continues(run: Run, verdict: Verdict, is_general: bool, cadence: float) -> bool:
     """Whether a verdict on the same claim is about the same run."""
-    if call.run and verdict.run:
+    if run.id and verdict.run:
         return False
-    gap = days_apart(call.verdicts[0].timestamp, verdict.timestamp)
+    gap = _days_apart(run.at, verdict.timestamp)
     if not is_general:
         return gap < max(_DAYS_OF_ONE_CLAIM, cadence / 2)
     # Every run makes the general claim. A person who corrects it once more is taken to have seen another.
-    has_corrected = any(other.correction and other.source == verdict.source for other in call.verdicts[-_RECENT:])
+    has_corrected = any(other.correction and other.source == verdict.source for other in run.verdicts[-_RECENT:])
     return gap < cadence / 2 and not (verdict.correction and has_corrected)
 
 
-class _Owners:
-    """Who decided when a verdict was given, so that a new owner does not rescore the past."""
+def _without_second_looks(runs: list[Run], cadence: float) -> list[Run]:
+    """A reading with no claim and no verdict, close to another run, was part of that run."""
+    kept: list[Run] = []
+    for run in runs:
+        is_close = bool(kept) and _days_apart(kept[-1].at, run.at) < cadence / 2
+        if is_close and not (kept[-1].claim or kept[-1].verdicts):
+            run.was_read |= kept.pop().was_read
+        elif is_close and not (run.claim or run.verdicts):
+            continue
+        kept.append(run)
+    return kept
 
-    def __init__(self, loop: Loop, rows: list[Row]) -> None:
-        handovers = [row for row in rows if isinstance(row.get("former_owner"), list)]
-        former = [(string(row.get("timestamp")), list(map(str, row["former_owner"]))) for row in handovers]
-        self._terms = [*sorted(former), ("9", loop.owner_names)]  # each lasts until that time
 
-    def gave(self, row: Row) -> bool:
-        source = str(row.get("source") or "")
-        if row.get("by_owner") is True or is_owner(source, []):
-            return True
-        if "owner" in row:  # a name may have been added to that owner's since
-            return any(names[:1] == [row["owner"]] and is_owner(source, names) for _, names in self._terms)
-        given = string(row.get("timestamp"))
-        return is_owner(source, next((names for until, names in self._terms if given <= until), []))
+def _days_apart(first: str, second: str) -> float:
+    """Of two timestamps; 0 if one cannot be read."""
+    try:
+        gap = datetime.fromisoformat(first[:19]) - datetime.fromisoformat(second[:19])
+    except (ValueError, TypeError):
+        return 0
+    return abs(gap.total_seconds()) / dates.DAY
 
 
 class _Point:
@@ -185,8 +211,8 @@ class _Point:
         self.terms = set(terms(text)) or {text}
         said = words(text)
         pivot = next((at for at, word in enumerate(said) if word in _RANKING), len(said))
-        self.favoured = set(terms(" ".join(said[:pivot])))
-        self.passed_over = set(terms(" ".join(said[pivot + 1 :])))
+        before, after = (set(terms(" ".join(part))) for part in (said[:pivot], said[pivot + 1 :]))
+        self.favoured, self.passed_over = before - after, after - before
 
     def resembles(self, other: _Point) -> bool:
         return same_topic(self.terms, other.terms) and not self._reverses(other)
@@ -195,10 +221,7 @@ class _Point:
         return other.terms <= self.terms and not self._reverses(other)
 
     def _reverses(self, other: _Point) -> bool:
-        return self._favours_what_is_passed_over_by(other) and other._favours_what_is_passed_over_by(self)
-
-    def _favours_what_is_passed_over_by(self, other: _Point) -> bool:
-        return bool((self.favoured - self.passed_over) & (other.passed_over - other.favoured))
+        return bool(self.favoured & other.passed_over and other.favoured & self.passed_over)
 
 
 def append_verdict(loop: Loop, fields: Row) -> str:
@@ -228,10 +251,41 @@ def subject_of(group: list[Verdict]) -> str:
     return f"correction {group[-1].id}"
 
 
-def days_apart(first: str, second: str) -> float:
-    """Of two timestamps; 0 if one cannot be read."""
-    try:
-        gap = datetime.fromisoformat(first[:19]) - datetime.fromisoformat(second[:19])
-    except (ValueError, TypeError):
-        return 0
-    return abs(gap.total_seconds()) / dates.DAY
+def runs_of(loop: Loop, lessons: list[Lesson]) -> list[Run]:
+    """Each correction goes to the last run whose verdicts it cites or, citing none, to the last run up to its day."""
+    runs = VerdictLog(loop).runs
+    approved = [(correction.day, correction.words, correction.written) for correction in loop.corrections()]
+    for lesson in lessons:
+        if loop.name in lesson.domains:
+            approved.append((lesson.entry.date("Logged"), lesson.summary, lesson.entry.text))
+    for day, said, source in approved:
+        cited = [run for run in runs if any(verdict.id in source for verdict in run.verdicts)]
+        earlier = [run for run in runs if run.at[:10] <= day]
+        for run in (cited or earlier)[-1:]:
+            run.corrections.append(one_line(said))
+    return runs
+
+
+def stats_row(loop: Loop, month: str = "") -> Row:
+    """`verdicts` counts one for each run that the owner judged. With `month` (YYYY-MM), only its runs."""
+    log = VerdictLog(loop)
+    runs = [run for run in log.runs if run.at.startswith(month)]
+    scores = [(dates.monday_of(run.at), run.owners.verdict) for run in runs if run.owners]
+    weeks = defaultdict(list)
+    for week, verdict in scores:
+        weeks[week].append(verdict)
+    counts = _counts([verdict for _, verdict in scores])
+    return {
+        "process": loop.name,
+        **counts,
+        "share": round(counts["sound"] / len(scores), 2) if scores else None,
+        "by_week": [{"week": week, **_counts(weeks[week])} for week in sorted(weeks) if week],
+        "others": sum(len(run.others) for run in runs),
+        "conflicts": len(log.conflicts()),
+        "runs": len(runs),
+        "status": loop.status,
+    }
+
+
+def _counts(verdicts: list[str]) -> dict[str, int]:
+    return {"verdicts": len(verdicts), "sound": verdicts.count(SOUND), "partly": verdicts.count(PARTLY)}

@@ -8,10 +8,11 @@ import shutil
 import sys
 
 from oncetold import __version__
+from oncetold.app.cli import team
 from oncetold.app.cli.proposing import kept_drafts
 from oncetold.app.cli.streams import print_lines, warn
 from oncetold.app.hooks.dispatch import answer_client
-from oncetold.app.install import launcher, libraries, plugin, team
+from oncetold.app.install import launcher, libraries, plugin
 from oncetold.app.install.doctor import installation
 from oncetold.app.report import health
 from oncetold.clients.detection import SUPPORTED, client_named

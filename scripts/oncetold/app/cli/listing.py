@@ -25,8 +25,7 @@ from oncetold.lessons.index import Index
 from oncetold.lessons.indexing import line_of
 from oncetold.lessons.library import Lesson, Library, lessons_in
 from oncetold.loops import briefing
-from oncetold.loops.planning import runs_for
-from oncetold.loops.runs import RunStore
+from oncetold.loops.runs import RunStore, runs_for
 from oncetold.loops.store import LocalRuns, find_loop, loops_of
 from oncetold.proposals.kinds.edit import in_review_order, render_sheet
 from oncetold.proposals.proposal import OPEN, POSTPONED

@@ -47,7 +47,7 @@ GROUPS = {
         "install": ("installing", "register the plugin with Claude Code, pinned to this Python"),
         "setup": ("installing", "install the libraries that the commands need"),
         "uninstall": ("installing", "remove the plugin and keep all lessons"),
-        "merge-driver": ("merge_driver", "let git merge lesson files without conflicts"),
+        "merge-driver": ("team", "let git merge lesson files without conflicts"),
     },
     "mostly run by the agent": {
         "propose": ("proposing", "stage a draft from standard input and print the question to ask"),

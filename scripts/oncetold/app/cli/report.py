@@ -23,7 +23,7 @@ from oncetold.core.errors import Problem
 from oncetold.core.project import Project, find_project
 from oncetold.core.text import counted
 from oncetold.lessons.library import Library
-from oncetold.loops.runs import PastRun, RunStore, run_of
+from oncetold.loops.runs import PastRun, RunStore
 from oncetold.loops.verdicts import VerdictLog
 from oncetold.proposals.templates import render
 
@@ -75,7 +75,7 @@ def _page(project: Project, args: argparse.Namespace) -> Page:
 def _runs(project: Project) -> list[PastRun]:
     store = RunStore(project)
     _warn_of([f"{name}.md is left out, because {why}" for name, why in store.broken.items()])
-    return [run_of(record) for record in store.records]
+    return store.records
 
 
 def _warn_of(problems: list[str]) -> None:

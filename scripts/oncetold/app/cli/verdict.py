@@ -12,10 +12,9 @@ from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row
 from oncetold.core.project import find_project
 from oncetold.core.text import one_line
-from oncetold.lessons.library import Library
-from oncetold.loops import briefing
-from oncetold.loops.store import ENDED, Claims, LocalRuns, Loop, find_loop, gist
-from oncetold.loops.verdicts import OFF, PARTLY, SOUND, Verdict, VerdictLog, append_verdict, is_owner, named_privately
+from oncetold.loops.briefing import after_a_verdict
+from oncetold.loops.store import ENDED, Claims, LocalRuns, Loop, find_loop
+from oncetold.loops.verdicts import OFF, PARTLY, SOUND, VerdictLog, append_verdict, is_owner, named_privately
 from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
 
@@ -46,7 +45,7 @@ def run_verdict(args: argparse.Namespace) -> None:
     if loop.status == ENDED:
         raise Problem(f"process: the loop {loop.name} has ended; propose it with status active to start it again")
     fields = _fields(loop, args)
-    _report(loop, append_verdict(loop, fields))
+    print_lines(after_a_verdict(loop, append_verdict(loop, fields)))
     if fields["by_owner"]:
         with suppress(OSError):  # the verdict is stored, and an error would invite a second one
             Claims(loop.project).settle(loop.name, fields["assertion"])
@@ -89,7 +88,7 @@ def _what_is_judged(loop: Loop, assertion: str) -> tuple[str, str]:
     if judged := runs.judged_by(assertion):
         return judged.claim or assertion or loop.fact("claim"), judged.id
     if not assertion and not any(run.claim for run in runs.all()):
-        assertion = Claims(loop.project).latest(loop.name)  # noted by 0.1.0
+        assertion = Claims(loop.project).latest(loop.name)  # release 0.1.0 noted claims, but no runs
     return assertion or loop.fact("claim"), ""
 
 
@@ -98,48 +97,3 @@ def _withdraw(loop: Loop, verdict_id: str) -> None:
         raise Problem(f"--withdraw: no such verdict stands; `oncetold show {loop.name}` has the ids")
     append_verdict(loop, {"withdraws": verdict_id})
     print(f"Withdrew {verdict_id}.")
-
-
-def _report(loop: Loop, verdict_id: str) -> None:
-    log, library = VerdictLog(loop), Library(loop.project)
-    lines = [f"Recorded {verdict_id}.", *log.damage]
-    for verdict in log.standing:
-        if verdict.id == verdict_id:  # unless it has expired already
-            flagged = [group for group in briefing.flagged_corrections(log, library) if verdict in group]
-            suggested = [group for group in briefing.suggestions(log, library) if verdict in group]
-            lines += _if_not_counted(log, verdict)
-            lines += [briefing.conflict_line(*pair) for pair in log.conflicts() if verdict in pair]
-            lines += briefing.offers(loop, flagged, suggested) or _if_worth_keeping(log, verdict)
-    print_lines(lines)
-
-
-def _if_not_counted(log: VerdictLog, verdict: Verdict) -> list[str]:
-    if verdict.is_owners:
-        return []
-    owner, person = log.loop.fact("owner"), verdict.person
-    said = f"Not counted: it is kept as a colleague's view, since the owner is {owner}."
-    if sum(gist(other.person) == gist(person) for other in log.standing) > 1:
-        return [f"{said} If {person} is the owner, propose the `loop` with that name in `owner_names`."]
-    draft = {"kind": "loop", "process": log.loop.name, "owner_names": ["NAME"], "quote": "THE USER'S WORDS"}
-    advice = f"{said} Only if {person} is the owner, add that name, and this will count:"
-    return [advice, *briefing.how_to_propose(draft)]
-
-
-def _if_worth_keeping(log: VerdictLog, verdict: Verdict) -> list[str]:
-    """The same point is often made in other words, which only a reader can tell."""
-    if not verdict.correction:
-        return []
-    decided = log.loop.decided()
-    alike = [other for other in log.standing if other.is_owners == verdict.is_owners and other is not verdict]
-    earlier = [other for other in alike if other.correction and other.id not in decided][-3:]
-    listed = [f'- {other.id}: "{one_line(other.correction, 200)}"' for other in earlier]
-    if verdict.is_owners:
-        when = "it plainly holds for every run"
-        if earlier:
-            when += ", or if one of these makes the same point (add its id)"
-        advice = f"It guides nothing until it is approved. Offer it as a `correction` now only if {when}:"
-    elif earlier:
-        advice = f"Work as before. If one of these makes the same point, {briefing.ask_the_owner(log.loop)}"
-    else:
-        return []
-    return [advice, *listed, *briefing.how_to_keep(log.loop, [verdict])]

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
+
 from oncetold.app.hooks.event import Event, Flag
 from oncetold.clients.actions import ToolUse
 from oncetold.core import files, places
 from oncetold.core.text import counted
 
-_OUTRIGHT = ("multi-agent", "multiagent", "multi agent", "agent team", "plan-with-loops")
-_PLANNING = ("plan", "parallel", "spawn", "launch", "spin", "orchestrate", "split", "dispatch", "fan", "team")
-_HOW_MANY = ("two", "three", "four", "five", "six", "several", "multiple", "some", "few", "use", "using", "with")
+_OUTRIGHT = r"multi[- ]?agent|agent team|plan-with-loops"
+_AGENTS = r"(?<![\w/.-])(?:sub-?)?agents(?!\.?[\w/-])"
+_PLANNING = r"\b(?:plan|parallel|spawn|launch|spin|orchestrate|split|dispatch|fan|team)\b"
+_HOW_MANY = r"\b(?:\d+|two|three|four|five|six|several|multiple|some|few|use|using|with)\s+(?:\S+\s+)?"
 _LAUNCHING_TOOLS = ("Agent", "Task", "Workflow", "TeamCreate")
 _LOOKUPS = ("Explore", "claude-code-guide", "statusline-setup")  # one of these alone is no run
 
@@ -31,16 +34,11 @@ def before_call(event: Event) -> None:
 
 def asks_for_agents(text: str) -> bool:
     text = text.lower()
-    if any(phrase in text for phrase in _OUTRIGHT):
+    if "agent" not in text and "loops" not in text:  # most prompts, which need compile no pattern
+        return False
+    if re.search(f"{_OUTRIGHT}|{_HOW_MANY}{_AGENTS}", text):
         return True
-    words = [word.strip(".,:;!?()\"'") for word in text.replace("sub-agent", "subagent").split()]
-    is_planning = any(word in _PLANNING for word in words)
-    for at, word in enumerate(words):
-        if word in ("agents", "subagents"):
-            before = words[max(0, at - 2) : at]
-            if is_planning or any(other in _HOW_MANY or other.isdigit() for other in before):
-                return True
-    return False
+    return bool(re.search(_PLANNING, text) and re.search(_AGENTS, text))
 
 
 def _mention_past_runs(event: Event) -> None:

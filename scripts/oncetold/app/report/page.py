@@ -28,9 +28,8 @@ from oncetold.lessons import enforced
 from oncetold.lessons.entries import LIVE
 from oncetold.lessons.library import Lesson, Library
 from oncetold.loops.runs import PastRun, by_outcome, setups_in
-from oncetold.loops.scores import runs_of
 from oncetold.loops.store import Loop
-from oncetold.loops.verdicts import Verdict, VerdictLog
+from oncetold.loops.verdicts import Verdict, runs_of
 from oncetold.masking.names import denied_names
 from oncetold.scanning.replaying import Scope, Subject
 
@@ -223,7 +222,7 @@ def _loop(loop: Loop, lessons: list[Lesson]) -> PageLoop:
             "others": [_verdict(verdict) for verdict in run.others],
             "corrections": run.corrections,
         }
-        for run in runs_of(loop, VerdictLog(loop), lessons)
+        for run in runs_of(loop, lessons)
     ]
     return PageLoop(loop.name, loop.fact("claim"), loop.fact("cadence"), loop.fact("owner"), loop.status, runs)
 
@@ -234,4 +233,5 @@ def _verdict(verdict: Verdict) -> Row:
 
 def _run(run: PastRun) -> Row:
     task = run.task or run.name
-    return {"date": run.date, "task": task, "outcome": run.outcome, "time": run.wall_clock, "tokens": run.tokens}
+    costs = {"time": run.detail("wall_clock"), "tokens": run.detail("tokens")}
+    return {"date": run.word("date"), "task": task, "outcome": run.outcome, **costs}

@@ -11,8 +11,8 @@ from oncetold.core.jsondata import Row, string
 from oncetold.lessons import counters
 from oncetold.lessons.entries import LIVE
 from oncetold.lessons.library import ADVICE, WHAT_TO_SAY, Lesson, Library
-from oncetold.loops.scores import stats_row
 from oncetold.loops.store import loops_of
+from oncetold.loops.verdicts import stats_row
 
 _OVERRIDDEN = "overridden"
 _LEAST_URGENT_FIRST = ("expired", "stale", "extract", "duplicate", "promote", "retire", _OVERRIDDEN, "guard")

@@ -1,26 +1,28 @@
-"""Sets a project up for a team: the plugin in its settings, lesson files that merge, and the clone's merge driver."""
+"""`install --team` and `merge-driver`: the plugin in a project's settings, and lesson files that merge."""
 
 from __future__ import annotations
 
+import argparse
 import json
 import os
 import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from oncetold.app.install import plugin
 from oncetold.app.install.launcher import write_launcher
 from oncetold.core import files, places
-from oncetold.core.errors import Problem
-from oncetold.core.git import ask_git, ignored, run_git
-from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.errors import Problem, Stale
+from oncetold.core.git import GitError, ask_git, ignored, run_git
+from oncetold.core.project import LEARNINGS, Project, find_project
 from oncetold.core.text import TextFile
-from oncetold.lessons import block, faults, homes, placement
+from oncetold.lessons import block, faults, homes, merging, placement
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.sharing import is_ignored, targets_of
 from oncetold.proposals import journal
-from oncetold.proposals.plan import FilePlan, Plan, change_between
+from oncetold.proposals.plan import Plan, change_between
 from oncetold.proposals.text_changes import Append
 
 SETTINGS = ".claude/settings.json"
@@ -50,7 +52,7 @@ def set_up(client: str, project: Project, source: str = "") -> None:
     if is_ignored(project, SETTINGS):
         print(f"Git ignores {SETTINGS}, so teammates will not get it until you stop ignoring it.")
     print(f"Commit {SETTINGS}. {_FOR_CI}")
-    print(_sharing_line(project))
+    print(parting_advice(project))
 
 
 def _enable(client: str, project: Project, source: str) -> None:
@@ -143,14 +145,10 @@ def add_slots(project: Project) -> list[str]:
             if text := plan.file(target).before or "":
                 plan.add(change_between(target, text, block.with_slots(text)))
         for file in plan.files:
-            _write(file)
+            os.makedirs(os.path.dirname(file.path), exist_ok=True)
+            mode = 0o666 if file.data is None else os.stat(file.path).st_mode
+            files.write_private(file.path, file.result or b"", mode)
     return [file.label for file in plan.files]
-
-
-def _write(file: FilePlan) -> None:
-    os.makedirs(os.path.dirname(file.path), exist_ok=True)
-    mode = 0o666 if file.data is None else os.stat(file.path).st_mode
-    files.write_private(file.path, file.result or b"", mode)
 
 
 def install_driver(project: Project) -> None:
@@ -179,7 +177,6 @@ def findings(project: Project) -> Iterator[tuple[bool, str]]:
     """For `doctor`. Working alone is no fault."""
     try:
         attributes = TextFile(files.read(_attributes_file(project)) or b"").text
-        sharing = _sharing_line(project)
     except (Problem, OSError):  # no clone, so no team
         return
     if _OLD_ATTRIBUTE.search(attributes):
@@ -189,27 +186,61 @@ def findings(project: Project) -> Iterator[tuple[bool, str]]:
         yield True, f"The merge driver is on in this clone. {_FOR_CI}"
     else:
         yield True, f"In a team? `oncetold install --team` sets up this clone, so that lessons merge. {_FOR_CI}"
-    yield True, sharing
+    yield True, parting_advice(project)
 
 
 def parting_advice(project: Project) -> str:
-    try:
-        return _sharing_line(project)
-    except (Problem, OSError):
-        return _offer("AGENTS.md")
-
-
-def _sharing_line(project: Project) -> str:
-    if targets := targets_of(project):
-        return f"This project's lessons are shared in {', '.join(targets)}, where agents read them without the plugin."
-    try:
+    target = "AGENTS.md"
+    with suppress(Problem, OSError, ImportError):  # `doctor` runs without the libraries too
+        if targets := ", ".join(targets_of(project)):
+            return f"This project's lessons are shared in {targets}, where agents read them without the plugin."
         from oncetold.proposals.kinds.promote import usual_target
-    except ImportError:  # `doctor` runs without the libraries too
-        return _offer("AGENTS.md")
-    return _offer(usual_target(project))
 
-
-def _offer(target: str) -> str:
+        target = usual_target(project)
     draft = json.dumps({"kind": "share", "target": target})
     command = f"run `echo '{draft}' | oncetold propose`, then `oncetold review`"
     return f"To share a project's lessons with agents that lack the plugin, {command}."
+
+
+def configure_merge_driver(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("versions", nargs="*", metavar="BASE OURS THEIRS", help="as git passes them")
+    parser.add_argument("--install", action="store_true", help="switch it on in this clone")
+    parser.add_argument("--marker-size", type=int, default=7, metavar="N", help="the length of a conflict marker")
+    parser.add_argument("--shared", action="store_true", help="an instruction file, as clones set up by 0.2.0 say")
+
+
+def run_merge_driver(args: argparse.Namespace) -> int:
+    if args.install:
+        install_driver(find_project())
+        print("Git will now merge this clone's lesson files entry by entry.")
+        return 0
+    if len(args.versions) != 3:
+        raise Problem("git runs this with three files; to switch it on, run `oncetold merge-driver --install`")
+    versions = [TextFile(files.read(path) or b"") for path in args.versions]
+    base, ours, theirs = (version.text for version in versions)
+    if args.shared:
+        _settle_the_block(args.versions, versions)
+    elif not merging.disagree(ours, theirs, base):
+        merged = merging.merge(ours, theirs, base)
+        if versions[1].can_hold(merged):
+            Path(args.versions[1]).write_bytes(versions[1].encode(merged))
+            return 0
+    return _merge_as_git_does(args.versions, args.marker_size)
+
+
+def _settle_the_block(paths: list[str], versions: list[TextFile]) -> None:
+    with suppress(Stale):  # damaged markers: there is no telling whose text is whose
+        texts = block.with_merged_blocks(*(version.text for version in versions))
+        if all(version.can_hold(text) for version, text in zip(versions, texts)):
+            for path, version, text in zip(paths, versions, texts):
+                Path(path).write_bytes(version.encode(text))
+
+
+def _merge_as_git_does(paths: list[str], marker_size: int) -> int:
+    base, ours, theirs = paths
+    options = (f"--marker-size={marker_size}", "-L", "ours", "-L", "base", "-L", "theirs")
+    try:
+        run_git(os.getcwd(), "merge-file", *options, "--", ours, base, theirs, seconds=60)
+    except GitError:  # it has marked the conflicts
+        return 1
+    return 0
