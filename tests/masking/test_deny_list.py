@@ -20,6 +20,9 @@ def masked(text, typed, encoding="utf-8"):
         *("Initech\tGlobex", "Initech   Globex", "Initech / Globex", "Initech aka Globex", "Initech (Globex)"),
         *("Globex Inc.", "Globex GmbH & Co. KG", "Globex Pty Ltd", "Globex S.A.", '"Globex, Inc."', "Globex™"),
         *('["Initech", "Globex"]', "Globex <sales@globex.example>", "7,Globex,2024", "ООО «Globex»"),
+        *("The Globex Company", "Globex Holdings Ltd.", "Globex Sp. z o.o.", "Globex S.A. de C.V.", "Globex A/S"),
+        *("Initech Inc. Globex Ltd.", "Initech/Globex", "Initech • Globex", '"Initech" "Globex"', "Globex=client"),
+        *("1.Globex", "a) Globex", "Globex(client)", "Globex -- client", "@globex", "https://www.globex.com/"),
     ],
 )
 def test_a_name_is_found_however_its_line_is_set_out(typed):
@@ -33,6 +36,7 @@ def test_a_name_is_found_however_its_line_is_set_out(typed):
         *[("Acme Corp", "acme-corp"), ("Acme Corp", "ACME_CORP"), ("Acme Corp", "AcmeCorp"), ("Acme Corp", "acmecorp")],
         *[("acme-corp", "Acme Corp"), ("AcmeCorp", "acme corp"), ("Müller", "Muller"), ("3M", "3m")],
         *[("Smith & Sons Ltd", "Smith and Sons"), ("株式会社山田商事", "山田商事")],
+        *[("Dr. Priya K. Sharma", "Priya Sharma"), ("Müller GmbH", "Mueller")],
     ],
 )
 def test_a_name_is_found_however_it_is_spelt(typed, written):
@@ -44,6 +48,7 @@ def test_a_name_is_found_however_it_is_spelt(typed, written):
     [
         *[("Notable", "not able"), ("# clients", "our clients"), ("Globex, Inc.", "inc. tax"), ("---", "a --- b")],
         *[("Globex (client)", "a client"), ("| 1 | Globex |", "step 1"), ("Globex GmbH & Co. KG", "5 kg of co")],
+        *[("Clients:", "our clients"), ("C# Experts", "in C"), ("https://globex.com", "use https")],
     ],
 )
 def test_other_words_stay(typed, text):
@@ -78,6 +83,13 @@ def test_a_list_under_a_near_name_masks(world, name):
 def test_a_list_from_a_word_processor_is_named_before_anything_is_saved(world, name, data):
     world.write(f".learnings/private/{name}", data)
     assert f"{name} is not plain text" in world.bad_draft(PNPM)
+
+
+def test_a_list_that_is_a_broken_link_is_not_taken_for_an_empty_one(world):
+    link = world.write("../.claude/learnings/private/deny-list.txt", "")
+    link.unlink()
+    link.symlink_to(world.home / "dotfiles" / "names.txt")
+    assert "deny-list.txt is a broken link" in world.bad_draft(PNPM)
 
 
 def test_doctor_names_a_list_that_git_would_commit(world):

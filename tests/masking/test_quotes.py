@@ -41,6 +41,6 @@ def test_no_secret_leaks_across_the_cut():
 )
 def test_no_secret_leaks_across_the_edge_of_the_window(text, secret):
     # White space collapses, which brings the far end of the window into the quote.
-    for padding in range(250, 600):
+    for padding in [*range(260, 300), *range(520, 565)]:  # about the edges, at 290 and 555
         quote = short_quote("so" + " " * padding + text + " and so on" * 100, ["Blue Heron Labs"], limit=40)
         assert secret not in quote

@@ -123,6 +123,9 @@ def test_ordinary_words_and_ids_stay(text):
         "pnpm add better-sqlite3 @vitest/coverage-v8 in src/lib/web3auth/hooks",
         "authService.getLinkedMethods(userId) with key={item.id} and token: $API_TOKEN",
         'ssh -i deploy-key $HOST "cd /opt/shop && docker compose ps"',
+        "grid-cols-12 md:col-span-6 opacity-60 underline-offset-2 from-brand-500 var(--color-accent-10)",
+        "git push origin otter/eng-221-better-tracking hotfix-1234, on macos-14 in eu-central-1",
+        "const sha256Hash = base64Encode(new Float32Array(utf8Bytes), S3Client, oauth2Client, HTTP_STATUS_404)",
         "a 5-minute timeout, as FR-20260115-003, FR-20260115-K7M2, ERR-20260115-ZQXW and LRN-20260115-9B2C say",
     ],
 )
@@ -142,3 +145,15 @@ def test_names_made_of_words_and_numbers_stay(text):
 )
 def test_a_secret_that_is_joined_like_a_name_still_goes(form, secret):
     assert not leaks(secret, mask_bluntly(form.replace("<S>", secret)))
+
+
+@pytest.mark.parametrize("form", ["no, use <S>", "try `<S>` instead", "it's bob/<S>", "bob:<S>", 'connect("<S>")'])
+@pytest.mark.parametrize(
+    "secret",
+    [
+        *("maple-otter-42", "maple_otter_7", "42-maple-otter", "maple42-otter", "MAPLE-OTTER-42", "blue-heron99"),
+        *("i-love-otters-99", "winter-2025", "Natasha1", "S3cretWord"),
+    ],
+)
+def test_a_password_of_words_and_a_number_goes_with_no_label(form, secret):
+    assert mask_bluntly(form.replace("<S>", secret)) == form.replace("<S>", "[CREDENTIAL]")

@@ -4,53 +4,42 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from oncetold.masking import shapes
-from oncetold.masking.rules import Found, Rule, Span, holds_any, lowered, matches_of, runs_of
-from oncetold.masking.shapes import (
-    COMMON,
-    is_reference,
-    is_word_chain,
-    looks_like_password,
-    looks_like_token,
-    looks_random,
-)
+from oncetold.masking.rules import Found, Rule, Span, holds_any, matches_of, runs_of
+from oncetold.masking.shapes import COMMON, is_reference, looks_like_password, looks_like_token, looks_random
 
 NOT_VALUES = ("true", "false", "none", "null", "nil", "undefined", "str", "string", "required", "yes", "no", "prompt")
 KEY_BLOCK = r"private key[ a-z]{0,6}-{4,5}"
 BASE64 = r"[a-z0-9+/=]"
 LAST_LINE = rf"(?:\r?\n *{BASE64}+(?![^\r\n]))?"
 
-LOGINS = "log in|login|logged in|sign in|creds|credentials|admin|root"
-LOGIN_LEADS = (
-    "log in as |log in with |sign in as |sign in with |login as |login with |login is |"
-    "creds are |creds: |credentials are |credentials: "
-)
-SHORT_FLAG_TOOLS = "login|redis-cli|mongo|sqlcmd|ldap|zip|smbclient|ipmitool|mosquitto|keytool"
 WEBHOOKS = "slack.com/services/|/api/webhooks/|office.com/webhookb2/"
-_REACH = 200
-_BEFORE_THEIR_CUE = ("echo", "type", "enter")
 
-# What the line must hold, what leads up to the value, and any separators still to pass on the way to it.
+# What is in quotes, or else a word less the punctuation after it.
+VALUE = r""""([^"\n]{1,200})"|'([^'\n]{1,200})'|`([^`\n]{1,200})`|((?:(?!</)[^\s"'`]){1,200})(?<![.,;)])"""
+THEN_A_COLON, THEN_A_SLASH = r"[^\s:]{0,200}:(?!/)", r"[^\s/]{0,200}/(?!/)"
+LOGIN = "log in as |log in with |sign in as |sign in with |login as |login with |login is |"
+LOGIN += "creds are |creds: |credentials are |credentials: "
+ORACLE = "sqlplus |impdp |expdp |thin:"  # user/password@database
+PROMPT = "asks for a password|asks for the password|password prompt"
+# Where a password stands: words of which the line must hold one, and a pattern for what comes just before it.
 PLACES = (
-    (SHORT_FLAG_TOOLS, " -a | -p | -w | -storepass ", ""),
-    ("sudo -s|chpasswd|-stdin", "echo |echo -n ", ""),
-    ("htpasswd -", "htpasswd -", "   "),
-    ("securestring ", "-securestring | -string ", ""),
-    ("-pass", " pass:", ""),
-    ("snmp", " community ", ""),
-    ("sqlplus |impdp |expdp |thin:", "sqlplus |impdp |expdp |thin:", "/"),
-    ("login(|auth(|auth=(|credential(|authenticate(", "', |\", ", ""),
-    ("password ", '">', ""),
-    ("password |secret ", "password 0 |password 7 |secret 0 |secret 5 ", ""),
-    ("asks for a password|asks for the password|password prompt", "type |enter ", ""),
-    (LOGINS, " / ", ""),
-    (LOGIN_LEADS, LOGIN_LEADS, ":"),
-    (LOGIN_LEADS, LOGIN_LEADS, "/"),
-    ("admin:", "admin:", ""),
-    ("machine ", " password ", ""),
-    ("user |username |login as |log in as ", " pass | and password | with password ", ""),
+    ("login|redis-cli|mongo|sqlcmd|ldap|zip|smbclient|ipmitool|mosquitto|keytool", " -(?:[apw]|storepass) "),
+    ("echo ", "echo (?:-n )?(?=.{0,120}(?:sudo -s|chpasswd|-stdin))"),
+    ("htpasswd -", r"htpasswd -(?:\S{0,200} ){3}"),
+    ("securestring ", "-securestring | -string "),
+    ("-pass", " pass:"),
+    ("snmp", " community "),
+    ("login(|auth(|auth=(|credential(|authenticate(", "['\"], "),
+    ("password ", '">'),
+    ("password |secret ", "password [07] |secret [05] "),
+    ("log in|login|logged in|sign in|creds|credentials|admin|root", " / "),
+    (LOGIN, f"(?:{LOGIN}){THEN_A_COLON}"),
+    (LOGIN, f"(?:{LOGIN}){THEN_A_SLASH}"),
+    ("admin:", "admin:"),
+    ("machine ", " password "),
+    ("user |username |login as |log in as ", " (?:pass|and password|with password) "),
 )
 
 # Prefixes that make a credential of a word, however orderly the rest of it looks.
@@ -93,7 +82,7 @@ def is_labelled_secret(found: Found) -> bool:
     if " " in found.value:
         return is_set_literally(found) and found.value.islower() and "password" not in found.value
     is_odd = looks_like_password(found.value) and not shapes.is_known_form(found.value)
-    return is_odd or is_word_chain(found.value) or is_set_literally(found)
+    return is_odd or shapes.is_word_chain(found.value) or is_set_literally(found)
 
 
 def is_set_literally(found: Found) -> bool:
@@ -105,25 +94,17 @@ def is_set_literally(found: Found) -> bool:
 
 
 def _logins_in_urls(text: str) -> Iterator[Span]:
-    """The password in scheme://user:password@host, or a token that stands for both."""
-    for address in re.finditer(r"://(?=(\S{1,300}))", text):
-        yield from _login_in(address[1], address.end())
+    """The password in scheme://user:password@host, or a token that stands for both. A password may hold a slash."""
+    for login in re.finditer(r"://(?=([^\s/]{1,300})@|([^\s@/:]{0,300}:(?!\d+/)[^\s@]{1,300})@)", text):
+        user, _, password = (login[1] or login[2]).partition(":")
+        end_of_user = login.end() + len(user)
+        if len(user) >= 20 and looks_like_token(user):
+            yield login.end(), end_of_user
+        if password:
+            yield end_of_user + 1, end_of_user + 1 + len(password)
 
 
-def _login_in(address: str, start: int) -> Iterator[Span]:
-    login = address.partition("/")[0].rpartition("@")[0]
-    if not login and "@" in address:  # a password may hold a slash
-        login = address.partition("@")[0]
-    user, _, password = login.partition(":")
-    if "/" in user or (password.partition("/")[0].isdigit() and "/" in password):
-        return
-    if len(user) >= 20 and looks_like_token(user):
-        yield start, start + len(user)
-    if password:
-        yield start + len(user) + 1, start + len(login)
-
-
-FORM_RULES = (
+BY_FORM = (
     # A whole key block, then one that was cut off.
     Rule(matches_of(KEY_BLOCK + r"([^-]*(?:-(?!---)[^-]*){0,20})-{4,5} ?end"), is_key_body, "private key"),
     Rule(matches_of(KEY_BLOCK + rf"((?:(?:\s|\\n){{0,40}}{BASE64}{{16,}})+{LAST_LINE})"), is_key_body, "private key"),
@@ -133,41 +114,23 @@ FORM_RULES = (
 )
 
 
-def _place(cues: str, leads: str, separators: str, test: Callable[[Found], bool]) -> Rule:
-    return Rule(partial(_values_at, cues.split("|"), leads.split("|"), separators), test, cues)
+def _place(cues: str, lead: str, test: Callable[[Found], bool], value: str = VALUE) -> Rule:
+    def is_in_its_place(found: Found) -> bool:
+        return holds_any(found.before.lower(), cues.split("|")) and test(found)
+
+    return Rule(matches_of(f"(?=(?:{lead})(?:{value}))"), is_in_its_place, cues)
 
 
-def _values_at(cues: list[str], leads: list[str], separators: str, text: str) -> list[Span]:
-    lower = lowered(text)
-    spans = []
-    for lead in [lead for lead in leads if lead in lower]:
-        for match in re.finditer(re.escape(lead), lower):
-            around = Found(lower, *match.span())
-            line = around.before + lead
-            if lead.startswith(_BEFORE_THEIR_CUE):
-                line += around.after
-            if holds_any(line, cues):
-                spans += _value_from(text, around.end, separators)
-    return sorted(spans)
+def _places(test: Callable[[Found], bool]) -> list[Rule]:
+    return [
+        *(_place(cues, lead, test) for cues, lead in PLACES),
+        _place(ORACLE, f"(?:{ORACLE}){THEN_A_SLASH}", test, value=rf"(\S{{1,200}})@|{VALUE}"),
+        Rule(matches_of(rf"(?:type|enter) (?=(?:{VALUE}))"), lambda found: _is_prompted(found) and test(found), PROMPT),
+    ]
 
 
-def _value_from(text: str, start: int, separators: str) -> list[Span]:
-    line = rest = text[start : start + _REACH].partition("\n")[0]
-    for separator in separators:
-        passed, _, rest = rest.partition(separator)
-        if " " in passed or rest.startswith("/"):
-            return []
-    value = _first_value(rest)
-    if separators == "/" and "@" in value:  # user/password@database
-        value = value.rpartition("@")[0]
-    first = start + len(line) - len(rest) + rest.find(value)
-    return [(first, first + len(value))] if value else []
-
-
-def _first_value(text: str) -> str:
-    if text[:1] in ('"', "'", "`") and text[0] in text[1:]:
-        return text[1:].partition(text[0])[0]
-    return re.split(r"""[ "'`\r\t]|</""", text)[0].rstrip(".,;)")
+def _is_prompted(found: Found) -> bool:
+    return holds_any((found.before + found.after).lower(), PROMPT.split("|"))
 
 
 def is_uncommon(found: Found) -> bool:
@@ -185,22 +148,15 @@ def _is_odd_after_a_name(found: Found) -> bool:
     return found.before.rpartition(" ")[2].islower() and _is_odd(found)  # base64 has slashes too
 
 
-def _is_joined_to_its_flag(found: Found) -> bool:
-    return found.before.endswith("-p") and is_value(found)  # -P is the port
-
-
-# Here even a lesson loses a plain word.
-_CERTAIN = (
-    _place("curl ", " -u| -u | --user | --user=", ":", is_value),
-    _place("mysql |mysqldump |mariadb ", " -p", "", _is_joined_to_its_flag),
-    _place("sshpass|--pass", "sshpass -p |--password |--password=|--passphrase |--passphrase=", "", is_argument),
+BY_PLACE = (
+    # In the first three, even a lesson loses a plain word.
+    _place("curl ", f"(?: -u ?| --user[ =])['\"]?{THEN_A_COLON}", is_value),
+    _place("mysql |mysqldump |mariadb ", " (?-i:-p)", is_value),  # -P is the port
+    _place("sshpass|--pass", "sshpass -p |--pass(?:word|phrase)[ =]", is_argument),
+    *_places(_is_odd),
+    _place("login ", f"login {THEN_A_SLASH}", _is_odd_after_a_name),
 )
-COMMAND_RULES = tuple(_place(*place, is_uncommon) for place in PLACES)
-CAREFUL_RULES = (
-    *_CERTAIN,
-    *(_place(*place, _is_odd) for place in PLACES),
-    _place("login ", "login ", "/", _is_odd_after_a_name),
-)
+BLUNTLY_BY_PLACE = _places(is_uncommon)
 
 
 def is_vendor_token(found: Found) -> bool:
@@ -258,15 +214,9 @@ def is_password_with_signs(found: Found) -> bool:
     return shapes.is_random(signs_as_digits) and not is_a_release and not shapes.is_harmless(found)
 
 
-def is_bot_token(found: Found) -> bool:
-    """Telegram's form, in which the bot's number goes too."""
-    number, _, secret = found.value.partition(":")
-    return number[-8:].isdigit() and secret.startswith("AA") and len(secret) >= 30
-
-
-TOKEN_RULES = (
+BY_LOOK = (
     Rule(runs_of("_-.", shortest=20, trim="."), is_vendor_token),
-    Rule(runs_of("_-:", shortest=40, trim=":"), is_bot_token, ":aa"),
+    Rule(matches_of(r"(?<!\d)\d{8,}:(?-i:AA)[\w-]{28,}"), cues=":aa"),  # a Telegram bot's number goes too
     Rule(runs_of("_-+/", shortest=20, trim="/"), is_encoded),
     Rule(runs_of("!#$%&*+@^~_-", shortest=8, trim="*_-"), is_password_with_signs),
     Rule(runs_of("_-", shortest=8, trim="_-"), is_random_run),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from oncetold.masking import shapes
 from oncetold.masking.credentials import is_labelled_secret, is_set_literally, is_token
-from oncetold.masking.rules import CREDENTIAL, MARKS, Found, Span, cover_spans, holds_any, lowered
+from oncetold.masking.rules import CREDENTIAL, MARKS, Found, Span, cover_spans, holds_any
 from oncetold.masking.shapes import COMMON, has_digit, looks_like_password, looks_like_token
 
 
@@ -68,17 +68,22 @@ ASSIGNS = ":=>：＝"
 VALUE_FOLLOWS = tuple(_listed("--password requirepass IDENTIFIED+BY PASSWORD asło+to alasana+on pw pass+is :"))
 WORD_ENDINGS = ("ed", "ing", "ly", "able", "ion", "ions", "ment", "ments", "ity", "ive", "ness", "less", "ance", "ence")
 OFFERS = ("try", "it's", "its")
-STOPS = ",;<>(){}，。、；" + '"`'
-WORD_ENDS = STOPS + UNSPACED_LINKS + "=：＝ \t\r\n\xa0\u3000"
+_STOPS = r"""\s<>(){}，。、；"`=：＝"""
+# A password may hold a comma or a semicolon, but in a;b=c and a&b=c the next setting begins.
+_INNER_SIGN = r"[,;&](?=[^\W_])(?![^\W\d][\w ]{0,27}=)"
+_SPACED = rf"[^{_STOPS},;&\u2e80-\U0010ffff]"
+_UNSPACED = rf"(?![{_STOPS}{UNSPACED_LINKS}])[^\0-\u2e7f]"
+_BETWEEN = rf"""[{_STOPS},;:\].?|*\\'“‘«„「『]"""
+_WORD = rf"(?!{_BETWEEN})(?:[{UNSPACED_LINKS}]|(?:{_UNSPACED})+|.(?:{_SPACED}|{_INNER_SIGN})*)"
 
 
-def mask_labelled(text: str, bluntly: bool = True) -> str:
+def mask_labelled(text: str, bluntly: bool = False) -> str:
     """Bluntly, even a plain word goes. Otherwise the value has to look like a secret."""
-    lower = lowered(text)
+    lower = text.replace("İ", "i").lower()  # the one letter that grows when lowered
     spans: list[Span] = []
     for labels in (PHRASES, PASSWORDS, HINTS):
         for start, end in _find_labels(text, lower, labels):
-            if _is_inside_id(text, start):
+            if re.search(r"loop-([\w-]*-)?$", text[max(start - REACH, 0) : start]):  # a run record's id
                 continue
             if bluntly:
                 spans += _any_values(text, end, labels)
@@ -96,11 +101,6 @@ def _find_labels(text: str, lower: str, labels: list[str]) -> Iterator[Span]:
             opens_a_word = len(label) > 5 or not _is_inside_word(text, match.start())
             if not label.isascii() or (opens_a_word and not _is_inside_word(text, match.end())):
                 yield match.span()
-
-
-def _is_inside_id(text: str, index: int) -> bool:
-    _, prefix, slug = text[max(index - REACH, 0) : index].rpartition("loop-")
-    return bool(prefix) and text[index - 1] == "-" and f"a{slug}".replace("-", "").isalnum()
 
 
 def _is_inside_word(text: str, index: int) -> bool:
@@ -206,40 +206,20 @@ def _words(text: str, start: int) -> Iterator[Span]:
     """The words from `start` on. Quoted text is one word, and a change of script ends one."""
     stop = min(start + REACH, len(text))
     while start < stop:
-        char = text[start]
-        close = text.find(QUOTES[char], start + 1, stop) if _opens_quote(text, start) else -1
+        close = text.find(QUOTES[text[start]], start + 1, stop) if _opens_quote(text, start) else -1
         if close > start + 1 and "\n" not in text[start:close]:
             yield start + 1, close - text.endswith("\\", start + 2, close)  # \"escaped\" quotes
-            start = close + 1
-        elif char.isspace() or char in ASSIGNS + STOPS + "].?|*\\" or char in QUOTES:
-            start += 1
-        else:
-            end = _word_end(text, start, stop)
-            yield start, end
-            start = end
+            start = close
+        elif word := re.match(_WORD, text[start:stop]):
+            length = len(word[0].rstrip(".?:'*\\]|"))
+            yield start, start + length
+            start += length - 1
+        start += 1
 
 
 def _opens_quote(text: str, index: int) -> bool:
     before = text[max(index - 2, 0) : index].rstrip("\\")[-1:]
     return text[index] in QUOTES and not (before.isascii() and before.isalnum())
-
-
-def _word_end(text: str, start: int, stop: int) -> int:
-    unspaced, end = _is_unspaced(text[start]), start + 1
-    if text[start] in UNSPACED_LINKS:
-        return end
-    while end < stop and not _ends_a_word(text, end) and _is_unspaced(text[end]) == unspaced:
-        end += 1
-    return start + max(len(text[start:end].rstrip(".?:'*\\]|")), 1)
-
-
-def _ends_a_word(text: str, index: int) -> bool:
-    """A password may hold a comma or a semicolon, but in a;b=c and a&b=c the next setting begins."""
-    if text[index] not in ",;&":
-        return text[index] in WORD_ENDS
-    following = text[index + 1 : index + 30]
-    name, assigned, _ = following.partition("=")
-    return not following[:1].isalnum() or (bool(assigned) and name.replace(" ", "_").isidentifier())
 
 
 def _is_unspaced(char: str) -> bool:

@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from oncetold.masking import credentials, personal, suspects
+from oncetold.masking import credentials, suspects
 from oncetold.masking.labels import mask_labelled
 from oncetold.masking.names import mask_names
-from oncetold.masking.rules import PLACEHOLDERS, Rule, to_marks, to_placeholders
+from oncetold.masking.personal import mask_details
+from oncetold.masking.rules import PLACEHOLDERS, to_marks, to_placeholders
 
-Step = Callable[[str], str]
-
-MAX_PASSES = 8
-
-ELLIPSIS = "…"
-MARGIN = 250  # longer than any secret of several words that a rule must see whole
-LONGEST_WORD = 60
-WORD_CHARACTERS = bytes(range(0x21, 0x7F)).decode()
+# Labels and places come before the looks of a value, since they know where it ends.
+_CREDENTIALS = (*credentials.BY_FORM, *credentials.BY_PLACE, mask_labelled, *credentials.BY_LOOK)
+_ANYTHING_DOUBTFUL = (*credentials.BLUNTLY_BY_PLACE, partial(mask_labelled, bluntly=True), *suspects.RULES)
+_MAX_PASSES = 8
+_MARGIN = 250  # longer than any secret of several words that a rule must see whole
+_LONGEST_WORD = 60
+_WORD_CHARACTERS = bytes(range(0x21, 0x7F)).decode()
 
 
 def mask_credentials(text: str) -> str:
     """Credentials alone, with few false alarms: for private notes, and to check that a file holds no secret."""
-    return _settle(text, _credential_steps())
+    return _settle(text, *_CREDENTIALS)
 
 
 def mask(text: str, names: Sequence[str] = (), known: str = "") -> str:
@@ -30,38 +30,18 @@ def mask(text: str, names: Sequence[str] = (), known: str = "") -> str:
 
     A contact, address, host or home folder stays if the text `known` holds it too. Credentials and `names` never do.
     """
-    return _settle(text, [*_credential_steps(), *_personal_steps(names, known)])
+    return _settle(text, *_CREDENTIALS, partial(mask_details, known=known), partial(mask_names, names=names))
 
 
 def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
     """All that `mask` hides and anything that might be a secret, for text that is stored unseen."""
-    # Labels come before suspects, which may swallow a label that is joined to its neighbour.
-    blunt = [*_steps(credentials.COMMAND_RULES), mask_labelled, *_steps(suspects.RULES)]
-    return _settle(text, [*_credential_steps(), *_personal_steps(names, ""), *blunt])
+    return _settle(text, *_CREDENTIALS, mask_details, partial(mask_names, names=names), *_ANYTHING_DOUBTFUL)
 
 
-def _credential_steps() -> list[Step]:
-    """Labels and places come first, since they know where a value ends."""
-    return [
-        *_steps(credentials.FORM_RULES),
-        *_steps(credentials.CAREFUL_RULES),
-        partial(mask_labelled, bluntly=False),
-        *_steps(credentials.TOKEN_RULES),
-    ]
-
-
-def _personal_steps(names: Sequence[str], known: str) -> list[Step]:
-    return [partial(personal.mask_details, known=known), partial(mask_names, names=names)]
-
-
-def _steps(rules: Sequence[Rule]) -> list[Step]:
-    return [rule.apply for rule in rules]
-
-
-def _settle(text: str, steps: list[Step]) -> str:
+def _settle(text: str, *steps: Callable[[str], str]) -> str:
     """Repeats the steps until nothing changes, since one placeholder can bring another secret into a rule's reach."""
     marked = original = to_marks(text)
-    for _ in range(MAX_PASSES):
+    for _ in range(_MAX_PASSES):
         previous = marked
         for step in steps:
             marked = step(marked)
@@ -72,13 +52,13 @@ def _settle(text: str, steps: list[Step]) -> str:
 
 def short_quote(text: str, names: Sequence[str] = (), limit: int = 300) -> str:
     """The start of `text` on one line, bluntly masked and then cut to at most `limit` characters."""
-    opening, is_whole = _masked_opening(text.strip(), names, limit + MARGIN)
+    opening, is_whole = _masked_opening(text.strip(), names, limit + _MARGIN)
     # Joining lines, and then cutting, can each give a rule something new to see.
     line = mask_bluntly(" ".join(opening.split()), names)
     if is_whole and len(line) <= limit:
         return line
     for room in range(min(limit - 1, len(line)), -1, -1):
-        quote = mask_bluntly(_cut(line, room) + ELLIPSIS, names)
+        quote = mask_bluntly(_cut(line, room) + "…", names)
         if len(quote) <= limit:
             return quote
     return ""
@@ -86,24 +66,20 @@ def short_quote(text: str, names: Sequence[str] = (), limit: int = 300) -> str:
 
 def _masked_opening(text: str, names: Sequence[str], size: int) -> tuple[str, bool]:
     """Masks two windows and keeps what they agree on: a secret that the edge of one splits is whole in the other."""
-    wider = size + MARGIN + max(map(len, names), default=0)
+    wider = size + _MARGIN + max(map(len, names), default=0)
     if len(text) <= wider:
         return mask_bluntly(text, names), True
-    narrow, wide = (mask_bluntly(_window(text, end), names) for end in (size, wider))
+    # Each leaves out the word that its edge falls in, as a part of a secret may not look like one.
+    narrow, wide = (mask_bluntly(text[:end].rstrip(_WORD_CHARACTERS), names) for end in (size, wider))
     agreed = next((index for index, pair in enumerate(zip(narrow, wide)) if pair[0] != pair[1]), len(narrow))
     return _cut(wide, agreed), False
-
-
-def _window(text: str, end: int) -> str:
-    """Leaves out the word that the edge falls in, as a part of a secret may not look like one."""
-    return text[:end].rstrip(WORD_CHARACTERS)
 
 
 def _cut(line: str, room: int) -> str:
     """At most `room` characters, ending with a whole word where there are words, and never inside a placeholder."""
     if len(line) <= room:
         return line
-    space = line.rfind(" ", max(room - LONGEST_WORD, 0), room + 1)
+    space = line.rfind(" ", max(room - _LONGEST_WORD, 0), room + 1)
     if space > 0:
         return line[:space]
     bracket = line.rfind("[", 0, room)

@@ -16,18 +16,23 @@ from oncetold.core.settings import MAX_BYTES
 from oncetold.core.text import HOW_TO_CONVERT, TextFile
 from oncetold.masking.rules import CLIENT, Span, cover_spans
 
-_FILE_NAME = r"(?i)\.?(deny[ _.-]?(list|names)?|block[ _.-]?list)([ _.-].*)?(?<!\.sw.)(?<!\.tmp)"
+_FILE_NAME = r"(?i)\.?(deny[ _.-]?(list|names)?|(block|black)[ _.-]?list)([ _.-].*)?(?<!\.sw.)(?<!\.tmp)"
+_REFUSAL = "so its names cannot be masked and no text is stored"
 _EXACTLY = "exactly: "  # before a JSON string, which is then one name whatever it holds
-_BULLET = r"^[-*+•·–—>\s\ufeff]*(\d+[.)]\s)?(\[[ xX]\]\s)?"
-_COMMENT = r"^#|^//|\s#|#\s|\s//|<!--"
-_REMARK = r"\s[(<]|\s[-–—]\s|\]\(|（"
-_BETWEEN_NAMES = r"[,:;|\t，、；：]|\s\s|\s(?:/|=|=>|->|→|aka|a\.k\.a\.)\s"
-_WRAPPING = " \t\"'`“”‘’«»„*_|,;!®™[]{}()（）<>/\\\ufeff"
+_BULLET = r"^[-*+•·–—>\s\ufeff]*(\d+[.)](?!\d)|[a-z][.)]\s)?\s*(\[[ xX]\]\s)?"
+_COMMENT = r"^#|^//|\s#|(?<=\w\w)#\s|\s//|<!--"
+_REMARK = r"[(（]|\s<|\s(?:--?|–|—)\s"
+_BETWEEN_NAMES = r"""[,:;|=•→\t，、；：]|\s\s|(?<!\b\w)/|["']\s["']|\s(?:->|aka|a\.k\.a\.)\s"""
+_WRAPPING = " \t\"'`“”‘’«»„*_|,;!@®™[]{}()（）<>/\\\ufeff"
 _LEGAL_FORMS = (
-    "ab ag aps asa bv co company corp corporation gmbh inc incorporated kft kg kk limited llc llp lp ltd ltda nv oy "
-    "oyj plc pte pty pvt sa sarl sas se sl spa spzoo srl sro ug ооо оао пао зао ао тов"
+    "ab ag aps asa bhd bv co company corp corporation ev gbr gmbh group holding holdings inc incorporated kft kg kk "
+    "limited llc llp lp ltd ltda nv oy oyj plc pllc pte pty pvt sa sarl sas sdn se sl sp spa srl sro tbk ug a/s"
 )
+# Those that stand before a name, with titles, and those that no space parts from it.
+_BEFORE_A_NAME = r"(?i)^(?:(?:the|dr|prof|mr|mrs|ms|pt|ооо|оао|пао|зао|ао|тов)\.?\s+)+"
 _UNSPACED_LEGAL_FORMS = "株式会社|有限会社|合同会社|股份有限公司|有限责任公司|有限公司|주식회사|㈱"
+_HEADINGS = "the name names client clients customer customers companies people"
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
 
 # Scripts that put no space after a name: Thai and Lao, Myanmar, Hangul letters, Khmer, and the CJK blocks.
 UNSPACED = ((0xE00, 0xEFF), (0x1000, 0x11FF), (0x1780, 0x17FF), (0x2E80, 0xFAFF), (0xFF66, 0xFFDC), (0x20000, 0x3FFFF))
@@ -39,8 +44,10 @@ def denied_names(project: Project) -> list[str]:
     """Raises if a list cannot be read: storing text without it would let the names through."""
     names = []
     for label in deny_lists(project):
-        if data := project.read(label, MAX_BYTES):
-            names += names_in(data, project.display(label))
+        data, place = project.read(label, MAX_BYTES), project.display(label)
+        if data is None and os.path.islink(project.path(label)):
+            raise Problem(f"{place} is a broken link, {_REFUSAL}; mend or remove it")
+        names += names_in(data or b"", place)
     return names
 
 
@@ -57,11 +64,10 @@ def deny_lists(project: Project) -> list[str]:
 
 def names_in(data: bytes, place: str) -> list[str]:
     file = TextFile(data)
-    refusal = "so its names cannot be masked and no text is stored"
     if "\0" in file.text or file.text.startswith("{\\rtf"):
-        raise Problem(f"{place} is not plain text, {refusal}; save it as plain text in UTF-8")
+        raise Problem(f"{place} is not plain text, {_REFUSAL}; save it as plain text in UTF-8")
     if not file.is_unicode:
-        raise Problem(f"{place} is not in UTF-8, {refusal}; {HOW_TO_CONVERT}")
+        raise Problem(f"{place} is not in UTF-8, {_REFUSAL}; {HOW_TO_CONVERT}")
     return list(dict.fromkeys(name for line in file.text.splitlines() for name in _names_on(line)))
 
 
@@ -77,27 +83,28 @@ def _names_on(line: str) -> list[str]:
     if line.startswith(_EXACTLY + '"'):
         with suppress(ValueError):
             return [json.loads(line.removeprefix(_EXACTLY))]
-    entry = re.split(_COMMENT, re.sub(_BULLET, "", line))[0]
+    entry = re.split(_COMMENT, re.sub(rf"{_BULLET}|https?://(www\.)?", "", line))[0]
     listed, *remarks = re.split(_REMARK, entry)
     parts = [part for part in re.split(_BETWEEN_NAMES, listed) if not re.fullmatch(r"\s*\d{1,4}\s*", part)]
     parts += [part for remark in remarks for part in re.split(_BETWEEN_NAMES, remark) if part != part.lower()]
-    names = [" ".join(name.split()).strip(_WRAPPING) for name in (entry, *parts)]
-    names += [_without_legal_form(name) for name in names]
+    parts = [" ".join(part.split()).strip(_WRAPPING) for part in parts]
+    names = [name.strip(_WRAPPING) for name in (entry, *parts, *(bare for part in parts for bare in _bare(part)))]
     names += [name.replace(" & ", " and ") for name in names]
-    return [name for name in dict.fromkeys(names) if re.search(r"[^\W_]", name) and not _is_legal_form(name)]
+    names += [name.translate(_UMLAUTS) for name in names]
+    no_names = ["", *_LEGAL_FORMS.split(), *_HEADINGS.split()]
+    return [name for name in dict.fromkeys(names) if re.sub(r"[^\w/]|_", "", name.lower()) not in no_names]
 
 
-def _without_legal_form(name: str) -> str:
-    words = re.sub(_UNSPACED_LEGAL_FORMS, " ", name).split()
-    while len(words) > 1 and (_is_legal_form(words[-1]) or words[-1] == "&"):
-        words.pop()
-    if len(words) > 1 and not words[0].isascii() and _is_legal_form(words[0]):  # in Russian it comes first
-        del words[0]
-    return " ".join(words).strip(_WRAPPING)
-
-
-def _is_legal_form(word: str) -> bool:
-    return re.sub(r"[\W_]", "", word.lower()) in _LEGAL_FORMS.split()
+def _bare(name: str) -> list[str]:
+    """As people say it: with no title, middle initial, domain ending or legal form. A legal form also ends a name."""
+    name = re.sub(_BEFORE_A_NAME, "", re.sub(_UNSPACED_LEGAL_FORMS, " ", name))
+    name = re.sub(r"(?<=\w\w) [A-Z]\.(?= [A-Z]\w)", "", name)
+    if domain := re.fullmatch(r"(?:www\.)?([\w-]{4,})\.[A-Za-z]{2,3}", name):
+        return [domain[1]]
+    words = name.split()
+    ends = [at for at, word in enumerate(words) if at and word.lower().replace(".", "") in _LEGAL_FORMS.split()]
+    starts = [0, *(end + 1 for end in ends)]
+    return [" ".join(words[start:end]) for start, end in zip(starts, ends or [len(words)])]
 
 
 def mask_names(text: str, names: Sequence[str]) -> str:

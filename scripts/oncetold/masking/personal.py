@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from oncetold.masking.rules import (
     ANY_DIGIT,
     CONTACT,
@@ -217,15 +219,6 @@ def _spelling(found: Found, mark: str) -> str:
 
 def holds(known: str, detail: str) -> bool:
     """Whether `detail` stands whole in `known`: 10.0.0.1 is not in 10.0.0.12, nor bo@a.com in jo.bo@a.com."""
-    if not known:
-        return False
     known, detail = known.lower(), detail.lower()
-    start = known.find(detail)
-    while start >= 0:
-        end = start + len(detail)
-        before = known[max(start - 2, 0) : start].rstrip(".-_+")[-1:]
-        after = known[end : end + 2].lstrip(".-_")[:1]
-        if not any(char.isascii() and char.isalnum() for char in before + after):
-            return True
-        start = known.find(detail, end)
-    return False
+    whole = rf"(?<![a-z0-9])(?<![a-z0-9][._+-]){re.escape(detail)}(?![._-]?[a-z0-9])"
+    return detail in known and re.search(whole, known) is not None

@@ -63,7 +63,7 @@ class Rule(NamedTuple):
             return []
         return list(filter(self.test, (Found(text, *span) for span in self.candidates(text))))
 
-    def apply(self, text: str) -> str:
+    def __call__(self, text: str) -> str:
         return cover_spans(text, [(found.start, found.end) for found in self.find(text)], self.mark)
 
 
@@ -90,11 +90,6 @@ def matches_of(pattern: str) -> Finder:
 
 def holds_any(text: str, parts: Iterable[str]) -> bool:
     return any(part in text for part in parts)
-
-
-def lowered(text: str) -> str:
-    """With every character where it was."""
-    return text.replace("İ", "i").lower()  # the one letter that grows when lowered
 
 
 def to_marks(text: str) -> str:

@@ -32,6 +32,9 @@ SECRET_NAMES = ("password", "passwd", "pass", "pwd", "pw", "secret", "token", "k
 PATTERN_SIGNS = (".*", ".+", "\\s", "\\S", "\\w", "\\d", "\\b", "[^", "(?", "a-z", "A-Z", "0-9]", "*.", "**/")
 SYMBOLS = "!#$%&*+?@^~"
 
+# PROJ-12345, FR-20260115-003, LRN-20260115-K7M2, or a branch such as PROJ-12-add-login.
+_TICKET = r"(?=\d*[A-Z])[A-Z0-9]{1,10}-(\d{1,8}|\d{8}-\w{1,6})[a-z-]*"
+_TIME_STAMP = r"[\d-]{8}(?:[\d-]{2})?T[\d:.+Z-]*"
 MODEL_PREFIXES = ("claude-", "gpt-", "gemini-", "llama-")
 # What comes before random text that is public: a checksum, a public key, inline data.
 PUBLIC_LEADS = ("sha1-", "sha256", "sha384", "sha512", "h1:", "base64,", "ssh-", "ecdsa-", "integrity", "checksum")
@@ -201,16 +204,7 @@ def is_known_form(word: str) -> bool:
     if word.startswith(("loop-", *MODEL_PREFIXES)):
         return not any(len(part) >= 8 and mixes_letters_and_digits(part) for part in word.split("-"))
     is_a_date_format = not word.strip("yMdHhmsSTZ-_")
-    return is_a_date_format or is_term(word) or _is_ticket(word) or _is_time_stamp(word)
-
-
-def _is_ticket(word: str) -> bool:
-    """PROJ-12345, FR-20260115-003, LRN-20260115-K7M2, or a branch such as PROJ-12-add-login."""
-    return re.fullmatch(r"(?=\d*[A-Z])[A-Z0-9]{1,10}-(\d{1,8}|\d{8}-\w{1,6})[a-z-]*", word) is not None
-
-
-def _is_time_stamp(word: str) -> bool:
-    return re.fullmatch(r"[\d-]{8}(?:[\d-]{2})?T[\d:.+Z-]*", word) is not None
+    return is_a_date_format or is_term(word) or re.fullmatch(f"{_TICKET}|{_TIME_STAMP}", word) is not None
 
 
 def is_compound_name(value: str) -> bool:
@@ -218,8 +212,6 @@ def is_compound_name(value: str) -> bool:
     parts = re.split("[-_]+", value.strip("-_"))
     is_numbered = re.fullmatch(r"V?\d+", parts[0]) is not None
     if len(parts) < 2 or (mixes_case(value) and not is_numbered):  # Otter-Maple-42 is a password
-        return False
-    if len(parts) == 2 and re.fullmatch(r"\d{4,}", parts[1]):  # and so is summer-2024
         return False
     words = [part for part in parts if re.fullmatch(r"[A-Za-z]{3,}\d{0,2}", part) and is_worded(part)]
     odd = [part for part in set(parts) - set(words) if not re.fullmatch(r"\d+|[A-Za-z]{1,5}|\w{1,3}", part)]

@@ -12,6 +12,25 @@ _TAKES_REVISIONS = (
     r"\bgit (?:-C \S+ )?(?:bisect|blame|branch|cat-file|checkout|cherry-pick|diff|log|ls-tree|merge|rebase|reset"
     r"|restore|rev-list|rev-parse|revert|show|switch)[^|;&]*[ .]$"
 )
+# How the names of style classes, branches and machines begin, and words that count something.
+_NAME_WORDS = (
+    "aspect basis bg border bottom col cols columns delay divide duration font gap grid grow inset leading left line "
+    "margin max mb min ml mr mt mx my offset opacity order outline padding pb pl pr pt px py right ring rotate rounded "
+    "row rows scale shadow shrink size space span stroke text top translate "
+    "bugfix build chore ci docs feat feature fix hotfix origin perf refactor release "
+    "alpine ap debian eu macos node ubuntu us windows x86 "
+    "chapter issue level part phase sprint stage step task ticket version week"
+)
+_NUMBERED_TERM = (
+    r"(?<![a-z])(s3|ec2|k8s|i18n(?:ext)?|l10n|a11y|e2e|v\d+|web3)(?![a-z])"
+    r"|(?<![a-z])(sha|md|base|utf|oauth|ipv|html|http|sqlite|u?int|float|aes-?)([1-8]|16|32|64|128|256|512)(?!\d)"
+)
+_NAME_FORMS = (
+    r".*-(50|[1-9]00|950)",  # a colour's shade
+    r"\d+-[a-z]+\d?",  # 5-minute
+    r"(0\d+|\d{8,}|\d{4}[-_]\d\d|V\d+|[0-9a-f]{12})[-_].*",  # a migration
+    r"[A-Z\d_]+",  # a constant
+)
 _CODE_LEADS = "code|2fa|otp|pin "
 _KEPT_ENDINGS = ("@latest", "@next", "@main", "@github", "@gitlab", "@localhost", "@workspace")
 
@@ -21,7 +40,7 @@ def is_suspect(found: Found) -> bool:
     if shapes.is_known_form(word) or shapes.is_in_file_name(found) or _is_a_revision(found):
         return False
     if shapes.mixes_letters_and_digits(word):
-        return not (shapes.is_compound_name(word) or _is_a_name_in_code(found))
+        return not (_is_a_joined_name(found) or _is_a_name_in_code(found))
     if word.isdigit():
         return len(word) >= 9
     if has_inner_symbol(word) or (word[-1] in "!#$" and mixes_case(word[1:])):
@@ -38,12 +57,31 @@ def _is_a_revision(found: Found) -> bool:
     return bool(is_one and re.search(_TAKES_REVISIONS, found.before))
 
 
-def _is_a_name_in_code(found: Found) -> bool:
-    """Several words and one digit, as in useAuthV2, or fewer in a path. People's passwords have more digits."""
+def _is_a_joined_name(found: Found) -> bool:
+    """bg-amber-900 and maple-otter-42 have one shape, so it takes a sign that this is a name and no password."""
     word = found.value
-    is_plain = word.replace("-", "_").isidentifier() and sum(map(str.isdigit, word)) == 1
-    is_a_folder = found.before.endswith("/") and found.after.startswith("/")
-    return is_plain and (is_a_folder or len(shapes.segments(word)) >= 4) and not shapes.is_random(word)
+    if not shapes.is_compound_name(word):
+        return False
+    path = re.split(r"[^\w./@-]", found.before)[-1]
+    if path.count("/") > 1 or path.endswith("--") or found.after.startswith(("/", "(")):
+        return True
+    if path.endswith("/") and re.match(r"[a-z]+-\d+-[a-z]", word):  # a branch for a ticket
+        return True
+    telling = [shapes.pieces(path + word)[0], shapes.pieces(word)[0], *re.findall(r"([a-z]+)[-_]?\d", word)]
+    return any(part in _NAME_WORDS.split() for part in telling) or any(re.fullmatch(form, word) for form in _NAME_FORMS)
+
+
+def _is_a_name_in_code(found: Found) -> bool:
+    """Words and a term, as in sha256Hash; or one digit, as in useAuthV2. People's passwords have more digits."""
+    word = found.value
+    if not word.replace("-", "_").isidentifier() or shapes.is_random(word):
+        return False
+    apart = re.sub(r"(?<=[a-z\d])(?=[A-Z])", "-", word).lower()
+    if not shapes.has_digit(re.sub(_NUMBERED_TERM, "", apart)):
+        return True
+    is_in_code = found.after.startswith("(") or (found.before.endswith("/") and found.after.startswith("/"))
+    is_long = len(shapes.segments(word)) >= 4 and not re.search(r"[A-Za-z][013457][a-z]", word)  # not S3cretWord
+    return sum(map(str.isdigit, word)) == 1 and (is_in_code or is_long)
 
 
 def is_symbol_soup(found: Found) -> bool:
