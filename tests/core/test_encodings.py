@@ -5,7 +5,7 @@ import json
 import pytest
 
 from oncetold.core.errors import Problem
-from oncetold.core.text import TextFile
+from oncetold.core.text import TextFile, one_line
 from support.world import PNPM, entry, told
 
 REPAIR = {"kind": "repair"}
@@ -147,3 +147,7 @@ def test_a_pasted_conversation_is_read_right(world, encoding):
     text = f"User: Add zod.\n\nAssistant: {SENTENCES[encoding]}\n\nUser: {said}\n"
     report = world.json("scan", world.write("paste.txt", text.encode(encoding)))
     assert report["candidates"][0]["quote"] == said
+
+
+def test_one_line_keeps_the_spaces_in_code():
+    assert one_line(" Run  `sed 's/  */ /'`,\n\tand a lone `  too ") == "Run `sed 's/  */ /'`, and a lone ` too"

@@ -70,6 +70,11 @@ def test_a_folder_in_no_repository_is_named(tmp_path, monkeypatch):
         run_git(str(tmp_path), "status")
 
 
+def test_a_patch_is_plain_whatever_colours_the_user_likes(repository):
+    git(repository, "config", "color.diff", "always")
+    assert b"\n+one\n" in run_git(str(repository), "log", "--patch")
+
+
 def test_a_repository_of_another_user_is_named_with_the_cure(repository, monkeypatch):
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     with pytest.raises(GitError, match=r"git config --global --add safe.directory"):

@@ -29,25 +29,19 @@ def open_regular(path: str, flags: int = os.O_RDONLY, mode: int = PRIVATE_FILE) 
 
 def read(path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
     """None only when there is no such file: one that cannot be read raises, so it is never taken for empty."""
-    try:
-        descriptor = open_regular(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    with open(descriptor, "rb", buffering=0) as file:
-        if os.fstat(descriptor).st_size > limit:
+    with suppress(FileNotFoundError, NotADirectoryError), open(open_regular(path), "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size > limit:
             raise Problem(f"{path} is over the limit of {limit // 1024:,} KB; split it or move it away")
         return file.readall()
+    return None
 
 
-def read_end(path: str, size: int) -> bytes | None:
-    """The last `size` bytes, or None if there is no such file."""
-    try:
-        descriptor = open_regular(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    with open(descriptor, "rb") as file:
-        file.seek(max(0, os.fstat(descriptor).st_size - size))
+def read_end(path: str, size: int) -> bytes:
+    """The last `size` bytes. Empty if there is no such file."""
+    with suppress(FileNotFoundError, NotADirectoryError), open(open_regular(path), "rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - size))
         return file.read()
+    return b""
 
 
 def make_private_folder(path: str) -> None:

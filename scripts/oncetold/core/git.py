@@ -31,7 +31,7 @@ _NO_PROGRAMS = (
     "log.showSignature=false",
     "protocol.ext.allow=never",
 )
-_PLAIN_PATCH = ("--no-ext-diff", "--no-textconv", "--submodule=short")
+_PLAIN_PATCH = ("--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short")
 _SKIP_SUBMODULES = "--ignore-submodules=dirty"  # each has settings, and so filters, of its own
 _SAFE_FLAGS = {
     "blame": ("--no-textconv",),

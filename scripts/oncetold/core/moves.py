@@ -73,7 +73,7 @@ def _moved_to(transcript: str, launch: str, last: str, cwd: str) -> str:
 
 def _recorded_move(transcript: str) -> str:
     with suppress(OSError, Problem, ValueError):
-        recent = b"\n" + (files.read_end(transcript, _RECENT_BYTES) or b"")
+        recent = b"\n" + files.read_end(transcript, _RECENT_BYTES)
         record = recent[recent.rindex(b"\n" + _MOVE_RECORD) + 1 :].partition(b"\n")[0]
         return jsondata.string(jsondata.loads(record).get("relocatedCwd"))
     return ""

@@ -41,9 +41,10 @@ class Project:
         return Lock(self.state_file("lock"))
 
     def path(self, label: str) -> str:
-        for prefix, folder in ((CONFIG, places.config()), (MAIN, self.main)):
-            if label.startswith(prefix):
-                return os.path.join(folder, *label[len(prefix) :].split("/"))
+        if label.startswith(CONFIG):
+            return places.config(*label.removeprefix(CONFIG).split("/"))
+        if label.startswith(MAIN):
+            return os.path.join(self.main, *label.removeprefix(MAIN).split("/"))
         return os.path.join(self.root, os.path.expanduser(label) if label.startswith("~/") else label)
 
     def label(self, path: str) -> str:

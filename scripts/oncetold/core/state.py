@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from oncetold.core import files, jsondata
 from oncetold.core.errors import Outside, Problem
@@ -91,10 +92,9 @@ class Notes:
 
     def _load(self) -> Row:
         try:
-            data = jsondata.loads(files.read(self.path) or b"{}")
+            return jsondata.mapping(jsondata.loads(files.read(self.path) or b"{}"))
         except (ValueError, OSError, Problem):
             return {}
-        return data if isinstance(data, dict) else {}
 
 
 def _items(data: Row, name: str) -> list[str]:
@@ -156,13 +156,9 @@ class LocalLog:
                 raise
 
     def _spare_path(self) -> str:
-        """Empty unless something waits there."""
-        if not os.path.lexists(self.project.path(self._spare_label)):
-            return ""
-        try:
-            path = self.project.inside(self._spare_label)
-        except Outside:
-            return ""
-        if os.path.islink(self.project.path(self._spare_label)):
-            return ""
-        return path
+        """Empty unless something waits there, and no link leads elsewhere."""
+        path = self.paths[1]
+        if os.path.exists(path) and not os.path.islink(path):
+            with suppress(Outside):
+                return self.project.inside(self._spare_label)
+        return ""

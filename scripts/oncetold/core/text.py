@@ -86,14 +86,14 @@ def decoded(data: bytes, code_page: str, errors: str = "strict") -> str:
     for line in data.splitlines(keepends=True):
         text = line.decode("utf-8", "surrogateescape")
         if code_page == _WESTERN or not has_stray_bytes(text):
-            lines.append(re.sub("[\udc80-\udcff]+", lambda strays: _western(strays[0]), text))
+            lines.append(_with_strays_as_western(text))
         else:
             lines.append(line.decode(code_page, errors))
     return "".join(lines)
 
 
-def _western(strays: str) -> str:
-    return strays.encode("ascii", "surrogateescape").decode(_WESTERN, "replace")
+def _with_strays_as_western(text: str) -> str:
+    return re.sub("[\udc80-\udcff]", lambda stray: bytes([ord(stray[0]) & 0xFF]).decode(_WESTERN, "replace"), text)
 
 
 def read_text(path: str, limit: int = files.MAX_FILE_BYTES) -> str | None:
@@ -115,22 +115,20 @@ def readable(text: str) -> str:
     """Fit to show: stray bytes read as Windows-1252, and nothing that could steer a terminal or hide words."""
     if text.isprintable():
         return text
-    return "".join(map(_readable_character, with_newline(text)))
+    return "".join(map(_readable_character, with_newline(_with_strays_as_western(text))))
 
 
 def _readable_character(char: str) -> str:
-    code = ord(char)
-    if code in _STRAY_BYTES:
-        return _western(char)
     if char.isprintable() or char in "\n\t\u200c\u200d\u00a0\u202f\u3000":
         return char
     if char.isspace():
         return " "
-    return char if 0x1F000 <= code < 0x20000 else ""  # emoji newer than this Python
+    return char if 0x1F000 <= ord(char) < 0x20000 else ""  # emoji newer than this Python
 
 
 def one_line(text: str, limit: int | None = None) -> str:
-    line = " ".join(readable(text).split())
+    """Each run of white space becomes one space, except in `code`, where every character counts."""
+    line = " ".join(re.findall(r"(?:`[^`\n]*`|\S)+", readable(text)))
     return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 

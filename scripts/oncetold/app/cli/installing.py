@@ -29,13 +29,13 @@ To try it, start a new {client} session in one of your projects. Then:
 _TRUST = "Codex runs no hook until you trust it: pick that when it next starts, and again after each update."
 
 
-def configure_the_client(parser: argparse.ArgumentParser) -> None:
+def _add_client_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--client", choices=SUPPORTED, default="claude", help="which agent client (default: claude)")
     parser.add_argument("--claude", "--program", metavar="PATH", help="the client's program, if not on the PATH")
 
 
 def configure_install(parser: argparse.ArgumentParser) -> None:
-    configure_the_client(parser)
+    _add_client_options(parser)
     parser.add_argument("--team", action="store_true", help="also set this project and clone up for a team")
     parser.add_argument("--source", default="", help="with --team: where teammates fetch it, OWNER/REPO or a git URL")
 
@@ -75,7 +75,7 @@ def _as_typed() -> str:
 
 
 def configure_uninstall(parser: argparse.ArgumentParser) -> None:
-    configure_the_client(parser)
+    _add_client_options(parser)
 
 
 def run_uninstall(args: argparse.Namespace) -> None:

@@ -7,6 +7,7 @@ import sys
 from typing import NamedTuple
 
 from oncetold.app.hooks.event import UNPROMPTED, Event
+from oncetold.app.install import libraries
 from oncetold.app.install.launcher import quoted, shell_path, write_launcher
 from oncetold.checks.shell.plain import literal, plain_call, plain_powershell_call
 from oncetold.clients.actions import Run
@@ -14,11 +15,11 @@ from oncetold.clients.protocol import ALLOW, ASK
 from oncetold.core import files, places
 from oncetold.core.project import ANCHOR_VARIABLE
 
-_INSIDE_THE_PROJECT = ("edits",)
 _READING_SESSIONS = ("scan", "replay")  # without a FILE, these read this project's own
 _REPORT_SWITCHES = ("--personal", "--no-replay", "--no-runs", "--no-open")  # not --out, which writes anywhere
 _SWITCHES = ("--digest", "--new", "--reviewed", "--json", "--memory")
 _VALUED = ("--since", "--page", "--examples")
+_ESCAPES = str.maketrans({"%": "%25", '"': "%22", "\\": "%5C"})
 _NOT_FOUND = ("oncetold: command not found", "command not found: oncetold", "'oncetold' is not recognized")
 
 
@@ -36,7 +37,7 @@ class OwnCall(NamedTuple):
         if not self.script.startswith("oncetold "):
             return self.script
         anchor = f"{ANCHOR_VARIABLE}={quoted(project_root)} " if project_root else ""
-        return anchor + posix_command() + self.script.removeprefix("oncetold")
+        return anchor + _posix_command() + self.script.removeprefix("oncetold")
 
     def for_powershell(self, project_root: str = "") -> str:
         """It names Python and not the .cmd launcher, since cmd.exe would read the user's text as commands."""
@@ -64,7 +65,7 @@ def own_call(script: str, powershell: bool = False) -> OwnCall | None:
     return OwnCall(script.lstrip(), words[1:], piped)
 
 
-def posix_command() -> str:
+def _posix_command() -> str:
     return quoted(shell_path(places.launcher(), os.name == "nt"))
 
 
@@ -82,18 +83,10 @@ def _here_document_call(script: str) -> tuple[list[str], str | None]:
 
 def _safe_to_pass(arguments: list[str]) -> list[str]:
     """Windows PowerShell garbles some arguments on their way to a program. Those go escaped, as in a URL."""
-    if not any(_is_garbled(argument) for argument in arguments):
+    if not any('"' in argument or argument.endswith("\\") or argument in ("", "--%") for argument in arguments):
         return arguments
-    return ["--escaped", *map(_escaped, arguments)]
-
-
-def _is_garbled(argument: str) -> bool:
-    return '"' in argument or argument.endswith("\\") or argument in ("", "--%")
-
-
-def _escaped(argument: str) -> str:
-    """The closing mark keeps an empty argument from being dropped."""
-    return argument.replace("%", "%25").replace('"', "%22").replace("\\", "%5C") + "."
+    # The closing dot keeps an empty argument from being dropped.
+    return ["--escaped", *(argument.translate(_ESCAPES) + "." for argument in arguments)]
 
 
 def before_own_command(event: Event, run: Run) -> None:
@@ -102,8 +95,8 @@ def before_own_command(event: Event, run: Run) -> None:
         return
     if _needs_no_prompt(call.name, call.arguments[1:], run.folder, event.project.root) and not run.leaves_sandbox:
         event.reply.decide(ALLOW, "It writes nothing that guides the agent.")
-    elif call.name == "setup":
-        _ask_before_downloading(event)
+    elif call.name == "setup" and (question := libraries.ask()):
+        event.reply.decide(ASK, question)
     root = ""
     if os.path.realpath(run.folder) != event.project.root:
         root = event.project.root
@@ -121,7 +114,7 @@ def _needs_no_prompt(name: str, arguments: list[str], folder: str, root: str) ->
         named = _files_among(arguments)
         return not named or ("--digest" in arguments and all(_is_saved_json(file, folder, root) for file in named))
     names_a_file = any(argument.startswith("--file") for argument in arguments)
-    return name in (*UNPROMPTED, *_INSIDE_THE_PROJECT) and not names_a_file
+    return name in (*UNPROMPTED, "edits") and not names_a_file
 
 
 def _files_among(arguments: list[str]) -> list[str]:
@@ -153,14 +146,7 @@ def give_the_path(event: Event, powershell: bool = False) -> None:
         advice = "In PowerShell, run one `oncetold` command alone: no pipe after it, chain or variable."
         event.reply.for_agent.append(f"oncetold: {advice}")
     elif _refresh_launcher():
-        event.reply.for_agent.append(f"In this session the `oncetold` command is {posix_command()}.")
-
-
-def _ask_before_downloading(event: Event) -> None:
-    from oncetold.app.install import libraries
-
-    if question := libraries.ask():
-        event.reply.decide(ASK, question)
+        event.reply.for_agent.append(f"In this session the `oncetold` command is {_posix_command()}.")
 
 
 def _refresh_launcher() -> bool:

@@ -50,7 +50,7 @@ def _hooks(project: Project) -> Iterator[Finding]:
     started = told_notes(project).get("started")
     if _is_enabled(project):
         yield True, "The plugin is installed and enabled in Claude Code."
-    elif not (started or clients_with_the_plugin()):
+    elif not (started or _other_clients_with_it()):
         yield False, "The plugin is not installed or not enabled; run `oncetold install`, or see the README."
     if started:
         yield True, f"The hooks are firing: the last session here started at {started}."
@@ -59,7 +59,7 @@ def _hooks(project: Project) -> Iterator[Finding]:
         yield False, f"No hook has fired in this project; {cure}."
 
 
-def clients_with_the_plugin() -> list[str]:
+def _other_clients_with_it() -> list[str]:
     found = []
     if _ENABLED_IN_CODEX.search(_text(codex.home("config.toml"))):
         found.append(codex.KEY)
@@ -70,7 +70,7 @@ def clients_with_the_plugin() -> list[str]:
 
 def _other_clients() -> Iterator[Finding]:
     """A client that has never run on this machine is not mentioned."""
-    enabled = clients_with_the_plugin()
+    enabled = _other_clients_with_it()
     for key, check in ((codex.KEY, _codex_hooks), (copilot.KEY, _copilot_hooks)):
         client = client_named(key)
         if key in enabled:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from oncetold.app.install.launcher import write_launcher
 from oncetold.clients.detection import SUPPORTED, client_named
@@ -17,11 +18,12 @@ from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row
 
 NAME = "oncetold@oncetold"
-_MANIFESTS = (".claude-plugin", ".codex-plugin", ".github/plugin")
-_PARTS = (*_MANIFESTS, "commands", "hooks", "references", "skills", "templates")
-_VERBS = {"codex": ("add", "remove")}  # of `CLIENT plugin`, where they are not install and uninstall
+_PARTS = (".claude-plugin", ".codex-plugin", ".github/plugin", "commands", "hooks", "references", "skills", "templates")
+_ADD = {"claude": "install", "codex": "add", "copilot": "install"}  # after `CLIENT plugin`
+_REMOVE = {"claude": "uninstall", "codex": "remove", "copilot": "uninstall"}
 _USUAL_FOLDERS = ("~/.local/bin", "~/.claude/local")  # the client's installers do not always put these on the PATH
 _PINNED = "python.txt"
+_ROOT = "${CLAUDE_PLUGIN_ROOT}"
 _PATIENCE = 180  # seconds; adding a marketplace may clone it
 # Python exits 2 when its script is missing, which would block the session. A failed import exits 1.
 _START = "import sys; sys.path.insert(0, sys.argv.pop(1)); from oncetold.launch import main; main()"
@@ -48,7 +50,7 @@ def register(client: str, key: str = "claude") -> None:
     shutil.rmtree(folder, ignore_errors=True)
     os.rename(folder + ".new", folder)
     write_launcher(plugin=folder)
-    for step in (("marketplace", "add", folder), (_verbs(key)[0], NAME)):
+    for step in (("marketplace", "add", folder), (_ADD[key], NAME)):
         result = _run(client, *step)
         if result.returncode:
             said = result.stderr or result.stdout
@@ -60,7 +62,7 @@ def unregister(client: str, key: str = "claude") -> None:
     write_launcher(plugin=[*others, copy_for(key)][0])  # it stays, since clones may name it as their merge driver
     _forget(client, key)
     if NAME in _run(client, "list").stdout:
-        cure = f"run `{key} plugin {_verbs(key)[1]} {NAME}` where it was installed"
+        cure = f"run `{key} plugin {_REMOVE[key]} {NAME}` where it was installed"
         raise Problem(f"{client_named(key).NAME} still lists the plugin; {cure}")
     shutil.rmtree(copy_for(key), ignore_errors=True)
 
@@ -77,52 +79,35 @@ def assemble(folder: str, windows: bool = os.name == "nt") -> None:
     scripts = os.path.join(folder, "scripts")
     shutil.copytree(places.PACKAGE, os.path.join(scripts, "oncetold"), ignore=shutil.ignore_patterns("plugin", "*.pyc"))
     shutil.copy(places.plugin("scripts", "run.py"), scripts)
-    _pin_hooks(os.path.join(folder, "hooks", "hooks.json"), windows)
-    for manifests in _MANIFESTS[1:]:  # these clients take a command only as a line for a shell
-        _pin_hooks(os.path.join(folder, manifests, "hooks.json"), windows=False)
-    _pin_the_dialog(os.path.join(folder, ".codex-plugin", "servers.json"))
+    line = f'{shlex.quote(sys.executable)} -S -I "{_ROOT}/scripts/run.py" hook'
+    for_claude: Row = {"command": f"{line} || exit 1"}
+    if windows:  # it may have no POSIX shell, so there the client starts the interpreter itself
+        for_claude = {"command": sys.executable, "args": ["-S", "-I", "-c", _START, f"{_ROOT}/scripts", "hook"]}
+    _pin_hooks(f"{folder}/hooks/hooks.json", for_claude)
+    _pin_hooks(f"{folder}/.codex-plugin/hooks.json", {"command": f"{line} || exit 1"})
+    _pin_hooks(f"{folder}/.github/plugin/hooks.json", {"command": f"{line}; exit 0"})  # a failure would deny the call
+    with _editing(f"{folder}/.codex-plugin/servers.json") as manifest:
+        manifest["mcpServers"]["oncetold"]["command"] = sys.executable
     files.write_private(os.path.join(folder, _PINNED), os.fsencode(sys.executable))
 
 
-def _pin_hooks(path: str, windows: bool) -> None:
+def _pin_hooks(path: str, start: Row) -> None:
+    with _editing(path) as manifest:
+        for groups in manifest["hooks"].values():
+            for group in groups:
+                group["hooks"] = [{**hook, **start} for hook in group["hooks"]]
+
+
+@contextmanager
+def _editing(path: str) -> Iterator[Row]:
     manifest = json.loads(files.read(path) or b"")
-    for groups in manifest["hooks"].values():
-        for group in groups:
-            for hook in group["hooks"]:
-                hook.update(_pinned(hook, windows))
+    yield manifest
     files.write_private(path, json.dumps(manifest, indent=2).encode())
-
-
-def _pin_the_dialog(path: str) -> None:
-    manifest = json.loads(files.read(path) or b"")
-    manifest["mcpServers"]["oncetold"]["command"] = sys.executable
-    files.write_private(path, json.dumps(manifest, indent=2).encode())
-
-
-def _pinned(hook: Row, windows: bool) -> Row:
-    """Windows may have no POSIX shell, so there the client starts the interpreter itself."""
-    if "args" in hook:
-        return {"command": sys.executable}
-    command = re.sub(r" \|\| \(cd / && .*\)", "", hook["command"])  # a second try, for a project's own Python
-    arguments = command[command.rindex(" -S ") :]  # a registered copy names its own Python before these
-    if not windows:
-        return {"command": shlex.quote(sys.executable) + arguments}
-    args = []
-    for word in shlex.split(arguments.partition(" ||")[0]):
-        if word.endswith("/run.py"):
-            args += ["-c", _START, word.removesuffix("/run.py")]
-        else:
-            args.append(word)
-    return {"command": sys.executable, "args": args}
-
-
-def _verbs(key: str) -> tuple[str, str]:
-    return _VERBS.get(key, ("install", "uninstall"))
 
 
 def _forget(client: str, key: str) -> None:
     """Either step fails harmlessly when there is nothing to remove."""
-    _run(client, _verbs(key)[1], NAME)
+    _run(client, _REMOVE[key], NAME)
     _run(client, "marketplace", "remove", "oncetold")
 
 
