@@ -24,9 +24,10 @@ def oldest_and_newest_python():
 
 
 PYTHONS = oldest_and_newest_python()
+OLDEST, *NEWER = PYTHONS
 
 
-@pytest.mark.parametrize("version", PYTHONS)
+@pytest.mark.parametrize("version", [OLDEST, *(pytest.param(v, marks=pytest.mark.extended) for v in NEWER)])
 def test_the_hooks_need_only_the_standard_library(world, version):
     world.hook_argv = lambda: [PYTHONS[version], "-S", "-I", str(world.launcher), "hook"]
     assert "self-improvement" in context(world.prompt(PNPM["quote"]))

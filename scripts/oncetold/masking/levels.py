@@ -11,9 +11,11 @@ from oncetold.masking.names import mask_names
 from oncetold.masking.personal import mask_details
 from oncetold.masking.rules import PLACEHOLDERS, to_marks, to_placeholders
 
+_Step = Callable[[str], str]
+
 # Labels and places come before the looks of a value, since they know where it ends.
-_CREDENTIALS = (*credentials.BY_FORM, *credentials.BY_PLACE, mask_labelled, *credentials.BY_LOOK)
-_ANYTHING_DOUBTFUL = (*credentials.BLUNTLY_BY_PLACE, partial(mask_labelled, bluntly=True), *suspects.RULES)
+_CREDENTIALS: list[_Step] = [*credentials.BY_FORM, *credentials.BY_PLACE, mask_labelled, *credentials.BY_LOOK]
+_ANYTHING_DOUBTFUL: list[_Step] = [*credentials.BLUNTLY_BY_PLACE, partial(mask_labelled, bluntly=True), *suspects.RULES]
 _MAX_PASSES = 8
 _MARGIN = 250  # longer than any secret of several words that a rule must see whole
 _LONGEST_WORD = 60
@@ -38,7 +40,7 @@ def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
     return _settle(text, *_CREDENTIALS, mask_details, partial(mask_names, names=names), *_ANYTHING_DOUBTFUL)
 
 
-def _settle(text: str, *steps: Callable[[str], str]) -> str:
+def _settle(text: str, *steps: _Step) -> str:
     """Repeats the steps until nothing changes, since one placeholder can bring another secret into a rule's reach."""
     marked = original = to_marks(text)
     for _ in range(_MAX_PASSES):

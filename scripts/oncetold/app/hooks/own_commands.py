@@ -7,7 +7,6 @@ import sys
 from typing import NamedTuple
 
 from oncetold.app.hooks.event import UNPROMPTED, Event
-from oncetold.app.install import libraries
 from oncetold.app.install.launcher import quoted, shell_path, write_launcher
 from oncetold.checks.shell.plain import literal, plain_call, plain_powershell_call
 from oncetold.clients.actions import Run
@@ -95,8 +94,11 @@ def before_own_command(event: Event, run: Run) -> None:
         return
     if _needs_no_prompt(call.name, call.arguments[1:], run.folder, event.project.root) and not run.leaves_sandbox:
         event.reply.decide(ALLOW, "It writes nothing that guides the agent.")
-    elif call.name == "setup" and (question := libraries.ask()):
-        event.reply.decide(ASK, question)
+    elif call.name == "setup":
+        from oncetold.app.install import libraries  # not at the top, since each failed command loads this module
+
+        if question := libraries.ask():
+            event.reply.decide(ASK, question)
     root = ""
     if os.path.realpath(run.folder) != event.project.root:
         root = event.project.root
