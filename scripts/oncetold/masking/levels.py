@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Union
 
-from oncetold.masking import credentials, suspects
+from oncetold.masking.credentials import BLUNTLY_BY_PLACE, BY_FORM, BY_LOOK, BY_PLACE, SUSPECTS
 from oncetold.masking.labels import mask_labelled
 from oncetold.masking.names import mask_names
 from oncetold.masking.personal import mask_details
-from oncetold.masking.rules import PLACEHOLDERS, to_marks, to_placeholders
+from oncetold.masking.rules import PLACEHOLDERS, Rule, to_marks, to_placeholders
 
-_Step = Callable[[str], str]
+_Step = Union[Rule, Callable[[str], str]]
 
 # Labels and places come before the looks of a value, since they know where it ends.
-_CREDENTIALS: list[_Step] = [*credentials.BY_FORM, *credentials.BY_PLACE, mask_labelled, *credentials.BY_LOOK]
-_ANYTHING_DOUBTFUL: list[_Step] = [*credentials.BLUNTLY_BY_PLACE, partial(mask_labelled, bluntly=True), *suspects.RULES]
+_CREDENTIALS: list[_Step] = [*BY_FORM, *BY_PLACE, mask_labelled, *BY_LOOK]
+_ANYTHING_DOUBTFUL: list[_Step] = [*BLUNTLY_BY_PLACE, partial(mask_labelled, bluntly=True), *SUSPECTS]
 _MAX_PASSES = 8
 _MARGIN = 250  # longer than any secret of several words that a rule must see whole
 _LONGEST_WORD = 60
