@@ -1,11 +1,12 @@
-"""Which project a folder belongs to, and how its paths are written down."""
+"""Which project a session is in, also after a `/cd` or a renamed folder, and how its paths are written down."""
 
 from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 
-from oncetold.core import files, places
+from oncetold.core import files, jsondata, places
 from oncetold.core.errors import Outside, Problem
 from oncetold.core.files import Lock
 from oncetold.core.ids import digest
@@ -16,6 +17,9 @@ CONFIG, MAIN = "<config>/", "<main>/"
 PERSONAL = CONFIG + "learnings"
 ANCHOR_VARIABLE = "ONCETOLD_PROJECT"
 _MAX_INSTRUCTION_BYTES = 2**20
+_MOVE_RECORD = b'{"type":"relocated"'
+_RECENT_BYTES = 2**20  # of a transcript; the first hook after a move finds its record near the end
+_LONGEST_NAME = 200  # the client cuts a longer one, and adds a hash
 
 
 class Project:
@@ -35,9 +39,7 @@ class Project:
 
     def state_lock(self) -> Lock:
         if not os.path.exists(self.state_file(places.PROJECT_NOTE)):
-            from oncetold.core import moves
-
-            moves.note_down(self.state, self.main)
+            _note_owner(self)
         return Lock(self.state_file("lock"))
 
     def path(self, label: str) -> str:
@@ -94,27 +96,8 @@ def find_project(cwd: str | None = None, session_id: str = "", transcript: str =
     """
     project = _project_at(os.path.realpath(cwd or os.getcwd()), _anchor(cwd or "", session_id, transcript))
     if not os.path.isdir(project.state):
-        from oncetold.core import moves
-
-        moves.take_over_state(project.state, project.main)
+        _take_over_state(project)
     return project
-
-
-def has_moved(session_id: str) -> bool:
-    return bool(session_id) and os.path.exists(places.moves(digest(session_id)))
-
-
-def _anchor(cwd: str, session_id: str, transcript: str) -> str:
-    launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
-    session_id = session_id or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
-    may_have_moved = bool(launch and transcript and session_id) and cwd != launch
-    if may_have_moved or has_moved(session_id):
-        from oncetold.core import moves
-
-        if launch and cwd:
-            return moves.follow(session_id, launch, cwd, transcript)
-        launch = moves.destination(session_id)
-    return launch or os.environ.get(ANCHOR_VARIABLE, "")
 
 
 def _project_at(here: str, anchor: str) -> Project:
@@ -179,3 +162,146 @@ def _main_checkout(root: str) -> str | None:
 def _follow(pointer: str) -> str:
     target = os.fsdecode(files.read(pointer, 8192) or b"").strip().removeprefix("gitdir:").strip()
     return os.path.realpath(os.path.join(os.path.dirname(pointer), target))
+
+
+# A session that is moved. No event tells of a `/cd`, and the launch folder in the environment stays as it was. But the
+# client records it in the transcript, as it never does a `cd` in the shell. Hooks note it for the agent's commands.
+
+
+def has_moved(session_id: str) -> bool:
+    return bool(session_id) and os.path.exists(places.moves(digest(session_id)))
+
+
+def take_news_of_move(session_id: str) -> bool:
+    """True once after each move."""
+    launch, folder, news = _last_move(session_id)
+    if news:
+        _note_move(session_id, launch, folder, news="")
+    return bool(news)
+
+
+def _anchor(cwd: str, session_id: str, transcript: str) -> str:
+    """The folder that the session belongs to by now. Empty outside a session."""
+    launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    session_id = session_id or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    may_have_moved = bool(launch and transcript and session_id) and cwd != launch
+    if not (may_have_moved or has_moved(session_id)):
+        return launch or os.environ.get(ANCHOR_VARIABLE, "")
+    noted_launch, noted, _ = _last_move(session_id)
+    if not (launch and cwd):
+        return noted or os.environ.get(ANCHOR_VARIABLE, "")
+    folder = noted if noted_launch == launch else launch  # resumed elsewhere, it starts afresh
+    if transcript:
+        folder = _moved_to(transcript, launch, folder, cwd)
+    if folder != (noted or launch):
+        _note_move(session_id, launch, folder, news="new")
+    return folder
+
+
+def _moved_to(transcript: str, launch: str, last: str, cwd: str) -> str:
+    candidates = [*_at_and_above(cwd), launch]
+    if (recorded := _recorded_move(transcript)) in [last, *candidates]:
+        return recorded
+    # With no such record, the transcript still lies in a folder that is named after the session's.
+    name = os.path.basename(os.path.dirname(transcript))
+    if os.path.exists(transcript):
+        candidates = [last, *candidates]
+    elif name == os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME"):
+        return cwd  # the agent has run nothing yet, so only the user can have gone there
+    return next((folder for folder in candidates if _as_folder_name(folder) == name[:_LONGEST_NAME]), last)
+
+
+def _recorded_move(transcript: str) -> str:
+    with suppress(OSError, Problem, ValueError):
+        recent = b"\n" + files.read_end(transcript, _RECENT_BYTES)
+        record = recent[recent.rindex(b"\n" + _MOVE_RECORD) + 1 :].partition(b"\n")[0]
+        return jsondata.string(jsondata.loads(record).get("relocatedCwd"))
+    return ""
+
+
+def _as_folder_name(folder: str) -> str:
+    """The client writes a dash for each UTF-16 unit that is no ASCII letter or digit."""
+    return re.sub("[^A-Za-z0-9]", lambda char: "--" if char[0] > "\uffff" else "-", folder)[:_LONGEST_NAME]
+
+
+def _at_and_above(folder: str) -> list[str]:
+    folders = [folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
+
+
+def _last_move(session_id: str) -> list[str]:
+    return _read_note(places.moves(digest(session_id)))
+
+
+def _note_move(session_id: str, launch: str, folder: str, news: str) -> None:
+    with suppress(OSError):  # the hooks can still follow it by the transcript
+        _write_note(places.moves(digest(session_id)), launch, folder, news)
+
+
+# A project that is renamed. Its local state has a note of the folder, the repository's birthmark and the inode.
+
+
+def likely_earlier_state(project: Project) -> str:
+    """Without git there is only the inode to go by, and a new folder may get a deleted one's. So this is a guess."""
+    if _birthmark(project.main):
+        return ""
+    return next((state for state, (_, _, inode) in _orphans().items() if inode == _inode(project.main)), "")
+
+
+def is_orphan(state: str) -> bool:
+    folder, _, _ = _owner(state)
+    return bool(folder) and not os.path.isdir(folder)
+
+
+def _take_over_state(project: Project) -> None:
+    """From this repository under its earlier name. A copy takes nothing, since the original is still there."""
+    own = _birthmark(project.main)
+    if not own:
+        return
+    for state, (_, birthmark, _) in _orphans().items():
+        if birthmark == own:
+            with suppress(OSError):  # from a sandbox, or another process was quicker
+                os.rename(state, project.state)
+                _note_owner(project)
+            return
+
+
+def _orphans() -> dict[str, list[str]]:
+    states = [places.local("projects", name) for name in files.names_if_readable(places.local("projects"))]
+    return {state: _owner(state) for state in states if is_orphan(state)}
+
+
+def _owner(state: str) -> list[str]:
+    return _read_note(os.path.join(state, places.PROJECT_NOTE))
+
+
+def _note_owner(project: Project) -> None:
+    _write_note(project.state_file(places.PROJECT_NOTE), project.main, _birthmark(project.main), _inode(project.main))
+
+
+def _birthmark(folder: str) -> str:
+    """Git writes this file once, when it makes the repository."""
+    try:
+        status = os.stat(os.path.join(folder, ".git", "description"))
+    except OSError:
+        return ""
+    return f"{status.st_ino}:{status.st_mtime_ns}"
+
+
+def _inode(folder: str) -> str:
+    return str(os.stat(folder).st_ino) if os.path.isdir(folder) else ""
+
+
+def _read_note(path: str) -> list[str]:
+    """Its three fields, which are empty if it is missing or damaged."""
+    with suppress(OSError, Problem):
+        fields = os.fsdecode(files.read(path) or b"").split("\0")
+        if len(fields) == 3:
+            return fields
+    return ["", "", ""]
+
+
+def _write_note(path: str, *fields: str) -> None:
+    files.write_private(path, os.fsencode("\0".join(fields)))

@@ -8,8 +8,8 @@ import time
 
 from oncetold.app.hooks.event import Event
 from oncetold.checks import authorship, ledger, open_calls
-from oncetold.core import dates, files, moves, places
-from oncetold.core.project import Project
+from oncetold.core import dates, files, places
+from oncetold.core.project import Project, is_orphan
 from oncetold.core.state import told_notes
 from oncetold.lessons import counters
 from oncetold.lessons.counters import RepeatLog
@@ -75,7 +75,7 @@ def _expire_proposals(project: Project, days_of_use: list[str]) -> None:
 
 def _is_abandoned(state: str) -> bool:
     """Age alone proves nothing, since the clock may be wrong: the project is gone too, and no proposal waits."""
-    if not (_is_older(state, counters.KEPT_DAYS) and moves.is_orphan(state)):
+    if not (_is_older(state, counters.KEPT_DAYS) and is_orphan(state)):
         return False
     return not files.names_in(os.path.join(state, "proposals"))
 

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from oncetold.app.hooks import loaded_files
 from oncetold.app.hooks.event import HOW_TO_USE, Event, SessionState, count_delivery, deliver
 from oncetold.app.install import launcher, libraries
-from oncetold.core import dates, files, moves, places
+from oncetold.core import dates, files, places
 from oncetold.core.errors import Problem, explain
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import integer
-from oncetold.core.project import LEARNINGS
+from oncetold.core.project import LEARNINGS, likely_earlier_state, take_news_of_move
 from oncetold.core.settings import Settings
 from oncetold.core.state import PRIVATE, Notes, hide_private_folder, told_notes
 from oncetold.core.text import counted, one_line
@@ -68,7 +68,7 @@ def on_subagent_start(event: Event) -> None:
 
 
 def after_a_move(event: Event, name: str) -> None:
-    if name not in ("SessionStart", "UserPromptSubmit") or not moves.take_news(event.session_id):
+    if name not in ("SessionStart", "UserPromptSubmit") or not take_news_of_move(event.session_id):
         return
     if name == "UserPromptSubmit":
         line = f"oncetold: the project is now {event.project.root}; no other project's lessons apply."
@@ -224,7 +224,7 @@ def _about_other_stores(event: Event, told: Notes) -> None:
 
 
 def _about_an_earlier_name(event: Event) -> None:
-    earlier = moves.likely_earlier_state(event.project.state, event.project.main)
+    earlier = likely_earlier_state(event.project)
     if earlier and files.names_in(os.path.join(earlier, "proposals")):
         line = f"If this folder was renamed, its proposals still wait in {earlier}; copy them to {event.project.state}."
         event.reply.for_user.append(line)
