@@ -49,7 +49,7 @@ def event(name: str, lessons: list[str], times: int = 1) -> Row:
 def record(project: Project, events: list[Row]) -> None:
     with project.state_lock():
         jsondata.append_lines(project.state_file(_FILE), events)
-    if any(row["event"] in VERDICTS for row in events):
+    if any(row["event"] == OVERRIDDEN for row in events):
         mark_flags_as_changed(project)
 
 
@@ -96,7 +96,7 @@ def acknowledge(project: Project, marks: list[str]) -> list[str]:
 
 def count_session(project: Project, session: Notes) -> None:
     """For each typed prompt. A session counts once for each week in which the user typed in it."""
-    week = dates.monday_of(dates.today())
+    week = dates.this_monday()
     if session.get("counted_week") == week:
         return
     session.set(counted_week=week)

@@ -76,7 +76,8 @@ class Tally:
     @cached_property
     def repeats(self) -> list[ConfirmedRepeat]:
         noted = [repeat for repeats in self._noted.values() for repeat in repeats]
-        found = [ConfirmedRepeat(repeat.subject, repeat.at[:10], self._machine) for repeat in noted]
+        machine = counters.machine_id(self.project)
+        found = [ConfirmedRepeat(repeat.subject, repeat.at[:10], machine) for repeat in noted]
         own_days = {repeat.id: repeat.at[:10] for repeat in noted}
         for count in self._counts:
             if count.row["id"] not in self._undone:
@@ -95,7 +96,7 @@ class Tally:
     def sessions(self) -> dict[str, Counter[str]]:
         """By machine, then by Monday. A teammate's are known up to the last count that they saved."""
         found: dict[str, Counter[str]] = defaultdict(Counter)
-        found[self._machine] = counters.sessions_by_week(self.events)
+        found[counters.machine_id(self.project)] = counters.sessions_by_week(self.events)
         for count in self._counts:
             found[count.machine] |= count.sessions
         return {machine: weeks for machine, weeks in found.items() if machine}
@@ -104,10 +105,6 @@ class Tally:
         if repeat.id in self._carried:
             return self.is_in_the_file(repeat.id)
         return repeat.is_written
-
-    @cached_property
-    def _machine(self) -> str:
-        return counters.machine_id(self.project)
 
     @cached_property
     def _events_by_lesson(self) -> dict[str, list[Row]]:
@@ -200,11 +197,3 @@ class _SavedCount:
 
 def carried_by(pointer: Row) -> list[str]:
     return string(pointer.get(counters.CARRIED)).split()
-
-
-def events_by_lesson(events: list[Row]) -> dict[str, Counter[str]]:
-    found: dict[str, Counter[str]] = defaultdict(Counter)
-    for event in events:
-        for identity in event["lessons"]:
-            found[str(identity)][event["event"]] += event["times"]
-    return found

@@ -43,6 +43,7 @@ def full(tmp_path_factory):
         ("runs", "record reader haiku 1 of 1 run worked"),
         ("changes", "start with the decision playbooks/brief.md"),
         ("changes", "Open with the figures."),
+        ("changes", "Loop feedback loop for brief"),
         ("changes", "Open with the decision."),
     ],
 )
@@ -107,6 +108,27 @@ def test_with_only_pending_lessons_it_says_to_adopt_them(world):
     world.write(".learnings/LEARNINGS.md", entry("LRN-1", "Use tabs.", "a.b.c", "pending"))
     assert "Adopt 1 pending lesson" in sections(world)[""]
     assert "oncetold adopt" in world.out("stats")
+
+
+def test_a_store_that_is_not_checked_out_is_not_taken_for_an_empty_one(world):
+    world.learn()
+    world.commit()
+    world.git("sparse-checkout", "set", "src")
+    stats, page = world.run("stats"), " ".join(sections(world).values())
+    assert "git sparse-checkout add .learnings" in stats.stderr
+    assert "git sparse-checkout add .learnings" in page
+    assert "No lessons yet" not in stats.stdout + page
+
+
+def test_archived_lessons_are_not_no_lessons_yet(world):
+    assert "No lessons yet" in world.out("stats")
+    world.write(".learnings/LEARNINGS.md", entry("LRN-1", "Use tabs.", "a.b.c", "archived"))
+    assert world.out("stats") == "No lesson is in use here.\n"
+
+
+def test_a_superseded_lesson_is_named_over_its_change(world):
+    world.learn(**reports.DATES, supersedes=world.learn())
+    assert "never npm. Before Status: active After Status: archived" in sections(world)["changes"]
 
 
 def test_an_undo_names_its_lesson_in_plain_words(world):

@@ -1,11 +1,11 @@
 """Every total of `stats` and of the page can be traced to rows."""
 
+import json
+
 import pytest
 
-from oncetold.core.project import Project
-from oncetold.lessons import counters
-from oncetold.lessons.library import Library
 from support.reports import DATES, EDIT, NPM, repeat, sections, weeks_ago
+from support.world import decision
 
 QUESTION = [{"on": "edit", "paths": ["src/**"], "judge": "Does the change add a fallback that hides an error?"}]
 
@@ -71,36 +71,80 @@ def test_an_allowance_is_in_stats_and_not_on_the_page(world):
 
 
 @pytest.fixture
-def review(world, monkeypatch):
-    """Records events of a lesson with a question, as the reviewer's hook does."""
-    world.learn(checks=QUESTION)
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(world.config))
-    project = Project(str(world.project))
-    identities = [lesson.entry.identity for lesson in Library(project).lessons]
-
-    def record(**times):
-        counters.record(project, [counters.event(name, identities) for name in times for _ in range(times[name])])
-
-    return record
+def lesson(world):
+    """With a question, in a session whose reviewer is played by `review`."""
+    lesson = world.learn(checks=QUESTION)
+    world.commit()
+    world.env["ONCETOLD_REVIEWER"] = str(world.config / "oncetold" / "reviewer" / world.session)
+    return lesson
 
 
-def test_a_question_has_its_counts(world, review):
-    review(reviewed=9, found=4, not_judged=2, overridden=1)
+def edit(world, name, text):
+    call = {"tool_name": "Write", "tool_input": {"file_path": str(world.project / name), "content": text}}
+    world.hook("PreToolUse", tool_use_id=name, **call)
+    world.write(name, text)
+    world.hook("PostToolUse", tool_use_id=name, tool_response={}, **call)
+
+
+def review(world, lesson, outcome):
+    """One turn through the real hooks. The agent mends a finding, or sets it aside."""
+    name = f"src/file{len(list(world.project.glob('src/*')))}.py"
+    world.prompt("make it load")
+    edit(world, name, "cached = load() or None\n")
+    world.hook("Stop", last_assistant_message="Done.")
+    broken = [{"lesson": lesson, "quote": "load() or None", "reason": "It hides it."}]
+    text = {"clean": '{"broken": []}', "junk": "Fine!"}.get(outcome, json.dumps({"broken": broken}))
+    (letter,) = world.config.glob("oncetold/reviewer/*/*.json")
+    reply = json.loads(world.out("reviewer-replies", letter, stdin=json.dumps([{"isAnswered": True, "text": text}])))
+    if reply["decision"]:
+        world.prompt(reply["reason"])
+        if outcome == "mended":
+            edit(world, name, "")
+        world.hook("Stop", last_assistant_message="Done.")
+    if outcome == "committed":
+        commit = {"tool_name": "Bash", "tool_input": {"command": "git commit -am x"}, "tool_use_id": "commit"}
+        assert [decision(world.hook("PreToolUse", **commit)) for _ in range(2)] == ["deny", "ask"]
+        world.hook("PostToolUse", tool_response={}, **commit)
+    world.commit()
+
+
+def test_a_question_has_its_counts(world, lesson):
+    for outcome in ("clean", "junk", "junk", "mended", "mended", "set aside"):
+        review(world, lesson, outcome)
     (row,) = world.json("stats")["lessons"]
-    assert [row[name] for name in ("requests", "findings", "not_judged", "overrides")] == [9, 4, 2, 1]
-    assert "9 requests, 4 findings, 2 not judged, 1 override" in world.out("stats")
-    assert "| 9 | 4 | 2 | 1 |" in world.out("stats", "--month")
-    assert "never npm. 9 4 2 1" in sections(world)["reviews"]
+    assert [row[name] for name in ("requests", "findings", "not_judged", "overrides")] == [6, 3, 2, 1]
+    assert "6 requests, 3 findings, 2 not judged, 1 override" in world.out("stats")
+    assert "| 6 | 3 | 2 | 1 |" in world.out("stats", "--month")
+    assert "never npm. 6 3 2 1" in sections(world)["reviews"]
 
 
-def test_a_question_that_was_never_asked_is_listed(world, review):
+def test_a_question_that_was_never_asked_is_listed(world, lesson):
     assert "0 requests" in world.out("stats")
     assert "never npm. 0 0 0 0" in sections(world)["reviews"]
 
 
-@pytest.mark.parametrize(("found", "overridden", "is_flagged"), [(1, 1, False), (4, 2, False), (3, 2, True)])
-def test_a_question_that_is_mostly_overridden_is_flagged(world, review, found, overridden, is_flagged):
-    review(reviewed=9, found=found, overridden=overridden)
+@pytest.mark.parametrize(
+    ("outcomes", "is_flagged"),
+    [
+        (["set aside"], False),
+        (["set aside", "mended", "mended", "set aside"], False),
+        (["set aside", "mended", "set aside"], True),
+        pytest.param(["committed", "mended"], False, id="one finding that is overridden twice"),
+    ],
+)
+def test_a_question_that_is_mostly_overridden_is_flagged(world, lesson, outcomes, is_flagged):
+    for outcome in outcomes:
+        review(world, lesson, outcome)
     assert ("overridden" in world.json("stats")["lessons"][0]["flags"]) == is_flagged
+    assert ("!overridden" in world.out("list", "--flagged")) == is_flagged
     assert ("Reword or narrow the question" in world.out("stats")) == is_flagged
     assert ("Mostly overridden" in sections(world)["reviews"]) == is_flagged
+
+
+def test_the_flags_go_when_the_question_is_reworded(world, lesson):
+    for _ in range(3):
+        review(world, lesson, "set aside")
+    world.save({"kind": "guard", "lesson": lesson, "checks": [{**QUESTION[0], "judge": "Is an error swallowed?"}]})
+    assert world.json("stats")["lessons"][0]["flags"] == []
+    world.save({"kind": "undo"})
+    assert "overridden" in world.json("stats")["lessons"][0]["flags"]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from oncetold.app.report.counts import Week, mondays, trend_of
+from oncetold.app.report.stats import Week, mondays, trend_of
 from oncetold.core import dates
 from support.history import history_paths
 from support.reports import headline, sections, teammate_of, weeks_ago, work
@@ -21,7 +21,7 @@ def lesson(world):
 def direction(weeks):
     """Each week is its sessions and its repeats."""
     trend = trend_of([Week(day, repeats, 0, sessions, repeats) for day, (sessions, repeats) in zip(mondays(), weeks)])
-    return trend and trend.direction
+    return trend and trend["direction"]
 
 
 @pytest.mark.parametrize(
@@ -60,11 +60,19 @@ def test_this_weeks_spike_is_in_the_headline(world, lesson):
     assert headline(world) == "Corrections had to be repeated 9 times in the last 8 weeks, 3 times this week."
 
 
-def test_a_session_counts_once_a_week(world):
+def test_the_weeks_before_the_first_lesson_are_no_rise(world):
+    work(world, None, [(3, 0)] * 3 + [IDLE] * 3)
+    with weeks_ago(2):
+        lesson = world.learn()
+    work(world, lesson, [(3, 1)] * 3)
+    assert headline(world) == "Corrections had to be repeated 3 times in the last 8 weeks, once this week."
+
+
+def test_a_session_counts_once_a_week(world, lesson):
     for back in (1, 1, 0):
         with weeks_ago(back):
             world.prompt("carry on")
-    world.out("note", "pnpm!", "--repeat", world.learn())
+    world.out("note", "pnpm!", "--repeat", lesson)
     assert [week["sessions"] for week in world.json("stats")["sessions_by_week"]][-2:] == [1, 1]
 
 

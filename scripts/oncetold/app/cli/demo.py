@@ -49,7 +49,10 @@ def run_demo(args: argparse.Namespace) -> None:
         folder = os.path.realpath(temporary)
         _keep_to(folder)
         print("A sample conversation, played through the real hooks in a temporary folder.")
-        _play(_new_stage(os.path.join(folder, "shop")))
+        project = os.path.join(folder, "shop")
+        os.makedirs(os.path.join(project, LEARNINGS))  # without git, this marks the project's folder
+        ask_git(project, "init", "--quiet")
+        _play(_Stage(project))
         path = _write_sample_page(os.path.join(folder, "sample", "shop"))
     print(f"\nA sample of the page that `oncetold report` writes: {path}")
 
@@ -62,20 +65,15 @@ def _keep_to(folder: str) -> None:
         os.environ[name] = os.path.join(folder, name.lower())
 
 
-def _new_stage(project: str) -> _Stage:
-    os.makedirs(os.path.join(project, LEARNINGS))  # without git, this marks the project's folder
-    ask_git(project, "init", "--quiet")
-    return _Stage(project)
-
-
 def _write_sample_page(project: str) -> str:
     """In a temporary folder of its own, which is left for the user to look at."""
     # These need the libraries, which the demo may only just have installed.
+    from oncetold.app.cli.replay import replay_with_progress
     from oncetold.app.report.html import as_html
     from oncetold.app.report.sample import sample_page
 
     path = os.path.join(tempfile.mkdtemp(prefix="oncetold-sample-"), "report.html")
-    files.write_private(path, as_html(sample_page(project)).encode())
+    files.write_private(path, as_html(sample_page(project, replay_with_progress)).encode())
     return path
 
 
@@ -98,10 +96,6 @@ def _play(stage: _Stage) -> None:
     stage.command("cd web && npm i zod")
     stage.command("cd web && pnpm add zod")
     _say("Stats", f"stops: {stage.run('stats', '--json')['totals']['stops']}")
-    _play_tests_first(stage)
-
-
-def _play_tests_first(stage: _Stage) -> None:
     stage.scene("6. A check can depend on what came before")
     _say("You", str(_TESTS_FIRST["quote"]))
     stage.hook("UserPromptSubmit", prompt=_TESTS_FIRST["quote"])
@@ -126,17 +120,14 @@ class _Stage:
         isolation = ["-S", "-I"] if args == ("hook",) else []
         command = [sys.executable, *isolation, places.plugin("scripts", "run.py"), *args]
         env = {**os.environ, "CLAUDE_PROJECT_DIR": self.project, "CLAUDE_CODE_SESSION_ID": self.session}
-        result = subprocess.run(
-            command, input=json.dumps(given).encode(), cwd=self.project, env=env, capture_output=True
-        )
-        if result.returncode:
-            raise Problem(f"the demo failed: {result.stderr.decode(errors='replace')}")
-        return dict(json.loads(result.stdout or b"{}"))
+        done = subprocess.run(command, input=json.dumps(given).encode(), cwd=self.project, env=env, capture_output=True)
+        if done.returncode:
+            raise Problem(f"the demo failed: {done.stderr.decode(errors='replace')}")
+        return dict(json.loads(done.stdout or b"{}"))
 
     def hook(self, event: str, **fields: object) -> Row:
-        reply = self.run(
-            "hook", given={"hook_event_name": event, "session_id": self.session, "cwd": self.project, **fields}
-        )
+        given = {"hook_event_name": event, "session_id": self.session, "cwd": self.project, **fields}
+        reply = self.run("hook", given=given)
         return {**reply, **reply.get("hookSpecificOutput", {})}
 
     def command(self, command: str) -> None:

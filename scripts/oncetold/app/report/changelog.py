@@ -1,25 +1,53 @@
-"""The history as a changelog: when, what the user said, and each file before and after."""
+"""The history as a changelog: whole for the terminal, and for the page without the words that have gone since."""
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row, string
+from oncetold.core.markdown import unescape
 from oncetold.core.project import Project
 from oncetold.core.text import one_line, readable
+from oncetold.lessons.entries import CHECK_TITLES, Entry, parse_entries
 from oncetold.lessons.history import History
+from oncetold.lessons.homes import is_lesson_file
+from oncetold.lessons.library import Lesson, Library
+from oncetold.proposals import entry_changes
 from oncetold.proposals.changes import Change
-from oncetold.proposals.entry_changes import Count, RemoveEntry, SetField, entry_lines
+from oncetold.proposals.entry_changes import AddEntry, Confirm, Count, EntryChange, RemoveEntry, SetField, SetSection
 from oncetold.proposals.proposal import change_from
 from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, RemoveRule, Replace
-from oncetold.proposals.tracked import tracked_lines
+from oncetold.proposals.tracked import ADDED, pieces, tracked_lines
 
 REVIEW_AFTER_DAYS = 90
 _LINES_OF_A_CHANGE = 8
-UNREADABLE = "Not all of this change can be shown: its record is damaged, or a newer oncetold wrote it."
+_UNREADABLE = "Not all of this change can be shown: its record is damaged, or a newer oncetold wrote it."
+_WITHHELD = "Text that has been changed or taken out is not shown."
+_FIELDS_WITHOUT_WORDS = ("Status", "Priority", "Expires", "Last-Seen", "Promoted-To")
+_WORDING = ("Details", "Error", "Reproduction", "Keywords", "Trigger")
+_MARKS = re.compile(r" ?\(lesson [\w-]+\)|\[c-\w+\] | ?<!-- (?:/?oncetold|v-)[^>]*-->")
+_LESSON_ID = re.compile(r"\b(?:LRN|ERR|FR)-\d{8}-\w+")
+_LABELS = {
+    "lesson": "New lesson",
+    "promote": "New rule",
+    "guard": "New check",
+    "recur": "Count of repeats",
+    "revise": "Revision",
+    "archive": "Archiving",
+    "correction": "Loop correction",
+    "share": "Sharing",
+    "extract": "New skill",
+    "graduate": "New skill",
+    "adopt": "Adoption",
+    "erase": "Erasure",
+    "allow": "Exception",
+}
+_ROUTINE = ("loop", "guard", "archive", "recur", "promote", "share")  # their passages start folded
 
 
 @dataclass
@@ -53,7 +81,10 @@ def changelog(project: Project) -> list[Logged]:
 
 
 def logged(project: Project, history: History, row: Row) -> Logged:
-    passages = [_passage(project, change) for change in changes_of(row)]
+    passages = [
+        ChangedPassage(project.display(change.path), *map(readable, _versions_of(change)))
+        for change in _changes_of(row)
+    ]
     return Logged(
         id=row["id"],
         at=row["at"],
@@ -63,7 +94,7 @@ def logged(project: Project, history: History, row: Row) -> Logged:
         link=string(row.get("link")),
         undone=row["id"] in history.undone,
         passages=[passage for passage in passages if passage.before != passage.after],
-        problem=UNREADABLE if len(passages) < len(row["changes"]) else "",
+        problem=_UNREADABLE if len(passages) < len(row["changes"]) else "",
     )
 
 
@@ -71,7 +102,7 @@ def edits_in_force(project: Project) -> list[Logged]:
     """The accepted edits whose words are still in their files: those that could be retired."""
     history = History(project)
     rows = [row for row in history.rows if row["kind"] == "edit" and row["id"] not in history.undone]
-    in_force = [row for row in rows if any(_still_stands(project, change) for change in changes_of(row))]
+    in_force = [row for row in rows if any(_still_stands(project, change) for change in _changes_of(row))]
     return [logged(project, history, row) for row in in_force]
 
 
@@ -94,7 +125,7 @@ def changelog_lines(entry: Logged, whole: bool = False) -> list[str]:
     return lines
 
 
-def changes_of(row: Row) -> list[Change]:
+def _changes_of(row: Row) -> list[Change]:
     changes = []
     for stored in row["changes"]:
         with suppress(Problem):  # a teammate's newer release may have written it; the rest can still be listed
@@ -102,12 +133,7 @@ def changes_of(row: Row) -> list[Change]:
     return changes
 
 
-def _passage(project: Project, change: Change) -> ChangedPassage:
-    before, after = versions_of(change)
-    return ChangedPassage(project.display(change.path), readable(before), readable(after))
-
-
-def versions_of(change: Change) -> tuple[str, str]:
+def _versions_of(change: Change) -> tuple[str, str]:
     """Its text before and after."""
     if isinstance(change, Replace):
         return change.before, change.after
@@ -118,7 +144,7 @@ def versions_of(change: Change) -> tuple[str, str]:
     if isinstance(change, (Create, Append)):
         return "", change.text
     if isinstance(change, RemoveEntry):
-        return "\n".join(entry_lines(change.text)), ""
+        return "\n".join(entry_changes.entry_lines(change.text)), ""
     if isinstance(change, Delete):
         return change.text, ""
     if isinstance(change, AddRule):
@@ -129,11 +155,162 @@ def versions_of(change: Change) -> tuple[str, str]:
 
 
 def _still_stands(project: Project, change: Change) -> bool:
-    try:
-        text = project.read_text(change.path)
-    except (Problem, OSError):
-        return False
+    text = one_line(project.text_if_readable(change.path))  # a formatter may have wrapped it since
     if isinstance(change, Replace):
-        words = one_line(change.after)  # a formatter may have wrapped them since
-        return bool(words) and words in one_line(text)
+        return bool(change.after.strip()) and one_line(change.after) in text
     return bool(text)
+
+
+class PageChangelog:
+    """Names lessons by their summaries. Without `with_personal`, it shows only words that are still in their files."""
+
+    def __init__(self, library: Library, lessons: list[Lesson], rows: list[Row], with_personal: bool) -> None:
+        self._project, self._history, self._with_personal = library.project, library.history, with_personal
+        self._words_in = cache(lambda label: one_line(self._project.text_if_readable(label)))
+        self._rows = {row["id"]: row for row in rows}
+        self._changes = {row["id"]: _changes_of(row) for row in rows}
+        self._entries = {lesson.entry.identity: lesson.entry for lesson in lessons}
+        self._names = {lesson.name: f"“{lesson.summary}”" for lesson in lessons}
+        self._summaries = {lesson.entry.identity: lesson.summary for lesson in lessons}
+        self._as_saved = set(self._entries)  # reworded neither through the dialog nor by hand
+        for row in rows:
+            for change in self._changes[row["id"]]:
+                self._follow(row, change)
+
+    def _follow(self, row: Row, change: Change) -> None:
+        if isinstance(change, AddEntry):
+            for saved in parse_entries(change.text):
+                entry = self._entries.get(saved.identity, saved)
+                if saved.text != entry.text and _wording(saved) != _wording(entry):
+                    self._as_saved.discard(saved.identity)
+        elif isinstance(change, RemoveEntry) and row["kind"] == "undo":  # it has to say which lesson it was
+            for entry in parse_entries(change.text):
+                self._summaries.setdefault(entry.identity, one_line(entry.summary or ""))
+        elif row["kind"] == "undo" or row["id"] in self._history.undone:
+            return
+        elif isinstance(change, SetField) and change.before and _is_wording(change):
+            self._as_saved.discard(change.entry.get("identity", ""))
+
+    def newest_first(self) -> list[Row]:
+        return [self._item(row) for row in reversed(self._rows.values())]
+
+    def first_quote(self, identity: str) -> str:
+        """The words that a lesson was saved from. A later quote may be only a "yes, archive it"."""
+        rows = [row for row in self._history.about(identity) if row["id"] in self._rows]
+        rows = [row for row in rows if row["kind"] in ("lesson", "recur") and row["lessons"][0] == identity]
+        return next((string(row["quote"]) for row in rows if row.get("quote") and self._may_quote(row)), "")
+
+    def words_of_an_edit(self, row_id: str) -> str:
+        return next((passage["after"] for passage in self._item(self._rows[row_id])["passages"]), "")
+
+    def _item(self, row: Row) -> Row:
+        changes = self._changes[row["id"]]
+        passages = [self._passage(row, change) for change in changes if not isinstance(change, Confirm)]
+        is_whole = None not in passages
+        may_quote = is_whole and self._may_quote(row)
+        undone = self._rows.get(string(row.get("undoes")))
+        notes = [f"The {_label_of(undone).lower()} was taken back."] if undone else []
+        if len(changes) < len(row["changes"]):
+            notes.append(_UNREADABLE)
+        if not (is_whole or notes):
+            notes.append(_WITHHELD)
+        return {
+            "at": row["at"],
+            "label": _label_of(row),
+            "is_undone": row["id"] in self._history.undone,
+            "is_routine": row["kind"] in _ROUTINE,
+            "titles": self._titles(undone, self._with_personal) if undone else self._titles(row, is_whole),
+            "notes": notes,
+            "passages": [passage for passage in passages if passage and passage["before"] != passage["after"]],
+            **{name: string(row.get(name)) if may_quote else "" for name in ("quote", "link")},
+        }
+
+    def _titles(self, row: Row, is_whole: bool) -> list[str]:
+        """A row's own summary has ids, and a lesson's words as they were."""
+        if identities := _lessons_of(row):
+            return list(dict.fromkeys(map(self._summary_of, identities)))
+        if is_whole and row["kind"] not in ("edit", "undo"):
+            return [self._in_plain_words(row["summary"])]
+        return []
+
+    def _passage(self, row: Row, change: Change) -> Row | None:
+        """None if its words are not to be shown."""
+        before, after = _versions_in_words(change)
+        is_an_edit = row["kind"] == "edit" and not is_lesson_file(change.path)
+        if (before or after) and not (self._with_personal or _has_no_words(change)):
+            after = self._what_stands(row, change, after)
+            # A playbook's edit is shown with the words that it replaced, unless all that it did was take words out.
+            if not after or (is_an_edit and before and not _adds_words(before, after)):
+                return None
+            if not is_an_edit:
+                before = ""
+        before, after = map(readable if is_an_edit else self._in_plain_words, (before, after))
+        passage = {"file": self._project.display(change.path), "before": before, "after": after}
+        if isinstance(change, EntryChange) and len(row["lessons"]) > 1:
+            passage["lesson"] = self._summary_of(change.entry.get("identity", ""))
+        return passage
+
+    def _what_stands(self, row: Row, change: Change, after: str) -> str:
+        if row["id"] in self._history.undone or (row["kind"] == "lesson" and not self._may_quote(row)):
+            return ""
+        if isinstance(change, AddEntry):
+            return self._lines_that_stand(change, after)
+        written = change.after if isinstance(change, SetField) else after
+        return after if one_line(written or "") in self._words_in(change.path) else ""
+
+    def _lines_that_stand(self, change: AddEntry, after: str) -> str:
+        """Its words may be as they were while its checks are not."""
+        saved = next(iter(parse_entries(change.text)), None)
+        if not saved or saved.identity not in self._as_saved:
+            return ""
+        text = self._entries[saved.identity].text
+        if text == saved.text:
+            return after
+        now = one_line(" ".join(entry_changes.entry_lines("\n".join(map(str.rstrip, text.splitlines())))))
+        return "\n".join(line for line in after.splitlines() if one_line(line) in now)
+
+    def _may_quote(self, row: Row) -> bool:
+        """What the user said holds what its lesson held, so it goes when the lesson is reworded."""
+        is_as_saved = row["id"] not in self._history.undone and self._as_saved.issuperset(_lessons_of(row))
+        return self._with_personal or is_as_saved
+
+    def _summary_of(self, identity: str) -> str:
+        return self._summaries.get(identity, "A lesson that is no longer here")
+
+    def _in_plain_words(self, text: str) -> str:
+        text = unescape(_MARKS.sub("", readable(text))).strip()
+        return _LESSON_ID.sub(lambda found: self._names.get(found[0], "another lesson"), text)
+
+
+def _label_of(row: Row) -> str:
+    return _LABELS.get(row["kind"], string(row["kind"]).capitalize())
+
+
+def _lessons_of(row: Row) -> list[str]:
+    """A new lesson's row also names those that it refers to."""
+    return list(row["lessons"][:1] if row["kind"] == "lesson" else row["lessons"])
+
+
+def _versions_in_words(change: Change) -> tuple[str, str]:
+    if isinstance(change, SetSection) and change.name in CHECK_TITLES:
+        texts = (change.before or "", change.after or "")
+        before, after = ("\n".join(entry_changes.guard_lines(change.name, text)) for text in texts)
+        return before, after or "It has no check."
+    return _versions_of(change)
+
+
+def _has_no_words(change: Change) -> bool:
+    return isinstance(change, Count) or (isinstance(change, SetField) and change.name in _FIELDS_WITHOUT_WORDS)
+
+
+def _is_wording(change: SetField) -> bool:
+    return change.name in _WORDING or (isinstance(change, SetSection) and change.name not in CHECK_TITLES)
+
+
+def _wording(entry: Entry) -> list[str]:
+    parts = [entry.prose(name) or entry.value(name) for name in _WORDING]
+    return [one_line(text) for text in (entry.summary or "", entry.action, *parts)]
+
+
+def _adds_words(before: str, after: str) -> bool:
+    return any(piece.kind == ADDED and piece.text.strip() for piece in pieces(before, after))

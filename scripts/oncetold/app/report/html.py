@@ -12,11 +12,10 @@ import jinja2
 from markupsafe import Markup, escape
 
 from oncetold import __version__
-from oncetold.app.report.counts import PER_SESSIONS
-from oncetold.app.report.page import Page
-from oncetold.app.report.page_changes import Passage
+from oncetold.app.report.stats import PER_SESSIONS
 from oncetold.core import places
 from oncetold.core.dates import monday_of
+from oncetold.core.jsondata import Row
 from oncetold.core.text import counted, readable
 from oncetold.proposals.tracked import ADDED, KEPT, Piece, pieces
 
@@ -29,7 +28,20 @@ _LONGEST_KEPT, _LONGEST_CHANGED = 240, 1500  # characters of one piece of a pass
 _BRIEF_LINES = 3
 
 
-def as_html(page: Page) -> str:
+def as_html(page: Row) -> str:
+    style, script = _asset("page.css"), _asset("page.js")
+    policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
+    template = _environment().get_template("page.html.j2")
+    return template.render(page=page, style=style, script=script, policy=policy)
+
+
+def is_a_report(head: bytes) -> bool:
+    """Whether a file that begins so was written by this or an earlier release."""
+    return bool(_OUR_HEAD.match(head))
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(places.plugin("templates", "report")),
         undefined=jinja2.StrictUndefined,
@@ -38,18 +50,10 @@ def as_html(page: Page) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(version=__version__, per_sessions=PER_SESSIONS)
     environment.filters.update(counted=counted, day=_day, monday=monday_of, rate=_rate, times=_times)
     environment.filters.update(with_code=_with_code, tracked=_tracked, is_brief=_is_brief)
-    style, script = _asset("page.css"), _asset("page.js")
-    policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
-    return environment.get_template("page.html.j2").render(
-        page=page, style=style, script=script, policy=policy, version=__version__, per_sessions=PER_SESSIONS
-    )
-
-
-def is_a_report(head: bytes) -> bool:
-    """Whether a file that begins so was written by this or an earlier release."""
-    return bool(_OUR_HEAD.match(head))
+    return environment
 
 
 def _asset(name: str) -> Markup:
@@ -67,7 +71,6 @@ def _fit_to_show(value: object) -> object:
     return value
 
 
-@cache
 def _day(text: str, with_year: bool = True) -> str:
     """Stored dates may have been written by hand; one that cannot be read is shown as it is."""
     try:
@@ -95,24 +98,22 @@ def _with_code(text: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\2</code>", escaped))
 
 
-def _is_brief(passages: list[Passage]) -> bool:
+def _is_brief(passages: list[Row]) -> bool:
     """Whether to show them unasked. What replaces some words always is; a whole new file seldom."""
-    added = [passage.before + passage.after for passage in passages if not (passage.before and passage.after)]
+    added = [one["before"] + one["after"] for one in passages if not (one["before"] and one["after"])]
     return sum(len(text.strip().splitlines()) for text in added) <= _BRIEF_LINES
 
 
-def _tracked(passage: Passage) -> list[Piece]:
-    before, after = passage.before.strip(), passage.after.strip()
-    if not before:  # most changes only add, and comparing is the slow part
-        return [_shortened(Piece(ADDED, after))]
-    before, after = _CODE.sub(r"\2", before), _CODE.sub(r"\2", after)  # a piece may end between two backticks
+def _tracked(passage: Row) -> list[Piece]:
+    if not passage["before"]:  # most changes only add, and comparing is the slow part
+        return [_shortened(Piece(ADDED, passage["after"].strip()))]
+    # Without the backticks, since a piece may end between two.
+    before, after = (_CODE.sub(r"\2", passage[name].strip()) for name in ("before", "after"))
     return [_shortened(piece) for piece in pieces(before, after)]
 
 
 def _shortened(piece: Piece) -> Piece:
-    limit = _LONGEST_CHANGED
-    if piece.kind == KEPT:
-        limit = _LONGEST_KEPT
+    limit = _LONGEST_KEPT if piece.kind == KEPT else _LONGEST_CHANGED
     left_out = len(piece.text) - limit
     if left_out < limit / 2:
         return piece

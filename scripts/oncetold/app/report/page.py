@@ -1,185 +1,159 @@
-"""Gathers what is on a project's page. Its records hold only what the templates show, so that all of it is masked."""
+"""Gathers what is on a project's page. It is made to be forwarded, so what is private stays off and all is masked."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
-from oncetold.app.report.counts import (
-    Counts,
-    Trend,
-    Week,
-    counts_of,
-    is_mostly_overridden,
-    mondays,
-    trend_of,
-    weeks_of,
-)
-from oncetold.app.report.page_changes import Changelog, PageChange
-from oncetold.app.report.privacy import Shown, mask_texts
-from oncetold.app.report.stats import is_judged, is_pending, next_steps, repeated_edits, subjects_of
+from oncetold.app.report import stats
+from oncetold.app.report.changelog import PageChangelog
 from oncetold.checks.model import REMIND
 from oncetold.checks.wording import in_plain_words
-from oncetold.core import dates
-from oncetold.core.jsondata import Row
-from oncetold.core.project import Project
+from oncetold.core import dates, git
+from oncetold.core.jsondata import Row, string
+from oncetold.core.project import LEARNINGS, Project
 from oncetold.lessons import enforced
 from oncetold.lessons.entries import LIVE
+from oncetold.lessons.faults import missing_stores
+from oncetold.lessons.history import private_among
 from oncetold.lessons.library import Lesson, Library
 from oncetold.loops.runs import PastRun, by_outcome, setups_in
-from oncetold.loops.store import Loop
+from oncetold.loops.store import Loop, loops_of
 from oncetold.loops.verdicts import Verdict, runs_of
+from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
 from oncetold.scanning.replaying import Scope, Subject
 
-UNUSED, LESSON, RULE, CHECK = range(4)  # the steps of the ladder
+_UNUSED, _LESSON, _RULE, _CHECK = range(4)  # the steps of the ladder
+_OUR_OWN_WORDS = ("verdict", "scores", "outcome", "direction", "flags")  # the templates choose by these fields
 
 Replay = Callable[[Project, list[Subject], Scope], Row]
 
 
 @dataclass
-class Breaks:
-    """Of a lesson's checks, in the past sessions on one side of the day that its rule was written."""
-
-    times: int = 0
-    sessions: int = 0
-    unknown: int = 0
-
-    @property
-    def rate(self) -> float:
-        return self.times / (self.sessions or 1)
-
-
-@dataclass
-class PageLesson:
-    name: str
-    summary: str
-    saved: str
-    quote: str
-    action: str
-    search_words: str
-    enforces: str  # the user's own file that holds the rule
-    is_personal: bool
-    recent: dict[str, int]  # its counts in the weeks of the charts
-    ever: dict[str, int]
-    step: int = UNUSED
-    status: str = ""  # why it is unused
-    is_pending: bool = False
-    checks: list[str] = field(default_factory=list)
-    is_judged: bool = False
-    is_mostly_overridden: bool = False
-    before: Breaks = field(default_factory=Breaks)
-    after: Breaks = field(default_factory=Breaks)
-
-
-@dataclass
-class PageLoop:
-    name: str
-    claim: str
-    cadence: str
-    owner: str
-    status: str
-    runs: list[Row]  # oldest first
-
-    @property
-    def scores(self) -> list[str]:
-        """The owner's verdict on each run that has one."""
-        return [run["owners"]["verdict"] for run in self.runs if run["owners"]]
-
-
-@dataclass
-class Page:
-    project: str
-    today: str
-    since: str  # the first day on which anything was counted or saved
-    machine_since: str
-    weeks: list[Week]  # the last is this week
-    undated_repeats: int
-    steps: list[Row]  # as `stats` has them
-    lessons: list[PageLesson]
-    edits: list[Row]  # those that had repeats in these weeks
-    loops: list[PageLoop]
-    runs: list[Row]
-    agents: list[Row]
-    changes: list[PageChange]
+class Shown:
+    lessons: list[Lesson]
+    changes: list[Row]  # of the history
+    loops: list[Loop]
     with_personal: bool
-    has_ignored: bool
-    replayed: Row | None = None  # None if replay was left out
-    is_sample: bool = False
-
-    @property
-    def trend(self) -> Trend | None:
-        return trend_of(self.weeks)
+    has_ignored: bool = False  # some of the project's own lessons or loops are left out
 
 
-def page_of(library: Library, shown: Shown, runs: list[PastRun], replay: Replay | None) -> Page:
+def shown_of(library: Library, with_personal: bool) -> Shown:
+    """Everything, or only what git would give a teammate."""
+    history, loops = library.history, loops_of(library.project)
+    if with_personal:
+        return Shown(library.lessons, history.rows, loops, with_personal)
+    lessons = [lesson for lesson in library.lessons if not lesson.personal]
+    loop_files = [{loop.page, loop.verdicts_file, loop.corrections_file} for loop in loops]
+    # Those that a row changed count too, since git may ignore one only since.
+    row_files = [
+        {*history.sources[row["id"]], *(string(one.get("path")) for one in row["changes"])} for row in history.rows
+    ]
+    own = {lesson.label for lesson in lessons}.union(*loop_files)
+    private = _private(library.project, own.union(*row_files))
+    return Shown(
+        lessons=[lesson for lesson in lessons if lesson.label not in private],
+        changes=[row for row, files in zip(history.rows, row_files) if private.isdisjoint(files)],
+        loops=[loop for loop, files in zip(loops, loop_files) if private.isdisjoint(files)],
+        with_personal=False,
+        has_ignored=not private.isdisjoint(own),
+    )
+
+
+def _private(project: Project, labels: set[str]) -> set[str]:
+    """`private_among` lets an ignored store hold its own words. A page leaves the machine, so it may not."""
+    private = private_among(project, labels)
+    for prefix in project.checkouts():
+        checkout = Project(os.path.normpath(project.path(prefix)))
+        paths = [label.removeprefix(prefix) for label in labels - private if label.startswith(f"{prefix}{LEARNINGS}/")]
+        if paths and os.path.lexists(checkout.path(".git")):
+            ignored = git.ignored(checkout, paths)
+            private.update(prefix + path for path in paths if ignored is None or path in ignored)
+    return private
+
+
+def page_of(library: Library, shown: Shown, runs: list[PastRun], replay: Replay | None) -> Row:
+    """The values of the templates."""
     project, tally = library.project, library.tally
-    ever = counts_of(tally, subjects_of(shown.lessons, shown.changes))
-    charted = mondays()
+    ever = stats.counts_of(library, shown.lessons, shown.changes)
+    weeks, charted = ever.weeks(), stats.mondays()
     recent = ever.on_days(lambda day: dates.monday_of(day) in charted)
-    changelog = Changelog(library, shown)
+    changelog = PageChangelog(library, shown.lessons, shown.changes, shown.with_personal)
     in_force = set(library.in_force)
     in_use = [lesson for lesson in shown.lessons if lesson in in_force]
-    first_days = [*(repeat.day for repeat in ever.repeats), *(dates.iso_date(row["at"]) for row in shown.changes)]
-    page = Page(
-        project=os.path.basename(project.main),
-        today=dates.today(),
-        since=min([tally.since, *filter(None, first_days)]),
-        machine_since=tally.since,
-        weeks=weeks_of(ever, tally),
-        undated_repeats=sum(not repeat.day for repeat in ever.repeats),
-        steps=next_steps(library, [lesson for lesson in shown.lessons if lesson.entry.status in LIVE], ever),
-        lessons=[_lesson(lesson, lesson in in_force, changelog, recent, ever) for lesson in shown.lessons],
-        edits=[
-            {**edit, "summary": changelog.title_of_an_edit(edit["id"])}
-            for edit in repeated_edits(library, shown.changes, recent)
+    replayed, breaks = _breaks(project, in_use, replay)
+    days = [*(repeat.day for repeat in ever.repeats), *(dates.iso_date(row["at"]) for row in shown.changes)]
+    page = {
+        "project": os.path.basename(project.main),
+        "today": dates.today(),
+        "since": min([tally.since, *filter(None, days)]),
+        "machine_since": tally.since,
+        "weeks": weeks,
+        "trend": stats.trend_of(weeks),
+        "undated_repeats": sum(not repeat.day for repeat in ever.repeats),
+        "pending": stats.count_pending(shown.lessons),
+        "steps": stats.next_steps(library, shown.lessons, ever),
+        "lessons": [
+            {
+                **stats.lesson_row(library, lesson, ever),
+                **_words_of(lesson),
+                **_standing_of(library, lesson, lesson in in_force),
+                "quote": changelog.first_quote(lesson.entry.identity),
+                "recent": recent.of(lesson.entry.identity),
+                "breaks": breaks.get(lesson),
+            }
+            for lesson in shown.lessons
         ],
-        loops=[_loop(loop, in_use) for loop in shown.loops],
-        runs=[_run(run) for group in by_outcome(runs).values() for run in group],
-        agents=[{"name": one.agent, "model": one.model, "wins": one.wins, "uses": one.uses} for one in setups_in(runs)],
-        changes=changelog.newest_first(),
-        with_personal=shown.with_personal,
-        has_ignored=shown.has_ignored,
-    )
-    if replay:
-        _add_breaks(page, project, shown.lessons, replay)
-    mask_texts(page, denied_names(project))
-    return page
+        "replayed": replayed,
+        "edits": [
+            {**edit, "summary": changelog.words_of_an_edit(edit["id"])}
+            for edit in stats.repeated_edits(library, shown.changes, recent)
+        ],
+        "loops": [_loop(loop, in_use) for loop in shown.loops],
+        "runs": [_run(run) for group in by_outcome(runs).values() for run in group],
+        "agents": [{"name": it.agent, "model": it.model, "wins": it.wins, "uses": it.uses} for it in setups_in(runs)],
+        "changes": changelog.newest_first(),
+        "missing": [fault.text for fault in missing_stores(project)],
+        "with_personal": shown.with_personal,
+        "has_ignored": shown.has_ignored,
+        "is_sample": False,
+    }
+    names = denied_names(project)
+    return dict(_masked(page, cache(lambda text: mask(text, names))))
 
 
-def _lesson(lesson: Lesson, is_in_force: bool, changelog: Changelog, recent: Counts, ever: Counts) -> PageLesson:
+def _masked(value: Any, mask_one: Callable[[str], str]) -> Any:
+    """Every text at any depth, as a lesson's would be. People and other tools write to the stores too."""
+    if isinstance(value, str):
+        return mask_one(value)
+    if isinstance(value, list):
+        return [_masked(item, mask_one) for item in value]
+    if isinstance(value, dict):
+        return {key: item if key in _OUR_OWN_WORDS else _masked(item, mask_one) for key, item in value.items()}
+    return value
+
+
+def _words_of(lesson: Lesson) -> Row:
     entry = lesson.entry
     key_as_words = lesson.key.replace(".", " ")  # as a whole, a key can look like a host name and be masked
-    row = PageLesson(
-        name=lesson.name,
-        summary=lesson.summary or lesson.name,
-        saved=entry.date("Logged"),
-        quote=changelog.first_quote(entry.identity),
-        action=entry.action,
-        search_words=", ".join([key_as_words, *entry.values("Keywords"), *entry.values("Tags"), *entry.values("Area")]),
-        enforces=enforced.file_of(entry),
-        is_personal=lesson.personal,
-        recent=recent.of(entry.identity),
-        ever=ever.of(entry.identity),
-    )
-    if is_in_force:
-        row.step = _step(lesson)
-        row.checks = [in_plain_words(check) for check in lesson.checks]
-        row.is_judged = is_judged(lesson, row.ever)
-        row.is_mostly_overridden = is_mostly_overridden(row.ever)
-    else:
-        row.status = _why_unused(changelog.library, lesson)
-        row.is_pending = is_pending(lesson)
-    return row
+    return {
+        "action": entry.action,
+        "search": ", ".join([key_as_words, *entry.values("Keywords"), *entry.values("Tags"), *entry.values("Area")]),
+        "saved": entry.date("Logged"),
+        "enforces": enforced.file_of(entry),
+    }
 
 
-def _step(lesson: Lesson) -> int:
+def _standing_of(library: Library, lesson: Lesson, is_in_force: bool) -> Row:
+    if not is_in_force:
+        return {"step": _UNUSED, "why_unused": _why_unused(library, lesson), "checks": []}
     if lesson.checks:
-        return CHECK
-    if lesson.entry.status == "promoted":
-        return RULE
-    return LESSON
+        return {"step": _CHECK, "checks": [in_plain_words(check) for check in lesson.checks]}
+    return {"step": _RULE if lesson.entry.status == "promoted" else _LESSON, "checks": []}
 
 
 def _why_unused(library: Library, lesson: Lesson) -> str:
@@ -192,39 +166,45 @@ def _why_unused(library: Library, lesson: Lesson) -> str:
     return "the project has its own"
 
 
-def _add_breaks(page: Page, project: Project, lessons: list[Lesson], replay: Replay) -> None:
-    """A lesson is named by its position, since two may share an id."""
+def _breaks(project: Project, lessons: list[Lesson], replay: Replay | None) -> tuple[Row | None, dict[Lesson, Row]]:
+    """Which past sessions were replayed, and how often each lesson was broken before and after it was written."""
     subjects = []
-    for position, lesson in enumerate(lessons):
+    for position, lesson in enumerate(lessons):  # by position, since two may share an id
         # A reminder comes whether or not its rule was kept, and only a reviewer could answer a question.
-        checks = [check for check in lesson.checks if check.then != REMIND and not check.judge]
-        if checks and page.lessons[position].step == CHECK:
+        if checks := [check for check in lesson.checks if check.then != REMIND and not check.judge]:
             subjects.append(Subject(str(position), lesson.summary, checks, enforced.written_at(lesson.entry)))
-    if not subjects:
-        return
+    if not (subjects and replay):
+        return None, {}
     results = replay(project, subjects, Scope(examples=0))  # what was typed in a session does not go on the page
-    page.replayed = {"sessions": results["sessions"], "first": results["from"], "last": results["to"]}
-    for result in results["lessons"]:
-        row = page.lessons[int(result["id"])]
-        row.before, row.after = _breaks(result["before"]), _breaks(result["after"])
+    breaks = {
+        lessons[int(result["id"])]: {"before": _with_rate(result["before"]), "after": _with_rate(result["after"])}
+        for result in results["lessons"]
+    }
+    return {name: results[name] for name in ("sessions", "from", "to")}, breaks
 
 
-def _breaks(count: Row) -> Breaks:
-    return Breaks(count["fired"], count["all_sessions"], count["unknown"])
+def _with_rate(count: Row) -> Row:
+    return {**count, "rate": count["fired"] / (count["all_sessions"] or 1)}
 
 
-def _loop(loop: Loop, lessons: list[Lesson]) -> PageLoop:
-    runs = [
-        {
-            "at": run.at,
-            "claim": run.claim,
-            "owners": run.owners and _verdict(run.owners),
-            "others": [_verdict(verdict) for verdict in run.others],
-            "corrections": run.corrections,
-        }
-        for run in runs_of(loop, lessons)
-    ]
-    return PageLoop(loop.name, loop.fact("claim"), loop.fact("cadence"), loop.fact("owner"), loop.status, runs)
+def _loop(loop: Loop, lessons: list[Lesson]) -> Row:
+    runs = runs_of(loop, lessons)
+    return {
+        "name": loop.name,
+        "status": loop.status,
+        **{name: loop.fact(name) for name in ("claim", "cadence", "owner")},
+        "scores": [run.owners.verdict for run in runs if run.owners],
+        "runs": [
+            {
+                "at": run.at,
+                "claim": run.claim,
+                "owners": run.owners and _verdict(run.owners),
+                "others": [_verdict(verdict) for verdict in run.others],
+                "corrections": run.corrections,
+            }
+            for run in runs
+        ],
+    }
 
 
 def _verdict(verdict: Verdict) -> Row:
@@ -232,6 +212,5 @@ def _verdict(verdict: Verdict) -> Row:
 
 
 def _run(run: PastRun) -> Row:
-    task = run.task or run.name
     costs = {"time": run.detail("wall_clock"), "tokens": run.detail("tokens")}
-    return {"date": run.word("date"), "task": task, "outcome": run.outcome, **costs}
+    return {"date": run.word("date"), "task": run.task or run.name, "outcome": run.outcome, **costs}

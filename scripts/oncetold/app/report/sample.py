@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import re
 from datetime import date, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
-from oncetold.app.report.page import Page, page_of
-from oncetold.app.report.privacy import only_shared
-from oncetold.core import dates, jsondata, places
+from oncetold.app.report.page import Replay, page_of, shown_of
+from oncetold.core import dates, files, jsondata, places
 from oncetold.core.jsondata import Row
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.state import Notes
@@ -17,7 +15,7 @@ from oncetold.lessons import counters
 from oncetold.lessons.counters import Repeat, RepeatLog
 from oncetold.lessons.entries import identity_of
 from oncetold.lessons.library import Library
-from oncetold.scanning.replaying import Scope, Subject, replay_saved_checks, replayed
+from oncetold.scanning.replaying import replay_saved_checks
 
 
 class _Lesson(NamedTuple):
@@ -43,9 +41,7 @@ _TESTS_FIRST = "- On: command\n  - Commands: `git commit`\n  - After: `src/**`\n
 _LESSONS = [
     _Lesson("web.packages.manager", "Install packages with pnpm, never npm.", "no, I meant pnpm", 7, (7, 6), _NO_NPM),
     _Lesson("web.tests.order", "Run the tests before you commit.", "tests first, please", 7, (7, 6, 5), _TESTS_FIRST),
-    _Lesson(
-        "db.schema.changes", "Never edit a shipped migration.", "that one is live", 7, (6, 5, 4, 2), is_a_rule=True
-    ),
+    _Lesson("db.schema.edits", "Never edit a shipped migration.", "that one is live", 7, (6, 5, 4, 2), is_a_rule=True),
     _Lesson("shop.prices.tax", "Show prices with tax included.", "customers see prices with tax", 6, (6, 3)),
     _Lesson("shop.sale.freeze", "Leave the checkout alone in a sale.", "hands off the checkout", 6, (5, 1)),
 ]
@@ -86,16 +82,14 @@ _ENTRY = """## [{lesson.id}] {lesson.key}
 _LESSON_FILE = f"{LEARNINGS}/LEARNINGS.md"
 
 
-def sample_page(folder: str) -> Page:
+def sample_page(folder: str, replay: Replay) -> Row:
     """It writes to the client's config folder too, so that has to be a scratch one."""
     project = Project(folder)
     _write_stores(project)
     _write_sessions(project)
     _count_stops(project)
     library = Library(project)
-    page = page_of(library, only_shared(library), [], _replay)
-    page.is_sample = True
-    return page
+    return {**page_of(library, shown_of(library, with_personal=False), [], replay), "is_sample": True}
 
 
 def _write_stores(project: Project) -> None:
@@ -116,12 +110,16 @@ def _write_stores(project: Project) -> None:
         for week, claim, verdict, correction in _VERDICTS
     ]
     rules = [f"- {lesson.summary} (lesson {lesson.id})\n" for lesson in _LESSONS if lesson.is_a_rule]
-    _write(project.path("CLAUDE.md"), "".join(rules).encode())
-    _write(project.path("playbooks/brief.md"), after.encode())
-    _write(project.path(_LESSON_FILE), "\n".join(entries).encode())
-    _write(project.path(f"{LEARNINGS}/history.jsonl"), jsondata.encode_lines(history))
-    _write(project.path(f"{LEARNINGS}/loops/weekly-brief/loop.md"), _LOOP.encode())
-    _write(project.path(f"{LEARNINGS}/loops/weekly-brief/signals.jsonl"), jsondata.encode_lines(verdicts))
+    stores = {
+        "CLAUDE.md": "".join(rules).encode(),
+        "playbooks/brief.md": after.encode(),
+        _LESSON_FILE: "\n".join(entries).encode(),
+        f"{LEARNINGS}/history.jsonl": jsondata.encode_lines(history),
+        f"{LEARNINGS}/loops/weekly-brief/loop.md": _LOOP.encode(),
+        f"{LEARNINGS}/loops/weekly-brief/signals.jsonl": jsondata.encode_lines(verdicts),
+    }
+    for label, data in stores.items():
+        files.write_private(project.path(label), data)
 
 
 def _row(kind: str, week: int, quote: str, change: Row, lessons: list[str]) -> Row:
@@ -137,20 +135,19 @@ def _write_sessions(project: Project) -> None:
             session = f"{week}-{number}"
             common = {"cwd": project.root, "sessionId": session, "timestamp": _time(week, minute=1 + number)}
             records = [record for at, step in enumerate(steps) for record in _call(project, step, f"{session}-{at}")]
-            _write(f"{folder}/{session}.jsonl", jsondata.encode_lines([{**common, **record} for record in records]))
+            transcript = jsondata.encode_lines([{**common, **record} for record in records])
+            files.write_private(f"{folder}/{session}.jsonl", transcript)
         if week < counters.WEEKS:
             _count(project, _time(week), counters.event(counters.SESSION, [], len(sessions.split())))
 
 
 def _call(project: Project, step: str, call_id: str) -> list[Row]:
     """A tool call and its result, as Claude Code keeps them."""
-    if step in _COMMANDS:
-        use = {"name": "Bash", "input": {"command": _COMMANDS[step]}}
+    if step == "e":
+        edit = {"file_path": project.path("src/cart.ts"), "old_string": "a", "new_string": "b"}
+        use = {"name": "Edit", "input": edit}
     else:
-        use = {
-            "name": "Edit",
-            "input": {"file_path": project.path("src/cart.ts"), "old_string": "a", "new_string": "b"},
-        }
+        use = {"name": "Bash", "input": {"command": _COMMANDS[step]}}
     result = {"type": "tool_result", "tool_use_id": call_id, "content": "done", "is_error": False}
     return [
         {"type": "assistant", "message": {"content": [{"type": "tool_use", "id": call_id, **use}]}},
@@ -167,20 +164,11 @@ def _count_stops(project: Project) -> None:
                 _count(project, day, counters.event(counters.STOPPED, [lessons[result["id"]].identity], times))
 
 
-def _replay(project: Project, subjects: list[Subject], scope: Scope) -> Row:
-    return replayed(project, subjects, scope.transcripts(project), scope)
-
-
 def _count(project: Project, time: str, event: Row) -> None:
     counters.record(project, [{**event, "at": time[:10]}])
 
 
 def _time(week: int, minute: int = 0) -> str:
     """Early on that week's Monday, which has come whatever today is."""
-    monday = date.fromisoformat(dates.monday_of(dates.today())) - timedelta(weeks=week)
+    monday = date.fromisoformat(dates.this_monday()) - timedelta(weeks=week)
     return f"{monday}T00:{minute:02}:00Z"
-
-
-def _write(path: str, data: bytes) -> None:
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_bytes(data)
