@@ -162,6 +162,7 @@ def test_bad_input_blocks_nothing(world, data):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
+@pytest.mark.extended
 def test_fields_of_any_shape_cause_no_internal_error(world):
     world.save(NPM_GUARD, lesson=world.learn(), words=["x"], allows=["ls"])
     rng = random.Random(5)

@@ -11,7 +11,7 @@ from oncetold.clients.actions import edits_in
 from oncetold.clients.detection import client_of
 from oncetold.core.errors import Outside
 from oncetold.core.project import Project
-from oncetold.proposals.targets import checked_target
+from oncetold.proposals.plan import checked_target
 from support.scenes import accept
 from support.world import PNPM, REPO
 

@@ -4,12 +4,13 @@ import json
 
 import pytest
 
+from oncetold.core import dates
 from oncetold.core.project import Project
 from oncetold.proposals.decision import decide
 from oncetold.proposals.erasing import Erase
 from oncetold.proposals.queue import Queue
 from support.history import history_rows
-from support.world import NPM_GUARD, PNPM, context, decision, told
+from support.world import NPM_GUARD, PNPM, context, decision, entry, told
 
 NAME = "Zoë Quillfeather"
 LEAVE = {
@@ -191,7 +192,9 @@ def test_a_name_that_is_also_a_field_of_the_logs_leaves_them_whole(world):
     assert world.json("list")[0]["recurrence_count"] == 2
 
 
-@pytest.mark.parametrize("text", ["active", "Summary", "Pattern-Key", "LRN", "x"])
+@pytest.mark.parametrize(
+    "text", ["active", "Summary", "Pattern-Key", "LRN", "x", "learnings", "erased", dates.today()[:4]]
+)
 def test_a_word_that_the_files_are_read_by_is_refused(world, text):
     world.learn()
     assert "give" in world.bad_draft({"kind": "erase", "text": text})
@@ -212,6 +215,7 @@ def test_skipping_changes_nothing(world):
     assert world.git("status", "--porcelain", "--ignored").stdout == ""
 
 
+@pytest.mark.extended
 def test_from_a_worktree_the_main_checkouts_store_is_erased_too_and_keeps_the_list(world):
     world.learn(**LEAVE)
     world.commit()
@@ -224,6 +228,7 @@ def test_from_a_worktree_the_main_checkouts_store_is_erased_too_and_keeps_the_li
     assert world.read(".learnings/private/deny-list.txt") == "Quillfeather\n"
 
 
+@pytest.mark.extended
 def test_an_erasure_that_was_cut_off_is_finished_by_the_next_command(spread, monkeypatch):
     def killed(self, project):
         raise SystemExit
@@ -236,3 +241,53 @@ def test_an_erasure_that_was_cut_off_is_finished_by_the_next_command(spread, mon
             decide(project, Queue(project).get(staged["id"]), "Erase")
     spread.out("list")
     assert holders(spread) == {"deny-list.txt"}
+
+
+def test_the_shared_block_is_in_step_afterwards_where_it_spells_a_name_in_its_own_way(world):
+    world.learn(summary="Never page @quillfeather.")
+    world.save({"kind": "share", "target": "AGENTS.md"})
+    erase(world, "Quillfeather")
+    assert holders(world) == {"deny-list.txt"}
+    assert world.run("doctor", "--check").returncode == 0
+
+
+def test_a_line_of_the_shared_block_that_was_edited_by_hand_loses_the_text_too(world):
+    world.learn()
+    world.save({"kind": "share", "target": "AGENTS.md"})
+    world.write("AGENTS.md", world.read("AGENTS.md").replace("never npm", f"says {NAME}"))
+    erase(world)
+    assert "says (erased)" in world.read("AGENTS.md")
+
+
+@pytest.mark.parametrize(
+    ("written", "left"),
+    [
+        (f"**{NAME}** is", "**(erased)** is"),
+        ("*Zoë* Quillfeather is", "(erased) is"),
+        ("> Zoë\n> Quillfeather", "> (erased)"),
+    ],
+)
+def test_markdown_inside_the_text_does_not_hide_it(world, written, left):
+    world.write(".learnings/LEARNINGS.md", entry("L001", f"Mind the rota.\n\n{written}"))
+    erase(world)
+    assert left in world.read()
+
+
+@pytest.mark.parametrize("scope", ["project", "personal"])
+def test_a_skill_that_is_named_after_the_text_is_renamed(world, scope):
+    lesson = world.learn(scope=scope)
+    world.save({"kind": "extract", "lesson": lesson, "name": "ask-quillfeather", "description": "Who", "body": "Ask."})
+    erase(world, "Quillfeather")
+    assert [path.name for path in world.home.rglob("ask-*")] == ["ask-erased"]
+    assert holders(world) == {"deny-list.txt"}
+    assert world.run("doctor", "--check").returncode == 0
+
+
+def test_a_longer_word_that_stays_is_named(world):
+    world.learn(summary="Page Quillfeathers Team, not Quillfeather.")
+    asked = world.question(world.propose({"kind": "erase", "text": "Quillfeather"}))
+    assert "need erasing separately: Quillfeathers." in asked
+
+
+def test_a_long_dialog_still_shows_what_goes(spread):
+    assert "{+(erased)+}" in spread.question(spread.propose({"kind": "erase", "text": NAME}))

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from oncetold.lessons import foreign
+from oncetold.proposals.kinds import importing
 from support.git_server import serving
 from support.world import NPM_GUARD, PNPM, decision, entry, told
 
@@ -96,6 +96,23 @@ def test_a_change_there_is_offered_each_time_and_taken_whole(world, source):
         assert offered(world, source) == []
     assert "Use pnpm 9." in world.loaded()
     assert decision(world.tool("Bash", command="npm i zod")) is None
+
+
+def test_a_check_outlasts_a_change_of_the_words_there(world, source):
+    answer_all(world, source.project)
+    revise(source, summary="Use pnpm 9.")
+    answer_all(world, source.project)
+    assert decision(world.tool("Bash", command="npm i zod")) == "deny"
+
+
+def test_a_teammate_with_another_deny_list_is_offered_only_what_has_changed_there(world, source):
+    revise(source, summary="Bluefinch wants pnpm.")
+    deny_list = world.write(".learnings/private/deny-list.txt", "Bluefinch")
+    answer_all(world, source.project)
+    deny_list.unlink()
+    assert world.out("import", source.project) == "Nothing new to offer.\n"
+    revise(source, summary="Use pnpm 9.")
+    assert offered(world, source) == [KEY]
 
 
 def test_a_lesson_that_was_changed_here_stays(world, source):
@@ -192,7 +209,7 @@ def test_a_source_without_lessons_is_named(world):
 
 
 def test_a_server_that_never_answers_is_given_up(world, monkeypatch):
-    monkeypatch.setattr(foreign, "FETCH_SECONDS", 1)
+    monkeypatch.setattr(importing, "FETCH_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert "timed out" in world.refused("import", f"http://127.0.0.1:{silent.getsockname()[1]}/rules.git")
 

@@ -22,7 +22,10 @@ DRAFTS = {
     "edit": {"target": "CLAUDE.md", "before": "Be brief.", "after": WORDS, "confidence": "high"},
     "loop": {**LOOP, "load_in": "CLAUDE.md"},
 }
-each_kind = pytest.mark.parametrize("kind", DRAFTS)
+ALWAYS_TRIED = ("lesson", "promote", "guard", "edit")
+each_kind = pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=() if kind in ALWAYS_TRIED else pytest.mark.extended) for kind in DRAFTS]
+)
 
 
 def draft_of(kind):

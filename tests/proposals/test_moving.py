@@ -92,3 +92,7 @@ def test_a_key_that_is_taken_there_is_refused(world):
 
 def test_a_move_changes_nothing_else(world):
     assert "priority: a move" in world.bad_draft(move(world.learn(), "personal"), priority="high")
+
+
+def test_a_move_to_where_it_is_says_so(world):
+    assert "is a project lesson already" in world.bad_draft(move(world.learn(), "project"))

@@ -35,11 +35,11 @@ def test_a_plain_save_keeps_the_quote(world):
     assert RUDE in history_text(world)
 
 
-@pytest.mark.parametrize("details", [None, "It is slow.", f'They wrote "{RUDE}" twice.'])
+@pytest.mark.parametrize("details", [None, "It is slow.", f'They wrote "{RUDE}" twice.', f"In short: {RUDE.upper()}!"])
 def test_a_lesson_is_saved_without_it_and_can_be_undone(world, details):
     world.prompt(RUDE)
     assert "Saved" in told(world.answer(world.propose(PNPM, quote=RUDE, details=details), WITHOUT))
-    assert "garbage" not in shared(world)
+    assert "garbage" not in shared(world).lower()
     assert PNPM["summary"] in world.loaded()
     assert world.json("signals") == []
     world.answer(world.json("undo"))
@@ -103,3 +103,14 @@ def test_codex_has_the_same_answer(world):
     result = {"content": [], "_meta": {"oncetold": {"shown": given["text"], "answer": WITHOUT}}}
     assert "Saved" in told(codex.hook("PostToolUse.mcp", **call, tool_response=result))
     assert "garbage" not in shared(world)
+
+
+def test_leaving_out_a_short_quote_spares_the_words_that_hold_its_letters(world):
+    world.answer(world.propose(PNPM, quote="no", details="It is not known."), WITHOUT)
+    assert "### Details\nIt is not known.\n" in world.read()
+
+
+def test_a_quote_that_was_cut_short_is_left_out_of_the_details_too(world):
+    rant = f"{RUDE}, " * 9
+    world.answer(world.propose(PNPM, quote=f"{'really ' * 30}{rant}", details=f"{'really ' * 30}{rant}"), WITHOUT)
+    assert "really" not in shared(world)

@@ -1,18 +1,21 @@
-"""The kinds of draft, and the way from a draft to a staged proposal."""
+"""The kinds of draft, and the way from drafts to staged proposals."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
+from oncetold.clients.detection import current_session_id
+from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.loops import loop_kinds, run_kinds
 from oncetold.proposals.bookkeeping import notes_on_counts
 from oncetold.proposals.drafts import Draft, evidence_of, how_often
-from oncetold.proposals.kinds import checks, edit, erase, lesson, promote, repair, revise
-from oncetold.proposals.proposal import Proposal
+from oncetold.proposals.kinds import checks, edit, lesson, promote, repair, revise, undo
+from oncetold.proposals.proposal import OPEN, Proposal
 from oncetold.proposals.queue import Queue
 
+MAX_DRAFTS = 100
 KINDS: dict[str, Callable[[Draft], Proposal]] = {
     "lesson": lesson.lesson,
     "recur": lesson.recur,
@@ -26,8 +29,8 @@ KINDS: dict[str, Callable[[Draft], Proposal]] = {
     "adopt": revise.adopt,
     "repair": repair.repair,
     "share": promote.share,
-    "undo": revise.undo,
-    "erase": erase.erase,
+    "undo": undo.undo,
+    "erase": undo.erase,
     "edit": edit.edit,
     "loop": loop_kinds.loop,
     "correction": loop_kinds.correction,
@@ -49,3 +52,26 @@ def stage_draft(project: Project, fields: Row, replacing: str = "") -> Proposal:
     proposal.card += checks.example_lines(proposal)
     Queue(project).stage(proposal, replacing)
     return proposal
+
+
+def stage_many(project: Project, drafts: object) -> tuple[list[Proposal], list[str]]:
+    """All of this session's open checks, so that a narrowed draft is ranked among them, and why any was refused."""
+    if not isinstance(drafts, list) or len(drafts) > MAX_DRAFTS:
+        raise Problem(f"--many takes a JSON list of up to {MAX_DRAFTS} drafts")
+    refused = []
+    subjects: dict[str, int] = {}
+    for number, fields in enumerate(drafts, 1):
+        try:
+            if not isinstance(fields, dict) or not fields.get("checks"):
+                raise Problem("each must be a JSON object with `checks`; propose other drafts one at a time")
+            subject = str(fields.get("lesson") or fields.get("pattern_key")).lower()
+            if subject in subjects:
+                raise Problem(f"it has the key of draft {subjects[subject]}; give it one of its own")
+            stage_draft(project, {"kind": "lesson", **fields})
+            subjects[subject] = number
+        except Problem as error:
+            refused.append(f"draft {number}: {error}")
+    if refused and not subjects:
+        raise Problem(f"no draft was staged; {refused[0]}")
+    own = [one for one in Queue(project).all() if one.state == OPEN and one.session == current_session_id()]
+    return list(filter(checks.checks_of, own)), refused

@@ -21,7 +21,7 @@ from oncetold.lessons.library import Lesson
 from oncetold.lessons.merging import is_marker
 from oncetold.loops.store import SURFACES, LocalRuns, Loop, gist, has_passed
 from oncetold.masking.levels import mask
-from oncetold.proposals.targets import checked_target
+from oncetold.proposals.plan import checked_target
 
 SOUND, PARTLY, OFF = "sound", "partly", "off"
 _NOT_A_PERSON = (*SURFACES, "script", "cli", "user", "owner", "me", "")

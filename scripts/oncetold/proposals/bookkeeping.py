@@ -20,14 +20,12 @@ from oncetold.lessons.counters import Repeat, RepeatLog
 from oncetold.lessons.entries import parse_entries
 from oncetold.lessons.index import Index
 from oncetold.lessons.library import Lesson, Library, marks_of
-from oncetold.lessons.sharing import (
-    Sharing,
-)
+from oncetold.lessons.sharing import Sharing
 from oncetold.lessons.tally import Tally, carried_by
 from oncetold.proposals.changes import LOCAL, Change
 from oncetold.proposals.entry_changes import AddEntry, Count, pointer_to
 from oncetold.proposals.plan import FilePlan, Plan, change_between
-from oncetold.proposals.proposal import Proposal
+from oncetold.proposals.proposal import Evidence, Proposal
 
 _ABOUT_A_LESSON = ("recur", "promote", "guard", "extract", "revise", "archive", "adopt")
 
@@ -63,11 +61,15 @@ def planned_for_saving(project: Project, proposal: Proposal) -> Plan:
     if any(map(Tally(project, []).noted, proposal.lessons)):  # which saves reading the lessons
         counts = _lagging_counts(Library(project), proposal)
     plan = planned(project, [*counts, *proposal.changes])
-    if proposal.kind == "recur":
-        earlier = [row for identity in proposal.lessons for row in plan.context.history.standing(identity)]
-        if proposal.evidence.occurrence in [row.get("occurrence") for row in earlier]:
-            raise Stale("this occurrence has been counted already")
+    if proposal.kind == "recur" and any(
+        is_counted(plan.context.history, one, proposal.evidence) for one in proposal.lessons
+    ):
+        raise Stale("this occurrence has been counted already")
     return plan
+
+
+def is_counted(saved: history.History, identity: str, evidence: Evidence) -> bool:
+    return any(row.get("occurrence") == evidence.occurrence for row in saved.standing(identity))
 
 
 def for_the_journal(plan: Plan) -> Row:

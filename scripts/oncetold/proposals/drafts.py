@@ -5,11 +5,11 @@ from __future__ import annotations
 import difflib
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from oncetold.clients.detection import current_session_id
 from oncetold.core import git
-from oncetold.core.dates import day_from, stamp
+from oncetold.core.dates import day_from
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest, random_id
 from oncetold.core.jsondata import Row
@@ -21,8 +21,8 @@ from oncetold.lessons.library import Lesson, Library
 from oncetold.masking.levels import mask, mask_credentials, short_quote
 from oncetold.masking.names import denied_names, mask_names
 from oncetold.masking.personal import details_in, holds
+from oncetold.proposals.plan import checked_target
 from oncetold.proposals.proposal import Evidence
-from oncetold.proposals.targets import checked_target
 from oncetold.scanning import citations
 from oncetold.scanning.signals import ACCEPTED, References, Signal, SignalLog
 
@@ -39,20 +39,22 @@ class Draft:
         self.cleaned: Row = {}  # what was read, fit to be stored
         self._asked = {"kind", "quote", "keep"}
         self._kept: dict[str, None] = {}  # what stayed only because of `keep`, in order
-        self._committed: dict[str, bool] = {}
+        self._lines_holding = cache(lambda *details: git.lines_holding(project, list(details)))
 
     @cached_property
     def names(self) -> list[str]:
         """Those on the deny-list, and the reviewers whose comments the draft cites."""
-        return [*denied_names(self.project), *citations.reviewers(self.project, self._references)]
-
-    @property
-    def _references(self) -> list[object]:
-        return self.items("refs") if self.fields.get("refs") else []
+        references = self.items("refs") if self.fields.get("refs") else []
+        return [*denied_names(self.project), *citations.reviewers(self.project, references)]
 
     @cached_property
     def library(self) -> Library:
         return Library(self.project)
+
+    @cached_property
+    def signals(self) -> dict[str, Signal]:
+        """All of the project's, open or not, by id."""
+        return {signal.id: signal for signal in SignalLog(self.project).all()}
 
     def has(self, name: str) -> bool:
         self._asked.add(name)
@@ -77,17 +79,15 @@ class Draft:
     def masked(self, text: str, known: str = "") -> str:
         """Hosts and addresses stay if committed files, the draft's `keep` list or the text `known` hold them."""
         details = [detail for detail in details_in(text) if not holds(known, detail)]
-        self._look_up([detail for detail in details if detail not in self._committed])
-        public = [detail for detail in details if self._committed[detail]]
+        public = [detail for detail in details if holds(self._lines_holding(*details), detail)]
         wanted = [detail for detail in details if detail not in public and holds(self._to_keep, detail)]
         result = mask(text, self.names, "\n".join([known, *public, *wanted]))
         self._kept.update(dict.fromkeys(detail for detail in wanted if detail in result))
         return result
 
-    def _look_up(self, details: list[str]) -> None:
-        if details:
-            lines = git.lines_holding(self.project, details)
-            self._committed.update({detail: holds(lines, detail) for detail in details})
+    def is_private_key(self, key: str) -> bool:
+        as_words = key.replace(".", " ")  # as a whole, a key can look like a host name
+        return mask(as_words, self.names) != as_words
 
     @cached_property
     def _to_keep(self) -> str:
@@ -191,10 +191,9 @@ def evidence_of(draft: Draft, required: bool = True) -> tuple[Evidence, list[Sig
     if draft.has("refs"):
         return _cited_evidence(draft)
     quote = draft.keep("quote", one_line(draft.text("quote", 20_000, required), MAX_QUOTE))
-    known, session = SignalLog(draft.project).all(), current_session_id()
-    signals = _named(draft, known)
+    signals, session = _named(draft), current_session_id()
     blunt = short_quote(draft.unmasked("quote", 20_000, required), draft.names, MAX_QUOTE)
-    alike = [signal for signal in known if quote and _overlap(blunt, signal.quote)]
+    alike = [signal for signal in draft.signals.values() if quote and overlap(blunt, signal.quote)]
     alike.sort(key=lambda signal: (not signal.outcome, signal in signals, signal.session == session, signal.at))
     best = alike[-1] if alike else None
     if best and best.outcome and not (best.outcome == ACCEPTED and session in ("", best.session)):
@@ -213,7 +212,7 @@ def how_often(draft: Draft) -> list[str]:
     """For the dialog of a draft that cites a digest: what was counted, and some of the other wordings."""
     if "refs" not in draft.cleaned:
         return []
-    said = _cited(draft)
+    said = cited_signals(draft)
     notes = citations.times_asked(said, denied_names(draft.project))
     others = {signal.quote: signal.at[:10] for signal in said if signal.quote != draft.cleaned["quote"]}
     for quote, day in list(others.items())[:_OTHER_WORDINGS]:
@@ -221,33 +220,22 @@ def how_often(draft: Draft) -> list[str]:
     return notes
 
 
-def times_to_count(draft: Draft, evidence: Evidence) -> list[str]:
-    """When each repeat of a known lesson was said. A cited prompt that has led to a yes is counted already."""
-    if not draft.has("refs"):
-        times = {signal.id: signal.at for signal in SignalLog(draft.project).all()}
-        return [times.get(evidence.occurrence) or stamp()]
-    uncounted = [signal.at for signal in _cited(draft) if signal.outcome != ACCEPTED]
-    if not uncounted:
-        raise Problem("refs: these prompts are counted already; there is nothing to propose")
-    return uncounted
-
-
 def _cited_evidence(draft: Draft) -> tuple[Evidence, list[Signal]]:
     """The quote is the first prompt cited, or the one that holds the draft's own `quote`."""
-    said = _cited(draft)
+    said = cited_signals(draft)
     if all(signal.is_ruled_out for signal in said):
         raise Problem("refs: the user has declined or dismissed these prompts; leave this one out")
     wanted = short_quote(draft.unmasked("quote", 20_000, required=False), draft.names, MAX_QUOTE)
-    lead = next((signal for signal in said if _overlap(wanted, signal.quote)), said[0])
+    lead = next((signal for signal in said if overlap(wanted, signal.quote)), said[0])
     quote = draft.keep("quote", lead.quote)
     ids = [signal.id for signal in said]
     return Evidence(quote, lead.source != "agent", ids, lead.id, lead.source), said
 
 
-def _cited(draft: Draft) -> list[Signal]:
+def cited_signals(draft: Draft) -> list[Signal]:
     """A signal for each time that a cited prompt was said, and then any signals that the draft names."""
-    shown, known = References(draft.project).signal_rows(), SignalLog(draft.project).all()
-    outcomes = {signal.id: signal.outcome for signal in known}
+    shown = References(draft.project).signal_rows()
+    outcomes = {signal.id: signal.outcome for signal in draft.signals.values()}
     references = [str(item).strip().lower() for item in draft.items("refs")]
     cited = {}
     for reference in references:
@@ -258,17 +246,15 @@ def _cited(draft: Draft) -> list[Signal]:
             quote = short_quote(row["quote"], draft.names, MAX_QUOTE)  # the deny-list may have grown since
             cited[row["id"]] = Signal({**row, "quote": quote, "outcome": outcomes.get(row["id"])})
     draft.cleaned["refs"] = references
-    for signal in _named(draft, known):
+    for signal in _named(draft):
         cited.setdefault(signal.id, signal)
     return list(cited.values())
 
 
 def said_again(draft: Draft, signals: list[Signal]) -> list[str]:
     """The other open signals in which the user said the same in that session. One decision settles them all."""
-    if not signals:
-        return []
     topics = [(signal.session, set(terms(signal.quote))) for signal in signals]
-    others = [other for other in SignalLog(draft.project).open() if other.is_users and other.kind != "approval"]
+    others = [one for one in draft.signals.values() if one.is_users and one.kind != "approval" and not one.outcome]
     return [
         other.id
         for other in others
@@ -276,8 +262,8 @@ def said_again(draft: Draft, signals: list[Signal]) -> list[str]:
     ]
 
 
-def _named(draft: Draft, known: list[Signal]) -> list[Signal]:
-    open_signals = {signal.id: signal for signal in known if not signal.outcome}
+def _named(draft: Draft) -> list[Signal]:
+    open_signals = {signal.id: signal for signal in draft.signals.values() if not signal.outcome}
     ids = list(dict.fromkeys(map(str, draft.items("signals"))))
     if unknown := [name for name in ids if name not in open_signals]:
         raise Problem(f"signals: {one_line(unknown[0], 40)!r} is not an open signal; `oncetold signals` lists them")
@@ -292,7 +278,7 @@ def _occurrence_of(draft: Draft, quote: str, session: str) -> str:
     return f"o-{digest(session, str(turn), _plain(quote))}" if turn else random_id("o")
 
 
-def _overlap(quote: str, said: str) -> bool:
+def overlap(quote: str, said: str) -> bool:
     short, long = sorted((_plain(quote), _plain(said)), key=len)
     return bool(short) and (short == long or (len(short) >= _TOO_SHORT_TO_PLACE and short in long))
 

@@ -17,25 +17,29 @@ from oncetold.core.errors import Outside, Problem, Stale
 from oncetold.core.files import Lock
 from oncetold.core.jsondata import string
 from oncetold.core.markdown import front_matter_end
-from oncetold.core.project import CONFIG, LEARNINGS, PERSONAL, Project
+from oncetold.core.project import CONFIG, LEARNINGS, MAIN, PERSONAL, Project
 from oncetold.core.state import IGNORE_EVERYTHING, PRIVATE
 from oncetold.core.text import HOW_TO_CONVERT, TextFile, has_stray_bytes
-from oncetold.lessons import homes, rules, sharing
-from oncetold.lessons.block import BEGIN, END
+from oncetold.lessons import homes, rules
+from oncetold.lessons.block import BEGIN, END, items_in
 from oncetold.lessons.entries import parse_entries
 from oncetold.lessons.library import Library
 from oncetold.lessons.rule_files import MEMORY_FILES, PERSONAL_RULES_FILE, RULES_FILE
+from oncetold.lessons.sharing import Sharing
 from oncetold.masking.names import deny_lists, line_for, spans_of
 from oncetold.proposals.changes import ApplyContext, Change, LocalChange
-from oncetold.proposals.targets import checked_target
+from oncetold.proposals.plan import checked_target
 from oncetold.proposals.text_changes import Append, Create, Delete, find_passage
 from oncetold.proposals.tracked import tracked_lines
 
 ERASED = "(erased)"  # square brackets would make a list of it in YAML, and a class in a check's pattern
 _TOO_COMMON = "the text is part of an id, a field or a name that oncetold reads; give more of the words around it"
-_OWN_FILE_NAMES = re.compile(r"loop|signals|corrections|record-|agent-type-|\.\w+$")
+_OWN_NAMES = (  # in the paths that the history holds
+    *(ERASED, CONFIG, MAIN, PRIVATE, ".claude/skills/SKILL.md", "AGENTS.md", *homes.FILES.values()),
+    *("loops/loop.md", "signals.jsonl", "corrections.md", "record", "agent-type"),
+)
 _SHORTEST_STUMP = 4
-_ESCAPE = re.compile(r"\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|((?-i:[nrt])))?", re.IGNORECASE)
+_ESCAPE = re.compile(r"(?im)\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|((?-i:[nrt])))?|\*+|^ *>")
 _JSON_STRING = re.compile(r'(?:"(?P<field>\w+)"\s*:\s*)?(?P<value>"(?:[^"\\]|\\.)*")?')
 _OWN_FIELDS = {  # those of stored JSON that hold oncetold's own words
     *("answers", "at", "event", "id", "kind", "logged", "name", "op", "outcome", "root", "source", "state"),
@@ -51,6 +55,8 @@ class Erase(LocalChange):
     text: str
 
     def expanded(self, context: ApplyContext) -> list[Change]:
+        if any(holds(name, self.text) for name in _OWN_NAMES):
+            raise Stale(_TOO_COMMON)
         changes = [*_in_the_stores(context.project, self.text), *_in_the_users_files(context, self.text)]
         denying = [context.project.checkouts()[-1] + LEARNINGS]  # the main checkout outlasts a worktree
         if any(change.path.startswith(CONFIG) for change in changes):
@@ -82,21 +88,21 @@ class Erase(LocalChange):
 class EraseFrom(Change):
     op = "erase_from"
     text: str
-    passages: list[str] = field(default_factory=list)  # in a file of the user's, the parts that oncetold wrote
+    passages: list[str] | None = None  # in a file of the user's, the parts that oncetold wrote
     shown: list[str] = field(default_factory=list)
 
     def settled(self, text: str | None, context: ApplyContext) -> Change:
-        if text is None or _is_json(self.path, text):
+        if text is None or (_is_json(self.path, text) and self.passages is None):
             return self
         return replace(self, shown=tracked_lines(text, self.apply(text) or ""))
 
     def apply(self, text: str | None) -> str | None:
         if text is None:
             return None
-        if _is_json(self.path, text):
+        if _is_json(self.path, text) and self.passages is None:
             return _erased_from_json(text, self.text)
-        result = text if self.passages else erased(text, self.text)
-        for passage in self.passages:
+        result = erased(text, self.text) if self.passages is None else text
+        for passage in self.passages or ():
             for start, end in find_passage(result, passage)[::-1]:
                 result = result[:start] + erased(result[start:end], self.text) + result[end:]
         if _framework(result) != _framework(text):
@@ -113,11 +119,14 @@ def holds(text: str, words: str) -> bool:
 
 @lru_cache(maxsize=16)  # a plan asks about each file several times
 def erased(text: str, words: str) -> str:
-    """The words are found as the deny-list finds a name, and also where they are escaped or were cut short."""
+    """The words are found as the deny-list finds a name, and also where they are escaped, marked up or cut short."""
     spans = _spans(text, words)
-    if "\\" in text and (escaped := _spans(_ESCAPE.sub(_unescaped, text), words.replace("\\", ""))):
+    plain = _ESCAPE.sub(_unescaped, text)
+    if plain != text and (escaped := _spans(plain, re.sub(r"[\\*]", "", words))):
         origins = _origins(text)
-        spans += [(origins[start], origins[end]) for start, end in escaped]
+        for start, end in escaped:
+            spelling = text[origins[start] : origins[end]].rstrip("\\*")
+            spans.append((origins[start], origins[start] + len(spelling)))
     pieces, done = [], 0
     for start, end in sorted(spans):
         if start >= done:
@@ -138,7 +147,7 @@ def _spans(text: str, words: str) -> list[tuple[int, int]]:
 
 
 def _unescaped(escape: re.Match[str]) -> str:
-    """One character, or none for the backslash by which Markdown makes a sign inert."""
+    """One character, or none for Markdown's backslashes, stars and quoting."""
     if digits := "".join(filter(None, escape.groups()[:3])):
         with suppress(ValueError):
             return bytes.fromhex(digits).decode("utf-16-be")
@@ -176,15 +185,14 @@ def _erased_from_json(text: str, words: str) -> str:
             return member[0]
         return member[0].removesuffix(member["value"]) + json.dumps(new)
 
-    lines = text.split("\n")
-    for number, line in enumerate(lines):
-        if spans_of(words, line) or "\\" in line or '"lead"' in line:
-            try:
-                jsondata.loads(line)
-                lines[number] = _JSON_STRING.sub(erased_value, line)
-            except ValueError:
-                lines[number] = erased(line, words)
-    return "\n".join(lines)
+    def erased_line(line: str) -> str:
+        try:
+            jsondata.loads(line)
+        except ValueError:
+            return erased(line, words)
+        return _JSON_STRING.sub(erased_value, line)
+
+    return "\n".join(map(erased_line, text.split("\n")))
 
 
 def _without_stump(name: str, value: str, words: str) -> str:
@@ -198,56 +206,65 @@ def _without_stump(name: str, value: str, words: str) -> str:
 
 
 def _framework(text: str) -> list[object]:
-    """What a file is read by. Erasing "active" or "Summary" would leave lessons that no longer load."""
-    entries = [(one.id, one.status, one.priority, *one.fields, *one.sections) for one in parse_entries(text)]
+    """What a file is read by. Erasing "active", "Summary" or a year would leave lessons that no longer load."""
+    entries = [
+        (one.id, one.status, one.priority, *one.fields, *one.sections, *map(one.date, one.fields))
+        for one in parse_entries(text)
+    ]
     properties = re.findall(r"(?m)^\w+:", text[: front_matter_end(text)])
     return [entries, properties, text.count(BEGIN), text.count(END), len(rules.marked_lines(text))]
 
 
 def _in_the_stores(project: Project, words: str) -> Iterator[Change]:
-    """A loop or a run whose file is named after the text gets a new name."""
     untouched = deny_lists(project)
     for home in [*homes.homes(project), CONFIG + "loops"]:
         for path in _files_below(project.path(home)):
             name = files.relative(path, project.path(home))
-            if f"{home}/{name}" in untouched or re.match(r"private/proposals/|(?:.*/)?\.", name):
+            label = f"{home}/{name}"
+            if label in untouched or re.match(r"private/proposals/|(?:.*/)?\.", name):
                 continue
-            label, text = f"{home}/{name}", _text_of(project, f"{home}/{name}", words)
-            change = EraseFrom(label, words)
-            new_label = f"{home}/{erased(name, words)}"
-            if text and new_label != label and "loops" in label.split("/"):
-                if _OWN_FILE_NAMES.findall(new_label) != _OWN_FILE_NAMES.findall(label):
-                    raise Stale(f"{project.display(label)}: {_TOO_COMMON}")
-                yield Delete(label, text)
-                yield Create(new_label, change.apply(text) or "")
-            elif text and _would_change(change, text):
-                yield change
+            new_label = f"{home}/{erased(name, words)}" if "loops" in label.split("/") else label
+            yield from _erasures(EraseFrom(label, words), _text_of(project, label, words), new_label)
 
 
 def _in_the_users_files(context: ApplyContext, words: str) -> Iterator[Change]:
     """Rules, the shared block and what accepted changes wrote. The user's own lines are not ours to change."""
-    project = context.project
+    project, sharing = context.project, Sharing(context.project)
     written: dict[str, list[str]] = defaultdict(list)
-    for row in context.history.rows:
-        for change in row["changes"]:
-            passage = string(change.get("after") or change.get("line") or change.get("text"))
-            written[string(change.get("path"))] += [passage, *passage.splitlines()]
-    labels = [*written, RULES_FILE, PERSONAL_RULES_FILE, *MEMORY_FILES, *sharing.targets_of(project)]
+    created = set()
+    for change in [change for row in context.history.rows for change in row["changes"]]:
+        label = string(change.get("path"))
+        passage = string(change.get("after") or change.get("line") or change.get("text"))
+        written[label] += [passage, *passage.splitlines()]
+        if change.get("op") == Create.op:
+            created.add(label)
+    labels = [*written, RULES_FILE, PERSONAL_RULES_FILE, *MEMORY_FILES, *sharing.targets]
     labels += [label for lesson in Library(project).lessons for label in lesson.entry.values("Promoted-To")]
     for label in dict.fromkeys(labels):
         if not label or homes.is_in_a_store(project.path(label)) or not (text := _text_of(project, label, words)):
             continue
-        blocks = re.findall(f"{BEGIN}.*?{END}", text, re.DOTALL)
-        own = [*blocks, *(line for _, line in rules.marked_lines(text)), *written.get(label, ())]
+        items = items_in(text)
+        if label in sharing.targets:  # its other lines are written afresh from the lessons
+            items = sharing.strangers(items)
+        own = [*items, *(line for _, line in rules.marked_lines(text)), *written.get(label, ())]
         change = EraseFrom(label, words, [passage for passage in dict.fromkeys(own) if holds(passage, words)])
-        if change.passages and _would_change(change, text):
-            yield change
+        yield from _erasures(change, text, _renamed(project, label, words) if label in created else label)
 
 
-def _would_change(change: EraseFrom, text: str) -> bool:
-    with suppress(Stale):  # the plan will refuse it, and name the file
-        return change.apply(text) != text
-    return True
+def _renamed(project: Project, label: str, words: str) -> str:
+    """A skill is named by its folder, unless that holds other files by now. The user's folders keep their names."""
+    folder = os.path.dirname(label)
+    if files.names_in(project.path(folder)) == ["SKILL.md"]:
+        folder = os.path.dirname(folder)
+    return label if holds(folder, words) else erased(label, words)
+
+
+def _erasures(change: EraseFrom, text: str, new_label: str) -> list[Change]:
+    """A loop, run, skill or page that is named after the text gets a new name."""
+    new = change.apply(text) or ""
+    if text and new_label != change.path:
+        return [Delete(change.path, text), Create(new_label, new)]
+    return [] if new == text else [change]
 
 
 def _text_of(project: Project, label: str, words: str) -> str:

@@ -258,13 +258,12 @@ def _abandon(journal: Row) -> None:
 
 
 def _remove_empty_folders(project: Project, path: str) -> None:
+    tops = [project.root, *(os.path.realpath(places.config(store)) for store in ("loops", "skills"))]
     folder = os.path.dirname(path)
-    while folder != project.root and files.is_within(folder, project.root):
-        try:
+    with suppress(OSError):  # at the first that holds something
+        while folder not in tops and any(files.is_within(folder, top) for top in tops):
             os.rmdir(folder)
-        except OSError:
-            return
-        folder = os.path.dirname(folder)
+            folder = os.path.dirname(folder)
 
 
 def _fingerprint(data: bytes | None) -> str:

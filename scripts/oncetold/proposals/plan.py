@@ -1,17 +1,34 @@
-"""Works out what a list of changes would do to the files as they are now. It writes nothing."""
+"""Works out what changes would do to the files as they are now, and which files they may touch. It writes nothing."""
 
 from __future__ import annotations
 
 import difflib
+import os
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
-from oncetold.core import files
-from oncetold.core.errors import Stale
-from oncetold.core.project import Project
+from oncetold.clients import codex, copilot
+from oncetold.core import files, globs, places
+from oncetold.core.errors import Outside, Problem, Stale
+from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.settings import Settings
 from oncetold.core.text import HOW_TO_CONVERT, TextFile, readable
 from oncetold.proposals.changes import ApplyContext, Change, Convert, LocalChange
-from oncetold.proposals.targets import checked_target
 from oncetold.proposals.text_changes import Create, Delete, rewrite
+
+# Files that run code or grant permissions. Compared in lower case, as macOS and Windows do.
+_NEVER = (
+    *(".git", ".gitconfig", ".githooks", ".husky", ".pre-commit-config.yaml", f"**/{LEARNINGS}/config.json"),
+    *(".mcp.json", "mcp.json", "hooks.json", ".plugin", "**/.vscode/settings.json", "**/.agents/plugins"),
+    *(".claude.json", ".claude-plugin", "**/.claude/hooks", "**/.claude/settings*.json", "managed-settings.json"),
+    *(".codex-plugin", "**/.codex/*.toml", "**/.codex/hooks", "**/.codex/rules"),
+    *("**/.github/hooks", "**/.github/plugin", "**/.github/extensions", "**/.github/lsp.json"),
+    *("**/.github/copilot/*.json", "**/.copilot/*.json"),
+    *("**/.gemini/*.json", "**/.gemini/hooks", "**/.gemini/policies"),
+    *(".cursor-plugin", "**/.cursor/*.json", "**/.cursor/hooks"),
+    *("opencode.json*", "**/.opencode/plugin*", "**/.opencode/tool*"),
+)
+_OWN_STORES = {"learnings": "*", "loops": "*.md", "rules": "/learned.md", "skills": "/*/SKILL.md", "agents": "/*.md"}
 
 
 @dataclass
@@ -54,11 +71,12 @@ class Plan:
         self.project = project
         self.context = ApplyContext(project)
         self.notes: list[str] = []  # for the dialog, about what was added to the plan afterwards
-        self._files: dict[str, FilePlan] = {}
+        self._files: dict[str, FilePlan] = {}  # by real path
+        self._real_path = cache(partial(checked_target, project))
         changes = [part for change in changes for part in change.expanded(self.context)]
         for change in changes:
             if not isinstance(change, LocalChange):
-                checked_target(project, change.path)
+                self._real_path(change.path)  # a claim may read the file
         self.names = dict(filter(None, (change.claim(self.context) for change in changes)))
         self.changes = [self.add(with_substitutions(change, self.names)) for change in changes]
 
@@ -75,7 +93,7 @@ class Plan:
         return change
 
     def file(self, label: str) -> FilePlan:
-        path = checked_target(self.project, label)
+        path = self._real_path(label)
         if path not in self._files:
             self._files[path] = FilePlan(label, path, files.read(path))
         return self._files[path]
@@ -116,3 +134,53 @@ def change_between(label: str, old: str | None, new: str | None) -> Change:
     if new is None:
         return Delete(label, old)
     return rewrite(label, old, new)
+
+
+def checked_target(project: Project, label: str) -> str:
+    """The real path of a file that may be written; otherwise says why it may not."""
+    if "\0" in label:
+        raise Problem("a path cannot hold a NUL character")
+    written, name = os.path.abspath(project.path(label)), project.display(label)
+    real = os.path.realpath(written)
+    folder = _own_store(real) or _working_folder(project, real)
+    if not folder:
+        raise Outside(f"{name} is outside the project (links followed); choose a file inside it")
+    plugin = os.path.realpath(places.plugin())
+    if files.is_within(real, plugin) or files.is_within(real, os.path.realpath(places.PACKAGE)):
+        raise Outside(f"{name} is part of the plugin, which is read-only; choose a file of your own")
+    names = [files.relative(path, folder).lower() for path in (real, written) if files.is_within(path, folder)]
+    if _is_settings(real) or any(globs.matches(pattern, path) for pattern in _NEVER for path in names):
+        raise Outside(f"{name} is a git, settings or hook file, which no proposal may change; edit it yourself")
+    return real
+
+
+def notes_folder(settings: Settings) -> str | None:
+    return os.path.realpath(os.path.expanduser(settings.notes_home)) if settings.notes_home else None
+
+
+def _working_folder(project: Project, real: str) -> str | None:
+    config = os.path.realpath(places.config())
+    if files.is_within(real, config) and not files.is_within(project.root, config):
+        return None  # even when the project is the home folder
+    if files.is_within(real, project.root):
+        return project.root
+    if files.is_within(real, project.main) and LEARNINGS in files.relative(real, project.main).split("/"):
+        return project.main
+    notes = notes_folder(Settings(project))
+    return notes if notes and files.is_within(real, notes) else None
+
+
+def _own_store(real: str) -> str | None:
+    for name, pattern in _OWN_STORES.items():
+        store = os.path.realpath(places.config(name))
+        if files.is_within(real, store) and globs.matches(pattern, files.relative(real, store)):
+            return store
+    return None
+
+
+def _is_settings(real: str) -> bool:
+    """All that is in another client's folder counts, but for the checkouts that it keeps there."""
+    homes = [os.path.realpath(home) for home in (codex.home(), copilot.home())]
+    paths = [home for home in homes if not files.is_within(real, os.path.join(home, "worktrees"))]
+    paths += map(places.config, ("learnings/config.json", "settings.json", "settings.local.json", "hooks", "oncetold"))
+    return any(files.is_within(real.lower(), os.path.realpath(path).lower()) for path in paths)

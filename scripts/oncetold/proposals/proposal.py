@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -46,6 +47,11 @@ class Evidence:
     signals: list[str] = field(default_factory=list)
     occurrence: str = ""  # the same for two proposals that rest on the same event
     source: str = "hook"  # where it came from: hook, scan, review, file, terminal or import
+
+    @property
+    def whole_words(self) -> str:
+        """The quote, less a word that was cut short."""
+        return re.sub(r"(?: \S*)?…$", "", self.quote)
 
 
 @dataclass

@@ -6,7 +6,6 @@ import json
 import re
 import textwrap
 from contextlib import suppress
-from dataclasses import replace
 from itertools import groupby
 
 from oncetold.core.errors import Stale
@@ -16,9 +15,9 @@ from oncetold.core.project import Project
 from oncetold.core.text import one_line, readable
 from oncetold.proposals import bookkeeping, staging
 from oncetold.proposals.changes import LOCAL, Change
-from oncetold.proposals.plan import Plan, with_substitutions
+from oncetold.proposals.decision import can_drop_quote, commits_quote
+from oncetold.proposals.plan import Plan
 from oncetold.proposals.proposal import ANSWERS, QUOTE_LEAD, Evidence, Proposal
-from oncetold.proposals.record import commits_quote, files_quoting
 
 MAX_LENGTH = 1800  # the client refuses a question of about 2,000 UTF-16 units
 _MAX_CLOSING = 600
@@ -34,13 +33,8 @@ def question_for(project: Project, proposal: Proposal) -> Row:
     plan = None
     with suppress(Stale):  # a yes will say why it no longer fits
         plan = bookkeeping.planned(project, proposal.changes)
-    is_committed = plan is not None and commits_quote(plan, proposal)
-    answers = dict(ANSWERS[proposal.answers])
-    if is_committed and can_drop_quote(proposal):
-        answers[proposal.accept_without_quote] = "The same, and your words are not committed"
-    closing = closing_lines(proposal, is_committed, plan.notes if plan else [])
-    rows = _ROWS - _ROWS_OF_AN_ANSWER * len(answers)
-    return _question(_text(project, proposal, plan, closing, rows), answers)
+    closing, answers = closing_and_answers(proposal, plan)
+    return _question(_text(project, proposal, plan, closing, _ROWS - _ROWS_OF_AN_ANSWER * len(answers)), answers)
 
 
 def printed_question_for(project: Project, proposal: Proposal) -> Row:
@@ -63,33 +57,27 @@ def seal(proposal: Proposal, question_text: str) -> str:
     return digest(question_text, proposal.root, json.dumps([changes, proposal.unquoted]))
 
 
-def can_drop_quote(proposal: Proposal) -> bool:
-    """Not where the words are the change itself, such as a lesson that was typed with `add`."""
-    quote = proposal.evidence.quote
-    return bool(quote) and not files_quoting(quote, without_quote(proposal).changes)
-
-
-def without_quote(proposal: Proposal) -> Proposal:
-    changes = [with_substitutions(change, proposal.unquoted) for change in proposal.changes]
-    return replace(proposal, changes=changes, evidence=replace(proposal.evidence, quote=""))
-
-
 def opening_lines(proposal: Proposal) -> str:
     """What checks would do comes from the changes themselves, so that it cannot differ from what is written."""
     headlines = [line for change in proposal.changes for line in change.headline()]
     return "\n".join([*map(readable, headlines), *map(one_line, proposal.card)])
 
 
-def closing_lines(proposal: Proposal, is_quote_committed: bool, plan_notes: list[str]) -> str:
+def closing_and_answers(proposal: Proposal, plan: Plan | None) -> tuple[str, dict[str, str]]:
     """The plan's first note says what else is written, so it goes where no cut can reach it."""
+    answers = dict(ANSWERS[proposal.answers])
+    plan_notes = plan.notes if plan else []
     lines = [f"Note: {note}" for note in plan_notes[:1]]
     if proposal.evidence.quote:
-        fate = " (this quote will be committed)" if is_quote_committed else ""
-        lines.append(f'Evidence ({_origin(proposal.evidence)}): "{proposal.evidence.quote}"{fate}')
+        lines.append(f'Evidence ({_origin(proposal.evidence)}): "{proposal.evidence.quote}"')
+    if plan and commits_quote(plan, proposal):
+        lines[-1] += " (this quote will be committed)"
+        if can_drop_quote(proposal):
+            answers[proposal.accept_without_quote] = "The same, and your words are not committed"
     if proposal.link:
         lines.append(f"Link: {proposal.link}")
     lines += [f"Note: {note}" for note in [*proposal.notes, *plan_notes[1:]]]
-    return "\n".join(map(one_line, lines))
+    return "\n".join(map(one_line, lines)), answers
 
 
 def _origin(evidence: Evidence) -> str:
@@ -122,7 +110,7 @@ def _text(project: Project, proposal: Proposal, plan: Plan | None, closing: str,
     whole = _paragraphs(title, opening, plan.diff() if plan else changes, closing)
     path = staging.save(project, f"{proposal.id}.diff", f"{whole}\n".encode())
     pointer = f"Too long to show here. Read the whole change before you answer: {path}"
-    if proposal.card and not proposal.lessons:  # a loop or a run, whose card stands for its files
+    if proposal.card and not (proposal.lessons or proposal.kind == "erase"):  # a loop's or run's card is enough
         pointer, changes = f"That is the gist. Read the whole change in {path}", ""
     ending = _lines(pointer, _cut(closing, _MAX_CLOSING), tag)
     shown = _cut(_lines(opening, changes), MAX_LENGTH - _length(title + ending) - 10).split("\n")

@@ -12,7 +12,7 @@ from oncetold.core.text import newline_of, with_newline
 from oncetold.lessons import rules
 from oncetold.lessons.entries import insert
 from oncetold.proposals.changes import ApplyContext, Change, signed
-from oncetold.proposals.tracked import tracked_lines
+from oncetold.proposals.tracked import shared_ends, tracked_lines
 
 _LINE_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
 _AROUND_A_SPOT = 80
@@ -156,9 +156,7 @@ def _pattern_for(passage: str) -> str:
 def rewrite(path: str, old: str, new: str) -> Replace:
     """The smallest run of whole lines that turns `old` into `new`, and that is unique in both."""
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    shortest = min(len(before), len(after))
-    head = next((at for at in range(shortest) if before[at] != after[at]), shortest)
-    tail = next((at for at in range(shortest - head) if before[-1 - at] != after[-1 - at]), shortest - head)
+    head, tail = shared_ends(before, after)
     was, now = ("".join(lines[head : len(lines) - tail]) for lines in (before, after))
     reach = 0
     while True:

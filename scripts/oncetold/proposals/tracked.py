@@ -91,8 +91,7 @@ def _indents(lines: list[str]) -> list[str]:
 def _shared_runs(old: list[str], new: list[str]) -> list[tuple[int, int, int]]:
     """Where each run of shared words starts in both, and its length. The last run ends both."""
     old, new = [word.strip() for word in old], [word.strip() for word in new]
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    head, tail = shared_ends(old, new)
     old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
     runs = [(0, 0, head)]
     if max(len(old_middle), len(new_middle)) <= _MAX_WORDS:
@@ -104,9 +103,11 @@ def _shared_runs(old: list[str], new: list[str]) -> list[tuple[int, int, int]]:
     return [*runs, (len(old) - tail, len(new) - tail, tail)]
 
 
-def _shared_start(old: list[str], new: list[str]) -> int:
-    differing = (at for at, (one, other) in enumerate(zip(old, new)) if one != other)
-    return next(differing, min(len(old), len(new)))
+def shared_ends(old: list[str], new: list[str]) -> tuple[int, int]:
+    """How many items the two start with alike, and how many of the rest they end with."""
+    shortest = min(len(old), len(new))
+    head = next((at for at in range(shortest) if old[at] != new[at]), shortest)
+    return head, next((at for at in range(shortest - head) if old[-1 - at] != new[-1 - at]), shortest - head)
 
 
 def _joined(found: list[Piece]) -> list[Piece]:

@@ -36,7 +36,7 @@ def test_archiving(world):
 
 def test_a_guard_is_switched_off_and_its_lesson_stays(world):
     lesson = world.learn()
-    assert "has no guard" in world.refused("unguard", lesson)
+    assert "has no check" in world.refused("unguard", lesson)
     world.save(NPM_GUARD, lesson=lesson)
     accept(world, "unguard", lesson)
     assert world.tool("Bash", command="npm i x") == {}
@@ -72,7 +72,7 @@ def test_the_question_names_the_lesson(world, command):
 def test_rewording_says_that_the_guard_stays(world):
     lesson = world.learn()
     world.save(NPM_GUARD, lesson=lesson)
-    assert "Its guard stays as it is" in accept(world, "reword", lesson, "Use npm after all.")
+    assert "Its checks stay as they are" in accept(world, "reword", lesson, "Use npm after all.")
 
 
 def test_stats_lead_with_what_to_do_and_show_no_zero(world):

@@ -11,9 +11,10 @@ import sys
 import tempfile
 
 import yaml
+from rich.console import Console
+from rich.text import Text
 
 from oncetold.app.cli.streams import print_lines, warn
-from oncetold.app.cli.views import print_diff
 from oncetold.app.kinds import stage_draft
 from oncetold.core.errors import Problem, explain
 from oncetold.core.ids import digest
@@ -29,12 +30,12 @@ from oncetold.proposals.bookkeeping import planned
 from oncetold.proposals.decision import decide
 from oncetold.proposals.entry_changes import EntryChange
 from oncetold.proposals.proposal import LATER, ONE_OFF, SKIP, Proposal
-from oncetold.proposals.question import can_drop_quote, closing_lines, opening_lines
+from oncetold.proposals.question import closing_and_answers, opening_lines
 from oncetold.proposals.queue import Queue
-from oncetold.proposals.record import commits_quote
 from oncetold.scanning.signals import SignalLog
 
 _EDIT = "Edit"
+_DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
 _OTHER_WORDS = {"": "later", "y": "accept", "yes": "accept", "n": "reject", "no": "reject"}
 _LESSON_HELP = "its id or key, from `oncetold list`"
 
@@ -76,26 +77,25 @@ def _review(queue: Queue, proposal: Proposal) -> None:
 
 def _show(queue: Queue, proposal: Proposal) -> dict[str, str]:
     """Returns the choices that the user has, each with its answer."""
-    choices = {}
     try:
         plan = planned(queue.checkout_of(proposal), proposal.changes)
+        diff, choices = plan.diff(), {"accept": proposal.accept}
     except (Problem, OSError) as error:
-        diff, closing = f"It cannot be applied as it is: {explain(error)}", closing_lines(proposal, False, [])
-    else:
-        is_committed = commits_quote(plan, proposal)
-        diff, closing = plan.diff(), closing_lines(proposal, is_committed, plan.notes)
-        choices["accept"] = proposal.accept
-        if is_committed and can_drop_quote(proposal):
-            choices["without the quote"] = proposal.accept_without_quote
-    lines = [f"{one_line(proposal.title)} ({proposal.id})", *_lessons_changed(proposal), opening_lines(proposal)]
-    print_diff("\n".join(lines).rstrip(), diff, closing)
-    return {**choices, "edit": _EDIT, "reject": ONE_OFF if proposal.answers == "pattern" else SKIP, "later": LATER}
-
-
-def _lessons_changed(proposal: Proposal) -> list[str]:
-    """The few lines around a change seldom say which lesson it is in."""
-    names = [one_line(change.subheading()) for change in proposal.changes if isinstance(change, EntryChange)]
-    return list(dict.fromkeys(names))
+        plan, diff, choices = None, f"It cannot be applied as it is: {explain(error)}", {}
+    closing, answers = closing_and_answers(proposal, plan)
+    if proposal.accept_without_quote in answers:
+        choices["without the quote"] = proposal.accept_without_quote
+    # The few lines around a change seldom say which lesson it is in.
+    lessons = [one_line(change.subheading()) for change in proposal.changes if isinstance(change, EntryChange)]
+    heading = [f"\n{one_line(proposal.title)} ({proposal.id})", *dict.fromkeys(lessons), opening_lines(proposal)]
+    console = Console(soft_wrap=True)
+    console.print(Text("\n".join(heading).rstrip(), style="bold"))
+    for line in diff.splitlines():
+        console.print(
+            Text(line, style=next((_DIFF_STYLES[lead] for lead in _DIFF_STYLES if line.startswith(lead)), ""))
+        )
+    console.print(Text(closing, style="yellow"))
+    return {**choices, "edit": _EDIT, "reject": ONE_OFF if ONE_OFF in answers else SKIP, "later": LATER}
 
 
 def _ask(choices: dict[str, str]) -> str:
@@ -220,5 +220,5 @@ def configure_unguard(parser: argparse.ArgumentParser) -> None:
 def run_unguard(args: argparse.Namespace) -> None:
     lesson = Library(find_project()).find(args.lesson)
     if not lesson.entry.check_sections:
-        raise Problem(f"{lesson.name} has no guard; `oncetold list` marks those that do as guarded")
+        raise Problem(f"{lesson.name} has no check; `oncetold list` marks the lessons that have one")
     _propose_and_review({"kind": "revise", "lesson": args.lesson, "remove": ["guard"]})

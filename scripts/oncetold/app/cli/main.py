@@ -103,17 +103,16 @@ def _dispatch(argv: list[str]) -> int:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"oncetold {__version__}")
-    commands = parser.add_subparsers(prog="oncetold", metavar="COMMAND", required=True, help=argparse.SUPPRESS)
-    for name, (module_name, purpose) in COMMANDS.items():
-        command = commands.add_parser(name, description=purpose, allow_abbrev=False)
-        if argv[:1] == [name]:  # only its module is imported, since another may need a library that is missing
-            module = importlib.import_module(f"oncetold.app.cli.{module_name}")
-            suffix = name.replace("-", "_")
-            getattr(module, f"configure_{suffix}")(command)
-            command.set_defaults(run=getattr(module, f"run_{suffix}"))
-    args = parser.parse_args(argv or ["--help"])
+    parser.add_argument("command", metavar="COMMAND", choices=COMMANDS, help=argparse.SUPPRESS)
+    name = parser.parse_args(argv[:1] or ["--help"]).command
+    module_name, purpose = COMMANDS[name]
+    module = importlib.import_module(f"oncetold.app.cli.{module_name}")  # another may need a library that is missing
+    command = _Parser(prog=f"oncetold {name}", description=purpose, allow_abbrev=False)
+    suffix = name.replace("-", "_")
+    getattr(module, f"configure_{suffix}")(command)
+    args = command.parse_args(argv[1:])
     _finish_interrupted_change()
-    status = int(args.run(args) or 0)
+    status = int(getattr(module, f"run_{suffix}")(args) or 0)
     sys.stdout.flush()
     return status
 

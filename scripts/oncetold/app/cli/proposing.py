@@ -10,7 +10,7 @@ import json
 
 from oncetold.app.cli.streams import print_json, print_lines, read_input
 from oncetold.app.install import libraries
-from oncetold.clients.detection import current_client, current_session_id
+from oncetold.clients.detection import current_client
 from oncetold.core import files, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
@@ -18,16 +18,13 @@ from oncetold.core.jsondata import Row
 from oncetold.core.project import Project, find_project
 from oncetold.core.text import counted, one_line
 from oncetold.lessons.entries import LIVE
-from oncetold.lessons.foreign import read_source
 from oncetold.lessons.library import Library
 from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
 from oncetold.proposals import staging
-from oncetold.proposals.proposal import OPEN, Proposal
+from oncetold.proposals.proposal import Proposal
 from oncetold.proposals.question import printed_question_for, question_for
-from oncetold.proposals.queue import Queue
 
-MAX_DRAFTS = 100
 MAX_DRAFT_BYTES = 256 * 1024
 _MAX_DEPTH = 4
 _SETTLED = (*LIVE, "archived", "resolved", "implemented", "wont_fix")
@@ -40,11 +37,17 @@ def configure_propose(parser: argparse.ArgumentParser) -> None:
 
 
 def run_propose(args: argparse.Namespace) -> None:
-    given = _parsed(read_input(MAX_DRAFT_BYTES))
+    try:
+        given = json.loads(read_input(MAX_DRAFT_BYTES), strict=False)
+    except (ValueError, RecursionError) as error:
+        raise Problem(f"the draft is not valid JSON ({error}); send one JSON object on standard input") from error
+    project = find_project()
     if args.many:
-        propose_many(find_project(), given, args.json)
+        from oncetold.app.kinds import stage_many
+
+        _announce_many(project, *stage_many(project, given), args.json)
     elif isinstance(given, dict):
-        propose(find_project(), given, args.json)
+        propose(project, given, args.json)
     else:
         raise Problem('the draft must be one JSON object, such as {"kind": "lesson", ...}; for a list, add --many')
 
@@ -52,13 +55,12 @@ def run_propose(args: argparse.Namespace) -> None:
 def propose(project: Project, fields: Row, as_json: bool) -> None:
     try:
         from oncetold.app.kinds import stage_draft
+        from oncetold.proposals.trial import try_on_recent_sessions
     except ModuleNotFoundError as error:
         _keep_draft(project, fields)
         raise Problem(f"{libraries.missing(error)}, which will stage this draft: it has been kept") from error
     proposal = stage_draft(project, fields)
     if proposal.kind == "guard" or "checks" in proposal.draft:
-        from oncetold.proposals.trial import try_on_recent_sessions
-
         try_on_recent_sessions(project, proposal)
     announce(project, proposal, as_json)
 
@@ -70,47 +72,6 @@ def announce(project: Project, proposal: Proposal, as_json: bool) -> None:
         print_json({"id": proposal.id, "kind": proposal.kind, "accept": proposal.accept, **how, **proposal.hints})
     else:
         print_lines([question_for(project, proposal)["question"], "", _NOT_YET])
-
-
-def _parsed(text: str) -> object:
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        raise Problem(f"the draft is not valid JSON ({error}); send one JSON object on standard input") from error
-
-
-def propose_many(project: Project, drafts: object, as_json: bool) -> None:
-    """Ranks this session's other open checks too, so a draft that is narrowed and sent again takes its place."""
-    from oncetold.proposals.kinds.checks import checks_of
-
-    if not isinstance(drafts, list) or len(drafts) > MAX_DRAFTS:
-        raise Problem(f"--many takes a JSON list of up to {MAX_DRAFTS} drafts")
-    staged, refused = _stage(project, drafts)
-    if refused and not staged:
-        raise Problem(f"no draft was staged; {refused[0]}")
-    session = current_session_id()
-    own = [proposal for proposal in Queue(project).all() if proposal.state == OPEN and proposal.session == session]
-    _announce_many(project, list(filter(checks_of, own)), refused, as_json)
-
-
-def _stage(project: Project, drafts: list[object]) -> tuple[int, list[str]]:
-    """One bad draft does not cost the others."""
-    from oncetold.app.kinds import stage_draft
-
-    refused = []
-    subjects: dict[str, int] = {}
-    for number, fields in enumerate(drafts, 1):
-        try:
-            if not isinstance(fields, dict) or not fields.get("checks"):
-                raise Problem("each must be a JSON object with `checks`; propose other drafts one at a time")
-            subject = str(fields.get("lesson") or fields.get("pattern_key")).lower()
-            if subject in subjects:
-                raise Problem(f"it has the key of draft {subjects[subject]}; give it one of its own")
-            stage_draft(project, {"kind": "lesson", **fields})
-            subjects[subject] = number
-        except Problem as error:
-            refused.append(f"draft {number}: {error}")
-    return len(subjects), refused
 
 
 def _announce_many(project: Project, proposals: list[Proposal], refused: list[str], as_json: bool) -> None:
@@ -193,9 +154,8 @@ def configure_import(parser: argparse.ArgumentParser) -> None:
 def run_import(args: argparse.Namespace) -> None:
     from oncetold.proposals.kinds.importing import stage_lessons
 
-    project, source = find_project(), read_source(args.source)
-    staged, refused = stage_lessons(project, source)
-    _announce_many(project, staged, refused, args.json)
+    project = find_project()
+    _announce_many(project, *stage_lessons(project, args.source), args.json)
 
 
 def configure_adopt(parser: argparse.ArgumentParser) -> None:

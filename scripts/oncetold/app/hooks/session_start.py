@@ -237,7 +237,7 @@ def _about_what_was_left_undone(event: Event) -> None:
         if resume_parked(event.project):
             event.warn("A change was interrupted while it was being saved; see `oncetold doctor`.")
     if files.names_in(event.project.state_file(staging.FROM_WORKTREES)):
-        from oncetold.proposals.worktrees import offer_again
+        from oncetold.proposals.queue import offer_again
 
         if offers := offer_again(event.project):
             lost = counted(offers, "saved lesson")

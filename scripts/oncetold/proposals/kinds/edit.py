@@ -15,10 +15,10 @@ from oncetold.core.text import HOW_TO_CONVERT, TextFile, counted, one_line, read
 from oncetold.lessons import history, homes
 from oncetold.masking.levels import mask_bluntly
 from oncetold.proposals.drafts import Draft, evidence_of
+from oncetold.proposals.plan import notes_folder
 from oncetold.proposals.proposal import ONE_OFF, Evidence, Proposal
 from oncetold.proposals.queue import Queue
 from oncetold.proposals.staging import Declined
-from oncetold.proposals.targets import notes_folder
 from oncetold.proposals.templates import render
 from oncetold.proposals.text_changes import Create, Replace, find_passage, spot_of
 from oncetold.scanning.signals import Signal

@@ -1,24 +1,29 @@
 """Offers another repository's lessons: those that are new, and those that have changed there but not here.
 
-An imported lesson says where it came from, with a fingerprint of its words. That tells which side has changed since.
+They are read from its git objects, so nothing is checked out or run. An imported lesson says where it came from, with
+a fingerprint of its words, which tells which side has changed since. A copy that lost a name to the deny-list has a
+second one, since teammates' lists differ.
 """
 
 from __future__ import annotations
 
 import json
+import os
 import re
+import tempfile
+from collections.abc import Sequence
 
 from oncetold.core.errors import Problem
+from oncetold.core.git import GitError, NoRepository, run_git
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
-from oncetold.core.project import Project
-from oncetold.core.text import one_line
-from oncetold.lessons.entries import ACTION_TITLES, PRIORITIES, SUMMARY_TITLES, escape
-from oncetold.lessons.foreign import Source
-from oncetold.lessons.library import Lesson, Library
+from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.text import TextFile, one_line
+from oncetold.lessons import homes
+from oncetold.lessons.entries import PRIORITIES
+from oncetold.lessons.library import MAX_CHARACTERS, Lesson, Library, lessons_in
 from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
-from oncetold.proposals.changes import Change
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.kinds import revise
 from oncetold.proposals.kinds.checks import example_lines, new_checks
@@ -28,17 +33,22 @@ from oncetold.proposals.queue import Queue
 from oncetold.proposals.staging import Declined
 
 MAX_OFFERS = 100
+FETCH_SECONDS = 90  # a client stops a command after two minutes
 _FIELD = "Imported-From"
-_ORIGIN = re.compile(r"(?P<source>.*) \(version (?P<version>\w+)\)")
-_SECTIONS = {"action": ACTION_TITLES, "details": ("Details",), "error": ("Error",), "reproduction": ("Reproduction",)}
+_ORIGIN = re.compile(r"(?P<source>.*) \(version (?P<version>\w+)(?:, masked (?P<masked>\w+))?\)")
+_TAKEN_OVER = ("priority", "keywords", "trigger", "expires", "details", "error", "reproduction", "action", "summary")
+_URL = re.compile(r"(?:https?|ssh|git|file)://|(?:\w[\w.-]*@)?\w[\w.-]+:(?!:|//)")
+_SECRET_PARTS = re.compile(r"(?<=://).*@|^[^/]*@|[?#].*")  # a user and password, or a query
+_OFFLINE = ("-c", "protocol.allow=never")  # a partial clone would fetch what it lacks, in a way that it chooses
 
 
-def stage_lessons(project: Project, source: Source) -> tuple[list[Proposal], list[str]]:
-    """The proposals, and why each lesson that differs from ours is not among them."""
-    importer = _Importer(project, source.name)
+def stage_lessons(project: Project, source: str) -> tuple[list[Proposal], list[str]]:
+    """From a folder or a git URL. The proposals, and why each lesson that differs from ours is not among them."""
+    name, lessons = _read_source(source)
+    importer = _Importer(project, name)
     queue = Queue(project)
     waiting = {proposal.subject: proposal.id for proposal in queue.all()}
-    latest = {_key_of(lesson): lesson for lesson in sorted(source.lessons, key=lambda lesson: lesson.live)}
+    latest = {_key_of(lesson): lesson for lesson in sorted(lessons, key=lambda lesson: lesson.live)}
     staged: list[Proposal] = []
     refused = []
     for key, lesson in latest.items():
@@ -68,21 +78,23 @@ class _Importer:
         is_retired = theirs.entry.status == "archived"
         if not (theirs.live or (is_retired and ours)) or (ours and ours.entry.status == "archived"):
             return None
-        version = "archived" if is_retired else self._version(theirs)
+        version = "archived" if is_retired else _fingerprint(theirs)
         subject, occurrence = f"import {key}", f"o-{digest(key, version)}"
-        if self._was_turned_down(subject, occurrence, ours) or (ours and not self._is_behind(ours, version)):
+        masked = _fingerprint(theirs, self.names)
+        if self._was_turned_down(subject, occurrence, ours):
+            return None
+        if ours and not self._is_behind(ours, version, masked):
             return None
         if theirs.stored_checks.problems and not is_retired:
             raise Problem(f"its checks cannot be read ({theirs.stored_checks.problems[0]}); mend them there")
-        origin = f"{self.name} (version {version})"
-        if ours is None:
-            proposal = self._new(self._draft(kind="lesson", pattern_key=key, **_fields_of(theirs)), origin)
-        elif is_retired:
-            draft = self._draft(kind="archive", lesson=ours.place, reason=f"archived in {self.name}")
-            proposal = revise.archive(draft)
-            proposal.draft = draft.cleaned
-        else:
-            proposal = _updated(self._draft(kind="lesson", pattern_key=key, **_fields_of(theirs)), ours, origin)
+        fields = {"kind": "lesson", "pattern_key": key, **_fields_of(theirs)}
+        if ours and is_retired:
+            fields = {"kind": "archive", "lesson": ours.place, "reason": f"archived in {self.name}"}
+        draft = Draft(self.project, fields)
+        draft.library = self.library
+        versions = version if masked == version else f"{version}, masked {masked}"
+        proposal = _proposal(draft, ours, f"{self.name} (version {versions})")
+        proposal.draft = draft.cleaned
         proposal.subject, proposal.evidence = subject, Evidence(occurrence=occurrence, source="import")
         proposal.card.append(f"Imported from {self.name}, as {key}.")
         proposal.card += example_lines(proposal)
@@ -96,57 +108,40 @@ class _Importer:
             return True
         return Declined(self.project).was_said(SKIP, subject, occurrence)
 
-    def _is_behind(self, ours: Lesson, version: str) -> bool:
+    def _is_behind(self, ours: Lesson, version: str, masked: str) -> bool:
         origin = _ORIGIN.fullmatch(ours.entry.value(_FIELD))
-        own_version = self._version(ours)
-        if own_version == version or (origin and origin["version"] == version):
-            return False
+        own_version = _fingerprint(ours)
         if origin is None or _repository(origin["source"]) != _repository(self.name):
-            if version == "archived":
+            if version == "archived" or own_version in (version, masked):
                 return False
             raise Problem(f"{ours.name} has this key here and did not come from {self.name}, so it stays as it is")
-        if own_version != origin["version"]:
+        if version in (own_version, origin["version"]):
+            return False
+        if own_version != (origin["masked"] or origin["version"]):
             raise Problem(f"it has changed there, but {ours.name} was changed here too, so it stays as it is")
         return True
 
-    def _version(self, lesson: Lesson) -> str:
-        """The same for a lesson and for its imported copy, which is masked and may be wrapped anew."""
-        fields = _fields_of(lesson)
-        texts = [value if isinstance(value, str) else json.dumps(value) for value in fields.values()]
-        return digest(*(one_line(mask(text, self.names)) for text in texts))[-8:]
 
-    def _draft(self, **fields: object) -> Draft:
-        draft = Draft(self.project, fields)
-        draft.library = self.library
-        draft.keep("kind", str(fields["kind"]))
-        return draft
-
-    def _new(self, draft: Draft, origin: str) -> Proposal:
-        values = {**entry_values(draft), "rule_fields": {_FIELD: escape(origin)}}
-        proposal = new_lesson(draft, project_home(draft, values["key"]), values)
-        proposal.draft = {**draft.cleaned, "quote": values["summary"]}  # for a person who edits it in `review`
-        return proposal
+def _fingerprint(lesson: Lesson, names: Sequence[str] = ()) -> str:
+    """The same for a lesson and for its imported copy, which is masked and may be wrapped anew."""
+    texts = [value if isinstance(value, str) else json.dumps(value) for value in _fields_of(lesson).values()]
+    return digest(*(one_line(mask(text, names)) for text in texts))[-8:]
 
 
-def _updated(draft: Draft, ours: Lesson, origin: str) -> Proposal:
+def _proposal(draft: Draft, ours: Lesson | None, origin: str) -> Proposal:
+    if draft.choice("kind", ("lesson", "archive")) == "archive":
+        return revise.archive(draft)
     values = entry_values(draft)
-    fields = {
-        "Priority": values["priority"],
-        "Keywords": ", ".join(values["keywords"]),
-        "Trigger": values["trigger"],
-        "Expires": values["expires"],
-        _FIELD: origin,
-    }
-    changes: list[Change] = new_checks(draft, ours) if draft.has("checks") else revise.set_guard(ours)
-    for name, value in fields.items():
-        changes += revise.set_field(ours, name, value or None)
-    for name, titles in {**_SECTIONS, "summary": SUMMARY_TITLES}.items():
-        title = next(filter(ours.entry.section, titles), titles[0])
-        changes += revise.set_section(ours, title, escape(values[name]) or None)
+    draft.keep("quote", values["summary"])  # for a person who edits the draft in `review`
+    if ours is None:
+        return new_lesson(draft, project_home(draft, values["key"]), {**values, "rule_fields": {_FIELD: origin}})
+    draft.keep("supersedes", ours.name)
+    changes = new_checks(draft, ours) if draft.has("checks") else revise.set_guard(ours)
+    changes += revise.set_field(ours, _FIELD, origin)
+    changes += revise.reworded(ours, {name: values[name] for name in _TAKEN_OVER})
     proposal = revise.about(ours, "revise", "Take over this lesson's new version?", "was imported again", changes)
     if ours.entry.status == "promoted":
-        proposal.notes.append("Its rule keeps the old wording; promote it again to reword that.")
-    proposal.draft = {**draft.cleaned, "quote": values["summary"], "supersedes": ours.name}
+        proposal.notes.append(revise.OLD_RULE_STAYS)
     return proposal
 
 
@@ -182,3 +177,64 @@ def _key_of(lesson: Lesson) -> str:
 def _repository(name: str) -> str:
     """A clone's folder and its URL end alike."""
     return re.split("[/:]", name)[-1].lower()
+
+
+def _read_source(given: str) -> tuple[str, list[Lesson]]:
+    """Its name, which has no credential and no path of this machine, and its lessons."""
+    folder = os.path.realpath(os.path.expanduser(given))
+    if given and os.path.isdir(folder):
+        folder = folder.removesuffix(os.sep + LEARNINGS)
+        return _read(folder, "HEAD", os.path.basename(folder))
+    public = _SECRET_PARTS.sub("", given)
+    if not _URL.match(given):
+        raise Problem(f"{one_line(public, 200)!r} is no folder, and no https, ssh, git or file URL; check the spelling")
+    name = public.rpartition("://")[2].rstrip("/").removesuffix("/.git")
+    if given.startswith("file:"):
+        name = name.rpartition("/")[2]
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            _fetch(given, scratch)
+        except GitError as error:
+            cause = re.sub(r"(?<=://)\S*@|\?[^\s']*", "", str(error).replace(given, public))
+            raise Problem(cause.replace(f"in {scratch}", f"on {name}")) from None
+        return _read(scratch, "refs/heads/source", name)
+
+
+def _fetch(url: str, scratch: str) -> None:
+    run_git(scratch, "init", "--quiet", "--bare", "--template=")
+    settings = ["gc.auto=0", "maintenance.auto=false", "http.lowSpeedLimit=1", f"http.lowSpeedTime={FETCH_SECONDS}"]
+    if re.match(r"https?://[^/]*:[^/]*@", url):  # a helper would save the URL's password
+        settings.append("credential.helper=")
+    options = [word for setting in settings for word in ("-c", setting)]
+    fetch = [*options, "--git-dir=.", "fetch", "--quiet", "--no-tags"]
+    wanted = ["--no-recurse-submodules", "--", url, "HEAD:refs/heads/source"]
+    try:
+        run_git(scratch, *fetch, "--depth=1", *wanted, seconds=FETCH_SECONDS)
+    except GitError as error:
+        if "shallow" not in str(error):  # which a plain web server cannot be
+            raise
+        run_git(scratch, *fetch, *wanted, seconds=FETCH_SECONDS)
+
+
+def _read(folder: str, commit: str, name: str) -> tuple[str, list[Lesson]]:
+    try:
+        if not run_git(folder, *_OFFLINE, "rev-parse", "--quiet", "--verify", commit, worst_status=1):
+            raise Problem(f"{name} has no commit on its current branch; commit its lessons there first")
+    except NoRepository:
+        raise Problem(f"{folder} is no git repository, and only committed lessons are imported; name one") from None
+    listing = run_git(folder, *_OFFLINE, "ls-tree", "-r", "-l", "-z", commit, "--", LEARNINGS, *homes.SKILL_FOLDERS)
+    lessons, room = [], MAX_CHARACTERS
+    for line in filter(None, os.fsdecode(listing).split("\0")):
+        about, _, label = line.partition("\t")
+        mode, _, blob, size = about.split()
+        if not (mode.startswith("100") and homes.is_lesson_file(label)):  # neither a link nor a submodule
+            continue
+        if (room := room - int(size)) < 0:
+            raise Problem(f"the lessons of {name} are over the limit of {MAX_CHARACTERS // 2**20} MB; split them there")
+        file = TextFile(run_git(folder, *_OFFLINE, "cat-file", "blob", blob))
+        if not file.is_unicode:
+            raise Problem(f"{one_line(label)} of {name} is not in UTF-8; convert it there, and commit that")
+        lessons += lessons_in(file.text, label)
+    if not lessons:
+        raise Problem(f"{name} commits no lessons in {LEARNINGS}/; commit them there first, or name another source")
+    return name.removesuffix(".git"), lessons

@@ -17,11 +17,12 @@ from oncetold.lessons.counters import Repeat, fields_of_a_count, id_of_this_turn
 from oncetold.lessons.entries import PREFIXES, PRIORITIES, escape, identity_of
 from oncetold.lessons.library import Lesson
 from oncetold.lessons.similarity import neighbours
-from oncetold.masking.levels import mask, mask_credentials, short_quote
-from oncetold.masking.names import denied_names
-from oncetold.proposals.bookkeeping import can_be_counted, count_of
+from oncetold.masking.levels import mask_credentials, short_quote
+from oncetold.masking.names import denied_names, spans_of
+from oncetold.masking.rules import cover_spans
+from oncetold.proposals.bookkeeping import can_be_counted, count_of, is_counted
 from oncetold.proposals.changes import Change
-from oncetold.proposals.drafts import Draft, evidence_of, said_again, times_to_count
+from oncetold.proposals.drafts import Draft, cited_signals, evidence_of, overlap, said_again
 from oncetold.proposals.entry_changes import AddEntry, Count, pointer_to
 from oncetold.proposals.kinds import revise
 from oncetold.proposals.kinds.checks import WrittenRule, drafted_lines, new_checks, written_rule
@@ -30,8 +31,9 @@ from oncetold.proposals.proposal import Evidence, Proposal
 from oncetold.proposals.templates import render
 from oncetold.proposals.text_changes import Append, Create
 from oncetold.scanning import citations
-from oncetold.scanning.signals import ACCEPTED, References, Signal, SignalLog
+from oncetold.scanning.signals import ACCEPTED, Signal
 
+_SHORTEST_QUOTE = 12  # characters; shorter words in the details may be there by chance
 _SOURCES = ("conversation", "error", "user_feedback")
 KEY = re.compile(r"\w[\w-]*(?:\.\w[\w-]*){2}")
 
@@ -113,8 +115,7 @@ def entry_values(draft: Draft, rule: WrittenRule | None = None) -> Row:
         summary = summary or one_line(rule.text, 600)
         action = action or draft.line("instead", required=False) or summary
     key = draft.unmasked("pattern_key", 120).strip("` ").lower()
-    as_words = key.replace(".", " ")  # as a whole, a key can look like a host name
-    if mask(as_words, draft.names) != as_words:
+    if draft.is_private_key(key):
         raise Problem("pattern_key: holds a private name or value; use a general word in its place")
     return {
         "type": entry_type,
@@ -149,18 +150,19 @@ def _times_said(signals: list[Signal]) -> Row:
 def _quote_in_the_details(proposal: Proposal, values: Row) -> None:
     """Notes the entry as it would be without the quote too, since the user may choose that."""
     details, quote = values["details"], proposal.evidence.quote
+    spans = spans_of(proposal.evidence.whole_words, details) if len(quote) >= _SHORTEST_QUOTE else []
     quoting = details
-    if quote not in details:
+    if not spans and f'"{quote}"' not in details:
         gap = "\n" if "\n" in details else " "
         lead = "The user said" if values["source"] == "user_feedback" else "Evidence"
         if proposal.evidence.source == "review":
             lead = "A reviewer wrote"
         stop = "." if quote[-1].isalnum() else ""
         quoting = f'{details}{gap}{lead}: "{quote}"{stop}'.strip()
-    plain = render("entry.md.j2", **values)
-    quoted = render("entry.md.j2", **{**values, "details": quoting})
+    versions = (details, quoting, cover_spans(details, spans, "…").replace(f'"{quote}"', '"…"'))
+    plain, quoted, unquoted = (render("entry.md.j2", **{**values, "details": text}) for text in versions)
     proposal.changes = [with_substitutions(change, {plain: quoted}) for change in proposal.changes]
-    proposal.unquoted[quoted] = render("entry.md.j2", **{**values, "details": details.replace(quote, "…")})
+    proposal.unquoted[quoted] = unquoted
 
 
 def project_home(draft: Draft, key: str) -> str:
@@ -202,7 +204,7 @@ def _supersede(draft: Draft, proposal: Proposal, old: Lesson, new_id: str, why: 
     proposal.title = f"Replace {old.name} with this lesson?"
     proposal.changes[:0] = [*revise.add_to_field(old, "See Also", new_id), *changes]  # first: it may hold the key
     if old.checks and not draft.has("checks"):
-        proposal.hints["afterwards"] = "The old guard goes too. If the new lesson needs one, offer it."
+        proposal.hints["afterwards"] = "The old lesson's checks go too. If the new lesson needs one, offer it."
     proposal.notes[:0] = notes
 
 
@@ -244,8 +246,6 @@ def recur(draft: Draft) -> Proposal:
 def _recurrence(draft: Draft, known: Lesson, evidence: Evidence) -> Proposal:
     if known.entry.status == "archived":
         raise Problem(f"lesson: {known.name} is archived; propose a new lesson if it holds again")
-    if evidence.occurrence in [row.get("occurrence") for row in draft.library.history.standing(known.entry.identity)]:
-        raise Problem(f"quote: this occurrence is counted in {known.name} already; there is nothing to propose")
     wakes = not known.live and known.entry.status not in ("promoted", "implemented", "wont_fix")
     count = _count_again(draft, known, evidence)
     hint = "This key is known, so only its count goes up. If the user reversed it, propose again with `supersedes`."
@@ -268,19 +268,20 @@ def _recurrence(draft: Draft, known: Lesson, evidence: Evidence) -> Proposal:
 
 
 def _count_again(draft: Draft, lesson: Lesson, evidence: Evidence) -> Count:
-    """For a `recur` draft. It names the repeats that it covers, so that a note of one of them adds nothing."""
-    identity = lesson.entry.identity
-    tally = draft.library.tally
-    times = times_to_count(draft, evidence)
+    """It names the repeats that it covers, so that a note of one of them adds nothing."""
+    identity, tally = lesson.entry.identity, draft.library.tally
     if draft.has("refs"):
-        repeat_ids = _noted_among_the_cited(draft, tally.noted(identity), evidence)
+        said = [signal for signal in cited_signals(draft) if signal.outcome != ACCEPTED]  # or it is counted already
+        times, repeat_ids = [signal.at for signal in said], _noted_among(said, tally.noted(identity))
     else:
-        repeat_ids = _repeat_of_the_quote(draft, identity, evidence)
+        signal = draft.signals.get(evidence.occurrence)
+        times, repeat_ids = [signal.at if signal else dates.stamp()], _repeat_of_the_quote(draft, identity, evidence)
     elsewhere = {repeat.id for repeat in tally.noted(identity) if repeat not in tally.unwritten(identity)}
     new = [name for name in repeat_ids if name not in elsewhere]
     step = len(times) - (len(repeat_ids) - len(new))
-    if step < 1:
-        raise Problem(f"quote: this occurrence is counted in {lesson.name} already; there is nothing to propose")
+    if step < 1 or is_counted(draft.library.history, identity, evidence):
+        field = "refs" if draft.has("refs") else "quote"
+        raise Problem(f"{field}: this occurrence is counted in {lesson.name} already; there is nothing to propose")
     pointer = {**pointer_to(lesson.entry), **fields_of_a_count(draft.project, new, times[:step])}
     return Count(lesson.label, pointer, step, dates.today())
 
@@ -291,33 +292,25 @@ def _repeat_of_the_quote(draft: Draft, identity: str, evidence: Evidence) -> lis
     for repeat in noted:
         if repeat.signal == evidence.occurrence != "":
             return [repeat.id]
-    signal = next((one for one in SignalLog(draft.project).all() if one.id == evidence.occurrence), None)
+    signal = draft.signals.get(evidence.occurrence)
     turn = str(session_notes(draft.project, session).get("turn"))
     if signal and (signal.session, signal.row.get("turn")) != (session, turn):
         return []  # an earlier prompt, of which there is no note
     this_turn = id_of_this_turn(draft.project, session, identity)
     if this_turn in [repeat.id for repeat in noted]:
         return [this_turn]
-    if not signal:
-        same_words = [one.id for one in noted if one.session == session and _say_the_same(draft, one, evidence)]
-        if same_words:
-            return same_words[-1:]
+    quote = short_quote(evidence.quote, draft.names)
+    same_words = [repeat.id for repeat in noted if repeat.session == session and overlap(quote, repeat.quote)]
+    if same_words and not signal:
+        return same_words[-1:]
     if this_turn and not tally.is_in_the_file(this_turn):
         return [this_turn]
     return []
 
 
-def _say_the_same(draft: Draft, repeat: Repeat, evidence: Evidence) -> bool:
-    quote = short_quote(evidence.quote, draft.names)
-    short, long = sorted((quote.casefold(), repeat.quote.casefold()), key=len)
-    return bool(short) and short in long
-
-
-def _noted_among_the_cited(draft: Draft, noted: list[Repeat], evidence: Evidence) -> list[str]:
+def _noted_among(said: list[Signal], noted: list[Repeat]) -> list[str]:
     """A digest does not know the turn, so each note stands for one cited prompt of its session."""
-    settled = {signal.id for signal in SignalLog(draft.project).all() if signal.outcome == ACCEPTED}
-    shown = [row for rows in References(draft.project).signal_rows().values() for row in rows]
-    sessions = [row["session"] for row in shown if row["id"] in evidence.signals and row["id"] not in settled]
+    sessions = [signal.session for signal in said]
     found = []
     for repeat in noted:
         if repeat.session in sessions:

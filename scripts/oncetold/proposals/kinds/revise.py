@@ -1,34 +1,19 @@
-"""Changes to what exists: reword a lesson, move it, retire it, bring it in, or undo a change."""
+"""Changes to a lesson that exists: reword it, move it, retire it or bring it in."""
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Mapping
 
 from oncetold.core import dates
-from oncetold.core.errors import Problem, Stale
-from oncetold.core.jsondata import Row, string
+from oncetold.core.errors import Problem
+from oncetold.core.jsondata import Row
 from oncetold.core.project import LEARNINGS, PERSONAL
 from oncetold.core.text import one_line
-from oncetold.lessons import homes, rules
-from oncetold.lessons.entries import (
-    ACTION_TITLES,
-    CHECK_TITLES,
-    LIVE,
-    PREFIXES,
-    PRIORITIES,
-    STATUSES,
-    SUMMARY_TITLES,
-    escape,
-    parse_entries,
-    with_field,
-    with_section,
-)
+from oncetold.lessons import entries, homes, rules
+from oncetold.lessons.entries import ACTION_TITLES, CHECK_TITLES, PRIORITIES, SUMMARY_TITLES, escape, parse_entries
 from oncetold.lessons.history import UNNAMED
 from oncetold.lessons.library import Lesson, Library
 from oncetold.lessons.rule_files import Rulebook
-from oncetold.proposals.bookkeeping import planned
 from oncetold.proposals.changes import Change
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.entry_changes import (
@@ -42,12 +27,14 @@ from oncetold.proposals.entry_changes import (
     guiding_words,
     pointer_to,
 )
-from oncetold.proposals.proposal import QUOTE_LEAD, Proposal, change_from
+from oncetold.proposals.proposal import QUOTE_LEAD, Proposal
 from oncetold.proposals.templates import render
 from oncetold.proposals.text_changes import RemoveRule
 
 SCOPES = ("project", "personal")
-_SECTIONS = {"summary": SUMMARY_TITLES, "action": ACTION_TITLES, "details": ("Details",)}
+OLD_RULE_STAYS = "Its rule keeps the old wording; promote it again to reword that."
+_SECTIONS = {"summary": SUMMARY_TITLES, "action": ACTION_TITLES}
+_SECTIONS.update({name: (name.title(),) for name in ("details", "error", "reproduction")})
 _REMOVABLE = ("guard", "rule", "expires")
 
 
@@ -63,7 +50,7 @@ def about(
 
 def next_id_of(entry_type: str) -> str:
     """A provisional id, whose ending is filled in under the lock."""
-    return f"{PREFIXES[entry_type]}-{dates.today().replace('-', '')}{UNNUMBERED}"
+    return f"{entries.PREFIXES[entry_type]}-{dates.today().replace('-', '')}{UNNUMBERED}"
 
 
 def set_field(lesson: Lesson, name: str, value: str | None) -> list[Change]:
@@ -77,7 +64,7 @@ def set_section(lesson: Lesson, title: str, body: str | None) -> list[Change]:
 
 
 def set_guard(lesson: Lesson, title: str = "", body: str | None = None) -> list[Change]:
-    """Replaces the guard, in whichever form the lesson has it. With no body, takes it out."""
+    """Replaces the checks, in whichever form the lesson has them. With no body, takes them out."""
     bodies = {section: body if section == title else None for section in CHECK_TITLES}
     return [change for section in bodies for change in set_section(lesson, section, bodies[section])]
 
@@ -111,9 +98,8 @@ def demote(library: Library, lesson: Lesson) -> tuple[list[Change], list[str]]:
 
 def retire(library: Library, lesson: Lesson, reason: str) -> tuple[list[Change], list[str]]:
     demotion, notes = demote(library, lesson)
-    unguarded = set_guard(lesson)
     archived = set_field(lesson, "Archived", f"{dates.today()}, {reason}")
-    return [*set_field(lesson, "Status", "archived"), *archived, *unguarded, *demotion], notes
+    return [*set_field(lesson, "Status", "archived"), *archived, *set_guard(lesson), *demotion], notes
 
 
 def require_live(lesson: Lesson) -> Lesson:
@@ -136,55 +122,67 @@ def revise(draft: Draft) -> Proposal:
     scope = draft.choice("scope", SCOPES, "")
     if scope and (scope == "personal") != lesson.personal:
         return _move(draft, lesson)
-    statuses = [status for status in STATUSES[lesson.type] if status not in ("promoted", "archived")]
+    statuses = [status for status in entries.STATUSES[lesson.type] if status not in ("promoted", "archived")]
     status, removed = draft.choice("status", statuses, ""), draft.lines("remove")
     if not set(removed) <= set(_REMOVABLE):
         raise Problem(f"remove: may list only {', '.join(_REMOVABLE)}")
-    changes, notes = _with_status(draft, lesson, status or ("active" if "rule" in removed else ""), removed)
-    changes += _reworded(draft, lesson, removed)
+    changes, notes = _with_status(draft, lesson, status or ("active" if "rule" in removed else ""))
+    if "guard" in removed:
+        changes += set_guard(lesson)
+    new_values = {"expires": ""} if "expires" in removed else {}
+    changes += reworded(lesson, {**new_values, **_new_values(draft)})
+    if scope and not changes:
+        raise Problem(f"scope: {lesson.name} is a {scope} lesson already; there is nothing to propose")
     if not changes:
-        raise Problem(
-            "summary: nothing would change; give a new summary, action, details, priority, status or the like"
-        )
+        raise Problem("summary: nothing would change; give a new summary, action, details, priority or status")
     if draft.has("summary") and lesson.entry.status == "promoted" and not status:
-        notes.append("Its rule keeps the old wording; promote it again to reword that.")
+        notes.append(OLD_RULE_STAYS)
     if draft.has("summary") and lesson.checks and not (status or "guard" in removed):
-        notes.append(f"Its guard stays as it is; `oncetold unguard {lesson.name}` switches it off.")
+        notes.append(f"Its checks stay as they are; `oncetold unguard {lesson.name}` switches them off.")
     outcome = "was revised"
     if status:
         outcome = f"is now {status}"
     elif "guard" in removed:
-        outcome = "no longer has a guard"
+        outcome = "no longer has a check"
     return about(lesson, "revise", "Change this lesson?", outcome, changes, notes)
 
 
-def _with_status(draft: Draft, lesson: Lesson, status: str, removed: list[str]) -> tuple[list[Change], list[str]]:
-    without_guard = set_guard(lesson) if "guard" in removed else []
+def _with_status(draft: Draft, lesson: Lesson, status: str) -> tuple[list[Change], list[str]]:
     if not status or status == lesson.entry.status:
-        return without_guard, []
+        return [], []
     if status == "active" and lesson.entry.status != "promoted":
         for other in draft.library.lessons:
             if other.live and other.key == lesson.key != "" and other.personal == lesson.personal:
                 raise Problem(f"status: {other.name} has this key now; archive that one first, or undo the change")
-        return [*activate(lesson), *set_field(lesson, "Archived", None), *without_guard], []
+        return [*activate(lesson), *set_field(lesson, "Archived", None)], []
     demotion, notes = demote(draft.library, lesson)
-    return [*set_field(lesson, "Status", status), *demotion, *without_guard], notes
+    return [*set_field(lesson, "Status", status), *demotion], notes
 
 
-def _reworded(draft: Draft, lesson: Lesson, removed: list[str]) -> list[Change]:
-    fields = {
-        "Priority": draft.choice("priority", PRIORITIES, ""),
-        "Area": ", ".join(draft.lines("area")),
-        "Keywords": ", ".join(draft.lines("keywords")),
-        "Trigger": draft.line("trigger", required=False),
-        "Expires": draft.date("expires"),
-        "Last-Seen": draft.date("last_seen"),
+def _new_values(draft: Draft) -> Row:
+    values = {
+        "priority": draft.choice("priority", PRIORITIES, ""),
+        "area": draft.lines("area"),
+        "keywords": draft.lines("keywords"),
+        "trigger": draft.line("trigger", required=False),
+        "expires": draft.date("expires"),
+        "last_seen": draft.date("last_seen"),
+        "details": draft.text("details", required=False),
+        "action": draft.line("action", 2000, required=False),
+        "summary": draft.line("summary", required=False),
     }
-    changes = set_field(lesson, "Expires", None) if "expires" in removed else []
-    changes += [change for name, value in fields.items() if value for change in set_field(lesson, name, value)]
-    for name, titles in reversed(_SECTIONS.items()):  # the summary last: it helps to tell entries with one id apart
-        if text := (draft.text if name == "details" else draft.line)(name, required=False):
-            changes += set_section(lesson, next(filter(lesson.entry.section, titles), titles[0]), escape(text))
+    return {name: value for name, value in values.items() if value}
+
+
+def reworded(lesson: Lesson, values: Row) -> list[Change]:
+    """An empty value takes its part out. Give the summary last, since it tells apart entries that share an id."""
+    changes = []
+    for name, value in values.items():
+        if titles := _SECTIONS.get(name):
+            changes += set_section(lesson, next(filter(lesson.entry.section, titles), titles[0]), escape(value) or None)
+        else:
+            text = value if isinstance(value, str) else ", ".join(value)
+            changes += set_field(lesson, name.title().replace("_", "-"), text or None)
     return changes
 
 
@@ -225,9 +223,9 @@ def _fit_to_commit(draft: Draft, text: str) -> str:
     """Masked for this project, and without the user's quoted words and the fields that no dialog shows."""
     text = _with_fields(text, dict.fromkeys(("Area", "See Also", "Supersedes")))
     (entry,) = parse_entries(text)
-    text = with_section(text, entry, "Details", without_quotes(entry.section_text("Details") or "") or None)
+    text = entries.with_section(text, entry, "Details", without_quotes(entry.section_text("Details") or "") or None)
     key = entry.pattern_key or ""
-    if draft.masked(key.replace(".", " ")) != key.replace(".", " "):
+    if draft.is_private_key(key):
         raise Problem("scope: the lesson's key holds a private name; save it in the project as a new lesson")
     masked = draft.masked(text, known=key)
     if parse_entries(masked)[0].check_sections != entry.check_sections:
@@ -240,69 +238,25 @@ def without_quotes(details: str) -> str:
     return re.sub(rf'\s*{QUOTE_LEAD}: "(?:(?!\n\n).)*"\.?', "", details, flags=re.DOTALL)
 
 
-def _with_fields(text: str, values: Mapping[str, str | None]) -> str:
+def _with_fields(text: str, values: Row) -> str:
     for name, value in values.items():
-        text = with_field(text, parse_entries(text)[0], name, value)
+        text = entries.with_field(text, parse_entries(text)[0], name, value)
     return text
 
 
 def adopt(draft: Draft) -> Proposal:
     lessons = list(dict.fromkeys(draft.lesson_called("lessons", name) for name in draft.lines("lessons", True)))
-    if loading := [lesson.name for lesson in lessons if lesson.entry.status in LIVE]:
+    if loading := [lesson.name for lesson in lessons if lesson.entry.status in entries.LIVE]:
         raise Problem(f"lessons: {loading[0]} is in use already; leave it out")
     changes = [change for lesson in lessons for change in activate(lesson)]
     changes += [_numbered(lesson) for lesson in lessons if not lesson.entry.id]
     names = ", ".join(lesson.name for lesson in lessons)
     identities = [lesson.entry.identity for lesson in lessons]
-    return Proposal(
-        "adopt",
-        "Load these entries in later sessions?",
-        f"adopted {names}",
-        changes,
-        f"adopt {names}",
-        lessons=identities,
-    )
+    title = "Load these entries in later sessions?"
+    return Proposal("adopt", title, f"adopted {names}", changes, f"adopt {names}", lessons=identities)
 
 
 def _numbered(lesson: Lesson) -> Change:
     """An entry with only a date gets an id, by which it can be cited."""
     heading = lesson.entry.lines[0].text
     return NumberHeading(lesson.label, heading, heading.replace("##", f"## [{next_id_of(lesson.type)}]", 1))
-
-
-def undo(draft: Draft) -> Proposal:
-    row = _chosen(draft, draft.keep("change", draft.unmasked("change", required=False).strip()))
-    if row["id"] in draft.library.history.undone:
-        raise Problem(f"change: {row['id']} has been undone already")
-    if row["kind"] == "erase":
-        raise Problem(f"change: {row['id']} erased a text, which cannot be undone; name another change")
-    if _is_another_projects(draft, row):
-        raise Problem(f"change: {row['id']} was made in {row['root']}; undo it there")
-    changes = [inverse for stored in reversed(row["changes"]) if (inverse := change_from(stored).inverse())]
-    if not changes:
-        raise Problem(f"change: {row['id']} left nothing to take back")
-    try:
-        planned(draft.project, changes)
-    except Stale as error:
-        raise Problem(f"change: {row['id']} cannot be undone ({error}); undo the later changes first") from error
-    title, summary = f"Undo this change? {row['summary']}", f"took back {row['id']}, {row['summary']}"
-    return Proposal("undo", title, summary, changes, f"undo {row['id']}", lessons=row["lessons"], undoes=row["id"])
-
-
-def _chosen(draft: Draft, name: str) -> Row:
-    """By its id; else the latest change that still stands, to the named lesson or to anything."""
-    history = draft.library.history
-    if name.startswith(("h-", "p-")):
-        return history.find(name)
-    rows = history.about(draft.lesson_called("change", name).entry.identity) if name else history.rows
-    standing = [row for row in rows if row["id"] not in history.undone and row["kind"] != "undo"]
-    standing = [row for row in standing if not _is_another_projects(draft, row)]
-    if not standing:
-        raise Problem("change: there is no accepted change to undo; `oncetold list --history` lists them")
-    return standing[-1]
-
-
-def _is_another_projects(draft: Draft, row: Row) -> bool:
-    """A project that has been renamed is no longer there."""
-    root = string(row.get("root"))
-    return root != draft.project.main and os.path.isdir(root)
