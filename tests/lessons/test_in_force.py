@@ -63,6 +63,10 @@ def test_a_check_under_another_heading_is_named(world, heading):
         guarded(f"```\n{NO_NPM}\n```", heading="### Checks"),
         guarded(f"{NO_NPM}\n\n### Guard checks\n{NO_PNPM}"),
         guarded("Stop npm install."),
+        guarded("| On | Commands |\n|---|---|\n| command | npm install |", heading="### Checks"),
+        guarded('```json\n{"on": "command", "commands": ["npm install"]}\n```', heading="### Checks"),
+        guarded("", heading="**Guard checks**: On: command, Commands: npm install"),
+        guarded("- On: Bash\n  - Commands: npm install", heading="### Enforcement"),
     ],
 )
 def test_other_checks_that_are_not_read_fail_the_check(world, text):
@@ -116,7 +120,7 @@ def test_a_last_day_that_has_passed_however_it_is_read(world, day):
     assert world.json("list")[0]["flags"] == ["expired"]
 
 
-@pytest.mark.parametrize("label", ["Expiry", "Expires_on", "Valid_until"])
+@pytest.mark.parametrize("label", ["Expiry", "Expires_on", "Expires_At", "Expiration", "Valid_until"])
 def test_a_last_day_under_another_label(world, label):
     world.write(STORE, entry("L001", "Water the ferns.", **{label: "2020-01-31"}))
     assert "ferns" not in world.loaded()
@@ -128,7 +132,9 @@ def test_a_month_lasts_to_its_end(world, day, last):
     assert f"(until {last})" in world.loaded()
 
 
-@pytest.mark.parametrize("day", ["02/03/2099", "after the launch", "Q4 2025", "2099-13-40", "12/31/25"])
+@pytest.mark.parametrize(
+    "day", ["02/03/2099", "after the launch", "Q4 2025", "2099-13-40", "maybe 2 sprints into 2020", "12/31/25"]
+)
 def test_a_last_day_that_cannot_be_read_is_named(world, day):
     world.write(STORE, entry("L001", "Water the ferns.", Expires=day))
     assert f'Expires "{day}"' in news(world)
@@ -141,7 +147,9 @@ def test_no_last_day_is_no_fault(world, day):
     assert not check_fails(world)
 
 
-@pytest.mark.parametrize(("status", "fails"), [("actve", True), ("in_progress", False), ("inactive", False)])
+@pytest.mark.parametrize(
+    ("status", "fails"), [("actve", True), ("active - for now", True), ("in_progress", False), ("inactive", False)]
+)
 def test_an_unknown_status_is_told_and_only_a_slip_fails_the_check(world, status, fails):
     world.write(STORE, entry("L001", "One.", status=status))
     assert f'has the status "{status}"' in news(world)
@@ -152,6 +160,25 @@ def test_an_unknown_status_is_told_and_only_a_slip_fails_the_check(world, status
 def test_a_lesson_without_an_id_is_named_and_a_template_is_not(world, heading, is_named):
     world.write(STORE, f"{entry('L001', 'One.')}{heading}\n**Status**: active\n")
     assert ("has no id" in news(world)) == is_named
+
+
+@pytest.mark.parametrize("heading", ["**[L002]**", "[L002]", "### Use pnpm"])
+def test_a_lesson_that_runs_into_the_one_above_is_named(world, heading):
+    world.write(STORE, entry("L001", "One.") + entry("L002", "Two.").replace("## [L002]", heading))
+    assert "LEARNINGS.md:18 has no id" in news(world)
+
+
+@pytest.mark.parametrize("name", ["LESSONS.md", "LEARNINGS.md.txt"])
+def test_active_lessons_in_a_file_of_another_name_are_named(world, name):
+    world.write(".learnings/README.md", "Our lessons.\n")
+    assert news(world) == ""
+    world.write(f".learnings/{name}", entry("L001", "One."))
+    assert f"The active lessons in .learnings/{name} do not load" in news(world)
+
+
+def test_a_last_day_under_a_heading(world):
+    world.write(STORE, entry("L001", "Water the ferns.\n\n### Expires\n2020-01-31"))
+    assert "ferns" not in world.loaded()
 
 
 class TestRenames:
@@ -244,6 +271,11 @@ class TestEnforcedRules:
         world.git("mv", "CLAUDE.md", "AGENTS.md")
         assert '"enforce my AGENTS.md"' in news(world)
 
+    def test_so_is_the_file_that_the_rule_was_moved_to(self, world):
+        world.write("AGENTS.md", f"- {RULE}\n")
+        world.write("CLAUDE.md", "@AGENTS.md\n")
+        assert "moved from CLAUDE.md to AGENTS.md" in news(world)
+
     def test_a_worktree_goes_by_the_main_checkouts_file_for_its_lessons(self, world):
         world.git("commit", "-qm", "start", "--allow-empty")
         world.git("worktree", "add", "-q", world.home / "tree")
@@ -304,6 +336,39 @@ class TestConflicts:
         assert news(world) == ""
         assert (run(world, "npm install"), run(world, "pnpm add zod")) == ("deny", None)
         assert run(world.at(world.home / "other"), "pnpm add zod") == "deny"
+
+    @pytest.mark.parametrize(
+        ("ours", "mine", "has_advice"),
+        [
+            ("Prefer pnpm to npm.", "Prefer npm to pnpm.", True),
+            ("npm breaks the lockfile.", "pnpm is slow here.", True),
+            ("This repo uses pnpm, never npm.", "I like npm, never pnpm.", False),
+            ("Nimm pnpm, niemals npm.", "Nimm npm, niemals pnpm.", False),
+        ],
+    )
+    def test_checks_that_leave_no_way_conflict_in_any_wording(self, world, ours, mine, has_advice):
+        no_npm, no_pnpm = (text if has_advice else text.partition("\n- Instead")[0] for text in (NO_NPM, NO_PNPM))
+        world.write(STORE, guarded(no_npm, "L001", ours))
+        world.write("../.claude/learnings/LEARNINGS.md", guarded(no_pnpm, "L501", mine))
+        assert "L501 conflicts with the project's L001" in news(world)
+        assert run(world, "pnpm add zod") is None
+
+    @pytest.mark.parametrize(
+        ("summary", "command"),
+        [
+            ("Never pnpm publish; npm does that.", "pnpm publish"),
+            ("pnpm, not npm.", "npm"),
+            ("pnpm, not yarn.", "yarn"),
+        ],
+    )
+    def test_checks_that_leave_a_way_do_not(self, world, summary, command):
+        world.write(STORE, self.OURS + guarded(f"- On: command\n  - Commands: `{command}`", "L002", summary))
+        assert "conflict" not in news(world)
+
+    def test_nor_do_two_halves_of_one_rule(self, world):
+        rule, check = "Never use npm or yarn.", "- On: command\n  - Commands: "
+        world.write(STORE, guarded(check + "`npm`", "L001", rule) + guarded(check + "`yarn`", "L002", rule))
+        assert "conflict" not in news(world)
 
     def test_two_in_one_store_are_named_and_are_no_duplicates(self, world):
         world.write(STORE, entry("L001", "Use pnpm, never npm.") + entry("L002", "Use npm, never pnpm."))

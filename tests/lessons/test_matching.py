@@ -173,10 +173,10 @@ def test_a_long_text_needs_more_evidence():
 def test_the_work_is_bounded_when_every_lesson_shares_one_vocabulary():
     vocabulary, draw = [f"word{number}" for number in range(40)], random.Random(0).sample
     postings = build_postings([lesson(" ".join(draw(vocabulary, 8))) for _ in range(2000)])
-    points = Mock(wraps=postings.points)
-    match_strengths(" ".join(vocabulary * 5000), postings._replace(points=points))
+    points = Mock(wraps=postings.by_initial)
+    match_strengths(" ".join(vocabulary * 5000), postings._replace(by_initial=points))
     assert 0 < points.get.call_count < 30
-    assert max(len(found.split()) for found in postings.points.values()) <= 20
+    assert max(len(postings.points_of(word).split()) for word in vocabulary) == 20
 
 
 @pytest.mark.parametrize(("cases", "rest"), [(TUNING, HELD_BACK), (HELD_BACK, TUNING)], ids=["tuning", "held back"])

@@ -128,7 +128,7 @@ def test_what_arrives_through_git_is_announced_once(clones):
     theirs.save(NPM_GUARD, lesson=PNPM["pattern_key"])
     theirs.commit()
     merge(ours, theirs)
-    assert "1 new lesson and 1 new guard arrived" in told(ours.start())
+    assert "1 new lesson and 1 new check arrived" in told(ours.start())
     assert told(ours.start()) == ""
 
 

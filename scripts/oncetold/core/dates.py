@@ -16,7 +16,8 @@ DAY = 86400
 
 YEAR_FIRST = r"(\d{4})[-/.年]?(\d\d|(?<=\D)\d(?!\d))[-/.月]?(\d\d?)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH, _DAY = rf"(?i:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?", r"\d\d?(?:st|nd|rd|th)?"
+_MONTH = rf"(?i:(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?)(?![a-z])\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
 YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]|(?:{_DAY} {_MONTH}|{_MONTH} {_DAY}),? )(?:19|20)\d\d"
 _SPAN = r"(?:\+|in )?(\d{1,4}) ?(h|hours?|d|days?|w|wks?|weeks?|m|mo|months?|y|years?)"
 _HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
@@ -115,7 +116,8 @@ def _end_of_month(text: str) -> tuple[str, ...]:
 
 def _month_in(text: str) -> int:
     """0 if it names none."""
-    return next((_MONTHS.index(word[:3]) + 1 for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS), 0)
+    found = re.search(rf"(?<![a-z]){_MONTH}", text)
+    return _MONTHS.index(found[0][:3]) + 1 if found else 0
 
 
 def day_from(name: str, written: str) -> str:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from oncetold.checks.examples import stopped_remedies
-from oncetold.checks.model import DENY, EDIT, Check
+from oncetold.checks.model import COMMAND, DENY, EDIT, Check
+from oncetold.core.text import comparable, count_of
 from oncetold.core.words import likeness, terms
 
 NEARLY_ALIKE = 0.7
@@ -46,23 +47,43 @@ class Stance:
         return set(terms(_BAN.sub(" ", f"{self.summary}; {self.advice}")))
 
     @cached_property
+    def stopped(self) -> set[str]:
+        return set(terms(" ".join(item for check in self.checks for item in (*check.commands, *check.words))))
+
+    @cached_property
     def banned(self) -> set[str]:
-        stopped = [item for check in self.checks for item in (*check.commands, *check.words)]
-        return set(terms(" ".join([*_BAN.findall(self.summary), *stopped]))) - self.wanted
+        return {*terms(" ".join(_BAN.findall(self.summary))), *self.stopped} - self.wanted
+
+    @cached_property
+    def _ruled_out(self) -> set[str]:
+        """Each command that it always stops, as its summary names it: in full, or else by its program."""
+        plain = [check for check in self.checks if check.on == COMMAND and check.fields.keys() == {"on", "commands"}]
+        commands = [comparable(command) for check in plain for command in check.commands]
+        return {command if self._names(command) else command.partition(" ")[0] for command in commands}
 
     def contradicts(self, other: Stance) -> bool:
         """Each forbids what the other asks for. Words may be about different cases, so a check has to confirm it."""
+        if self._opposes(other) and other._opposes(self):  # in any wording or language
+            return True
         if not (self.banned & other.wanted and other.banned & self.wanted):
             return False
         is_a_reversal = set(terms(self.summary)) == set(terms(other.summary))
         return is_a_reversal or self._stops(other) or other._stops(self)
+
+    def _names(self, command: str) -> bool:
+        return count_of(command, comparable(self.summary)) > 0
+
+    def _opposes(self, other: Stance) -> bool:
+        """It stops the other's advice, or a command that both are about and that the other leaves free."""
+        disputed = [one for one in self._ruled_out - other._ruled_out if other.wanted.issuperset(terms(one))]
+        return any(self._names(one) and other._names(one) for one in disputed) or self._stops(other)
 
     def _stops(self, other: Stance) -> bool:
         for check in self.checks:
             if stopped_remedies(check, other.advice):
                 return True
             is_a_plain_ban = check.on == EDIT and check.then == DENY and not check.paths
-            if is_a_plain_ban and other.wanted.intersection(terms(" ".join(check.words))):
+            if is_a_plain_ban and other.wanted.intersection(terms(" ".join(check.words))) - other.stopped:
                 return True
         return False
 
@@ -72,10 +93,11 @@ def contradictions(stances: list[Stance]) -> list[tuple[int, int]]:
     banning: dict[str, list[int]] = defaultdict(list)
     pairs = []
     for at, stance in enumerate(stances):
-        if not stance.banned:
+        forbidden = stance.banned | stance.stopped
+        if not forbidden:
             continue
         rivals = {other for term in stance.wanted for other in banning[term][-_COMPARED_WITH:]}
         pairs += [(other, at) for other in sorted(rivals) if stance.contradicts(stances[other])]
-        for term in stance.banned:
+        for term in forbidden:
             banning[term].append(at)
     return pairs

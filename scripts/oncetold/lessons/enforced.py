@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import unicodedata
@@ -160,16 +161,30 @@ def written_at(entry: Entry) -> str:
 
 def date_of_rule(path: str, quote: str) -> str:
     """When the words were written. Those that are not committed are as old as the file; empty if git cannot tell."""
-    versions = _versions_of(*os.path.split(path))
-    if not versions:
+    folder, name = os.path.split(path)
+    if not _versions_of(folder, name, "HEAD"):
         return ""
-    committed = versions.first_with(quote)
+    committed = _first_committed(folder, name, "HEAD", quote)
     return stamp_of(os.path.getmtime(path)) if committed is None else committed
 
 
-@lru_cache(maxsize=4)  # many drafts quote one file
-def _versions_of(folder: str, name: str) -> Versions:
-    return Versions(folder, name)
+def _first_committed(folder: str, name: str, up_to: str, quote: str) -> str | None:
+    """However the words were wrapped or moved since. None if they never were; empty at the edge of a shallow clone."""
+    first = next((version for version in _versions_of(folder, name, up_to) if lines_of_rule(version.text, quote)), None)
+    if first is None:
+        return None
+    parent = f"{first.commit}^"
+    if not _git(folder, "rev-parse", "--quiet", "--verify", parent):
+        record = _git(folder, "cat-file", "commit", first.commit).partition(b"\n\n")[0]
+        return "" if b"\nparent " in record else stamp_of(first.seconds)
+    # Rules are often split off from one file into another.
+    changed = os.fsdecode(_git(folder, "diff-tree", "-r", "-z", "--diff-filter=DM", parent, first.commit)).split("\0")
+    pages = {path: about.split()[2] for about, path in zip(changed[::2], changed[1::2]) if path.endswith(".md")}
+    for path, text in zip(pages, _texts_of(folder, list(pages.values()))):
+        if lines_of_rule(text, quote):
+            root = os.fsdecode(_git(folder, "rev-parse", "--show-toplevel")).rstrip("\n")
+            return _first_committed(root, path, parent, quote)
+    return stamp_of(first.seconds)
 
 
 class _Version(NamedTuple):
@@ -178,79 +193,27 @@ class _Version(NamedTuple):
     text: str
 
 
-class Versions:
-    """A file's committed versions, of which there are none if git does not know it."""
-
-    def __init__(self, folder: str, name: str, up_to: str = "HEAD") -> None:
-        self._folder = folder
-        log = ["log", "--follow", "--raw", "--no-abbrev", "--format=%at %H", f"-{_MAX_VERSIONS}", up_to, "--", name]
-        commits, blobs = [], []
-        seconds = commit = ""
-        for line in _git(folder, log).decode(errors="replace").splitlines():
-            if line[:1].isdecimal():
-                seconds, commit = line.split()
-            elif line.startswith(":"):
-                commits.append((int(seconds), commit))
-                blobs.append(line.split()[3])
-        texts = _texts_of(folder, blobs)
-        self._versions = sorted(_Version(seconds, commit, text) for (seconds, commit), text in zip(commits, texts))
-
-    def first_with(self, quote: str) -> str | None:
-        """When the words were first committed, however they were wrapped or moved since. None if they never were.
-
-        Empty if that was at the edge of a shallow clone, where they may be older.
-        """
-        first = next((version for version in self._versions if lines_of_rule(version.text, quote)), None)
-        if first is None:
-            return None
-        if self._is_the_edge(first.commit):
-            return ""
-        earlier = self._before_a_move(first.commit, quote)
-        return stamp_of(first.seconds) if earlier is None else earlier
-
-    def _is_the_edge(self, commit: str) -> bool:
-        """Its own record names a parent that this clone does not have."""
-        if _git(self._folder, ["rev-parse", "--quiet", "--verify", f"{commit}^"]):
-            return False
-        return b"\nparent " in _git(self._folder, ["cat-file", "commit", commit]).partition(b"\n\n")[0]
-
-    def _before_a_move(self, commit: str, quote: str) -> str | None:
-        """Rules are often split off from one file into another. None if these words were new in that commit."""
-        changed = _git(self._folder, ["diff-tree", "-r", "-z", "--diff-filter=DM", f"{commit}^", commit]).split(b"\0")
-        pages = {os.fsdecode(path): about.split()[2].decode() for about, path in zip(changed[::2], changed[1::2])}
-        pages = {path: blob for path, blob in pages.items() if path.endswith(".md")}
-        for path, text in zip(pages, _texts_of(self._folder, list(pages.values()))):
-            if lines_of_rule(text, quote):
-                root = os.fsdecode(_git(self._folder, ["rev-parse", "--show-toplevel"])).rstrip("\n")
-                return Versions(root, path, f"{commit}^").first_with(quote)
-        return None
-
-    def __bool__(self) -> bool:
-        return bool(self._versions)
+@lru_cache(maxsize=4)  # many drafts quote one file
+def _versions_of(folder: str, name: str, up_to: str) -> list[_Version]:
+    """The oldest first."""
+    options = ("--follow", "--raw", "--no-abbrev", "--format=%at %H", f"-{_MAX_VERSIONS}")
+    log = _git(folder, "log", *options, up_to, "--", name).decode(errors="replace")
+    found = re.findall(r"^(\d+) (\w+)\n+:\d+ \d+ \w+ (\w+)", log, re.MULTILINE)
+    texts = _texts_of(folder, [blob for _, _, blob in found])
+    return sorted(_Version(int(seconds), commit, text) for (seconds, commit, _), text in zip(found, texts))
 
 
 def _texts_of(folder: str, blobs: list[str]) -> list[str]:
-    if not blobs:
-        return []
-    return _texts_in(_git(folder, ["cat-file", "--batch"], "\n".join([*blobs, ""]).encode()))
-
-
-def _texts_in(batch: bytes) -> list[str]:
-    """Each object is a line that ends with its size, or with `missing`, and then its bytes."""
+    """git prints a line that ends with each object's size, or with `missing`, and then its bytes."""
+    batch = io.BytesIO(_git(folder, "cat-file", "--batch", given="".join(f"{blob}\n" for blob in blobs).encode()))
     texts = []
-    at = 0
-    while (end := batch.find(b"\n", at)) >= 0:
-        size = batch[at:end].rpartition(b" ")[2]
-        at = end + 1
-        if size.isdigit():
-            texts.append(TextFile(batch[at : at + int(size)]).text)
-            at += int(size) + 1
-        else:
-            texts.append("")
+    for heading in batch:
+        size = heading.split()[-1]
+        texts.append(TextFile(batch.read(int(size) + 1)[:-1]).text if size.isdigit() else "")
     return texts
 
 
-def _git(folder: str, arguments: list[str], given: bytes = b"") -> bytes:
+def _git(folder: str, *arguments: str, given: bytes = b"") -> bytes:
     """Whatever it printed before it failed is still of use."""
     found = ask_git(folder, "--literal-pathspecs", *arguments, given=given, worst_status=255, seconds=_GIT_SECONDS)
     return found or b""

@@ -36,10 +36,9 @@ _NOT_OTHER_WORDS = frozenset(
 _BACKGROUND = frozenset(("", "details", "error", "context", "usercontext", "reproduction", "complexityestimate"))
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)")
 
-_OTHER_NAMES = {"expiry": "expires", "expirydate": "expires", "expireson": "expires", "validuntil": "expires"}
+_EXPIRY = r"Expir(?:es?|y|ation)(?:[-_ ]?(?:on|at|after|date))?|Valid[-_ ]?(?:until|through)"
 _NAMES = "|".join(
-    re.sub("[- ]", "(?:[-_]| *)", name)
-    for name in (*HEAD_FIELDS, *METADATA_FIELDS, "Summary", "Expiry", "Expiry date", "Expires on", "Valid until")
+    [_EXPIRY, *(re.sub("[- ]", "(?:[-_]| *)", name) for name in (*HEAD_FIELDS, *METADATA_FIELDS, "Summary"))]
 )
 _LABEL = rf"(?P<bold>\*\*|__|\*)?(?P<name>{_NAMES})(?:(?P=bold) ?[:：]| ?[:：](?(bold)(?P=bold)))[ \t\u00a0\u3000]*"
 _FIELD = re.compile(rf"(?: {{0,3}}|[ \t]*[-*+][ \t]+){_LABEL}", re.IGNORECASE)
@@ -174,9 +173,13 @@ class Entry:
         return "active" if written and _ACTIVE.fullmatch(written) else written
 
     @property
+    def expiry_text(self) -> str:
+        return self.value("Expires") or self.prose("Expires", "Expiry")
+
+    @cached_property
     def expires(self) -> str:
         """Its last day; the later one, if the date could be two. Empty if it has none that can be read."""
-        return max(possible_days(self.value("Expires")), default="")
+        return max(possible_days(self.expiry_text), default="")
 
     @property
     def is_expired(self) -> bool:
@@ -320,7 +323,7 @@ def _fields_in(line: Line) -> list[tuple[str, Field]]:
         value = line.text[label.end() : following.start() if following else None].rstrip()
         name, start = canonical(label["name"]), line.start + label.end()
         field = Field(re.sub("  +", " ", value), line.start + label.start(), start, start + len(value), line)
-        fields.append((_OTHER_NAMES.get(name, name), field))
+        fields.append(("expires" if name.startswith(("expir", "valid")) else name, field))
         label = following
     return fields
 

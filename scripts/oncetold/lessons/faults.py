@@ -1,7 +1,6 @@
 """Why a lesson or a check that looks active is not in force, and the cure.
 
-Session start tells the user of each fault once, `doctor` lists them all, and `doctor --check` fails on those that
-cannot be read.
+Session start tells the user of each fault once, and `doctor` lists them all.
 """
 
 from __future__ import annotations
@@ -16,7 +15,7 @@ from oncetold.checks.model import CHANGED, EDIT, READ, WAS_READ, Check
 from oncetold.checks.storage import read_checks
 from oncetold.core import dates, files, globs
 from oncetold.core.errors import Problem
-from oncetold.core.git import GitError, NoRepository
+from oncetold.core.git import GitError
 from oncetold.core.markdown import Line, hidden_spans, lines_of, opener_of
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.text import HOW_TO_CONVERT, has_stray_bytes, one_line, with_newline
@@ -34,22 +33,24 @@ from oncetold.lessons.entries import (
 )
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Lesson, Library
-from oncetold.lessons.renames import Listed, Tree, listed_files
-from oncetold.lessons.rule_files import Rulebook
+from oncetold.lessons.renames import Tree, listed_files
+from oncetold.lessons.rule_files import Rulebook, instruction_files
 
 MAX_WITH_CHECKS = 1000
 _MAX_SLIPS = 20
 _KNOWN_STATUSES = {status for statuses in STATUSES.values() for status in statuses}
 _NO_DATE = re.compile(r"\W*(?:never|none|no|n/a|null|permanent)?\W*", re.IGNORECASE)
 _ACTIVE = re.compile(r"\W*status[*_ ]*[:：][*_ ]*active\s*$", re.IGNORECASE)
-_CHECK_TITLE = re.compile(r" *[#*_]+ *(?:guard(?:rail)?s?\W*)?(?:checks?|guard(?:rail)?s?)\W*", re.IGNORECASE)
-_CHECK_FIELD = re.compile(r"\W*(?:commands?|paths?|words?|pattern|tools?)\W*[:：]", re.IGNORECASE)
+_CHECK_TITLE = re.compile(r" *[#*_]+ *(?:(?:checks?|guard(?:rail)?s?|enforcement) ?)+(?:\W*$|\W*:)", re.IGNORECASE)
+_CHECK_FIELD = re.compile(
+    r"(?:^|[,|{])[^\w,|{]*(?:commands?|paths?|words?|pattern|tools?)[*_`\" ]*[:：|]", re.IGNORECASE
+)
 
 
 class Fault(NamedTuple):
     label: str  # of the lesson file
     text: str  # the cause and the cure
-    is_unreadable: bool = False
+    fails_the_check: bool = False  # `doctor --check`, if that file is committed
 
 
 def find_faults(book: Rulebook, tree: Tree) -> list[Fault]:
@@ -57,9 +58,10 @@ def find_faults(book: Rulebook, tree: Tree) -> list[Fault]:
     library = book.library
     live = [lesson for lesson in library.lessons if lesson.live]
     found = [
-        *(Fault(label, why, is_unreadable=True) for label, why in library.unread.items()),
+        *(Fault(label, why, fails_the_check=True) for label, why in library.unread.items()),
         *missing_stores(library.project),
         *_misread_files(library),
+        *_misnamed_files(library.project),
         *_too_many_checks(library),
         *(fault for lesson in live for fault in _unread_parts(lesson)),
         *_stray_lines(library),
@@ -69,17 +71,6 @@ def find_faults(book: Rulebook, tree: Tree) -> list[Fault]:
         *_stale_paths(library, tree),
     ]
     return list(dict.fromkeys(found))
-
-
-def require_stores(project: Project) -> None:
-    """Before a save: a new file in a sparse checkout would take the place of the team's."""
-    try:
-        absent = _absent_lesson_files(project)
-    except GitError:
-        return
-    for file in absent:
-        if file.is_skipped and _home_of(file) == LEARNINGS:
-            raise Problem(_why_absent(file))
 
 
 def conflict_notes(lessons: list[Lesson], summary: str, action: str, checks: str, is_personal: bool) -> list[str]:
@@ -96,57 +87,55 @@ def conflict_notes(lessons: list[Lesson], summary: str, action: str, checks: str
     return notes
 
 
+def require_stores(project: Project) -> None:
+    """Before a save: a new file in a sparse checkout would take the place of the team's."""
+    if os.path.isdir(project.path(".git")) and not os.path.exists(project.path(".git/info/sparse-checkout")):
+        return
+    for fault in missing_stores(project):
+        if fault.label == LEARNINGS and fault.fails_the_check:
+            raise Problem(fault.text)
+
+
 def missing_stores(project: Project) -> Iterator[Fault]:
+    """Those that git has and the disk has not."""
     if os.path.lexists(project.path(LEARNINGS)) and not os.path.isdir(project.path(LEARNINGS)):
         yield Fault(LEARNINGS, f"{LEARNINGS} is a file or a broken link, so its lessons are missing; restore it.", True)
     try:
-        absent = _absent_lesson_files(project)
+        listed = listed_files(project, LEARNINGS, *(f"{folder}/*/{LEARNINGS}/*" for folder in homes.SKILL_FOLDERS))
     except GitError as error:
         yield Fault(LEARNINGS, f"Checks that ask git may not hold: {error}.")
         return
-    for file in absent:
-        yield Fault(_home_of(file), _why_absent(file), is_unreadable=file.is_skipped)
+    for path, _, is_skipped in listed:
+        is_an_empty_submodule = path == LEARNINGS and not files.names_if_readable(project.path(path))
+        is_absent = homes.is_lesson_file(path) and not os.path.lexists(project.path(path))
+        home = path.rpartition("/")[0] or path
+        lead = f"The lessons in {home}/ are missing"
+        if is_skipped and (is_absent or is_an_empty_submodule):
+            yield Fault(home, f"{lead} from this sparse checkout; run `git sparse-checkout add {home}`.", True)
+        elif is_an_empty_submodule and not os.path.islink(project.path(path)):
+            yield Fault(home, f"{lead}; run `git submodule update --init {home}`.")
+        elif is_absent:
+            yield Fault(home, f"The lessons in {path} are missing; run `git restore {path}`, or commit its removal.")
 
 
-def _absent_lesson_files(project: Project) -> list[Listed]:
-    """Those that git has and the disk has not. A store that is a submodule is listed as its folder."""
-    if not os.path.lexists(project.path(".git")):
-        return []
-    stores = [LEARNINGS, *(f"{folder}/*/{LEARNINGS}/*" for folder in homes.SKILL_FOLDERS)]
-    try:
-        listed = listed_files(project, *stores)
-    except NoRepository:
-        return []
-    absent = [
-        file for file in listed if homes.is_lesson_file(file.path) and not os.path.lexists(project.path(file.path))
-    ]
-    return absent + [file for file in listed if file.path == LEARNINGS and _is_empty(project.path(LEARNINGS))]
-
-
-def _is_empty(folder: str) -> bool:
-    return os.path.isdir(folder) and not files.names_if_readable(folder)
-
-
-def _home_of(file: Listed) -> str:
-    return file.path.rpartition("/")[0] or file.path
-
-
-def _why_absent(file: Listed) -> str:
-    home = _home_of(file)
-    if file.is_skipped:
-        return f"The lessons in {home}/ are missing from this sparse checkout; run `git sparse-checkout add {home}`."
-    if file.path == LEARNINGS:
-        return f"The lessons in {home}/ are missing; run `git submodule update --init {home}`."
-    return f"The lessons in {file.path} are missing; run `git restore {file.path}`, or commit its removal."
+def _misnamed_files(project: Project) -> Iterator[Fault]:
+    """Such as LESSONS.md, or the LEARNINGS.md.txt that Notepad saves."""
+    for home in homes.homes(project):
+        for name in files.names_if_readable(project.path(home))[:_MAX_SLIPS]:
+            label = f"{home}/{name}"
+            if homes.is_lesson_file(label) or not name.lower().endswith((".md", ".markdown", ".txt")):
+                continue
+            if any(entry.is_live for entry in parse_entries(project.text_if_readable(label))):
+                cause = f"The active lessons in {one_line(project.display(label), 100)} do not load from that file"
+                yield Fault(label, f"{cause}; move them to {homes.FILES['learning']}, beside it.")
 
 
 def _misread_files(library: Library) -> Iterator[Fault]:
     for label, file in library.files.items():
         name = library.project.display(label)
         if not file.is_unicode:
-            yield Fault(
-                label, f"{name} is not in UTF-8, so some of its letters may read wrong; {HOW_TO_CONVERT}.", True
-            )
+            cause = f"{name} is not in UTF-8, so some of its letters may read wrong"
+            yield Fault(label, f"{cause}; {HOW_TO_CONVERT}.", True)
         for number, names in hidden_by_a_slip(file.text)[:_MAX_SLIPS]:
             cause = f"{name}:{number} opens a code fence or comment that is not closed"
             yield Fault(label, f"{cause}, which hides {one_line(', '.join(names), 100)}; close it.", True)
@@ -196,7 +185,7 @@ def _unread_parts(lesson: Lesson) -> Iterator[Fault]:
     if any(lesson.entry.check_sections.values()) and not (stored.checks or stored.problems):
         cure = "start each with a line such as `- On: command`, or ask your agent to write it"
         yield Fault(lesson.label, f"{lead} has a section for checks in which none can be read; {cure}.", True)
-    written = one_line(lesson.entry.value("Expires"), 40)
+    written = one_line(lesson.entry.expiry_text, 40)
     days = dates.possible_days(written)
     if len(days) != 1 and not _NO_DATE.fullmatch(written):
         doubt = f"could be {' or '.join(days)}" if days else "is not read as a date, so it never expires"
@@ -209,7 +198,7 @@ def _stray_lines(library: Library) -> Iterator[Fault]:
     for label, file in library.files.items():
         text = merging.resolved(file.text)
         lines, entries = lines_of(text), parse_entries(text)
-        for line in _statuses_outside(entries, lines)[:_MAX_SLIPS]:
+        for line in _statuses_without_an_entry(entries, lines)[:_MAX_SLIPS]:
             cause = f"The lesson at {library.project.display(label)}:{line.number} has no id, so it does not load"
             yield Fault(label, f"{cause}; start its heading with one, as in `## [L001] Title`.", True)
         ends = [*(entry.heading.number - 1 for entry in entries[1:]), len(lines)]
@@ -221,16 +210,22 @@ def _stray_lines(library: Library) -> Iterator[Fault]:
                 yield Fault(label, f"{cause}; {cure}.", True)
 
 
-def _statuses_outside(entries: list[Entry], lines: list[Line]) -> list[Line]:
-    """The lines that say `Status: active` in no entry and in no template for one."""
-    inside = {line.number for entry in entries for line in entry.lines}
+def _statuses_without_an_entry(entries: list[Entry], lines: list[Line]) -> list[Line]:
+    """Each `Status: active` of no entry or template. One that has lost its heading falls inside the entry above."""
+    own = set()
+    for entry in entries:
+        status = entry.field("Status")
+        for line in entry.lines:
+            is_past_the_head = status and line.start > status.end and (line.is_rule or line.heading)
+            if is_past_the_head:
+                break
+            own.add(line.number)
+        own.update(line.number for line in entry.lines if not line.text.startswith("**"))
     found, is_a_template = [], False
     for line in lines:
-        if line.number in inside or line.hidden:
-            continue
         if line.heading:
             is_a_template = bool(PLACEHOLDER.search(line.text))
-        elif _ACTIVE.match(line.text) and not is_a_template:
+        elif _ACTIVE.match(line.text) and not (line.number in own or line.hidden or is_a_template):
             found.append(line)
     return found
 
@@ -242,12 +237,10 @@ def _stray_check(entry: Entry, lines: list[Line]) -> Line | None:
     has_advice = any(CHECK_ADVICE.match(line.text) and not line.hidden for line in others)
     is_titled = False
     for line in others:
-        if line.heading or _CHECK_TITLE.fullmatch(line.text):
-            is_titled = bool(_CHECK_TITLE.fullmatch(line.text))
-        is_shown = is_titled or not line.hidden
-        if is_shown and CHECK_OPENING.match(line.text):
-            return line
-        if is_shown and (is_titled or has_advice) and _CHECK_FIELD.match(line.text):
+        if line.heading or _CHECK_TITLE.match(line.text):
+            is_titled = bool(_CHECK_TITLE.match(line.text))
+        is_a_field = _CHECK_FIELD.search(line.text) and (is_titled or has_advice)
+        if (is_a_field or CHECK_OPENING.match(line.text)) and (is_titled or not line.hidden):
             return line
     return None
 
@@ -262,13 +255,15 @@ def _unknown_statuses(library: Library) -> Iterator[Fault]:
             continue
         has = f'has the status "{one_line(status, 40)}"' if status else "has no status"
         cause = f"{lesson.name} {has}, so it does not load"
-        is_a_slip = difflib.get_close_matches(status, LIVE, cutoff=0.8) and not status.startswith(("in", "un", "~"))
+        word = status.partition(" ")[0]
+        is_a_slip = difflib.get_close_matches(word, LIVE, cutoff=0.8) and not word.startswith(("in", "un", "~"))
         if is_a_slip or (lesson.entry.check_sections and not status):
             yield Fault(lesson.label, f"{cause}; {cure}.", True)
         else:
             foreign.append((lesson.label, cause))
     for label, cause in foreign[:1]:
-        yield Fault(label, f"{cause} ({len(foreign)} in all); {cure}.")
+        others = f", like {len(foreign) - 1:,} more" if foreign[1:] else ""
+        yield Fault(label, f"{cause}{others}; {cure}.")
 
 
 def _contradictions(library: Library) -> Iterator[Fault]:
@@ -304,7 +299,12 @@ def _why_lost(lesson: Lesson, tree: Tree) -> tuple[str, str]:
         return f"{rule} is not found in {name}, which is not in UTF-8", "save it as UTF-8"
     if not text and files.size_of(project.path(label)):
         return f"{rule} is in {name}, which cannot be read", "check that file's size, permissions and links"
-    if not text and is_committed(label) and (moved := tree.moved(f"/{label}")):
+    sentence = lesson.entry.value("Rule-Text")
+    others = [other for other in instruction_files(project) if other != label]
+    moved = [other for other in others if enforced.lines_of_rule(enforced.text_of(project, other), sentence)]
+    if not (moved or text) and is_committed(label):
+        moved = tree.moved(f"/{label}") or []
+    if moved:
         new_name = one_line(moved[0], 100)
         return f"{rule} moved from {name} to {new_name}", f'say "enforce my {new_name}" to follow it'
     return f"{rule} was removed from {name} or reworded", f'say "enforce my {name}" to follow a rewording'

@@ -63,10 +63,13 @@ class Overview(NamedTuple):
 
 
 class Postings(NamedTuple):
-    """As the index stores them. Points are text, which JSON reads several times as fast as nested lists."""
+    """As the index stores them: as text, which JSON reads many times as fast as thousands of keys and lists."""
 
-    points: dict[str, str]  # by term or phrase, "NUMBER:POINTS" for each lesson that it finds
+    by_initial: dict[str, str]  # "|TERM=NUMBER:POINTS NUMBER:POINTS" for each term or phrase, with the lessons it finds
     common: dict[str, int]  # the terms that say little, and how much in percent
+
+    def points_of(self, term: str) -> str:
+        return self.by_initial.get(term[0], "").partition(f"|{term}=")[2].partition("|")[0]
 
 
 class Index:
@@ -101,14 +104,12 @@ class Index:
 
 def match_strengths(text: str, postings: Postings) -> dict[int, float]:
     """By number, the lessons that match well enough, the best first. A strength of about 1 is just enough."""
-    if not postings.points:
-        return {}
     typed = words(gist(text))
     said = terms_and_particles(typed)
     telling = _most_telling([term for term in said if term not in PARTICLES], postings.common)
-    found = {term: postings.points.get(term, "") for term in telling}
+    found = {term: postings.points_of(term) for term in telling}
     for key in _combinations(said, found)[: _MAX_LOOKUPS - len(found)]:
-        found[key] = postings.points.get(key, "")
+        found[key] = postings.points_of(key)
     enough = _enough(sum(telling.values()) / 100, typed)
     hits = _hits(found.values(), enough)
     ranked = sorted((-_total(points), number) for number, points in hits.items())

@@ -104,12 +104,13 @@ def build_postings(lessons: list[Wording]) -> Postings:
         for term, weight in _with_related(own, rarity).items():
             found[term].append((weight, -number))
     boldness = _boldness(sum(map(str.isalpha, holders)))
-    points = {}
+    by_initial: defaultdict[str, list[str]] = defaultdict(list)
     for term, holding in found.items():
         says = 1.0 if " " in term else specificity(term)
         if strongest := _strongest(holding, boldness * rarity.get(term, 1.0) * says):
-            points[term] = strongest
-    return Postings(points, {term: round(100 * share) for term, share in _common_terms().items()})
+            by_initial[term[0]].append(f"|{term}={strongest}")
+    common = {term: round(100 * share) for term, share in _common_terms().items()}
+    return Postings({initial: "".join(parts) for initial, parts in by_initial.items()}, common)
 
 
 def _read(text: str) -> list[str]:

@@ -11,7 +11,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from oncetold.core import globs
-from oncetold.core.git import GitError, ask_git, run_git
+from oncetold.core.git import GitError, NoRepository, ask_git, run_git
 from oncetold.core.project import Project
 
 _RECENT_COMMITS = 1000
@@ -26,9 +26,14 @@ class Listed(NamedTuple):
 
 
 def listed_files(project: Project, *pathspecs: str, untracked: bool = False) -> list[Listed]:
-    """Raises a GitError if git cannot say."""
+    """There are none outside a repository. Raises a GitError if git cannot say."""
+    if not os.path.lexists(project.path(".git")):
+        return []
     others = ("--others", "--exclude-standard") if untracked else ()
-    rows = _items(run_git(project.root, "ls-files", "-z", "-t", "--cached", *others, "--", *pathspecs))
+    try:
+        rows = _items(run_git(project.root, "ls-files", "-z", "-t", "--cached", *others, "--", *pathspecs))
+    except NoRepository:
+        return []
     return [Listed(row[2:], is_tracked=row[0] != "?", is_skipped=row[0] == "S") for row in rows]
 
 
@@ -77,8 +82,6 @@ class Tree:
 
     @cached_property
     def _files(self) -> list[Listed]:
-        if not os.path.lexists(self.project.path(".git")):
-            return []
         try:
             return listed_files(self.project, untracked=True)
         except GitError:

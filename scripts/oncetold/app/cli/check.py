@@ -91,7 +91,7 @@ def _lessons_of(project: Project) -> list[Lesson]:
     """The project's own that have checks. Lessons that cannot be read must not pass for a clean result."""
     library = Library(project, partial=True)
     problems = [why for label, why in library.unread.items() if not label.startswith(PERSONAL)]
-    problems += [fault.text for fault in missing_stores(project) if fault.is_unreadable]
+    problems += [fault.text for fault in missing_stores(project) if fault.fails_the_check]
     if problems:
         raise Problem(problems[0])
     return [one for one in library.in_force if not one.personal and (one.checks or one.stored_checks.problems)]

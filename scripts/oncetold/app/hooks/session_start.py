@@ -6,7 +6,6 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
 
 from oncetold.app.hooks import loaded_files
 from oncetold.app.hooks.event import HOW_TO_USE, Event, SessionState, count_delivery, deliver
@@ -40,12 +39,12 @@ _HEADING = f"oncetold: lessons that the user approved. {HOW_TO_USE} If a request
 
 def on_session_start(event: Event) -> None:
     source = event.input.source
-    _attempt(event, _finish_interrupted_change)
-    _attempt(event, lambda: launcher.put_on_path(event.project))
-    if os.path.isdir(event.project.path(PRIVATE)):
-        _attempt(event, lambda: hide_private_folder(event.project))
-    _attempt(event, lambda: _add_notices(event))
-    _attempt(event, lambda: loaded_files.forget_what_is_gone(event))
+    steps = (_finish_saving, _put_on_path, _hide_private_folder, _add_notices, loaded_files.forget_what_is_gone)
+    for step in steps:
+        try:
+            step(event)
+        except (Problem, OSError) as error:  # no side task may cost the session its lessons
+            event.warn(explain(error))
     cards = _load_lessons(event)
     session = event.session
     with session:
@@ -76,15 +75,16 @@ def after_a_move(event: Event, name: str) -> None:
         on_session_start(event)
 
 
-def _attempt(event: Event, step: Callable[[], None]) -> None:
-    """No side task may cost the session its lessons."""
-    try:
-        step()
-    except (Problem, OSError) as error:
-        event.warn(explain(error))
+def _hide_private_folder(event: Event) -> None:
+    if os.path.isdir(event.project.path(PRIVATE)):
+        hide_private_folder(event.project)
 
 
-def _finish_interrupted_change() -> None:
+def _put_on_path(event: Event) -> None:
+    launcher.put_on_path(event.project)
+
+
+def _finish_saving(event: Event) -> None:
     if os.path.exists(places.journal()):
         from oncetold.proposals.journal import finish_interrupted
 
@@ -181,7 +181,7 @@ def _about_arrivals(event: Event, told: Notes) -> None:
     if fingerprint == told.get("marks"):
         return
     new = Counter(mark[0] for mark in counters.acknowledge(event.project, marks))
-    if news := [counted(new[noun[0]], f"new {noun}") for noun in ("lesson", "guard") if new[noun[0]]]:
+    if news := [counted(new[mark], f"new {noun}") for mark, noun in (("l", "lesson"), ("g", "check")) if new[mark]]:
         event.reply.for_user.append(f"{' and '.join(news)} arrived through git or an edit; see `oncetold list`.")
     if new["j"] and Settings(event.project).reviewer:
         event.reply.for_user.append(_CALLS_A_MODEL.format(counted(new["j"], "lesson")))

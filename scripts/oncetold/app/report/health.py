@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import NamedTuple
 
 from oncetold.app.install.doctor import Finding
@@ -17,7 +19,7 @@ from oncetold.core.settings import Settings
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import history, homes, merging, rules, sharing
 from oncetold.lessons.block import blocks_in
-from oncetold.lessons.faults import find_faults
+from oncetold.lessons.faults import Fault, find_faults
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Library, sharing_an_id
 from oncetold.lessons.renames import Tree
@@ -34,19 +36,7 @@ _MOVE = f"move the line to {LEARNINGS}/{history.PRIVATE_FILE}, which git ignores
 _REPAIR = 'propose a repair: ask your agent, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
 _ERASE = 'ask your agent to erase it, or give `oncetold propose` the draft {"kind": "erase", "text": "..."}'
 _WITHOUT_GIT = "Without git, checks see tool calls alone, and not what a program that the agent runs writes to disk."
-_WORDED_FIELDS = (
-    "summary",
-    "quote",
-    "assertion",
-    "correction",
-    "text",
-    "line",
-    "before",
-    "after",
-    "lead",
-    "trail",
-    "words",
-)
+_WORDED_FIELD = re.compile("summary|quote|assertion|correction|text|line|before|after|lead|trail|words")
 
 
 class _Written(NamedTuple):
@@ -55,23 +45,97 @@ class _Written(NamedTuple):
     words: str
 
 
-def leaked_rows(project: Project) -> list[str]:
-    """Says where each is, and none of its words."""
-    lines = (project.read(history.PROJECT_FILE) or b"").splitlines()
+def stores(project: Project) -> Iterator[Finding]:
+    unfinished = _unfinished_changes(project)  # first, since it may finish one
+    library, log, queue = Library(project, partial=True), SignalLog(project), Queue(project)
+    personal = sum(lesson.personal for lesson in library.in_force)
+    yield True, f"Project lessons: {project.path(LEARNINGS)} ({len(library.in_force) - personal} in use)"
+    yield True, f"Personal lessons: {places.config('learnings')} ({personal} in use)"
+    yield True, f"Run records: {places.config('loops')}"
+    waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
+    yield True, f"Local state: {project.state} ({waiting})"
+    if git.ask_git(project.root, "rev-parse", "--git-dir") is None:
+        yield True, _WITHOUT_GIT
+    if any(check.judge for lesson in library.in_force for check in lesson.checks):
+        yield True, f"Checks with a question: {_who_answers(project)}."
+    settings = Settings(project)
+    faults = [*(fault.text for fault in _faults(library)), *queue.damaged, *unfinished, *settings.problems]
+    faults += [f"Ignored {setting}; remove it." for setting in settings.ignored]
+    if log.damaged:
+        faults.append(f"{log.path} has {counted(len(log.damaged), 'damaged line')}; the next session sets them aside.")
+    for fault in dict.fromkeys(faults):
+        yield False, fault
+
+
+def _who_answers(project: Project) -> str:
+    if not Settings(project).reviewer:
+        return "the agent answers them itself, since the setting `reviewer` is off"
+    others = "in Codex and Copilot CLI, the agent answers them itself"
+    last_time = files.read(places.reviewer_note())
+    if os.environ.get(places.REVIEWER_VARIABLE) or last_time == b"running":
+        return f"Claude Code asks a small model, on your account; {others}"
+    if last_time:
+        return "the agent answers them itself, since this Claude Code is older than 2.1.306 or may run no modules"
+    return f"Claude Code 2.1.306 or newer will ask a small model, on your account; {others}"
+
+
+def committed_faults(library: Library) -> list[str]:
+    """What must not be merged. It looks at this checkout alone, so that it gives the same answer on any machine."""
+    faults = [fault.text for fault in _faults(library) if fault.fails_the_check and is_committed(fault.label)]
+    return list(dict.fromkeys(faults))
+
+
+def _faults(library: Library) -> Iterator[Fault]:
+    project, book = library.project, Rulebook(library)
+    yield from find_faults(book, Tree(project))
+    yield from _left_by_a_merge(book)
+    yield from _private_text(book)
+    with suppress(Problem, OSError):  # named above
+        yield from _leaked_rows(project)
+    yield from (Fault(LEARNINGS, text, True) for text in sharing.faults(project))
+    if not library.problems and library.history.damaged:
+        damage = counted(library.history.damaged, "damaged line")
+        yield Fault(LEARNINGS, f"{history.FILE} has {damage}; restore it from git.")
+    for loop in loops_of(project):
+        with suppress(Problem, OSError):  # named above
+            yield from (Fault(LEARNINGS, text, True) for text in loop.misread())
+            yield from (Fault(LEARNINGS, text) for text in VerdictLog(loop).damage)
+        if not loop.is_wired():
+            cause = f"Loop {loop.name} is unwired: {loop.fact('load_in')} has lost its load step"
+            cure = f"propose the loop again, or have it run `oncetold recall --process {loop.name}`"
+            yield Fault(LEARNINGS, f"{cause}; {cure}.")
+
+
+def _left_by_a_merge(book: Rulebook) -> Iterator[Fault]:
+    library = book.library
+    for label in filter(is_committed, _stored_files(library.project)):
+        try:
+            if merging.sides(library.project.read_text(label)):
+                yield Fault(label, f"{label} has conflict markers; {_REPAIR}", True)
+        except (Problem, OSError) as error:
+            yield Fault(label, explain(error), True)
+    for group in sharing_an_id([lesson for lesson in library.lessons if is_committed(lesson.label)]):
+        where = " and ".join(lesson.place for lesson in group)
+        yield Fault(group[0].label, f"duplicate id {group[0].name.upper()} at {where}; {_REPAIR}", True)
+    for lesson, label, _ in book.astray():
+        yield Fault(lesson.label, f"the rule of {lesson.name} in {label} is out of step with it; {_REPAIR}", True)
+
+
+def _leaked_rows(project: Project) -> Iterator[Fault]:
+    """Private rows in the committed history, where the first release wrote all. Says where, and none of the words."""
+    label = history.PROJECT_FILE
+    lines = (project.read(label) or b"").splitlines()
     numbered = [(number, row) for number, line in enumerate(lines, 1) for row in jsondata.parse_lines(line)[0]]
-    if not numbered or git.ignored(project, [history.PROJECT_FILE]):
-        return []
-    private = history.private_among(project, [label for _, row in numbered for label in _files_of(row)])
-    faults = []
+    if not numbered or git.ignored(project, [label]):
+        return
+    private = history.private_among(project, [path for _, row in numbered for path in _files_of(row)])
     for number, row in numbered:
-        labels = private.intersection(_files_of(row))
         was_in_private_folder = row.get("kind") == "edit" and row.get("changes") == []
-        if labels or was_in_private_folder:
-            fault = f"{history.PROJECT_FILE}:{number} holds text of a git-ignored or personal file; {_MOVE}"
+        if private.intersection(_files_of(row)) or was_in_private_folder:
+            text = f"{label}:{number} holds text of a git-ignored or personal file; {_MOVE}"
             if row.get("kind") == "lesson" and any(change.get("name") == "Archived" for change in rows(row["changes"])):
-                fault += ". The Archived line of the lesson that it replaced may quote it too"
-            faults.append(fault)
-    return faults
+                text += ". The Archived line of the lesson that it replaced may quote it too"
+            yield Fault(label, text, True)
 
 
 def _files_of(row: Row) -> list[str]:
@@ -80,30 +144,18 @@ def _files_of(row: Row) -> list[str]:
     return [label for label in labels if label and label != RULES_FILE]
 
 
-def committed_faults(library: Library) -> list[str]:
-    """What must not be merged. It looks at this checkout alone, so that it gives the same answer on any machine."""
-    project, book = library.project, Rulebook(library)
-    unreadable = [fault for fault in find_faults(book, Tree(project)) if fault.is_unreadable]
-    faults = [fault.text for fault in unreadable if is_committed(fault.label)]
-    for label in filter(is_committed, _stored_files(project)):
-        try:
-            if merging.sides(project.read_text(label)):
-                faults.append(f"{label} has conflict markers; {_REPAIR}")
-        except (Problem, OSError) as error:
-            faults.append(explain(error))
-    faults += _secrets([line for line in _written_lines(book) if is_committed(line.label)], project)
-    with suppress(Problem, OSError):  # named above
-        faults += leaked_rows(project)
-    for group in sharing_an_id([lesson for lesson in library.lessons if is_committed(lesson.label)]):
-        where = " and ".join(lesson.place for lesson in group)
-        faults.append(f"duplicate id {group[0].name.upper()} at {where}; {_REPAIR}")
-    astray = [(lesson, label) for lesson, label, _ in book.astray() if is_committed(lesson.label)]
-    faults += [f"the rule of {lesson.name} in {label} is out of step with it; {_REPAIR}" for lesson, label in astray]
-    faults += sharing.faults(project)
-    for loop in loops_of(project):
-        with suppress(Problem, OSError):  # named above
-            faults += loop.misread()
-    return list(dict.fromkeys(faults))
+def _private_text(book: Rulebook) -> Iterator[Fault]:
+    """The deny-list is private, so this says where its words are and not which."""
+    project, lines = book.library.project, list(_written_lines(book))
+    for label, place in _places(project, [line for line in lines if mask_credentials(line.words) != line.words]):
+        yield Fault(label, f"{place} seems to hold a secret; revoke it, then {_ERASE}", True)
+    try:
+        names = denied_names(project)
+    except (Problem, OSError) as error:
+        yield Fault(LEARNINGS, explain(error))
+        return
+    for label, place in _places(project, [line for line in lines if mask_names(line.words, names) != line.words]):
+        yield Fault(label, f"{place} holds text that is on the deny-list; {_ERASE}")
 
 
 def _stored_files(project: Project) -> list[str]:
@@ -129,27 +181,11 @@ def _written_lines(book: Rulebook) -> Iterator[_Written]:
         yield from (_Written(label, line.number, line.text) for line in ours)
 
 
-def _secrets(lines: list[_Written], project: Project) -> list[str]:
-    found = [line for line in lines if mask_credentials(line.words) != line.words]
-    return [f"{place} seems to hold a secret; revoke it, then {_ERASE}" for place in _places(found, project)]
-
-
-def _denied_text(lines: list[_Written], project: Project) -> list[str]:
-    """The deny-list is private, so this says where its words are and not which."""
-    try:
-        names = denied_names(project)
-    except (Problem, OSError) as error:
-        return [explain(error)]
-    found = [line for line in lines if mask_names(line.words, names) != line.words]
-    return [f"{place} holds text that is on the deny-list; {_ERASE}" for place in _places(found, project)]
-
-
-def _places(lines: list[_Written], project: Project) -> list[str]:
-    """One for each file, such as `AGENTS.md:4, 9`."""
-    numbers: dict[str, list[str]] = {}
-    for line in lines:
-        numbers.setdefault(project.display(line.label), []).append(str(line.number))
-    return [f"{name}:{one_line(', '.join(found), 60)}" for name, found in numbers.items()]
+def _places(project: Project, lines: list[_Written]) -> Iterator[tuple[str, str]]:
+    """Each file's label, and its place such as `AGENTS.md:4, 9`."""
+    for label, found in groupby(lines, lambda line: line.label):
+        numbers = ", ".join(str(line.number) for line in found)
+        yield label, f"{project.display(label)}:{one_line(numbers, 60)}"
 
 
 def _words_in(line: str) -> str:
@@ -160,7 +196,8 @@ def _words_in(line: str) -> str:
         return line
     parts = [row, *rows(row.get("changes"))]
     parts += [mapping(part.get("entry")) for part in parts]
-    return "\n".join(unescape(str(part[name])) for part in parts for name in _WORDED_FIELDS if part.get(name))
+    texts = [str(value) for part in parts for name, value in part.items() if value and _WORDED_FIELD.fullmatch(name)]
+    return "\n".join(map(unescape, texts))
 
 
 def _unfinished_changes(project: Project) -> list[str]:
@@ -179,63 +216,4 @@ def _unfinished_changes(project: Project) -> list[str]:
             if strays and not os.path.exists(places.journal()):
                 place = project.display(f"{home}/{strays[0]}")
                 faults.append(f"{place} is left from an interrupted change; check `git status`, then delete it.")
-    return faults
-
-
-def stores(project: Project) -> Iterator[Finding]:
-    unfinished = _unfinished_changes(project)  # first, since it may finish one
-    library, log, queue = Library(project, partial=True), SignalLog(project), Queue(project)
-    personal = sum(lesson.personal for lesson in library.in_force)
-    yield True, f"Project lessons: {project.path(LEARNINGS)} ({len(library.in_force) - personal} in use)"
-    yield True, f"Personal lessons: {places.config('learnings')} ({personal} in use)"
-    yield True, f"Run records: {places.config('loops')}"
-    waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
-    yield True, f"Local state: {project.state} ({waiting})"
-    if git.ask_git(project.root, "rev-parse", "--git-dir") is None:
-        yield True, _WITHOUT_GIT
-    if any(check.judge for lesson in library.in_force for check in lesson.checks):
-        yield True, f"Checks with a question: {_who_answers(project)}."
-    faults = [*_lesson_faults(library), *queue.damaged, *unfinished, *_settings_faults(project), *_loop_faults(project)]
-    if log.damaged:
-        faults.append(f"{log.path} has {counted(len(log.damaged), 'damaged line')}; the next session sets them aside.")
-    for fault in dict.fromkeys(faults):
-        yield False, fault
-
-
-def _who_answers(project: Project) -> str:
-    if not Settings(project).reviewer:
-        return "the agent answers them itself, since the setting `reviewer` is off"
-    others = "in Codex and Copilot CLI, the agent answers them itself"
-    last_time = files.read(places.reviewer_note())
-    if os.environ.get(places.REVIEWER_VARIABLE) or last_time == b"running":
-        return f"Claude Code asks a small model, on your account; {others}"
-    if last_time:
-        return "the agent answers them itself, since this Claude Code is older than 2.1.306 or may run no modules"
-    return f"Claude Code 2.1.306 or newer will ask a small model, on your account; {others}"
-
-
-def _lesson_faults(library: Library) -> list[str]:
-    project, book = library.project, Rulebook(library)
-    faults = [fault.text for fault in find_faults(book, Tree(project))] + committed_faults(library)
-    written = list(_written_lines(book))
-    faults += _secrets([line for line in written if not is_committed(line.label)], project)
-    faults += _denied_text(written, project)
-    if not library.problems and library.history.damaged:
-        faults.append(f"{history.FILE} has {counted(library.history.damaged, 'damaged line')}; restore it from git.")
-    return faults
-
-
-def _settings_faults(project: Project) -> list[str]:
-    settings = Settings(project)
-    return [*settings.problems, *(f"Ignored {setting}; remove it." for setting in settings.ignored)]
-
-
-def _loop_faults(project: Project) -> list[str]:
-    faults = []
-    for loop in loops_of(project):
-        with suppress(Problem, OSError):  # a log that cannot be read is among the committed faults
-            faults += VerdictLog(loop).damage
-        if not loop.is_wired():
-            cure = f"propose the loop again, or have it run `oncetold recall --process {loop.name}`"
-            faults.append(f"Loop {loop.name} is unwired: {loop.fact('load_in')} has lost its load step; {cure}.")
     return faults
