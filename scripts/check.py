@@ -59,7 +59,8 @@ def main() -> int:
         if options.lint:
             for linter in LINTERS:
                 run_module(*linter)
-        run_module("pytest", "-n", "auto", "--dist", "worksteal", *for_pytest)
+        # A container may show all of its host's cores, and each worker collects every test.
+        run_module("pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal", *for_pytest)
     except subprocess.CalledProcessError as failure:
         return failure.returncode
     return 0

@@ -63,7 +63,7 @@ def test_a_western_deny_list_masks_its_names_once_it_is_converted(world, name):
     assert "the [CLIENT] account" in world.out("signals")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("torn", [b"", b"\xe9"])
 def test_a_file_keeps_every_byte(encoding, torn):
     data = "## Café\r\n".encode(encoding) + torn
@@ -77,10 +77,18 @@ def test_no_file_takes_a_second_encoding(found, added):
         file.encode(file.text + TextFile("mañana".encode(added)).text)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-32", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-32"])
 def test_session_start_names_a_lesson_file_that_is_not_utf8(world, encoding):
     world.write(LESSONS, entry("L001", "Café à emporter.").encode(encoding))
     assert "LEARNINGS.md is not in UTF-8" in told(world.start())
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_with_no_byte_order_mark_loads_and_takes_a_lesson(world, encoding):
+    path = world.write(LESSONS, entry("L001", "Café à emporter.").encode(encoding))
+    assert "Café à emporter." in world.loaded()
+    world.learn(summary="Écrire 茶.")
+    assert "Écrire 茶." in path.read_bytes().decode(encoding)
 
 
 def test_lines_that_were_added_as_utf8_survive_a_conversion(world):

@@ -24,7 +24,7 @@ def test_either_file_switches_the_reviewer_off(world, off, on):
     assert settings(world).signals
 
 
-@pytest.mark.parametrize("text", ['{"reviewer": "no"}', '{"reviewer": false'])
+@pytest.mark.parametrize("text", ['{"reviewer": "no"}', '{"review": false}', '{"reviewer": false'])
 def test_what_cannot_be_read_switches_the_reviewer_off_and_says_so(world, text):
     world.write(SHARED, text)
     assert not settings(world).reviewer

@@ -55,7 +55,9 @@ def test_other_words_stay(typed, text):
     assert masked(text, typed) == text
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("Müller", "utf-8-sig"), ("Ромашка", "utf-16")])
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Müller", "utf-8-sig"), ("Ромашка", "utf-16"), ("Müller", "utf-16-be")]
+)
 def test_a_list_in_another_encoding_masks(name, encoding):
     assert masked(f"Ask {name} today", name, encoding) == "Ask [CLIENT] today"
 
@@ -97,7 +99,9 @@ def test_doctor_names_a_list_that_git_would_commit(world):
     assert "FIX .learnings/deny-list.txt can be committed" in world.out("doctor")
 
 
-@pytest.mark.parametrize("settings", ['{"signals": false,}', '{"signals": "false"}', "signals: false"])
+@pytest.mark.parametrize(
+    "settings", ['{"signals": false,}', '{"signals": "false"}', "signals: false", '{"signal": false}']
+)
 def test_settings_that_cannot_be_read_stop_signals_and_say_so(world, settings):
     world.write(".learnings/config.json", settings)
     assert "no signals are stored" in told(world.start())

@@ -54,7 +54,7 @@ class Settings:
             self._switch_off(explain(error), *_SWITCHES)
             return {}
         except ValueError as error:
-            cure = "mend it: JSON has no comments, and no comma after a last item"
+            cure = "mend it: JSON takes straight double quotes, no comments, and no comma after a last item"
             self._switch_off(f"{place} is not JSON ({error}), so its settings are not used; {cure}", *_SWITCHES)
             return {}
         if not isinstance(written, dict):
@@ -71,6 +71,10 @@ class Settings:
 
     def _usable(self, name: str, value: object, place: str) -> bool:
         if name not in _SHAPES:
+            for switch in _SWITCHES:
+                if value is False and switch[:5] in name:
+                    self._switch_off(f"{name[:40]!r} in {place} is no setting; write {switch!r}", switch)
+                    return False
             self.ignored.append(f"{name[:40]!r} in {place} (no such setting)")
             return False
         kind, shape = _SHAPES[name]

@@ -19,6 +19,7 @@ _CODE_PAGES = (
 )
 
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_UNMARKED = {"utf-16-le": rb"([^\0]\0){2}", "utf-16-be": rb"(\0[^\0]){2}"}  # some stored lessons are in such files
 _STRAY_BYTES = range(0xDC80, 0xDD00)  # where surrogateescape keeps the bytes that it cannot decode
 _FIRST_UNSPACED = "\u2e80"  # from here on, scripts do not part their words with spaces
 _MAX_EMPHASIS = 200
@@ -33,8 +34,9 @@ class TextFile:
     def __init__(self, data: bytes) -> None:
         self.mark = next(filter(data.startswith, _BYTE_ORDER_MARKS), b"")
         self.encoding = _BYTE_ORDER_MARKS.get(self.mark, "utf-8")
-        if re.match(rb"[^\0]\0[^\0]\0", data) and not self.mark:  # earlier releases stored lessons in such files
-            self.encoding = "utf-16-le"
+        for encoding, start in _UNMARKED.items():
+            if re.match(start, data) and not self.mark:
+                self.encoding = encoding
         is_wide = self.encoding != "utf-8"
         end = len(data) - len(data) % 2 if is_wide else len(data)
         self._odd_byte = data[end:]

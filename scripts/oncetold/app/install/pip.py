@@ -83,12 +83,12 @@ def _failure_of(command: list[str]) -> str:
 
 
 def _installers(scratch: str) -> list[list[str]]:
-    """No module or setting of the user's project takes part: `python -m pip`, or uv run there, would read them."""
+    """No module or setting of the user's project takes part: `python -m pip`, or uv by default, would read them."""
     installers = []
     if (pip := importlib.util.find_spec("pip")) and pip.origin:
         installers.append([sys.executable, os.path.dirname(pip.origin), *_PIP_INSTALL])
     if uv := files.find_program("uv"):
-        installers.append([uv, "--directory", scratch, "pip", "install", "--python", sys.executable])
+        installers.append([uv, "--project", scratch, "pip", "install", "--python", sys.executable])
     return installers or _bundled_pip()
 
 
