@@ -33,6 +33,7 @@ def pull(ours, theirs, how="--no-rebase"):
     return ours.git("-c", "merge.conflictStyle=diff3", "pull", how, theirs.project, "main", check=False)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(("how", "share"), [("--no-rebase", True), ("--rebase", True), ("--no-rebase", False)])
 def test_with_the_driver_two_first_lessons_merge(world, tmp_path, how, share):
     ours, theirs = clones(world, tmp_path, driver=True, share=share)
@@ -46,6 +47,7 @@ def test_with_the_driver_two_first_lessons_merge(world, tmp_path, how, share):
     assert ours.out("doctor", "--check")
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("driver", [True, False])
 def test_the_users_own_conflict_stays_for_them(world, tmp_path, driver):
     ours, theirs = clones(world, tmp_path, driver)
@@ -63,6 +65,7 @@ def test_the_users_own_conflict_stays_for_them(world, tmp_path, driver):
     assert ours.out("doctor", "--check")
 
 
+@pytest.mark.extended
 def test_the_driver_drops_a_lesson_that_one_side_reworded_and_the_other_archived(world, tmp_path):
     world.save(PNPM)
     ours, theirs = clones(world, tmp_path, driver=True)
@@ -96,6 +99,7 @@ def test_once_the_driver_is_installed_again_git_merges_instruction_files_itself(
     assert "Be bold." in ours.read("AGENTS.md")
 
 
+@pytest.mark.extended
 def test_a_clean_merge_that_passes_the_budget_fails_no_build(world, tmp_path):
     old = [entry(f"LRN-20260101-{n:03}", f"Lesson {n} " + "word " * 60, f"a.b.n{n}") for n in range(30)]
     world.write(".learnings/LEARNINGS.md", "".join(old))

@@ -59,6 +59,7 @@ def test_a_conflicted_merge_still_loads_and_is_repaired(clones, style):
     assert "nothing to repair" in ours.bad_draft({"kind": "repair"})
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("committed_by", ["us", "them"])
 def test_a_conflict_inside_a_conflict_loads_and_is_repaired(clones, tmp_path, committed_by):
     first, second, third = *clones, World(tmp_path / "third")
@@ -141,6 +142,7 @@ def test_the_check_finds_a_secret_without_printing_it(world):
     assert secret not in done.stdout
 
 
+@pytest.mark.extended
 def test_the_driver_knows_a_lesson_that_a_repair_renumbered(clones):
     ours, theirs = clones
     ours.out("merge-driver", "--install")
@@ -254,6 +256,7 @@ def test_a_repair_settles_a_loops_conflicts(world, tmp_path):
     assert world.run("doctor", "--check").returncode == 0
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("citing", [(0,), (1,), (0, 1)])
 def test_a_repair_after_the_merge_driver_leaves_no_reference_pointing_at_the_wrong_lesson(clones, citing):
     clones[0].out("merge-driver", "--install")

@@ -1,7 +1,7 @@
 """Every accepted change, and which files are too private for the history that git shares.
 
 A change is one JSON line. Git shares each in a file of its own, so that branches never write to the same one. Private
-and personal histories are a single file, as the shared one was until release 0.2.0.
+and personal histories are a single file, and so is the shared one of format 1.
 """
 
 from __future__ import annotations

@@ -16,17 +16,7 @@ from oncetold.core.errors import Outside, Problem, explain
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import block, enforced, homes, merging, rules
-from oncetold.lessons.block import (
-    BUDGET,
-    CLOSING,
-    OPENING,
-    blocks_in,
-    gist,
-    items_in,
-    tag_of,
-    with_block,
-    without_block,
-)
+from oncetold.lessons.block import BUDGET, CLOSING, OPENING, blocks_in, gist, items_in, tag_of
 from oncetold.lessons.entries import LIVE, PRIORITIES
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Lesson, lessons_in
@@ -87,10 +77,10 @@ class Sharing:
         strangers = self.before.strangers(self.strangers(items_in(text or "")))
         kept = [f"{target} keeps {described(item)}" for item in strangers]
         if target not in self.targets:
-            return text and without_block(text, strangers), [f"Takes the shared lessons out of {target}.", *kept]
+            return text and block.without_block(text, strangers), [f"Takes the shared lessons out of {target}.", *kept]
         if target in self.before.targets and not blocks_in(text or ""):
             raise Problem(f"their block is gone; ask for a repair, or take the file out of {TARGETS_FILE}")
-        return with_block(text, [*self.wanted(target), *strangers]), [*self._notes(target), *kept]
+        return block.with_block(text, [*self.wanted(target), *strangers]), [*self._notes(target), *kept]
 
     def _notes(self, target: str) -> list[str]:
         chosen = self._chosen(target)
@@ -240,8 +230,12 @@ def _by_tag(lessons: list[Lesson]) -> dict[str, list[Lesson]]:
 
 def _says(item: str, line: str) -> bool:
     """The item may hide names that only a teammate's deny-list has."""
-    wordings = (gist(block.inert(line)), gist(line))
-    return any(_is_or_masks(gist(item), wording) for wording in wordings)
+    return any(_is_or_masks(gist(item), wording) for wording in _wordings(line))
+
+
+def _wordings(line: str) -> tuple[str, str]:
+    """As it is written now, and as in a block that was written with fewer escapes."""
+    return gist(block.inert(line)), gist(line)
 
 
 def _is_or_masks(written: str, whole: str) -> bool:
@@ -258,7 +252,7 @@ def lessons_in_blocks(book: Rulebook, lessons: list[Lesson]) -> Iterator[tuple[L
             by_tag = _by_tag(lessons)
             for item in items_in(book.text_of(target)):
                 for lesson in by_tag.get(tag_of(item), []):
-                    if gist(item) in (gist(block.inert(_line(lesson))), gist(_line(lesson))):
+                    if gist(item) in _wordings(_line(lesson)):
                         yield lesson, target
 
 

@@ -54,11 +54,8 @@ def _steps(loop: Loop, log: VerdictLog) -> list[str]:
         ask_later = f"Note it, so that a later session asks how it went down:\n{command} --due 3d"
         steps = [f"{state} Put it in what is handed over.", ask_later, record]
     else:
-        steps = [
-            f"{state} Ask one question about it that a word can answer, unless the user has no time.",
-            note,
-            record,
-        ]
+        question = "Ask one question about it that a word can answer, unless the user has no time."
+        steps = [f"{state} {question}", note, record]
     owners = ", also called ".join(loop.owner_names)
     return [
         f"Steps of this feedback loop, to follow in this run ({loop.fact('cadence')}; who decides: {owners}):",
