@@ -1,3 +1,3 @@
 """Correct Claude Code once."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
