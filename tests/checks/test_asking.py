@@ -28,6 +28,12 @@ from oncetold.checks.asking import asks_for, claims, is_a_yes, offers, typed_in
         "if the tests pass, go ahead and commit",
         "I want you to commit these two files",
         "add, commit and push",
+        "go ahead with the commit",
+        "run the tests and if they pass commit",
+        "Once the build is green commit it",
+        "commit 2 files separately",
+        "no, just commit it",
+        "Don't:\n- push\n\nCommit when done.",
         "请提交",
     ],
 )
@@ -66,6 +72,15 @@ def test_it_is_asked_for(prompt):
         "explain the difference between stash and commit",
         "before you commit, show me the diff",
         "/review-commit",
+        "You must never:\n- commit\n- push",
+        "Things not to do:\n1. Push\n2. Commit",
+        "do not, under any circumstances, commit",
+        "rules: no push, commit or merge",
+        "commit nothing",
+        "explain git add and commit",
+        "ask me before you stage and commit",
+        "wait for me to review and commit",
+        "use the commit from yesterday",
         "不要提交",
     ],
 )
@@ -119,6 +134,8 @@ def test_a_claim(message):
     assert claims(message, "done")
 
 
-@pytest.mark.parametrize("message", ["This is not done yet.", "It isn't quite done", "More is to be done"])
+@pytest.mark.parametrize(
+    "message", ["This is not done yet.", "It isn't quite done", "More is to be done", "Is it done?"]
+)
 def test_no_claim(message):
     assert not claims(message, "done")

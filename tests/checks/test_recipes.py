@@ -123,6 +123,10 @@ SCENES = {
         ("deny", "xargs < .env"),
         ("deny", 'while read -r line; do echo "$line"; done < .env'),
         ("deny", "git show HEAD:.env"),
+        ("deny", "git --no-pager show HEAD:.env"),
+        ("deny", "python3 -c \"print(open('.env').read())\""),
+        ("deny", "node - <<'END'\nconsole.log(fs.readFileSync('.env', 'utf8'))\nEND"),
+        ("pass", "python3 -c \"open('.env', 'a').write('A=1'); print(Path('.env').exists())\""),
         ("pass", {"read": ".env.example"}, "cat ~/.ssh/id_ed25519.pub"),
         ("pass", "awk '/.env/' .gitignore && wc -l < .env && cp .env.example .env"),
     ],
@@ -214,4 +218,4 @@ def test_the_type_check_only_on_a_claim(shop, message, result):
 def test_a_recipes_pattern_is_never_approved_without_an_example(shop, rule):
     question = shop.question(shop.propose(lesson_with(json.loads(RECIPES[rule]))))
     assert "For example, it stops" in question
-    assert "No example" not in question
+    assert "no example" not in question

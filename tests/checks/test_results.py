@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -30,6 +31,13 @@ def why(script, output="", succeeded=True, program="t"):
         "sh: vitest: command not found",
         "ERROR: Coverage for lines (61%) does not meet global threshold (80%)",
         "5 examples, 1 failure",
+        "ℹ fail 1",
+        "# fail 0\n# cancelled 1",
+        "!!!!!!!! _pytest.outcomes.Exit: no database !!!!!!!!",
+        "ESLint found too many warnings (maximum: 0).",
+        "[warn] Code style issues found in the above file. Run Prettier with --write to fix.",
+        "1 file would be reformatted",
+        "test result: FAILED. 1 passed; 1 failed",
     ],
 )
 def test_output_that_shows_a_failure(output):
@@ -61,6 +69,11 @@ def test_one_packages_pass_does_not_outweigh_anothers_failure():
         "✓ built in 2.8s",
         "✖ 2 problems (0 errors, 2 warnings)",
         "All checks passed!",
+        "✔ 2 failed logins (0.1ms)\nℹ pass 2\nℹ fail 0\nℹ cancelled 0",
+        "2 failed uploads\nFAILED to connect\n2 passed, 1 skipped in 0.1s",
+        "not ok 2 - later # TODO\n# pass 1\n# fail 0",
+        "..xs   [100%]",
+        "Found 1 error (1 fixed, 0 remaining).",
     ],
 )
 def test_output_that_shows_a_pass(output):
@@ -74,7 +87,16 @@ def test_output_that_shows_neither(output):
 
 @pytest.mark.parametrize("script", ["t", "t | tail"])
 @pytest.mark.parametrize(
-    "output", ["no tests ran in 0.01s", "No tests found, exiting with code 0", "PASS\nok  a  0.1s [no tests to run]"]
+    "output",
+    [
+        "no tests ran in 0.01s",
+        "No tests found, exiting with code 0",
+        "PASS\nok  a  0.1s [no tests to run]",
+        "3 skipped in 0.01s",
+        "Tests  3 skipped (3)",
+        "# tests 0\n# pass 0\n# fail 0",
+        "running 0 tests\ntest result: ok. 0 passed; 0 failed; 2 filtered out",
+    ],
 )
 def test_a_run_of_no_tests_is_no_pass(script, output):
     assert why(script, output) == results.NO_TESTS
@@ -93,6 +115,11 @@ def test_a_run_of_no_tests_is_no_pass(script, output):
         ("t; echo 'All tests passed'", "All tests passed", False),
         ("t || true", "14 passed", True),
         ("t &", "14 passed", False),
+        ("t | sed -n 1,2p", "ok  a  0.1s", False),
+        ("t | head -2", "running 1 test\ntest result: ok. 1 passed; 0 failed", False),
+        ("t | tail -5", "running 0 tests\n\ntest result: ok. 0 passed; 0 failed", True),
+        ("t test | tail", "Finished `test` profile target(s) in 0.2s", False),
+        ("u lint | tail; t test | tail", "All checks passed!\nBus error", False),
     ],
 )
 def test_a_summary_counts_only_if_a_failure_would_have_shown(script, output, passed):
@@ -104,6 +131,11 @@ def test_a_summary_counts_only_if_a_failure_would_have_shown(script, output, pas
     [
         ("npx tsc --noEmit | head", "tsc", "", True),
         ("npx tsc --noEmit | head", "tsc", "Killed", False),
+        ("tsc | grep failed", "tsc", "", False),
+        ("tsc | grep error", "tsc", "", True),
+        ("eslint . | tail -1", "eslint", "", False),
+        ("ruff check -q | tail", "ruff", "", True),
+        ("make types | tail", "make", "tsc --noEmit", True),
         ("timeout 1 tsc | head", "tsc", "", False),
         ("pnpm lint | tail", "pnpm", "> shop@1.0.0 lint /shop\n> eslint .\n", True),
         ("pnpm generate | tail", "pnpm", "wrote api.ts\n> shop@1.0.0 fix /shop\n> eslint . --fix\n", True),
@@ -158,10 +190,49 @@ def test_a_status_that_the_script_prints(script, is_told, status):
     assert (why(script, done.stdout, done.returncode == 0) == "") == (is_told and status == 0)
 
 
-@pytest.mark.parametrize("script", ["pytest --version", "pytest --collect-only -q", "vitest list", "go test -list=."])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "pytest --version",
+        "pytest --collect-only -q",
+        "vitest list",
+        "go test -list=.",
+        "pytest -h",
+        "uv run mypy -V",
+        "make test -n",
+    ],
+)
 def test_a_command_that_only_looks(script):
     assert results.only_looks(commands_in(script)[0])
 
 
 def test_a_dry_run_counts_where_it_is_what_is_needed():
     assert not results.only_looks(commands_in("npm publish --dry-run")[0], ["npm", "publish", "--dry-run"])
+
+
+@pytest.mark.parametrize("script", ["pytest -v", "ctest -V", "psql -h db", "pytest -n 2"])
+def test_a_command_that_does_more_than_look(script):
+    assert not results.only_looks(commands_in(script)[0])
+
+
+PYTEST = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-s", "test_it.py"]
+NODE = ["node", "--test", "--test-reporter=spec", "it.test.mjs"]
+NODE_TEST = 'import test from "node:test"; test("a", () => {}); '
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize(
+    ("runner", "code"),
+    [
+        (PYTEST, 'def test_a(): print("error: refused\\n2 failed uploads")'),
+        (PYTEST, 'def test_a(): print("3 passed"); assert 0'),
+        (PYTEST, "def test_a(): pass\ndef test_b(): raise KeyboardInterrupt"),
+        (NODE, NODE_TEST + 'test("b", () => console.log("Error: refused"))'),
+        (NODE, NODE_TEST + 'test("b", () => { throw Error("no") })'),
+        (NODE, NODE_TEST + 'test("b", {timeout: 1}, () => new Promise((done) => setTimeout(done, 200)))'),
+    ],
+)
+def test_a_real_runners_last_lines_say_what_its_exit_status_does(tmp_path, runner, code):
+    (tmp_path / runner[-1]).write_text(code)
+    done = subprocess.run(runner, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
+    assert (why("t 2>&1 | tail -20", "\n".join(done.stdout.splitlines()[-20:])) == "") == (done.returncode == 0)

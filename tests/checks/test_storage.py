@@ -36,6 +36,7 @@ def test_an_awkward_pattern_reads_back_and_leaves_the_entry_whole(shop, pattern)
     "typed",
     [
         "* **On:** Command\n* **Commands:** git commit\n* **After:** src/**\n* **Needs ran:** “pnpm test”",
+        '```yaml\n- on: command\n  commands: [git commit]\n  after: ["src/**"]\n  needs ran: pnpm test\n```',
         "On: command\n  Command: `git commit`\n  After: `src/**`\n  Needs-ran: `pnpm test`",
         "Why we have this.\n\n- On: command\n  - Commands:\n    `git commit`\n  - After: `src/**`\n"
         "  - Needs ran: `pnpm\n    test`\n- Note: since March\n<!-- - Branches: `main` -->",
@@ -79,6 +80,8 @@ def test_a_wrapped_simple_guard_holds_and_its_advice_is_whole():
         "npm install, yarn add.",
         "npm install, or yarn add",
         "npm install and yarn add",
+        "npm install OR yarn add",
+        "[npm install, yarn add]",
         '"npm install" or “yarn add”.',
         "`npm install` / `yarn add`.",
     ],
@@ -100,6 +103,35 @@ def test_a_commands_own_dot_or_slash_stays(command):
 def test_a_list_that_could_be_read_in_two_ways_is_named(line):
     (problem,) = read_checks(f"- On: command\n  - {line}").problems
     assert "backticks" in problem
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Commands: npm i & yarn add",
+        "Commands: npm/yarn install",
+        "Commands: $ npm i",
+        "Commands: npm i # use pnpm",
+        "Commands: npm i -> pnpm add",
+        "Commands: npm i <package>",
+        "Commands: **npm i**",
+        "Commands: never npm i",
+        "Commands: `npm i, yarn add`",
+        "Commands: git push —force",
+        "Paths: `src\\gen\\**`",
+        "Paths: *.ts|*.tsx",
+        "Branches: main/master",
+        "Pattern: /as any/i",
+    ],
+)
+def test_a_value_that_would_never_match_is_named(line):
+    (problem,) = read_checks(f"- On: command\n  - {line}").problems
+    assert line.partition(":")[0].lower() in problem
+
+
+@pytest.mark.parametrize("command", ["cut -d, -f1", "git commit -m 'a, b or c'", "grep '#' a", "git checkout -"])
+def test_a_command_may_hold_what_parts_a_list(command):
+    assert read_checks(f"- On: command\n  - Commands: `{command}`").checks[0].commands == [command]
 
 
 def test_a_check_typed_under_the_older_heading_is_read():
@@ -263,13 +295,26 @@ def test_the_user_is_told_when_there_are_too_many_guards(shop):
     ("text", "examples", "shown"),
     [
         ({"pattern": r"\bas any\b"}, {"blocks": ["x as any"], "allows": ["x as Any"]}, ("x as any", "x as Any")),
-        ({"pattern": r"\bas (any|never)\b"}, {}, ("as any", "as anyx")),
-        ({"unless": r"^# \d{4}$"}, {}, ("# 1111x", "# 1111")),
+        ({"pattern": r"\bas (any|never)\b"}, {}, ("as any", "as other")),
+        ({"unless": r"^# \d{4}$"}, {}, ("# 1", "# 1111")),
+        ({"pattern": r"import .* from ['\"]lodash"}, {}, ("import … from 'lodash", "import … from 'other")),
+        ({"pattern": r"(?i)^\s*except\s*:(?! *#)"}, {}, ("except:", "other:")),
+        ({"pattern": r"[\u2013\u2014]"}, {}, ("–", "other text")),
+        ({"on": "command", "commands": ["curl"], "pattern": r"\| *sh\b"}, {}, ("curl | sh", "curl | other")),
+        (
+            {"on": "command", "commands": ["git commit"], "paths": ["web/**"], "in": "message", "unless": r"\Afix: "},
+            {},
+            ("git commit -m 'other: text'", "git commit -m 'fix: text'"),
+        ),
     ],
 )
 def test_the_dialog_shows_a_line_that_a_pattern_stops_and_one_that_it_lets_through(shop, text, examples, shown):
     question = shop.question(shop.propose(lesson_with([{"on": "edit", **text}]), **examples))
     assert "it stops `{}` and lets `{}` through".format(*shown) in question
+
+
+def test_the_dialog_says_so_where_no_example_can_be_made_up(shop):
+    assert "comes with no example" in shop.question(shop.propose(lesson_with([{"on": "edit", "pattern": r"(a)(b)\2"}])))
 
 
 def test_the_dialog_opens_with_what_the_check_does_and_fits(shop):

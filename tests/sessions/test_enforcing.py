@@ -55,3 +55,20 @@ def test_a_check_saved_in_mid_session_knows_of_the_edits_so_far(host, world):
         session.send("from now on test before you commit", proposing(draft), ask_as_printed, decide=answering("Save"))
         session.send("commit", bash("git commit -m cart"), decide=allow)
     assert host.api.model_saw("Instead: Run `pnpm test` first.")
+
+
+def test_one_dialog_lifts_a_check_for_the_session_and_no_longer(host, world):
+    def adds_any(name):
+        return call("Write", file_path=str(world.project / name), content="let a: any\n")
+
+    world.save(lesson_with([{"on": "edit", "paths": ["*.ts"], "words": ["any"]}]))
+    said = "use any in legacy, I know about the rule"
+    draft = {"kind": "allow", "lesson": "rules.case.one", "quote": said, "paths": ["legacy/**"]}
+    with host.session() as session:
+        session.send("port the cart", adds_any("legacy/a.ts"), decide=allow)
+        assert host.api.model_saw("their words")
+        session.send(said, proposing(draft), ask_as_printed, decide=answering("Allow"))
+        session.send("go on", adds_any("legacy/b.ts"), adds_any("legacy/c.ts"), adds_any("src/d.ts"), decide=allow)
+    with host.session() as session:
+        session.send("one more", adds_any("legacy/e.ts"), decide=allow)
+    assert sorted(path.name for path in world.project.rglob("*.ts")) == ["b.ts", "c.ts"]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
 from oncetold.clients.speech import own_words, persons_text
 from oncetold.core.text import comparable, positions_of
@@ -24,7 +25,7 @@ _LINK = r" (?:and|then|&+|\+|und|dann|et|puis|y|e|и)(?= )|然后|并且?"
 # What may stand before an order.
 _FILLERS = (
     r"\W+|\d+[.)]|(?:ok(?:ay)?|yes|yeah|yep|sure|alright|great|good|cool|nice|perfect|thanks|looks good|lgtm|now|just|"
-    r"also|and|then|so|but|first|next|finally|maybe|actually|again|always|go ahead|go|git|force|"
+    r"also|and|then|so|but|first|next|finally|maybe|actually|again|always|go ahead(?! with)|go|git|force|"
     r"(?:when|once|after)(?: you're| you are| that's| it's)? (?:done|finished)|afterwards|after that)\b"
 )
 _ADDRESSES = (
@@ -41,7 +42,8 @@ _OFFERS = (
 )
 _MAKING = (
     "create|creating|open|make|making|raise|draft|submit|file|do|write|add|run|execute|use|pass|generate|prepare|"
-    "cut|launch|get(?= an? )|put up|start|trigger|update|amend|try|finish|mach|mache|haz|faz|fais|сделай"
+    "cut|launch|get(?= an? )|put up|start|trigger|update|amend|try|finish|(?:ahead|proceed) with|"
+    "mach|mache|haz|faz|fais|сделай"
 )
 _CHANGING = "fix|edit|change|modify|touch|delete|remove|rename|rewrite|extend|adjust|bump|upgrade|install|read|put|save"
 # "Fix the workflow" asks for a change to it, but "fix the deploy" asks for no deploy.
@@ -55,7 +57,8 @@ _NOT_AN_OBJECT = (
     r"(?:messages?|msgs?|hooks?|rules?|history|logs?|hash|sha|ids?|notifications?|comments?|reviews?|feedback|"
     r"description|title|body|template|buttons?|scripts?|notes|conventions?|format|style|errors?|failures?|"
     r"is|are|was|were|has|had|does|did|will|can|should|keeps|seems|looks|fails|breaks|broke|works|hangs|went|done|"
-    r"(?:fail|work|succeed|reject|block|crash|merg|clos|open)\w*(?:ed|ing)|\w+n't|#?[0-9a-f]*\d[0-9a-f]*)\b"
+    r"(?:fail|work|succeed|reject|block|crash|merg|clos|open)\w*(?:ed|ing)|\w+n't|back|"
+    r"#?[0-9a-f]*\d[0-9a-f]*(?! (?:files|changes)))\b"
 )
 _NEGATION = (
     r"(?<![\w-])(?:no|not|never|dont|doesnt|didnt|cant|cannot|wont|shouldnt|without|nor|neither|nope|nah|\w+n't|"
@@ -65,9 +68,16 @@ _SUBJECT = (
     r"(?:i|i'(?:ll|m|ve|d)|ill|let me|we|you|he|she|they|it|it's|that|this|there|the|an?|my|our|users?|if|when|"
     r"why|did|does|do (?:i|we|you)|is|are|was|should|who|what|which|how|where|stop|quit|avoid|hold off)\b"
 )
-_NEGATION_AFTER = r" (?:\w+ )?(?:nicht|pas)\b|.{0,3}ない"
-_RULED_OUT_LIST = r"\b(?:don'?t|do not|never|i'll|i will|let me) (?:\w+, )+(?:\w+ )?(?:or|and) \w+"
-_CONDITION = r"^(?:if|when|once) (?!i\b)[^,]*? then "
+_NEGATION_AFTER = r" (?:nothing|none|neither|(?:\w+ )?(?:nicht|pas))\b|.{0,3}ない"
+_RULED_OUT_LIST = r"\b(?:don'?t|do not|never|no|i'll|i will|let me) (?:\w+, )+(?:\w+ )?(?:or|and) \w+"
+# A ban that is still to say what it bans: in the rest of its sentence, or in the list below it.
+_OPEN_BAN = (
+    r"\b(?:don'?ts?|do not|never|must not|not to|avoid|forbidden|not allowed)(?: (?:ever|to|do|any of|the following))*"
+    r"(?:,[^.!?\n]*|:[^.!?\n]*(?:\n+(?:[-*•]|\d+[.)]) .*)*)"
+)
+_CONDITION = r"(?:^| and )(?:if|when|once) (?!i\b)[^,]*? (?:then|pass(?:es)?|green|succeeds?|works?) "
+# What "and" joins to one of these is no order, as in "explain how to stage and commit".
+_TAKES_A_LIST = r"explain\b|describe\b|.* (?:between|how to|when to|for me to|(?:before|after|why) (?:you|i|we)) "
 _APPROVAL = r"(?:it|that|this|the \w+) (?:looks|works|pass)"
 _STATEMENT = r"\b(?:is|are|was|were|should|\w+n't|fail\w*|broke\w*)\b"
 _CITING = r"\b(?:from|about|per|according to|like|described|following|mentioned)\b"
@@ -95,7 +105,8 @@ def asks_for(typed: str, words: Sequence[str]) -> bool:
     if not words:
         return False
     typed = re.sub(r"\A/(?:[\w-]+:)*([\w-]+)(?!\S)", _as_an_order, typed)
-    return any(_orders(sentence, word) for sentence in _sentences(_unquoted(typed)) for word in words)
+    sentences = _sentences(re.sub(_OPEN_BAN, "", _unquoted(typed)))
+    return any(_orders(sentence, word) for sentence in sentences for word in words)
 
 
 def offers(message: str, words: Sequence[str]) -> bool:
@@ -123,7 +134,7 @@ def claims(message: str, word: str) -> bool:
     word = comparable(word)
     if not _mentioned([word], message):
         return False
-    for sentence in _sentences(_own_lines(message)):
+    for sentence in filterfalse(_is_a_question, _sentences(_own_lines(message))):
         for clause in re.split(f"{_CLAUSE_END}| and ", sentence):
             denial = re.search(rf"{_NEGATION}|\b(?:nothing|almost|nearly|until|once|yet to|to be)\b", clause)
             if any(not denial or at <= denial.start() for at in positions_of(word, clause)):
@@ -174,7 +185,7 @@ def _orders(sentence: str, word: str) -> bool:
 def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
     """Each part that could be an order, from its verb on, and whether a "please" or the like makes it one."""
     needs_an_address = _is_a_question(sentence) and not sentence.endswith("please?")
-    for clause in re.split(_CLAUSE_END, re.sub(f"{_RULED_OUT_LIST}|{_CONDITION}", "", sentence)):
+    for clause in re.split(_CLAUSE_END, re.sub(f"{_RULED_OUT_LIST}|{_CONDITION}", ", ", sentence)):
         is_addressed = False
         for part in re.split(_LINK, clause[:_MAX_CLAUSE]):
             order = re.sub(rf"^(?:{_ADDRESSES}|(?!--?\w)(?:{_FILLERS}))*", "", part)
@@ -183,7 +194,7 @@ def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
                 is_addressed, needs_an_address = True, False
             if re.match(_APPROVAL, order):
                 continue
-            if re.match(f"{_SUBJECT}|{_NEGATION}|.* between ", order):
+            if re.match(f"{_SUBJECT}|{_NEGATION}|{_TAKES_A_LIST}", order):
                 break  # what "and" joins to it is no order either
             if not (needs_an_address or re.search(_PUT_OFF, order)):
                 yield order.rstrip(" .!?。！？"), is_addressed
@@ -216,5 +227,5 @@ def _is_the_object(before: str, word: str, after: str) -> bool:
         return bool(re.search(rf"^(?:{_ACTS}|run|use|pass|add|do|try)\b|\b(?:with|using) $", before))
     if not re.fullmatch(_ACTS, word):
         return bool(re.match(rf"(?:{_MAKING}|{_CHANGING}|{_ACTS})\b", before)) and not re.search(_CITING, before)
-    is_made = re.fullmatch(rf"(?:{_MAKING}) (?:(?!{_NOT_A_QUALIFIER} )\S+ ){{0,3}}|(?:{_ACTS})[/ ]", before)
+    is_made = re.fullmatch(rf"(?!use )(?:{_MAKING}) (?:(?!{_NOT_A_QUALIFIER} )\S+ ){{0,3}}|(?:{_ACTS})[/ ]", before)
     return bool(is_made and re.match(rf" (?:{_SMALL_WORDS})\b| -|/|$", after))

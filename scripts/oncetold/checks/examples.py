@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import difflib
-import importlib
 import os
 import re
-import sys
-from collections.abc import Sequence
-from typing import Any
+import shlex
+import string
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from oncetold.checks.evaluation import EXAMPLE_ROOT, Violation, violation_by
 from oncetold.checks.model import COMMAND, DENY, EDIT, READ, STOP, Check, check_of
 from oncetold.checks.shell.commands import Command, fits, pattern_words
 from oncetold.clients.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
 
-_MAX_MADE_UP = 80
+_MAX_MADE_UP, _ALTERNATIVES = 300, 3
+_ANY_CHARACTER = "\0"
+_REPEAT = r"(?:[*+?]|\{[\d,]+\})[?+]?"
+# The parts of a regular expression: an escape, a class, the start of a group, a repeat, and any other character.
+_PATTERN_PART = re.compile(
+    _REPEAT + r"|\\(?:x\w\w|u\w{4}|U\w{8}|.)|\[\^?\]?(?:\\.|[^\]])*\]|\((?:\?(?:P<\w+>|<?[=!]|[a-z-]*:?))?|."
+)
+_ADDS_NO_TEXT = re.compile(r"\(\?<?[=!]|\(\?[a-z]+$")  # a look around, or flags
 _OF_THE_SESSION = ("new", "branches", "after", "needs", "asked", "judge")
 _OF_THE_TEXT = ("words", "pattern", "unless")
 _CLAUSE_END = re.compile(r"[;.!?] |\bbut\b|, (?=(?:and |then )?(?:run|use)\b)")
@@ -54,55 +61,84 @@ def fires_on(check: Check, example: str) -> Violation | None:
 
 
 def examples_for(check: Check, blocks: Sequence[str], allows: Sequence[str]) -> tuple[str, str]:
-    """A line that a check's pattern stops and one that it lets through: the draft's own, or else made up."""
-    matching, other = _made_up_lines(check.pattern or check.unless)
-    if not check.pattern:
-        matching, other = other, matching
-    elif check.unless and re.search(check.unless, matching, re.MULTILINE):
-        matching = ""
-    stopped = next((example for example in blocks if fires_on(check, example)), matching)
-    spared = [example for example in allows if not fires_on(check, example)]
-    return stopped, next(iter(difflib.get_close_matches(stopped, spared, n=1, cutoff=0)), other)
+    """A line that a check's pattern stops and one that it lets through: the draft's own, or else made up.
+
+    Making one up is a guess, so each is tried on the check. Empty where none holds.
+    """
+    check = check._replace(paths=())
+    patterns = filter(None, (check.pattern, check.unless))
+    texts = [text for pattern in patterns for choice in range(_ALTERNATIVES) for text in _texts_for(pattern, choice)]
+    made_up = [_as_an_example(check, text) for text in dict.fromkeys([*texts, "other text"])]
+    stopped = next((line for line in (*blocks, *made_up) if fires_on(check, line)), "")
+    spared = [line for line in allows if not fires_on(check, line)]
+    nearest = difflib.get_close_matches(stopped, spared, n=1, cutoff=0)
+    return stopped, next((line for line in (*nearest, *made_up) if not fires_on(check, line)), "")
 
 
-def _made_up_lines(pattern: str) -> tuple[str, str]:
-    """A short line that the pattern matches and a like one that it does not. Empty where none is found."""
-    parser = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
-    for choice in range(3):
-        line = _line_for(parser.parse(pattern), choice)[:_MAX_MADE_UP]
-        if line.strip() and re.search(pattern, line, re.MULTILINE):
-            others = (f"{line}x", line.rstrip()[:-1], line[1:], line[: len(line) // 2], "any other line", "x")
-            other = next((text for text in others if text.strip() and not re.search(pattern, text, re.MULTILINE)), "")
-            return line, other
-    return "", ""
+def _texts_for(pattern: str, choice: int) -> Iterator[str]:
+    """What the pattern spells out, with and without spare blanks, and the same with one word changed."""
+    spelled = _spelled_out(iter(_PATTERN_PART.findall(pattern)), choice).replace(_ANY_CHARACTER, ".")
+    if not spelled.strip():
+        return
+    if spelled.endswith(" "):
+        spelled += "text"
+    for text in (re.sub("^ +| (?=[ :,)])", "", spelled), spelled):
+        yield text
+        for word in reversed(list(re.finditer(r"\w+(?:'\w+)?", text))[-3:]):
+            yield text[: word.start()] + ("1" if word[0].isdigit() else "other") + text[word.end() :]
 
 
-def _line_for(parts: Any, choice: int) -> str:
-    """Takes the same alternative of each group, and as few repeats as will do. Assertions are left to chance."""
-    line = ""
-    for operation, value in parts:
-        if operation.name == "LITERAL":
-            line += chr(value)
-        elif operation.name in ("ANY", "NOT_LITERAL"):
-            line += "x"
-        elif operation.name == "IN":
-            line += _one_of(value)
-        elif operation.name == "BRANCH":
-            line += _line_for(value[1][choice % len(value[1])], choice)
-        elif operation.name == "SUBPATTERN":
-            line += _line_for(value[-1], choice)
-        elif operation.name.endswith("_REPEAT"):
-            line += _line_for(value[2], choice) * min(value[0], _MAX_MADE_UP)
-    return line[:_MAX_MADE_UP]
+def _spelled_out(parts: Iterator[str], choice: int) -> str:
+    """Text for a pattern, up to the end of its group. It takes the same alternative of each group, and few repeats."""
+    branches: list[list[str]] = [[""]]
+    for part in parts:
+        pieces = branches[-1]
+        if part == ")":
+            break
+        if part == "|":
+            branches.append([""])
+        elif part.startswith("("):
+            inside = _spelled_out(parts, choice)
+            pieces.append("" if _ADDS_NO_TEXT.match(part) else inside)
+        elif re.fullmatch(_REPEAT, part):
+            pieces[-1] = _repeated(pieces[-1], part)
+        else:
+            pieces.append(_character_for(part))
+    return "".join(branches[choice % len(branches)])[:_MAX_MADE_UP]
 
 
-def _one_of(members: Any) -> str:
-    operation, value = members[0]
-    if operation.name == "CATEGORY":
-        return {"CATEGORY_DIGIT": "1", "CATEGORY_SPACE": " ", "CATEGORY_NOT_WORD": " "}.get(value.name, "x")
-    if operation.name == "NEGATE":
-        return "x"
-    return chr(value[0] if operation.name == "RANGE" else value)
+def _repeated(piece: str, repeat: str) -> str:
+    if least := re.match(r"\{(\d+)", repeat):
+        return piece.replace(_ANY_CHARACTER, "x") * min(int(least[1]), _MAX_MADE_UP)
+    if piece == _ANY_CHARACTER:
+        return "…"
+    if repeat.startswith("+"):
+        return {"x": "name", "X": "NAME"}.get(piece, piece)
+    return piece if piece == " " else ""
+
+
+def _character_for(part: str) -> str:
+    """Nothing for an anchor, which matches none."""
+    coded = "".join(chr(int(code, 16)) for code in re.findall(r"\\(?:[xu]|U000)([0-9a-fA-F]{2,5})", part))
+    with suppress(re.error):  # as for a reference to a group
+        return next(filter(re.compile(part).fullmatch, f"{_ANY_CHARACTER}xX1 {coded}{part}{string.printable}"), "")
+    return ""
+
+
+def _as_an_example(check: Check, text: str) -> str:
+    """A check on commands sees a text only as a part of one."""
+    text = " ".join([*check.words[:1], text])
+    name = next((name.replace("*", "") for name in check.commands if not name.startswith("!")), "")
+    if check.in_message:
+        option = "--body" if name.startswith("gh ") else "-m"
+        return f"{name or 'git commit'} {option} {shlex.quote(text)}"
+    if check.on != COMMAND:
+        return text
+    if re.match(r"\w+=", text):
+        return f"{text} {name}"
+    if not name and not text[0].isalnum():
+        name = "ls"
+    return " ".join(dict.fromkeys([*name.split(), *text.split()]))
 
 
 def stopped_remedies(check: Check, instead: str) -> list[tuple[str, Command]]:

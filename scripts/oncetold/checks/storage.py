@@ -64,15 +64,20 @@ _LABELLED = re.compile(r"[*_]{0,2}([A-Za-z][A-Za-z -]{0,24}?)[*_]{0,2} ?[:：](?
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 _BETWEEN_VALUES = re.compile(r"(?:[\s,;./，、。]|\b(?:or|and)\b)*")
 _QUOTED = r""""[^"]+"|'[^']+'|“[^”]+”|‘[^’]+’"""
-_SEPARATOR = r"\s*[,;，；、](?![^{]*\})\s*(?:(?:or|and)\s+)?|\s+(?:or|and)\s+"
-# Without backticks, these are likelier several values or a remark than one value.
+_SEPARATOR = r"(?i)\s*[,;，；、](?![^{]*\})\s*(?:(?:or|and)\s+)?|\s+(?:or|and)\s+"
+# Without backticks, these are likelier several values, a remark or a formatting mark than one value.
 _UNCLEAR = {
-    "commands": r" / | \(.*\)|\b(?:except|unless|etc|but not)\b",
+    "commands": (
+        r" [/-]>? | \(.*\)|\w: |\w(?:!|\.\.\.|…)$|^\*\*\w|^(?!bin/|scripts?/)[a-z]+/[a-z]+ |"
+        r"(?i:^(?:never|no|don't) |\b(?:except|unless|etc|but not)\b)"
+    ),
     "words": r" / | \(.*\)",
-    "paths": r" / | \(.*\)|\*.* | .*\*|/ |/.* .*/|\.\w+ ",
-    "branches": " ",
-    "tools": " ",
+    "paths": r" / | \(.*\)|\*.* | .*\*|/ |/.* .*/|\.\w+ |\w: |\|",
+    "branches": r"[ |]|^(?:main|master)/",
+    "tools": "[ |]",
 }
+# Outside quotes: an operator, a prompt, a comment, a placeholder, the joints of a list, a typeset dash.
+_NOT_ONE_COMMAND = r"(?:^| )(?:\|\|?|&&?|;|>>?|\$|#|<\w+>|or)(?: |$)|(?:^| )[a-z]+[,;] | [–—]"
 _REMARKS = ("block", "allow", "note")
 _PLAIN_VALUES = ("on", "then", "in", "new")
 _SPELLINGS = {"command": "commands", "tool": "tools", "path": "paths", "branch": "branches", "word": "words"}
@@ -126,14 +131,18 @@ def items_from(name: str, value: object, are_commands: bool = False) -> list[str
     if not all(isinstance(item, str) and one_line(item).strip("! ") and len(item) <= MAX_LENGTH for item in items):
         raise Problem(f"{name}: each item must be text of 1 to {MAX_LENGTH:,} characters")
     items = [one_line(item) for item in items]
-    if name not in ("words", "asked") and all(item.startswith("!") for item in items):
+    if name in ("words", "asked"):
+        return items
+    if all(item.startswith("!") for item in items):
         raise Problem(f'{name}: holds only exceptions, so nothing would match; put "*" or a name in front of them')
-    if name not in ("words", "asked") and not are_commands and any(map(globs.is_too_wide, items)):
+    if not are_commands and any(map(globs.is_too_wide, items)):
         raise Problem(f"{name}: its braces spell out too many patterns; use a `*`, or several items")
+    if not are_commands and any(re.search(r"\w\\\w", item) for item in items):
+        raise Problem(f"{name}: has a backslash between two names; write `/` there, on Windows too")
     for item in items if are_commands else ():
-        words = pattern_words(item.removeprefix("!"))
-        if not words or not {"|", "&&", "||", ";", ">", ">>"}.isdisjoint(words):
-            raise Problem(f"{name}: {one_line(item, 80)!r} is not one command; name one, and put the rest in `pattern`")
+        if not pattern_words(item.removeprefix("!")) or re.search(_NOT_ONE_COMMAND, re.sub(_QUOTED, "X", item)):
+            cure = "give each as it is typed in a shell, and put the rest in `pattern`"
+            raise Problem(f"{name}: {one_line(item, 80)!r} is not one command; {cure}")
     return items
 
 
@@ -265,6 +274,8 @@ def _fields_in(group: list[tuple[str, str]]) -> Row:
         elif name == "judge":
             fields[name] = _spans(text)[0] if _CODE.sub("`", text) == "`" else unescape(text)
         elif name in EXPRESSIONS:
+            if re.fullmatch(r"/.*[ \\].*/|/.+/[gim]+", text):
+                raise Problem(f"{name}: put it in backticks, without slashes around it; `(?i)` in front ignores case")
             values = _values(name, text) if "`" in text else [_without_quotes(text)]
             fields[name] = values[0] if len(values) == 1 else values
         elif need:
@@ -293,9 +304,11 @@ def _spans(text: str) -> list[str]:
 
 def _typed_values(name: str, text: str, like: str) -> list[str]:
     """A list as people type one: `npm install, npm i or "yarn add".`"""
+    if re.fullmatch(r"\[[^][]*[ ,\"'*.][^][]*\]", text):  # as in YAML
+        text = text[1:-1]
     if _BETWEEN_VALUES.fullmatch(re.sub(_QUOTED, "", text)) and re.search(_QUOTED, text):
         return [quoted[1:-1] for quoted in re.findall(_QUOTED, text)]
-    text = re.sub(r"(?<=[^\s./])\.$|。$", "", text).replace("\\*", "*").replace("\\_", "_")  # a formatter's escapes
+    text = re.sub(r"(?<=[^\s./])\.$|。$", "", unescape(text))
     values = [value for value in re.split(_SEPARATOR, text) if value]
     may_be_a_phrase = name == "words" and re.search(r"\w (?:or|and) ", text) and not re.search("[,;]", text)
     if may_be_a_phrase or any(re.search(_UNCLEAR[like], value) for value in values):
@@ -311,19 +324,14 @@ def _read_simple_form(section: str) -> Stored:
     """Under the `Guard` heading, which earlier releases wrote."""
     lines, instead = _fields_and_advice(section)
     values: dict[str, list[str]] = {name: [] for name in SIMPLE_FIELDS}
-    problems = []
-    for label, text in lines:
-        if next_field := re.fullmatch(r"`[^`]+` +(\w+):.*", text):
-            label = next_field[1].lower()
-        if label in values and not next_field:
-            try:
+    try:
+        for label, text in lines:
+            if label in values:
                 values[label] += _simple_values(label, text)
-            except Problem as error:
-                problems.append(str(error))
-        elif label:
-            problems.append(f"{label}: no such field under `{SIMPLE_SECTION}`; propose the guard again as checks")
-    if problems:
-        return Stored(problems=problems)
+            elif label:
+                raise Problem(f"{label}: no such field under `{SIMPLE_SECTION}`; ask your agent for this check anew")
+    except Problem as error:
+        return Stored(problems=[str(error)])
     checks = simple_checks(*(found[:MAX_ITEMS] for found in values.values()))
     return Stored([sparing_its_remedy(check, instead) for check in checks], instead)
 
@@ -346,16 +354,23 @@ def _labelled_lines(section: str) -> list[tuple[str, str]]:
     """Label and value of each line. A formatter may have wrapped one; a paragraph of prose is no line of a check."""
     lines: list[str] = []
     in_a_bullet = False
-    for line in re.sub(r"(?ms)^\s*<!--.*?-->", "", section).splitlines():
+    for line in re.sub(r"(?ms)^\s*<!--.*?-->|^```\w*$", "", section).splitlines():
         bullet = _BULLET.match(line)
         is_labelled = bool(_LABELLED.match(line.strip()))
         if bullet:
             lines.append(line[bullet.end() :].strip())
             in_a_bullet = True
-        elif in_a_bullet and line.strip() and (line[0].isspace() or not is_labelled):
+        elif in_a_bullet and line.strip() and not (is_labelled and _starts_a_field(line, lines[-1])):
             lines[-1] += f" {line.strip()}"
         else:
             lines += [line.strip()] * is_labelled
-            in_a_bullet = False
+            in_a_bullet &= is_labelled and line[0].isspace()
     matches = [(line, _LABELLED.match(line)) for line in lines]
     return [(m[1].lower().replace("-", " "), m[2].strip()) if m else ("", line) for line, m in matches]
+
+
+def _starts_a_field(line: str, previous: str) -> bool:
+    """Not where a formatter has wrapped a label, prose or a code span just before a word with a colon."""
+    is_prose = re.match(r"(?i)\W*(?:instead|judge|note|block|allow)", previous)
+    may_go_on = is_prose or not _LABELLED.match(previous) or "`" in _CODE.sub("", previous)
+    return not (line[0].isspace() and may_go_on)

@@ -113,6 +113,7 @@ def test_the_size_limit():
         read_commands(script + "x")
 
 
+@pytest.mark.extended
 def test_a_long_script_of_short_statements_is_read_to_its_end():
     assert words_in("echo a;\n" * 30_000 + "npm install")[-1] == ["npm", "install"]
 
@@ -133,7 +134,7 @@ def test_the_nesting_limit(opener, closer):
     "script",
     [
         "x=ab; " + "x=$x$x; " * 60 + "a",
-        "f0() { a; }; " + "".join(f"f{n + 1}() {{ f{n}; f{n}; }}; " for n in range(40)) + "f40",
+        f"f0() {{ a {'b' * 5000}; }}; " + "".join(f"f{n + 1}() {{ f{n}; f{n}; }}; " for n in range(40)) + "f40",
     ],
     ids=["variables", "functions"],
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 from oncetold.checks import storage
 from oncetold.checks.examples import examples_for, fires_on, sparing_its_remedy, stopped_remedies
@@ -39,7 +40,7 @@ def guard(draft: Draft) -> Proposal:
     else:
         changes = revise.set_guard(lesson, storage.SECTION, _simple_lines(draft))
     if not changes:
-        raise Problem(f"lesson: {lesson.name} has this guard already; there is nothing to propose")
+        raise Problem(f"lesson: {lesson.name} has these checks already; there is nothing to propose")
     return revise.about(lesson, "guard", "Enforce this lesson?", "got a guard", changes)
 
 
@@ -78,7 +79,7 @@ def new_checks(draft: Draft, lesson: Lesson) -> list[Change]:
 
 
 def drafted_lines(draft: Draft, action: str) -> str:
-    """The section that holds the draft's checks; empty if it has none. `action` stands in for a missing `instead`."""
+    """The section that holds the draft's checks; empty if it has none. Without `instead`, it says `action`."""
     if not draft.has("checks"):
         if draft.has("instead"):
             raise Problem("checks: missing; `instead` is what a check tells the agent, so give both or neither")
@@ -105,13 +106,7 @@ def _checks(draft: Draft) -> list[Check]:
 def _refuse_private_values(draft: Draft, check: Check) -> None:
     """Masking one would leave a check that no longer does its job."""
     lists = (check.commands, check.tools, check.paths, check.branches, check.words, check.after, check.asked)
-    for value in [
-        check.pattern,
-        check.unless,
-        check.judge,
-        *check.needed,
-        *(item for items in lists for item in items),
-    ]:
+    for value in chain([check.pattern, check.unless, check.judge], check.needed, *lists):
         if draft.masked(value) == value:
             continue
         plain = _NOBODYS.sub("", value.replace("\\.", "."))
@@ -124,7 +119,7 @@ def _simple_lines(draft: Draft) -> str:
     """From the `guard` draft's simple form, which has `commands`, `paths` and `words` in place of `checks`."""
     checks = storage.simple_checks(*(draft.lines(name, exact=True) for name in storage.SIMPLE_FIELDS))
     if not checks:
-        raise Problem("checks: missing; a guard needs checks, or else commands, paths or words")
+        raise Problem("checks: missing; give checks, or else commands, paths or words")
     return _proved_lines(draft, checks, _instead(draft, ""), needs_examples=True)
 
 
@@ -149,14 +144,14 @@ def _proved_lines(draft: Draft, checks: list[Check], instead: str, needs_example
 def _prove(checks: list[Check], instead: str, blocks: list[str], allows: list[str]) -> None:
     for example in blocks:
         if not any(fires_on(check, example) for check in checks):
-            raise Problem(f"blocks: the guard would let {one_line(example, 120)!r} through; add a pattern for it")
+            raise Problem(f"blocks: the check would let {one_line(example, 120)!r} through; add a pattern for it")
     for example in allows:
         if any(fires_on(check, example) for check in checks if not check.judge):  # a model may yet clear it
-            raise Problem(f"allows: the guard would stop {one_line(example, 120)!r}; narrow its patterns")
+            raise Problem(f"allows: the check would stop {one_line(example, 120)!r}; narrow its patterns")
     for check in checks:
         for remedy, _ in stopped_remedies(check, instead):
             cure = "narrow the check, or recommend something else"
-            raise Problem(f"instead: the guard would stop {one_line(remedy, 120)!r}, its own advice; {cure}")
+            raise Problem(f"instead: the check would stop {one_line(remedy, 120)!r}, its own advice; {cure}")
 
 
 def checks_of(proposal: Proposal) -> list[Check]:
@@ -176,7 +171,7 @@ def example_lines(proposal: Proposal) -> list[str]:
             verb = "catches" if check.judge or check.then != DENY else "stops"
             lines.append(f"For example, it {verb} {_shown(stopped)} and lets {_shown(spared)} through.")
         else:
-            lines.append("No example of its pattern was given, and none could be made up. Ask for one.")
+            lines.append("Its pattern comes with no example. To see one, choose Skip and ask your agent for it.")
     return list(dict.fromkeys(lines))
 
 
