@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import contextmanager
+from itertools import product
 
 import pytest
 
@@ -103,10 +104,11 @@ def test_it_loads_nothing_else_and_runs_cleanly(visit, pages, name):
 
 
 @pytest.mark.parametrize("name", ["empty", "small", "large", "odd", "worker"])
-@pytest.mark.parametrize("width", [320, 390, 820, 1280])
-def test_nothing_scrolls_sideways(visit, name, width):
-    with visit(name, viewport={"width": width, "height": 700}) as page:
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+def test_nothing_scrolls_sideways(visit, name):
+    with visit(name) as page:
+        for width in (320, 390, 820, 1280):
+            page.set_viewport_size({"width": width, "height": 700})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_markup_in_the_stores_stays_text(visit):
@@ -156,13 +158,13 @@ def test_two_clones_have_one_headline_and_one_chart(visit, name):
 
 
 @pytest.mark.parametrize("name", ["small", "worker"])
-@pytest.mark.parametrize("width", [320, 390, 700, 1200])
-@pytest.mark.parametrize("labels", [".week", ".sum"])
-def test_the_labels_of_a_chart_keep_apart(visit, name, width, labels):
-    with visit(name, viewport={"width": width, "height": 700}) as page:
-        boxes = [label.bounding_box() for label in page.locator(f".chart.repeats {labels}:visible").all()]
-        gaps = [right["x"] - left["x"] - left["width"] for left, right in zip(boxes, boxes[1:])]
-        assert [gap for gap in gaps if gap < 6] == []
+def test_the_labels_of_a_chart_keep_apart(visit, name):
+    with visit(name) as page:
+        for width, labels in product((320, 390, 700, 1200), (".week", ".sum")):
+            page.set_viewport_size({"width": width, "height": 700})
+            boxes = [label.bounding_box() for label in page.locator(f".chart.repeats {labels}:visible").all()]
+            gaps = [right["x"] - left["x"] - left["width"] for left, right in zip(boxes, boxes[1:])]
+            assert [gap for gap in gaps if gap < 6] == [], (width, labels)
 
 
 @pytest.mark.parametrize("width", [390, 1280])

@@ -145,7 +145,7 @@ def test_saved_counts_name_each_lesson(world):
     assert "Write dates as ISO 8601. Before Times said: 1 After Times said: 2" in sections(world)["changes"]
 
 
-@pytest.mark.parametrize("flags", [[], ["--personal"]])
+@pytest.mark.parametrize("flags", [[], pytest.param(["--personal"], marks=pytest.mark.extended)])
 def test_no_id_or_markup_shows_through_in_the_changelog(world, flags):
     world.write("CLAUDE.md", "# Rules\n")
     world.write("AGENTS.md", "# Agents\n")
@@ -236,6 +236,7 @@ def test_the_agent_needs_permission_only_to_choose_the_file(world, arguments, ex
     assert decision(world.tool("Bash", command=f"oncetold report {arguments}")) == expected
 
 
+@pytest.mark.extended
 @pytest.mark.skipif(os.name != "posix", reason="the browser here is a script")
 def test_the_browser_opens_only_for_a_person_at_a_terminal(world):
     opened = world.root / "opened"

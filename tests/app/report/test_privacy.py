@@ -121,6 +121,16 @@ def test_the_words_of_a_rule_go_when_it_is_reworded(world):
     assert "migraines" not in html(world)
 
 
+@pytest.mark.parametrize("before", [ILL["summary"], "whoever has migraines"])
+def test_the_words_of_a_rule_go_when_an_edit_replaces_them(world, before):
+    world.write("CLAUDE.md", "# Rules\n")
+    lesson = world.learn(**ILL)
+    world.save({"kind": "promote", "lesson": lesson, "target": "CLAUDE.md"}, rule=ILL["summary"])
+    world.save({"kind": "revise", "lesson": lesson, **MENDED})
+    world.save(EDIT, target="CLAUDE.md", before=before, after="those on leave")
+    assert "migraines" not in html(world)
+
+
 @pytest.mark.parametrize("by_hand", [lambda text: text.replace("migraines", "leave"), lambda text: ""])
 def test_text_that_was_taken_out_by_hand_is_off_the_page(world, by_hand):
     world.learn(**ILL)
@@ -154,7 +164,7 @@ def test_a_new_check_keeps_the_lessons_quote_and_drops_the_old_check(world):
     assert "migraines" not in html(world)
 
 
-@pytest.mark.parametrize("flags", [[], ["--personal"]])
+@pytest.mark.parametrize("flags", [pytest.param([], marks=pytest.mark.extended), ["--personal"]])
 @pytest.mark.parametrize("secret", ["ghp_" + "a1B2c3D4e5F6" * 3, "ops@initech.io", "/home/someone/keys", "Globex"])
 def test_whatever_a_lesson_would_mask_is_masked_in_every_part(world, secret, flags):
     text = f"Ask {secret} first."

@@ -173,6 +173,7 @@ class PageChangelog:
         self._names = {lesson.name: f"“{lesson.summary}”" for lesson in lessons}
         self._summaries = {lesson.entry.identity: lesson.summary for lesson in lessons}
         self._as_saved = set(self._entries)  # reworded neither through the dialog nor by hand
+        self._rules: list[str] = []  # each that a lesson has had
         for row in rows:
             for change in self._changes[row["id"]]:
                 self._follow(row, change)
@@ -183,6 +184,8 @@ class PageChangelog:
                 entry = self._entries.get(saved.identity, saved)
                 if saved.text != entry.text and _wording(saved) != _wording(entry):
                     self._as_saved.discard(saved.identity)
+        elif isinstance(change, AddRule):
+            self._rules.append(one_line(self._in_plain_words(change.line)).removeprefix("- "))
         elif isinstance(change, RemoveEntry) and row["kind"] == "undo":  # it has to say which lesson it was
             for entry in parse_entries(change.text):
                 self._summaries.setdefault(entry.identity, one_line(entry.summary or ""))
@@ -239,8 +242,7 @@ class PageChangelog:
         is_an_edit = row["kind"] == "edit" and not is_lesson_file(change.path)
         if (before or after) and not (self._with_personal or _has_no_words(change)):
             after = self._what_stands(row, change, after)
-            # A playbook's edit is shown with the words that it replaced, unless all that it did was take words out.
-            if not after or (is_an_edit and before and not _adds_words(before, after)):
+            if not after or (is_an_edit and before and not self._may_show_replaced(before, after)):
                 return None
             if not is_an_edit:
                 before = ""
@@ -249,6 +251,13 @@ class PageChangelog:
         if isinstance(change, EntryChange) and len(row["lessons"]) > 1:
             passage["lesson"] = self._summary_of(change.entry.get("identity", ""))
         return passage
+
+    def _may_show_replaced(self, before: str, after: str) -> bool:
+        """An edit shows the words that it replaced, unless they were a lesson's rule or were only taken out."""
+        words = one_line(self._in_plain_words(before))
+        if any(words in rule or rule in words for rule in self._rules):
+            return False
+        return any(piece.kind == ADDED and piece.text.strip() for piece in pieces(before, after))
 
     def _what_stands(self, row: Row, change: Change, after: str) -> str:
         if row["id"] in self._history.undone or (row["kind"] == "lesson" and not self._may_quote(row)):
@@ -310,7 +319,3 @@ def _is_wording(change: SetField) -> bool:
 def _wording(entry: Entry) -> list[str]:
     parts = [entry.prose(name) or entry.value(name) for name in _WORDING]
     return [one_line(text) for text in (entry.summary or "", entry.action, *parts)]
-
-
-def _adds_words(before: str, after: str) -> bool:
-    return any(piece.kind == ADDED and piece.text.strip() for piece in pieces(before, after))
