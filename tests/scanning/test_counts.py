@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from oncetold.clients.transcripts.jsonl import records_of
+from oncetold.clients.transcripts.reading import records_of
 from oncetold.core.project import Project
 from oncetold.scanning.findings import Findings
 from oncetold.scanning.hand_edits import written_files

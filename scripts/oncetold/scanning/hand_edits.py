@@ -12,8 +12,7 @@ from functools import lru_cache
 
 from oncetold.clients.actions import Edit, Read, Replacement, ToolCall
 from oncetold.clients.transcripts.claude import whole_file
-from oncetold.clients.transcripts.events import TranscriptEvent
-from oncetold.clients.transcripts.jsonl import CUT
+from oncetold.clients.transcripts.events import CUT, TranscriptEvent
 from oncetold.clients.transcripts.reading import transcripts_of
 from oncetold.core import dates, files
 from oncetold.core.errors import Problem

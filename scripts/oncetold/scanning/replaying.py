@@ -141,7 +141,8 @@ class _Replay:
             result = session.evaluate(event)
             if result and result.too_slow:
                 self._checklist.switch_off(result.too_slow)
-            self._count(event if event.at else event._replace(at=undated), result)
+            event.at = event.at or undated
+            self._count(event, result)
 
     def _count(self, event: TranscriptEvent, result: Result | None) -> None:
         if event.at < self._since:

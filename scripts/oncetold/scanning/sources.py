@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import re
 import unicodedata
 from collections.abc import Iterator
 
-from oncetold.clients.transcripts import codex, copilot
-from oncetold.clients.transcripts.reading import STANDARD_INPUT, launch_folder
+from oncetold.clients import codex, copilot
+from oncetold.clients.transcripts.reading import STANDARD_INPUT, files_under, launch_folder
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.jsondata import mapping, string
@@ -26,7 +27,7 @@ def named_files(names: list[str]) -> list[str]:
     paths = []
     for name in names:
         if os.path.isdir(name):
-            paths += _files_under(name, (".jsonl",)) or _files_under(name, (".txt", ".md"))
+            paths += files_under(name, ".jsonl") or files_under(name, ".txt", ".md") or files_under(name, ".json")
         elif name.endswith(_COMPRESSED):
             raise Problem(f"{one_line(name, 200)} is compressed; unpack it with `zstd -d`, and name that file")
         elif name == STANDARD_INPUT or os.path.exists(name):
@@ -45,8 +46,10 @@ def latest_transcripts(project: Project, since: float = 0) -> Iterator[str]:
     """Newest first. A file is opened only when its turn comes, so a few cost little among thousands."""
     checkouts = _checkouts(project)
     folders = _likely_folders(checkouts)
-    found = [(modified(path), path, folder) for folder in folders for path in _files_under(folder, (".jsonl",))]
-    found += [(modified(path), path, "") for path in [*codex.files(), *copilot.files()]]
+    found = [(modified(path), path, folder) for folder in folders for path in files_under(folder, ".jsonl")]
+    of_copilot = glob.glob(os.path.join(glob.escape(copilot.home("session-state")), "*", "events.jsonl"))
+    of_codex = [path for folder in _codex_folders() for path in files_under(folder, ".jsonl")]
+    found += [(modified(path), path, "") for path in [*of_codex, *of_copilot]]
     for time, path, folder in sorted(found, reverse=True):
         if time >= since and _belongs(path, folder, checkouts):
             yield path
@@ -54,10 +57,8 @@ def latest_transcripts(project: Project, since: float = 0) -> Iterator[str]:
 
 def compressed_files(names: list[str], since: float = 0) -> int:
     """How many sessions cannot be read, in the folders that were named or else among all of Codex's."""
-    if names:
-        paths = [path for name in names for path in _files_under(name, (_COMPRESSED,))]
-    else:
-        paths = codex.files(_COMPRESSED)
+    folders = names or _codex_folders()
+    paths = [path for folder in folders for path in files_under(folder, _COMPRESSED)]
     return sum(modified(path) >= since and not os.path.exists(path.removesuffix(".zst")) for path in paths)
 
 
@@ -105,9 +106,8 @@ def modified(path: str) -> float:
         return 0
 
 
-def _files_under(folder: str, endings: tuple[str, ...]) -> list[str]:
-    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    return sorted(path for path in paths if path.lower().endswith(endings) and os.path.isfile(path))
+def _codex_folders() -> list[str]:
+    return [codex.home("sessions"), codex.home("archived_sessions")]
 
 
 def _checkouts(project: Project) -> list[str]:
@@ -136,7 +136,7 @@ def _likely_folders(checkouts: list[str]) -> Iterator[str]:
 
 
 def _is_projects(folder: str, checkouts: list[str]) -> bool:
-    cwds = [cwd for cwd in map(_launch_folder, _files_under(folder, (".jsonl",))) if cwd]
+    cwds = [cwd for cwd in map(_launch_folder, files_under(folder, ".jsonl")) if cwd]
     if not cwds:
         return _is_named_for(folder, checkouts)
     return any(_is_in(cwd, checkouts) for cwd in cwds)

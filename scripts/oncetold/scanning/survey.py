@@ -14,9 +14,8 @@ from oncetold.clients import github
 from oncetold.clients.actions import Prompt, Stop, ToolCall, described
 from oncetold.clients.speech import persons_text
 from oncetold.clients.transcripts.events import TranscriptEvent
-from oncetold.clients.transcripts.jsonl import records_of
 from oncetold.clients.transcripts.pasted import SESSION_PREFIX, opens_a_speech, pasted_events
-from oncetold.clients.transcripts.reading import STANDARD_INPUT, Tracker, events_of, text_of
+from oncetold.clients.transcripts.reading import STANDARD_INPUT, Tracker, events_of, records_of, text_of
 from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest

@@ -66,7 +66,7 @@ def run_replay(args: argparse.Namespace) -> None:
 
 def replay_with_progress(project: Project, lessons: list[Subject], scope: Scope) -> Row:
     transcripts = scope.transcripts(project)
-    with progress_bar(sum(transcript.size for transcript in transcripts)) as track:
+    with progress_bar(sum(files.size_of(path) for transcript in transcripts for path in transcript.paths)) as track:
         results = replayed(project, lessons, transcripts, scope, track)
     for problem in results["problems"][:_MAX_WARNINGS]:
         warn(problem)

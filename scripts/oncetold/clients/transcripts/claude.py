@@ -8,8 +8,7 @@ from collections import deque
 from oncetold.clients import claude
 from oncetold.clients.actions import Edit, Outcome, Prompt, Run, ToolCall
 from oncetold.clients.speech import NO_PERMISSION, denial_feedback, persons_text
-from oncetold.clients.transcripts.events import Reader, TranscriptEvent
-from oncetold.clients.transcripts.jsonl import CUT
+from oncetold.clients.transcripts.events import CUT, Reader, TranscriptEvent
 from oncetold.core.jsondata import Row, mapping, string
 
 _SLASH_COMMAND = re.compile(
@@ -134,7 +133,9 @@ class ClaudeReader(Reader):
 
     def _prompt(self, key: str, text: str) -> TranscriptEvent | None:
         if text.startswith("<command-") and (command := _SLASH_COMMAND.search(text, 0, 20_000)):
-            return self.event(Prompt(f"/{command[1]} {command[2] or ''}"), key)._replace(command=command[1])
+            event = self.event(Prompt(f"/{command[1]} {command[2] or ''}"), key)
+            event.command = command[1]
+            return event
         if persons_text(text):
             return self.event(Prompt(text), key)
         return None
@@ -166,7 +167,8 @@ class ClaudeReader(Reader):
                 self.session = string(record.get("sessionId")) or self.session
             prompt = self._prompt(f"{self.time} {persons_text(text)}" if self.time else "", text)
             if prompt and _is_from_a_person(record):
-                self._queue.hold(text, prompt._replace(may_be_withdrawn=record.get("reason") != "absorbed_mid_turn"))
+                prompt.may_be_withdrawn = record.get("reason") != "absorbed_mid_turn"
+                self._queue.hold(text, prompt)
 
     def _emit_command(self) -> None:
         if self._command:
@@ -184,11 +186,13 @@ class ClaudeReader(Reader):
         for result in results:
             event = self.take_call(string(result.get("tool_use_id")), string(record.get("uuid")))
             said = _text_of(result.get("content"))
-            has_failed = result.get("is_error") is True
-            event = _failed(event, said, record) if has_failed else _succeeded(event, said, details)
+            if result.get("is_error") is True:
+                _note_failure(event, said, record)
+            else:
+                _note_success(event, said, details)
             loads_a_tool = remark and _blocks(result.get("content"), "tool_reference")  # the remark is the client's
             if remark and result is results[-1] and not (event.remark or loads_a_tool):
-                event = event._replace(remark=persons_text(remark))
+                event.remark = persons_text(remark)
             if event.key or event.error is not None or event.was_refused or event.remark:
                 self.emit(event)
 
@@ -269,35 +273,35 @@ def _is_from_a_person(record: Row) -> bool:
     return kind == "human" or (not kind and record.get("promptSource") != "system")
 
 
-def _failed(event: TranscriptEvent, said: str, record: Row) -> TranscriptEvent:
+def _note_failure(event: TranscriptEvent, said: str, record: Row) -> None:
     feedback = denial_feedback(said.lstrip())
     if feedback is not None and (feedback or not said.startswith(NO_PERMISSION)):
-        return event._replace(was_refused=True, remark=feedback or string(record.get("userFeedback")).strip())
-    if feedback is None and mapping(record.get("permissionDecision")).get("source") == "user_reject":
-        return event._replace(error="", remark=persons_text(said))  # a hosting program passes on the bare words
-    event = event._replace(error=said)
-    was_blocked = event.was_stopped or record.get("toolDenialKind") or _NEVER_RAN.match(said)
-    if was_blocked and not said.startswith("Exit code"):
-        return event
-    return event._replace(outcome=Outcome(False, said))
+        event.was_refused = True
+        event.remark = feedback or string(record.get("userFeedback")).strip()
+    elif feedback is None and mapping(record.get("permissionDecision")).get("source") == "user_reject":
+        event.error = ""
+        event.remark = persons_text(said)  # a hosting program passes on the bare words
+    else:
+        event.error = said
+        was_blocked = event.was_stopped or record.get("toolDenialKind") or _NEVER_RAN.match(said)
+        if said.startswith("Exit code") or not was_blocked:
+            event.outcome = Outcome(False, said)
 
 
-def _succeeded(event: TranscriptEvent, said: str, details: Row) -> TranscriptEvent:
-    call = event.action
-    action = call.actions[0] if isinstance(call, ToolCall) and call.actions else None
+def _note_success(event: TranscriptEvent, said: str, details: Row) -> None:
+    action = event.first_action
+    event.outcome = Outcome(True, said)
     if isinstance(action, Run):
-        outcome = claude.outcome_in(details)
+        event.outcome = claude.outcome_in(details)
         if "stdout" not in details:  # which comes first, since what the agent saw may be only a preview
-            outcome = outcome._replace(output=said)
+            event.outcome = event.outcome._replace(output=said)
         if said.startswith(_IN_THE_BACKGROUND):
-            outcome = outcome._replace(is_unfinished=True)
-        return event._replace(outcome=outcome)
-    if isinstance(call, ToolCall) and isinstance(action, Edit):
-        call = call._replace(actions=[_as_written(action, details)])
-        return _with_the_original(event._replace(action=call, outcome=Outcome(True)), action, said, details)
-    if "answers" in details and details.get("afkTimeoutMs") is None:
-        return event._replace(outcome=Outcome(True), answers=claude.answers_in(details))
-    return event._replace(outcome=Outcome(True, said))
+            event.outcome = event.outcome._replace(is_unfinished=True)
+    elif isinstance(event.action, ToolCall) and isinstance(action, Edit):
+        event.action = event.action._replace(actions=[_as_written(action, details)])
+        _note_the_original(event, action, said, details)
+    elif "answers" in details and details.get("afkTimeoutMs") is None:
+        event.answers = claude.answers_in(details)
 
 
 def _as_written(edit: Edit, details: Row) -> Edit:
@@ -312,19 +316,17 @@ def _as_written(edit: Edit, details: Row) -> Edit:
     return edit
 
 
-def _with_the_original(event: TranscriptEvent, edit: Edit, said: str, details: Row) -> TranscriptEvent:
+def _note_the_original(event: TranscriptEvent, edit: Edit, said: str, details: Row) -> None:
     """A subagent's result has no details, but its words still tell a new file from an old one."""
     original = details.get("originalFile", details.get("originalFileContents"))
     if details.get("type") == "create" or said.startswith("File created successfully"):
-        return event._replace(existed={edit.path: False}, originals={edit.path: ""})
-    if isinstance(original, str) and not original.endswith(CUT):
-        existed = bool(original) or edit.content is not None
-        if "\r" in original:  # far quicker to look for than the pair
-            original = original.replace("\r\n", "\n")
-        return event._replace(existed={edit.path: existed}, originals={edit.path: original})
-    if edit.replacements or details.get("type") == "update" or "has been updated" in said[:1000]:
-        return event._replace(existed={edit.path: True})
-    return event
+        event.existed[edit.path] = False
+        event.originals[edit.path] = ""
+    elif isinstance(original, str) and not original.endswith(CUT):
+        event.existed[edit.path] = bool(original) or edit.content is not None
+        event.originals[edit.path] = original.replace("\r\n", "\n") if "\r" in original else original
+    elif edit.replacements or details.get("type") == "update" or "has been updated" in said[:1000]:
+        event.existed[edit.path] = True
 
 
 def whole_file(call: ToolCall, outcome: Outcome) -> str | None:

@@ -9,11 +9,10 @@ from urllib.parse import unquote
 
 from oncetold.clients import claude, codex
 from oncetold.clients.actions import Outcome, ToolCall, patch_call
-from oncetold.clients.transcripts.events import Reader, TranscriptEvent, ended
+from oncetold.clients.transcripts.events import Reader, TranscriptEvent
 from oncetold.clients.workarounds import without_exports
 from oncetold.core.jsondata import Row, mapping, rows, string
 
-_FOLDERS = ("sessions", "archived_sessions")
 _SHELL_TOOLS = ("shell", "shell_command", "exec_command")
 _PLUMBING = ("wait", "write_stdin")  # what they run is reported by itself
 _EXIT_CODE = re.compile(r'(?:Exit code:|exited with code|"exit_code":) ?(-?\d+)')
@@ -25,12 +24,6 @@ _MAX_REQUESTS = 200
 
 def wrote(record: Row) -> bool:
     return isinstance(record.get("payload"), dict)
-
-
-def files(ending: str = ".jsonl") -> list[str]:
-    """Of all projects."""
-    walks = [step for folder in _FOLDERS for step in os.walk(codex.home(folder))]
-    return [os.path.join(parent, name) for parent, _, names in walks for name in names if name.endswith(ending)]
 
 
 class CodexReader(Reader):
@@ -119,14 +112,14 @@ class CodexReader(Reader):
         return claude.tool_call(tool, {"command": without_exports(script)}, os.path.join(self.folder, folder), key)
 
     def _report(self, call: ToolCall, item: Row) -> None:
-        event = self._made(call)
+        event = self._emit_call(call)
         output = string(item.get("aggregated_output") or item.get("stderr"))
         if item.get("status") == "declined":
-            self.emit(event._replace(was_refused=True))
+            event.was_refused = True
         elif item.get("exit_code"):
-            self.emit(ended(event, Outcome(False, f"Exit code {item['exit_code']}\n{output}")))
+            event.end(Outcome(False, f"Exit code {item['exit_code']}\n{output}"))
         else:
-            self.emit(ended(event, Outcome(item.get("status") != "failed", output)))
+            event.end(Outcome(item.get("status") != "failed", output))
 
     def _output(self, key: str, text: str) -> None:
         call = self._requests.pop(key, None)
@@ -136,11 +129,11 @@ class CodexReader(Reader):
             output = text.partition("Output:\n")[2] or text
             self._report(call, {"exit_code": int(code[1][:20]), "aggregated_output": output})
         elif "rejected by user" in text[:300]:
-            self.emit(self._made(call)._replace(was_refused=True))
+            self._emit_call(call).was_refused = True
         elif _BLOCKED in text[:100]:
-            self.emit(self._made(call)._replace(error=text))
+            self._emit_call(call).error = text
         else:
-            self.emit(ended(self._made(call), Outcome(not text.startswith("apply_patch verification failed"), text)))
+            self._emit_call(call).end(Outcome(not text.startswith("apply_patch verification failed"), text))
 
     def _blocked_in_a_script(self, key: str, output: str) -> None:
         """No item reports such a call. It is known only if the script spelt out a single one."""
@@ -149,13 +142,17 @@ class CodexReader(Reader):
         if len(calls) == 1:
             tool, literal = calls[0]
             call = self._requested_call(key, {"name": tool, "arguments": f'{{"cmd": {literal}, "input": {literal}}}'})
-            self.emit(self._made(call)._replace(error=reason))
+            self._emit_call(call).error = reason
 
-    def _made(self, call: ToolCall) -> TranscriptEvent:
-        """Codex tells of a call and its result at once. A command has a folder of its own."""
+    def _emit_call(self, call: ToolCall) -> TranscriptEvent:
+        """Codex tells of a call and its result at once, so the caller adds that. A command has a folder of its own."""
         self.last_words = None
-        folder = call.run.folder if call.run else self.folder
-        return self.event(call, call.id)._replace(folder=folder, result_key=call.id)
+        event = self.event(call, call.id)
+        event.result_key = call.id
+        if call.run:
+            event.folder = call.run.folder
+        self.emit(event)
+        return event
 
 
 def _text_of(item: Row) -> str:

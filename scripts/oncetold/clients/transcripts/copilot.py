@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import glob
-import os
-
 from oncetold.clients import copilot
 from oncetold.clients.actions import Outcome
-from oncetold.clients.transcripts.events import Reader, TranscriptEvent, ended
+from oncetold.clients.transcripts.events import Reader, TranscriptEvent
 from oncetold.core.jsondata import Row, mapping, rows, string
 
 _FEEDBACK = "User feedback:"
@@ -15,11 +12,6 @@ _FEEDBACK = "User feedback:"
 
 def wrote(record: Row) -> bool:
     return "." in string(record.get("type")) and "data" in record
-
-
-def files() -> list[str]:
-    """Of all projects."""
-    return glob.glob(os.path.join(glob.escape(copilot.home("session-state")), "*", "events.jsonl"))
 
 
 class CopilotReader(Reader):
@@ -38,7 +30,7 @@ class CopilotReader(Reader):
             self._reply(string(record.get("id")), data)
         elif kind == "tool.execution_complete":
             call_id = string(data.get("toolCallId"))
-            self.emit(_with_the_result(self.take_call(call_id, call_id), data))
+            self._result(self.take_call(call_id, call_id), data)
         elif kind == "hook.end" and data.get("hookType") == "agentStop":
             self._reason_to_go_on = string(mapping(data.get("output")).get("reason")).strip()
         elif kind == "abort":
@@ -67,15 +59,17 @@ class CopilotReader(Reader):
         for request in rows(data.get("toolRequests")):
             self.start_call(copilot.requested_call(request, self.folder))
 
-
-def _with_the_result(event: TranscriptEvent, data: Row) -> TranscriptEvent:
-    if data.get("success") is not False:
-        outcome = copilot.outcome_of(string(mapping(data.get("result")).get("content")))
-        return ended(event, outcome._replace(succeeded=outcome.succeeded is not False))
-    error = mapping(data.get("error"))
-    message = string(error.get("message"))
-    if message.startswith("The user rejected"):
-        return event._replace(was_refused=True, remark=message.partition(_FEEDBACK)[2].strip())
-    if error.get("code") == "denied" or message.startswith("Denied by"):
-        return event._replace(error=message)
-    return ended(event, Outcome(False, message))
+    def _result(self, event: TranscriptEvent, data: Row) -> None:
+        error = mapping(data.get("error"))
+        message = string(error.get("message"))
+        if data.get("success") is not False:
+            outcome = copilot.outcome_of(string(mapping(data.get("result")).get("content")))
+            event.end(outcome._replace(succeeded=outcome.succeeded is not False))
+        elif message.startswith("The user rejected"):
+            event.was_refused = True
+            event.remark = message.partition(_FEEDBACK)[2].strip()
+        elif error.get("code") == "denied" or message.startswith("Denied by"):
+            event.error = message
+        else:
+            event.end(Outcome(False, message))
+        self.emit(event)

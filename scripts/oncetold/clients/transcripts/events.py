@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
-from oncetold.clients.actions import NOTHING, Edit, Outcome, Prompt, Stop, ToolCall, ToolUse
+from oncetold.clients.actions import Action, Edit, Outcome, Prompt, Stop, ToolCall, ToolUse
 from oncetold.clients.speech import persons_text
 from oncetold.core.dates import stamp_of
 from oncetold.core.jsondata import Row
 
+CUT = "\0"  # ends a string that was too long to keep whole
+_BATCH = 100  # events. To read and to evaluate by turns, one event at a time, takes a seventh longer
 _MAX_OPEN_CALLS = 200
 _OUR_STOP = "Stopped by oncetold "
 
 
-class TranscriptEvent(NamedTuple):
+@dataclass
+class TranscriptEvent:
     """A person's prompt, the end of a turn, or a tool call together with what came of it."""
 
     action: Prompt | Stop | ToolCall
@@ -37,14 +40,29 @@ class TranscriptEvent(NamedTuple):
     was_refused: bool = False  # by the user
     remark: str = ""  # what the user typed into the permission dialog, beside a yes or a no
     result_key: str = ""  # as `key`, of the line that holds the result
-    originals: Mapping[str, str] = NOTHING  # by path, what a file held before the call
-    existed: Mapping[str, bool] = NOTHING  # by path, whether a file was there before the call
-    answers: Mapping[str, str] = NOTHING  # by question, what the user chose in a dialog
+    originals: dict[str, str] = field(default_factory=dict)  # by path, what a file held before the call
+    existed: dict[str, bool] = field(default_factory=dict)  # by path, whether a file was there before the call
+    answers: dict[str, str] = field(default_factory=dict)  # by question, what the user chose in a dialog
 
     @property
     def was_stopped(self) -> bool:
         """By one of oncetold's checks. The client may put the hook's name before its words."""
         return self.outcome is None and _OUR_STOP in (self.error or "")[:300]
+
+    @property
+    def first_action(self) -> Action | None:
+        """Of a call."""
+        return self.action.actions[0] if isinstance(self.action, ToolCall) and self.action.actions else None
+
+    def end(self, outcome: Outcome) -> None:
+        """For a client that records no earlier texts. A patch still says which of its files are new."""
+        self.outcome = outcome
+        if outcome.succeeded is False:
+            self.error = outcome.output
+        elif isinstance(self.action, ToolCall) and "patch" in self.action.given:
+            edits = [action for action in self.action.actions if isinstance(action, Edit)]
+            self.existed = {edit.path: edit.content is None for edit in edits}
+            self.originals = {edit.path: "" for edit in edits if edit.content is not None}
 
 
 class Reader:
@@ -68,7 +86,7 @@ class Reader:
         """A call comes when its result does."""
         for record in records:
             self.read(record)
-            if self._ready:
+            if len(self._ready) >= _BATCH:
                 yield from self._ready
                 self._ready.clear()
         self.finish()
@@ -89,9 +107,8 @@ class Reader:
         )
 
     def emit(self, event: TranscriptEvent) -> None:
-        if self.is_new:
-            event = event._replace(opens=True)
-            self.is_new = False
+        event.opens = self.is_new
+        self.is_new = False
         self._ready.append(event)
 
     def user_says(self, key: str, text: str) -> None:
@@ -136,23 +153,13 @@ class Reader:
     def take_call(self, call_id: str, result_key: str) -> TranscriptEvent:
         """The event to complete with a result. If the file lacks the call, it has no tool and no key."""
         event = self._open_calls.pop(call_id, None) or self.event(ToolCall("", {}, ()), "")
-        return event._replace(result_key=result_key, by_a_subagent=event.by_a_subagent or self.in_subagent)
+        event.result_key = result_key
+        event.by_a_subagent |= self.in_subagent
+        return event
 
     def _emit_what_started_a_subagent(self) -> None:
         """The result of that call comes only after all that the subagent does."""
         for call_id, event in list(self._open_calls.items()):
-            use = event.action.actions[0] if isinstance(event.action, ToolCall) and event.action.actions else None
-            if isinstance(use, ToolUse) and use.starts:
-                self.emit(self._open_calls.pop(call_id)._replace(outcome=Outcome(True)))
-
-
-def ended(event: TranscriptEvent, outcome: Outcome) -> TranscriptEvent:
-    """For a client that records no earlier texts. A patch still says which of its files are new."""
-    if outcome.succeeded is False:
-        return event._replace(outcome=outcome, error=outcome.output)
-    if not (isinstance(event.action, ToolCall) and "patch" in event.action.given):
-        return event._replace(outcome=outcome)
-    edits = [action for action in event.action.actions if isinstance(action, Edit)]
-    existed = {edit.path: edit.content is None for edit in edits}
-    originals = {edit.path: "" for edit in edits if edit.content is not None}
-    return event._replace(outcome=outcome, existed=existed, originals=originals)
+            if isinstance(event.first_action, ToolUse) and event.first_action.starts:
+                event.outcome = Outcome(True)
+                self.emit(self._open_calls.pop(call_id))

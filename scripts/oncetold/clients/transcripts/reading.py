@@ -1,10 +1,12 @@
-"""Opens the transcript of any client, and gives its events."""
+"""Reads the transcript of any client as events, in flat memory. A damaged line costs that line and no other."""
 
 from __future__ import annotations
 
 import heapq
 import io
+import json
 import os
+import re
 import sys
 import time
 from collections import defaultdict, deque
@@ -15,9 +17,7 @@ from itertools import chain, islice
 from oncetold.clients.actions import Prompt
 from oncetold.clients.speech import persons_text
 from oncetold.clients.transcripts import claude, codex, copilot
-from oncetold.clients.transcripts.events import Reader, TranscriptEvent
-from oncetold.clients.transcripts.jsonl import pieces_of, records_of
-from oncetold.core import files
+from oncetold.clients.transcripts.events import CUT, Reader, TranscriptEvent
 from oncetold.core.jsondata import Row, string
 
 Tracker = Callable[[io.FileIO], io.FileIO]  # wraps a file, to watch how much of it has been read
@@ -28,6 +28,11 @@ _SUBAGENTS = "subagents"
 _RECORDS_TO_A_TIME = 20
 _LINES_TO_A_FOLDER = 2000
 _RECENT_BYTES = 8 * 2**20
+_LONG_LINE = 2**21
+_KEPT_OF_A_STRING = 2**18
+_LONGEST_ESCAPE = len(r"\u0000")
+_NOT_PADDING = re.compile(r"[^\ufeff\0 \t\r\n]")
+_DECODER = json.JSONDecoder(strict=False)
 
 
 class OutOfTime(Exception):
@@ -39,16 +44,14 @@ class Transcript:
 
     def __init__(self, path: str, of_subagents: list[str] | None = None) -> None:
         self.path = path
-        self.of_subagents = _subagent_files(path) if of_subagents is None else of_subagents
+        if of_subagents is None:
+            of_subagents = files_under(os.path.join(os.path.splitext(path)[0], _SUBAGENTS), ".jsonl")
+        self.of_subagents = of_subagents
         self.damaged_lines = 0
 
     @property
     def paths(self) -> list[str]:
         return [self.path, *self.of_subagents]
-
-    @property
-    def size(self) -> int:
-        return sum(map(files.size_of, self.paths))
 
     def events(
         self, track: Tracker | None = None, last_bytes: int = 0, deadline: float | None = None
@@ -68,28 +71,17 @@ class Transcript:
         self, path: str, start: str, track: Tracker | None, deadline: float | None
     ) -> Iterator[tuple[str, Row]]:
         """A session can have more subagents than a process may have open files."""
-        first = _first_time(records_of(islice(_until(deadline, text_of(path)), _RECORDS_TO_A_TIME)))
+        first = _first_time(records_of(islice(text_of(path), _RECORDS_TO_A_TIME)))
         if first >= start:
             yield first, {}
             yield from _timed(self._records(path, track, deadline))
 
     def _records(self, path: str, track: Tracker | None, deadline: float | None, last_bytes: int = 0) -> Iterator[Row]:
-        return records_of(_until(deadline, text_of(path, track, last_bytes)), self._note_damage)
+        pieces = text_of(path, track, last_bytes)
+        return records_of(pieces if deadline is None else _until(deadline, pieces), self._note_damage)
 
     def _note_damage(self) -> None:
         self.damaged_lines += 1
-
-
-def text_of(path: str, track: Tracker | None = None, last_bytes: int = 0) -> Iterator[str]:
-    """As `pieces_of`, of a file or of standard input."""
-    with io.FileIO(sys.stdin.fileno(), closefd=False) if path == STANDARD_INPUT else io.FileIO(path) as file:
-        is_cut = 0 < last_bytes < os.fstat(file.fileno()).st_size
-        if is_cut:
-            file.seek(-last_bytes, os.SEEK_END)
-        stream: io.BufferedReader = io.BufferedReader(track(file) if track else file, _BUFFER)
-        if is_cut:
-            stream.readline()  # the rest of the line that was cut
-        yield from pieces_of(stream)
 
 
 def events_of(records: Iterable[Row], path: str) -> Iterator[TranscriptEvent]:
@@ -146,15 +138,14 @@ def session_folder(path: str) -> str:
     return folder if found and os.path.basename(path).startswith("agent-") else ""
 
 
-def _subagent_files(path: str) -> list[str]:
-    folder = os.path.join(os.path.splitext(path)[0], _SUBAGENTS)
-    paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
-    return sorted(path for path in paths if path.endswith(".jsonl") and os.path.isfile(path))
+def files_under(folder: str, *endings: str) -> list[str]:
+    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sorted(path for path in paths if path.lower().endswith(endings) and os.path.isfile(path))
 
 
-def _until(deadline: float | None, lines: Iterator[str]) -> Iterator[str]:
+def _until(deadline: float, lines: Iterator[str]) -> Iterator[str]:
     for line in lines:
-        if deadline is not None and time.monotonic() > deadline:
+        if time.monotonic() > deadline:
             raise OutOfTime
         yield line
 
@@ -168,3 +159,67 @@ def _timed(records: Iterable[Row]) -> Iterator[tuple[str, Row]]:
     for record in records:
         time = string(record.get("timestamp")) or time
         yield time, record
+
+
+def text_of(path: str, track: Tracker | None = None, last_bytes: int = 0) -> Iterator[str]:
+    """The lines of a file or of standard input, a huge one in several pieces. The encoding is JSON's own rule."""
+    with io.FileIO(sys.stdin.fileno(), closefd=False) if path == STANDARD_INPUT else io.FileIO(path) as file:
+        is_cut = 0 < last_bytes < os.fstat(file.fileno()).st_size
+        if is_cut:
+            file.seek(-last_bytes, os.SEEK_END)
+        stream: io.BufferedReader = io.BufferedReader(track(file) if track else file, _BUFFER)
+        if is_cut:
+            stream.readline()  # the rest of the line that was cut
+        encoding = json.detect_encoding(stream.peek(4)[:4])
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+        with io.TextIOWrapper(stream, encoding, errors) as text:
+            while piece := text.readline(_LONG_LINE):
+                yield piece
+
+
+def records_of(pieces: Iterable[str], on_damage: Callable[[], None] = lambda: None) -> Iterator[Row]:
+    """A record may be padded, and two writers may have left theirs on one line."""
+    rest = iter(pieces)
+    for line in rest:
+        if len(line) == _LONG_LINE:
+            line = _shortened(_with_plain_quotes(line, rest))
+        end = 0
+        while start := _NOT_PADDING.search(line, end):
+            try:
+                record, end = _DECODER.raw_decode(line, start.start())
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
+                on_damage()
+                break
+            yield record
+
+
+def _with_plain_quotes(piece: str, rest: Iterator[str]) -> Iterator[str]:
+    """The pieces of one line, with escapes respelled so that every quotation mark opens or closes a string."""
+    held = ""
+    while piece:
+        plain = (held + piece).replace("\\\\", r"\u005c").replace('\\"', r"\u0022")
+        held = "\\" if plain.endswith("\\") else ""
+        yield plain.removesuffix(held)
+        piece = "" if piece.endswith("\n") else next(rest, "")
+
+
+def _shortened(pieces: Iterator[str]) -> str:
+    """A huge line is huge for its strings, such as pasted images. With those cut, it still says who spoke."""
+    kept, part, in_string = io.StringIO(), "", False
+    for piece in pieces:
+        if kept.tell() < 2 * _LONG_LINE:
+            first, *others = piece.split('"')
+            part = (part + first)[: _KEPT_OF_A_STRING + 1]
+            for other in others:
+                kept.write((_cut(part) if in_string else part) + '"')
+                part, in_string = other, not in_string
+    return kept.getvalue() + part
+
+
+def _cut(string: str) -> str:
+    if len(string) <= _KEPT_OF_A_STRING:
+        return string
+    split_escape = string.rfind("\\", _KEPT_OF_A_STRING - _LONGEST_ESCAPE, _KEPT_OF_A_STRING)
+    return string[: split_escape if split_escape > 0 else _KEPT_OF_A_STRING] + CUT
