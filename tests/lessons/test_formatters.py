@@ -75,6 +75,17 @@ def test_a_change_to_a_wrapped_field_leaves_the_others(name, value):
     }
 
 
+def test_a_check_that_is_laid_out_anew_has_not_arrived(world):
+    world.save(PNPM, checks=[{"on": "edit", "pattern": "`x`y"}])
+    world.start()
+    before = world.read()
+    world.write(
+        ".learnings/LEARNINGS.md", before.replace("  - Pattern: ", "    - Pattern:\n      ").replace(" ``\n", "``\n")
+    )
+    assert world.read() != before
+    assert "arrived" not in told(world.later().start())
+
+
 def test_words_right_below_the_fields_are_no_part_of_them():
     (found,) = parse_entries("## [L001] Packages\n**Area**:\n**Status**: active\nAlways use pnpm.\n")
     assert (found.status, found.other_words) == ("active", "Always use pnpm.")

@@ -211,16 +211,12 @@ def _stray_lines(library: Library) -> Iterator[Fault]:
 
 
 def _statuses_without_an_entry(entries: list[Entry], lines: list[Line]) -> list[Line]:
-    """Each `Status: active` of no entry or template. One that has lost its heading falls inside the entry above."""
-    own = set()
-    for entry in entries:
-        status = entry.field("Status")
-        for line in entry.lines:
-            is_past_the_head = status and line.start > status.end and (line.is_rule or line.heading)
-            if is_past_the_head:
-                break
-            own.add(line.number)
-        own.update(line.number for line in entry.lines if not line.text.startswith("**"))
+    """Each `Status: active` that is in no entry and no template for one."""
+    own = {line.number for entry in entries for line in entry.lines}
+    for entry in entries:  # one that has lost its heading runs into the entry above, as a second status further down
+        if status := entry.field("Status"):
+            below = entry.lines[status.line.number - entry.heading.number + 2 :]
+            own -= {line.number for line in below if line.text.startswith("**")}
     found, is_a_template = [], False
     for line in lines:
         if line.heading:

@@ -354,8 +354,14 @@ def marks_of(entry: Entry) -> list[str]:
     if entry.status not in LIVE:
         return []
     marks = ["l" + digest(entry.identity, entry.summary or "", entry.action)]
-    if sections := [unescape(unwrap(text)) for text in entry.check_sections.values()]:
+    if sections := list(map(_unformatted, entry.check_sections.values())):
         marks.append("g" + digest(entry.identity, *sections))
         if any(check.judge for check in read_sections(entry.check_sections).checks):
             marks.append("j" + digest(entry.identity, *sections))
     return marks
+
+
+def _unformatted(checks: str) -> str:
+    """The same before and after a formatter, which wraps, indents and trims the padding of code."""
+    indented_alike = re.sub(r"(?m)^[ \t]+", "  ", unescape(unwrap(checks)))
+    return re.sub(" ?`` ?", "``", indented_alike)
