@@ -90,6 +90,12 @@ def test_what_was_never_committed_is_said_not_to_be_in_git(world):
     assert "has no lesson or document with it" in world.question(world.propose({"kind": "erase", "text": NAME}))
 
 
+def test_what_is_staged_for_the_next_commit_is_said_to_be(world):
+    world.learn(**LEAVE)
+    world.git("add", "-A")
+    assert "it is staged for the next commit" in told(erase(world))
+
+
 def test_words_that_were_revised_out_leave_the_history(world):
     lesson = world.learn(**LEAVE)
     world.save({"kind": "revise", "lesson": lesson, "summary": "Follow the rota.", "action": "Ask.", "details": "-"})

@@ -25,7 +25,7 @@ def test_a_correction_becomes_a_lesson_that_later_sessions_start_with(host, worl
         ".learnings/LEARNINGS.md",
     ):
         assert shown in question["question"]
-    assert [option["label"] for option in question["options"]] == ["Skip", "Save"]
+    assert [option["label"] for option in question["options"]] == ["Skip", "Save", "Save without the quote"]
     assert world.json("signals") == []
     assert world.json("list", "--waiting") == []
 

@@ -94,7 +94,11 @@ class EraseFrom(Change):
     def settled(self, text: str | None, context: ApplyContext) -> Change:
         if text is None or (_is_json(self.path, text) and self.passages is None):
             return self
-        return replace(self, shown=tracked_lines(text, self.apply(text) or ""))
+        new = self.apply(text) or ""
+        pairs = [(text, new)]
+        if text.count("\n") == new.count("\n"):  # comparing whole files takes quadratic time
+            pairs = [(was, now) for was, now in zip(text.split("\n"), new.split("\n")) if was != now]
+        return replace(self, shown=[line for pair in pairs for line in tracked_lines(*pair)])
 
     def apply(self, text: str | None) -> str | None:
         if text is None:
@@ -173,6 +177,7 @@ def _is_json(name: str, text: str) -> bool:
     return name.endswith((".json", ".jsonl")) or text.startswith('{"')
 
 
+@lru_cache(maxsize=16)
 def _erased_from_json(text: str, words: str) -> str:
     """Of one object a line. The names of fields stay, and a line that is damaged is taken as plain text."""
 

@@ -111,12 +111,12 @@ class _Importer:
     def _is_behind(self, ours: Lesson, version: str, masked: str) -> bool:
         origin = _ORIGIN.fullmatch(ours.entry.value(_FIELD))
         own_version = _fingerprint(ours)
+        if own_version in (version, masked) or (origin and origin["version"] == version):
+            return False
         if origin is None or _repository(origin["source"]) != _repository(self.name):
-            if version == "archived" or own_version in (version, masked):
+            if version == "archived":
                 return False
             raise Problem(f"{ours.name} has this key here and did not come from {self.name}, so it stays as it is")
-        if version in (own_version, origin["version"]):
-            return False
         if own_version != (origin["masked"] or origin["version"]):
             raise Problem(f"it has changed there, but {ours.name} was changed here too, so it stays as it is")
         return True

@@ -97,14 +97,17 @@ def _in_gits_history(project: Project, text: str, labels: list[str]) -> str:
     spellings.update([json.dumps(spelling)[1:-1] for spelling in spellings])
     pattern = "|".join("[^[:alnum:]]*".join(re.findall(r"\w+", spelling)) for spelling in sorted(spellings))
     written = [f":(literal){label}" for label in labels if is_committed(label) and LEARNINGS not in label]
-    paths = [f"*{LEARNINGS}/*", "*.md", *written]
-    arguments = ["log", "--all", "--reflog", "--format=%h", "--no-patch", "-i", f"-G{pattern}", "--", *paths]
+    search = ["-i", f"-G{pattern}", "--", f"*{LEARNINGS}/*", "*.md", *written]
+    log = ["log", "--all", "--reflog", "--format=%h", "--no-patch"]
     try:
-        commits = git.run_git(project.root, *arguments, seconds=_GIT_SECONDS).decode().split()
+        commits = git.run_git(project.root, *log, *search, seconds=_GIT_SECONDS).decode().split()
+        is_staged = not commits and git.run_git(project.root, "diff", "--cached", "--name-only", *search)
     except git.NoRepository:
         return "there is no git history here"
     except git.GitError:
         return "git's history could not be searched, and keeps whatever was committed"
+    if is_staged:
+        return "it is staged for the next commit, so run `git add` again first"
     if not commits:
         return "git's history has no lesson or document with it"
     return f"git's history still holds it, in {counted(len(commits), 'commit')} ({_listed(commits)})"
