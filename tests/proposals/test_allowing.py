@@ -39,6 +39,12 @@ def test_paths_narrow_it(world, scene, folder):
     assert scene.play(adds_any("src/a.ts"), adds_any("src/b.ts")) == "deny"
 
 
+@pytest.mark.parametrize("folder", [".", "{project}"])
+def test_the_projects_own_folder_is_everywhere(world, scene, folder):
+    world.answer(world.propose(ALLOW, paths=[folder.format(project=world.project)]))
+    assert scene.play(adds_any("src/a.ts")) == "pass"
+
+
 def test_the_dialog_says_what_is_lifted_where_and_for_how_long(world, scene):
     question = world.question(world.propose(ALLOW, paths=["src/**"]))
     assert "Keep to the rule." in question

@@ -66,7 +66,7 @@ _MESSAGE_OPTIONS = {
 }
 _PRINTS_A_FILE = r"""(?:\$\(|`)(?:cat +|< *)["']?([^\s"'`$()|<>;&]+)["']?[)`]"""
 
-_PUSH_OPTIONS = ["-o", "--push-option", "--repo", "--receive-pack", "--exec"]
+_PUSH_OPTIONS = ["-o", "--push-option", "--repo", "--receive-pack", "--exec", "--recurse-submodules"]
 _NAMES_THE_CURRENT_BRANCH = (
     "HEAD",
     "@",
@@ -231,7 +231,9 @@ def message_of(command: Command, read: ReadFile) -> tuple[str, bool] | None:
     message = "\n\n".join(part.strip() for part in parts if part)
     if None in parts or not message:
         return None
-    return message, bool(subject) or not of_subject
+    names = {name for name, _ in given}
+    adds_to_another = names & {"--fixup", "--squash"} or names.isdisjoint({*of_body, *of_file} - {"--trailer"})
+    return message, bool(subject) or not (of_subject or adds_to_another)
 
 
 def _spelled_out(text: str, command: Command, read: ReadFile) -> str | None:
@@ -272,6 +274,8 @@ def pushed_branches(command: Command, current: str | None, upstream_of: Callable
     given, operands = all_options(from_subcommand(command.words)[1:], _PUSH_OPTIONS)
     options = dict(given)
     refspecs = [refspec.removeprefix("+") for refspec in operands[1:]]
+    if options.keys() & {"-n", "--dry-run", "-h", "--help"}:
+        return []
     if options.keys() & {"--all", "--branches", "--mirror"} or ":" in refspecs:
         return [EVERY_BRANCH]
     if not refspecs and "--tags" not in options:

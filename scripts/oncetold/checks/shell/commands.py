@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -17,6 +18,7 @@ _MAX_SOURCES = 100
 _KUBERNETES = "-n -s --namespace --context --kube-context --kubeconfig --cluster --user --server --token --as"
 # Their long options have one dash, so `-cover` is no bundle that holds `-v`.
 _WITHOUT_BUNDLES = ("dotnet", "ffmpeg", "find", "go", "java", "mvn", "mvnw", "terraform", "tofu", "xcodebuild")
+_COMMIT_VALUE = r"^(-[a-zA-Z]*?[mFCcuS]).+"  # the `done` of `git commit -amdone` holds no `-n`
 # The programs that have subcommands, each with the options that take a value in front of one.
 _VALUED_OPTIONS = {
     **dict.fromkeys(("apt", "apt-get", "brew", "bundle", "dnf", "dotnet", "gem", "pipenv", "pipx", "svn"), ""),
@@ -223,6 +225,8 @@ def fits(wanted: list[str], words: list[str]) -> bool:
         arguments = from_subcommand(words)
         if not (arguments and _is_word(rest[0], arguments[0])):
             return False
+    if words[0] == "git" and arguments[:1] == ["commit"]:
+        arguments = [word if word in rest else re.sub(_COMMIT_VALUE, r"\1", word) for word in arguments]
     return _holds_in_order(rest, arguments, has_bundles=words[0] not in _WITHOUT_BUNDLES)
 
 

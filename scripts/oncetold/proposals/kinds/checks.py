@@ -52,6 +52,8 @@ def allow(draft: Draft) -> Proposal:
     if not session:
         raise Problem("kind: an `allow` holds for one session of an agent, and this is none; propose it from there")
     paths = [_from_the_root(draft.project, path) for path in draft.lines("paths", exact=True)]
+    if {".", "./", "/", "/."} & set(paths):  # the whole project
+        paths = []
     change = Allow(LOCAL, session, identity, lesson.name, storage.items_from("paths", paths) if paths else [])
     return Proposal(
         "allow",
