@@ -1,9 +1,7 @@
 """The exceptions that the user has granted, each to one lesson's checks for one session. They stay on this machine."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from oncetold.core import dates, files, jsondata
 from oncetold.core.ids import digest
@@ -21,7 +19,7 @@ class Allowance(NamedTuple):
     session: str  # a digest of its id
 
 
-def allowances(project: Project, session_id: str | None = None) -> list[Allowance]:
+def allowances(project: Project, session_id: Optional[str] = None) -> list[Allowance]:
     """Those of one session, or of all, the oldest first."""
     granted: dict[tuple[str, ...], Allowance] = {}
     for row in jsondata.parse_lines(files.read(project.state_file(_FILE)))[0]:

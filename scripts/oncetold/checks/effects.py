@@ -35,7 +35,7 @@ _PRINTERS = {
     "cut": "-d -f -c -b",
     "sort": "-k -t -o",
 }
-_INTERPRETERS = r"python[\d.]*|node|bun|deno|ruby|php"
+_INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "php")
 _OPENS_A_FILE = (
     r"""\b(?:open|readFile(?:Sync)?|readTextFile(?:Sync)?|File\.read|file_get_contents|Path(?=\([^()]*\)\.read_))"""
     r"""\(["']([^"'\n]+)["'](?!, *(?:mode=)?["'][wax])(?= *[,)])"""
@@ -113,7 +113,7 @@ class Effects:
             names = [word.removeprefix("if=") for word in arguments if word.startswith("if=")]
         elif program == "git" and from_subcommand(self._command.words)[:1] in (["show"], ["cat-file"]):
             names = [word.partition(":")[2] for word in arguments if not word.startswith("-")]
-        elif re.fullmatch(_INTERPRETERS, program):
+        elif program.rstrip("0123456789.") in _INTERPRETERS:
             names = re.findall(_OPENS_A_FILE, " ".join([*arguments, self._command.call.stdin.known_text()]))
         if program != "wc":
             names += [target for operator, target in self._command.call.redirects if operator == "<"]

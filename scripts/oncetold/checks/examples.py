@@ -120,8 +120,9 @@ def _repeated(piece: str, repeat: str) -> str:
 def _character_for(part: str) -> str:
     """Nothing for an anchor, which matches none."""
     coded = "".join(chr(int(code, 16)) for code in re.findall(r"\\(?:[xu]|U000)([0-9a-fA-F]{2,5})", part))
+    candidates = f"{_ANY_CHARACTER}xX1 {coded}{part[1:]}{part}{string.printable}"
     with suppress(re.error):  # as for a reference to a group
-        return next(filter(re.compile(part).fullmatch, f"{_ANY_CHARACTER}xX1 {coded}{part[1:]}{part}{string.printable}"), "")
+        return next(filter(re.compile(part).fullmatch, candidates), "")
     return ""
 
 

@@ -29,7 +29,7 @@ _ONLY_LOOKING = frozenset(
     "--clearCache --init".split()
 )
 # The same, where other programs mean something else by the word.
-_LOOKING = r"(?:^| )(?:(?:make|just) (?:\S+ ){0,9}-n|vitest list|(?:pytest|mypy|ruff) -VV?|(?:tsc|eslint) -v|-h$)(?!\S)"
+_LOOKING_COMMANDS = ("vitest list", "pytest -V", "pytest -VV", "mypy -V", "ruff -V", "tsc -v", "eslint -v")
 _CANNOT_FAIL = ("cd", "pushd", "set", "export", "echo")
 _KEEP_THE_END = ("tail", "tee", "tee-object", "cat", "sed")
 _SEARCHERS = ("grep", "egrep", "fgrep", "rg", "select-string")
@@ -103,8 +103,13 @@ _RAN_TESTS = rf"(?:.*\W)?[1-9]\d* (?:tests? )?pass|Ran [1-9]|{_GO_PACKAGE}|{_PAS
 def only_looks(command: Command, needed_words: Collection[str] = ()) -> bool:
     """As `pytest --version` does. An option among `needed_words` is the very thing that a check wants."""
     options = _ONLY_LOOKING.intersection(word.partition("=")[0] for word in command.words[1:])
-    if looking := re.search(_LOOKING, " ".join(command.words)):
-        options |= {looking[0].split()[-1]}
+    for words in (layer.words for layer in command.layers()):
+        if " ".join(words[:2]) in _LOOKING_COMMANDS:
+            options |= {words[1]}
+        elif words[0] in ("make", "just"):
+            options |= {"-n"} & set(words)
+    if command.words[-1] == "-h":  # before a word, it may name a host
+        return True
     return not options.issubset(needed_words)
 
 

@@ -1,9 +1,7 @@
 """What the parser finds: simple commands, with their input, output, options and place in the script."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 # Why getting further in a script no longer shows that a call succeeded.
 SEQUENCE, BACKGROUND = ";", "&"
@@ -30,7 +28,7 @@ class Input:
     """A command's standard input. A here-document's text arrives only once its line has ended."""
 
     text = ""
-    piped_from: Call | None = None
+    piped_from: Optional["Call"] = None
     is_written_out = False  # as a here-document or a here-string
 
     def known_text(self) -> str:
@@ -44,11 +42,11 @@ class Call:
 
     folder = ""  # as written, from where its script starts
     is_hidden_by_pipe = False
-    certain_until: int | None = None  # a position among its script's calls; None if the script's success proves it
+    certain_until: Optional[int] = None  # a position among its script's calls; None if the script's success proves it
     cut_by = ""
     only_quotes = False  # it is the `cat` of `$(cat <<EOF)`, the usual way to write a long word
 
-    def __init__(self, words: list[str], stdin: Input | None = None) -> None:
+    def __init__(self, words: list[str], stdin: Optional[Input] = None) -> None:
         self.words = words
         self.stdin = stdin or Input()
         self.writes: list[str] = []

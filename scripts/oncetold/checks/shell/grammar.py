@@ -1,10 +1,7 @@
 """The shell's grammar: lists, pipelines, simple commands with their redirects, compound commands and functions."""
 
-from __future__ import annotations
-
-import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from oncetold.checks.shell.calls import (
     BACKGROUND,
@@ -123,7 +120,7 @@ class _Parser(WordReader):
         if is_negated:
             self.flow.cut(start, UNCERTAIN)
 
-    def _read_command(self, piped_from: Call | None) -> Call:
+    def _read_command(self, piped_from: Optional[Call]) -> Call:
         while self.accept("!", "coproc") or self._skip_timing():
             pass
         call = Call([])
@@ -190,9 +187,10 @@ class _Parser(WordReader):
         elif call.words[0] in _FORGETTERS:
             for name in call.words[1:]:
                 self.variables.assign(name)
-        elif shift := re.fullmatch("shift(?: ([0-9]))?", " ".join(call.words[:2])):
+        elif call.words[0] == "shift":
+            count = "".join(call.words[1:2])
             self.budget.spend(len(self.variables.arguments))
-            self.variables.arguments = self.variables.arguments[int(shift[1] or 1) :]
+            self.variables.arguments = self.variables.arguments[int(count[:3]) if count.isdecimal() else 1 :]
 
     def _read_redirects(self, call: Call) -> None:
         while self.peek():

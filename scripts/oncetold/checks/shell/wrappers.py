@@ -1,11 +1,12 @@
 """What a command runs in its turn. Programs that run things elsewhere, such as ssh and docker, are not followed."""
 
-from __future__ import annotations
-
+import re
 from itertools import dropwhile
-from typing import NamedTuple
+from typing import NamedTuple, Union
 
 from oncetold.checks.shell.calls import Call, Script, is_assignment, split_options
+
+Started = list[Union[Call, Script]]
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish")
 _NOUNS_OF_CMDLETS = ("content", "file", "item", "object", "string")
@@ -23,6 +24,7 @@ class Wrapper(NamedTuple):
     shells: str = ""  # options with which the operands are joined into a shell script
     starts: str = ""  # words that the command follows, whatever stands before them
     operands: int = 0  # how many come before the command
+    skips: str = ""  # a pattern for one more of those, which may be left out
     joins: bool = False  # whether the operands are always joined into a script
     packages: bool = False  # whether the program may carry a version, as in `npm@10`
 
@@ -96,6 +98,7 @@ _WRAPPERS = {
     "fnm": Wrapper("--using", verbs="exec"),
     "npm": Wrapper(_NPM, verbs="exec x", scripts="-c --call", packages=True),
     "npx": Wrapper(_NPM, scripts="-c --call", packages=True),
+    "nvm": Wrapper(verbs="exec", skips=r"v?\d.*|lts/.*|default|stable"),
     "pnpm": Wrapper("-C -F --dir --filter --package", verbs="exec dlx", shells="-c --shell-mode", packages=True),
     "pnpx": Wrapper("--package", packages=True),
     "volta": Wrapper("--node --npm --pnpm --yarn --env", verbs="run"),
@@ -128,12 +131,13 @@ _WRAPPERS = {
     "doppler": Wrapper("-p -c --project --config", verbs="run", scripts="--command"),
     "op": Wrapper("--env-file", verbs="run"),
     "rbenv": _EXEC,
+    "rtk": Wrapper(skips="proxy|err|test|summary"),
     "rustup": Wrapper(verbs="run", operands=1),
     "xcrun": Wrapper("-sdk --sdk --toolchain", inert="-f --find"),
 }
 
 
-def run_by(program: str, call: Call) -> list[Call | Script]:
+def run_by(program: str, call: Call) -> Started:
     if program in _SHELLS:
         return _shell(call)
     if is_interpreter(program):
@@ -155,7 +159,7 @@ def is_interpreter(program: str) -> bool:
     return program in _SHELLS or program.rstrip("0123456789.") in ("python", "pypy", "py")
 
 
-def _regular(wrapper: Wrapper, call: Call) -> list[Call | Script]:
+def _regular(wrapper: Wrapper, call: Call) -> Started:
     options, words = _own_arguments_removed(wrapper, call.words[1:])
     if options.keys() & {*wrapper.inert.split(), "--help", "--version"}:
         return []
@@ -179,6 +183,8 @@ def _own_arguments_removed(wrapper: Wrapper, arguments: list[str]) -> tuple[dict
     if starts := wrapper.starts.split():
         return options, list(dropwhile(lambda word: word not in starts, words))[1:]
     later_options, words = wrapper.split(words[len(verb) + wrapper.operands :])
+    if wrapper.skips and words[1:] and re.fullmatch(wrapper.skips, words[0]):
+        words = words[1:]
     return {**options, **later_options}, words
 
 
@@ -187,7 +193,7 @@ def _without_version(package: str) -> str:
     return package[:1] + package[1:].partition("@")[0].partition("==")[0]
 
 
-def _shell(call: Call) -> list[Call | Script]:
+def _shell(call: Call) -> Started:
     arguments = ["-o" if word == "+o" else "-e" if word.startswith("+") else word for word in call.words[1:]]
     options, rest = split_options(arguments, ["-o", "-O", "--rcfile", "--init-file"])
     operands = call.words[len(call.words) - len(rest) :]
@@ -201,21 +207,21 @@ def _shell(call: Call) -> list[Call | Script]:
     return [Call(operands, call.stdin)]
 
 
-def _script_file(call: Call) -> list[Call | Script]:
+def _script_file(call: Call) -> Started:
     if call.words[1:] == ["/dev/stdin"] and call.words[0] != "node":
         return [Script(call.stdin.known_text())]
     words = call.words[1:]
     return [Call(words, call.stdin)] if words and "." in words[0] and not words[0].startswith("-") else []
 
 
-def _sudo(call: Call) -> list[Call | Script]:
+def _sudo(call: Call) -> Started:
     options, words = _WRAPPERS["sudo"].split(call.words[1:])
     if not words and options.keys() & {"-i", "-s", "--login", "--shell"}:
         return [Script(call.stdin.known_text())]
     return _regular(_WRAPPERS["sudo"], call)
 
 
-def _su(call: Call) -> list[Call | Script]:
+def _su(call: Call) -> Started:
     valued = ["-c", "--command", "-s", "--shell", "-g", "--group", "-u", "--user"]
     options, words = split_options(call.words[1:], valued)
     if options.keys() & {"-u", "--user"}:
@@ -224,14 +230,14 @@ def _su(call: Call) -> list[Call | Script]:
     return [Script(options.get("-c") or options.get("--command") or call.stdin.known_text())]
 
 
-def _env(call: Call) -> list[Call | Script]:
+def _env(call: Call) -> Started:
     options, words = _WRAPPERS["env"].split(call.words[1:])
     if line := options.get("-S") or options.get("--split-string"):
         return [Script(f'env {line} "$@"' if words else f"env {line}", words)]
     return _regular(_WRAPPERS["env"], call)
 
 
-def _xargs(call: Call) -> list[Call | Script]:
+def _xargs(call: Call) -> Started:
     """Its input becomes arguments, so the command that it starts does not read it."""
     options, _ = _WRAPPERS["xargs"].split(call.words[1:])
     replaces = options.keys() & {"-I", "-i", "-J", "--replace"}
@@ -240,7 +246,7 @@ def _xargs(call: Call) -> list[Call | Script]:
     return [Call(inner.words + supplied) for inner in started if isinstance(inner, Call)]
 
 
-def _python(call: Call) -> list[Call | Script]:
+def _python(call: Call) -> Started:
     """Whatever follows the module's name is the module's own, options included."""
     words = call.words
     for index, word in enumerate(words[1:], start=1):
@@ -255,8 +261,8 @@ def _python(call: Call) -> list[Call | Script]:
     return []
 
 
-def _find(call: Call) -> list[Call | Script]:
-    actions: list[Call | Script] = []
+def _find(call: Call) -> Started:
+    actions: Started = []
     words: list[str] | None = None
     for word in call.words:
         if words is None:
@@ -269,24 +275,24 @@ def _find(call: Call) -> list[Call | Script]:
     return actions
 
 
-def _trap(call: Call) -> list[Call | Script]:
+def _trap(call: Call) -> Started:
     options, words = split_options(call.words[1:], [])
     return [Script(words[0])] if len(words) > 1 and not options and call.words[1] != "-" else []
 
 
-def _parallel(call: Call) -> list[Call | Script]:
+def _parallel(call: Call) -> Started:
     """With no command before `:::`, each argument after it is one."""
     _, words = split_options(call.words[1:], ["-j", "-P", "-n", "-N", "-I", "-a", "--jobs", "--halt", "--joblog"])
     end = words.index(":::") if ":::" in words else len(words)
     return [Script(" ".join(words[:end]))] if end else [Script(text) for text in words[1:]]
 
 
-def _concurrently(call: Call) -> list[Call | Script]:
+def _concurrently(call: Call) -> Started:
     _, words = split_options(call.words[1:], ["-n", "-c", "-p", "-s", "--names", "--prefix-colors", "--prefix"])
     return [Script(text) for text in words]
 
 
-def _git(call: Call) -> list[Call | Script]:
+def _git(call: Call) -> Started:
     _, words = split_options(call.words[1:], ["-C", "-c", "--git-dir", "--work-tree"])
     if words[:2] == ["bisect", "run"] and words[2:]:
         return [Call(words[2:])]
@@ -298,23 +304,7 @@ def _git(call: Call) -> list[Call | Script]:
     return []
 
 
-def _nvm(call: Call) -> list[Call | Script]:
-    """The version is optional, and is known only by its looks."""
-    _, words = split_options(call.words[2:], [])
-    if words and (words[0].lstrip("v")[:1].isdigit() or words[0].startswith(("lts/", "default", "stable"))):
-        words = words[1:]
-    return [Call(words, call.stdin)] if words and call.words[1] == "exec" else []
-
-
-def _rtk(call: Call) -> list[Call | Script]:
-    """It takes most commands as they are, and any command after one of its own verbs."""
-    _, words = split_options(call.words[1:], [])
-    if words[1:] and words[0] in ("proxy", "err", "test", "summary"):
-        words = words[1:]
-    return [Call(words, call.stdin)] if words else []
-
-
-def _powershell(call: Call) -> list[Call | Script]:
+def _powershell(call: Call) -> Started:
     for at, word in enumerate(call.words[:-1], 1):
         if word.lower() in ("-c", "-command", "/c", "//c"):
             return [Script(" ".join(call.words[at:]), is_powershell=True)]
@@ -323,7 +313,7 @@ def _powershell(call: Call) -> list[Call | Script]:
     return []
 
 
-def _invoke_expression(call: Call) -> list[Call | Script]:
+def _invoke_expression(call: Call) -> Started:
     return [Script(" ".join(call.words[1:]), is_powershell=True)]
 
 
@@ -332,12 +322,10 @@ _IRREGULAR = {
     **dict.fromkeys(("iex", "invoke-expression"), _invoke_expression),
     **dict.fromkeys((".", "source", "node"), _script_file),
     **dict.fromkeys(("su", "runuser"), _su),
-    "rtk": _rtk,
     "concurrently": _concurrently,
     "env": _env,
     "find": _find,
     "git": _git,
-    "nvm": _nvm,
     "parallel": _parallel,
     "sudo": _sudo,
     "trap": _trap,
