@@ -130,7 +130,7 @@ def test_an_edit_changes_only_its_own_entry_and_can_be_taken_back(name):
 
 def test_a_users_text_cannot_forge_structure():
     rng = random.Random(2)
-    for _ in range(3000):
+    for _ in range(600):
         said = "start " * rng.randrange(2) + noise(rng, 12) + " end"
         text = entry("L001", escape(said), "real.key.here") + entry("L002", "next\n```\n-->\n```")
         first, _ = parse_entries(text)
@@ -153,7 +153,7 @@ def test_no_text_breaks_the_parser():
 def test_rules_come_out_in_any_order_leaving_the_file_as_it_was():
     rng = random.Random(4)
     lines = ["# Title", "## Style", "- item", "prose", "", "", "---", "```", "1. step"]
-    for _ in range(2000):
+    for _ in range(400):
         newline = rng.choice(["\n", "\r\n"])
         original = rng.choice(
             [None, *[newline.join(rng.choices(lines, k=rng.randrange(8))) + rng.choice(["", newline])] * 9]

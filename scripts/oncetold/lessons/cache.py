@@ -1,6 +1,6 @@
 """What hooks read instead of the lesson files: JSON caches, rebuilt when a file that they came from changes.
 
-The small one holds the compiled checks, and is all that a tool call or a stop reads. index.py has the other.
+Each hook reads only its own: a tool call or a stop the compiled checks, and a start or a prompt one of index.py's.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.lessons import homes
 
-CHECKS, RECALL = "checks", "recall"
+CHECKS, OVERVIEW, RECALL = "checks", "overview", "recall"
 
 Warn = Callable[[str], None]
 
@@ -53,6 +53,7 @@ class Cache:
         self._watched = self._versions(labels) | self._watched
 
     def write(self, name: str, content: Row) -> Row:
+        """Gives the content back."""
         stored = {"sources": self._sources, "watched": self._watched, "content": content}
         try:
             files.write_private(self._path(name), jsondata.dumps(stored).encode())

@@ -1,20 +1,19 @@
-"""The cache that session start and recall read, and how a text is scored against it.
+"""The caches that session start and recall read, and how a text is scored against the lessons.
 
 This runs on every prompt, so it only adds up the points that `postings` worked out before.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.core.words import term_of, words
-from oncetold.lessons.cache import RECALL, Cache, Warn
+from oncetold.lessons.cache import OVERVIEW, RECALL, Cache, Warn
 
+START_BUDGET = 4000  # characters
 PARTICLES = frozenset(["in", "out", "up", "off", "on", "over"])  # "check in" and "sign off" are more than their verbs
 
 _CANDIDATES = 20
@@ -49,8 +48,10 @@ class Card(NamedTuple):
 
 
 class Overview(NamedTuple):
-    """What session start needs besides the cards."""
+    """What session start needs."""
 
+    cards: list[Card]  # by importance, those in force that could fit
+    further_cards: int
     entries: int
     pending: int
     flagged: dict[str, list[str]]  # the names of the lessons, by flag
@@ -59,7 +60,6 @@ class Overview(NamedTuple):
     marks: list[str]  # see library.marks_of
     awaited: list[str]  # the files that carry lessons and that the client should report at once
     to_enforce: str  # the name of an instruction file whose rules could have checks
-    present: dict[str, bool]  # whether each of these paths was there; a change shows that a folder has been renamed
 
 
 class Postings(NamedTuple):
@@ -73,30 +73,47 @@ class Postings(NamedTuple):
 
 
 class Index:
-    def __init__(self, project: Project, warn: Warn | None = None) -> None:
+    def __init__(self, project: Project, warn: Optional[Warn] = None) -> None:
         self._cache = Cache(project, warn)
-        self._content = content = self._cache.read(RECALL) or self._rebuild()
-        self.hints: dict[str, list[str]] = content["hints"]  # by identity, what the agent is told of a lesson's flags
-        self.unwritten: str = content["unwritten"]  # stands for the repeats that no file has yet, if there are any
-        self.silent: list[str] = content["silent"]  # the identities of the lessons flagged as never used
 
     @cached_property
     def overview(self) -> Overview:
-        overview, path = Overview(*self._content["overview"]), self._cache.project.path
-        if all(os.path.lexists(path(label)) == was_there for label, was_there in overview.present.items()):
-            return overview
-        return Overview(*self._rebuild()["overview"])
+        """Only this looks at the checks' folders, since a rename changes nothing else."""
+        stored, path = self._overview, self._cache.project.path
+        if any(os.path.lexists(path(label)) != was_there for label, was_there in stored["present"].items()):
+            stored = self._rebuilt[OVERVIEW]
+        cards, *rest = stored["overview"]
+        return Overview([Card(*card) for card in cards], *rest)
 
     @property
-    def cards(self) -> list[Card]:
-        """Those in force come first, by importance."""
-        return [Card(*card) for card in self._content["cards"]]
+    def silent(self) -> list[str]:
+        """The identities of the lessons flagged as never used."""
+        return list(self._overview["silent"])
+
+    @property
+    def hints(self) -> dict[str, list[str]]:
+        """By identity, what the agent is told of a lesson's flags."""
+        return dict(self._recall["hints"])
+
+    @property
+    def unwritten(self) -> str:
+        """Stands for the repeats that no file has yet, if there are any."""
+        return str(self._recall["unwritten"])
 
     def search(self, text: str) -> list[Card]:
-        best = list(match_strengths(text, Postings(*self._content["postings"])).items())[:_CANDIDATES]
-        return [Card(*self._content["cards"][number])._replace(strength=strength) for number, strength in best]
+        best = list(match_strengths(text, Postings(*self._recall["postings"])).items())[:_CANDIDATES]
+        return [Card(*self._recall["cards"][number])._replace(strength=strength) for number, strength in best]
 
-    def _rebuild(self) -> Row:
+    @cached_property
+    def _overview(self) -> Row:
+        return self._cache.read(OVERVIEW) or self._rebuilt[OVERVIEW]
+
+    @cached_property
+    def _recall(self) -> Row:
+        return self._cache.read(RECALL) or self._rebuilt[RECALL]
+
+    @cached_property
+    def _rebuilt(self) -> dict[str, Row]:
         from oncetold.lessons.indexing import build_index
 
         return build_index(self._cache)

@@ -13,10 +13,10 @@ from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, string
 from oncetold.core.text import one_line
 from oncetold.lessons import counters, enforced, homes, rule_files
-from oncetold.lessons.cache import CHECKS, RECALL, Cache
+from oncetold.lessons.cache import CHECKS, OVERVIEW, RECALL, Cache
 from oncetold.lessons.faults import MAX_WITH_CHECKS, find_faults
 from oncetold.lessons.history import PROJECT_FILE, is_committed, watched_labels
-from oncetold.lessons.index import Card, Overview
+from oncetold.lessons.index import START_BUDGET, Card, Overview
 from oncetold.lessons.library import Lesson, Library, by_importance, marks_of, sharing_an_id
 from oncetold.lessons.postings import Wording, build_postings
 from oncetold.lessons.renames import Tree
@@ -32,28 +32,30 @@ def build_checks(cache: Cache) -> Row:
     return cache.write(CHECKS, _compiled(_read_library(cache)))
 
 
-def build_index(cache: Cache) -> Row:
-    """The checks too, so that the next tool call need not read the lessons again."""
+def build_index(cache: Cache) -> dict[str, Row]:
+    """By name. It writes the checks too, so that the next tool call need not read the lessons again."""
     project, library = cache.project, _read_library(cache)
     cache.write(CHECKS, _compiled(library))
     # The counters change with most prompts, so a marker stands for them.
     cache.watch([project.state_file(counters.FLAGS_MARKER), *counters.RepeatLog(project).paths])
-    book, in_force = Rulebook(library), library.in_domain("")
+    book, tree, in_force = Rulebook(library), Tree(project), by_importance(library.in_force)
     carriers = _files_carrying(book, in_force)
     lessons = in_force + [one for one in library.lessons if one.type == "error" and one.entry.status == "resolved"]
-    edits = _edits_to_match(library)
-    flagged = list(filter(library.flags, library.lessons))
+    cards, edits = [_card(lesson, carriers.get(lesson, [])) for lesson in lessons], _edits_to_match(library)
     unwritten = [repeat.id for lesson in in_force for repeat in library.tally.unwritten(lesson.entry.identity)]
-    content = {
-        "cards": [*(_card(lesson, carriers.get(lesson, [])) for lesson in lessons), *(card for _, card in edits)],
+    recall = {
+        "cards": cards + [card for _, card in edits],
         "postings": build_postings([*map(_wording_of, lessons), *(wording for wording, _ in edits)]),
-        "overview": _overview(book, carriers),
-        "hints": {lesson.entry.identity: library.hints(lesson) for lesson in flagged},
+        "hints": {one.entry.identity: library.hints(one) for one in library.lessons if library.flags(one)},
         "unwritten": digest(*unwritten) if unwritten else "",
-        "silent": [one.entry.identity for one in flagged if "retire" in library.flags(one) and not one.checks],
+    }
+    overview = {
+        "overview": _overview(book, tree, cards[: len(in_force)]),
+        "silent": [one.entry.identity for one in in_force if "retire" in library.flags(one) and not one.checks],
+        "present": tree.present,
     }
     cache.watch([*book.texts, *rule_files.MEMORY_FILES, *homes.homes(project)])
-    return cache.write(RECALL, content)
+    return {OVERVIEW: cache.write(OVERVIEW, overview), RECALL: cache.write(RECALL, recall)}
 
 
 def _read_library(cache: Cache) -> Library:
@@ -75,15 +77,17 @@ def guarded(lesson: Lesson) -> Guarded:
     return Guarded(lesson.name, lesson.entry.identity, lesson.key, one_line(lesson.summary, 300), instead)
 
 
-def _overview(book: Rulebook, carriers: dict[Lesson, list[str]]) -> Overview:
-    library, tree = book.library, Tree(book.library.project)
+def _overview(book: Rulebook, tree: Tree, cards: list[Card]) -> Overview:
+    library, first = book.library, _those_that_could_fit(cards)
     flagged: dict[str, list[str]] = {}
     for lesson in library.lessons:
         for flag in library.flags(lesson):
             flagged.setdefault(flag, []).append(lesson.name)
     committed = [lesson for lesson in library.in_force if is_committed(lesson.label)]
-    carrying = sorted({label for labels in carriers.values() for label in labels})
+    carrying = sorted({label for card in cards for label in card.files})
     return Overview(
+        cards=first,
+        further_cards=len(cards) - len(first),
         entries=len(library.lessons),
         pending=sum((lesson.entry.status or "").startswith("pending") for lesson in library.lessons),
         flagged=flagged,
@@ -92,8 +96,18 @@ def _overview(book: Rulebook, carriers: dict[Lesson, list[str]]) -> Overview:
         marks=sorted(mark for lesson in library.in_force if not lesson.personal for mark in marks_of(lesson.entry)),
         awaited=[label for label in carrying if rule_files.is_reported_at_the_start(library.project, label)],
         to_enforce=_file_to_enforce(library),
-        present=tree.present,
     )
+
+
+def _those_that_could_fit(cards: list[Card]) -> list[Card]:
+    """At a start. Lessons with a check may have to yield, and any that a file carries may be loaded already."""
+    room, kept = {True: START_BUDGET, False: START_BUDGET}, []  # for those with a check, and those without
+    for card in cards:
+        if card.files or room[card.guarded] > 0:
+            kept.append(card)
+        if not card.files:
+            room[card.guarded] -= len(card.line)
+    return kept
 
 
 def _file_to_enforce(library: Library) -> str:

@@ -146,3 +146,9 @@ def test_a_tool_call_reads_nothing_of_the_lessons_without_a_check(world):
     assert decision(world.tool("Bash", command="npm i zod")) == "deny"
     assert "shelf" not in checks.read_text()
     assert not recall.exists()
+
+
+def test_every_lesson_of_a_large_library_is_given_or_counted(world):
+    world.write(".learnings/LEARNINGS.md", "".join(entry(f"L{100 + n}", f"Lesson {n} " * 9) for n in range(300)))
+    given = world.loaded()
+    assert f"\n{300 - given.count('- [L')} more lessons are left out" in given

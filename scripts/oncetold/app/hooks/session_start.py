@@ -20,14 +20,13 @@ from oncetold.core.state import PRIVATE, Notes, hide_private_folder, told_notes
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import counters
 from oncetold.lessons.homes import nearby_stores
-from oncetold.lessons.index import Card, Overview
+from oncetold.lessons.index import START_BUDGET, Card, Overview
 from oncetold.proposals import staging
 from oncetold.scanning.signals import Reviews, SignalLog
 
 LOOP_OFFER = "After building something that recurs and makes a judgement, use the oncetold:self-iteration skill."
 _STILL_RUNNING_SECONDS = 30 * 60
 
-BUDGET = 4000
 _RESERVED = 450  # for the count of those left out, and for a line about a failure
 _FAULTS_SHOWN, _LONGEST_FAULT = 3, 360
 _CALLS_A_MODEL = (
@@ -94,10 +93,10 @@ def _finish_saving(event: Event) -> None:
 def _load_lessons(event: Event) -> list[Card]:
     reply = event.reply
     notes, reply.for_agent = reply.for_agent, []
-    room = BUDGET - _RESERVED - len(_HEADING) - sum(len(line) + 11 for line in notes + reply.for_user)
-    in_force = [card for card in event.index.cards if card.live and not card.loaded]
-    loaded = _loaded_carriers(event, in_force)
-    due = [card for card in in_force if loaded.isdisjoint(card.files)]
+    room = START_BUDGET - _RESERVED - len(_HEADING) - sum(len(line) + 11 for line in notes + reply.for_user)
+    overview = event.index.overview
+    loaded = _loaded_carriers(event, overview.cards)
+    due = [card for card in overview.cards if loaded.isdisjoint(card.files)]
     if sum(len(card.line) + 1 for card in due) > room:
         # A check holds without its lesson's words, so those yield first where the rules are given again.
         due.sort(key=lambda card: card.guarded and (event.in_subagent or bool(card.files)))
@@ -109,7 +108,7 @@ def _load_lessons(event: Event) -> list[Card]:
         cards.append(card)
     if cards:
         deliver(event, _HEADING, cards)
-    if left_out := len(due) - len(cards):
+    if left_out := len(due) - len(cards) + overview.further_cards:
         reply.for_agent.append(f"{left_out} more lessons are left out; `oncetold recall TOPIC` finds them.")
     reply.for_agent += notes
     return cards
