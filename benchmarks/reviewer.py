@@ -17,8 +17,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
 from oncetold.checks import reviewer
 from oncetold.checks.diffs import ADDED, MODIFIED, FileChange
+from oncetold.checks.matching import covers_path
 from oncetold.checks.model import Guarded
-from oncetold.checks.paths import covers_path
 from oncetold.clients.actions import Edit, Prompt, Stop
 from oncetold.clients.speech import persons_text
 from oncetold.clients.transcripts.reading import Transcript

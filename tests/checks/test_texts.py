@@ -3,7 +3,7 @@
 import random
 import re
 
-from oncetold.checks.texts import Stopwatch, Text
+from oncetold.checks.matching import Stopwatch, Text
 
 
 def test_a_change_in_a_long_file_is_judged_as_if_all_of_it_were_read():

@@ -10,11 +10,9 @@ from typing import NamedTuple
 
 from oncetold.checks.compiling import checklist_of
 from oncetold.checks.diffs import ADDED, DELETED, RENAMED, FileChange
-from oncetold.checks.matching import is_listed, names_any
+from oncetold.checks.matching import Stopwatch, Text, TooSlow, covers_path, is_listed, names_any, reaches_far
 from oncetold.checks.model import CHANGED, COMMAND, EDIT, REMIND, Check, Checklist, CompiledCheck
-from oncetold.checks.paths import covers_path
 from oncetold.checks.shell.commands import commands_in
-from oncetold.checks.texts import Stopwatch, Text, TooSlow, reaches_far
 from oncetold.core.project import LEARNINGS
 from oncetold.core.text import comparable
 

@@ -9,11 +9,10 @@ from typing import NamedTuple
 from oncetold.checks.conditions import Past, is_a_run_for
 from oncetold.checks.effects import EVERY_BRANCH, clears_for_a_generator
 from oncetold.checks.ledger import Fact, Ledger
-from oncetold.checks.matching import is_listed, names_any
+from oncetold.checks.matching import Stopwatch, TooSlow, is_listed, names_any
 from oncetold.checks.model import EDIT, RAN, READ, STOP, TRIED, Check, Checklist, CompiledCheck
 from oncetold.checks.shell.commands import commands_in
 from oncetold.checks.steps import Step, steps_of
-from oncetold.checks.texts import Stopwatch, TooSlow
 from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import Stop, ToolCall
 

@@ -14,10 +14,9 @@ from oncetold.checks.conditions import Past, key_of_committed
 from oncetold.checks.diffs import FileChange
 from oncetold.checks.evaluation import Violation
 from oncetold.checks.ledger import MARKER, NEVER, TURN_ENDED, Fact, key_of_approval
-from oncetold.checks.matching import names_any
+from oncetold.checks.matching import marks_for, names_any
 from oncetold.checks.model import AFTER, CHANGED, COMMAND, EDIT, STOP, Check, Checklist, CompiledCheck, Guarded
 from oncetold.checks.steps import ANY_SHELL, Step
-from oncetold.checks.texts import marks_for
 
 _STEPS_OF_A_CALL = 10**6  # in nanoseconds: facts that are closer than this are of one call
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from oncetold.checks.authorship import key_of_file
 from oncetold.checks.ledger import key_of
-from oncetold.checks.paths import ANYWHERE, HOME, INSIDE, Place
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.git import GitError, NoRepository, run_git
@@ -18,6 +17,9 @@ from oncetold.core.text import read_text, with_newline
 
 if TYPE_CHECKING:
     from oncetold.checks.agent_changes import AgentChanges
+
+Place = tuple[str, str]  # where a name starts from, and the rest of it with forward slashes
+INSIDE, HOME, ANYWHERE = "", "~/", "//"
 
 MAX_TEXT_BYTES = 4 * 2**20
 

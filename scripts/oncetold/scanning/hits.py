@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from oncetold.checks.evaluation import Violation
+from oncetold.checks.matching import Stopwatch, TooSlow
 from oncetold.checks.model import EDIT, READ, STOP, Check
-from oncetold.checks.texts import Stopwatch, TooSlow
 from oncetold.clients.actions import ToolCall
 from oncetold.clients.transcripts.events import TranscriptEvent
 from oncetold.core.jsondata import Row

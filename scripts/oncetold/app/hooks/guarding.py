@@ -22,10 +22,9 @@ from oncetold.checks.ledger import (
     tag_of,
     was_sent_back,
 )
+from oncetold.checks.matching import covers_path, marks_for
 from oncetold.checks.model import Check, Guarded
-from oncetold.checks.paths import covers_path
 from oncetold.checks.steps import Step, is_too_large, strings_in
-from oncetold.checks.texts import marks_for
 from oncetold.clients.actions import Edit
 from oncetold.clients.protocol import ASK, DENY
 from oncetold.core import jsondata

@@ -84,14 +84,14 @@ def _mention_hand_edits(event: Event, run: Run) -> None:
     """An agent that has no tool for reading does so in the shell."""
     if run.is_powershell or not os.path.isdir(event.project.state_file(written.FOLDER)):
         return
-    from oncetold.app.hooks import after_tool
+    from oncetold.app.hooks import tool_calls
     from oncetold.checks.effects import Effects
     from oncetold.checks.shell.commands import commands_in
     from oncetold.checks.workspace import Disk
 
     disk = Disk(event.project)
     for command in commands_in(run.script):
-        after_tool.before_actions(event, Effects(command, run.folder, disk).reads())
+        tool_calls.before_actions(event, Effects(command, run.folder, disk).reads())
 
 
 def _wait_for_the_start(event: Event) -> None:
@@ -109,7 +109,7 @@ def _notice_a_refusal(event: Event) -> None:
     call, _ = event.input.results[0]
     if call.id in event.session.items(_NOTICED):
         return
-    from oncetold.app.hooks.after_tool import on_tool_batch
+    from oncetold.app.hooks.tool_calls import on_tool_batch
 
     event.session.add(_NOTICED, call.id)
     on_tool_batch(event)
@@ -134,7 +134,7 @@ def _ask_in_the_conversation(event: Event) -> None:
         reply.for_agent.append("oncetold: once it is allowed, ask to run it outside the sandbox. It needs the network.")
     session.add(_WAITING, f"{code} {call.fingerprint}")
     if was_noted:
-        from oncetold.app.hooks.after_tool import settle
+        from oncetold.app.hooks.tool_calls import settle
 
         settle(event, call, None)
 

@@ -17,9 +17,9 @@ from oncetold.app.hooks.event import Event, SessionState, warn_once
 from oncetold.checks import model, reviewer
 from oncetold.checks.diffs import FileChange
 from oncetold.checks.ledger import PROMPTED
+from oncetold.checks.matching import covers_path
 from oncetold.checks.model import Guarded
 from oncetold.checks.on_disk import Case
-from oncetold.checks.paths import covers_path
 from oncetold.checks.reviewer import Finding, Hunk, Question, Work
 from oncetold.clients.protocol import ASK, DENY, Reply
 from oncetold.clients.transcripts.reading import last_prompts
