@@ -43,8 +43,12 @@ class Card(NamedTuple):
     live: bool  # a resolved error is not, but its fix is still worth having
     files: list[str]  # the user's files that already carry its words
     guarded: bool = False
-    loaded: bool = False  # never to be given; for `files`, ask hooks.loaded_files
     strength: float = 0.0  # of a search's match; 1 is just enough
+
+    @property
+    def loaded(self) -> bool:
+        """A playbook's edit is named, and never given. For `files`, ask hooks.loaded_files."""
+        return self.type == "edit"
 
 
 class Overview(NamedTuple):

@@ -135,7 +135,7 @@ def _files_carrying(book: Rulebook, lessons: list[Lesson]) -> dict[Lesson, list[
 
 
 def _edits_to_match(library: Library) -> list[tuple[Wording, Card]]:
-    """A card for each playbook edit whose words still stand. It counts as loaded: it is named, never delivered."""
+    """A card for each playbook edit whose words still stand."""
 
     @cache
     def text_of(label: str) -> str:
@@ -154,7 +154,7 @@ def _edits_to_match(library: Library) -> list[tuple[Wording, Card]]:
         if added and added[:_MAX_LINE] in text_of(path):
             wording = Wording(added[:_MAX_LINE], [], string(row.get("quote"))[:_MAX_LINE], "", "", "")
             line = f"- [{one_line(row['id'], 40)}] In {one_line(path, 80)}: {one_line(added, 200)}"
-            found.append((wording, Card(row["id"], line, "edit", live=True, files=[], loaded=True)))
+            found.append((wording, Card(row["id"], line, "edit", live=True, files=[])))
     return found
 
 

@@ -26,6 +26,7 @@ from oncetold.scanning.signals import Reviews, SignalLog
 
 LOOP_OFFER = "After building something that recurs and makes a judgement, use the oncetold:self-iteration skill."
 _STILL_RUNNING_SECONDS = 30 * 60
+_OTHER_STORES = "next_door"  # as the notes on disk have it
 
 _RESERVED = 450  # for the count of those left out, and for a line about a failure
 _FAULTS_SHOWN, _LONGEST_FAULT = 3, 360
@@ -95,7 +96,9 @@ def _load_lessons(event: Event) -> list[Card]:
     notes, reply.for_agent = reply.for_agent, []
     room = START_BUDGET - _RESERVED - len(_HEADING) - sum(len(line) + 11 for line in notes + reply.for_user)
     overview = event.index.overview
-    loaded = _loaded_carriers(event, overview.cards)
+    if event.input.is_loading_files:
+        loaded_files.wait_for(event, overview.awaited)
+    loaded = loaded_files.loaded_among(event, list({label for card in overview.cards for label in card.files}))
     due = [card for card in overview.cards if loaded.isdisjoint(card.files)]
     if sum(len(card.line) + 1 for card in due) > room:
         # A check holds without its lesson's words, so those yield first where the rules are given again.
@@ -112,15 +115,6 @@ def _load_lessons(event: Event) -> list[Card]:
         reply.for_agent.append(f"{left_out} more lessons are left out; `oncetold recall TOPIC` finds them.")
     reply.for_agent += notes
     return cards
-
-
-def _loaded_carriers(event: Event, cards: list[Card]) -> set[str]:
-    labels = list({label for card in cards for label in card.files})
-    if not labels:
-        return set()
-    if event.input.is_loading_files:
-        loaded_files.wait_for(event, event.index.overview.awaited)
-    return loaded_files.loaded_among(event, labels)
 
 
 def _add_notices(event: Event) -> None:
@@ -217,9 +211,9 @@ def _about_other_stores(event: Event, told: Notes) -> None:
     names = ", ".join(one_line(folder, 80) for folder in folders[:3]) + _more(len(folders) - 2)
     line = f"Lessons in {names} belong to another project and do not load here."
     event.reply.for_agent.append(f"{line} Before working there, read its {LEARNINGS}/.")
-    if not set(folders).issubset(told.items("next_door")):
+    if not set(folders).issubset(told.items(_OTHER_STORES)):
         event.reply.for_user.append(f"{line} Start the session there, or move it with /cd.")
-        told.set(next_door=folders)
+        told.set(**{_OTHER_STORES: folders})
 
 
 def _about_an_earlier_name(event: Event) -> None:
