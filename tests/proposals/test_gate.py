@@ -181,3 +181,12 @@ def test_a_sandboxed_shell_stages_in_the_project_and_is_checked_again(world):
     assert "outside the project" in told(world.tool("AskUserQuestion", **staged[1]["ask"]))
     world.answer(staged[0])
     assert [row["summary"] for row in world.json("list")] == [PNPM["summary"]]
+
+
+def test_in_a_crowded_dialog_the_notes_give_way_to_the_lesson(world):
+    proposal = world.propose(PNPM)
+    (staged,) = world.state("proposals").glob("*.json")
+    staged.write_text(json.dumps({**json.loads(staged.read_text()), "notes": ["A long remark. " * 10] * 8}))
+    question = world.question(proposal)
+    assert PNPM["action"] in question
+    assert "More notes: " in question

@@ -109,6 +109,11 @@ def _text(project: Project, proposal: Proposal, plan: Plan | None, closing: str,
             return text
     whole = _paragraphs(title, opening, plan.diff() if plan else changes, closing)
     path = staging.save(project, f"{proposal.id}.diff", f"{whole}\n".encode())
+    kept = closing.split("\n")
+    while proposal.kind == "lesson" and len(kept) > 1 and kept.pop().startswith("Note: "):
+        text = _lines(title, opening, changes, *kept, f"More notes: {path}", tag)  # the lesson matters more
+        if _length(text) <= MAX_LENGTH and _rows(text) <= rows:
+            return text
     pointer = f"Too long to show here. Read the whole change before you answer: {path}"
     if proposal.card and not (proposal.lessons or proposal.kind == "erase"):  # a loop's or run's card is enough
         pointer, changes = f"That is the gist. Read the whole change in {path}", ""

@@ -98,6 +98,7 @@ def _announce_many(project: Project, proposals: list[Proposal], refused: list[st
 
 def _described(proposal: Proposal, row: Row) -> Row:
     described = {"id": proposal.id, "key": proposal.draft.get("pattern_key") or proposal.draft.get("lesson")}
+    described["summary"] = proposal.summary
     if rule := proposal.hints.get("rule"):
         described.update(at=rule["at"], written=rule["written"][:10])
     described.update(proposal.hints.get("tried", {}))
