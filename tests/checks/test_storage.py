@@ -317,6 +317,12 @@ def test_the_dialog_says_so_where_no_example_can_be_made_up(shop):
     assert "comes with no example" in shop.question(shop.propose(lesson_with([{"on": "edit", "pattern": r"(a)(b)\2"}])))
 
 
+def test_an_allowed_example_that_only_the_model_can_clear_is_shown_as_that(shop):
+    draft = lesson_with([{"on": "edit", "pattern": "any", "judge": "Is it a type?"}])
+    question = shop.question(shop.propose(draft, blocks=["a: any"], allows=["// any card"]))
+    assert "it catches both `a: any` and `// any card`; the model decides" in question
+
+
 def test_the_dialog_opens_with_what_the_check_does_and_fits(shop):
     draft = {**PNPM, "checks": [TESTS_FIRST], "details": "It broke the build. " * 60, "priority": "high"}
     lines = shop.question(shop.propose(draft)).splitlines()
@@ -336,6 +342,15 @@ def test_the_dialog_opens_with_what_the_check_does_and_fits(shop):
         (
             {**PUSH, "asked": ["push"]},
             'Stops `git push` to the branch `main`, unless you asked for it by saying "push".',
+        ),
+        (
+            {"on": "edit", "paths": ["src/**"], "then": "remind"},
+            "Reminds the agent of this lesson before changing files in src/.",
+        ),
+        (
+            {"on": "edit", "paths": ["src/**"], "judge": "Is it hidden?"},
+            'After changing files in src/, a model is asked: "Is it hidden?" On a yes, the agent must mend the change. '
+            "This check calls a small model on your account, at the next commit or end of turn after such a change.",
         ),
         ({"on": "edit", "paths": ["/*.md"], "new": True}, "Stops creating `*.md` in the project's root."),
         ({"on": "edit", "words": ["a", "b"]}, 'Stops changing any file of the project when that adds "a" or "b".'),

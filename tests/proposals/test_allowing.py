@@ -51,6 +51,11 @@ def test_the_dialog_says_what_is_lifted_where_and_for_how_long(world, scene):
     assert "off for files in src/ until this session ends" in question
 
 
+def test_the_history_says_where_it_was_lifted(world, scene):
+    world.answer(world.propose(ALLOW, paths=["src/**"]))
+    assert "lifted for files in src/, for one session" in world.out("list", "--history")
+
+
 def test_it_changes_nothing_that_git_sees(world, scene):
     world.answer(world.propose(ALLOW))
     assert not world.git("status", "--porcelain").stdout

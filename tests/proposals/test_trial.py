@@ -63,3 +63,15 @@ def test_a_question_for_a_model_is_counted_as_asked_and_not_as_a_stop(world):
     staged = world.propose(lesson_with([{"on": "edit", "paths": ["src/**"], "judge": "Does it hide an error?"}]))
     assert staged["tried"]["would_be_asked"] == 1
     assert "Its question would be asked 1 time in your last 2 sessions." in world.question(staged)
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"then": "remind"}, "Would have given no reminder"),
+        ({"judge": "Is it?"}, "Its question would not have come up"),
+    ],
+)
+def test_a_check_that_never_came_up_says_so_in_its_own_terms(world, fields, said):
+    Past(world).bash("ls")
+    assert f"{said} in your last session." in world.question(world.propose(lesson_with([{**NO_NPM, **fields}])))

@@ -21,22 +21,30 @@ from oncetold.checks.model import (
     Check,
 )
 
-_DOES = {DENY: "Stops", ASK: "Asks you before", REMIND: "Reminds the agent at"}
+_DOES = {DENY: "Stops", ASK: "Asks you before", REMIND: "Reminds the agent of this lesson before"}
 _MODEL_IS_CALLED = {
     COMMAND: "before each such command",
     EDIT: "at the next commit or end of turn after such a change",
     TOOL: "before each such call",
     STOP: "at the end of each such turn",
 }
+_ON_A_YES = {EDIT: "the agent must mend the change", STOP: "the agent is sent back"}
 _EVERYTHING = ("*", "**", "**/*")
 
 
 def in_plain_words(check: Check) -> str:
     """As in: Stops `git commit` when files in src/ have changed and `pnpm test` has not passed since."""
-    opening = "Sends the agent back at the end of a turn"
-    if check.on != STOP:
-        opening = f"{_DOES[check.then]} {_subject(check)}"
-    parts = [opening]
+    if not check.judge:
+        does = "Sends the agent back at the end of a turn" if check.on == STOP else _DOES[check.then]
+        return f"{_when(does, check)}."
+    time = {EDIT: "After", STOP: "At the end of a turn"}.get(check.on, "Before")
+    outcome = "you are asked" if check.then == ASK else _ON_A_YES.get(check.on, "the call is stopped")
+    cost = f"This check calls a small model on your account, {_MODEL_IS_CALLED[check.on]}."
+    return f'{_when(time, check)}, a model is asked: "{check.judge}" On a yes, {outcome}. {cost}'
+
+
+def _when(opening: str, check: Check) -> str:
+    parts = [opening] if check.on == STOP else [opening, _subject(check)]
     if check.branches:
         only_pushes = check.commands and all(name.lstrip("!").startswith("git push") for name in check.commands)
         parts.append(f"{'to' if only_pushes else 'on'} the branch {_listed(check.branches)}")
@@ -45,10 +53,7 @@ def in_plain_words(check: Check) -> str:
     sentence = " ".join(parts)
     if check.asked:
         sentence += f", unless you asked for it by saying {_quoted(check.asked)}"
-    if not check.judge:
-        return f"{sentence}."
-    cost = f"This check calls a small model on your account, {_MODEL_IS_CALLED[check.on]}."
-    return f'{sentence}, if a model answers yes to "{check.judge}" {cost}'
+    return sentence
 
 
 def as_code(text: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import islice
 
-from oncetold.checks.model import ASK, DENY, REMIND, STOP
+from oncetold.checks.model import ASK, DENY, REMIND, STOP, Check
 from oncetold.clients.transcripts.reading import Transcript, session_folder
 from oncetold.core.jsondata import Row, mapping, string
 from oncetold.core.project import Project
@@ -21,7 +21,7 @@ _SECONDS_FOR_ONE = 0.9
 _SECONDS_FOR_MANY = 60  # a client stops a command after two minutes
 _SAMPLES, _SAMPLE_LENGTH = 3, 110
 _JUDGE = "judge"
-_WOULD_HAVE, _WOULD_BE_ASKED = "Would have ", "Its question would be asked "
+_WOULD_HAVE, _ITS_QUESTION = "Would have ", "Its question would "
 
 
 def try_on_recent_sessions(project: Project, proposal: Proposal) -> None:
@@ -49,8 +49,8 @@ def _try(project: Project, proposals: list[Proposal], transcripts: Iterable[Tran
         return results
     for proposal in proposals:
         row = rows[proposal.id]
-        proposal.card = [line for line in proposal.card if not line.startswith((_WOULD_HAVE, _WOULD_BE_ASKED))]
-        proposal.card.insert(0, _sentence(row, results, any(check.judge for check in checks_of(proposal))))
+        proposal.card = [line for line in proposal.card if not line.startswith((_WOULD_HAVE, _ITS_QUESTION))]
+        proposal.card.insert(0, _sentence(row, results, checks_of(proposal)))
         proposal.hints["tried"] = _for_the_agent(row, results)
         Queue(project).save(proposal)
     return results
@@ -60,26 +60,30 @@ def _rule_written(proposal: Proposal) -> str:
     return string(mapping(proposal.hints.get("rule")).get("written"))
 
 
-def _sentence(row: Row, results: Row, has_a_question: bool) -> str:
+def _sentence(row: Row, results: Row, checks: list[Check]) -> str:
     times = row["would_have"]
     outcomes = {
         DENY: f"stopped {counted(times.get(DENY, 0), 'call')}",
         ASK: f"asked you about {counted(times.get(ASK, 0), 'call')}",
-        REMIND: f"had a reminder for {counted(times.get(REMIND, 0), 'call')}",
+        REMIND: f"reminded the agent at {counted(times.get(REMIND, 0), 'call')}",
         STOP: f"sent the agent back {counted(times.get(STOP, 0), 'time')}",
     }
     what = " and ".join(words for kind, words in outcomes.items() if kind in times)
     where = "your last session" if results["sessions"] == 1 else f"your last {results['sessions']:,} sessions"
-    parts = [f"{_WOULD_HAVE}{what or 'stopped nothing'}"] if what or not has_a_question else []
-    if has_a_question:
-        parts.append(f"{_WOULD_BE_ASKED}{counted(times.get(_JUDGE, 0), 'time')}")
+    plain = [check for check in checks if not check.judge]
+    nothing = "given no reminder" if all(check.then == REMIND for check in plain) else "stopped nothing"
+    parts = [f"{_WOULD_HAVE}{what or nothing}"] if plain else []
+    if times.get(_JUDGE):
+        parts.append(f"{_ITS_QUESTION}be asked {counted(times[_JUDGE], 'time')}")
+    elif plain != checks:
+        parts.append(f"{_ITS_QUESTION}not have come up")
     sentence = f"{'. '.join(parts)} in {where}"
     if not results["is_complete"]:
         sentence += ", as far as there was time to read"
     if row["before"]["occasions"]:
         sentence += ", counting from when the rule was written"
     if unknown := _unknown(row):
-        sentence += f"; {unknown:,} more cannot be told from the transcripts"
+        sentence += f". For {counted(unknown, 'other action')}, the transcripts do not show whether it would have fired"
     return f"{sentence}."
 
 

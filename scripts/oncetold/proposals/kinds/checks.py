@@ -10,7 +10,7 @@ from itertools import chain
 from oncetold.checks import storage
 from oncetold.checks.examples import examples_for, fires_on, sparing_its_remedy, stopped_remedies
 from oncetold.checks.model import DENY, Check, check_of
-from oncetold.checks.wording import as_code
+from oncetold.checks.wording import as_code, in_these_files
 from oncetold.checks.workspace import Disk
 from oncetold.clients.detection import current_session_id
 from oncetold.core import files, places
@@ -55,10 +55,11 @@ def allow(draft: Draft) -> Proposal:
     if {".", "./", "/", "/."} & set(paths):  # the whole project
         paths = []
     change = Allow(LOCAL, session, identity, lesson.name, storage.items_from("paths", paths) if paths else [])
+    where = f" for {in_these_files(paths)}," if paths else ""
     return Proposal(
         "allow",
         f'Make an exception to "{one_line(lesson.summary, 120)}" in this session?',
-        f"{lesson.name} was lifted for one session",
+        f"{lesson.name} was lifted{where} for one session",
         [change],
         subject=f"allow {identity}",
         evidence=evidence_of(draft)[0],
@@ -166,10 +167,13 @@ def checks_of(proposal: Proposal) -> list[Check]:
 
 def example_lines(proposal: Proposal) -> list[str]:
     """For the dialog, so that nobody has to approve a regular expression by reading it."""
+    blocks, allows = proposal.draft.get("blocks", []), proposal.draft.get("allows", [])
     lines = []
     for check in [check for check in checks_of(proposal) if check.pattern or check.unless]:
-        stopped, spared = examples_for(check, proposal.draft.get("blocks", []), proposal.draft.get("allows", []))
-        if stopped and spared:
+        stopped, spared = examples_for(check, blocks, allows)
+        if check.judge and stopped and allows and spared not in allows:
+            lines.append(f"For example, it catches both {_shown(stopped)} and {_shown(allows[0])}; the model decides.")
+        elif stopped and spared:
             verb = "catches" if check.judge or check.then != DENY else "stops"
             lines.append(f"For example, it {verb} {_shown(stopped)} and lets {_shown(spared)} through.")
         else:
