@@ -253,6 +253,7 @@ def test_what_was_typed_during_a_turn_is_shown_though_it_is_no_turn(world, trans
     [
         [{"type": "tool_result", "content": [{"type": "tool_reference"}]}, {"type": "text", "text": "Now loaded."}],
         [{"type": "tool_result", "content": "ok"}, {"type": "text", "text": "Tool loaded."}],
+        "[Image #1]",
         "Continue from where you left off.",
         "Operation stopped by hook: another session is open",
         "<agent-notification>\n<agent-id>a1</agent-id>",
@@ -284,3 +285,14 @@ def test_a_dismissed_prompt_that_was_masked_stays_out_when_it_is_said_again(worl
     world.out("signals", "--dismiss", *shown(world).values())
     transcript().told(prompt)
     assert shown(world) == {}
+
+
+@pytest.mark.parametrize("ask", ["Keep answers short.", "use pnpm"])
+def test_a_first_prompt_that_only_says_how_to_work_is_shown(world, transcript, ask):
+    transcript().user(ask)
+    assert list(shown(world)) == [ask]
+
+
+def test_the_last_sentence_of_a_long_first_prompt_is_whole(world, transcript):
+    transcript().user(f"Mend the cart. {'It is slow, too. ' * 200}Never touch the lockfile")
+    assert "Never touch the lockfile" in shown(world)

@@ -85,8 +85,32 @@ def test_bots_and_bare_replies_are_left_out_and_counted(world):
     assert "Left out: 2 by bots; 7 that say nothing of their own." in digest(world, *bots, *replies)
 
 
-def test_a_deleted_users_comment_is_read(world):
-    assert texts(world, comment(LOGGER, user=None)) == [LOGGER]
+@pytest.mark.parametrize("reply", ["Fixed, but please always add a test.", "Removed code must go in its own commit"])
+def test_a_reply_that_also_asks_for_something_is_kept(world, reply):
+    assert texts(world, comment(reply, in_reply_to_id=1)) == [reply]
+
+
+def test_other_bare_replies(world):
+    commit = "Fixed in https://github.com/example/shop/commit/" + "3f2a9c1e" * 5
+    replies = [commit, "LGTM :shipit:", "/retest", "Good point, I'll update it", "Will address in a follow-up"]
+    assert texts(world, *[comment(reply, in_reply_to_id=1) for reply in replies]) == []
+
+
+@pytest.mark.parametrize("user", [None, {"login": "ghost", "type": "User"}])
+def test_a_deleted_users_comment_is_read(world, user):
+    assert texts(world, comment("Use a ghost button.", user=user)) == ["Use a ghost button."]
+
+
+def test_a_login_inside_code_is_masked(world):
+    assert texts(world, comment("Drop `TODO reviewer-one: later`.")) == ["Drop `TODO [USER]: later`."]
+
+
+def test_a_folder_of_saved_pages_is_read(world):
+    assert LOGGER in world.out("scan", "--digest", world.write("pages/1.json", json.dumps([comment(LOGGER)])).parent)
+
+
+def test_the_empty_output_of_a_failed_fetch_is_named(world):
+    assert "gh auth status" in world.run("scan", "--digest", "-", stdin="").stderr
 
 
 def test_an_outsider_is_marked_and_adds_to_no_count_of_the_teams(world):
@@ -124,6 +148,7 @@ def test_no_comments_is_said(world, printed):
         (json.dumps([comment(LOGGER)]) + json.dumps(ERROR), "Bad credentials"),
         (json.dumps([[comment(LOGGER)], ERROR]), "Bad credentials"),
         (json.dumps(ERROR) + "gh: Bad credentials (HTTP 401)\n", "Bad credentials"),
+        (json.dumps({**ERROR, "request_id": "1"}), "Bad credentials"),
         (json.dumps([comment(LOGGER)])[:-20], "cut short"),
         ('[{"name": "a label"}]', "a JSON array, but neither"),
         ("HTTP/2.0 200 OK\n\n" + json.dumps([comment(LOGGER)]), "other text before"),
@@ -188,6 +213,12 @@ def test_a_lesson_counts_the_comments_and_links_to_one(world, cited, answer):
     assert any(one["html_url"] in world.read() for one in comments)
     assert "The user said" not in world.read()
     assert lines(world, *comments) == []
+
+
+def test_the_link_stays_when_the_reviewer_owns_the_repository(world):
+    said = comment(LOGGER, login="example")
+    world.save(LESSON, refs=[lines(world, said)[0]["ref"]])
+    assert said["html_url"] in world.read()
 
 
 def test_no_committed_file_names_a_reviewer(world, cited):

@@ -47,6 +47,15 @@ def test_a_missing_file_is_refused_before_anything_is_stored(world, samples):
     assert world.json("signals") == []
 
 
+@pytest.mark.parametrize(("opening", "turns"), [("[]", 2), ('["half', 1)])
+def test_an_odd_file_of_the_clients_costs_no_other(transcript, counts, opening, turns):
+    odd = transcript()
+    odd.path.write_text(f"{opening}\n")
+    odd.told(PNPM)
+    transcript().told(PNPM)
+    assert counts() == (turns, 0, 0)
+
+
 def test_no_transcripts(world):
     assert "no transcripts" in world.out("scan")
 

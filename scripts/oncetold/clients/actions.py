@@ -59,6 +59,8 @@ class Edit(NamedTuple):
         for old, new, everywhere in self.replacements:
             if old not in after or (after and not old):
                 return None
+            if old and not new and not old.endswith("\n") and f"{old}\n" in after:
+                old += "\n"  # the client takes the line end out with a deleted passage
             after = after.replace(old, new, -1 if everywhere and old else 1)
         return after if self.replacements else None
 

@@ -19,23 +19,28 @@ from oncetold.core.text import one_line
 BY_A_BOT, BARE, ELSEWHERE = "by bots", "that say nothing of their own", "on no pull request"
 _SOMEONE = "[USER]"
 _TEAM = ("OWNER", "MEMBER", "COLLABORATOR")
-_FIELDS_OF_AN_ERROR = {"message", "documentation_url", "status", "errors", "url", "block"}
+_FIELDS_OF_AN_ERROR = {"message", "status", "errors", "url"}
 _KEPT_OF_A_BODY = 20_000
 _LINK = re.compile(r"https://[\w.-]+(?::\d+)?/[\w.-]+/[\w.-]+/pull/\d+(?:/files)?(?:#[\w-]+)?", re.ASCII)
 _PULL_REQUEST = re.compile(r"/([\w.-]+/[\w.-]+)/pulls?/(\d+)\b", re.ASCII)
 _FENCED = re.compile(r"^ *(`{3,}|~{3,})(suggestion)?.*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
 _NOT_THEIR_WORDS = re.compile(r"(?s:<!--.*?(?:-->|\Z))|^ *>.*|!\[[^]\n]{0,200}\]\([^)\s]{0,500}\)", re.MULTILINE)
-_CODE_OR_NAME = re.compile(r"`[^`\n]*`|(?<![\w.])@?\w[\w-]*\(?")
+_NAME = re.compile(r"(?<![\w.])@?\w[\w-]*\(?")
 _SHORTEST_BARE_NAME = 3
-_PLACEHOLDER = re.compile(r"\[(?:USER|code|suggestion)\]")
+_GHOST = "ghost"  # the login that GitHub gives every deleted account
+# Our placeholders, a link to a commit, the name of an emoji, and a command for a bot.
+_NO_WORDS = re.compile(r"\[(?:USER|code|suggestion)\]|https://\S+/commits?/\w+|(?<!\w):[\w+-]+:(?!\w)|^/[\w-]+$")
 _WORD = re.compile(r"\w+")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}|\d+")
-_REPORTS_A_FIX = re.compile(r"\W*(?:done|fixed|addressed|resolved|updated|removed|added|changed|renamed)\b.{0,40}$")
+_REPORTS_A_FIX = re.compile(
+    r"\W*(?:done|fixed|addressed|resolved|updated|removed|added|changed|renamed|will (?:fix|address|update))\b.{0,40}$"
+)
+_ASKS = re.compile(r"\b(?:always|never|please|must|should|don.?t|do not|use|prefer|avoid|but|next time)\b")
 _COURTESIES = frozenset(
-    """a above ack addressed agree agreed ah all and call catch code commit cool did ditto do done fair fix fixed for
-    good got great here i idea in indeed is it latest lgtm ll looks lot makes me much nice now oh ok okay oops point
-    re resolved right s same see sense sg sgtm sorry sounds sure thank thanks that the this thx to too true
-    ty updated will yeah yep yes you""".split()  # noqa: SIM905
+    """a above ack addressed agree agreed ah all and approved call catch code commit cool did ditto do done fair fix
+    fixed for good got great here i idea in indeed is it latest lgtm ll looks lot makes me much nice now oh ok
+    okay oops point re resolved right s same see sense sg sgtm sorry sounds sure thank thanks that the this thx to
+    too true ty update updated will yeah yep yes you""".split()  # noqa: SIM905
 )
 
 
@@ -102,7 +107,7 @@ def _is_a_comment(item: object) -> bool:
 
 def _is_an_error(item: object) -> bool:
     row = mapping(item)
-    return isinstance(row.get("message"), str) and row.keys() <= _FIELDS_OF_AN_ERROR
+    return isinstance(row.get("message"), str) and ("documentation_url" in row or row.keys() <= _FIELDS_OF_AN_ERROR)
 
 
 def _key_of(row: Row) -> str:
@@ -110,8 +115,9 @@ def _key_of(row: Row) -> str:
 
 
 def _login_of(row: Row) -> str:
-    """A deleted account has no user."""
-    return string(mapping(row.get("user")).get("login"))
+    """Empty for a deleted account."""
+    login = string(mapping(row.get("user")).get("login"))
+    return "" if login == _GHOST else login
 
 
 def _is_by_a_bot(row: Row) -> bool:
@@ -123,19 +129,21 @@ def _own_words(body: str, logins: set[str]) -> str:
 
     def unnamed(found: re.Match[str]) -> str:
         word = found[0]
-        name = word.strip("`@(").casefold()
+        name = word.strip("@(").casefold()
         if name in logins and (len(name) >= _SHORTEST_BARE_NAME or "@" in word):
             return _SOMEONE
-        is_code = word.endswith("(") or word.startswith("@ts-") or found.string.startswith("/", found.end())
-        return _SOMEONE if word.startswith("@") and not is_code else word
+        if not word.startswith("@") or word.startswith("@ts-") or word.endswith("("):
+            return word
+        is_code = found.string.count("`", 0, found.start()) % 2 or found.string.startswith("/", found.end())
+        return word if is_code else _SOMEONE
 
     text = body[:_KEPT_OF_A_BODY].replace("\r\n", "\n")
     text = _FENCED.sub(lambda block: "[suggestion]" if block[2] else "[code]", text)
-    return _CODE_OR_NAME.sub(unnamed, _NOT_THEIR_WORDS.sub("", text)).strip()
+    return _NAME.sub(unnamed, _NOT_THEIR_WORDS.sub("", text)).strip()
 
 
 def _is_bare(text: str, is_a_reply: bool) -> bool:
-    text = _PLACEHOLDER.sub("", text).casefold().strip()
-    if is_a_reply and _REPORTS_A_FIX.match(text):
+    text = _NO_WORDS.sub("", text).casefold().strip()
+    if is_a_reply and _REPORTS_A_FIX.match(text) and not _ASKS.search(text):
         return True
     return all(word in _COURTESIES or _COMMIT.fullmatch(word) for word in _WORD.findall(text))

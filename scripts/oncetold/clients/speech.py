@@ -17,7 +17,7 @@ _MACHINE_OPENERS = (
 )
 # What the client says in the user's name, as a whole message.
 _NOTICE = re.compile(
-    r"Tool loaded\.|Continue from where you left off\.|Warmup|\[Image: (?:source:|original) [^]]*\]"
+    r"Tools? loaded\.|Continue from where you left off\.|Warmup|\[Image: (?:source:|original) [^]]*\]"
     r"|The \S+ plugin sent a message:.*",
     re.DOTALL,
 )

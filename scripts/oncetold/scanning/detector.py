@@ -5,16 +5,8 @@ from __future__ import annotations
 from functools import cache
 
 from oncetold.clients.speech import ACCEPTED_PLAN, own_words
-from oncetold.scanning.cues import (
-    Passage,
-    fold,
-    is_unspaced,
-    languages_of,
-    read_cues,
-    read_rows,
-    tokenize,
-    tokens_per_word,
-)
+from oncetold.core.text import comparable, positions_of
+from oncetold.scanning.cues import Passage, fold, languages_of, read_cues, read_rows, tokenize, tokens_per_word
 
 HEAD, TAIL = 1500, 500  # people complain before a paste or after it
 QUOTED = "quoted"  # takes the place of a quotation, so that a cue can still say "not <something>"
@@ -232,24 +224,9 @@ def _redirects(features: dict[str, float]) -> bool:
 
 
 def _label_by_own_cues(lines: str, cues: dict[str, list[str]]) -> str | None:
-    text = f" {' '.join(fold(lines).split())} "
+    text = comparable(fold(lines))
     for label in ("none", *SIGNALS, "approval"):
-        phrases = " ".join(fold("\0".join(cues.get(label, ()))).split())  # in one piece: there may be thousands
-        if any(_says(text, phrase.strip()) for phrase in set(phrases.split("\0"))):
+        phrases = comparable(fold("\0".join(cues.get(label, ())))).split("\0")  # in one piece: there may be thousands
+        if any(positions_of(phrase, text) for phrase in map(str.strip, phrases) if phrase in text):
             return label
     return None
-
-
-def _says(text: str, phrase: str) -> bool:
-    """Whether the phrase stands in the text as whole words."""
-    if not phrase or phrase not in text:
-        return False
-    gaps = text.split(phrase)
-    return any(
-        not _joins(before[-1:] or phrase[-1], phrase[0]) and not _joins(phrase[-1], after[:1] or phrase[0])
-        for before, after in zip(gaps, gaps[1:])
-    )
-
-
-def _joins(left: str, right: str) -> bool:
-    return (left + right).isalnum() and not is_unspaced(max(left, right))

@@ -6,7 +6,7 @@ import heapq
 import re
 from base64 import b32encode
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from hashlib import blake2b
 
@@ -27,11 +27,13 @@ _GO_AHEAD = frozenset(
     """a b c d s y yes yeah yea yep yup ok okay sure go ahead on continue proceed please do it that this thanks thank
     you let lets looks sounds good great perfect lgtm approved option and now resume""".split()  # noqa: SIM905
 )
+_ATTACHMENT = re.compile(r"\[(?:Image|Pasted text) #[^]]*\]")  # the client's words for it
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！？])|\n")
 _SEVERAL_WORDS = re.compile(r"[^\W\d] +\W{0,2}[^\W\d]|[^\0-\u2fff]{3}")  # or characters of a script without spaces
 _CLAUSE_END = re.compile(r",|\s(?:and|but|[-–—])\s")
 _SHORTEST_WITH_AN_ASK = 7  # words, of a sentence that also names a task
+_SAYS_HOW = re.compile(r"(?i)(?:please )?(?:use|keep|be|stay|stick|answer|reply|respond)\b")  # and not what to do
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
 _STANDING_CUES = ("standing", "convention", "prohibition", "taste")
 _SESSIONS_TO_RECUR = 3
@@ -77,7 +79,7 @@ class Prompts:
         if _is_a_go_ahead(text) or text.startswith(ACCEPTED_PLAN):
             return
         is_opening = remark.first_turn or bool(arguments)
-        text = (typed_lines(text) if is_opening else text)[:_KEPT_OF_A_TEXT]
+        text = typed_lines(text) if is_opening else text[:_KEPT_OF_A_TEXT]
         name = signal_id_of(remark.key)
         ask = Ask(name, name, text, one_line(remark.session), remark.at, remark.skill[:200], remark.document[:1000])
         ask.is_opening = is_opening
@@ -101,7 +103,8 @@ class Prompts:
 def _is_a_go_ahead(text: str) -> bool:
     if len(text) > _LONGEST_GO_AHEAD:
         return False
-    return all(word in _GO_AHEAD or word.isdigit() for word in re.findall(r"\w+", text.casefold()))
+    words = re.findall(r"\w+", _ATTACHMENT.sub("", text).casefold())
+    return all(word in _GO_AHEAD or word.isdigit() for word in words)
 
 
 def asks_of(comments: list[Comment]) -> list[Ask]:
@@ -166,7 +169,7 @@ def _sentences_to_show(opening: Ask, phrases: _Phrases, names: list[str]) -> lis
 
 def _only_names_a_task(sentence: str, phrases: _Phrases) -> bool:
     is_brief = len(sentence.split()) < _SHORTEST_WITH_AN_ASK and not _CLAUSE_END.search(sentence)
-    return is_brief and phrases.sessions_with(sentence) < 2
+    return is_brief and not _SAYS_HOW.match(sentence) and phrases.sessions_with(sentence) < 2
 
 
 def _sentences(text: str, names: list[str]) -> list[str]:
@@ -243,8 +246,8 @@ class _Topics:
 class Wording:
     """One line of the digest: all the times that a thing was said in the same words."""
 
-    said: list[Ask] = field(default_factory=list)  # oldest first
-    reference: str = ""
+    said: list[Ask]  # oldest first
+    reference: str
 
     @property
     def newest(self) -> Ask:
@@ -266,21 +269,19 @@ class Wording:
 
 def ranked(asks: list[Ask]) -> list[Wording]:
     """The cheapest first. What outsiders wrote comes last, and adds to no count of the team's."""
-    by_words: defaultdict[str, Wording] = defaultdict(Wording)
+    by_words = defaultdict(list)
     for ask in asks:
         speaker = ""
         if ask.comment:
             speaker = "outsider: " if ask.is_outsiders else "reviewer: "
-        by_words[speaker + bare_words(ask.text)].said.append(ask)
-    _give_references(by_words)
-    return sorted(by_words.values(), key=lambda wording: (wording.newest.is_outsiders, wording.cost))
+        by_words[speaker + bare_words(ask.text)].append(ask)
+    wordings = map(Wording, by_words.values(), _references(list(by_words)))
+    return sorted(wordings, key=lambda wording: (wording.newest.is_outsiders, wording.cost))
 
 
-def _give_references(by_words: dict[str, Wording]) -> None:
+def _references(texts: list[str]) -> list[str]:
     """A reference follows from the words, so it is the same on every run. Two that would clash are both longer."""
-    hashes = {text: blake2b(text.encode("utf-8", "replace"), digest_size=10).digest() for text in by_words}
-    in_full = {text: b32encode(value).decode().lower() for text, value in hashes.items()}
-    uses = Counter(name[:_REFERENCE_LENGTH] for name in in_full.values())
-    for text, name in in_full.items():
-        short = name[:_REFERENCE_LENGTH]
-        by_words[text].reference = short if uses[short] == 1 else name
+    hashes = [blake2b(text.encode("utf-8", "replace"), digest_size=10).digest() for text in texts]
+    in_full = [b32encode(value).decode().lower() for value in hashes]
+    uses = Counter(name[:_REFERENCE_LENGTH] for name in in_full)
+    return [name[:_REFERENCE_LENGTH] if uses[name[:_REFERENCE_LENGTH]] == 1 else name for name in in_full]

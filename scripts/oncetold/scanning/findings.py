@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import heapq
+import math
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime, timezone
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache, lru_cache, partial
 
 from oncetold.clients.actions import failure_shape
@@ -48,54 +49,42 @@ _SCANS_SHARE = MAX_LOG_BYTES * 3 // 4  # the hooks need room too
 _CONTEXT_LENGTH = 120
 
 
-@dataclass
-class Finding:
-    """Not yet masked."""
-
-    kind: str
-    text: str
-    key: str
-    session: str
-    at: str
-    context: str = ""
-    times: int = 1
-
-
 class Findings:
+    """Collects the remarks that are worth a signal, each with that signal's kind."""
+
     def __init__(self, cues: dict[str, list[str]]) -> None:
         self.left_out = 0
         self._label = lru_cache(1024)(partial(detect, cues=cues))
-        self._said: list[Finding] = []
+        self._said: list[Remark] = []
         self._wordings: Counter[str] = Counter()
-        self._failures: dict[tuple[int, str], Finding] = {}
+        self._failures: dict[tuple[int, str], Remark] = {}  # by shape and session
 
     def consider(self, remark: Remark) -> None:
         if remark.kind == TOOL_ERROR:
             self._note_failure(remark)
-        elif remark.kind in (TURN, ASIDE):
-            self._note_words(remark)
         elif remark.kind in (REJECTION, SIDE_REJECTION) and remark.text:
-            self._keep("denial", remark.text[:_KEPT_OF_A_TEXT], remark)
+            self._keep("denial", remark.text, remark)
+        elif remark.kind in (TURN, ASIDE):
+            words, is_aside = own_words(remark.text), remark.kind == ASIDE
+            label = self._label(words, remark.first_turn, remark.after_denial or is_aside)
+            if label != "none" and not (is_aside and label == "approval"):
+                self._keep("denial" if is_aside else label, words, remark)
 
-    def all(self) -> list[Finding]:
+    def all(self) -> list[Remark]:
         """An error is a finding once in each session, and only if it happened more than once in all."""
-        self._said += self._repeated_failures()
+        totals = self._totals()
+        self._said += [failure for (shape, _), failure in self._failures.items() if totals[shape] > 1]
         self._failures.clear()
         self._trim()
         return sorted(self._said, key=lambda finding: finding.at)
 
-    def _note_words(self, remark: Remark) -> None:
-        words, is_aside = own_words(remark.text), remark.kind == ASIDE
-        label = self._label(words, remark.first_turn, remark.after_denial or is_aside)
-        if label != "none" and not (is_aside and label == "approval"):
-            self._keep("denial" if is_aside else label, words[:_KEPT_OF_A_TEXT], remark)
-
     def _keep(self, kind: str, text: str, remark: Remark) -> None:
+        text = text[:_KEPT_OF_A_TEXT]
         if self._wordings[text] >= _MAX_IN_THE_SAME_WORDS:
             self.left_out += 1
             return
         self._wordings[text] += 1
-        self._said.append(_finding(kind, text, remark))
+        self._said.append(replace(remark, kind=kind, text=text))
         if len(self._said) >= 2 * _MAX_FINDINGS:
             self._trim()
 
@@ -107,34 +96,20 @@ class Findings:
     def _note_failure(self, remark: Remark) -> None:
         if not remark.text or remark.text.startswith(_ROUTINE):
             return
-        key = (_shape(remark), remark.session)
-        if (failure := self._failures.get(key)) is None:
-            self._make_room_for_failures()
-            self._failures[key] = _finding("error", remark.text.strip()[:_KEPT_OF_A_TEXT], remark)
-            return
+        if len(self._failures) >= _MAX_FAILURES:
+            totals = self._totals()
+            ranked = sorted(self._failures.items(), key=lambda item: (totals[item[0][0]] > 1, item[1].at))
+            self._failures = dict(ranked[_MAX_FAILURES // 2 :])
+        failure = self._failures.setdefault((_shape(remark), remark.session), replace(remark, kind="error", times=0))
         failure.times += 1
-        if failure.times == 2:  # the one that the hook quotes
+        if failure.times <= 2:  # the second is the one that the hook quotes
             failure.text, failure.at = remark.text.strip()[:_KEPT_OF_A_TEXT], remark.at
-
-    def _repeated_failures(self) -> list[Finding]:
-        totals = self._totals()
-        return [failure for (shape, _), failure in self._failures.items() if totals[shape] > 1]
 
     def _totals(self) -> Counter[int]:
         totals: Counter[int] = Counter()
         for (shape, _), failure in self._failures.items():
             totals[shape] += failure.times
         return totals
-
-    def _make_room_for_failures(self) -> None:
-        if len(self._failures) >= _MAX_FAILURES:
-            totals = self._totals()
-            ranked = sorted(self._failures.items(), key=lambda item: (totals[item[0][0]] > 1, item[1].at))
-            self._failures = dict(ranked[_MAX_FAILURES // 2 :])
-
-
-def _finding(kind: str, text: str, remark: Remark) -> Finding:
-    return Finding(kind, text, remark.key[:_KEPT_OF_A_TEXT], remark.session, remark.at, remark.context)
 
 
 def _shape(failure: Remark) -> int:
@@ -143,16 +118,14 @@ def _shape(failure: Remark) -> int:
     return hash((failure.context.partition(" ")[0], shape) if shape else failure.context)
 
 
-def feedback_notes(project: Project) -> list[Finding]:
-    paths = [os.path.join(folder, name) for folder in memory_folders(project) for name in files.names_in(folder)]
-    notes = [(path, _feedback_in(path)) for path in paths if path.endswith(".md")]
-    return [_finding_in_note(path, text[:_KEPT_OF_A_TEXT]) for path, text in notes if text]
-
-
-def _finding_in_note(path: str, text: str) -> Finding:
-    name = os.path.basename(path)
-    at = dates.stamp_of(modified(path))
-    return Finding("memory", text, f"{name} {text}", "memory", at, f"saved the note {name}")
+def feedback_notes(project: Project) -> Iterator[Remark]:
+    """From the client's built-in memory."""
+    for folder in memory_folders(project):
+        for name in files.names_in(folder):
+            path = os.path.join(folder, name)
+            if name.endswith(".md") and (text := _feedback_in(path)[:_KEPT_OF_A_TEXT]):
+                at = dates.stamp_of(modified(path))
+                yield Remark("memory", text, f"{name} {text}", "memory", at, f"saved the note {name}")
 
 
 def _feedback_in(path: str) -> str:
@@ -177,7 +150,7 @@ class Intake:
     without_room: int = 0
 
 
-def take_in(project: Project, findings: list[Finding], store: bool, alone: bool = False) -> Intake:
+def take_in(project: Project, findings: list[Remark], store: bool, alone: bool = False) -> Intake:
     """With `alone`, the topics are those of the findings, without the other signals that wait."""
     log, found = SignalLog(project), _as_signals(findings, denied_names(project))
     known = log.all()
@@ -199,12 +172,16 @@ def take_in(project: Project, findings: list[Finding], store: bool, alone: bool 
     return Intake(topics, len(fitting), len(new) - len(fitting))
 
 
-def _as_signals(findings: list[Finding], names: list[str]) -> list[Signal]:
-    @cache
-    def quoted(text: str, *limit: int) -> str:
-        return short_quote(text, names, *limit)
-
-    signals = {signal.id: signal for signal in (_as_signal(finding, quoted) for finding in findings) if signal.quote}
+def _as_signals(findings: list[Remark], names: list[str]) -> list[Signal]:
+    quoted = cache(partial(short_quote, names=names))
+    signals = {}
+    for finding in findings:
+        more = {"id": signal_id_of(finding.key), "at": finding.at, "source": "scan"}
+        more["context"] = quoted(finding.context, limit=_CONTEXT_LENGTH)
+        if finding.times > 1:
+            more["times"] = str(finding.times)
+        if quote := quoted(finding.text):
+            signals[more["id"]] = new_signal(finding.kind, quote, one_line(finding.session), **more)
     return list(signals.values())
 
 
@@ -213,44 +190,24 @@ def signal_id_of(key: str) -> str:
     return f"s-{digest(key)[-12:]}"
 
 
-def _as_signal(finding: Finding, quoted: Callable[..., str]) -> Signal:
-    more = {"id": signal_id_of(finding.key), "at": finding.at, "source": "scan"}
-    if finding.times > 1:
-        more["times"] = str(finding.times)
-    context = quoted(finding.context, _CONTEXT_LENGTH)
-    return new_signal(finding.kind, quoted(finding.text), one_line(finding.session), context=context, **more)
-
-
 def twins_of(found: list[Signal], known: list[Signal]) -> dict[str, Signal]:
     """By the id of each found signal that the log has already, the log's own.
 
     Each signal that was noted some other way accounts for one finding: first by time, then by session.
     """
     by_id = {signal.id: signal for signal in known}
-    twins = {signal.id: by_id[signal.id] for signal in found if signal.id in by_id}
-    pool = _Pool([signal for signal in found if signal.id not in twins])
-    others = [signal for signal in known if signal.id not in twins and not signal.session.startswith(SESSION_PREFIX)]
+    twins = {signal.id: by_id.pop(signal.id) for signal in found if signal.id in by_id}
+    by_quote, by_session = defaultdict(list), defaultdict(list)
+    for signal in found:
+        by_quote[signal.quote].append(signal)
+        by_session[signal.session].append(signal)
     for fits in (_is_same_time, _is_same_session, _is_pasted):
-        others = [signal for signal in others if not pool.take(signal, fits)]
-    return {**twins, **pool.taken}
-
-
-class _Pool:
-    def __init__(self, signals: list[Signal]) -> None:
-        self.taken: dict[str, Signal] = {}
-        self._by_quote: defaultdict[str, list[Signal]] = defaultdict(list)
-        self._by_session: defaultdict[str, list[Signal]] = defaultdict(list)
-        for signal in signals:
-            self._by_quote[signal.quote].append(signal)
-            self._by_session[signal.session].append(signal)
-
-    def take(self, known: Signal, fits: Callable[[Signal, Signal], bool]) -> bool:
-        alike = self._by_quote[known.quote] if known.quote else self._by_session[known.session]
-        fitting = [signal for signal in alike if signal.id not in self.taken and fits(known, signal)]
-        if fitting:
-            nearest = min(fitting, key=lambda signal: (_apart(known, signal), signal.kind != known.kind))
-            self.taken[nearest.id] = known
-        return bool(fitting)
+        for own in [own for own in by_id.values() if not own.session.startswith(SESSION_PREFIX)]:
+            alike = by_quote[own.quote] if own.quote else by_session[own.session]  # an expired one has no words
+            if fitting := [signal for signal in alike if signal.id not in twins and fits(own, signal)]:
+                nearest = min(fitting, key=lambda signal: (_apart(own, signal), signal.kind != own.kind))
+                twins[nearest.id] = by_id.pop(own.id)
+    return twins
 
 
 def _is_same_time(known: Signal, found: Signal) -> bool:
@@ -267,15 +224,11 @@ def _is_pasted(known: Signal, found: Signal) -> bool:
 
 
 def _apart(first: Signal, second: Signal) -> float:
-    return abs(_seconds(first.at) - _seconds(second.at))
-
-
-@lru_cache(maxsize=8192)
-def _seconds(stamp: str) -> float:
+    """In seconds."""
     try:
-        return datetime.fromisoformat(stamp[:19]).replace(tzinfo=timezone.utc).timestamp()
-    except ValueError:
-        return 0
+        return abs(datetime.fromisoformat(first.at[:19]) - datetime.fromisoformat(second.at[:19])).total_seconds()
+    except (ValueError, TypeError):
+        return math.inf
 
 
 def _fitting(signals: list[Signal], room: int) -> list[Signal]:

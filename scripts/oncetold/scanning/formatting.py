@@ -9,25 +9,37 @@ from oncetold.core.text import with_newline
 
 _PROSE = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst")
 _PYTHON = (".py", ".pyi")
-_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".css", ".scss")
+_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
+_STYLES = (".css", ".scss", ".less")
 _BRACED = (".json", ".jsonc", ".go", ".rs", ".java", ".kt", ".swift", ".cs", ".c", ".h", ".cpp", ".php", ".dart")
 
-_CODE_IN_PROSE = re.compile(r"(^ *(?:```|~~~).*?(?:^ *(?:```|~~~)|\Z)|`[^`\n]+`)", re.MULTILINE | re.DOTALL)
+# Front matter, a fenced block, an indented one that is no list, and a span.
+_CODE_IN_PROSE = re.compile(
+    r"(\A---\n(?s:.*?)\n---$|^ *(?:```|~~~)(?s:.*?)(?:^ *(?:```|~~~)|\Z)"
+    r"|(?<=\n\n)(?! *(?:[-*+]|\d+[.)]) )(?:(?: {4}|\t).*\n?)+|`[^`\n]+`)",
+    re.MULTILINE,
+)
+_STARTS_A_BLOCK = re.compile(r"(?:-|1\.|#+|\|) ")
 # Each way of writing a mark of Markdown, and the one that stands for it.
 _MARKS = (
-    (re.compile(r"^ *[*+] ", re.MULTILINE), "- "),
-    (re.compile(r"^ *\d{1,2}[.)] ", re.MULTILINE), "1. "),  # more digits are a year or an amount that ends a sentence
+    (re.compile(r"^( *)[*+] ", re.MULTILINE), r"\1- "),
+    (re.compile(r"^( *)\d{1,2}[.)] ", re.MULTILINE), r"\g<1>1. "),  # more digits are a year that ends a sentence
     (re.compile(r"-{3,}|(?<=\|)-+(?=\|)"), "---"),
     (re.compile(r"\\(?=[*_])"), ""),
-    (re.compile(r"\b__|__\b"), "**"),
-    (re.compile(r"\b_|_\b"), "*"),
+    (re.compile(r"\b__([^_]{1,500})__\b"), r"**\1**"),
+    (re.compile(r"\b_([^_]{1,500})_\b"), r"*\1*"),
     (re.compile(r"\|"), " | "),
 )
 
 # One that is never closed runs to the end of its line, or the search would start again at each later quotation mark.
 _STRING = r"""\"{3}(?s:.*?)\"{3}|`[^`]*`|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?"""
 _PYTHON_TOKEN = re.compile(rf"#.*|\\\n|\n[ \t]*(?=[^\s#])|{_STRING}|\w+|\S")
-_TOKEN = re.compile(rf"//.*|{_STRING}|(?P<end>;(?=[ \t]*(?:\n|//|\Z)))|\((?P<parameter>\w+)\)(?=\s*=>)|\w+|\S")
+_TOKEN = re.compile(
+    rf"//.*|{_STRING}|(?P<end>;(?=[ \t]*(?:\n|//|\Z)))|\((?P<parameter>\w+)\)(?=\s*=>)|\w+|\+\+|--|&&|\|\||\S"
+)
+_STYLE_TOKEN = re.compile(
+    rf"{_STRING}|\s:(?=\w)|[\w.#%&-]+|;(?!\s*}})|[^\s;]"
+)  # `a .b` selects other things than `a.b`
 _BEFORE_A_WHOLE_EXPRESSION = ("=", "return", "import")
 
 
@@ -39,6 +51,8 @@ def wording_of(path: str, text: str) -> bytes:
         parts = _prose(text)
     elif ending in _PYTHON:
         parts = _without_spare_brackets(_python(text), has_tuples=True)
+    elif ending in _STYLES:
+        parts = [_plain(token, has_two_quotes=True) for token in _STYLE_TOKEN.findall(text)]
     elif ending in _SCRIPTS or ending in _BRACED:
         parts = _without_spare_brackets(_braced(text, is_a_script=ending in _SCRIPTS), has_tuples=ending == ".rs")
     else:
@@ -51,16 +65,27 @@ def _lines(text: str) -> list[str]:
 
 
 def _prose(text: str) -> list[str]:
-    """Inside code, every character counts."""
-    parts = []
-    for position, part in enumerate(_CODE_IN_PROSE.split(text)):
-        if position % 2:
-            parts += _lines(part)
-            continue
-        for mark, plain in _MARKS:
-            part = mark.sub(plain, part)
-        parts += part.split()
-    return parts
+    """Inside code, every character counts. Elsewhere a paragraph or a list's item may be wrapped anywhere."""
+    pieces = _CODE_IN_PROSE.split(text)
+    code = [line for piece in pieces[1::2] for line in _lines(piece)]
+    text = "`".join(pieces[::2])
+    for mark, plain in _MARKS:
+        text = mark.sub(plain, text)
+    parts, indents, previous = [], [0], ""
+    for line in text.split("\n"):
+        words = line.strip()
+        if words and (not previous or previous.startswith("#") or _STARTS_A_BLOCK.match(words)):
+            indents = _nested(indents, "" if words.startswith("|") else line[: line.index(words)])
+            parts.append(f"\n{len(indents)}")
+        parts += words.split()
+        previous = words
+    return parts + code
+
+
+def _nested(indents: list[int], margin: str) -> list[int]:
+    """The widths of indentation that are open at a line with this margin. Only their number has a meaning."""
+    width = len(margin.expandtabs())
+    return [*(indent for indent in indents if indent < width), width]
 
 
 def _python(text: str) -> list[str]:
@@ -68,8 +93,7 @@ def _python(text: str) -> list[str]:
     tokens, open_brackets, indents = [], 0, [0]
     for token in _PYTHON_TOKEN.findall(f"\n{text}"):
         if token[0] == "\n" and not open_brackets:
-            width = len(token[1:].expandtabs())
-            indents = [*(indent for indent in indents if indent < width), width]
+            indents = _nested(indents, token[1:])
             tokens.append(f"\n{len(indents)}")
         elif token[0] != "\n" and token != "\\\n":
             open_brackets += (token in "([{") - (token in ")]}")
@@ -88,7 +112,7 @@ def _braced(text: str, is_a_script: bool) -> list[str]:
 
 def _plain(token: str, has_two_quotes: bool) -> str:
     if token.startswith(("#", "//")):
-        return "#" + "".join(token.split())
+        return "#" + " ".join(token.lstrip("#/").split())
     if has_two_quotes and len(token) > 1 and token[0] == token[-1] and token[0] in "'\"":
         return '"' + re.sub(r"""\\(?=['"])""", "", token[1:-1])
     return token
@@ -109,7 +133,7 @@ def _without_spare_brackets(tokens: list[str], has_tuples: bool) -> list[str]:
             start = opened.pop()
             before, after = padded[start - 1], padded[at + 1]
             is_a_call = before.isidentifier() and before not in ("return", "in", "yield")
-            makes_a_tuple = has_tuples and token == ")" and not is_a_call and start not in has_comma
+            makes_a_tuple = has_tuples and token == ("]" if is_a_call else ")") and start not in has_comma
             if tokens[at - 1] == "," and not makes_a_tuple:
                 spare.add(at - 1)
             ends_a_statement = after[0] in "\n;}#" or (after.isidentifier() and not has_tuples and after != "as")

@@ -7,10 +7,10 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from oncetold.clients.actions import Edit, Read, Replacement, ToolCall
+from oncetold.clients.actions import Edit, Read, ToolCall
 from oncetold.clients.transcripts.claude import whole_file
 from oncetold.clients.transcripts.events import CUT, TranscriptEvent
 from oncetold.clients.transcripts.reading import transcripts_of
@@ -75,23 +75,10 @@ class Write:
     base: str | None  # the whole text that the edit starts from, or leaves; None where the transcript lacks it
 
     def applied_to(self, earlier: str | None) -> str | None:
-        text = earlier if self.base is None else with_newline(self.base)
-        if text is not None and self.edit.addition is not None:
-            return text + self.edit.addition
-        for replacement in self.edit.replacements:
-            text = _replaced(text, replacement)
-        return text
-
-
-def _replaced(text: str | None, replacement: Replacement) -> str | None:
-    old, new, everywhere = with_newline(replacement[0]), with_newline(replacement[1]), replacement[2]
-    if not old:
-        return None if text else new  # this is how Edit creates a file
-    if text is None or old not in text:
-        return None
-    if not new and not old.endswith("\n") and old + "\n" in text:
-        old += "\n"  # the client takes the line end out with a deleted passage
-    return text.replace(old, new, -1 if everywhere else 1)
+        """The client matches a passage whatever its line ends are."""
+        text = earlier if self.base is None else self.base
+        passages = [(with_newline(old), with_newline(new), each) for old, new, each in self.edit.replacements]
+        return self.edit._replace(replacements=passages).applied_to(text and with_newline(text))
 
 
 @dataclass
@@ -100,13 +87,13 @@ class HandEdit:
 
     label: str
     at: str
-    left: list[str] = field(default_factory=list)
-    now: list[str] = field(default_factory=list)
+    left: str = ""
+    now: str = ""
     remark: str = ""
 
     def diff(self, names: list[str]) -> list[str]:
         """Each version is masked whole, since a hunk may hold only the middle of a secret."""
-        left, now = (mask(readable("\n".join(lines)), names).split("\n") for lines in (self.left, self.now))
+        left, now = (mask(readable(text), names).split("\n") for text in (self.left, self.now))
         label = mask(self.label, names)
         written = f"{label} (as the agent left it{', ' + self.at[:10] if self.at else ''})"
         return list(difflib.unified_diff(left, now, written, f"{label} (now)", lineterm="", n=2))
@@ -130,10 +117,21 @@ def written_files(project: Project, only: str | None = None) -> dict[str, list[W
 def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[HandEdit]:
     """The most recently written file first. A change of formatting alone is none."""
     for path, writes in sorted(histories.items(), key=lambda item: item[1][-1].at, reverse=True):
-        change = _compared(HandEdit(project.label(path), writes[-1].at), path, writes)
-        left, now = (wording_of(path, "\n".join(lines)) for lines in (change.left, change.now))
-        if change.remark or left != now:
-            yield change
+        change, left = HandEdit(project.label(path), writes[-1].at), None
+        for write in writes:
+            left = write.applied_to(left)
+        try:
+            now = read_text(path, MAX_FILE_BYTES)
+        except (Problem, OSError):
+            yield replace(change, remark="is too large to compare, or cannot be read")
+            continue
+        if now is None:
+            yield replace(change, remark="has been deleted or moved")
+        elif left is None or CUT in left + now or len(left) > MAX_FILE_BYTES:
+            if not _still_holds(now, writes[-1]):
+                yield replace(change, remark="may have changed, but cannot be compared")
+        elif wording_of(path, _trimmed(left)) != wording_of(path, _trimmed(now)):
+            yield replace(change, left=_trimmed(left), now=_trimmed(now))
 
 
 def _writes_in(events: Iterable[TranscriptEvent], wanted: Callable[[str], str | None]) -> Iterator[tuple[str, Write]]:
@@ -154,7 +152,7 @@ def _writes_in(events: Iterable[TranscriptEvent], wanted: Callable[[str], str | 
                 last_read[path] = whole_file(call, event.outcome)
             elif isinstance(action, Edit) and not action.deletes and (path := wanted(action.path)):
                 read = last_read.pop(path, None)
-                base = event.originals.get(action.path) or read
+                base = event.originals.get(action.path, read)
                 yield path, Write(action, event.at, call.id, base if action.content is None else action.content)
         if len(last_read) > _REMEMBERED_READS:
             del last_read[next(iter(last_read))]
@@ -177,28 +175,11 @@ def _with(writes: list[Write], write: Write) -> list[Write]:
     return ordered[max((index for index, one in enumerate(ordered) if one.base is not None), default=0) :]
 
 
-def _compared(change: HandEdit, path: str, writes: list[Write]) -> HandEdit:
-    left = None
-    for write in writes:
-        left = write.applied_to(left)
-    try:
-        now = read_text(path, MAX_FILE_BYTES)
-    except (Problem, OSError):
-        return HandEdit(change.label, change.at, remark="is too large to compare, or cannot be read")
-    if now is None:
-        change.remark = "has been deleted or moved"
-    elif left is None or CUT in left + now or len(left) > MAX_FILE_BYTES:
-        change.remark = "" if _still_holds(now, writes[-1]) else "may have changed, but cannot be compared"
-    else:
-        change.left, change.now = _lines(left), _lines(now)
-    return change
-
-
 def _still_holds(text: str, write: Write) -> bool:
     passages = [new for _, new, _ in write.edit.replacements] or [write.edit.addition or write.base or CUT]
     return all(with_newline(passage) in with_newline(text) for passage in passages)
 
 
-def _lines(text: str) -> list[str]:
+def _trimmed(text: str) -> str:
     """Without what editors and the client change at the ends of lines."""
-    return [line.rstrip() for line in with_newline(text).lstrip("\ufeff").rstrip().split("\n")]
+    return "\n".join(line.rstrip() for line in with_newline(text).lstrip("\ufeff").rstrip().split("\n"))

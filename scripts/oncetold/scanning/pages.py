@@ -1,4 +1,4 @@
-"""Fills the digest's pages with masked lines."""
+"""One page of the digest: its masked lines, and the references by which a draft may cite them."""
 
 from __future__ import annotations
 
@@ -8,10 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from oncetold.clients.transcripts.pasted import SESSION_PREFIX
+from oncetold.core.errors import Problem
+from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.core.text import counted, readable
 from oncetold.masking.levels import mask, short_quote
-from oncetold.scanning.digest import Wording
+from oncetold.masking.names import denied_names
+from oncetold.scanning.digest import Ask, Wording, ranked, undecided, weighed
+from oncetold.scanning.signals import COMMENT, OUTSIDER, PROMPT, References, Reviews, SignalLog
 
 _EXTRAS_SHARE = 0.15  # of a page, while follow-up prompts wait
 PAGE_LENGTH = 20_000
@@ -43,60 +47,100 @@ class DigestLine:
             parts.append(f"[{self.document}]")
         return " ".join(parts)
 
+    def row(self) -> Row:
+        newest = self.wording.newest
+        row = {
+            "ref": self.wording.reference,
+            "text": self.text,
+            "date": newest.at[:10],
+            "session": readable(newest.session),
+            "times": len(self.wording.said),
+            "sessions": self.wording.sessions,
+        }
+        if newest.comment:
+            row.update(session=self.session, outsider=newest.is_outsiders)
+        return row
 
-def pages_of(wordings: list[Wording], project: Project, names: list[str]) -> Iterator[list[DigestLine]]:
-    """Each page takes the next wordings that fit. Later pages are not masked until they are asked for."""
-    while wordings:
-        page = _OpenPage()
-        for wording in _sparing_follow_ups(wordings, page):
-            if not page.add(_line(wording, project, names)):
-                break
-        yield page.lines
-        shown = {line.wording.reference for line in page.lines}
+
+@dataclass
+class Page:
+    number: int
+    lines: list[DigestLine]  # in order of time
+    total: int  # lines on all pages
+    later: int  # lines on the pages after this one
+    decided: int  # prompts that are left out for that reason
+
+    def printed(self) -> Iterator[str]:
+        """A session at a time."""
+        sessions = defaultdict(list)
+        for line in self.lines:
+            sessions[line.session].append(line)
+        for members in sessions.values():
+            yield _heading(members)
+            yield from map(str, members)
+
+    def row(self) -> Row:
+        next_page = self.number + 1 if self.later else None
+        rows = [line.row() for line in self.lines]
+        return {"page": self.number, "next_page": next_page, "total": self.total, "prompts": rows}
+
+
+def page_of(project: Project, asks: list[Ask], number: int, only_new: bool, store: bool) -> Page:
+    """Each page takes the next wordings that fit."""
+    names = denied_names(project)
+    asks = weighed(asks, names)
+    signal_ids = undecided(asks, SignalLog(project).all(), names)
+    wordings = ranked([ask for ask in asks if ask.id in signal_ids])
+    if only_new:
+        covered = Reviews(project).covered()
+        wordings = [wording for wording in wordings if any(ask.prompt_id not in covered for ask in wording.said)]
+    total = len(wordings)
+    for earlier in range(number):
+        if not wordings and number > 1:
+            raise Problem(f"--page {number}: this digest has {counted(earlier, 'page')}; ask for an earlier one")
+        lines = _filled(wordings, project, names)
+        shown = {line.wording.reference for line in lines}
         wordings = [wording for wording in wordings if wording.reference not in shown]
+    if store:
+        References(project).keep([_stored(line.wording, signal_ids, names) for line in lines])
+    lines.sort(key=lambda line: line.wording.newest.at)
+    decided = {ask.prompt_id for ask in asks if ask.id not in signal_ids}
+    return Page(number, lines, total, len(wordings), len(decided))
 
 
-class _OpenPage:
-    def __init__(self) -> None:
-        self.lines: list[DigestLine] = []
-        self.taken_by_extras = 0
-        self._sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
-        self._room = PAGE_LENGTH - _FRAME_LENGTH
-
-    def add(self, line: DigestLine) -> bool:
-        members = self._sessions[line.session]
+def _filled(wordings: list[Wording], project: Project, names: list[str]) -> list[DigestLine]:
+    """Once extras have had their share of the page, the rest of them come after all follow-up prompts."""
+    room, room_for_extras = PAGE_LENGTH - _FRAME_LENGTH, _EXTRAS_SHARE * PAGE_LENGTH
+    queue, lines = list(wordings), []
+    sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
+    for position, wording in enumerate(queue):
+        if wording.is_extra and room_for_extras < 0 and position < len(wordings):
+            queue.append(wording)
+            continue
+        line = _line(wording, project, names)
+        members = sessions[line.session]
         length = len(f"{_heading([*members, line])}\n{line}\n")
         if members:
             length -= len(f"{_heading(members)}\n")
-        if length > self._room:
-            return False
-        self._room -= length
-        if line.wording.is_extra:
-            self.taken_by_extras += length
+        room -= length
+        if room < 0:
+            break
+        if wording.is_extra:
+            room_for_extras -= length
         members.append(line)
-        self.lines.append(line)
-        return True
+        lines.append(line)
+    return lines
 
 
-def _sparing_follow_ups(wordings: list[Wording], page: _OpenPage) -> Iterator[Wording]:
-    """Once extras have had their share of the page, the rest of them come after all follow-up prompts."""
-    put_off = []
-    for wording in wordings:
-        if wording.is_extra and page.taken_by_extras > _EXTRAS_SHARE * PAGE_LENGTH:
-            put_off.append(wording)
-        else:
-            yield wording
-    yield from put_off
-
-
-def printed(lines: list[DigestLine]) -> Iterator[str]:
-    """In order of time, a session at a time."""
-    sessions: defaultdict[str, list[DigestLine]] = defaultdict(list)
-    for line in sorted(lines, key=lambda line: line.wording.newest.at):
-        sessions[line.session].append(line)
-    for members in sessions.values():
-        yield _heading(members)
-        yield from map(str, members)
+def _stored(wording: Wording, signal_ids: dict[str, str], names: list[str]) -> Row:
+    said = []
+    for ask in wording.said:
+        row = {"id": signal_ids[ask.id], "session": ask.session, "at": ask.at}
+        if ask.comment:
+            row.update(link=ask.comment.link, author=ask.comment.author, standing=OUTSIDER if ask.is_outsiders else "")
+        said.append(row)
+    kind = COMMENT if wording.newest.comment else PROMPT
+    return {"ref": wording.reference, "kind": kind, "quote": short_quote(wording.newest.text, names), "said": said}
 
 
 def _heading(members: list[DigestLine]) -> str:

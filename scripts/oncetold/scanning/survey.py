@@ -30,6 +30,7 @@ QUEUED = "queued"  # typed during a turn, with no record of whether the agent to
 COMMAND = "command"  # a slash command
 
 _KEPT_OF_A_CONTEXT = 1000  # more than masking looks at for a quote
+_LONGEST_KEY = 1200
 _DOCUMENTS = (".md", ".mdx", ".txt", ".rst", ".adoc", ".tex")
 _LINES_TO_DECIDE = 200
 _MAX_WHOLE = 256 * 2**20  # characters, of a file that cannot be read a line at a time
@@ -52,6 +53,7 @@ class Remark:
     after_denial: bool = False
     skill: str = ""  # the last one that the session opened
     document: str = ""  # the text file that the agent had just written or, failing that, read
+    times: int = 1  # that an error happened in the session
 
 
 class Survey:
@@ -60,18 +62,16 @@ class Survey:
         self.compressed_files = compressed_files  # which cannot be read
         self.counts: Counter[str] = Counter()
         self.files = self.damaged_lines = 0
-        self.found_speech = False  # in the last file that was read
+        self.warnings: list[str] = []
         self.review_comments: list[Row] | None = None  # if any file was GitHub's JSON
         self._seen: set[int] = set()
 
     def read(self, path: str, track: Tracker | None = None) -> Iterator[Remark]:
         """A line that another session has copied comes once."""
         file_time = dates.stamp() if path == STANDARD_INPUT else dates.stamp_of(modified(path))
-        self.found_speech = False
         for position, remark in enumerate(_Conversation().remarks(self._events(path, track))):
-            self.found_speech = True
             remark.at = remark.at or file_time
-            remark.key = remark.key or digest(remark.session, str(position), remark.text[:200])
+            remark.key = remark.key[:_LONGEST_KEY] or digest(remark.session, str(position), remark.text[:200])
             is_a_copy = hash(remark.key) in self._seen and not remark.session.startswith(SESSION_PREFIX)
             self._seen.add(hash(remark.key))
             if remark.at >= self.since and not is_a_copy:
@@ -90,16 +90,23 @@ class Survey:
         if values is None and '"pull_request_url":' in text and not any(map(opens_a_speech, opening)):
             raise Problem(f"{name} has other text before GitHub's JSON; give only what `gh api` prints, without -i")
         if values is None:
-            return pasted_events(text.splitlines(True), "" if path == STANDARD_INPUT else os.path.abspath(path))
+            return self._pasted(text, name, "" if path == STANDARD_INPUT else os.path.abspath(path))
         items = list(_flattened(values))
         if github.wrote(items):
-            self.found_speech = True
             self.review_comments = [*(self.review_comments or []), *github.checked(items, name)]
             return ()
         if any(isinstance(item, dict) and item.get("type") in ("user", "assistant") for item in items):
             return events_of([item for item in items if isinstance(item, dict)], path)
         kind = "a JSON array" if isinstance(values[0], list) else "JSON"
         raise Problem(f"{name} is {kind}, but neither a transcript nor GitHub's review comments; name one of those")
+
+    def _pasted(self, text: str, name: str, origin: str) -> list[TranscriptEvent]:
+        events = list(pasted_events(text.splitlines(True), origin))
+        if not text.strip():
+            self.warnings.append(f"found no turns in {name}, which is empty; if `gh` wrote it, see `gh auth status`")
+        elif not any(isinstance(event.action, Prompt) for event in events):
+            self.warnings.append(f"found no turns in {name}; start each with `User:` or `Claude:`")
+        return events
 
     def _note_damage(self) -> None:
         self.damaged_lines += 1
@@ -113,7 +120,8 @@ def _opening(pieces: Iterator[str], path: str) -> tuple[list[str], bool]:
         start = line[:100].lstrip(_PADDING)
         if start.startswith("{") and '"type"' in line:
             return opening, not github.wrote([next(records_of([line]), None)])
-        if opens_a_speech(line) or (len(opening) == 1 and _OPENS_AN_ARRAY.match(start)):
+        is_an_empty_array = "]" in line and '"' not in line
+        if opens_a_speech(line) or (len(opening) == 1 and _OPENS_AN_ARRAY.match(start) and not is_an_empty_array):
             return opening, False
     return opening, path.endswith(".jsonl")
 

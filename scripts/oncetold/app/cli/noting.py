@@ -1,4 +1,4 @@
-"""`note`, `signals` and `detect`"""
+"""`note`, `signals` and `detect`: what is noticed, before anything is proposed."""
 
 from __future__ import annotations
 
@@ -27,13 +27,48 @@ from oncetold.scanning.signals import ACCEPTED, DISMISSED, References, Signal, S
 
 _MAX_INPUT_BYTES = 8 * 2**20
 _DECLINED = "declined a feedback loop"  # as the skill words it
-
 _LISTED = 30
-
 _MAX_LINE_BYTES = 64 * 2**20
 
 
-def note_repeat(project: Project, name: str, text: str) -> None:
+def configure_note(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", nargs="*", metavar="TEXT", help="what happened, what was wrong and what is right")
+    about = parser.add_mutually_exclusive_group()
+    about.add_argument("--process", metavar="P", help="TEXT is a claim that this process has just made")
+    about.add_argument("--repeat", metavar="LESSON", help="the user had to ask again for this lesson or edit (h-)")
+    about.add_argument("--retract", metavar="LESSON", help="take back the latest repeat that was noted of it")
+    parser.add_argument("--due", default="", metavar="WHEN", help="when to ask if the claim held: a date, 2w or never")
+
+
+def run_note(args: argparse.Namespace) -> None:
+    project, session = find_project(), current_session_id()
+    if args.retract is not None:
+        _retract_repeat(project, args.retract)
+        return
+    text = " ".join(args.text) or ("" if sys.stdin.isatty() else read_input(_MAX_INPUT_BYTES))
+    if not text.strip():
+        raise Problem("the note is empty; give one line of text")
+    if args.process:
+        _note_a_claim(project, args.process, text, args.due)
+    elif args.due:
+        raise Problem("--due: only a claim is due; add --process")
+    elif args.repeat is not None:
+        _note_repeat(project, args.repeat, text)
+    elif not Settings(project).signals:
+        print("Signals are switched off in the settings, so nothing was noted.")
+    elif text.lstrip().lower().startswith(_DECLINED):
+        answer = short_quote(text, denied_names(project))
+        SignalLog(project).add(new_signal("note", answer, session, source="agent", outcome=DISMISSED))
+        print("Noted. Nothing waits; do not offer it again in this conversation.")
+    else:
+        signal = new_signal("note", short_quote(text, denied_names(project)), session, source="agent")
+        SignalLog(project).add(signal)
+        with suppress(OSError):  # from a sandbox; the next session start still mentions the signal
+            session_notes(project, session).add("unproposed", signal.id)
+        print(f"Noted as {signal.id}.")
+
+
+def _note_repeat(project: Project, name: str, text: str) -> None:
     library, session = Library(project), current_session_id()
     subject, name, status = _named(library, name)
     signal = _signal_of_this_turn(project, session)
@@ -61,7 +96,7 @@ def note_repeat(project: Project, name: str, text: str) -> None:
     print_lines(lines)
 
 
-def retract_repeat(project: Project, name: str) -> None:
+def _retract_repeat(project: Project, name: str) -> None:
     library = Library(project)
     subject, name, _ = _named(library, name)
     unwritten = library.tally.unwritten(subject)
@@ -126,43 +161,6 @@ def _words_to_keep(project: Project, text: str) -> str:
     except Problem as error:
         warn(f"the words were not kept: {error}")
         return ""
-
-
-def configure_note(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("text", nargs="*", metavar="TEXT", help="what happened, what was wrong and what is right")
-    about = parser.add_mutually_exclusive_group()
-    about.add_argument("--process", metavar="P", help="TEXT is a claim that this process has just made")
-    about.add_argument("--repeat", metavar="LESSON", help="the user had to ask again for this lesson or edit (h-)")
-    about.add_argument("--retract", metavar="LESSON", help="take back the latest repeat that was noted of it")
-    parser.add_argument("--due", default="", metavar="WHEN", help="when to ask if the claim held: a date, 2w or never")
-
-
-def run_note(args: argparse.Namespace) -> None:
-    project, session = find_project(), current_session_id()
-    if args.retract is not None:
-        retract_repeat(project, args.retract)
-        return
-    text = " ".join(args.text) or ("" if sys.stdin.isatty() else read_input(_MAX_INPUT_BYTES))
-    if not text.strip():
-        raise Problem("the note is empty; give one line of text")
-    if args.process:
-        _note_a_claim(project, args.process, text, args.due)
-    elif args.due:
-        raise Problem("--due: only a claim is due; add --process")
-    elif args.repeat is not None:
-        note_repeat(project, args.repeat, text)
-    elif not Settings(project).signals:
-        print("Signals are switched off in the settings, so nothing was noted.")
-    elif text.lstrip().lower().startswith(_DECLINED):
-        answer = short_quote(text, denied_names(project))
-        SignalLog(project).add(new_signal("note", answer, session, source="agent", outcome=DISMISSED))
-        print("Noted. Nothing waits; do not offer it again in this conversation.")
-    else:
-        signal = new_signal("note", short_quote(text, denied_names(project)), session, source="agent")
-        SignalLog(project).add(signal)
-        with suppress(OSError):  # from a sandbox; the next session start still mentions the signal
-            session_notes(project, session).add("unproposed", signal.id)
-        print(f"Noted as {signal.id}.")
 
 
 def _note_a_claim(project: Project, process: str, text: str, when: str) -> None:

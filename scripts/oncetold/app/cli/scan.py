@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 from oncetold.app.cli.replay import progress_bar, start_of
 from oncetold.app.cli.streams import print_json, print_lines, warn
@@ -15,14 +14,12 @@ from oncetold.core.errors import Problem, explain
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project, find_project
 from oncetold.core.settings import Settings
-from oncetold.core.text import counted, one_line, readable
-from oncetold.masking.levels import short_quote
-from oncetold.masking.names import denied_names
-from oncetold.scanning import digest, sources
-from oncetold.scanning.digest import MAX_PROMPTS, Ask, Prompts, Wording
+from oncetold.core.text import counted
+from oncetold.scanning import sources
+from oncetold.scanning.digest import MAX_PROMPTS, Ask, Prompts, asks_of
 from oncetold.scanning.findings import Findings, Intake, feedback_notes, take_in
-from oncetold.scanning.pages import DigestLine, pages_of, printed
-from oncetold.scanning.signals import COMMENT, OUTSIDER, References, Reviews, SignalLog
+from oncetold.scanning.pages import Page, page_of
+from oncetold.scanning.signals import Reviews
 from oncetold.scanning.survey import REJECTION, TOOL_ERROR, TURN, Remark, Survey
 from oncetold.scanning.topics import Topic
 
@@ -84,19 +81,16 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 
 def _read(survey: Survey, paths: list[str], were_named: bool) -> Iterator[Remark]:
-    """The client may delete a transcript at any time, which must not cost the whole scan."""
-    warnings = []
+    """One of the client's files that is gone or unreadable must not cost the whole scan."""
     with progress_bar(sum(map(files.size_of, paths))) as track:
         for path in paths:
             try:
                 yield from survey.read(path, track)
-            except OSError as error:
+            except (OSError, Problem) as error:
                 if were_named:
                     raise
-                warnings.append(explain(error))
-            if were_named and not (survey.found_speech or path.endswith(".jsonl")):
-                warnings.append(f"found no turns in {one_line(path, 200)}; start each with `User:` or `Claude:`")
-    for warning in warnings[:_MAX_WARNINGS]:
+                survey.warnings.append(explain(error))
+    for warning in survey.warnings[:_MAX_WARNINGS]:
         warn(warning)
 
 
@@ -180,16 +174,6 @@ def _offers(topics: list[Topic], is_on: bool) -> Iterator[str]:
         yield 'Calm requests are not found this way. For those, ask your agent "what do I keep telling you?"'
 
 
-@dataclass
-class _Page:
-    noun: str  # for what its lines are
-    number: int
-    lines: list[DigestLine]
-    total: int  # lines on all pages
-    later: int  # lines on the pages after this one
-    decided: int  # how many are left out for that reason
-
-
 def _digest(project: Project, survey: Survey, remarks: Iterator[Remark], args: argparse.Namespace, store: bool) -> None:
     prompts = Prompts()
     for remark in remarks:
@@ -201,19 +185,19 @@ def _digest(project: Project, survey: Survey, remarks: Iterator[Remark], args: a
         if asks:
             raise Problem("a digest holds either review comments or prompts; name each kind of file by itself")
         comments, left_out = github.comments_in(survey.review_comments)
-        noun, asks = "review comment", digest.asks_of([one for one in comments if one.at >= survey.since])
+        noun, asks = "review comment", asks_of([one for one in comments if one.at >= survey.since])
         if left_out:
             notes.append(f"Left out: {'; '.join(f'{count:,} {reason}' for reason, count in left_out.items())}.")
     if args.reviewed:
         _mark_reviewed(project, asks, noun, args.json)
         return
-    page = _page(project, asks, noun, args, store)
+    page = page_of(project, asks, args.page or 1, args.new, store)
     if args.json:
-        print_json(_page_as_json(page))
+        print_json(page.row())
     elif page.lines:
-        print_lines([*_opening(page, args.new, store), *printed(page.lines), *_closing(page), *notes])
+        print_lines([*_opening(page, args.new, store), *page.printed(), *_closing(page, noun), *notes])
     else:
-        print_lines([_why_empty(survey, noun, args.new), *_closing(page), *notes])
+        print_lines([_why_empty(survey, noun, args.new), *_closing(page, noun), *notes])
 
 
 def _mark_reviewed(project: Project, asks: list[Ask], noun: str, as_json: bool) -> None:
@@ -227,48 +211,7 @@ def _mark_reviewed(project: Project, asks: list[Ask], noun: str, as_json: bool) 
         print(f"{marked}; `oncetold scan --digest --new` starts after them.")
 
 
-def _page(project: Project, asks: list[Ask], noun: str, args: argparse.Namespace, store: bool) -> _Page:
-    names = denied_names(project)
-    asks = digest.weighed(asks, names)
-    signal_ids = digest.undecided(asks, SignalLog(project).all(), names)
-    wordings = digest.ranked([ask for ask in asks if ask.id in signal_ids])
-    if args.new:
-        covered = Reviews(project).covered()
-        wordings = [wording for wording in wordings if any(ask.prompt_id not in covered for ask in wording.said)]
-    number = args.page or 1
-    lines, later = _turn_to(number, pages_of(wordings, project, names), len(wordings))
-    if store:
-        References(project).keep([_stored(line.wording, signal_ids, names) for line in lines])
-    decided = {ask.prompt_id for ask in asks if ask.id not in signal_ids}
-    return _Page(noun, number, lines, len(wordings), later, len(decided))
-
-
-def _turn_to(number: int, pages: Iterator[list[DigestLine]], total: int) -> tuple[list[DigestLine], int]:
-    """That page's lines, and how many come after them."""
-    count = 0
-    for count, lines in enumerate(pages, 1):
-        total -= len(lines)
-        if count == number:
-            return lines, total
-    if number > 1:
-        raise Problem(f"--page {number}: this digest has {counted(count, 'page')}; ask for an earlier one")
-    return [], 0
-
-
-def _stored(wording: Wording, signal_ids: dict[str, str], names: list[str]) -> Row:
-    said = []
-    for ask in wording.said:
-        row = {"id": signal_ids[ask.id], "session": ask.session, "at": ask.at}
-        if ask.comment:
-            row.update(link=ask.comment.link, author=ask.comment.author, standing=OUTSIDER if ask.is_outsiders else "")
-        said.append(row)
-    stored = {"ref": wording.reference, "quote": short_quote(wording.newest.text, names), "said": said}
-    if wording.newest.comment:
-        stored["kind"] = COMMENT
-    return stored
-
-
-def _opening(page: _Page, only_new: bool, is_stored: bool) -> Iterator[str]:
+def _opening(page: Page, only_new: bool, is_stored: bool) -> Iterator[str]:
     which = " since the last review" if only_new else ""
     if page.lines[0].wording.newest.comment:
         yield f"Page {page.number}: {len(page.lines):,} of {counted(page.total, 'different review comment')}{which}."
@@ -279,11 +222,11 @@ def _opening(page: _Page, only_new: bool, is_stored: bool) -> Iterator[str]:
     yield _HOW_TO_CITE if is_stored else _NOT_STORED
 
 
-def _closing(page: _Page) -> Iterator[str]:
+def _closing(page: Page, noun: str) -> Iterator[str]:
     if page.later:
         yield f"{page.later:,} more, mostly longer: run the same command with `--page {page.number + 1}`."
     if page.decided:
-        yield f"Left out {counted(page.decided, page.noun)} that led to a lesson, or were declined or dismissed."
+        yield f"Left out {counted(page.decided, noun)} that led to a lesson, or were declined or dismissed."
 
 
 def _why_empty(survey: Survey, noun: str, only_new: bool) -> str:
@@ -292,24 +235,3 @@ def _why_empty(survey: Survey, noun: str, only_new: bool) -> str:
     if only_new:
         return "Nothing is new since the last review."
     return f"Read {counted(survey.files, 'file')} and found no {noun}s to go through."
-
-
-def _page_as_json(page: _Page) -> Row:
-    lines = sorted(page.lines, key=lambda line: line.wording.newest.at)
-    next_page = page.number + 1 if page.later else None
-    return {"page": page.number, "next_page": next_page, "total": page.total, "prompts": list(map(_as_row, lines))}
-
-
-def _as_row(line: DigestLine) -> Row:
-    newest = line.wording.newest
-    row = {
-        "ref": line.wording.reference,
-        "text": line.text,
-        "date": newest.at[:10],
-        "session": readable(newest.session),
-        "times": len(line.wording.said),
-        "sessions": line.wording.sessions,
-    }
-    if newest.comment:
-        row.update(session=line.session, outsider=newest.is_outsiders)
-    return row
