@@ -84,6 +84,10 @@ def test_a_labelled_password_goes_even_when_it_is_a_plain_word(form):
     assert "walnut" not in mask_bluntly(form.replace("<S>", "walnut"))
 
 
+def test_so_does_one_on_a_later_line_of_its_command():
+    assert "walnut" not in mask_bluntly("curl -X POST \\\n  -u bob:walnut \\\n  localhost")
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_other_forms_go(seed):
     masked = [(secret, mask_bluntly(form.replace("<S>", secret))) for form, secret in other_forms(Maker(seed))]

@@ -13,14 +13,15 @@ NOT_VALUES = ("true", "false", "none", "null", "nil", "undefined", "str", "strin
 KEY_BLOCK = r"private key[ a-z]{0,6}-{4,5}"
 BASE64 = r"[a-z0-9+/=]"
 LAST_LINE = rf"(?:\r?\n *{BASE64}+(?![^\r\n]))?"
-
 WEBHOOKS = "slack.com/services/|/api/webhooks/|office.com/webhookb2/"
 
 # What is in quotes, or else a word less the punctuation after it.
 VALUE = r""""([^"\n]{1,200})"|'([^'\n]{1,200})'|`([^`\n]{1,200})`|((?:(?!</)[^\s"'`]){1,200})(?<![.,;)])"""
 THEN_A_COLON, THEN_A_SLASH = r"[^\s:]{0,200}:(?!/)", r"[^\s/]{0,200}/(?!/)"
-LOGIN = "log in as |log in with |sign in as |sign in with |login as |login with |login is |"
-LOGIN += "creds are |creds: |credentials are |credentials: "
+LOGIN = (
+    "log in as |log in with |sign in as |sign in with |login as |login with |login is |"
+    "creds are |creds: |credentials are |credentials: "
+)
 ORACLE = "sqlplus |impdp |expdp |thin:"  # user/password@database
 PROMPT = "asks for a password|asks for the password|password prompt"
 # Where a password stands: words of which the line must hold one, and a pattern for what comes just before it.
@@ -49,6 +50,7 @@ AWS_PREFIXES = ("AKIA", "ASIA", "ABIA", "ACCA")
 SHARED_PREFIXES = ("sk-", "sk_", "SG.", "SK", "key-", "dapi", "secret_", "shpat_", "sbp_", "ya29.", "hvs.")
 _SIGNS_AS_DIGITS = str.maketrans(dict.fromkeys("!#$%&*@^", "0"))
 COMMIT_LENGTH = 40
+LONGEST_COMMAND = 160  # up to its password
 LONGEST_SHORT_HASH = 19
 
 
@@ -116,7 +118,9 @@ BY_FORM = (
 
 def _place(cues: str, lead: str, test: Callable[[Found], bool], value: str = VALUE) -> Rule:
     def is_in_its_place(found: Found) -> bool:
-        return holds_any(found.before.lower(), cues.split("|")) and test(found)
+        before = found.text[max(found.start - LONGEST_COMMAND, 0) : found.start]
+        command = re.sub(r"\\\r?\n", " ", before).rpartition("\n")[2]
+        return holds_any(command.lower(), cues.split("|")) and test(found)
 
     return Rule(matches_of(f"(?=(?:{lead})(?:{value}))"), is_in_its_place, cues)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from oncetold.masking import shapes
 from oncetold.masking.credentials import is_labelled_secret, is_set_literally, is_token
@@ -68,13 +69,10 @@ ASSIGNS = ":=>：＝"
 VALUE_FOLLOWS = tuple(_listed("--password requirepass IDENTIFIED+BY PASSWORD asło+to alasana+on pw pass+is :"))
 WORD_ENDINGS = ("ed", "ing", "ly", "able", "ion", "ions", "ment", "ments", "ity", "ive", "ness", "less", "ance", "ence")
 OFFERS = ("try", "it's", "its")
-_STOPS = r"""\s<>(){}，。、；"`=：＝"""
+_STOPS = r"""\s,;<>(){}，。、；"`=：＝"""
 # A password may hold a comma or a semicolon, but in a;b=c and a&b=c the next setting begins.
 _INNER_SIGN = r"[,;&](?=[^\W_])(?![^\W\d][\w ]{0,27}=)"
-_SPACED = rf"[^{_STOPS},;&\u2e80-\U0010ffff]"
-_UNSPACED = rf"(?![{_STOPS}{UNSPACED_LINKS}])[^\0-\u2e7f]"
-_BETWEEN = rf"""[{_STOPS},;:\].?|*\\'“‘«„「『]"""
-_WORD = rf"(?!{_BETWEEN})(?:[{UNSPACED_LINKS}]|(?:{_UNSPACED})+|.(?:{_SPACED}|{_INNER_SIGN})*)"
+_WORD = rf"""[{UNSPACED_LINKS}]|[^{_STOPS}:\].?|*\\'“‘«„「『](?:[^{_STOPS}&{UNSPACED_LINKS}]|{_INNER_SIGN})*"""
 
 
 def mask_labelled(text: str, bluntly: bool = False) -> str:
@@ -211,7 +209,8 @@ def _words(text: str, start: int) -> Iterator[Span]:
             yield start + 1, close - text.endswith("\\", start + 2, close)  # \"escaped\" quotes
             start = close
         elif word := re.match(_WORD, text[start:stop]):
-            length = len(word[0].rstrip(".?:'*\\]|"))
+            _, in_one_script = next(groupby(word[0], _is_unspaced))
+            length = len("".join(in_one_script).rstrip(".?:'*\\]|"))
             yield start, start + length
             start += length - 1
         start += 1

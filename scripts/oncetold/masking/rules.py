@@ -3,8 +3,6 @@
 While rules run, a placeholder is a mark of one control character, so that none takes it for a word or a value.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
