@@ -296,3 +296,17 @@ def test_a_first_prompt_that_only_says_how_to_work_is_shown(world, transcript, a
 def test_the_last_sentence_of_a_long_first_prompt_is_whole(world, transcript):
     transcript().user(f"Mend the cart. {'It is slow, too. ' * 200}Never touch the lockfile")
     assert "Never touch the lockfile" in shown(world)
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        "It prints:\n\n  Never share this.\n  Always log in.\n",
+        "### User#0:\nNever stop.\n\n### Assistant#0:\nI never do.",
+    ],
+)
+def test_what_was_pasted_into_a_first_prompt_is_left_out(world, transcript, paste):
+    transcript().user(f"Mend the cart.\n- be careful\n    - never touch the lockfile\n\n{paste}")
+    page = world.out("scan", "--digest")
+    assert "never touch the lockfile" in page
+    assert not re.search("Never|Always|I never", page)

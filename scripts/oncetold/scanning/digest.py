@@ -29,6 +29,9 @@ _GO_AHEAD = frozenset(
 )
 _ATTACHMENT = re.compile(r"\[(?:Image|Pasted text) #[^]]*\]")  # the client's words for it
 
+_SPEAKER = re.compile(r"^[#*> ]*(?:user|human|(assistant|claude))(?:#\d+)?\**:", re.IGNORECASE | re.MULTILINE)
+_INDENTED_PARAGRAPH = re.compile(r"(?<=\n\n)(?: +[^-*•\d\s].*\n?)+")
+_NESTED_ITEM = re.compile(r"^[ \t]+(?=[-*•] )", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！？])|\n")
 _SEVERAL_WORDS = re.compile(r"[^\W\d] +\W{0,2}[^\W\d]|[^\0-\u2fff]{3}")  # or characters of a script without spaces
 _CLAUSE_END = re.compile(r",|\s(?:and|but|[-–—])\s")
@@ -79,7 +82,7 @@ class Prompts:
         if _is_a_go_ahead(text) or text.startswith(ACCEPTED_PLAN):
             return
         is_opening = remark.first_turn or bool(arguments)
-        text = typed_lines(text) if is_opening else text[:_KEPT_OF_A_TEXT]
+        text = _without_pastes(text) if is_opening else text[:_KEPT_OF_A_TEXT]
         name = signal_id_of(remark.key)
         ask = Ask(name, name, text, one_line(remark.session), remark.at, remark.skill[:200], remark.document[:1000])
         ask.is_opening = is_opening
@@ -98,6 +101,14 @@ class Prompts:
             self.left_out += len(self._found) - MAX_PROMPTS
             newest = heapq.nlargest(MAX_PROMPTS, self._found.values(), key=lambda ask: ask.at)
             self._found = {ask.id: ask for ask in newest}
+
+
+def _without_pastes(opening: str) -> str:
+    """A sentence is shown by itself, so nothing would tell the reader that it came from a paste."""
+    labels = list(_SPEAKER.finditer(opening))
+    if any(label[1] for label in labels):
+        opening = opening[: labels[0].start()]
+    return typed_lines(_NESTED_ITEM.sub("", _INDENTED_PARAGRAPH.sub("", opening)))
 
 
 def _is_a_go_ahead(text: str) -> bool:

@@ -207,7 +207,7 @@ def _mark_reviewed(project: Project, asks: list[Ask], noun: str, as_json: bool) 
     if as_json:
         print_json({"reviewed": len(ids)})
     else:
-        marked = f"Marked {counted(len(ids), noun)} as reviewed, counting each time that one was said"
+        marked = f"Marked {counted(len(ids), noun)} as reviewed, which covers every line of every page"
         print(f"{marked}; `oncetold scan --digest --new` starts after them.")
 
 
