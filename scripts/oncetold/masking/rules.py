@@ -3,6 +3,8 @@
 While rules run, a placeholder is a mark of one control character, so that none takes it for a word or a value.
 """
 
+# Annotations are not postponed here: the prompt hook imports this, and NamedTuple would compile each one.
+
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
