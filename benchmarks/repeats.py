@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
 from recall import read_cases
 
-from oncetold.app.hooks.capture import suspects
+from oncetold.app.hooks.prompt import suspects
 from oncetold.clients.speech import own_words
 from oncetold.lessons.index import Card, Postings, match_strengths
 from oncetold.lessons.postings import Wording, build_postings

@@ -171,7 +171,7 @@ def on_tool_batch(event: Event) -> None:
         if feedback is None and event.session.prompted:
             feedback = _bare_feedback(event, call, result)
         if feedback and _signals_are_on(event):
-            from oncetold.app.hooks.capture import capture_signal
+            from oncetold.app.hooks.prompt import capture_signal
 
             repeats = next((card for card in event.index.search(feedback) if card.live), None)
             capture_signal(event, "denial", feedback, repeats, described(call.tool, call.given))
@@ -247,7 +247,7 @@ def _notice_a_second_failure(event: Event) -> None:
     if times_before < 2:
         event.session.failures.add(call.tool, shape)
     if times_before == 1 and not event.in_subagent and _signals_are_on(event):
-        from oncetold.app.hooks.capture import capture_signal
+        from oncetold.app.hooks.prompt import capture_signal
 
         capture_signal(event, "error", error, context=described(call.tool, call.given))
 
