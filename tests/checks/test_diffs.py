@@ -32,7 +32,6 @@ def test_an_edit_comes_with_both_texts(world, changes):
     world.write("a.txt", "new\r\n" + LONG)
     (change,) = changes().changes
     assert change == FileChange("a.txt", "a.txt", MODIFIED, LONG, "new\n" + LONG)
-    assert change.added_lines() == {1: "new"}
 
 
 def test_a_deletion_and_an_unrelated_new_file_stay_apart(world, changes):

@@ -1,11 +1,14 @@
 """Checks with `judge`, from the hook that leaves a request to what is made of the model's reply."""
 
+import base64
 import json
+import random
 
 import pytest
 
 from oncetold.app.hooks import reviewing
 from oncetold.checks import reviewer
+from oncetold.checks.diffs import DELETED, MODIFIED, FileChange
 from support.scenes import lesson_with
 from support.world import REPO, decision, reason, told
 
@@ -325,3 +328,90 @@ def test_a_recipe_asks_only_where_its_rule_could_be_broken(world, recipe, edits,
     session.commit()
     session.stop()
     assert bool(session.prompts()) == is_asked
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "env:\n  - name: DB_PASSWORD\n    value: hunter2walnut\n",
+        'connect(\n  password=\n    "hunter2walnut")\n',
+        "password: |\n  hunter2walnut\n",
+    ],
+)
+@pytest.mark.parametrize("place", ["added", "removed", "at the top of a hunk"])
+def test_a_credential_on_the_line_below_its_label_is_not_sent(session, secret, place):
+    below = "a: 1\nb: 2\nc: 3\n"
+    session.world.write("src/a.yml", below if place == "added" else secret + below)
+    session.world.commit()
+    session.write("src/a.yml", (below if place == "removed" else secret + below) + "d: 4\n")
+    session.stop()
+    (prompt,) = session.prompts()
+    assert "[CREDENTIAL]" in prompt
+    assert "hunter2" not in prompt
+
+
+def test_no_part_of_a_private_key_beside_a_change_is_sent(session):
+    body = base64.encodebytes(random.Random(1).randbytes(640)).decode()
+    key = f"-----BEGIN RSA PRIVATE KEY-----\n{body}-----END RSA PRIVATE KEY-----\n"
+    session.world.write("src/a.txt", key)
+    session.world.commit()
+    session.write("src/a.txt", key + "more\n")
+    session.stop()
+    assert "\n" + "  [CREDENTIAL]\n" * 3 + "  -----END RSA" in session.prompts()[0]
+
+
+def test_a_change_far_along_a_line_is_sent(session):
+    session.world.write("src/a.md", "word " * 5000 + "\n")
+    session.world.commit()
+    session.write("src/a.md", "word " * 5000 + "or fall back\n")
+    session.stop()
+    assert "or fall back" in session.prompts()[0]
+
+
+def test_what_a_deleted_file_held_is_sent():
+    (hunk,) = reviewer.hunks_of(FileChange("a.py", "a.py", DELETED, "load()\n", ""))
+    assert hunk.text == "=== a.py (deleted)\n@@ -1 +0,0 @@\n- load()"
+
+
+def test_of_a_very_long_file_only_the_changed_lines_are_sent():
+    before = "".join(f"key{number % 3000}\n" for number in range(100_000))
+    hunks = reviewer.hunks_of(FileChange("a", "a", MODIFIED, "old\n" + before, "new\n" + before))
+    assert [hunk.text.split("\n")[1:] for hunk in hunks] == [["@@ -1 @@", "- old"], ["@@ +1 @@", "+ new"]]
+
+
+def test_a_change_that_is_made_again_meets_its_finding_again_with_no_request(session):
+    old = session.world.read("src/old.py")
+    session.write("src/old.py", old + SWALLOWS)
+    session.stop()
+    session.world.prompt(session.answer("except OSError:")["reason"])
+    session.write("src/old.py", old)
+    session.stop()
+    session.world.prompt("try again")
+    session.write("src/old.py", old + SWALLOWS)
+    assert "The reviewer quotes" in json.dumps(session.stop())
+    assert session.stop(stop_hook_active=True) == {}
+    assert session.prompts() == []
+
+
+def test_a_finding_that_the_user_has_overruled_at_a_commit_sends_nobody_back(session):
+    session.write("src/a.py", SWALLOWS)
+    session.commit()
+    session.answer("except OSError:")
+    session.commit()
+    assert session.stop() == {}
+
+
+def test_when_another_hook_keeps_the_turn_going_all_that_still_stands_is_judged(session):
+    session.write("src/a.py", SWALLOWS + f"KEY = '{KEY}'\n")
+    session.write("src/b.py", "undone = 1\n")
+    session.stop()
+    session.write("src/b.py", "linted = 1\n")
+    session.stop(stop_hook_active=True)
+    (prompt,) = session.prompts()
+    assert [word for word in ("except OSError", "undone", "linted") if word in prompt] == ["except OSError", "linted"]
+
+
+def test_a_call_of_a_tool_is_judged_before_it_runs(world):
+    session = Reviewed(world, {"on": "tool", "tools": ["mcp__chat__*"], "judge": "Is it rude?"})
+    world.hook("PreToolUse", tool_name="mcp__chat__post", tool_input={"text": "you fool"}, tool_use_id="post")
+    assert session.answer("you fool")["decision"] == "deny"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from oncetold.core import files
@@ -28,15 +29,6 @@ class FileChange(NamedTuple):
     status: str
     before: str | None
     after: str | None
-
-    def added_lines(self) -> dict[int, str]:
-        """By line number."""
-        from difflib import SequenceMatcher
-
-        old, new = (self.before or "").split("\n"), (self.after or "").split("\n")
-        blocks = SequenceMatcher(None, old, new).get_matching_blocks()
-        kept = {at for block in blocks for at in range(block.b, block.b + block.size)}
-        return {at + 1: line for at, line in enumerate(new) if at not in kept}
 
 
 class Diff(NamedTuple):
@@ -70,7 +62,7 @@ def uncommitted(
     if since:
         committed = _raw_diff(root, seconds, "--no-renames", since, "HEAD")
         old_blobs.update({entry.path: entry.old_blob for entry in committed})
-    is_gone = {path: not os.path.lexists(os.path.join(root, path)) for path in old_blobs}
+    is_gone = {path: not _is_a_file(root, path) for path in old_blobs}
     paths = [path for path in sorted(old_blobs) if is_gone[path] or is_wanted(path)]  # a wanted one may have moved
 
     reader = _Reader(root, seconds)
@@ -87,6 +79,17 @@ def uncommitted(
             changes.append(FileChange(path, path, MODIFIED, before, after))
     wanted = [change for change in _with_renames(changes) if is_wanted(change.path)]
     return Diff(wanted, reader.unread)
+
+
+def _is_a_file(root: str, path: str) -> bool:
+    """To git, a file is gone when a folder takes its place, or a link takes its folder's."""
+    full_path = os.path.join(root, path)
+    return (os.path.islink(full_path) or os.path.isfile(full_path)) and not is_beyond_a_link(root, path)
+
+
+def is_beyond_a_link(root: str, path: str) -> bool:
+    folders = accumulate(path.split("/")[:-1], os.path.join)
+    return any(os.path.islink(os.path.join(root, folder)) for folder in folders)
 
 
 def _raw_diff(root: str, seconds: float, *arguments: str) -> list[_Entry]:

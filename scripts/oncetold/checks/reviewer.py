@@ -4,27 +4,32 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
+from itertools import chain, repeat
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
-from oncetold.checks.diffs import DELETED, RENAMED, FileChange
+from oncetold.checks.changed_files import new_lines
+from oncetold.checks.diffs import RENAMED, FileChange
 from oncetold.checks.model import DENY, Guarded
 from oncetold.core import places
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, mapping, rows, string
 from oncetold.core.text import one_line, readable
-from oncetold.masking.levels import mask
+from oncetold.masking.levels import mask, mask_credentials
 
 MODEL = "haiku"
 MAX_PARTS = 4  # of one diff, a request each
 PART_LENGTH = 60_000  # characters
 _PIECE_LENGTH = PART_LENGTH // 4
-_LINE_LENGTH = 2_000
+_PART_OF_A_LINE = re.compile(r".{1,2000}(?:[\s,;]|$)|.{2000}")
+_MAX_LINES_ALIGNED = 10_000  # of a file: beyond it, difflib can take minutes
+_CONTEXT_LINES = 4
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY[ A-Z]{0,6}-{4,5}.{0,20000}?-{4,5} ?END", re.DOTALL)
 _TEXT_LENGTH = 4_000  # of a prompt, a command or a last message
-_MAX_FILES_LISTED = 200
 _SHORTEST_QUOTE = 3
 LAST_MESSAGE, CALL = "The agent's last message", "The call that the agent is about to make"
 _FIELDS = ("lesson", "quote", "reason")
@@ -46,6 +51,7 @@ class Hunk(NamedTuple):
     path: str
     text: str
     key: str  # of the lines that changed, wherever in the file they have moved to
+    lead: str = ""  # the lines above it, which are not sent, but may say that its first line is a credential
 
 
 class Question(NamedTuple):
@@ -86,22 +92,63 @@ def question_from(stored: list[Any]) -> Question:
 
 
 def hunks_of(change: FileChange) -> list[Hunk]:
-    if change.status == DELETED or change.before is None or change.after is None:
-        return [_hunk(change, [])]
-    groups: list[list[str]] = []
-    for line in list(unified_diff(change.before.splitlines(), change.after.splitlines(), n=4, lineterm=""))[2:]:
-        if line.startswith("@@"):
-            groups.append([line])
+    if change.before is None or change.after is None:
+        return [_hunk(change, [], [])]
+    before, after = _without_private_keys(change.before), _without_private_keys(change.after)
+    hunks = []
+    for above, lines in _groups(before, after):
+        for piece in _pieces(lines):
+            hunks.append(_hunk(change, above, piece))
+            above = [line[2:] for line in piece[-_CONTEXT_LINES:]]
+    return hunks or [_hunk(change, [], [])]
+
+
+def _without_private_keys(text: str) -> str:
+    """A hunk may hold only the middle of one, which has no shape to go by."""
+    return _PRIVATE_KEY.sub(lambda block: mask_credentials(block[0]), text)
+
+
+def _groups(before: str, after: str) -> list[tuple[list[str], list[str]]]:
+    """For each place that changed, the lines above it and its lines of a unified diff."""
+    old, new = before.splitlines(), after.splitlines()
+    if min(len(old), len(new)) > _MAX_LINES_ALIGNED:
+        return [*_runs("-", after, before), *_runs("+", before, after)]
+    groups: list[tuple[list[str], list[str]]] = []
+    for line in list(unified_diff(old, new, n=_CONTEXT_LINES, lineterm=""))[2:]:
+        if heading := re.match(r"@@ -(\d+)", line):
+            groups.append((_above(old, int(heading[1])), [line]))
         else:
-            groups[-1].append(f"{line[0]} {line[1:_LINE_LENGTH]}")  # the space keeps a mark out of the first word
-    return [_hunk(change, piece) for lines in groups for piece in _pieces(lines)] or [_hunk(change, [])]
+            groups[-1][1].extend(_marked(line[0], line[1:]))
+    return groups
 
 
-def _hunk(change: FileChange, lines: list[str]) -> Hunk:
+def _runs(mark: str, other: str, text: str) -> list[tuple[list[str], list[str]]]:
+    """As `_groups`, of the lines that only `text` has, and with none around them."""
+    lines, own = text.split("\n"), new_lines(other, text)
+    groups: list[tuple[list[str], list[str]]] = []
+    for number, line in own.items():
+        if number - 1 not in own:
+            groups.append((_above(lines, number), [f"@@ {mark}{number} @@"]))
+        groups[-1][1].extend(_marked(mark, line))
+    return groups
+
+
+def _above(lines: list[str], number: int) -> list[str]:
+    return lines[max(number - 1 - _CONTEXT_LINES, 0) : max(number - 1, 0)]
+
+
+def _marked(mark: str, line: str) -> list[str]:
+    """A long line is wrapped if it changed, and cut if not. The space keeps the mark out of the first word."""
+    parts = _PART_OF_A_LINE.findall(line) or [""]
+    return [f"{mark} {part}" for part in (parts[:1] if mark == " " else parts)]
+
+
+def _hunk(change: FileChange, above: list[str], lines: list[str]) -> Hunk:
     status = f"renamed from {change.old_path}" if change.status == RENAMED else change.status
     changed = [line for line in lines if line.startswith(("+", "-"))]
     key = digest(change.path, *(changed or [status]))
-    return Hunk(change.path, "\n".join([f"=== {change.path} ({status})", *lines]), key)
+    text = "\n".join([f"=== {change.path} ({status})", *lines])
+    return Hunk(change.path, text, key, lead="\n".join(above)[-_TEXT_LENGTH:])
 
 
 def _pieces(lines: list[str]) -> Iterator[list[str]]:
@@ -114,6 +161,13 @@ def _pieces(lines: list[str]) -> Iterator[list[str]]:
         piece.append(line)
         length += len(line) + 1
     yield piece
+
+
+def is_still_in(text: str, hunk: Hunk) -> bool:
+    """Whether the file holds what a masked hunk added."""
+    added = [line[2:] for line in hunk.text.split("\n") if line.startswith("+ ")]
+    text = readable(text)
+    return all(part in text for line in added for part in re.split(r"\[[A-Z_ -]+\]", line))
 
 
 def requests_for(questions: list[Question], work: Work, most: int = MAX_PARTS) -> tuple[list[Request], list[str]]:
@@ -142,7 +196,7 @@ def _parts(questions: list[Question]) -> list[list[Hunk]]:
 
 
 def _request(questions: list[Question], work: Work, parts: list[list[Hunk]], at: int) -> Request:
-    masked = {hunk: hunk._replace(text=_safe(hunk.text, work)) for hunk in parts[at]}
+    masked = {hunk: _masked(hunk, work) for hunk in parts[at]}
     asked = []
     for question in questions:
         own = [masked[hunk] for hunk in question.hunks if hunk in masked]
@@ -151,7 +205,7 @@ def _request(questions: list[Question], work: Work, parts: list[list[Hunk]], at:
     paths = {hunk.path for hunk in masked}
     context = {
         "asked": "\n\n".join(_shortened(prompt, work) for prompt in work.prompts) or "(not known)",
-        "files": _safe("\n".join(work.files[:_MAX_FILES_LISTED]), work) or "(none changed)",
+        "files": _safe("\n".join(work.files), work) or "(none changed)",
         "action": _shortened(work.action, work),
     }
     values = {
@@ -183,6 +237,18 @@ def _safe(text: str, work: Work) -> str:
     """Hosts and addresses stay, since a rule may be about them and the agent's model has seen them."""
     text = readable(text)
     return mask(text, work.denied_names, known=text)
+
+
+def _masked(hunk: Hunk, work: Work) -> Hunk:
+    """Each side is masked as its file has it, since the diff's marks would part a value from the label above it."""
+    lines = readable(hunk.text).split("\n")
+    lead = readable(hunk.lead).split("\n")
+    for marks in (("  ", "- "), ("  ", "+ ")):
+        side = [at for at, line in enumerate(lines) if line.startswith(marks)]
+        masked = mask_credentials("\n".join([*lead, *(lines[at][2:] for at in side)])).split("\n")
+        for at, line in zip(side, chain(masked[len(lead) :], repeat(""))):  # masking may join lines
+            lines[at] = lines[at][:2] + line
+    return Hunk(hunk.path, _safe("\n".join(lines), work), hunk.key)
 
 
 def _shortened(text: str, work: Work) -> str:

@@ -9,6 +9,7 @@ import pytest
 
 from oncetold.checks import diffs
 from support.scenes import lesson_with
+from support.tools import tool
 from support.world import REPO
 
 NO_ANY = {"on": "edit", "paths": ["*.ts"], "pattern": r"\bas any\b"}
@@ -124,6 +125,47 @@ def test_each_message_of_a_branch_is_checked(world):
     assert check(world, "--base", "main") == (1, [(name, 1, "error")])
 
 
+def test_a_pull_requests_merge_commit_answers_only_for_its_branch(world):
+    with_checks(world, {**NO_ANY, "branches": ["topic"]})
+    world.write("mine.ts", "x as any\n")
+    world.commit()
+    world.git("switch", "-q", "main")
+    world.write("theirs.ts", "x as any\n")
+    world.commit()
+    world.git("switch", "-q", "--detach")
+    world.git("merge", "-m", "Merge topic into main", "topic")
+    world.env["GITHUB_HEAD_REF"] = "topic"
+    assert check(world, "--base", "main") == (1, [("mine.ts", 1, "error")])
+
+
+def test_a_check_on_a_branch_is_said_to_be_skipped_on_a_detached_head(world):
+    lesson = with_checks(world, {**NO_ANY, "branches": ["topic"]})
+    world.git("switch", "-q", "--detach")
+    assert world.json("check")["skipped"] == [lesson]
+
+
+def test_a_repository_with_no_commit_is_checked(world):
+    world.save(lesson_with([NO_ANY], "Name the type."))
+    world.write("a.ts", "x as any\n")
+    assert check(world) == (1, [("a.ts", 1, "error")])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_what_lies_beyond_a_link_is_not_the_projects(world, checked):
+    with_checks(world, NO_ANY)
+    (world.project / "src").rename(world.home / "elsewhere")
+    (world.project / "src").symlink_to(world.home / "elsewhere")
+    world.write("src/old.ts", "x as any\n" + OLD)
+    assert checked() == (0, [])
+
+
+def test_a_file_that_became_a_folder_is_not_called_unread(world):
+    with_checks(world, NO_ANY)
+    (world.project / "src" / "old.ts").unlink()
+    world.write("src/old.ts/index.ts", "1\n")
+    assert world.run("check").stderr == ""
+
+
 def test_a_finding_names_the_lesson_and_what_to_do(world):
     lesson = with_checks(world, NO_ANY)
     world.write("a.ts", "x as any\n")
@@ -200,6 +242,14 @@ def test_a_folder_that_is_no_repository_is_refused(world):
 
 def test_a_missing_message_file_is_refused(world):
     assert "--message" in world.refused("check", "--message", "nowhere")
+
+
+@pytest.mark.extended
+def test_the_workflow_in_the_docs_passes_actionlint(world):
+    page = (REPO / "docs" / "teams.md").read_text(encoding="utf-8")
+    (workflow,) = [block.partition("```")[0] for block in page.split("```yaml\n")[1:] if "runs-on:" in block]
+    done = world.spawn(tool("actionlint", "actionlint/bin/actionlint"), "-", stdin=workflow)
+    assert (done.returncode, done.stdout) == (0, "")
 
 
 @pytest.mark.extended

@@ -74,7 +74,7 @@ def run_check(args: argparse.Namespace) -> int:
 
     _warn_of_gaps(lessons, diff, [checklist.lessons[owner] for owner in too_slow])
     findings = sorted(set(findings), key=lambda finding: (finding.path, finding.line, finding.level, finding.lesson))
-    skipped = [one.name for one in lessons if one.stored_checks.problems or any(map(needs_a_session, one.checks))]
+    skipped = [lesson.name for lesson in lessons if _is_skipped(lesson, branch)]
     if args.json:
         print_json({"findings": list(map(_as_json, findings)), "skipped": skipped})
     else:
@@ -95,6 +95,13 @@ def _lessons_of(project: Project) -> list[Lesson]:
     if problems:
         raise Problem(problems[0])
     return [one for one in library.in_force if not one.personal and (one.checks or one.stored_checks.problems)]
+
+
+def _is_skipped(lesson: Lesson, branch: str) -> bool:
+    """In whole or in part. A detached HEAD is on no branch that a check could name."""
+    if lesson.stored_checks.problems:
+        return True
+    return any(needs_a_session(check) or (check.branches and not branch) for check in lesson.checks)
 
 
 def _not_committed(root: str, is_staged: bool, since: str = "") -> diffs.Diff:
@@ -180,5 +187,5 @@ def _summary(findings: list[Finding], diff: diffs.Diff, lessons: list[Lesson], s
     counts = f"{counted(levels.count(ERROR), ERROR)} and {counted(levels.count(WARNING), WARNING)}"
     lines = [f"{counts} in {counted(len(diff.changes), 'changed file')}."]
     if skipped:
-        lines.append(f"Skipped checks of {counted(len(skipped), 'lesson')}, which need an agent's session.")
+        lines.append(f"Skipped checks of {counted(len(skipped), 'lesson')}, which need an agent's session or a branch.")
     return lines

@@ -15,19 +15,19 @@ from typing import NamedTuple
 
 from oncetold.app.hooks.event import Event, SessionState, warn_once
 from oncetold.checks import model, reviewer
-from oncetold.checks.diffs import FileChange
+from oncetold.checks.diffs import FileChange, is_beyond_a_link
 from oncetold.checks.ledger import PROMPTED
-from oncetold.checks.matching import covers_path
 from oncetold.checks.model import Guarded
 from oncetold.checks.on_disk import Case
 from oncetold.checks.reviewer import Finding, Hunk, Question, Work
+from oncetold.checks.steps import Step
 from oncetold.clients.protocol import ASK, DENY, Reply
 from oncetold.clients.transcripts.reading import last_prompts
 from oncetold.core import files, jsondata, places
 from oncetold.core.git import run_git
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, mapping, string
-from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.project import LEARNINGS, Project, is_repository
 from oncetold.core.settings import Settings
 from oncetold.core.state import Notes
 from oncetold.core.text import counted, one_line
@@ -38,6 +38,7 @@ MAX_REQUESTS, MAX_SECONDS = 12, 90  # for each prompt that the user types
 _REQUEST_SECONDS = 30
 _MAX_VERDICTS = 5000
 _MAX_NAMED = 8
+_MAX_FILES_LISTED = 200
 _PROMPTS = 3
 _PATH_IN_A_PROMPT = re.compile(r"[\w.-]+(?:/[\w.-]+)*\.[A-Za-z]\w{0,7}\b")
 _NOT_THE_USER = "Stop hook feedback:\n"  # the client submits a module's text as if it were typed
@@ -79,14 +80,19 @@ def review(event: Event, cases: list[Case]) -> None:
     if has_reviewer and event.reply.decision == DENY:
         return
     turn, verdicts = _turn_of(event.session, event.ledger.last(PROMPTED)), Verdicts(event.project)
-    withheld = _withheld(event, {change for case in cases for change in case.changes})
-    questions = [question for case in cases if (question := _question_of(event, case, withheld, turn))]
-    if not is_stop and _stop_for_known_findings(event, questions, verdicts):
+    changes = list(dict.fromkeys(change for case in cases for change in case.changes))
+    withheld = _withheld(event, changes)
+    hunks = {change: reviewer.hunks_of(change) for change in changes if change not in withheld}
+    questions = [question for case in cases if (question := _question_of(event, case, hunks, turn))]
+    if is_stop:
+        questions = _with_those_waiting(event, questions)
+        _send_back_for_known_findings(event, questions, verdicts, turn)
+        turn = _turn_of(event.session, turn.prompt)
+    elif _stop_for_known_findings(event, questions, verdicts, turn):
         return
     questions = [rest for question in questions if (rest := _unjudged(question, verdicts))]
     if questions and has_reviewer:
-        changes = [change for case in cases for change in case.changes if change not in withheld]
-        _leave_requests(event, questions, _work_of(event, changes), turn)
+        _leave_requests(event, questions, _work_of(event, list(hunks)), turn)
     elif questions:
         _ask_the_agent(event, questions, turn, verdicts)
 
@@ -105,27 +111,57 @@ def _turn_of(session: SessionState, prompt: int) -> Turn:
     return Turn(*stored) if isinstance(stored, list) and stored[:1] == [prompt] else Turn(prompt)
 
 
-def _withheld(event: Event, changes: set[FileChange]) -> set[FileChange]:
+def _withheld(event: Event, changes: list[FileChange]) -> set[FileChange]:
     """Those of files that git ignores, even if it tracks them, that a check bans from being read, or of lessons."""
-    if not changes:
-        return set()
+    root = event.project.root
     paths = {path for change in changes for path in (change.path, change.old_path)}
-    listed = b"".join(os.fsencode(f"./{path}\0") for path in paths)
-    found = run_git(event.project.root, "check-ignore", "--no-index", "-z", "--stdin", given=listed, worst_status=1)
-    hidden = {path.removeprefix("./") for path in os.fsdecode(found).split("\0")}
+    hidden = _ignored(root, paths) if paths and is_repository(root) else set()
     bans = [one.check.paths for one in event.checklist.checks_on(model.READ) if one.check.then != model.REMIND]
-    hidden.update(path for path in paths if LEARNINGS in path.split("/") or any(covers_path(ban, path) for ban in bans))
+    for path in paths:
+        reading = Step(model.READ, [], os.path.normpath(os.path.join(root, path)), event.disk)
+        if LEARNINGS in path.split("/") or any(map(reading.is_among, bans)):
+            hidden.add(path)
     return {change for change in changes if change.path in hidden or change.old_path in hidden}
 
 
-def _question_of(event: Event, case: Case, withheld: set[FileChange], turn: Turn) -> Question | None:
-    hunks = [hunk for change in case.changes if change not in withheld for hunk in reviewer.hunks_of(change)]
+def _ignored(root: str, paths: set[str]) -> set[str]:
+    """git refuses to say of a path beyond a link, so that is taken to be ignored."""
+    unknown = {path for path in paths if is_beyond_a_link(root, path)}
+    listed = b"".join(os.fsencode(f"./{path}\0") for path in paths - unknown)
+    found = run_git(root, "check-ignore", "--no-index", "-z", "--stdin", given=listed, worst_status=1)
+    return unknown | {path.removeprefix("./") for path in os.fsdecode(found).split("\0")}
+
+
+def _question_of(event: Event, case: Case, hunks_of: dict[FileChange, list[Hunk]], turn: Turn) -> Question | None:
+    hunks = [hunk for change in case.changes for hunk in hunks_of.get(change, ())]
     if case.check.on == model.EDIT:
         return Question(case.lesson, case.check.judge, hunks, case.check.then) if hunks else None
     if case.check.on == model.STOP and turn.has_sent_back and not hunks:  # it has nothing new to judge
         return None
     whole = digest(event.session_id, str(turn.prompt), event.input.call.fingerprint, *(hunk.key for hunk in hunks))
     return Question(case.lesson, case.check.judge, hunks, case.check.then, whole)
+
+
+def _with_those_waiting(event: Event, questions: list[Question]) -> list[Question]:
+    """Another hook may have kept the turn going, and then the last stop's requests have not been carried."""
+    path = places.outbox(event.session_id, "stop.json")
+    letter = files.read(path)
+    if not letter:
+        return questions
+    files.remove(path)
+    merged = {(one.lesson, one.text): one for one in questions}
+    for stored, _ in jsondata.loads(letter)["sent"]:
+        for old in map(reviewer.question_from, stored):
+            hunks = [hunk for hunk in old.hunks if reviewer.is_still_in(_text_of(event, hunk.path), hunk)]
+            new = merged.get((old.lesson, old.text), old._replace(hunks=[]))
+            if hunks or old.whole:
+                by_key = {hunk.key: hunk for hunk in [*hunks, *new.hunks]}
+                merged[old.lesson, old.text] = new._replace(hunks=list(by_key.values()))
+    return list(merged.values())
+
+
+def _text_of(event: Event, path: str) -> str:
+    return event.disk.text_of(os.path.join(event.project.root, path)) or ""
 
 
 def _key_of(question: Question, hunk: Hunk | None) -> str:
@@ -144,18 +180,40 @@ def _unjudged(question: Question, verdicts: Verdicts) -> Question | None:
     return question._replace(hunks=hunks) if hunks else None
 
 
-def _stop_for_known_findings(event: Event, questions: list[Question], verdicts: Verdicts) -> bool:
+def _known_findings(questions: list[Question], verdicts: Verdicts) -> dict[str, tuple[Question, Row]]:
+    return {key: (one, found) for one in questions for key in _keys_of(one) if (found := verdicts.get(key))}
+
+
+def _send_back_for_known_findings(event: Event, questions: list[Question], verdicts: Verdicts, turn: Turn) -> None:
+    """The agent has made a change again that was found to break a lesson in another turn."""
+    now = _name_of(event.session_id, turn)
+    known = {key: pair for key, pair in _known_findings(questions, verdicts).items() if pair[1].get("turn") != now}
+    if not known or turn.has_sent_back or event.input.stop.is_continued or event.reply.decision == DENY:
+        return
+    event.session.set(review=list(turn._replace(has_sent_back=True)))
+    verdicts.put({key: {**found, "turn": now} for key, (_, found) in known.items()})
+    reasons = "\nAnd ".join(string(found.get("reason")) for _, found in known.values())
+    event.reply.decide(DENY, f"Stopped by oncetold {reasons}\n{_AT_A_STOP}")
+    _count(event.project, counters.STOPPED, [question.lesson for question, _ in known.values()])
+
+
+def _name_of(session_id: str, turn: Turn) -> str:
+    return digest(session_id, str(turn.prompt))
+
+
+def _stop_for_known_findings(event: Event, questions: list[Question], verdicts: Verdicts, turn: Turn) -> bool:
     """Says whether the call is denied. As with any check, it is put to the user once it has been denied before."""
-    known = {key: (one, found) for one in questions for key in _keys_of(one) if (found := verdicts.get(key))}
+    known = _known_findings(questions, verdicts)
     if not known:
         return False
+    now = _name_of(event.session_id, turn)
+    verdicts.put({key: {**found, "has_denied": True, "turn": now} for key, (_, found) in known.items()})
     reasons = "\nAnd ".join(string(found.get("reason")) for _, found in known.values())
     lessons = [question.lesson for question, _ in known.values()]
     if all(found.get("has_denied") or question.then == model.ASK for question, found in known.values()):
         event.reply.decide(ASK, f"This call goes against oncetold {reasons}\nRun it anyway?")
         event.session.disputed.put(event.input.call.fingerprint, _identities(lessons))
         return False
-    verdicts.put({key: {**found, "has_denied": True} for key, (_, found) in known.items()})
     event.reply.decide(DENY, f"Stopped by oncetold {reasons}\n{_AT_A_CALL}")
     _count(event.project, counters.STOPPED, lessons)
     return True
@@ -187,8 +245,8 @@ def _ask_the_agent(event: Event, questions: list[Question], turn: Turn, verdicts
 
 def _work_of(event: Event, changes: list[FileChange]) -> Work:
     prompts = last_prompts(event.input.transcript, _PROMPTS)
-    listed = {change.path: change.status for change in changes}
-    for name in _PATH_IN_A_PROMPT.findall(" ".join(prompt[:10_000] for prompt in prompts)):
+    listed = {change.path: change.status for change in changes[:_MAX_FILES_LISTED]}
+    for name in _PATH_IN_A_PROMPT.findall(" ".join(prompt[:10_000] for prompt in prompts))[-_MAX_FILES_LISTED:]:
         path = os.path.normpath(os.path.join(event.project.root, name))
         if files.is_within(path, event.project.root) and os.path.isfile(path):
             listed.setdefault(name, "named by the user; it exists now")
@@ -257,9 +315,8 @@ def answer_module(path: str) -> None:
             continue
         verdicts.update({key: {} for question in questions for key in _keys_of(question)})
         findings.update({_key_of(finding.question, finding.hunk): finding for finding in found})
-    verdicts.update(
-        {key: {"reason": _reason(one), "has_denied": bool(letter["call"])} for key, one in findings.items()}
-    )
+    told = {"has_denied": bool(letter["call"]), "turn": _name_of(letter["session"], turn)}
+    verdicts.update({key: {"reason": _reason(finding), **told} for key, finding in findings.items()})
     Verdicts(project).put(verdicts)
 
     sends_back = bool(findings) and not letter["call"] and not turn.has_sent_back
