@@ -144,7 +144,7 @@ def _is_on(compiled: CompiledCheck, step: Step) -> bool:
         return False
     if check.tools and not names_any(check.tools, step.tools):
         return False
-    if step.deletes and check.new is None and step.command and clears_for_a_generator(step.command):
+    if step.command and step.deletes and check.new is None and clears_for_a_generator(step.command):
         return False
     if check.paths:
         return step.is_among(check.paths)

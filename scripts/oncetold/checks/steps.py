@@ -160,7 +160,9 @@ class Step:
         before = self._text_at(self.path)
         after = edit.applied_to(before)
         if after is not None and before is not None:
-            return Text(after.replace("\r\n", "\n"), before, is_whole=not edit.has_gaps)
+            if "\r" in after:  # far quicker to look for than the pair
+                after = after.replace("\r\n", "\n")
+            return Text(after, before, is_whole=not edit.has_gaps)
         if edit.content is not None:
             return None
         old = "\0".join(old for old, _, _ in edit.replacements)

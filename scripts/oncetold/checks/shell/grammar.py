@@ -21,6 +21,7 @@ from oncetold.checks.shell.words import (
     OUTPUT_REDIRECTS,
     PROCESS_SUBSTITUTIONS,
     REDIRECTS,
+    STEP,
     WORD_ENDS,
     Budget,
     Unparsable,
@@ -34,6 +35,7 @@ _CANNOT_START = (OPERATORS - REDIRECTS - {"("}) | {END, "then", "elif", "else", 
 _DECLARERS = ("export", "local", "declare", "readonly", "typeset")
 _FORGETTERS = ("read", "unset", "mapfile", "readarray", "getopts")
 _DESCRIPTOR = r"(?:(?:\d+|\{\w+\})(?=[<>](?!\()))?"  # the `2` of `2>`
+_PLAIN_WORDS = r"(?:[ \t]+[\w./:@%,+=-]+(?=[ \t\n]|\Z))*"  # most arguments, which mean what they spell
 _CONTINUED_LINE = r"(?:[^\\\n]+|\\.?)*"
 
 
@@ -154,6 +156,10 @@ class _Parser(WordReader):
         self._read_redirects(call)
         while self.at_word():
             self._read_argument(call)
+            if call.words:
+                plain = self.scan(_PLAIN_WORDS).split()
+                self.budget.spend(STEP * len(plain))
+                call.words += plain
             self._read_redirects(call)
         self._track_variables(call)
 

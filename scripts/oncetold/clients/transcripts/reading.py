@@ -171,17 +171,17 @@ def text_of(path: str, track: Tracker | None = None, last_bytes: int = 0) -> Ite
         if is_cut:
             stream.readline()  # the rest of the line that was cut
         encoding = json.detect_encoding(stream.peek(4)[:4])
-        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-        with io.TextIOWrapper(stream, encoding, errors) as text:
-            while piece := text.readline(_LONG_LINE):
-                yield piece
+        if not encoding.startswith("utf-8"):  # as PowerShell redirects
+            stream = io.BufferedReader(io.BytesIO(stream.read().decode(encoding, "replace").encode()))
+        while piece := stream.readline(_LONG_LINE):
+            yield piece.decode("utf-8", "surrogateescape")
 
 
 def records_of(pieces: Iterable[str], on_damage: Callable[[], None] = lambda: None) -> Iterator[Row]:
     """A record may be padded, and two writers may have left theirs on one line."""
     rest = iter(pieces)
     for line in rest:
-        if len(line) == _LONG_LINE:
+        if len(line) > _KEPT_OF_A_STRING and not line.endswith("\n"):
             line = _shortened(_with_plain_quotes(line, rest))
         end = 0
         while start := _NOT_PADDING.search(line, end):
