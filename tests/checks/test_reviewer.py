@@ -415,3 +415,12 @@ def test_a_call_of_a_tool_is_judged_before_it_runs(world):
     session = Reviewed(world, {"on": "tool", "tools": ["mcp__chat__*"], "judge": "Is it rude?"})
     world.hook("PreToolUse", tool_name="mcp__chat__post", tool_input={"text": "you fool"}, tool_use_id="post")
     assert session.answer("you fool")["decision"] == "deny"
+
+
+def test_erase_reaches_a_stored_finding_which_still_holds(session):
+    session.write("src/a.py", "fall_back_for('Globex Holdings')\n")
+    session.stop()
+    session.answer("fall_back_for('Globex Holdings')")
+    session.world.save({"kind": "erase", "text": "Globex Holdings"})
+    assert "Globex" not in session.world.state("reviewed.json").read_text()
+    assert "fall_back_for('(erased)')" in reason(session.commit())

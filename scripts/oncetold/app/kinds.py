@@ -44,7 +44,8 @@ def stage_draft(project: Project, fields: Row, replacing: str = "") -> Proposal:
     proposal = KINDS[draft.choice("kind", list(KINDS))](draft)
     if draft.has("quote") and not proposal.evidence.quote:  # any kind may cite the words that prompted it
         proposal.evidence = evidence_of(draft)[0]
-    proposal.notes[:0] = [*draft.masking_notes(), *how_often(draft)]
+    counts = [note for note in how_often(draft) if not _shows(proposal, note)]
+    proposal.notes[:0] = [*draft.masking_notes(), *counts]
     if proposal.lessons:
         proposal.notes += notes_on_counts(draft.library, proposal)
     draft.refuse_unread_fields()
@@ -75,3 +76,7 @@ def stage_many(project: Project, drafts: object) -> tuple[list[Proposal], list[s
         raise Problem(f"no draft was staged; {refused[0]}")
     own = [one for one in Queue(project).all() if one.state == OPEN and one.session == current_session_id()]
     return list(filter(checks.checks_of, own)), refused
+
+
+def _shows(proposal: Proposal, sentence: str) -> bool:
+    return any(sentence in line for change in proposal.changes for line in change.describe())
