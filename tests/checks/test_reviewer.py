@@ -312,6 +312,8 @@ def test_doctor_says_who_answers(world, has_module, line):
         ("No fallbacks that hide errors", {"src/a.ts": "port ?? 80\n"}, True),
         ("No fallbacks that hide errors", {"src/version.py": "VERSION = 2\n", "src/a.test.ts": "catch\n"}, False),
         ("Reuse what exists", {"src/a.py": SWALLOWS}, True),
+        ("No backwards compatibility", {"src/a.py": "old = new\n"}, True),
+        ("No backwards compatibility", {"src/a.test.ts": "old = new\n"}, False),
         ("Reuse what exists", {"package.json": "{}\n"}, False),
         ("Update the changelog, if users would notice", {"src/a.py": SWALLOWS}, True),
         ("Update the changelog, if users would notice", {"src/a.py": SWALLOWS, "CHANGELOG.md": "- A\n"}, False),

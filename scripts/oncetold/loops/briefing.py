@@ -160,7 +160,7 @@ def _if_worth_keeping(log: VerdictLog, verdict: Verdict) -> list[str]:
     earlier = [other for other in alike if other.correction and other.id not in decided][-3:]
     listed = [f'- {other.id}: "{one_line(other.correction, 200)}"' for other in earlier]
     if verdict.is_owners:
-        when = "it plainly holds for every run"
+        when = "it plainly holds for the next run as well"
         if earlier:
             when += ", or if one of these makes the same point (add its id)"
         advice = f"It guides nothing until it is approved. Offer it as a `correction` now only if {when}:"

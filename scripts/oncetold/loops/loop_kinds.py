@@ -78,7 +78,7 @@ def loop(draft: Draft) -> Proposal:
         subject=f"loop {name}",
         evidence=evidence_of(draft)[0],
         card=[*_card(facts), f"File that changes: {facts['load_in']} ({effect})"],
-        notes=_private_name_note(draft, facts),
+        notes=["Verdicts are kept word for word, in a file for git.", *_private_name_note(draft, facts)],
     )
 
 

@@ -337,7 +337,8 @@ def _agent_lines(store: RunStore, named: Setup, everywhere: list[Setup]) -> str:
                 continue
             struggles = [remark for remark in struggles if remark not in told]
             how = "".join(f": {remark.removesuffix(link)}" for remark in told[-1:])
-            lines.append(f"  Struggled {_on(setup)} in {run.name} ({run.outcome}){one_line(how, _WIDTH)}")
+            verb = "Struggled" if told else "Took part"
+            lines.append(f"  {verb} {_on(setup)} in {run.name} ({run.outcome}){one_line(how, _WIDTH)}")
     return "\n".join([*lines, *(f"  Struggled: {one_line(remark, _WIDTH)}" for remark in struggles[-1:])])
 
 

@@ -230,7 +230,7 @@ def _table(rows: list[Row]) -> Table:
 def _print_reviews(console: Console, rows: list[Row], since: str) -> None:
     if rows:
         console.print(f"\nQuestions for the reviewer, on this machine since {since}", style="bold")
-        console.print("  With no reviewer the agent is asked instead, which counts as a delivery.", style="dim")
+        console.print("  Questions that the agent had to answer itself are not counted.", style="dim")
     for row in rows:
         console.print(f"  {one_line(row['id'])} {one_line(row['summary'], 100)}")
         counts = [counted(row["requests"], "request"), counted(row["findings"], "finding")]
