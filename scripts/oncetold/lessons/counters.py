@@ -1,7 +1,5 @@
 """What is counted on this machine: what each lesson did, the sessions of each week, and repeats."""
 
-from __future__ import annotations
-
 from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
