@@ -201,7 +201,7 @@ def cited(world):
 def test_the_dialog_says_where_the_evidence_is_from(world, cited):
     question = world.ask(world.propose(LESSON, refs=cited[1]))["tool_input"]["questions"][0]["question"]
     assert "from a code review" in question
-    assert "3 review comments in 2 pull requests" in question
+    assert question.count("3 review comments in 2 pull requests") == 1
     assert "You asked" not in question
 
 
