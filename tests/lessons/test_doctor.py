@@ -43,3 +43,11 @@ def test_a_secret_in_a_rule_fails_the_check(world):
 def test_without_git_checks_see_calls_alone(world):
     assert lines_with(world.at(world.home / "notes"), "checks see tool calls alone")
     assert not lines_with(world, "checks see tool calls alone")
+
+
+def test_a_deny_list_that_git_would_commit_is_named(world):
+    world.write(".learnings/private/deny-list.txt", "Initech\n")
+    assert "Git does not ignore all of .learnings/private/" in world.out("doctor")
+    world.commit()
+    world.start()
+    assert world.run("doctor", "--check").returncode == 1

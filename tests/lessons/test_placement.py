@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from oncetold.app.cli.team import add_slots
+from oncetold.app.cli.team import add_slots, set_up_merges
 from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.core.project import Project
@@ -264,3 +264,9 @@ def test_a_noted_repeat_and_a_new_one_in_one_decision_count_as_two(world):
     world.out("note", "pnpm, I said", "--repeat", world.learn())
     world.later().save(PNPM, quote="pnpm, yet again")
     assert world.json("list")[0]["recurrence_count"] == 3
+
+
+def test_setting_up_a_team_keeps_an_earlier_deny_list_out_of_git(world):
+    world.write(".learnings/private/deny-list.txt", "Initech\n")
+    set_up_merges(Project(str(world.project)))
+    assert "private" not in world.git("status", "--porcelain", "--untracked-files=all").stdout

@@ -44,7 +44,7 @@ GROUPS = {
     },
     "set up": {
         "demo": ("demo", "watch it work in a temporary folder"),
-        "install": ("installing", "register the plugin with Claude Code, pinned to this Python"),
+        "install": ("installing", "register the plugin with a client, pinned to this Python"),
         "setup": ("installing", "install the libraries that the commands need"),
         "uninstall": ("installing", "remove the plugin and keep all lessons"),
         "merge-driver": ("team", "let git merge lesson files without conflicts"),

@@ -17,6 +17,7 @@ from oncetold.core import files, places
 from oncetold.core.errors import Problem, Stale
 from oncetold.core.git import GitError, ask_git, ignored, run_git
 from oncetold.core.project import LEARNINGS, Project, find_project
+from oncetold.core.state import PRIVATE, hide_private_folder
 from oncetold.core.text import TextFile
 from oncetold.lessons import block, faults, homes, merging, placement
 from oncetold.lessons.history import is_committed
@@ -26,7 +27,7 @@ from oncetold.proposals.plan import Plan, change_between
 from oncetold.proposals.text_changes import Append
 
 SETTINGS = ".claude/settings.json"
-_FOR_CI = "In CI, run `oncetold doctor --check`."
+_FOR_CI = "In CI, run `oncetold check --base origin/main` and `oncetold doctor --check`."
 # Git takes any failure for a conflict, and leaves our side alone with no markers. So if the command is gone, or fails
 # without writing, git's own merge takes over.
 _DRIVER = (
@@ -73,7 +74,9 @@ def _enable(client: str, project: Project, source: str) -> None:
         plugin.register(client)
     _plugin_command(client, project.root, "install", plugin.NAME, "--scope", "project")
     print(f"The plugin is enabled for this project in {SETTINGS}.")
-    if not is_declared:
+    if is_declared:
+        print(f"Each teammate runs `claude plugin install {plugin.NAME} --scope project` once, in their clone.")
+    else:
         print(
             "That file names no source for it, since yours is a folder on this machine. Each teammate installs it"
             " from a copy of their own, or you can name a repository with `--source OWNER/REPO` or a git URL."
@@ -121,7 +124,9 @@ def _plugin_command(client: str, folder: str, *args: str) -> None:
 
 def set_up_merges(project: Project) -> None:
     install_driver(project)
-    print("Git will merge this clone's lessons entry by entry. Each teammate runs `oncetold install --team` for that.")
+    print("Git will merge this clone's lessons entry by entry. In another, run `oncetold merge-driver --install`.")
+    if os.path.isdir(project.path(PRIVATE)):  # a deny-list may have been written before any session
+        hide_private_folder(project)
     if written := add_slots(project):
         print(f"Commit {', '.join(written)} before anyone branches, so that the branches' new lessons merge.")
 

@@ -16,6 +16,7 @@ from oncetold.core.jsondata import Row, mapping, rows, string
 from oncetold.core.markdown import lines_of, unescape
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.settings import Settings
+from oncetold.core.state import PRIVATE
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import history, homes, merging, rules, sharing
 from oncetold.lessons.block import blocks_in
@@ -90,6 +91,9 @@ def _faults(library: Library) -> Iterator[Fault]:
     yield from find_faults(book, Tree(project))
     yield from _left_by_a_merge(book)
     yield from _private_text(book)
+    if git.ask_git(project.root, "ls-files", "--cached", "--others", "--exclude-standard", "--", PRIVATE):
+        cure = f"add it to .gitignore, and run `git rm -r --cached {PRIVATE}` if it is committed"
+        yield Fault(LEARNINGS, f"Git does not ignore all of {PRIVATE}/; {cure}.", True)
     with suppress(Problem, OSError):  # named above
         yield from _leaked_rows(project)
     yield from (Fault(LEARNINGS, text, True) for text in sharing.faults(project))
