@@ -79,6 +79,23 @@ def test_a_change_that_needs_another(world, checked, has_entry, result):
     assert checked() == result
 
 
+def test_the_file_that_had_to_change_is_named(world):
+    with_checks(world, CHANGELOG)
+    world.write("src/a.ts", "1\n")
+    assert "Keep to the rule. (CHANGELOG.md has not changed)" in world.run("check").stdout
+
+
+def test_a_change_that_takes_out_the_lesson_that_it_breaks_is_pointed_out(world):
+    with_checks(world, NO_ANY)
+    world.write(".learnings/LEARNINGS.md", "# Learnings\n")
+    world.write("a.ts", "x as any\n")
+    world.commit()
+    notice = "This changes the lessons too (.learnings/LEARNINGS.md)"
+    assert notice in world.out("check", "--base", "main")
+    assert notice in world.run("check", "--base", "main", "--json").stderr
+    assert f"::notice::{notice}" in world.run("check", "--base", "main", GITHUB_ACTIONS="true").stdout
+
+
 def test_the_index_is_checked_and_not_the_disk(world):
     with_checks(world, NO_ANY)
     world.write("a.ts", "x as any\n")

@@ -14,7 +14,7 @@ from oncetold.checks.compiling import compile_checks
 from oncetold.checks.model import ASK, Checklist, Guarded
 from oncetold.core.errors import Problem
 from oncetold.core.git import ask_git, run_git
-from oncetold.core.project import PERSONAL, Project
+from oncetold.core.project import LEARNINGS, PERSONAL, Project
 from oncetold.core.text import counted, one_line, read_text, with_newline
 from oncetold.lessons.faults import missing_stores
 from oncetold.lessons.indexing import guarded
@@ -24,6 +24,7 @@ ERROR, WARNING = "error", "warning"
 _GIT_SECONDS = 120
 _MAX_NAMED = 10
 _SCISSORS = re.compile(r"^. -+ >8 -+$", re.MULTILINE)  # `git commit --verbose` puts the diff below it
+_LESSON_FILE = re.compile(rf"{re.escape(LEARNINGS)}/(?!loops/|history/).*\.md")
 _WILL_BE_SQUASHED = ("fixup! ", "squash! ", "amend! ")
 _FULL_HISTORY = "in GitHub Actions, give actions/checkout `fetch-depth: 0`"
 
@@ -34,6 +35,7 @@ class Finding(NamedTuple):
     line: int
     level: str
     is_in_the_project: bool
+    unchanged: str  # the files, one of which had to change too
 
 
 def configure_check(parser: argparse.ArgumentParser) -> None:
@@ -75,11 +77,16 @@ def run_check(args: argparse.Namespace) -> int:
     _warn_of_gaps(lessons, diff, [checklist.lessons[owner] for owner in too_slow])
     findings = sorted(set(findings), key=lambda finding: (finding.path, finding.line, finding.level, finding.lesson))
     skipped = [lesson.name for lesson in lessons if _is_skipped(lesson, branch)]
+    notices = _notices_of_lessons(diff)
     if args.json:
+        for notice in notices:
+            warn(notice)
         print_json({"findings": list(map(_as_json, findings)), "skipped": skipped})
+    elif os.environ.get("GITHUB_ACTIONS") == "true":
+        annotations = [*map(_as_annotation, findings), *(f"::notice::{_escaped(notice)}" for notice in notices)]
+        print_lines([*annotations, *_summary(findings, diff, lessons, skipped)])
     else:
-        describe = _as_annotation if os.environ.get("GITHUB_ACTIONS") == "true" else _as_line
-        print_lines([*map(describe, findings), *_summary(findings, diff, lessons, skipped)])
+        print_lines([*map(_as_line, findings), *notices, *_summary(findings, diff, lessons, skipped)])
     return int(any(finding.level == ERROR for finding in findings))
 
 
@@ -141,7 +148,9 @@ def _message_in(root: str, path: str) -> str:
 
 def _finding(checklist: Checklist, violation: FileViolation, place: str = "") -> Finding:
     level = WARNING if violation.is_path_ban or violation.check.then == ASK else ERROR
-    return Finding(checklist.lessons[violation.owner], place or violation.path, violation.line, level, not place)
+    unchanged = " or ".join(path for path in violation.check.needed if not path.startswith("!"))
+    lesson = checklist.lessons[violation.owner]
+    return Finding(lesson, place or violation.path, violation.line, level, not place, unchanged)
 
 
 def _warn_of_gaps(lessons: list[Lesson], diff: diffs.Diff, too_slow: list[Guarded]) -> None:
@@ -156,6 +165,15 @@ def _warn_of_gaps(lessons: list[Lesson], diff: diffs.Diff, too_slow: list[Guarde
         warn(f"the text of {counted(len(diff.unread), 'file')} was not looked at (the limits are {limits}): {names}")
 
 
+def _notices_of_lessons(diff: diffs.Diff) -> list[str]:
+    """The checks are the checkout's, so a change can take out the very one that it breaks."""
+    paths = {path for change in diff.changes for path in (change.path, change.old_path)}
+    names = ", ".join(sorted(filter(_LESSON_FILE.fullmatch, paths))[:_MAX_NAMED])
+    if not names:
+        return []
+    return [one_line(f"This changes the lessons too ({names}), and was checked by them as they are now.", 1000)]
+
+
 def _as_json(finding: Finding) -> dict[str, object]:
     return {"lesson": finding.lesson.name, "path": finding.path, "line": finding.line, "level": finding.level}
 
@@ -163,6 +181,8 @@ def _as_json(finding: Finding) -> dict[str, object]:
 def _as_line(finding: Finding) -> str:
     lesson = finding.lesson
     line = f"{finding.path}:{finding.line}: {finding.level}: {lesson.name}: {lesson.summary}"
+    if finding.unchanged:
+        line += f" ({finding.unchanged} has not changed)"
     if lesson.instead and lesson.instead != lesson.summary:
         line += f" Instead: {lesson.instead}"
     return one_line(line)
