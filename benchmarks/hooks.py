@@ -126,6 +126,7 @@ class Scratch:
         self.project = folder / "project"
         self._python = python
         self._clock = clock
+        self._started: set[str] = set()
         self._env = {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
@@ -177,6 +178,9 @@ class Scratch:
     def ratios(self, case: str) -> list[float]:
         """Of its dearest hook, and of all its hooks together."""
         session = os.urandom(4).hex() if case == "A session's first prompt" else case
+        if session not in self._started:
+            self.hook(*RARE_EVENTS["Session start"], session=session)
+            self._started.add(session)
         if case in EVENTS or case in RARE_EVENTS:
             seconds = [self.hook(*{**EVENTS, **RARE_EVENTS}[case], session=session)[0]]
         else:

@@ -1,10 +1,12 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from support.scenes import accept, lesson_with
+from support.disk import DiskScene
+from support.scenes import accept, apart, lesson_with
 
 FILES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))["files"]
 
@@ -52,3 +54,22 @@ def guard(shop, made_once):
         made_once(shop, json.dumps([checks, instead]), work)
 
     return save
+
+
+@pytest.fixture
+def scene_with(shop, guard):
+    """`pnpm` adds $TEXT to a file, and `tidy` puts a space after each colon."""
+    programs = {
+        "pnpm": '[ -z "$INTO" ] || echo "$TEXT" >> "$INTO"; echo 3 passed',
+        "tidy": "sed -i.bak 's/: */: /' src/*.ts && rm src/*.bak",
+    }
+    for name, script in programs.items():
+        shop.write(f"../bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    shop.env["PATH"] = f"{shop.home / 'bin'}{os.pathsep}{shop.env['PATH']}"
+
+    def start(*checks):
+        with apart():
+            guard(checks)
+        return DiskScene(shop)
+
+    return start

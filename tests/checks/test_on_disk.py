@@ -8,58 +8,26 @@ import pytest
 
 from oncetold.checks import agent_changes, diffs
 from oncetold.core import git
-from support.scenes import Scene, accept, apart, lesson_with
+from support.disk import (
+    ANY,
+    COMMIT,
+    FINE,
+    GENERATED,
+    MIGRATION,
+    NO_ANY,
+    STOP,
+    TESTS_BEFORE_STOP,
+    TESTS_FIRST,
+    DiskScene,
+    by_hand,
+    generated,
+    typed,
+)
+from support.scenes import Scene, accept, lesson_with
 from support.tools import newer_git
 from support.world import context, reason, told
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="runs POSIX commands")
-
-NO_ANY = {"on": "edit", "paths": ["*.ts"], "pattern": r":\s*any\b"}
-GENERATED = {"on": "edit", "paths": ["src/generated/**"]}
-TESTS_FIRST = {"on": "command", "commands": ["git commit"], "after": ["src/**"], "needs": {"ran": ["pnpm test"]}}
-TESTS_BEFORE_STOP = {"on": "stop", "after": ["src/**"], "needs": {"ran": ["pnpm test"]}}
-MIGRATION = {**TESTS_FIRST, "needs": {"changed": ["db/migrations/**"]}}
-ANY, FINE = "let a: any", "let b = 1"
-STOP, COMMIT = {"stop": "Done."}, "git commit -am work"
-
-
-def typed(text, name="src/cart.ts"):
-    return {"run": f"python3 -S - <<'EOF'\nopen('{name}', 'a').write('{text}\\n')\nEOF"}
-
-
-def generated(text, name="src/cart.ts", command="pnpm codegen"):
-    """A program that names no file."""
-    return {"run": f"TEXT='{text}' {command}", "into": name}
-
-
-def by_hand(text, name="src/cart.ts"):
-    return {"user_runs": f"echo '{text}' >> {name}"}
-
-
-class DiskScene(Scene):
-    def call(self, step):
-        self.world.env["INTO"] = step.get("into", "")
-        return super().call(step)
-
-
-@pytest.fixture
-def scene_with(shop, guard):
-    """`pnpm` adds $TEXT to a file, and `tidy` puts a space after each colon."""
-    programs = {
-        "pnpm": '[ -z "$INTO" ] || echo "$TEXT" >> "$INTO"; echo 3 passed',
-        "tidy": "sed -i.bak 's/: */: /' src/*.ts && rm src/*.bak",
-    }
-    for name, script in programs.items():
-        shop.write(f"../bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
-    shop.env["PATH"] = f"{shop.home / 'bin'}{os.pathsep}{shop.env['PATH']}"
-
-    def start(*checks):
-        with apart():
-            guard(checks)
-        return DiskScene(shop)
-
-    return start
-
 
 PATCH = "--- /dev/null\n+++ b/src/new.ts\n@@ -0,0 +1 @@\n+let a: any\n"
 WAYS = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oncetold.checks.authorship import GIT, PROGRAM, TYPED
+from oncetold.checks.authorship import BUILD, GIT, PROGRAM, TYPED
 from oncetold.checks.evaluation import EXAMPLE_ROOT
 from oncetold.checks.workspace import Workspace
 from oncetold.checks.writers import Writers
@@ -29,8 +29,17 @@ MEANS = {
         "git ls-files | xargs prettier --write",
         "pnpm codegen > log",
         "jest -u",
+        "git pull && pnpm codegen",
+        "pnpm lint --fix",
     ],
-    GIT: ["git pull && pnpm install", "git restore a", "gh pr checkout 1"],
+    BUILD: ["pnpm run build | tee log", "cargo check", "npx tsc", "git switch main && pnpm lint"],
+    GIT: [
+        "git pull && pnpm install",
+        "git pull; pnpm codegen",
+        "git stash pop && pnpm codegen",
+        "git restore a",
+        "gh pr checkout 1",
+    ],
 }
 
 

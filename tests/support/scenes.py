@@ -41,7 +41,7 @@ def apart():
 
 
 class Scene:
-    """A step is a shell command, or an object with user, stop, bash, read, write, edit, tool, by_hand or compact.
+    """A step is a shell command, or an object with user, stop, bash, read, write, edit, tool, by_hand, clear or compact.
 
     Commands only pass through the hooks. Those of `run` really run in between, and those of `user_runs` without them.
     """
@@ -77,7 +77,11 @@ class Scene:
             self.reply = self.hook("Stop", **fields, stop_hook_active=self.was_sent_back)
             self.was_sent_back = self.reply.get("decision") == "block"
             return "deny" if self.was_sent_back else "pass"
-        if "user" in step:
+        if "clear" in step:
+            self.hook("SessionEnd", reason="clear")
+            self.session = uuid.uuid4().hex
+            self.hook("SessionStart", source="clear")
+        elif "user" in step:
             self.hook("UserPromptSubmit", prompt=step["user"])
         elif "compact" in step:
             self.hook("SessionStart", source="compact")
@@ -108,6 +112,8 @@ class Scene:
                 step = {**step, "out": done.stdout}
         if step.get("commits"):
             self.world.commit()
+        if step.get("interrupted"):  # no hook follows
+            return "pass"
         if "exit" in step:
             self.hook("PostToolUseFailure", **fields, error=f"Exit code {step['exit']}\n{step.get('out', '')}")
         else:

@@ -7,12 +7,16 @@ what git brought or what has been undone.
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from itertools import takewhile
+from typing import NamedTuple, Optional
 
 from oncetold.checks import diffs
 from oncetold.checks.authorship import (
+    BUILD,
     CLOCK_LAG,
     EDITOR,
     GIT,
@@ -27,19 +31,34 @@ from oncetold.checks.authorship import (
     key_of_file,
     wording,
 )
+from oncetold.checks.changed_files import is_watched
 from oncetold.checks.diffs import MODIFIED, FileChange
-from oncetold.checks.ledger import ENDING, FOLDER, NEVER, Entry, Fact, Ledger, key_of, ledger_path
+from oncetold.checks.ledger import COMMITS, ENDING, FOLDER, NEVER, Entry, Fact, Ledger, key_of, ledger_path
 from oncetold.checks.model import Watch
 from oncetold.checks.open_calls import SECOND
+from oncetold.checks.workspace import MAX_FILES_OF_OTHERS
 from oncetold.core import files
+from oncetold.core.errors import Problem
 from oncetold.core.git import run_git
 from oncetold.core.ids import digest
 from oncetold.core.project import Project
 from oncetold.core.text import counted, one_line
 
 MAX_FILES = 2000  # of the agent's, in one checkout
-_MAX_FILES_OF_OTHERS = 500
 _MAX_MOVES_OF_HEAD = 100
+_LONG_CALL = 7 * SECOND  # in which the user may well have saved a file
+_RECENTLY = 900 * SECOND
+_GENERATED = r"(?i)generated|do not edit|\b(?:gen|dist|build|out|lock)\b[/.]|\.lock\b"
+
+Authored = tuple[Revision, Optional[Call]]  # with no call unless the agent made it
+
+
+class Move(NamedTuple):
+    """Of HEAD, by the reflog."""
+
+    commit: str
+    at: int  # to the second
+    is_a_commit: bool  # and no merge
 
 
 class Share(NamedTuple):
@@ -85,18 +104,19 @@ class AgentChanges:
         self.committed_until = NEVER
         self._project = project
         self._calls = CallLog(project)
-        self._histories: dict[str, FileHistory] = {}
+        self._histories: dict[str, list[Authored]] = {}
+        self._others_committed_at = NEVER
+        self._brought: list[FileChange] = []  # since the session's own commits, as by a pull or a switch
         self._past_the_limit: list[str] = []
         self._files_of_others = 0
         base = self._before_own_commits() if with_commits else ""
         diff = diffs.uncommitted(root, base, self._look_at)
-        self.files = [file for file in map(self._attributed, diff.changes) if file.shares]
+        changes = _without(self._brought, diff.changes)
+        self.files = [file for file in map(self._attributed, changes) if file.shares]
         self.left_out = [*self._past_the_limit, *(path for path in diff.unread if path in self._histories)]
 
     def last_edit(self, watch: Watch, with_earlier_sessions: bool) -> tuple[int, str]:
         """The time of the latest edit that the watch is for, and the session that made it."""
-        from oncetold.checks.changed_files import is_watched  # a first look at the checkout needs none of that
-
         latest = (NEVER, self.session)
         for file in self.files:
             shares = [share for share in file.shares if with_earlier_sessions or share.call.session == self.session]
@@ -115,7 +135,7 @@ class AgentChanges:
                 history = FileHistory(self._project, edit.subject)
                 is_gone = edit.subject not in changed and history.checkout == key_of(self.root)
                 seen_at[edit.subject] = history.revisions[-1].at if is_gone else NEVER
-            if seen_at[edit.subject] < edit.at - CLOCK_LAG:
+            if seen_at[edit.subject] < edit.at - CLOCK_LAG or edit.at < self._others_committed_at:
                 yield edit
 
     def ledger_of(self, session: str, until: int | None = None) -> Ledger:
@@ -137,25 +157,29 @@ class AgentChanges:
 
     def _before_own_commits(self) -> str:
         """The commit that HEAD was at before the first of them. Empty if there are none."""
-        asked = ("log", "--walk-reflogs", f"-{_MAX_MOVES_OF_HEAD}", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
-        moves = run_git(self.root, *asked, worst_status=128).decode(errors="replace").split("\n")[:-1]
-        self.head_seen = [Fact(key_of(self.root, move)) for move in moves[:1]]
-        first_own = None
-        for number, move in enumerate(moves):
-            _, selector, subject = move.split(" ", 2)
-            when = int(selector.partition("{")[2].rstrip("}")) * SECOND
-            if when + SECOND < self.ledger.began or self.ledger.last(key_of(self.root, move)) > NEVER:
-                break
-            calls = self._calls.between(when, when + SECOND)
-            is_own = any(call.session == self.session and call.means != EDITOR for call in calls)
-            if is_own and subject.startswith("commit") and not subject.startswith("commit (merge)"):
-                first_own = number
-                self.committed_until = max(self.committed_until, when + SECOND)
-        if first_own is None:
+        moves = _moves_of_head(self.root)
+        self.head_seen = [Fact(key_of(self.root, move.commit)) for move in moves[:1]]
+        commits = [move for move in moves if move.is_a_commit and not self._is_own(move)]
+        self._others_committed_at = commits[0].at if commits else NEVER
+        own = [number for number, move in enumerate(takewhile(self._is_new, moves)) if self._is_own(move)]
+        if not own:
             return ""
-        if first_own + 1 < len(moves):
-            return moves[first_own + 1].split()[0]
+        self.committed_until = moves[own[0]].at + SECOND
+        for later, earlier in reversed(list(zip([-1, *own], own))):
+            if later + 1 < earlier:
+                self._brought += diffs.between(self.root, moves[earlier].commit, moves[later + 1].commit).changes
+        if own[-1] + 1 < len(moves):
+            return moves[own[-1] + 1].commit
         return run_git(self.root, "hash-object", "-t", "tree", "--stdin").decode().strip()  # the empty tree
+
+    def _is_new(self, move: Move) -> bool:
+        return move.at + SECOND > self.ledger.began and move.at > self.ledger.last(key_of(self.root, move.commit))
+
+    def _is_own(self, move: Move) -> bool:
+        """Its time is cut to the second, so a call that started within that second has to show that it commits."""
+        calls = self._calls.between(move.at, move.at + SECOND) if move.is_a_commit else []
+        own = [call for call in calls if call.session == self.session and call.means != EDITOR]
+        return any(call.start <= move.at or self.ledger.last(key_of(COMMITS, call.tag)) > NEVER for call in own)
 
     def _look_at(self, path: str) -> bool:
         """Brings the file's history up to date, and says whether the agent has a part in it."""
@@ -165,45 +189,86 @@ class AgentChanges:
         history = FileHistory(self._project, key_of_file(full_path))
         if not history.revisions and self._calls.at(changed_at(full_path)) is None:
             self._files_of_others += 1
-            if self._files_of_others > _MAX_FILES_OF_OTHERS:
+            if self._files_of_others > MAX_FILES_OF_OTHERS:
                 return False
         elif len(self._histories) >= MAX_FILES:
             self._past_the_limit.append(path)
             return False
-        if history.look(full_path, key_of(self.root)):
+        if history.look(full_path, self.root):
             history.save()
-        if not any(map(self._author_of, history.revisions)):
+        authored = list(self._authored(path, history.revisions))
+        if any(call for _, call in authored):
+            self._histories[path] = authored
+        return path in self._histories
+
+    def _authored(self, path: str, revisions: list[Revision]) -> Iterator[Authored]:
+        """The agent is this session, and those that were at work before it began.
+
+        What git touched is passed over, so that the agent's own work is still its own after `git stash pop`.
+        """
+        by_hand_at = NEVER
+        for revision in revisions:
+            call = self._calls.at(revision.at)
+            is_in_doubt = not revision.is_typed
+            if call and is_in_doubt and call.means == GIT:
+                continue
+            if call is None or call.means == UNREAD or (is_in_doubt and self._is_by_hand(path, call, by_hand_at)):
+                by_hand_at = revision.at
+                yield revision, None
+            else:
+                yield revision, call if call.session == self.session or call.end < self.ledger.began else None
+
+    def _is_by_hand(self, path: str, call: Call, last_time: int) -> bool:
+        """Whether the user, and not the program that was running, is likelier to have saved the file."""
+        if call.end - call.start < _LONG_CALL:
             return False
-        self._histories[path] = history
-        return True
-
-    def _author_of(self, revision: Revision) -> Call | None:
-        """None unless it is a call of this session's, or of one that was at work before this one began."""
-        call = self._calls.at(revision.at)
-        if call is None or call.means == UNREAD or (call.means == GIT and not revision.is_typed):
-            return None
-        return call if call.session == self.session or call.end < self.ledger.began else None
-
-    def _is_from_git(self, revision: Revision) -> bool:
-        call = self._calls.at(revision.at)
-        return call is not None and call.means == GIT and not revision.is_typed
+        folder, name = os.path.split(os.path.join(self.root, path))
+        is_in_an_editor = any(os.path.lexists(os.path.join(folder, mark)) for mark in (f".{name}.swp", f".#{name}"))
+        if not (is_in_an_editor or call.means == BUILD or last_time > call.start - _RECENTLY):
+            return False
+        with suppress(OSError, Problem), open(files.open_regular(os.path.join(folder, name)), "rb") as file:
+            path += file.read(300).decode(errors="replace")
+        return not re.search(_GENERATED, path)
 
     def _attributed(self, change: FileChange) -> ChangedFile:
-        """What git touched is passed over, so that the agent's own work is still its own after `git stash pop`."""
-        revisions = [revision for revision in self._histories[change.path].revisions if not self._is_from_git(revision)]
+        revisions, calls = zip(*self._histories[change.path])
         structural = _structural(change, revisions)
         shares, edited_at = [], NEVER
-        for revision, added, removed in _blame(change, revisions):
-            call = self._author_of(revision)
+        for call, (revision, added, removed) in zip(reversed(calls), _blame(change, revisions)):
             if call and (added or removed or revision is structural):
                 is_typed = revision.is_typed or call.means in (EDITOR, TYPED)
                 shares.append(Share(call, is_typed, added, removed, revision is structural))
             if call and (revision.added or revision.removed or revision is structural):
-                edited_at = max(edited_at, call.typed_at if revision.is_typed else call.wrote_at)
+                step_at = call.typed_at if revision.is_typed else call.wrote_at
+                edited_at = max(edited_at, step_at or revision.at)
         return ChangedFile(change, shares, edited_at)
 
 
-def _structural(change: FileChange, revisions: list[Revision]) -> Revision | None:
+def _moves_of_head(root: str) -> list[Move]:
+    """The latest first."""
+    asked = ("log", "--walk-reflogs", f"-{_MAX_MOVES_OF_HEAD}", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
+    said = run_git(root, *asked, worst_status=128).decode(errors="replace")  # 128: there is no commit yet
+    found = re.findall(r"(?m)^(\w+) \S*\{(\d+)\} (commit(?! \(merge))?", said)
+    return [Move(commit, int(seconds) * SECOND, bool(is_a_commit)) for commit, seconds, is_a_commit in found]
+
+
+def _without(brought: list[FileChange], changes: list[FileChange]) -> list[FileChange]:
+    """As if what git brought had been there before."""
+    by_path = {change.path: change for change in changes}
+    for theirs in brought:
+        if not (change := by_path.pop(theirs.path, None)):
+            continue
+        if theirs.status == change.status:
+            change = change._replace(old_path=change.path, status=MODIFIED)
+        added, removed = _difference(change._replace(after=theirs.before))
+        come, gone = _difference(theirs)
+        change = change._replace(before=theirs.after and _undone(theirs.after, added - gone, removed - come))
+        if change.before != change.after or change.status != MODIFIED:
+            by_path[change.path] = change
+    return list(by_path.values())
+
+
+def _structural(change: FileChange, revisions: Sequence[Revision]) -> Revision | None:
     """The one that gave the file its status."""
     if change.status == diffs.DELETED or change.before is None or change.after is None:
         return revisions[-1]
@@ -213,7 +278,7 @@ def _structural(change: FileChange, revisions: list[Revision]) -> Revision | Non
     return next(iter(revisions[since:]), None)
 
 
-def _blame(change: FileChange, revisions: list[Revision]) -> Iterator[tuple[Revision, Counter[str], Counter[str]]]:
+def _blame(change: FileChange, revisions: Sequence[Revision]) -> Iterator[tuple[Revision, Counter[str], Counter[str]]]:
     """Each revision, the latest first, with the lines of the change that it added and removed."""
     added, removed = map(_by_fingerprint, _difference(change))
     committed = set(removed)

@@ -3,15 +3,14 @@
 Both are kept for a whole project, across its sessions. They hold times and fingerprints, never a name or a text.
 """
 
-from __future__ import annotations
+# Annotations are not postponed here: everyday hooks import this, and NamedTuple would compile each one.
 
 import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, lru_cache
+from typing import NamedTuple, Optional
 from zlib import crc32
 
 from oncetold.checks.ledger import key_of
@@ -28,6 +27,7 @@ CLOCK_LAG = SECOND // 100  # by which a file's time can trail the clock
 
 # How a call changes files: by an editing tool, by code typed into it, by a program called by name, or through git.
 EDITOR, TYPED, PROGRAM, GIT = "editor", "typed", "program", "git"
+BUILD = "build"  # a program that builds, checks or serves, and so leaves hand-written files alone
 UNREAD = "unread"  # a shell call at a time when no check followed the disk
 
 _HOOK_DELAY = 2 * SECOND  # from the end of a call to its hook, on a busy machine
@@ -49,13 +49,22 @@ class Call(NamedTuple):
     typed_at: int = 0  # none if it has no typed code
     end: int = 0
 
+    @property
+    def row(self) -> str:
+        """For the log, which adds the end."""
+        return "\t".join(map(str, self[:-1]))
 
-def call_of(row: list[Any]) -> Call:
-    """From a row of the log. How long it ran leaves out the wait for permission, in which the user may have edited."""
-    call, seconds = Call(*row[:-1]), row[-1]
-    if seconds is None:
-        return call
-    return call._replace(start=max(call.start, call.end - int(seconds * SECOND) - _HOOK_DELAY))
+
+def call_of(row: str) -> Optional[Call]:
+    """From the log; None if it is damaged. Its length leaves out the wait for permission, when the user may edit."""
+    try:
+        tag, session, means, tool, *times, milliseconds = row.split("\t")
+        start, wrote_at, typed_at, end = map(int, times)
+        if milliseconds:
+            start = max(start, end - int(float(milliseconds) / 1000 * SECOND) - _HOOK_DELAY)
+    except (ValueError, OverflowError):
+        return None
+    return Call(tag, session, means, tool, start, wrote_at, typed_at, end)
 
 
 class CallLog:
@@ -65,21 +74,19 @@ class CallLog:
         self._folder = project.state_file(CALLS)
         self._ended_in = cache(self._read)
 
-    def at(self, when: int) -> Call | None:
+    def at(self, when: int) -> Optional[Call]:
         """The call that was running. Of several, a short one is likelier to have written than a long one around it."""
         running = [call for call in self.between(when, when + CLOCK_LAG) if call.means != EDITOR or call.end == when]
         return min(running, key=lambda call: (call.start > when, call.end), default=None)
 
     def between(self, start: int, end: int) -> list[Call]:
-        hours = (start // HOUR, start // HOUR + 1)
-        return [call for hour in hours for call in self._ended_in(hour) if call.start <= end and start <= call.end]
+        """A call that was logged before its end is there again, and its last row holds."""
+        calls = [*self._ended_in(start // HOUR), *self._ended_in(start // HOUR + 1)]
+        return list({call.tag: call for call in calls if call.start <= end and start <= call.end}.values())
 
     def _read(self, hour: int) -> list[Call]:
-        calls = []
-        for line in (files.read(os.path.join(self._folder, str(hour))) or b"").splitlines():
-            with suppress(ValueError, TypeError, LookupError, OverflowError):
-                calls.append(call_of(jsondata.loads(line)))
-        return calls
+        rows = os.fsdecode(files.read(os.path.join(self._folder, str(hour))) or b"").split("\n")
+        return list(filter(None, map(call_of, rows)))
 
 
 class Revision(NamedTuple):
@@ -87,7 +94,7 @@ class Revision(NamedTuple):
 
     at: int
     added: list[int]
-    removed: list[int] | None  # None the first time
+    removed: Optional[list[int]]  # None the first time
     exists: bool
     is_typed: bool = False  # code typed into the call names this file
 
@@ -111,8 +118,11 @@ class FileHistory:
         lines = _fingerprints_in(path) if version else []
         old, new = Counter(self.lines), Counter(lines)
         removed = list((old - new).elements()) if self.revisions else None
-        self.revisions.append(Revision(changed_at(path), list((new - old).elements()), removed, bool(version)))
-        self.checkout, self._version, self.lines = checkout, version, lines
+        at = changed_at(path)
+        if not version and _is_explained(path, at):
+            at = 0
+        self.revisions.append(Revision(at, list((new - old).elements()), removed, bool(version)))
+        self.checkout, self._version, self.lines = key_of(checkout), version, lines
         return True
 
     def save(self) -> None:
@@ -136,6 +146,20 @@ def changed_at(path: str) -> int:
     return status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
 
 
+def _is_explained(gone: str, at: int) -> bool:
+    """Whether its folder's time is that of another file's arrival, and so says nothing of when this one went."""
+    folder = os.path.dirname(gone)
+    while not os.path.isdir(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    return _has_an_entry_from(folder, at)
+
+
+@lru_cache
+def _has_an_entry_from(folder: str, at: int) -> bool:
+    times = (changed_at(os.path.join(folder, name)) for name in files.names_if_readable(folder))
+    return any(abs(when - at) < CLOCK_LAG for when in times)
+
+
 def fingerprints_of(text: str) -> list[int]:
     """One for each line. Those of two lines that differ only in layout have the same `wording`."""
     data = text.encode(errors="replace")
@@ -156,27 +180,32 @@ def _fingerprints_in(path: str) -> list[int]:
     return [] if "\0" in text else fingerprints_of(with_newline(text))
 
 
-def look_before(project: Project, paths: list[str], checkout_at: Callable[[str], str]) -> None:
-    """At the files that a call names, so that what they hold already is not laid to it."""
+def look_before(project: Project, paths: list[str], checkout_at: Callable[[str], str]) -> set[str]:
+    """So that what these files hold already is not laid to the next call. Returns the checkouts that they are in."""
+    checkouts = set()
     for path, checkout, history in _histories(project, paths, checkout_at):
+        checkouts.add(checkout)
         if history.look(path, checkout):
             history.save()
+    return checkouts
 
 
 def look_after(project: Project, paths: list[str], checkout_at: Callable[[str], str], call: Call) -> list[str]:
     """At the files that an editing tool or typed code names, before anyone else can. Returns those that it changed."""
     changed = []
-    gone: dict[tuple[int, ...], list[Revision]] = {}  # by their lines
+    gone: list[tuple[list[int], list[Revision]]] = []  # the lines and the past of each file that it took away
     for path, checkout, history in _histories(project, sorted(paths, key=os.path.lexists), checkout_at):
-        if history.lines and not os.path.lexists(path):
-            gone[tuple(history.lines)] = history.revisions.copy()
+        is_gone = bool(history.lines) and not os.path.lexists(path)
+        if is_gone:
+            gone.append((history.lines, history.revisions.copy()))
+        elif gone and not history.lines:
+            own = set(_fingerprints_in(path))
+            lines, revisions = max(gone, key=lambda source: len(own.intersection(source[0])))
+            if 2 * len(own.intersection(lines)) >= len(set(lines)):  # it was moved, and its lines keep their authors
+                history.lines, history.revisions = lines, [*revisions, Revision(call.end, [], [], exists=False)]
         lag = CLOCK_LAG if history.look(path, checkout) else 0
-        if history.revisions[-1].at >= call.start - lag:
-            latest = history.revisions.pop()._replace(at=call.end, is_typed=True)
-            if moved := gone.get(tuple(history.lines)):  # its lines keep their authors
-                history.revisions = [*moved, Revision(call.end, [], [], exists=False)]
-                latest = latest._replace(added=[], removed=[])
-            history.revisions.append(latest)
+        if is_gone or history.revisions[-1].at >= call.start - lag:
+            history.revisions[-1] = history.revisions[-1]._replace(at=call.end, is_typed=True)
             changed.append(path)
         history.save()
     return changed
@@ -185,8 +214,8 @@ def look_after(project: Project, paths: list[str], checkout_at: Callable[[str], 
 def _histories(
     project: Project, paths: list[str], checkout_at: Callable[[str], str]
 ) -> Iterator[tuple[str, str, FileHistory]]:
-    """Of those that are or were files of the project, each with the key of its checkout."""
+    """Of those that are or were files of the project, each with its checkout."""
     for path in map(os.path.realpath, paths):
         history = FileHistory(project, key_of_file(path))
         if (history.revisions or os.path.isfile(path)) and (checkout := checkout_at(path)):
-            yield path, key_of(checkout), history
+            yield path, checkout, history

@@ -50,6 +50,11 @@ def key_of_committed(key: str) -> str:
     return key_of(key, "committed")
 
 
+def key_of_postponed(key: str) -> str:
+    """Of a change that a commit needs, and that a program in the same call may yet make."""
+    return key_of(key, "postponed")
+
+
 def is_a_run_for(watch: Watch, command: Command) -> bool:
     if not is_listed(watch.commands, command, in_any_spelling=True):
         return False

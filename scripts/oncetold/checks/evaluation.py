@@ -1,19 +1,20 @@
 """Which checks fire on what the agent does. The hooks and replay both ask here, and nothing here writes."""
 
-from __future__ import annotations
+# Annotations are not postponed here: everyday hooks import this, and NamedTuple would compile each one.
 
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional, Union
 
-from oncetold.checks.conditions import Past, is_a_run_for
+from oncetold.checks.conditions import Past, is_a_run_for, key_of_postponed
 from oncetold.checks.effects import EVERY_BRANCH, clears_for_a_generator
-from oncetold.checks.ledger import Fact, Ledger
+from oncetold.checks.ledger import IF_IT_RAN, Fact, Ledger
 from oncetold.checks.matching import Stopwatch, TooSlow, is_listed, names_any
-from oncetold.checks.model import EDIT, RAN, READ, STOP, TRIED, Check, Checklist, CompiledCheck
+from oncetold.checks.model import CHANGED, EDIT, RAN, READ, STOP, TRIED, Check, Checklist, CompiledCheck
 from oncetold.checks.shell.commands import commands_in
 from oncetold.checks.steps import Step, steps_of
 from oncetold.checks.workspace import Workspace
+from oncetold.checks.writers import Writers
 from oncetold.clients.actions import Stop, ToolCall
 
 EXAMPLE_ROOT = os.path.abspath("/project")
@@ -48,6 +49,7 @@ class Result:
         self.violations: list[Violation] = []  # at most one for each check
         self.to_judge: list[Violation] = []  # of checks with `judge`, which stop nothing until a model says yes
         self.facts: list[Fact] = []  # for the ledger, if the action goes ahead
+        self.postponed: list[Fact] = []  # the same, of checks that are left to the end of the turn
         self.relevant: set[int] = set()  # a check is on this command, tool or file, whatever came of it
         self.unknown: set[int] = set()  # it might have fired, but something that it asks cannot be known
         self.too_slow: set[int] = set()
@@ -58,7 +60,7 @@ class Evaluator:
     """Of one call, or one end of a turn."""
 
     def __init__(
-        self, checklist: Checklist, ledger: Ledger, workspace: Workspace, is_allowed: IsAllowed | None = None
+        self, checklist: Checklist, ledger: Ledger, workspace: Workspace, is_allowed: Optional[IsAllowed] = None
     ) -> None:
         self._checklist = checklist
         self._workspace = workspace
@@ -72,7 +74,7 @@ class Evaluator:
         self._result.steps = steps_of(call, self._checklist, self._workspace)
         for step in self._result.steps:
             for compiled in self._checklist.checks_on(step.kind, step.program):
-                self._apply(compiled, step)
+                self._apply(compiled, step, call)
             for watch in self._checklist.watches_on(step.kind, step.program):
                 self._past.notice(watch, step)
         self._result.facts = self._past.facts
@@ -92,7 +94,7 @@ class Evaluator:
                 self._apply(compiled, step)
         return self._result
 
-    def _apply(self, compiled: CompiledCheck, step: Step) -> None:
+    def _apply(self, compiled: CompiledCheck, step: Step, call: Optional[ToolCall] = None) -> None:
         check, owner, result = compiled.check, compiled.owner, self._result
         if id(compiled) in self._fired or not _is_on(compiled, step):
             return
@@ -104,6 +106,9 @@ class Evaluator:
         except TooSlow:
             result.too_slow.add(owner)
             holds = None
+        if holds and call and self._may_yet_be_changed(check, step, call):
+            result.postponed.append(Fact(key_of_postponed(compiled.keys[CHANGED]), IF_IT_RAN))
+            holds = None
         if holds is None:
             result.unknown.add(owner)
         elif holds and not self._is_allowed(owner, step):
@@ -111,7 +116,16 @@ class Evaluator:
             violation = Violation(check, owner, step, self._past.why_no_run_counts(compiled, step))
             (result.to_judge if check.judge else result.violations).append(violation)
 
-    def _holds(self, compiled: CompiledCheck, step: Step) -> bool | None:
+    def _may_yet_be_changed(self, check: Check, step: Step, call: ToolCall) -> bool:
+        """What a commit needs, by its own call, as in `alembic revision && git commit`. The disk will show it."""
+        if not (check.need == CHANGED and step.is_a_commit and step.command) or check.judge:
+            return False
+        writers = Writers(call, self._workspace)
+        named = [Step(EDIT, [], path, self._workspace) for path in writers.files_named_by_code()]
+        is_generated = any(command.position < step.command.position for command in writers.generators)
+        return is_generated or any(edit.is_among(check.needed) for edit in named)
+
+    def _holds(self, compiled: CompiledCheck, step: Step) -> Optional[bool]:
         """Those that may ask git come last."""
         is_certain = True
         for test in (self._holds_its_text, self._past.holds, _is_as_new, _is_on_its_branch):
@@ -121,7 +135,7 @@ class Evaluator:
             is_certain &= holds is not None
         return is_certain or None
 
-    def _holds_its_text(self, compiled: CompiledCheck, step: Step) -> bool | None:
+    def _holds_its_text(self, compiled: CompiledCheck, step: Step) -> Optional[bool]:
         check = compiled.check
         if not check.reads_text:
             return True
@@ -151,13 +165,13 @@ def _is_on(compiled: CompiledCheck, step: Step) -> bool:
     return step.kind not in (EDIT, READ) or step.is_inside
 
 
-def _is_as_new(compiled: CompiledCheck, step: Step) -> bool | None:
+def _is_as_new(compiled: CompiledCheck, step: Step) -> Optional[bool]:
     if compiled.check.new is None or step.kind != EDIT:
         return True
     return step.creates if compiled.check.new else step.workspace.is_committed(step.path)
 
 
-def _is_on_its_branch(compiled: CompiledCheck, step: Step) -> bool | None:
+def _is_on_its_branch(compiled: CompiledCheck, step: Step) -> Optional[bool]:
     if not compiled.check.branches:
         return True
     branches = step.branches
@@ -171,7 +185,7 @@ class _EmptyProject(Workspace):
         return ""
 
 
-def violation_by(check: Check, action: ToolCall | Stop) -> Violation | None:
+def violation_by(check: Check, action: Union[ToolCall, Stop]) -> Optional[Violation]:
     """As the first action of a session in an empty project at EXAMPLE_ROOT, and whatever its `judge` would say."""
     from oncetold.checks.compiling import checklist_of
 

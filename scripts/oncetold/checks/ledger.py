@@ -4,14 +4,14 @@ A line holds a fact's fingerprint and never a word of what was said or run, so t
 are noted before their call runs, and the call's result follows on a line of its own.
 """
 
-from __future__ import annotations
+# Annotations are not postponed here: everyday hooks import this, and NamedTuple would compile each one.
 
 import os
 import re
 import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from oncetold.clients.actions import Outcome, ToolCall
 from oncetold.core import files
@@ -26,6 +26,7 @@ PROMPTED, SPOKE, TURN_ENDED, SENT_BACK = "prompted", "spoke", "ended", "sentback
 BEGAN = "began"  # so that the first line has the time at which the session began
 LOOKED = "looked"  # at what was uncommitted when the work began
 WROTE = "wrote"  # a call that can change files has started
+COMMITS = "commits"  # with the tag of a call that does
 MARKER = "marker"
 # A call's results. A run that a check needs has PASSED, or a key of results.REASONS.
 REFUSED, FAILED, SUCCEEDED, PASSED = "refused", "failed", "succeeded", "passed"
@@ -42,7 +43,7 @@ class Fact(NamedTuple):
     key: str
     condition: str = ALWAYS
     subject: str = ""  # the key of the file or the checkout that it is about
-    run: int | None = None  # the position of the command whose own result it waits for
+    run: Optional[int] = None  # the position of the command whose own result it waits for
     at: int = 0  # in nanoseconds; by default, when it is noted
 
 
@@ -72,7 +73,7 @@ def ledger_path(project: Project, session_key: str) -> str:
     return project.state_file(FOLDER, session_key + ENDING)
 
 
-def result_of(outcome: Outcome | None) -> str:
+def result_of(outcome: Optional[Outcome]) -> str:
     """No outcome means that the call was refused. Where the client does not say, having tried is enough."""
     if outcome is None:
         return REFUSED
@@ -91,7 +92,7 @@ def counts(condition: str, result: str) -> bool:
 class Ledger:
     """With no path, it is empty. With `until`, it leaves out what happened later."""
 
-    def __init__(self, path: str = "", until: int | None = None) -> None:
+    def __init__(self, path: str = "", until: Optional[int] = None) -> None:
         self.path = path
         self._until = until
 
@@ -127,7 +128,7 @@ class Ledger:
         following = self._fields_at(data.find(b"\n", len(data.rstrip(_ALPHABET)))) if data.endswith(b"\n") else []
         return int(following[2]) - 1 if following else self.now()
 
-    def awaited_runs(self, tag: str) -> set[int] | None:
+    def awaited_runs(self, tag: str) -> Optional[set[int]]:
         """The positions of the call's commands that need a result of their own. None if no fact waits for the call."""
         first = self._data.find(f" {tag}".encode())
         if first < 0:

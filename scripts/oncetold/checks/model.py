@@ -1,10 +1,10 @@
 """A check, and the checks of a whole project as they are evaluated."""
 
-from __future__ import annotations
+# Annotations are not postponed here: everyday hooks import this, and NamedTuple would compile each one.
 
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from oncetold.core.jsondata import Row
 
@@ -24,7 +24,7 @@ class Check(NamedTuple):
     commands: Sequence[str] = ()
     tools: Sequence[str] = ()
     paths: Sequence[str] = ()
-    new: bool | None = None
+    new: Optional[bool] = None
     branches: Sequence[str] = ()
     in_message: bool = False
     words: Sequence[str] = ()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from oncetold.checks.agent_changes import AgentChanges, ChangedFile, Share
 from oncetold.checks.authorship import EDITOR, Call
 from oncetold.checks.changed_files import Inspector, is_chosen, is_path_ban, is_watched, new_lines
-from oncetold.checks.conditions import Past, key_of_committed
+from oncetold.checks.conditions import Past, key_of_committed, key_of_postponed
 from oncetold.checks.diffs import FileChange
 from oncetold.checks.evaluation import Violation
 from oncetold.checks.ledger import MARKER, NEVER, TURN_ENDED, Fact, key_of_approval
@@ -85,23 +85,35 @@ class DiskEvaluator:
                 self._find_markers(compiled)
 
     def owed_by_commits(self) -> Iterator[Violation]:
-        """Nothing could be seen of an edit before the very call that committed it."""
+        """What a call writes cannot be seen before it, and so not before a commit that is part of it."""
         if self._changes.committed_until == NEVER:
             return
         past = Past(self._checklist, self._changes.ledger)
+        calls = {share.call.tag for file in self._files for share in file.shares}
         for compiled in self._checklist.checks_on(COMMAND, "git"):
-            check = compiled.check
-            if not (check.after and check.need and check.commands) or check.reads_text or check.judge:
-                continue
-            edited, _ = self._changes.last_edit(self._checklist.watch(compiled.keys[AFTER]), False)
-            is_unseen = 0 <= self._changes.ledger.last(compiled.keys[COMMAND]) - edited < _STEPS_OF_A_CALL
-            calls = {share.call.tag for file in self._files for share in file.shares}
-            if not is_unseen or any(self._is_approved(compiled.owner, tag, COMMAND) for tag in calls):
+            check, owner = compiled.check, compiled.owner
+            if not (check.need and check.commands) or check.judge:
                 continue
             at_the_stop = compiled._replace(check=check._replace(on=STOP, commands=()))
-            is_owed = past.holds(at_the_stop, self._step) and self._is_on_its_branch(check)
-            if is_owed and not self._is_allowed(compiled.owner, self._step, ""):
-                yield Violation(check, compiled.owner, self._step, past.why_no_run_counts(at_the_stop, self._step))
+            is_owed = self._was_postponed_in_vain(compiled) or (
+                self._was_committed_unseen(compiled) and past.holds(at_the_stop, self._step)
+            )
+            if not is_owed or any(self._is_approved(owner, tag, COMMAND) for tag in calls):
+                continue
+            if self._is_on_its_branch(check) and not self._is_allowed(owner, self._step, ""):
+                yield Violation(check, owner, self._step, past.why_no_run_counts(at_the_stop, self._step))
+
+    def _was_postponed_in_vain(self, compiled: CompiledCheck) -> bool:
+        ledger, check = self._changes.ledger, compiled.check
+        if check.need != CHANGED or ledger.last(key_of_postponed(compiled.keys[CHANGED])) <= ledger.last(TURN_ENDED):
+            return False
+        return not any(is_watched(file.change, check.needed) for file in self._changes.files)
+
+    def _was_committed_unseen(self, compiled: CompiledCheck) -> bool:
+        if not compiled.check.after or compiled.check.reads_text:
+            return False
+        edited, _ = self._changes.last_edit(self._checklist.watch(compiled.keys[AFTER]), with_earlier_sessions=False)
+        return 0 <= self._changes.ledger.last(compiled.keys[COMMAND]) - edited < _STEPS_OF_A_CALL
 
     def facts_to_keep(self) -> list[Fact]:
         """At the end of a turn. Its commits will not be looked at again, but a later push still follows their edits."""

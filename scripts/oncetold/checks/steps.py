@@ -120,7 +120,7 @@ class Step:
     @property
     def changes(self) -> AgentChanges | None:
         """What the agent has changed on disk. For a commit, only what is not committed yet."""
-        folder = self.folder if self.kind in (COMMAND, EDIT, READ) else self.workspace.root
+        folder = self.folder if self.kind in (COMMAND, EDIT, READ) else self.path or self.workspace.root
         return self.workspace.changes_at(folder, with_commits=not self.is_a_commit)
 
     @property

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from oncetold.checks.authorship import key_of_file
-from oncetold.checks.ledger import key_of
+from oncetold.checks.authorship import key_of_file, look_before
+from oncetold.checks.ledger import Fact, key_of
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.git import GitError, NoRepository, run_git
@@ -22,6 +22,9 @@ Place = tuple[str, str]  # where a name starts from, and the rest of it with for
 INSIDE, HOME, ANYWHERE = "", "~/", "//"
 
 MAX_TEXT_BYTES = 4 * 2**20
+MAX_FILES_OF_OTHERS = 500  # uncommitted ones in a checkout, whose lines are noted
+_STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames")
+_FIELDS_BEFORE_THE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
 class Workspace:
@@ -150,6 +153,25 @@ class Disk(Workspace):
         """The root of the project's repository or worktree that holds it. Empty if it is in another, or in none."""
         root = _repository_of(os.path.realpath(path))
         return root if root and self._is_a_checkout(root) else ""
+
+    def other_checkouts(self, keys: set[str]) -> list[str]:
+        """The project's worktrees that have these keys."""
+        own = self.checkout_at(self.root)
+        others = keys - {key_of(own), key_of(""), ""}
+        listed = (self._git(own, "worktree", "list", "--porcelain") or "") if others else ""
+        roots = [os.path.realpath(line.removeprefix("worktree ")) for line in listed.split("\n")]
+        return [root for root in roots if key_of(root) in others]
+
+    def look_at_changes(self, checkout: str) -> list[Fact]:
+        """Notes what its uncommitted files hold, and returns the fact that its HEAD has been seen."""
+        facts, paths = [], []
+        for line in (self._ask_git(checkout, *_STATUS) or "").split("\0"):
+            if line.startswith("# branch.oid "):
+                facts.append(Fact(key_of(checkout, line.split()[-1])))
+            elif fields := _FIELDS_BEFORE_THE_PATH.get(line[:1]):
+                paths.append(os.path.join(checkout, line.split(" ", fields)[-1]))
+        look_before(self._project, paths[:MAX_FILES_OF_OTHERS], lambda path: checkout)
+        return facts
 
     def changes_at(self, folder: str, with_commits: bool) -> AgentChanges | None:
         root = self.checkout_at(folder) if self._session_id and folder else ""

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from oncetold.app.hooks.batches import is_a_quiet_batch
+from oncetold.app.hooks.dispatch import ends_early
 from oncetold.checks import steps
 from oncetold.clients import speech
 from support.scenes import Scene, accept, lesson_with
@@ -37,7 +37,6 @@ def call_of(tool, **given):
 def started(world):
     world.save(lesson_with(CHECKS))
     world.start()
-    world.prompt("begin")  # the first of a session asks git what is uncommitted
     return world
 
 
@@ -60,20 +59,20 @@ def test_the_dearer_ones_import_no_library(started, event):
 def test_the_hooks_after_a_plain_call_end_early(started, command):
     call = call_of("Bash", command=command)
     started.hook("PreToolUse", **call)
-    assert "typing" not in imported_by(started, "PostToolUse", **call)
+    assert "json" not in imported_by(started, "PostToolUse", **call)
     assert "json" not in imported_by(started, "PostToolBatch", tool_calls=[call])
 
 
 @pytest.mark.parametrize("result", ["The user doesn't want to proceed with this tool use.", speech.NO_PERMISSION])
 def test_a_batch_with_a_refusal_is_not_passed_over(world, result):
     assert speech.denial_feedback(result) is not None
-    assert not is_a_quiet_batch(world.payload("PostToolBatch", tool_calls=[{"tool_response": result}]).encode())
+    assert not ends_early(world.payload("PostToolBatch", tool_calls=[{"tool_response": result}]).encode())
 
 
 @pytest.mark.parametrize("given", [{"hook_event_name": "PostToolBatch"}, '"hook_event_name": "PostToolBatch"'])
 def test_nor_is_a_call_that_speaks_of_batches(given):
     payload = {"tool_input": given, "session_id": "s", "hook_event_name": "PreToolUse"}
-    assert not is_a_quiet_batch(json.dumps(payload).encode())
+    assert not ends_early(json.dumps(payload).encode())
 
 
 def test_a_script_is_parsed_once(world, monkeypatch):

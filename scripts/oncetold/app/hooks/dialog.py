@@ -7,7 +7,6 @@ import time
 from contextlib import suppress
 
 from oncetold.app.hooks.event import Event
-from oncetold.app.hooks.tracking import look_at_the_checkout
 from oncetold.checks.model import PROMPT, Checklist
 from oncetold.clients.actions import Stop
 from oncetold.clients.protocol import Question
@@ -57,8 +56,7 @@ def after_question(event: Event) -> None:
     if has_new_checks:
         event.checklist = Checklist(load_checks(event.project))
         _fill_ledger(event)
-        if event.checklist.follows_the_disk:
-            look_at_the_checkout(event)
+        event.look_at_the_checkout()
     if answers and len(answers) == len(event.input.answers):
         event.reply.answered = _in_short(event.input.questions or [], answers)
 

@@ -9,13 +9,14 @@ import os
 import sys
 import time
 
-from oncetold.app.hooks.batches import is_a_quiet_batch, prompted_mark
-from oncetold.core import places
+from oncetold.checks.open_calls import PLAIN, open_call, prompted_mark
+from oncetold.core import files, places
 from oncetold.core.errors import Problem, explain
 
 Payload = dict[str, object]
 
 MAX_INPUT_BYTES = 64 * 2**20
+_SIGNS_OF_A_REFUSAL = (b"The user doesn", b"Permission for this tool use")  # see speech.denial_feedback
 # Module and function, imported only when their event comes.
 HANDLERS = {
     "SessionStart": ("session_start", "on_session_start"),
@@ -37,7 +38,7 @@ def answer_client() -> None:
         data = sys.stdin.buffer.read(MAX_INPUT_BYTES) if sys.stdin else b""
     except OSError:
         return
-    if is_a_quiet_batch(data):
+    if ends_early(data):
         return
     import json
 
@@ -50,31 +51,40 @@ def answer_client() -> None:
         sys.stdout.flush()
 
 
-def reply_to(payload: Payload) -> Payload:
-    return {} if _closes_a_plain_call(payload) else _handled(payload)
-
-
-def _closes_a_plain_call(payload: Payload) -> bool:
-    """One of Claude Code's shell that succeeded, and whose result nothing waits for."""
-    is_claudes = isinstance(payload.get("tool_response"), dict) and payload.get("tool_name") == "Bash"
-    if not (payload.get("hook_event_name") == "PostToolUse" and is_claudes):
+def ends_early(data: bytes) -> bool:
+    """A batch matters only if a call was refused. The end of a call in Claude Code's shell is mostly just logged."""
+    name, session_id = _text_of("hook_event_name", data), _text_of("session_id", data)
+    if name not in ("PostToolBatch", "PostToolUse") or not session_id or os.path.exists(prompted_mark(session_id)):
         return False
-    session_id, call_id, milliseconds = map(payload.get, ("session_id", "tool_use_id", "duration_ms"))
-    if not (isinstance(session_id, str) and isinstance(call_id, str)) or os.path.exists(prompted_mark(session_id)):
+    if name == "PostToolBatch":
+        return not any(sign in data for sign in _SIGNS_OF_A_REFUSAL)
+    call_id = _text_of("tool_use_id", data)
+    is_claudes = _text_of("tool_name", data) == "Bash" and _value_of("tool_response", data).startswith("{")
+    if not (is_claudes and call_id) or _value_of("backgroundTaskId", data):
         return False
-    from oncetold.checks.open_calls import OpenCall
-
     try:
-        call = OpenCall(session_id, call_id)
-        if call.is_awaited:
-            return False
-        call.close(time.time_ns(), milliseconds / 1000 if isinstance(milliseconds, (int, float)) else None)
+        call = open_call(session_id, call_id)
+        if call.state == PLAIN:
+            call.add_to_the_log(time.time_ns(), _value_of("duration_ms", data).strip("} \r\n"))
+            call.discard()
     except (Problem, OSError):  # the handler knows what to do about it
         return False
-    return True
+    return call.state in ("", PLAIN)
 
 
-def _handled(payload: Payload) -> Payload:
+def _value_of(name: str, data: bytes) -> str:
+    """Unparsed, up to a comma. Empty unless the name stands once. Inside a text, JSON would escape its quotes."""
+    _, *after = data.split(f'"{name}"'.encode())
+    return after[0][:200].partition(b",")[0].lstrip(b": ").decode(errors="replace") if len(after) == 1 else ""
+
+
+def _text_of(name: str, data: bytes) -> str:
+    """Empty unless it is plain."""
+    parts = _value_of(name, data).split('"')
+    return parts[1] if len(parts) == 3 and "\\" not in parts[1] else ""
+
+
+def reply_to(payload: Payload) -> Payload:
     from oncetold.app.hooks.event import Event, warn_once
     from oncetold.clients import claude
     from oncetold.clients.detection import client_of
@@ -113,7 +123,7 @@ def _keep_for_doctor(event_name: str, error: Exception) -> None:
     import traceback
     from contextlib import suppress
 
-    from oncetold.core import dates, files
+    from oncetold.core import dates
 
     frames = [f"{frame.name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)[-6:]]
     report = f"{dates.stamp()} {event_name} {type(error).__name__} in {' > '.join(frames)}"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from oncetold.checks.ledger import BEGAN, Fact, Ledger, ledger_path
+from oncetold.checks.ledger import BEGAN, LOOKED, Fact, Ledger, ledger_path
 from oncetold.clients.protocol import Client, HookInput, Reply
 from oncetold.core import files, places
 from oncetold.core.ids import digest
@@ -158,6 +158,12 @@ class Event:
         """What other sessions edited before now is owed by this one too."""
         with suppress(OSError):  # the first check that needs the ledger will say so
             self.ledger.note([Fact(BEGAN)])
+            self.look_at_the_checkout()
+
+    def look_at_the_checkout(self) -> None:
+        """Before the agent works under checks that follow the disk: what is uncommitted now is none of its doing."""
+        if self.checklist.follows_the_disk:
+            self.ledger.note([Fact(LOOKED), *self.disk.look_at_changes(self.disk.checkout_at(self.project.root))])
 
     def warn(self, problem: str) -> None:
         warn_once(self.reply, self.session_id, problem)

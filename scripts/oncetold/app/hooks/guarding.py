@@ -1,12 +1,14 @@
 """Acts on what the checks find. A stopped call that is made again goes to the user, so nobody is trapped."""
 
-from __future__ import annotations
+# Annotations are not postponed here: everyday hooks import this, and NamedTuple would compile each one.
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from oncetold.app.hooks.event import Event
+from oncetold.app.hooks.tracking import log_open_calls
 from oncetold.checks import model
 from oncetold.checks.evaluation import Evaluator, Result, Violation
 from oncetold.checks.ledger import (
@@ -22,10 +24,11 @@ from oncetold.checks.ledger import (
     tag_of,
     was_sent_back,
 )
-from oncetold.checks.matching import covers_path, marks_for
+from oncetold.checks.matching import covers_path, is_a_commit, marks_for
 from oncetold.checks.model import Check, Guarded
-from oncetold.checks.steps import Step, is_too_large, strings_in
-from oncetold.clients.actions import Edit
+from oncetold.checks.steps import Step, commands_of, is_too_large, strings_in
+from oncetold.checks.writers import Writers
+from oncetold.clients.actions import Edit, Run
 from oncetold.clients.protocol import ASK, DENY
 from oncetold.core import jsondata
 from oncetold.core.text import one_line
@@ -72,21 +75,23 @@ class Guard:
 
     def before_call(self) -> Result:
         event, call = self._event, self._event.input.call
+        commands = [command for run in call.actions if isinstance(run, Run) for command in commands_of(run)]
         if is_too_large(call):
             event.warn("A command was too large to be checked, so it was let through.")
+        if any(map(is_a_commit, commands)):
+            log_open_calls(event)
         result = self._evaluator.of_call(call)
         objections = [*map(self._objection_to, result.violations), *self._markers_in(result.steps)]
         commit = next((step for step in result.steps if step.is_a_commit), None)
-        on_disk = self._on_disk(commit) if commit else None
-        if on_disk:
-            objections += map(self._objection_on_disk, on_disk.findings)
+        on_disk = self._on_disk([commit] if commit else [])
+        objections += [self._objection_on_disk(finding) for checkout in on_disk for finding in checkout.findings]
         self._warn_of_slow_patterns(result, on_disk)
 
         approvals = self._answer(objections, is_relevant=bool(result.relevant or commit))
         if event.reply.decision != DENY:
             self._review(result, on_disk)
         if event.reply.decision != DENY:
-            event.ledger.note([*result.facts, *approvals], tag_of(call))
+            event.ledger.note([*result.facts, *result.postponed, *approvals], tag_of(call))
         return result
 
     def at_stop(self) -> None:
@@ -94,10 +99,10 @@ class Guard:
         self._turn_began = ledger.last(TURN_ENDED)
         result = self._evaluator.of_stop(stop, event.input.background_commands)
         objections = list(map(self._objection_to, result.violations))
-        on_disk = self._on_disk(result.steps[0]) if ledger.last(WROTE) > self._turn_began else None
-        if on_disk:
-            objections += map(self._objection_to, on_disk.owed_by_commits())
-            objections += map(self._objection_on_disk, on_disk.findings)
+        on_disk = self._on_disk(self._stops_in_checkouts(result.steps[0]))
+        for checkout in on_disk:
+            objections += map(self._objection_to, checkout.owed_by_commits())
+            objections += map(self._objection_on_disk, checkout.findings)
         self._warn_of_slow_patterns(result, on_disk)
 
         objections = _one_for_each_lesson([one for one in objections if one.then != model.REMIND])
@@ -106,7 +111,7 @@ class Guard:
         if sends_back:
             ledger.note([Fact(SENT_BACK)])
         elif not result.is_waiting:
-            ledger.note([*(on_disk.facts_to_keep() if on_disk else ()), Fact(TURN_ENDED)])
+            ledger.note([*(fact for checkout in on_disk for fact in checkout.facts_to_keep()), Fact(TURN_ENDED)])
         if sends_back:
             event.reply.decide(DENY, f"Stopped by oncetold {self._reasons(objections)}{self._how_to_allow(objections)}")
             self._count("stopped", objections)
@@ -116,7 +121,7 @@ class Guard:
         if event.session.get("sent_back_for"):
             from oncetold.app.hooks.reviewing import after_a_send_back
 
-            after_a_send_back(event, has_changed_files=bool(on_disk and on_disk.has_changed_files))
+            after_a_send_back(event, has_changed_files=any(checkout.has_changed_files for checkout in on_disk))
         self._review(result, on_disk)
 
     def after_typed_code(self, paths: list[str]) -> None:
@@ -186,27 +191,35 @@ class Guard:
             event.session.reminded.add(agent, lesson.identity)
         self._count("delivered", new[:_MAX_NAMED])
 
-    def _review(self, result: Result, on_disk: DiskEvaluator | None) -> None:
-        if not (result.to_judge or (on_disk and on_disk.edit_cases)):
+    def _review(self, result: Result, on_disk: list["DiskEvaluator"]) -> None:
+        of_edits = [case for checkout in on_disk for case in checkout.edit_cases]
+        if not (result.to_judge or of_edits):
             return
         from oncetold.app.hooks.reviewing import review
         from oncetold.checks.on_disk import case_of
 
         cases = [case_of(violation, self._checklist, self._turn_began) for violation in result.to_judge]
-        cases += on_disk.edit_cases if on_disk else []
-        review(self._event, cases)
+        review(self._event, cases + of_edits)
 
-    def _on_disk(self, step: Step) -> DiskEvaluator | None:
-        """At a commit or a stop, where git can tell what has changed."""
-        changes = step.changes if self._checklist.follows_the_disk else None
-        if changes is None:
-            return None
+    def _stops_in_checkouts(self, stop: Step) -> list[Step]:
+        """If a call of this turn could write: in the project's own, and in each worktree where one ran."""
+        disk = self._event.disk
+        calls = takewhile(lambda entry: entry.at > self._turn_began, self._event.ledger.entries(WROTE))
+        if not (keys := {entry.subject for entry in calls}):
+            return []
+        return [stop, *(Step(model.STOP, [], root, disk) for root in disk.other_checkouts(keys))]
+
+    def _on_disk(self, steps: list[Step]) -> list["DiskEvaluator"]:
+        """At a commit or a stop, in the checkouts where git can tell what has changed."""
+        if not (steps and self._checklist.follows_the_disk):
+            return []
         from oncetold.checks.on_disk import DiskEvaluator
 
-        return DiskEvaluator(self._checklist, changes, step, self._is_allowed)
+        found = [(step.changes, step) for step in steps]
+        return [DiskEvaluator(self._checklist, changes, step, self._is_allowed) for changes, step in found if changes]
 
     @cached_property
-    def _allowances(self) -> list[Allowance]:
+    def _allowances(self) -> list["Allowance"]:
         from oncetold.checks.allowances import allowances
 
         return allowances(self._event.project)
@@ -219,7 +232,7 @@ class Guard:
             return True
         return bool(granted) and step.kind != model.EDIT and self._follows_only(granted, owner, step)
 
-    def _follows_only(self, granted: list[Allowance], owner: int, step: Step) -> bool:
+    def _follows_only(self, granted: list["Allowance"], owner: int, step: Step) -> bool:
         """Whether all the edits that the lesson's `after` is about are in the allowed paths."""
         afters = [one.check.after for one in self._checklist.all_checks() if one.owner == owner and one.check.after]
         paths = [file.change.path for file in step.changes.files] if afters and step.changes else []
@@ -231,8 +244,6 @@ class Guard:
         call = self._event.input.call
         if not any("oncetold:" in text for text in strings_in(call.given)):
             return []
-        from oncetold.checks.writers import Writers
-
         writing = [step for step in steps if step.kind == model.EDIT and step.text]
         if not writing and Writers(call, self._event.disk).has_typed_code:
             writing = [step for step in steps if step.kind != model.EDIT]
@@ -254,7 +265,7 @@ class Guard:
         subject = one_line(violation.matched(), 60)
         return Objection(violation.owner, check.then, subject, remark, approvals, _can_be_mended(check))
 
-    def _objection_on_disk(self, finding: Finding) -> Objection:
+    def _objection_on_disk(self, finding: "Finding") -> Objection:
         lesson = self._checklist.lessons[finding.owner]
         approvals = [_approval(lesson, tag, MARKER if finding.is_a_marker else model.EDIT) for tag in finding.calls]
         subject = ", ".join(f"{one_line(path, 120)}:{line}" for path, line in finding.places[:5])
@@ -264,8 +275,8 @@ class Guard:
             return Objection(finding.owner, model.ASK, subject, _ADDS_A_MARKER, approvals)
         return Objection(finding.owner, finding.then, subject, "", approvals)
 
-    def _warn_of_slow_patterns(self, result: Result, on_disk: DiskEvaluator | None) -> None:
-        for owner in result.too_slow.union(on_disk.too_slow if on_disk else ()):
+    def _warn_of_slow_patterns(self, result: Result, on_disk: list["DiskEvaluator"]) -> None:
+        for owner in result.too_slow.union(*(checkout.too_slow for checkout in on_disk)):
             name = self._checklist.lessons[owner].name
             cure = "Have it simplified."
             self._event.warn(f"A pattern of lesson {name} ran for over a second, so it stopped nothing. {cure}")

@@ -7,6 +7,7 @@ import shutil
 import time
 
 from oncetold.app.hooks.event import Event
+from oncetold.app.hooks.tracking import log_open_calls
 from oncetold.checks import authorship, ledger, open_calls
 from oncetold.core import dates, files, places
 from oncetold.core.project import Project, is_orphan
@@ -31,6 +32,7 @@ _DAYS_OF_USE = 14
 
 def on_session_end(event: Event) -> None:
     event.session.ended.set()
+    log_open_calls(event)
     shutil.rmtree(places.outbox(event.session_id), ignore_errors=True)
     tidy_daily(event.project)
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from oncetold.app.hooks import tracking
-from oncetold.app.hooks.batches import prompted_mark
 from oncetold.app.hooks.event import Event, count_delivery, deliver
 from oncetold.checks.ledger import result_of, tag_of
 from oncetold.checks.model import KINDS, STOP
+from oncetold.checks.open_calls import prompted_mark
 from oncetold.clients.actions import Action, Edit, Outcome, Read, Run, ToolCall, described, failure_shape
 from oncetold.clients.protocol import ALLOW, ASK, DENY
 from oncetold.core import files, places
@@ -21,7 +21,6 @@ from oncetold.scanning.written import WrittenFile
 
 _NAMES_OF_STORES = ("learnings", "loops", "oncetold")
 _WHY = "Later sessions follow what is kept there, so oncetold would normally show you the text first."
-
 _MAX_FIXES = 2
 
 
@@ -140,6 +139,7 @@ def on_permission_request(event: Event) -> None:
     if event.input.call.changes_things:
         event.session.prompted.add(event.input.call.fingerprint)
         files.write_private(prompted_mark(event.session_id), b"")
+        tracking.note_a_permission_prompt(event)
 
 
 def on_post_tool_use(event: Event) -> None:
@@ -181,6 +181,8 @@ def on_tool_batch(event: Event) -> None:
 
 def settle(event: Event, call: ToolCall, outcome: Outcome | None) -> None:
     """Notes the call's result, if any fact waits for it. No outcome means that it was refused."""
+    if outcome is None:
+        tracking.forget_call(event, call)
     tag = tag_of(call)
     runs = event.ledger.awaited_runs(tag)
     if runs is None:

@@ -2,30 +2,46 @@
 
 from __future__ import annotations
 
-import re
-
 from oncetold.app.hooks.event import Event, scheduled_fingerprint
-from oncetold.checks.ledger import BEGAN, FINISHED, LOOKED, TURN_ENDED, WROTE, Fact, key_of
+from oncetold.checks.ledger import FINISHED, LOOKED, NEVER, TURN_ENDED, WROTE, Fact, key_of
 from oncetold.checks.model import PROMPT, STOP
+from oncetold.checks.open_calls import open_calls
 from oncetold.core import files
 
 _MAX_LISTED = 5
-_ENDED_WELL = r"(?s)<tool-use-id>([^<]+)</tool-use-id>(?:(?!<tool-use-id>).)*?\(exit code 0\)</summary>"
+_ENDED_WELL = "(exit code 0)</summary>"
 
 
 def follow_prompt(event: Event, is_from_the_user: bool) -> None:
-    """Notes for the checks what the user asks for, or that a run in the background has ended well."""
+    """Notes for the checks what the user asks for, or that a run in the background has ended."""
     prompt, checklist = event.input.prompt, event.checklist
-    if prompt.text.startswith("<task-notification>") and checklist.has_watches:
-        event.ledger.note([Fact(key_of(FINISHED, key_of(call))) for call in re.findall(_ENDED_WELL, prompt.text)])
+    if prompt.text.startswith("<task-notification>"):
+        _follow_notifications(event)
     elif is_from_the_user and (checklist.follows(PROMPT, STOP) or checklist.follows_the_disk):
         from oncetold.checks.turns import facts_of_prompt
 
+        catch_up_with_calls(event)
         event.ledger.note(facts_of_prompt(checklist, prompt, event.ledger))
-    if checklist.follows_the_disk and event.ledger.last(LOOKED) <= event.ledger.last(BEGAN):
-        from oncetold.app.hooks.tracking import look_at_the_checkout
+    if checklist.follows_the_disk and event.ledger.last(LOOKED) == NEVER:  # the checks came after the session's start
+        event.look_at_the_checkout()
 
-        look_at_the_checkout(event)
+
+def _follow_notifications(event: Event) -> None:
+    from oncetold.app.hooks.tracking import end_background_call
+
+    for notification in event.input.prompt.text.split("<tool-use-id>")[1:]:
+        call_id = notification.partition("<")[0]
+        end_background_call(event, call_id)
+        if _ENDED_WELL in notification and event.checklist.has_watches:
+            event.ledger.note([Fact(key_of(FINISHED, key_of(call_id)))])
+
+
+def catch_up_with_calls(event: Event) -> None:
+    """With those that were interrupted, or that go on in the background."""
+    if any(call.log for call in open_calls(event.session_id)):
+        from oncetold.app.hooks.tracking import log_open_calls
+
+        log_open_calls(event)
 
 
 def on_stop(event: Event) -> None:
@@ -60,6 +76,7 @@ def propose_at_the_break(event: Event) -> None:
 
 def _apply_checks(event: Event) -> None:
     checklist, ledger = event.checklist, event.ledger
+    catch_up_with_calls(event)
     if checklist.watches_on(STOP):
         from oncetold.checks.turns import facts_of_speech
 
