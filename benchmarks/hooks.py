@@ -68,6 +68,7 @@ CALLS = {
 RARE_CALLS = {
     "A script of 30 lines": call("Bash", command=SCRIPT),
     "A new file of 200 KB": call("Write", file_path="src/new.ts", content=source(2600)),
+    "A formatter, before which git is asked": call("Bash", command="pnpm format"),
     "A commit": call("Bash", command="git commit -m 'fix: totals'"),
 }
 EVENTS: dict[str, tuple[str, Fields]] = {

@@ -41,7 +41,7 @@ def apart():
 
 
 class Scene:
-    """A step is a shell command, or an object with user, stop, bash, read, write, edit, tool, by_hand, clear or compact.
+    """A step is a command, or an object with user, stop, bash, read, write, edit, tool, by_hand, clear or compact.
 
     Commands only pass through the hooks. Those of `run` really run in between, and those of `user_runs` without them.
     """

@@ -31,6 +31,7 @@ from oncetold.checks.writers import Writers
 from oncetold.clients.actions import Edit, Run
 from oncetold.clients.protocol import ASK, DENY
 from oncetold.core import jsondata
+from oncetold.core.project import is_repository
 from oncetold.core.text import one_line
 
 if TYPE_CHECKING:
@@ -193,6 +194,11 @@ class Guard:
 
     def _review(self, result: Result, on_disk: list["DiskEvaluator"]) -> None:
         of_edits = [case for checkout in on_disk for case in checkout.edit_cases]
+        has_git = is_repository(self._event.project.root)
+        if not has_git and any(one.check.judge for one in self._checklist.checks_on(model.EDIT)):
+            from oncetold.app.hooks import without_git
+
+            of_edits = without_git.edit_cases(self._event, result.steps, self._is_allowed)
         if not (result.to_judge or of_edits):
             return
         from oncetold.app.hooks.reviewing import review
