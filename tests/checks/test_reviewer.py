@@ -426,3 +426,15 @@ def test_erase_reaches_a_stored_finding_which_still_holds(session):
     session.world.save({"kind": "erase", "text": "Globex Holdings"})
     assert "Globex" not in session.world.state("reviewed.json").read_text()
     assert "fall_back_for('(erased)')" in reason(session.commit())
+
+
+def test_without_git_the_edits_that_calls_show_are_judged(session):
+    (session.world.project / ".git").rename(session.world.root / "git")
+    old = session.world.read("src/old.py")
+    session.write("src/old.py", old + "undone = 1\n")
+    session.write("src/old.py", old + SWALLOWS)
+    session.write("docs/a.md", "elsewhere\n")
+    session.stop()
+    (prompt,) = session.prompts()
+    assert [word for word in ("+ except", "line0", "undone", "elsewhere") if word in prompt] == ["+ except"]
+    assert session.answer("except OSError:")["decision"] == "deny"

@@ -141,3 +141,13 @@ def test_in_another_client_the_agent_is_asked_once(host, world, lesson, kind, ve
             tui.screen("It does not.", PATIENCE)
         assert client.api.model_saw(QUESTION)
         assert client.api.script == steps[-1:]
+
+
+@pytest.mark.extended
+def test_without_git_a_single_prompt_is_reviewed_and_mended_before_the_client_exits(host, world, lesson):
+    (world.project / ".git").rename(world.root / "git")
+    host.api.reviewer = finding(lesson)
+    host.api.script[:] = [writing(world), say("Done."), writing(world, "load()\n"), say("Mended.")]
+    host.run(*host.flags, "--allowedTools=Write", "-p", "make it load")
+    assert "+ except OSError:" in prompt_of(host.api.reviews[0])
+    assert world.read("src/a.py") == "load()\n"
