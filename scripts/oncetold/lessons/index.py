@@ -64,6 +64,7 @@ class Overview(NamedTuple):
     marks: list[str]  # see library.marks_of
     awaited: list[str]  # the files that carry lessons and that the client should report at once
     to_enforce: str  # the name of an instruction file whose rules could have checks
+    follows_the_disk: bool  # as the checks say, which a start then need not load
 
 
 class Postings(NamedTuple):

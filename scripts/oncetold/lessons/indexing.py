@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cache
 
 from oncetold.checks.compiling import compile_checks
-from oncetold.checks.model import Guarded
+from oncetold.checks.model import Checklist, Guarded
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, string
@@ -35,7 +35,7 @@ def build_checks(cache: Cache) -> Row:
 def build_index(cache: Cache) -> dict[str, Row]:
     """By name. It writes the checks too, so that the next tool call need not read the lessons again."""
     project, library = cache.project, _read_library(cache)
-    cache.write(CHECKS, _compiled(library))
+    checklist = Checklist(cache.write(CHECKS, _compiled(library)))
     # The counters change with most prompts, so a marker stands for them.
     cache.watch([project.state_file(counters.FLAGS_MARKER), *counters.RepeatLog(project).paths])
     book, tree, in_force = Rulebook(library), Tree(project), by_importance(library.in_force)
@@ -50,7 +50,7 @@ def build_index(cache: Cache) -> dict[str, Row]:
         "unwritten": digest(*unwritten) if unwritten else "",
     }
     overview = {
-        "overview": _overview(book, tree, cards[: len(in_force)]),
+        "overview": _overview(book, tree, cards[: len(in_force)], checklist),
         "silent": [one.entry.identity for one in in_force if "retire" in library.flags(one) and not one.checks],
         "present": tree.present,
     }
@@ -77,7 +77,7 @@ def guarded(lesson: Lesson) -> Guarded:
     return Guarded(lesson.name, lesson.entry.identity, lesson.key, one_line(lesson.summary, 300), instead)
 
 
-def _overview(book: Rulebook, tree: Tree, cards: list[Card]) -> Overview:
+def _overview(book: Rulebook, tree: Tree, cards: list[Card], checklist: Checklist) -> Overview:
     library, first = book.library, _those_that_could_fit(cards)
     flagged: dict[str, list[str]] = {}
     for lesson in library.lessons:
@@ -96,6 +96,7 @@ def _overview(book: Rulebook, tree: Tree, cards: list[Card]) -> Overview:
         marks=sorted(mark for lesson in library.in_force if not lesson.personal for mark in marks_of(lesson.entry)),
         awaited=[label for label in carrying if rule_files.is_reported_at_the_start(library.project, label)],
         to_enforce=_file_to_enforce(library),
+        follows_the_disk=checklist.follows_the_disk,
     )
 
 
