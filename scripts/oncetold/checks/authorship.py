@@ -20,9 +20,10 @@ from oncetold.core.errors import Problem
 from oncetold.core.project import Project
 from oncetold.core.text import TextFile, with_newline
 
-# Folders of the local state. The last is that of scanning/written.py, which asks the log of calls too.
+# Folders of the local state. The last marks the files that the agent wrote, for the hint about edits by hand.
 CALLS, HISTORIES, WRITTEN = "calls", "lines", "written"
 KEPT_DAYS = 30
+MAX_WRITTEN_BYTES = 256 * 1024
 CLOCK_LAG = SECOND // 100  # by which a file's time can trail the clock
 
 # How a call changes files: by an editing tool, by code typed into it, by a program called by name, or through git.

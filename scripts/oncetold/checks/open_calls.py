@@ -9,7 +9,6 @@ import os
 
 from oncetold.core import files, places
 
-FOLDER = "running"
 SECOND = 10**9
 HOUR = 3600 * SECOND
 # What the end of a call needs: only its row in the log, a handler, or nothing yet, since it goes on in the background.
@@ -17,10 +16,13 @@ PLAIN, AWAITED, IN_BACKGROUND = "plain", "awaited", "background"
 
 
 class OpenCall:
-    """`row` goes to the folder `log`, if the call can change files. Its fields are those of authorship.Call."""
+    """`row` goes to the folder `log`, if the call can change files. Its fields are those of authorship.Call.
 
-    def __init__(self, name: str) -> None:
-        self._path = places.local(FOLDER, name)
+    `state` is empty if there is no such call.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = path
         fields = os.fsdecode(files.read(self._path) or b"").split("\0")
         self.state, self.id, self.fingerprint, self.row, self.log = fields if len(fields) == 5 else [""] * 5
 
@@ -40,20 +42,6 @@ class OpenCall:
                 log.write(os.fsencode(f"\n{self.row}\t{end}\t{milliseconds}"))
 
 
-def open_call(session_id: str, call_id: str) -> OpenCall:
-    """Its state is empty if there is none."""
-    return OpenCall(f"{_as_a_name(session_id)}-{_as_a_name(call_id)}")
-
-
 def open_calls(session_id: str) -> list[OpenCall]:
-    names = files.names_in(places.local(FOLDER))
-    return [OpenCall(name) for name in names if name.startswith(f"{_as_a_name(session_id)}-")]
-
-
-def prompted_mark(session_id: str) -> str:
-    """A file that exists while the session may have a call that was refused in words of no fixed form."""
-    return places.prompted(_as_a_name(session_id))
-
-
-def _as_a_name(any_id: str) -> str:
-    return any_id.encode(errors="replace").hex()[-72:] or "0"
+    paths = [os.path.join(places.running(), name) for name in files.names_in(places.running())]
+    return [OpenCall(path) for path in paths if path.startswith(f"{places.running(session_id)}-")]

@@ -34,9 +34,19 @@ def moves(*session: str) -> str:
     return local("moves", *session)
 
 
-def prompted(*session: str) -> str:
+def prompted(*session_id: str) -> str:
     """Marks the sessions in which a call is at a permission prompt."""
-    return local("prompted", *session)
+    return _named_by_ids("prompted", session_id)
+
+
+def running(*session_and_call_id: str) -> str:
+    """Marks the calls that are under way."""
+    return _named_by_ids("running", session_and_call_id)
+
+
+def _named_by_ids(folder: str, ids: tuple[str, ...]) -> str:
+    """With none, the folder itself."""
+    return local(folder, "-".join(one.encode(errors="replace").hex()[-72:] or "0" for one in ids))
 
 
 def outbox(session_id: str, *name: str) -> str:

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from oncetold.checks.authorship import EDITOR, KEPT_DAYS, MAX_WRITTEN_BYTES, CallLog
+from oncetold.checks.open_calls import SECOND
 from oncetold.clients.actions import Edit, Read, ToolCall
 from oncetold.clients.transcripts.claude import whole_file
 from oncetold.clients.transcripts.events import CUT, TranscriptEvent
@@ -23,7 +25,6 @@ from oncetold.lessons.history import History
 from oncetold.masking.levels import mask
 from oncetold.scanning.formatting import wording_of
 from oncetold.scanning.sources import project_transcripts
-from oncetold.scanning.written import KEPT_DAYS, MAX_FILE_BYTES, was_running_a_command
 
 _UNFINISHED = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _GIT_PATIENCE = 3  # seconds
@@ -33,7 +34,8 @@ _REMEMBERED_READS = 100
 def is_by_hand(project: Project, path: str) -> bool:
     status = os.stat(path)
     changed = max(status.st_mtime, status.st_ctime)  # a file that is moved into place keeps its old mtime
-    if was_running_a_command(project, status.st_mtime) or was_running_a_command(project, changed):
+    running = [CallLog(project).at(int(when * SECOND)) for when in (status.st_mtime, changed)]
+    if any(call and call.means != EDITOR for call in running):
         return False
     return not (_is_an_accepted_change(project, path, changed) or _is_from_git(project, path, changed))
 
@@ -121,13 +123,13 @@ def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Han
         for write in writes:
             left = write.applied_to(left)
         try:
-            now = read_text(path, MAX_FILE_BYTES)
+            now = read_text(path, MAX_WRITTEN_BYTES)
         except (Problem, OSError):
             yield replace(change, remark="is too large to compare, or cannot be read")
             continue
         if now is None:
             yield replace(change, remark="has been deleted or moved")
-        elif left is None or CUT in left + now or len(left) > MAX_FILE_BYTES:
+        elif left is None or CUT in left + now or len(left) > MAX_WRITTEN_BYTES:
             if not _still_holds(now, writes[-1]):
                 yield replace(change, remark="may have changed, but cannot be compared")
         elif wording_of(path, _trimmed(left)) != wording_of(path, _trimmed(now)):

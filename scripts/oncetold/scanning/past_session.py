@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from oncetold.checks.asking import facts_of_answer, facts_of_prompt, facts_of_speech
 from oncetold.checks.authorship import PROGRAM
 from oncetold.checks.conditions import UNSEEN_EDIT, results_of_runs
 from oncetold.checks.effects import UNKNOWN, Effects
@@ -15,7 +16,6 @@ from oncetold.checks.model import AFTER, EDIT, PROMPT, STOP, Checklist
 from oncetold.checks.shell.calls import all_options
 from oncetold.checks.shell.commands import from_subcommand
 from oncetold.checks.steps import Step, branch_after, commands_of
-from oncetold.checks.turns import facts_of_answer, facts_of_prompt, facts_of_speech
 from oncetold.checks.workspace import Place, Workspace, inside
 from oncetold.checks.writers import Writers
 from oncetold.clients.actions import Edit, Outcome, Prompt, Read, Run, ToolCall

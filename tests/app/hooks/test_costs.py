@@ -63,6 +63,20 @@ def test_the_hooks_after_a_plain_call_end_early(started, command):
     assert "json" not in imported_by(started, "PostToolBatch", tool_calls=[call])
 
 
+def test_a_call_that_ends_early_is_in_the_log_all_the_same(started):
+    started.commit()
+    call = {**call_of("Bash", command="pnpm tasks"), "duration_ms": 1200}
+    started.hook("PreToolUse", **call)
+    started.write("src/a.ts", "let a: any")
+    assert "json" not in imported_by(started, "PostToolUse", **call)
+    assert started.hook("Stop")["decision"] == "block"
+
+
+def test_one_that_was_moved_to_the_background_does_not_end_early(world):
+    call = {**call_of("Bash", command="pnpm tasks"), "tool_response": {"backgroundTaskId": "b1"}}
+    assert not ends_early(world.payload("PostToolUse", **call).encode())
+
+
 @pytest.mark.parametrize("result", ["The user doesn't want to proceed with this tool use.", speech.NO_PERMISSION])
 def test_a_batch_with_a_refusal_is_not_passed_over(world, result):
     assert speech.denial_feedback(result) is not None

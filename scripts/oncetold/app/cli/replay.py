@@ -14,6 +14,7 @@ from io import FileIO
 from typing import cast
 
 from oncetold.app.cli.streams import print_json, print_lines, warn
+from oncetold.checks.authorship import KEPT_DAYS
 from oncetold.clients.transcripts.reading import Tracker
 from oncetold.core import dates, files
 from oncetold.core.errors import Problem
@@ -25,7 +26,6 @@ from oncetold.masking.names import denied_names
 from oncetold.scanning import sources
 from oncetold.scanning.hand_edits import HandEdit, changes, written_files
 from oncetold.scanning.replaying import MAX_EXAMPLES, Scope, Subject, replayed, saved_subjects
-from oncetold.scanning.written import KEPT_DAYS
 
 _MOST_EXAMPLES = 1000
 _MAX_WARNINGS = 5

@@ -75,7 +75,7 @@ def _in_short(questions: list[Question], answers: dict[str, str]) -> list[tuple[
 
 def _follow_other_answers(event: Event, answers: dict[str, str]) -> None:
     if answers and event.checklist.follows(PROMPT):
-        from oncetold.checks.turns import facts_of_answer
+        from oncetold.checks.asking import facts_of_answer
 
         for question, answer in answers.items():
             event.ledger.note(facts_of_answer(event.checklist, question, answer))

@@ -9,8 +9,7 @@ import os
 import sys
 import time
 
-from oncetold.checks.open_calls import PLAIN, open_call, prompted_mark
-from oncetold.core import files, places
+from oncetold.core import places
 from oncetold.core.errors import Problem, explain
 
 Payload = dict[str, object]
@@ -54,7 +53,7 @@ def answer_client() -> None:
 def ends_early(data: bytes) -> bool:
     """A batch matters only if a call was refused. The end of a call in Claude Code's shell is mostly just logged."""
     name, session_id = _text_of("hook_event_name", data), _text_of("session_id", data)
-    if name not in ("PostToolBatch", "PostToolUse") or not session_id or os.path.exists(prompted_mark(session_id)):
+    if name not in ("PostToolBatch", "PostToolUse") or not session_id or os.path.exists(places.prompted(session_id)):
         return False
     if name == "PostToolBatch":
         return not any(sign in data for sign in _SIGNS_OF_A_REFUSAL)
@@ -62,14 +61,21 @@ def ends_early(data: bytes) -> bool:
     is_claudes = _text_of("tool_name", data) == "Bash" and _value_of("tool_response", data).startswith("{")
     if not (is_claudes and call_id) or _value_of("backgroundTaskId", data):
         return False
+    path = places.running(session_id, call_id)
+    return not os.path.exists(path) or _closes_a_plain_call(path, _value_of("duration_ms", data).strip("} \r\n"))
+
+
+def _closes_a_plain_call(path: str, milliseconds: str) -> bool:
+    from oncetold.checks.open_calls import PLAIN, OpenCall
+
     try:
-        call = open_call(session_id, call_id)
+        call = OpenCall(path)
         if call.state == PLAIN:
-            call.add_to_the_log(time.time_ns(), _value_of("duration_ms", data).strip("} \r\n"))
+            call.add_to_the_log(time.time_ns(), milliseconds)
             call.discard()
     except (Problem, OSError):  # the handler knows what to do about it
         return False
-    return call.state in ("", PLAIN)
+    return call.state == PLAIN
 
 
 def _value_of(name: str, data: bytes) -> str:
@@ -123,7 +129,7 @@ def _keep_for_doctor(event_name: str, error: Exception) -> None:
     import traceback
     from contextlib import suppress
 
-    from oncetold.core import dates
+    from oncetold.core import dates, files
 
     frames = [f"{frame.name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)[-6:]]
     report = f"{dates.stamp()} {event_name} {type(error).__name__} in {' > '.join(frames)}"

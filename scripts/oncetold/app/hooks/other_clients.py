@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable
 
 from oncetold.app.hooks.event import Event, SessionState
+from oncetold.checks.authorship import WRITTEN
 from oncetold.clients.actions import Run
 from oncetold.clients.protocol import ALLOW, ASK, DENY
 from oncetold.clients.workarounds import wait_until, with_exports
 from oncetold.core import files, places
 from oncetold.core.ids import digest
 from oncetold.core.project import find_project
-from oncetold.scanning import written
 
 _SKILLS = (
     "oncetold skills: self-improvement for a correction or a standing rule; closed-loop to learn from past sessions "
@@ -82,7 +82,7 @@ def _report_the_instructions(event: Event) -> None:
 
 def _mention_hand_edits(event: Event, run: Run) -> None:
     """An agent that has no tool for reading does so in the shell."""
-    if run.is_powershell or not os.path.isdir(event.project.state_file(written.FOLDER)):
+    if run.is_powershell or not os.path.isdir(event.project.state_file(WRITTEN)):
         return
     from oncetold.app.hooks import tool_calls
     from oncetold.checks.effects import Effects

@@ -8,20 +8,19 @@ import time
 
 from oncetold.app.hooks.event import Event
 from oncetold.app.hooks.tracking import log_open_calls
-from oncetold.checks import authorship, ledger, open_calls
+from oncetold.checks import authorship, ledger
 from oncetold.core import dates, files, places
 from oncetold.core.project import Project, is_orphan
 from oncetold.core.state import told_notes
 from oncetold.lessons import counters
 from oncetold.lessons.counters import RepeatLog
 from oncetold.proposals import staging
-from oncetold.scanning import written
 from oncetold.scanning.signals import SignalLog
 
 _KEPT_DAYS = {
     ledger.FOLDER: 14,
     "indexes": 30,
-    written.FOLDER: written.KEPT_DAYS,
+    authorship.WRITTEN: authorship.KEPT_DAYS,
     authorship.CALLS: authorship.KEPT_DAYS,
     authorship.HISTORIES: authorship.KEPT_DAYS,
 }
@@ -53,7 +52,7 @@ def tidy_daily(project: Project) -> None:
     for name in files.names_in(project.state):
         if name.endswith(".tmp"):
             _remove_if_older(project.state_file(name), 1)
-    for folder in (places.local("warned"), places.moves(), places.prompted(), places.local(open_calls.FOLDER)):
+    for folder in (places.local("warned"), places.moves(), places.prompted(), places.running()):
         for name in files.names_in(folder):
             _remove_if_older(os.path.join(folder, name), _MARK_DAYS)
     for name in files.names_in(staging.unfinished()):

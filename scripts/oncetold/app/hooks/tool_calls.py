@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
 from oncetold.app.hooks import tracking
 from oncetold.app.hooks.event import Event, count_delivery, deliver
+from oncetold.checks.authorship import KEPT_DAYS, MAX_WRITTEN_BYTES, WRITTEN, changed_at
 from oncetold.checks.ledger import result_of, tag_of
 from oncetold.checks.model import KINDS, STOP
-from oncetold.checks.open_calls import prompted_mark
+from oncetold.checks.open_calls import HOUR
 from oncetold.clients.actions import Action, Edit, Outcome, Read, Run, ToolCall, described, failure_shape
 from oncetold.clients.protocol import ALLOW, ASK, DENY
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
-from oncetold.core.project import LEARNINGS
+from oncetold.core.ids import digest
+from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.text import one_line, read_text
 from oncetold.lessons.homes import is_in_a_store
-from oncetold.scanning.written import WrittenFile
 
 _NAMES_OF_STORES = ("learnings", "loops", "oncetold")
 _WHY = "Later sessions follow what is kept there, so oncetold would normally show you the text first."
 _MAX_FIXES = 2
+_FORM = b"2:"  # of a fingerprint; one in an earlier form says nothing
+_PRIME = 0x9E3783  # too small for a fingerprint to give away even a file that holds one password
 
 
 def on_pre_tool_use(event: Event) -> None:
@@ -100,6 +105,37 @@ def _ask(event: Event, path: str) -> None:
     event.reply.decide(ASK, f"The agent wants to change {where} directly. {_WHY}")
 
 
+class WrittenFile:
+    """One that the agent wrote, to tell the user's edits by. Only a fingerprint is kept."""
+
+    def __init__(self, project: Project, path: str) -> None:
+        self.path = os.path.realpath(path)
+        self._mark = project.state_file(WRITTEN, digest(os.path.normcase(self.path)))
+
+    def remember(self) -> None:
+        if files.size_of(self.path) > MAX_WRITTEN_BYTES:
+            self.forget()
+        else:
+            files.write_private(self._mark, self._present())
+
+    def forget(self) -> None:
+        files.remove(self._mark)
+
+    def is_reworded(self) -> bool:
+        remembered = files.read(self._mark)
+        if not (remembered and remembered.startswith(_FORM) and 0 < files.size_of(self.path) <= MAX_WRITTEN_BYTES):
+            return False
+        written = os.stat(self._mark).st_mtime_ns
+        is_recent = written > time.time_ns() - KEPT_DAYS * 24 * HOUR
+        return is_recent and changed_at(self.path) >= written and remembered != self._present()
+
+    def _present(self) -> bytes:
+        from oncetold.scanning.formatting import wording_of
+
+        wording = wording_of(self.path, read_text(self.path) or "")
+        return b"%s%06x" % (_FORM, int.from_bytes(wording, "big") % _PRIME)
+
+
 def before_actions(event: Event, actions: Sequence[Action]) -> None:
     """Tells the agent of the user's edits to a file that it is about to read. A subagent could not ask why."""
     with suppress(Problem, OSError):  # a hint is not worth a warning
@@ -120,7 +156,6 @@ def _mention(event: Event, file: WrittenFile) -> None:
     import shlex
 
     from oncetold.core.settings import Settings
-    from oncetold.core.text import one_line
     from oncetold.scanning.hand_edits import is_by_hand
 
     if not (Settings(event.project).signals and is_by_hand(event.project, file.path)):
@@ -138,7 +173,7 @@ def on_permission_request(event: Event) -> None:
     """A plain no fires no hook at all. A prompt that no call follows is the only trace of it."""
     if event.input.call.changes_things:
         event.session.prompted.add(event.input.call.fingerprint)
-        files.write_private(prompted_mark(event.session_id), b"")
+        files.write_private(places.prompted(event.session_id), b"")
         tracking.note_a_permission_prompt(event)
 
 
@@ -176,7 +211,7 @@ def on_tool_batch(event: Event) -> None:
             repeats = next((card for card in event.index.search(feedback) if card.live), None)
             capture_signal(event, "denial", feedback, repeats, described(call.tool, call.given))
     if not event.session.prompted:
-        files.remove(prompted_mark(event.session_id))
+        files.remove(places.prompted(event.session_id))
 
 
 def settle(event: Event, call: ToolCall, outcome: Outcome | None) -> None:

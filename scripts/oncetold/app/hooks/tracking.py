@@ -22,9 +22,10 @@ from oncetold.checks.authorship import (
     look_before,
 )
 from oncetold.checks.ledger import COMMITS, NEVER, PROMPTED, TURN_ENDED, WROTE, Fact, key_of, tag_of
-from oncetold.checks.open_calls import AWAITED, IN_BACKGROUND, PLAIN, SECOND, OpenCall, open_call, open_calls
+from oncetold.checks.open_calls import AWAITED, IN_BACKGROUND, PLAIN, SECOND, OpenCall, open_calls
 from oncetold.clients.actions import Edit, ToolCall
 from oncetold.clients.protocol import ASK
+from oncetold.core import places
 
 if TYPE_CHECKING:
     from oncetold.checks.evaluation import Result
@@ -125,7 +126,7 @@ def forget_call(event: Event, call: ToolCall) -> None:
 
 
 def end_background_call(event: Event, call_id: str) -> None:
-    opened = open_call(event.session_id, call_id)
+    opened = OpenCall(places.running(event.session_id, call_id))
     opened.discard()
     call = call_of(f"{opened.row}\t{event.time}\t")
     if call and call.end - call.start < _LONGEST_CALL:
@@ -168,4 +169,4 @@ def _time_in_the_transcript(event: Event, call_id: str, *texts: str) -> int:
 
 
 def _open_call(event: Event, call: ToolCall) -> OpenCall:
-    return open_call(event.session_id, call.id or call.fingerprint)
+    return OpenCall(places.running(event.session_id, call.id or call.fingerprint))

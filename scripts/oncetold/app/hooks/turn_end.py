@@ -18,7 +18,7 @@ def follow_prompt(event: Event, is_from_the_user: bool) -> None:
     if prompt.text.startswith("<task-notification>"):
         _follow_notifications(event)
     elif is_from_the_user and (checklist.follows(PROMPT, STOP) or checklist.follows_the_disk):
-        from oncetold.checks.turns import facts_of_prompt
+        from oncetold.checks.asking import facts_of_prompt
 
         catch_up_with_calls(event)
         event.ledger.note(facts_of_prompt(checklist, prompt, event.ledger))
@@ -78,7 +78,7 @@ def _apply_checks(event: Event) -> None:
     checklist, ledger = event.checklist, event.ledger
     catch_up_with_calls(event)
     if checklist.watches_on(STOP):
-        from oncetold.checks.turns import facts_of_speech
+        from oncetold.checks.asking import facts_of_speech
 
         ledger.note(facts_of_speech(checklist, event.input.stop))
     may_have_written = checklist.follows_the_disk and ledger.last(WROTE) > ledger.last(TURN_ENDED)
