@@ -56,7 +56,8 @@ def after_question(event: Event) -> None:
     if has_new_checks:
         event.checklist = Checklist(load_checks(event.project))
         _fill_ledger(event)
-        event.look_at_the_checkout()
+        if event.checklist.follows_the_disk:
+            event.look_at_the_checkout()
     if answers and len(answers) == len(event.input.answers):
         event.reply.answered = _in_short(event.input.questions or [], answers)
 

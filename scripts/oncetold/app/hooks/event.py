@@ -158,12 +158,12 @@ class Event:
         """What other sessions edited before now is owed by this one too."""
         with suppress(OSError):  # the first check that needs the ledger will say so
             self.ledger.note([Fact(BEGAN)])
-            self.look_at_the_checkout()
+            if self.index.overview.follows_the_disk:  # the start has read that already
+                self.look_at_the_checkout()
 
     def look_at_the_checkout(self) -> None:
         """Before the agent works under checks that follow the disk: what is uncommitted now is none of its doing."""
-        if self.checklist.follows_the_disk:
-            self.ledger.note([Fact(LOOKED), *self.disk.look_at_changes(self.disk.checkout_at(self.project.root))])
+        self.ledger.note([Fact(LOOKED), *self.disk.look_at_changes(self.disk.checkout_at(self.project.root))])
 
     def warn(self, problem: str) -> None:
         warn_once(self.reply, self.session_id, problem)
