@@ -120,6 +120,8 @@ SENT_BACK = {
     "a task in the background": [BACKGROUND, by_hand(ANY)],
     "a program behind an ampersand": ["pnpm codegen &", by_hand(ANY)],
     "a generator after a pull": [run(f"git pull -q . main && TEXT='{ANY}' pnpm codegen", into=CART)],
+    "a tool that sounds like reading": [{"tool": "mcp__fs__search_and_replace", "input": {}, "disk": {API: FINE}}],
+    "a server's editor": [{"tool": "mcp__fs__editor", "input": {"command": "create", "path": API}, "disk": {API: "x"}}],
     "an amended commit": [run(f"{typed(ANY)['run']}\ngit commit -qa --amend --no-edit")],
     "a commit that was rebased": [THEIRS, committed(generated(ANY, "a.ts")), run("git rebase -q theirs")],
     "before the first commit": [NEW_REPOSITORY, CLEAR, typed(ANY)],
@@ -136,6 +138,12 @@ def test_it_is_not_the_agents(scene_with, story):
 @pytest.mark.parametrize("story", SENT_BACK)
 def test_it_is_the_agents(scene_with, story):
     assert scene_with(NO_ANY, GENERATED).play(*SENT_BACK[story], STOP) == "deny"
+
+
+@pytest.mark.parametrize(("author", "result"), [(by_hand, "pass"), (typed, "deny")])
+def test_a_line_that_a_formatter_wraps_keeps_its_author(scene_with, author, result):
+    formatter = {"bash": "prettier --write .", "disk": {"a.ts": "function f(\n  a: any,\n  b: number,\n) {}\n"}}
+    assert scene_with(NO_ANY).play(author("function f(a: any, b: number) {}", "a.ts"), formatter, STOP) == result
 
 
 def test_an_interrupted_edit_is_owed_after_clear(scene_with):

@@ -116,6 +116,25 @@ def test_a_file_that_the_check_is_not_on_may_speak_of_its_marker(scene_with):
     assert scene_with(NO_ANY).play(*steps, "git commit") == "pass"
 
 
+@pytest.mark.parametrize(
+    ("step", "result"),
+    [
+        (f"python3 -c \"open('README.md', 'w').write('{MARKER}')\"", "pass"),
+        ({"tool": "mcp__tracker__create_issue", "input": {"body": f"Use {MARKER} here"}}, "pass"),
+        ({"tool": "mcp__files__write_file", "input": {"path": "a.ts", "content": MARKER}}, "ask"),
+        (f"echo x > a.md; python3 -c \"open('a.ts', 'w').write('{MARKER}')\"", "ask"),
+    ],
+)
+def test_typed_code_is_asked_about_if_it_names_a_file_that_the_check_is_on(scene_with, step, result):
+    assert scene_with(NO_ANY).play(step) == result
+
+
+def test_a_line_is_no_longer_excused_once_its_marker_is_taken_out(scene_with, shop):
+    scene = scene_with(NO_ANY)
+    shop.write("src/a.ts", f"{MARKER}\nlet a: any\n")
+    assert scene.play({"edit": "src/a.ts", "old": f"{MARKER}\n", "new": ""}) == "deny"
+
+
 def test_looking_for_markers_adds_none(scene_with):
     assert scene_with(NO_ANY).play(f"grep -rn '{MARKER}' src") == "pass"
 

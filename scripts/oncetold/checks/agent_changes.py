@@ -280,18 +280,22 @@ def _structural(change: FileChange, revisions: Sequence[Revision]) -> Revision |
 
 def _blame(change: FileChange, revisions: Sequence[Revision]) -> Iterator[tuple[Revision, Counter[str], Counter[str]]]:
     """Each revision, the latest first, with the lines of the change that it added and removed."""
-    added, removed = map(_by_fingerprint, _difference(change))
+    new, removed = map(_by_fingerprint, _difference(change))
+    added = {fingerprint: [[line] for line in lines] for fingerprint, lines in new.items()}  # as they are now
     committed = set(removed)
     for revision in reversed(revisions):
         # A line that was only laid out anew stays with whoever wrote it.
         reformatted = {wording(old): old for old in revision.removed or () if old not in committed}
+        reformatted |= {wording(part): old for part, old in revision.wrapped if old not in committed}
         own_added: Counter[str] = Counter()
+        earlier: dict[int, list[str]] = {}
         for fingerprint in filter(added.get, revision.added):
-            line = added[fingerprint].pop()
-            if (old := reformatted.get(wording(fingerprint))) is not None:
-                added.setdefault(old, []).append(line)
+            if (old := reformatted.get(wording(fingerprint))) is None:
+                own_added.update(added[fingerprint].pop())
             else:
-                own_added[line] += 1
+                earlier.setdefault(old, []).extend(added[fingerprint].pop())
+        for old, lines in earlier.items():
+            added.setdefault(old, []).append(lines)
         if revision.removed is None:
             own_removed = Counter(line for lines in removed.values() for line in lines)
             removed.clear()

@@ -8,7 +8,7 @@ Both are kept for a whole project, across its sessions. They hold times and fing
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple, Optional
 from zlib import crc32
@@ -34,6 +34,7 @@ UNREAD = "unread"  # a shell call at a time when no check followed the disk
 _HOOK_DELAY = 2 * SECOND  # from the end of a call to its hook, on a busy machine
 _MAX_FILE_BYTES = 4 * 2**20
 _MAX_REVISIONS = 200
+_MAX_WRAPPED, _MAX_PARTS = 200, 20  # added lines of a revision that are tried, and the lines that one is wrapped into
 _LAYOUT = b" \t\f\\'\",;()"  # what formatters add, drop or swap
 
 
@@ -98,6 +99,7 @@ class Revision(NamedTuple):
     removed: Optional[list[int]]  # None the first time
     exists: bool
     is_typed: bool = False  # code typed into the call names this file
+    wrapped: Sequence[tuple[int, int]] = ()  # added lines that are only a part of a removed one, each with that
 
 
 class FileHistory:
@@ -116,13 +118,16 @@ class FileHistory:
         version = files.version_of(path)
         if version == self._version:
             return False
-        lines = _fingerprints_in(path) if version else []
+        text = _text_in(path) if version else None
+        lines = fingerprints_of(text)
         old, new = Counter(self.lines), Counter(lines)
+        added = list((new - old).elements())
         removed = list((old - new).elements()) if self.revisions else None
+        wrapped = list(_wrapped(text, lines, set(added), removed)) if text and removed else []
         at = changed_at(path)
         if not version and _is_explained(path, at):
             at = 0
-        self.revisions.append(Revision(at, list((new - old).elements()), removed, bool(version)))
+        self.revisions.append(Revision(at, added, removed, bool(version), wrapped=wrapped))
         self.checkout, self._version, self.lines = key_of(checkout), version, lines
         return True
 
@@ -161,8 +166,10 @@ def _has_an_entry_from(folder: str, at: int) -> bool:
     return any(abs(when - at) < CLOCK_LAG for when in times)
 
 
-def fingerprints_of(text: str) -> list[int]:
+def fingerprints_of(text: Optional[str]) -> list[int]:
     """One for each line. Those of two lines that differ only in layout have the same `wording`."""
+    if text is None:
+        return []
     data = text.encode(errors="replace")
     pairs = zip(map(crc32, data.translate(None, _LAYOUT).split(b"\n")), map(crc32, data.split(b"\n")))
     return [loose & ~0x3FF | exact & 0x3FF for loose, exact in pairs]
@@ -172,13 +179,26 @@ def wording(fingerprint: int) -> int:
     return fingerprint >> 10
 
 
-def _fingerprints_in(path: str) -> list[int]:
+def _wrapped(text: str, lines: list[int], added: set[int], removed: list[int]) -> Iterator[tuple[int, int]]:
+    """Finds each run of added lines that has the wording of one removed line, as after a formatter."""
+    by_wording = {wording(old): old for old in removed}
+    bare = text.encode(errors="replace").translate(None, _LAYOUT).split(b"\n")
+    starts = [at for at, line in enumerate(lines) if line in added and bare[at]]
+    for start in starts[:_MAX_WRAPPED]:
+        checksum = crc32(bare[start])
+        for end in range(start + 1, min(start + _MAX_PARTS, len(lines))):
+            checksum = crc32(bare[end], checksum)
+            if old := by_wording.get(wording(checksum)):
+                yield from ((part, old) for part in lines[start : end + 1])
+                break
+
+
+def _text_in(path: str) -> Optional[str]:
     try:
-        data = files.read(path, _MAX_FILE_BYTES) or b""
+        text = TextFile(files.read(path, _MAX_FILE_BYTES) or b"").text
     except (Problem, OSError):
-        return []
-    text = TextFile(data).text
-    return [] if "\0" in text else fingerprints_of(with_newline(text))
+        return None
+    return None if "\0" in text else with_newline(text)
 
 
 def look_before(project: Project, paths: list[str], checkout_at: Callable[[str], str]) -> set[str]:
@@ -200,7 +220,7 @@ def look_after(project: Project, paths: list[str], checkout_at: Callable[[str], 
         if is_gone:
             gone.append((history.lines, history.revisions.copy()))
         elif gone and not history.lines:
-            own = set(_fingerprints_in(path))
+            own = set(fingerprints_of(_text_in(path)))
             lines, revisions = max(gone, key=lambda source: len(own.intersection(source[0])))
             if 2 * len(own.intersection(lines)) >= len(set(lines)):  # it was moved, and its lines keep their authors
                 history.lines, history.revisions = lines, [*revisions, Revision(call.end, [], [], exists=False)]

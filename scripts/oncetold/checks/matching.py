@@ -67,6 +67,9 @@ def _matches(pattern: str, place: Place, is_folder: bool) -> bool:
         return glob in _THE_ROOT or not glob.strip("*/")
     if glob in _THE_ROOT:
         return start != INSIDE
+    plain_start = re.split(r"\W", glob.lstrip("*./"))[0]
+    if glob.isascii() and plain_start not in place[1]:  # which rules most globs out without parsing them
+        return False
     return globs.matches(glob, place[1] + "/" * is_folder)
 
 
@@ -173,7 +176,7 @@ class Text:
 
     @cached_property
     def _has_a_marker(self) -> bool:
-        return "oncetold:" in self.text
+        return "oncetold:" in self.text or "oncetold:" in self.before
 
     @cached_property
     def _comparable(self) -> list[str]:

@@ -49,9 +49,9 @@ _BUILDING = _names("build compile check lint tsc eslint vet clippy dev serve sta
 _INSTALLING = _names("install i ci sync")
 _TESTS = "tests"
 _UPDATES = ("update", "--fix", "--write", "bless")
-_TOOLS_THAT_READ = (
-    r"(?i)__(?:[a-z]+[_-])?(?:get|list|read|search|fetch|query|view|describe|browser)(?!.*(?:replace|edit))"
-)
+# Words in the names of a server's tools.
+_READING = _names("get list read search find fetch query view describe browser")
+_WRITING = _names("write edit replace create update apply insert delete save move run execute")
 _FILE_NAME = r"[\w@+~./\\\[\]-]{2,300}"
 _MAX_NAMES = 500
 _MAX_SCRIPT = 50_000  # characters of a script's file that are searched for names
@@ -64,6 +64,8 @@ class Writers:
         self._call = call
         self._workspace = workspace
         self._run = next((action for action in call.actions if isinstance(action, Run)), None)
+        if self._run and not call.run and self._run.script.isidentifier() and "path" in call.given:
+            self._run = None  # a server's editor, whose `command` is such as `create` or `str_replace`
         self.is_a_background_task = bool(self._run and self._run.in_background)
         self._all = commands_of(self._run) if self._run else []
         wrappers = {id(command.wrapper) for command in self._all}
@@ -80,16 +82,18 @@ class Writers:
         if any(isinstance(action, Edit) for action in self._call.actions):
             return EDITOR
         if self._run is None:
-            return TYPED if tool.startswith("mcp__") and not re.search(_TOOLS_THAT_READ, tool[5:]) else ""
+            return TYPED if tool.startswith("mcp__") and not _only_reads(tool) else ""
         if self.merges and not (self.generators and all(map(_commits_what_it_brings, self.merges))):
             return GIT
         if not self._all or (self.commands[BUILD] and self.commands[TYPED]):  # the first could not be parsed
             return PROGRAM
         return next((means for means in (PROGRAM, TYPED, BUILD, GIT) if self.commands[means]), "")
 
-    @property
-    def has_typed_code(self) -> bool:
-        return bool(self.commands[TYPED]) or self.means == TYPED
+    def is_typed_code(self, step: Step, shown: Sequence[Step]) -> bool:
+        """Other than that of the edits whose text is shown."""
+        if step.command is None:
+            return self.means == TYPED
+        return step.command in self.commands[TYPED] and all(edit.command is not step.command for edit in shown)
 
     @property
     def merges(self) -> list[Command]:
@@ -129,7 +133,7 @@ class Writers:
         def time_of(commands: list[Command]) -> int:
             return start + min((numbers.get(command.position, 0) for command in commands), default=-1)
 
-        is_typed = self.has_typed_code or self.means == EDITOR
+        is_typed = self.commands[TYPED] or self.means in (TYPED, EDITOR)
         return time_of(others), time_of(self.commands[TYPED]) if is_typed else 0
 
     def files_named(self, *means: str) -> list[str]:
@@ -233,6 +237,11 @@ class Writers:
         if not (command.wrapper and _is_an_interpreter(command.wrapper) and "." in command.words[0]):
             return False
         return not files.is_within(self._effects(command).path_of(command.call.words[0]), self._workspace.root)
+
+
+def _only_reads(tool: str) -> bool:
+    words = {word.lower() for word in re.findall("[A-Za-z][a-z]*", tool.rpartition("__")[2])}
+    return bool(words & _READING) and not words & _WRITING
 
 
 def _has_inline_code(command: Command) -> bool:

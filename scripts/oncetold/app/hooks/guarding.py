@@ -2,6 +2,8 @@
 
 # Annotations are not postponed here: everyday hooks import this, and NamedTuple would compile each one.
 
+import os
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from oncetold.app.hooks.event import Event
 from oncetold.app.hooks.tracking import log_open_calls
 from oncetold.checks import model
+from oncetold.checks.authorship import TYPED
 from oncetold.checks.evaluation import Evaluator, Result, Violation
 from oncetold.checks.ledger import (
     IF_IT_RAN,
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
     from oncetold.checks.on_disk import DiskEvaluator, Finding
 
 _MAX_NAMED = 3
+_A_FILES_NAME = r"\S*\.\w{1,5}"
 _ANY_DENIAL = "denied"
 _AFTER_A_STOP = (
     "oncetold: do what the lesson says instead, and tell the user so in one line. Do not look for a spelling that "
@@ -246,22 +250,25 @@ class Guard:
         return bool(watched) and all(any(covers_path(one.paths, path) for one in granted) for path in watched)
 
     def _markers_in(self, steps: list[Step]) -> list[Objection]:
-        """In an edit that the call shows. If it shows none, a marker in typed code is taken to be meant for a file."""
-        call = self._event.input.call
+        """In an edit that the call shows, or in typed code that names a file which the check is on."""
+        call, disk = self._event.input.call, self._event.disk
         if not any("oncetold:" in text for text in strings_in(call.given)):
             return []
-        writing = [step for step in steps if step.kind == model.EDIT and step.text]
-        if not writing and Writers(call, self._event.disk).has_typed_code:
-            writing = [step for step in steps if step.kind != model.EDIT]
+        shown = [step for step in steps if step.kind == model.EDIT and step.text]
+        writing = [(step.text, step) for step in shown]
+        writers = Writers(call, disk)
+        typed = [step for step in steps if step.kind != model.EDIT and writers.is_typed_code(step, shown)]
+        for path in writers.files_named(TYPED) if typed else ():
+            if disk.exists(path) or re.fullmatch(_A_FILES_NAME, os.path.basename(path)):
+                writing += [(step.text, Step(model.EDIT, [], path, disk)) for step in typed]
         objections = []
         for check, owner, *_ in self._checklist.checks_on(model.EDIT):
             lesson = self._checklist.lessons[owner]
-            for step in writing if check.reads_text else ():
-                is_covered = step.kind != model.EDIT or step.is_among(check.paths or ["*"])
-                if is_covered and step.text and marks_for(lesson, step.text.text) > marks_for(lesson, step.text.before):
+            for text, file in writing if check.reads_text else ():
+                adds_one = text and marks_for(lesson, text.text) > marks_for(lesson, text.before)
+                if adds_one and file.is_among(check.paths or ["*"]):
                     approval = _approval(lesson, tag_of(call), MARKER)
-                    subject = step.name if step.kind == model.EDIT else ""
-                    objections.append(Objection(owner, model.ASK, subject, _ADDS_A_MARKER, [approval]))
+                    objections.append(Objection(owner, model.ASK, file.name, _ADDS_A_MARKER, [approval]))
         return objections
 
     def _objection_to(self, violation: Violation) -> Objection:
