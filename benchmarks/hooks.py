@@ -237,8 +237,8 @@ def added_by_git(project: Scratch, turn: int) -> tuple[float, float, float]:
             project.write(f"lib/0/{number}.ts", source(100 + turn))
 
     project.hooks_of(call("Bash", command="pnpm codegen"), "s", generate)
-    plain = project.hook("PreToolUse", call("Bash", command="git log"))[0]
-    commit = project.hook("PreToolUse", RARE_CALLS["A commit"])[0]
+    plain = project.hooks_of(call("Bash", command="git log"), "s")[0]
+    commit = project.hooks_of(RARE_CALLS["A commit"], "s")[0]
     stop, quiet_stop = (project.hook(*EVENTS["The end of a turn"])[0] for _ in range(2))
     return project.run("git", "status")[0], commit - plain, stop - quiet_stop
 

@@ -2,10 +2,13 @@
 
 import json
 import sys
+import threading
+import time
 
 import pytest
 
 from oncetold.app.install import plugin
+from oncetold.clients.workarounds import wait_until
 from support import file_server
 from support.api import bash, call, say
 from support.client import allow
@@ -74,6 +77,37 @@ def test_a_turn_may_end_while_the_tests_run_in_the_background(host, world):
         world.write("../go", "")
         assert session.wait()["result"] == "They pass."
     assert not host.api.model_saw("Stopped by oncetold")
+
+
+@pytest.mark.extended
+def test_what_an_interrupted_program_wrote_is_found_and_the_users_next_edit_is_not(host, world):
+    host.add_program("codemod", "echo 'let a: any' >> src/cart.ts; touch ../written; sleep 30")
+    guard(world, NO_ANY)
+    with host.session() as session:
+
+        def interrupt():
+            wait_until((world.project / "../written").exists, 30)
+            session.write({"type": "control_request", "request_id": "1", "request": {"subtype": "interrupt"}})
+
+        threading.Thread(target=interrupt).start()
+        session.send("fix it", bash("codemod"), decide=allow)
+        time.sleep(0.1)
+        world.write("src/mine.ts", "let b: any\n")
+        session.send("go on", say("Done."), say("I have seen it."))
+    assert host.api.model_saw(FOUND)
+    assert not host.api.model_saw("mine.ts:1")
+
+
+@pytest.mark.extended
+def test_what_a_program_in_the_background_wrote_is_found(host, world):
+    host.add_program("codemod", "until test -e ../go; do sleep 0.1; done; echo 'let a: any' >> src/cart.ts")
+    guard(world, NO_ANY)
+    with host.session() as session:
+        session.send("fix it", call("Bash", command="codemod", run_in_background=True), say("It runs."), decide=allow)
+        host.api.script[:] = [say("Done."), say("I have seen it.")]
+        world.write("../go", "")
+        session.wait()
+    assert host.api.model_saw(FOUND)
 
 
 @pytest.fixture

@@ -4,13 +4,14 @@ A line is a call's if it appeared while that call ran. So what the user or anoth
 what git brought or what has been undone.
 """
 
-from __future__ import annotations
+# Annotations are not postponed here: each commit and stop imports this, and NamedTuple would compile each one.
 
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple, Optional
 
@@ -138,7 +139,7 @@ class AgentChanges:
             if seen_at[edit.subject] < edit.at - CLOCK_LAG or edit.at < self._others_committed_at:
                 yield edit
 
-    def ledger_of(self, session: str, until: int | None = None) -> Ledger:
+    def ledger_of(self, session: str, until: Optional[int] = None) -> Ledger:
         return Ledger(ledger_path(self._project, session), until)
 
     def ledgers_since(self, when: int) -> list[Ledger]:
@@ -268,7 +269,7 @@ def _without(brought: list[FileChange], changes: list[FileChange]) -> list[FileC
     return list(by_path.values())
 
 
-def _structural(change: FileChange, revisions: Sequence[Revision]) -> Revision | None:
+def _structural(change: FileChange, revisions: Sequence[Revision]) -> Optional[Revision]:
     """The one that gave the file its status."""
     if change.status == diffs.DELETED or change.before is None or change.after is None:
         return revisions[-1]
@@ -284,6 +285,9 @@ def _blame(change: FileChange, revisions: Sequence[Revision]) -> Iterator[tuple[
     added = {fingerprint: [[line] for line in lines] for fingerprint, lines in new.items()}  # as they are now
     committed = set(removed)
     for revision in reversed(revisions):
+        if not (any(added.values()) or any(removed.values())):  # each line has its author already
+            yield revision, Counter(), Counter()
+            continue
         # A line that was only laid out anew stays with whoever wrote it.
         reformatted = {wording(old): old for old in revision.removed or () if old not in committed}
         reformatted |= {wording(part): old for part, old in revision.wrapped if old not in committed}
@@ -304,6 +308,7 @@ def _blame(change: FileChange, revisions: Sequence[Revision]) -> Iterator[tuple[
         yield revision, own_added, own_removed
 
 
+@lru_cache(maxsize=64)
 def _difference(change: FileChange) -> tuple[Counter[str], Counter[str]]:
     """The lines that were added, and those that were removed, wherever they stand."""
     if change.before is None or change.after is None:

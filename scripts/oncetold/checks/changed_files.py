@@ -1,12 +1,12 @@
 """Which checks a set of changed files breaks. Hooks and `oncetold check` both ask here; it reads no disk."""
 
-from __future__ import annotations
+# Annotations are not postponed here: each commit and stop imports this, and NamedTuple would compile each one.
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from oncetold.checks.compiling import checklist_of
 from oncetold.checks.diffs import ADDED, DELETED, RENAMED, FileChange
@@ -56,7 +56,7 @@ def _is_on_a_commit(check: Check) -> bool:
 
 
 def violations_in(
-    checklist: Checklist, changes: Sequence[FileChange], branch: str | None = None, message: str | None = None
+    checklist: Checklist, changes: Sequence[FileChange], branch: Optional[str] = None, message: Optional[str] = None
 ) -> Findings:
     """Of the checks that need no session. Those on a branch or a message that is not given do not fire."""
     inspector, whole = Inspector(checklist), _WholeDiff(changes)
@@ -88,7 +88,7 @@ class _WholeDiff:
         self._changes = changes
         self._paths = "\n".join(f"{change.path}\n{change.old_path}" for change in changes)
 
-    def watched(self, paths: Sequence[str], created_only: bool | None = False) -> list[FileChange]:
+    def watched(self, paths: Sequence[str], created_only: Optional[bool] = False) -> list[FileChange]:
         if not self._may_hold(paths):
             return []
         return [change for change in self._changes if is_watched(change, paths, created_only)]
@@ -115,7 +115,7 @@ class _WholeDiff:
         return comparable(self._near_the_changes)
 
 
-def is_watched(change: FileChange, paths: Sequence[str], created_only: bool | None = False) -> bool:
+def is_watched(change: FileChange, paths: Sequence[str], created_only: Optional[bool] = False) -> bool:
     if not paths:
         return False
     if created_only:
@@ -154,7 +154,7 @@ class Inspector:
         text = self._text(change.after, change.before or "").without_allowed_lines(lesson)
         return [FileViolation(compiled.owner, check, change.path, line) for line in self._lines(compiled, text)]
 
-    def violations_of_message(self, compiled: CompiledCheck, message: str | None) -> list[FileViolation]:
+    def violations_of_message(self, compiled: CompiledCheck, message: Optional[str]) -> list[FileViolation]:
         lines = self._lines(compiled, Text(message.strip())) if message and message.strip() else []
         return [FileViolation(compiled.owner, compiled.check, "", line) for line in lines]
 

@@ -1,11 +1,11 @@
 """What has changed in a repository, as git reports it: in the working tree, in the index or between two commits."""
 
-from __future__ import annotations
+# Annotations are not postponed here: each commit and stop imports this, and NamedTuple would compile each one.
 
 import os
 from collections.abc import Callable, Iterator
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from oncetold.core import files
 from oncetold.core.errors import Problem
@@ -27,8 +27,8 @@ class FileChange(NamedTuple):
     path: str
     old_path: str  # differs from `path` only after a rename
     status: str
-    before: str | None
-    after: str | None
+    before: Optional[str]
+    after: Optional[str]
 
 
 class Diff(NamedTuple):
@@ -145,9 +145,9 @@ class _Reader:
         self._seconds = seconds
         self._room = MAX_DIFF_BYTES
 
-    def blobs(self, paths: dict[str, str]) -> dict[str, str | None]:
+    def blobs(self, paths: dict[str, str]) -> dict[str, Optional[str]]:
         """Takes the path of each blob, and gives its text."""
-        texts: dict[str, str | None] = {**dict.fromkeys(paths), "": ""}
+        texts: dict[str, Optional[str]] = {**dict.fromkeys(paths), "": ""}
         sizes = {}
         for line in self._cat_file("--batch-check", list(filter(None, paths))).decode().splitlines():
             blob, kind, *size = line.split()
@@ -163,7 +163,7 @@ class _Reader:
             end = start + length + 1
         return texts
 
-    def file(self, path: str) -> str | None:
+    def file(self, path: str) -> Optional[str]:
         full_path = os.path.join(self._root, path)
         if os.path.islink(full_path):
             return os.readlink(full_path)  # as git stores it; what it points to is not the project's
@@ -192,7 +192,7 @@ class _Reader:
             self.unread.append(path)
 
 
-def _text_in(data: bytes) -> str | None:
+def _text_in(data: bytes) -> Optional[str]:
     text = TextFile(data).text
     return None if "\0" in text else with_newline(text)
 
@@ -221,5 +221,5 @@ def _with_renames(changes: list[FileChange]) -> list[FileChange]:
     return [renamed.get(change.path, change) for change in changes if change.path not in moved]
 
 
-def _lines_of(text: str | None) -> set[str]:
+def _lines_of(text: Optional[str]) -> set[str]:
     return set((text or "").splitlines()) - {""}

@@ -1,6 +1,6 @@
 """Applies the checks on edits, at a commit or the end of a turn, to what the agent's calls did and did not show."""
 
-from __future__ import annotations
+# Annotations are not postponed here: each commit and stop imports this, and NamedTuple would compile each one.
 
 import os
 from collections.abc import Callable, Iterable, Iterator

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from oncetold.checks.evaluation import Result
 
 _LONGEST_CALL = 600 * SECOND  # one that goes on for longer is a server, beside which the user works
+_SIGNS_THAT_IT_RAN = ("stopped while running", "Request interrupted")  # in the result of an interrupted call
 
 
 def begin_call(event: Event, result: Result | None) -> None:
@@ -148,7 +149,7 @@ def log_open_calls(event: Event) -> None:
                 opened.row = call._replace(means=BUILD).row
             end = ended or event.time
         elif event.ledger.last(key_of("permission", opened.fingerprint)) > call.start:  # so it may never have run
-            end = _time_in_the_transcript(event, opened.id, "Request interrupted")
+            end = max(_time_in_the_transcript(event, opened.id, words) for words in _SIGNS_THAT_IT_RAN)
         else:  # where calls have no id, nothing tells one that was refused
             end = _time_in_the_transcript(event, opened.id) or (event.time if opened.id else 0)
         if end > call.start:
@@ -157,11 +158,12 @@ def log_open_calls(event: Event) -> None:
 
 def _time_in_the_transcript(event: Event, call_id: str, *texts: str) -> int:
     """Of the last record about that call which holds these texts. 0 if there is none."""
-    from datetime import datetime
-
     from oncetold.clients.workarounds import last_record_with
 
-    record = last_record_with(event.input.transcript, call_id, *texts) if call_id else {}
+    if not (call_id and (record := last_record_with(event.input.transcript, call_id, '"timestamp"', *texts))):
+        return 0
+    from datetime import datetime
+
     try:
         return int(datetime.fromisoformat(str(record.get("timestamp")).replace("Z", "+00:00")).timestamp() * SECOND)
     except ValueError:
