@@ -67,6 +67,7 @@ def test_a_check_under_another_heading_is_named(world, heading):
         guarded('```json\n{"on": "command", "commands": ["npm install"]}\n```', heading="### Checks"),
         guarded("", heading="**Guard checks**: On: command, Commands: npm install"),
         guarded("- On: Bash\n  - Commands: npm install", heading="### Enforcement"),
+        entry("L001", "Keep to it.", Guard="deny npm install"),
     ],
 )
 def test_other_checks_that_are_not_read_fail_the_check(world, text):
@@ -106,6 +107,15 @@ def test_a_fault_is_told_once_and_again_if_it_comes_back(world):
     assert "not used" in news(world)
 
 
+def test_a_fault_told_to_a_headless_run_is_told_to_the_next_person_too(world):
+    world.write(STORE, guarded(NO_NPM, heading="### Checks"))
+
+    def start(attended):
+        return told(world.later().hook("SessionStart", {"CLAUDE_CODE_SESSION_ATTENDED": attended}, source="startup"))
+
+    assert ["not used" in start(attended) for attended in "0011"] == [True, False, True, False]
+
+
 def test_many_faults_keep_to_the_budget(world):
     world.write(STORE, "".join(entry(f"L{100 + n}", "x" * 200, Expires="soon") for n in range(40)))
     reply = world.later().start()
@@ -120,7 +130,7 @@ def test_a_last_day_that_has_passed_however_it_is_read(world, day):
     assert world.json("list")[0]["flags"] == ["expired"]
 
 
-@pytest.mark.parametrize("label", ["Expiry", "Expires_on", "Expires_At", "Expiration", "Valid_until"])
+@pytest.mark.parametrize("label", ["Expiry", "Expires_on", "Expires_At", "Expiration", "Valid_until", "Until"])
 def test_a_last_day_under_another_label(world, label):
     world.write(STORE, entry("L001", "Water the ferns.", **{label: "2020-01-31"}))
     assert "ferns" not in world.loaded()

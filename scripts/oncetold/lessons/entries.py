@@ -36,7 +36,7 @@ _NOT_OTHER_WORDS = frozenset(
 _BACKGROUND = frozenset(("", "details", "error", "context", "usercontext", "reproduction", "complexityestimate"))
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)")
 
-_EXPIRY = r"Expir(?:es?|y|ation)(?:[-_ ]?(?:on|at|after|date))?|Valid[-_ ]?(?:until|through)"
+_EXPIRY = r"Expir(?:es?|y|ation)(?:[-_ ]?(?:on|at|after|date))?|Valid[-_ ]?(?:until|through)|Until"
 _NAMES = "|".join(
     [_EXPIRY, *(re.sub("[- ]", "(?:[-_]| *)", name) for name in (*HEAD_FIELDS, *METADATA_FIELDS, "Summary"))]
 )
@@ -323,7 +323,7 @@ def _fields_in(line: Line) -> list[tuple[str, Field]]:
         value = line.text[label.end() : following.start() if following else None].rstrip()
         name, start = canonical(label["name"]), line.start + label.end()
         field = Field(re.sub("  +", " ", value), line.start + label.start(), start, start + len(value), line)
-        fields.append(("expires" if name.startswith(("expir", "valid")) else name, field))
+        fields.append(("expires" if name.startswith(("expir", "valid", "until")) else name, field))
         label = following
     return fields
 

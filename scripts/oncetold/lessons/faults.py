@@ -42,6 +42,7 @@ _KNOWN_STATUSES = {status for statuses in STATUSES.values() for status in status
 _NO_DATE = re.compile(r"\W*(?:never|none|no|n/a|null|permanent)?\W*", re.IGNORECASE)
 _ACTIVE = re.compile(r"\W*status[*_ ]*[:：][*_ ]*active\s*$", re.IGNORECASE)
 _CHECK_TITLE = re.compile(r" *[#*_]+ *(?:(?:checks?|guard(?:rail)?s?|enforcement) ?)+(?:\W*$|\W*:)", re.IGNORECASE)
+_CHECK_AS_METADATA = re.compile(r"\W*(?:(?:checks?|guards?)[-_ ]?)+[*_ ]*[:：]", re.IGNORECASE)
 _CHECK_FIELD = re.compile(
     r"(?:^|[,|{])[^\w,|{]*(?:commands?|paths?|words?|pattern|tools?)[*_`\" ]*[:：|]", re.IGNORECASE
 )
@@ -238,7 +239,8 @@ def _stray_check(entry: Entry, lines: list[Line]) -> Line | None:
         is_a_field = _CHECK_FIELD.search(line.text) and (is_titled or has_advice)
         if (is_a_field or CHECK_OPENING.match(line.text)) and (is_titled or not line.hidden):
             return line
-    return None
+    metadata = entry.section("Metadata")
+    return next((line for line in metadata.body if _CHECK_AS_METADATA.match(line.text)), None) if metadata else None
 
 
 def _unknown_statuses(library: Library) -> Iterator[Fault]:

@@ -158,8 +158,11 @@ def _corrections_of_this_session(event: Event) -> None:
 
 
 def _about_faults(event: Event, told: Notes) -> None:
-    """Each is told once, and again if it comes back after it was cured. Each checkout has its own."""
-    name = f"faults {digest(event.project.root)}"
+    """Each is told once, and again if it comes back after it was cured. Each checkout has its own.
+
+    What a headless run was told, a person has yet to see.
+    """
+    name = f"faults {digest(event.project.root, str(event.input.is_attended))}"
     faults = {digest(re.sub(r":\d+", "", fault)): fault for fault in event.index.overview.faults}  # lines shift
     new = [fault for key, fault in faults.items() if key not in told.items(name)]
     event.reply.for_user += [one_line(fault, _LONGEST_FAULT) for fault in new[:_FAULTS_SHOWN]]
