@@ -130,6 +130,7 @@ SENT_BACK = {
 }
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("story", PASS)
 def test_it_is_not_the_agents(scene_with, story):
     assert scene_with(NO_ANY, GENERATED).play(*PASS[story], STOP) == "pass"
@@ -158,10 +159,12 @@ def test_tests_after_that_count(scene_with):
     assert scene_with(TESTS_FIRST).play(BACKGROUND, by_hand(FINE), "pnpm test", COMMIT) == "pass"
 
 
-def test_a_task_that_ends_after_the_turn_is_answered_for_in_the_next(scene_with):
-    notice = {"user": "<task-notification>\n<tool-use-id>toolu_1</tool-use-id>\n</task-notification>"}
+@pytest.mark.parametrize(("ending", "result"), [("completed (exit code 0)", "deny"), ("was stopped", "pass")])
+def test_a_task_that_finishes_after_the_turn_is_answered_for_in_the_next(scene_with, monkeypatch, ending, result):
+    monkeypatch.setattr("oncetold.checks.agent_changes._LONG_CALL", 0)
+    notice = {"user": f"<task-notification>\n<tool-use-id>toolu_1</tool-use-id>\n<summary>It {ending}</summary>"}
     steps = [{**BACKGROUND, "id": "toolu_1"}, {**STOP, "running": ["pnpm codegen"]}, by_hand(ANY), notice]
-    assert scene_with(NO_ANY).play(*steps, STOP) == "deny"
+    assert scene_with(NO_ANY).play(*steps, STOP) == result
 
 
 def ended_by(scene, said):

@@ -101,8 +101,8 @@ def _end_a_command(event: Event, opened: OpenCall, call: Call, milliseconds: str
     opened.add_to_the_log(event.time, milliseconds)
     is_the_clients = bool(outcome.is_unfinished and outcome.succeeded is not False) or writers.is_a_background_task
     if is_the_clients or writers.outlives_its_call:
-        if call.means == PROGRAM and not is_the_clients:  # after `&`, nothing will tell whether it is a server
-            call = call._replace(means=BUILD)
+        if not is_the_clients:  # after `&`, nothing will tell of its end
+            call = _perhaps_a_server(call)
         opened.state = IN_BACKGROUND
         opened.row = call._replace(wrote_at=0, typed_at=0).row  # each file's own time will say when it was written
         opened.save()
@@ -126,11 +126,12 @@ def forget_call(event: Event, call: ToolCall) -> None:
     _open_call(event, call).discard()
 
 
-def end_background_call(event: Event, call_id: str) -> None:
+def end_background_call(event: Event, call_id: str, succeeded: bool) -> None:
     opened = OpenCall(places.running(event.session_id, call_id))
     opened.discard()
     call = call_of(f"{opened.row}\t{event.time}\t")
     if call and call.end - call.start < _LONGEST_CALL:
+        opened.row = call.row if succeeded else _perhaps_a_server(call).row
         opened.add_to_the_log(call.end)
         event.ledger.note([Fact(WROTE)])
 
@@ -145,8 +146,7 @@ def log_open_calls(event: Event) -> None:
         if opened.state == IN_BACKGROUND:
             ended = _time_in_the_transcript(event, opened.id, "task-notification")
             is_over = ended or (event.input.name == "Stop" and not event.input.has_background_work)
-            if call.means == PROGRAM and not is_over:  # it may be a server
-                opened.row = call._replace(means=BUILD).row
+            opened.row = call.row if is_over else _perhaps_a_server(call).row
             end = ended or event.time
         elif event.ledger.last(key_of("permission", opened.fingerprint)) > call.start:  # so it may never have run
             end = max(_time_in_the_transcript(event, opened.id, words) for words in _SIGNS_THAT_IT_RAN)
@@ -154,6 +154,11 @@ def log_open_calls(event: Event) -> None:
             end = _time_in_the_transcript(event, opened.id) or (event.time if opened.id else 0)
         if end > call.start:
             opened.add_to_the_log(min(end, call.start + _LONGEST_CALL))
+
+
+def _perhaps_a_server(call: Call) -> Call:
+    """For a program that has not been seen to finish its work."""
+    return call._replace(means=BUILD) if call.means == PROGRAM else call
 
 
 def _time_in_the_transcript(event: Event, call_id: str, *texts: str) -> int:

@@ -31,7 +31,7 @@ def _follow_notifications(event: Event) -> None:
 
     for notification in event.input.prompt.text.split("<tool-use-id>")[1:]:
         call_id = notification.partition("<")[0]
-        end_background_call(event, call_id)
+        end_background_call(event, call_id, succeeded=_ENDED_WELL in notification)
         if _ENDED_WELL in notification and event.checklist.has_watches:
             event.ledger.note([Fact(key_of(FINISHED, key_of(call_id)))])
 
