@@ -17,8 +17,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "scripts"))
 
-from oncetold.lessons.index import Postings, match_strengths
 from oncetold.lessons.postings import Wording, build_postings
+from oncetold.lessons.scoring import Postings, match_strengths
 
 DATA = Path(__file__).with_name("data")
 SMALL_LIBRARY = 5

@@ -56,6 +56,13 @@ def test_commands_named_in_passing_exist_with_their_flags(shell):
     text = "".join((REPO / page).read_text(encoding="utf-8") for page in PAGES)
     for name, rest in set(re.findall(r"`oncetold ([a-z-]+)([^`\n]*)`", text)):
         assert name in COMMANDS
-        needs_more = re.search(r"[A-Z]", rest) or name in ("verdict", "propose", "install", "uninstall", "note", "undo")
+        needs_more = re.search(r"[A-Z/]", rest) or name in (
+            "verdict",
+            "propose",
+            "install",
+            "uninstall",
+            "note",
+            "undo",
+        )
         shown = shell.out(name, "--help") if needs_more else shell.out(name, *rest.split())
         assert not needs_more or all(flag in shown for flag in re.findall(r"--[a-z]+", rest)), (name, rest)

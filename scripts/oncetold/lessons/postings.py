@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oncetold.core.words import term_of, terms, words
-from oncetold.lessons.index import PARTICLES, Postings, gist, pairs, terms_and_particles
+from oncetold.lessons.scoring import PARTICLES, Postings, gist, pairs, terms_and_particles
 
 _NUMBER = 0.6
 _ONE_CHARACTER = 0.4

@@ -149,3 +149,13 @@ def test_a_hosts_unmarked_refusal_counts_only_after_a_permission_prompt(world):
     world.hook("PostToolBatch", **batch)
     assert [signal["quote"] for signal in world.json("signals")] == ["no, I meant pnpm"]
     assert list((world.config / "oncetold" / "prompted").iterdir()) == []
+
+
+def test_a_write_that_ended_before_its_prompt_was_noted_is_no_refusal(world):
+    path = str(world.project / "a.py")
+    call = {"tool_name": "Write", "tool_input": {"file_path": path, "content": "x"}}
+    report = f"File created successfully at: {path} (file state is current in your context — no need to Read it back)"
+    world.hook("PostToolUse", **call)
+    world.hook("PermissionRequest", **call)
+    world.hook("PostToolBatch", tool_calls=[{**call, "tool_response": report}])
+    assert world.json("signals") == []

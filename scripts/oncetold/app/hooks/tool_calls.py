@@ -234,6 +234,8 @@ def _bare_feedback(event: Event, call: ToolCall, result: str) -> str:
     """A program that hosts the client passes the user's words on with nothing to mark them, or words of its own."""
     if not event.session.prompted.take(call.fingerprint):
         return ""
+    if any(isinstance(action, Edit) and action.path in result for action in call.actions):
+        return ""  # the tool's own report: a host can allow a call, and see it end, before its prompt is noted
     from oncetold.scanning.detector import detect
 
     return result if detect(result, after_denial=True) not in ("none", "approval") else ""
