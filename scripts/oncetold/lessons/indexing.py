@@ -14,9 +14,9 @@ from oncetold.core.jsondata import Row, string
 from oncetold.core.text import one_line
 from oncetold.lessons import counters, enforced, homes, rule_files
 from oncetold.lessons.cache import CHECKS, OVERVIEW, RECALL, Cache
+from oncetold.lessons.cards import START_BUDGET, Card, Overview
 from oncetold.lessons.faults import MAX_WITH_CHECKS, find_faults
 from oncetold.lessons.history import PROJECT_FILE, is_committed, watched_labels
-from oncetold.lessons.index import START_BUDGET, Card, Overview
 from oncetold.lessons.library import Lesson, Library, by_importance, marks_of, sharing_an_id
 from oncetold.lessons.postings import Wording, build_postings
 from oncetold.lessons.renames import Tree

@@ -19,7 +19,8 @@ from oncetold.core.state import Notes, session_file
 if TYPE_CHECKING:
     from oncetold.checks.model import Checklist
     from oncetold.checks.workspace import Disk
-    from oncetold.lessons.index import Card, Index
+    from oncetold.lessons.cards import Card
+    from oncetold.lessons.index import Index
 
 SKILL = "the oncetold:self-improvement skill"
 UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")

@@ -14,7 +14,7 @@ from oncetold.core.state import told_notes
 from oncetold.core.text import one_line
 from oncetold.core.words import same_topic, terms
 from oncetold.lessons import counters
-from oncetold.lessons.index import Card
+from oncetold.lessons.cards import Card
 from oncetold.scanning.detector import detect, is_wrap_up
 
 MAX_RECALLED = 3

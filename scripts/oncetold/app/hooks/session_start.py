@@ -19,8 +19,8 @@ from oncetold.core.settings import Settings
 from oncetold.core.state import PRIVATE, Notes, hide_private_folder, told_notes
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import counters
+from oncetold.lessons.cards import START_BUDGET, Card, Overview
 from oncetold.lessons.homes import nearby_stores
-from oncetold.lessons.index import START_BUDGET, Card, Overview
 from oncetold.proposals import staging
 from oncetold.scanning.signals import Reviews, SignalLog
 
