@@ -85,7 +85,8 @@ def save_in_codex(codex):
         codex.trust_the_hooks(tui)
         assert IN_CODEX["summary"] in tui.screen("Your answer", PATIENCE)
         tui.keys("Down", "Enter")
-        assert "oncetold: Saved" in tui.screen("All set.", PATIENCE)
+        tui.screen("All set.", PATIENCE)
+        tui.screen("oncetold: Saved", PATIENCE)  # which Codex may draw later
     assert codex.api.model_saw(loaded(IN_CLAUDE_CODE))
     assert codex.api.model_saw(stopped_by(IN_CLAUDE_CODE))
 

@@ -243,7 +243,10 @@ def _bare_feedback(event: Event, call: ToolCall, result: str) -> str:
 
 def _note_that_it_ran(event: Event) -> None:
     with suppress(Problem, OSError):  # a full disk has been reported before the call
-        tracking.end_call(event)
+        if changed := tracking.end_call(event):
+            from oncetold.app.hooks.guarding import Guard
+
+            Guard(event).after_typed_code(changed)
         for action in event.input.call.actions:
             if isinstance(action, Edit) and event.input.outcome.succeeded is not False:
                 _remember(event, WrittenFile(event.project, action.path))

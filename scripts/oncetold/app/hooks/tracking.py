@@ -77,21 +77,22 @@ def note_a_permission_prompt(event: Event) -> None:
     event.ledger.note([Fact(key_of("permission", event.input.call.fingerprint))])
 
 
-def end_call(event: Event) -> None:
+def end_call(event: Event) -> list[str]:
+    """Returns the files that typed code named and changed."""
     opened, hook = _open_call(event, event.input.call), event.input
     milliseconds = "" if hook.seconds is None else str(hook.seconds * 1000)
     call = call_of(f"{opened.row}\t{event.time}\t{milliseconds}")
     if call and call.means not in ("", UNREAD, EDITOR):
-        _end_a_command(event, opened, call, milliseconds)
-        return
+        return _end_a_command(event, opened, call, milliseconds)
     opened.discard()
     opened.add_to_the_log(event.time, milliseconds)
     if call and call.means == EDITOR:
         edited = [action.path for action in hook.call.actions if isinstance(action, Edit)]
         look_after(event.project, edited, event.disk.checkout_at, call)
+    return []
 
 
-def _end_a_command(event: Event, opened: OpenCall, call: Call, milliseconds: str) -> None:
+def _end_a_command(event: Event, opened: OpenCall, call: Call, milliseconds: str) -> list[str]:
     from oncetold.checks.writers import Writers
 
     disk, outcome = event.disk, event.input.outcome
@@ -115,10 +116,7 @@ def _end_a_command(event: Event, opened: OpenCall, call: Call, milliseconds: str
             disk.look_at_changes(checkout)
         elif call.means != GIT and event.ledger.last(key_of(COMMITS, call.tag)) > NEVER:
             disk.changes_at(checkout, with_commits=True)  # before a rebase can give its files another time
-    if changed:
-        from oncetold.app.hooks.guarding import Guard
-
-        Guard(event).after_typed_code(changed)
+    return changed
 
 
 def forget_call(event: Event, call: ToolCall) -> None:
