@@ -21,6 +21,7 @@ from oncetold.checks.authorship import (
     CLOCK_LAG,
     EDITOR,
     GIT,
+    MAX_FILES_OF_OTHERS,
     TYPED,
     UNREAD,
     Call,
@@ -37,7 +38,6 @@ from oncetold.checks.diffs import MODIFIED, FileChange
 from oncetold.checks.ledger import COMMITS, ENDING, FOLDER, NEVER, Entry, Fact, Ledger, key_of, ledger_path
 from oncetold.checks.model import Watch
 from oncetold.checks.open_calls import SECOND
-from oncetold.checks.workspace import MAX_FILES_OF_OTHERS
 from oncetold.core import files
 from oncetold.core.errors import Problem
 from oncetold.core.git import run_git

@@ -23,6 +23,7 @@ from oncetold.core.text import TextFile, with_newline
 # Folders of the local state. The last marks the files that the agent wrote, for the hint about edits by hand.
 CALLS, HISTORIES, WRITTEN = "calls", "lines", "written"
 KEPT_DAYS = 30
+MAX_FILES_OF_OTHERS = 500  # uncommitted ones in a checkout, whose lines are noted
 MAX_WRITTEN_BYTES = 256 * 1024
 CLOCK_LAG = SECOND // 100  # by which a file's time can trail the clock
 

@@ -11,10 +11,9 @@ import sys
 from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 
-from oncetold.checks.model import Commands, CompiledCheck, Guarded
+from oncetold.checks.model import ANYWHERE, HOME, INSIDE, Commands, CompiledCheck, Guarded, Place
 from oncetold.checks.results import only_looks
 from oncetold.checks.shell.commands import Command, fits, from_subcommand
-from oncetold.checks.workspace import ANYWHERE, HOME, INSIDE, Place
 from oncetold.core import globs, jsondata, places
 from oncetold.core.text import comparable, count_of
 

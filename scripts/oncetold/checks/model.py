@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Optional
 from oncetold.core.jsondata import Row
 
 Commands = Sequence[Sequence[list[str]]]  # the words of the commands that count, and of those that are excused
+Place = tuple[str, str]  # where a path starts from, and the rest of it with forward slashes
+INSIDE, HOME, ANYWHERE = "", "~/", "//"
 
 COMMAND, EDIT, READ, TOOL, STOP = KINDS = ("command", "edit", "read", "tool", "stop")
 PROMPT = "prompt"  # no check is on it, but some depend on it

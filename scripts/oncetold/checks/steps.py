@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from oncetold.checks.effects import UNKNOWN, Effects, is_push, message_of, pushed_branches
 from oncetold.checks.matching import Text, covers, is_a_commit
-from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
+from oncetold.checks.model import COMMAND, EDIT, INSIDE, READ, TOOL, Checklist, Place
 from oncetold.checks.shell.calls import all_options, split_options
 from oncetold.checks.shell.commands import Command, from_subcommand, read_commands
 from oncetold.checks.shell.words import OverLimit
-from oncetold.checks.workspace import INSIDE, Place, Workspace
+from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import NOTHING, Edit, Read, Run, ToolCall, ToolUse
 from oncetold.core.project import LEARNINGS
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from oncetold.checks.authorship import key_of_file, look_before
+from oncetold.checks.authorship import MAX_FILES_OF_OTHERS, key_of_file, look_before
 from oncetold.checks.ledger import Fact, key_of
+from oncetold.checks.model import ANYWHERE, HOME, INSIDE, Place
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.git import GitError, NoRepository, run_git
@@ -18,11 +19,7 @@ from oncetold.core.text import read_text, with_newline
 if TYPE_CHECKING:
     from oncetold.checks.agent_changes import AgentChanges
 
-Place = tuple[str, str]  # where a name starts from, and the rest of it with forward slashes
-INSIDE, HOME, ANYWHERE = "", "~/", "//"
-
 MAX_TEXT_BYTES = 4 * 2**20
-MAX_FILES_OF_OTHERS = 500  # uncommitted ones in a checkout, whose lines are noted
 _STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames")
 _FIELDS_BEFORE_THE_PATH = {"1": 8, "u": 10, "?": 1}
 

@@ -12,11 +12,11 @@ from oncetold.checks.conditions import UNSEEN_EDIT, results_of_runs
 from oncetold.checks.effects import UNKNOWN, Effects
 from oncetold.checks.evaluation import Evaluator, Result
 from oncetold.checks.ledger import NEVER, PASSED, SUCCEEDED, TURN_ENDED, Entry, Fact, Ledger, counts, result_of
-from oncetold.checks.model import AFTER, EDIT, PROMPT, STOP, Checklist
+from oncetold.checks.model import AFTER, EDIT, PROMPT, STOP, Checklist, Place
 from oncetold.checks.shell.calls import all_options
 from oncetold.checks.shell.commands import from_subcommand
 from oncetold.checks.steps import Step, branch_after, commands_of
-from oncetold.checks.workspace import Place, Workspace, inside
+from oncetold.checks.workspace import Workspace, inside
 from oncetold.checks.writers import Writers
 from oncetold.clients.actions import Edit, Outcome, Prompt, Read, Run, ToolCall
 from oncetold.clients.transcripts.events import TranscriptEvent
