@@ -36,6 +36,8 @@ _HOOK_DELAY = 2 * SECOND  # from the end of a call to its hook, on a busy machin
 _MAX_FILE_BYTES = 4 * 2**20
 _MAX_REVISIONS = 200
 _MAX_WRAPPED, _MAX_PARTS = 200, 20  # added lines of a revision that are tried, and the lines that one is wrapped into
+_STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames")
+_FIELDS_BEFORE_THE_PATH = {"1": 8, "u": 10, "?": 1}
 _LAYOUT = b" \t\f\\'\",;()"  # what formatters add, drop or swap
 
 
@@ -210,6 +212,20 @@ def look_before(project: Project, paths: list[str], checkout_at: Callable[[str],
         if history.look(path, checkout):
             history.save()
     return checkouts
+
+
+def look_at_changes(project: Project, checkout: str) -> str:
+    """At all of its uncommitted files, likewise. Returns the commit that HEAD is at. Raises GitError."""
+    from oncetold.core.git import run_git
+
+    head, paths = "", []
+    for line in os.fsdecode(run_git(checkout, *_STATUS)).split("\0"):
+        if line.startswith("# branch.oid "):
+            head = line.split()[-1]
+        elif fields := _FIELDS_BEFORE_THE_PATH.get(line[:1]):
+            paths.append(os.path.join(checkout, line.split(" ", fields)[-1]))
+    look_before(project, paths[:MAX_FILES_OF_OTHERS], lambda path: checkout)
+    return head
 
 
 def look_after(project: Project, paths: list[str], checkout_at: Callable[[str], str], call: Call) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from oncetold.checks.authorship import MAX_FILES_OF_OTHERS, key_of_file, look_before
-from oncetold.checks.ledger import Fact, key_of
+from oncetold.checks.authorship import key_of_file, look_at_changes
+from oncetold.checks.ledger import key_of
 from oncetold.checks.model import ANYWHERE, HOME, INSIDE, Place
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from oncetold.checks.agent_changes import AgentChanges
 
 MAX_TEXT_BYTES = 4 * 2**20
-_STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames")
-_FIELDS_BEFORE_THE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
 class Workspace:
@@ -159,16 +157,12 @@ class Disk(Workspace):
         roots = [os.path.realpath(line.removeprefix("worktree ")) for line in listed.split("\n")]
         return [root for root in roots if key_of(root) in others]
 
-    def look_at_changes(self, checkout: str) -> list[Fact]:
-        """Notes what its uncommitted files hold, and returns the fact that its HEAD has been seen."""
-        facts, paths = [], []
-        for line in (self._ask_git(checkout, *_STATUS) or "").split("\0"):
-            if line.startswith("# branch.oid "):
-                facts.append(Fact(key_of(checkout, line.split()[-1])))
-            elif fields := _FIELDS_BEFORE_THE_PATH.get(line[:1]):
-                paths.append(os.path.join(checkout, line.split(" ", fields)[-1]))
-        look_before(self._project, paths[:MAX_FILES_OF_OTHERS], lambda path: checkout)
-        return facts
+    def look_at_changes(self, checkout: str) -> None:
+        try:
+            if checkout and not self._git_failed:
+                look_at_changes(self._project, checkout)
+        except GitError as error:
+            self._do_without_git(error)
 
     def changes_at(self, folder: str, with_commits: bool) -> AgentChanges | None:
         root = self.checkout_at(folder) if self._session_id and folder else ""

@@ -8,12 +8,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from oncetold.checks.ledger import BEGAN, LOOKED, Fact, Ledger, ledger_path
+from oncetold.checks.ledger import BEGAN, LOOKED, Fact, Ledger, key_of, ledger_path
 from oncetold.clients.protocol import Client, HookInput, Reply
 from oncetold.core import files, places
+from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import integer, mapping
-from oncetold.core.project import Project, find_project
+from oncetold.core.project import Project, find_project, is_repository
 from oncetold.core.state import Notes, session_file
 
 if TYPE_CHECKING:
@@ -164,7 +165,12 @@ class Event:
 
     def look_at_the_checkout(self) -> None:
         """Before the agent works under checks that follow the disk: what is uncommitted now is none of its doing."""
-        self.ledger.note([Fact(LOOKED), *self.disk.look_at_changes(self.disk.checkout_at(self.project.root))])
+        from oncetold.checks.authorship import look_at_changes
+
+        root, head = self.project.root, ""
+        with suppress(Problem):  # the first commit or stop will say what is wrong with git
+            head = look_at_changes(self.project, root) if is_repository(root) else ""
+        self.ledger.note([Fact(LOOKED), Fact(key_of(root, head))])
 
     def warn(self, problem: str) -> None:
         warn_once(self.reply, self.session_id, problem)
