@@ -21,16 +21,6 @@ CHECKS, OVERVIEW, RECALL = "checks", "overview", "recall"
 Warn = Callable[[str], None]
 
 
-def load_checks(project: Project, warn: Warn | None = None) -> Row:
-    """The checks of the lessons in force, as they were compiled."""
-    cache = Cache(project, warn)
-    if compiled := cache.read(CHECKS):
-        return compiled
-    from oncetold.lessons.indexing import build_checks
-
-    return build_checks(cache)
-
-
 class Cache:
     def __init__(self, project: Project, warn: Warn | None = None) -> None:
         """`warn` is told if a file cannot be written."""

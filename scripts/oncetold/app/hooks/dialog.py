@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from oncetold.app.hooks.event import Event
-from oncetold.checks.model import PROMPT, Checklist
+from oncetold.checks.model import PROMPT
 from oncetold.clients.actions import Stop
 from oncetold.clients.protocol import Question
 from oncetold.core import jsondata
@@ -15,7 +15,6 @@ from oncetold.core.errors import Problem, explain
 from oncetold.core.git import IgnoreRules
 from oncetold.core.jsondata import rows, string
 from oncetold.core.state import require_writable_state
-from oncetold.lessons.cache import load_checks
 from oncetold.proposals import staging
 
 _SECONDS = 2
@@ -54,7 +53,7 @@ def after_question(event: Event) -> None:
             event.reply.for_user.append(f"Not saved yet: {explain(error)}")
             event.reply.for_agent.append(f"oncetold: the answer could not be carried out: {explain(error)}")
     if has_new_checks:
-        event.checklist = Checklist(load_checks(event.project))
+        event.checklist = event.load_checks()
         _fill_ledger(event)
         if event.checklist.follows_the_disk:
             event.look_at_the_checkout()

@@ -145,10 +145,19 @@ class Event:
 
     @cached_property
     def checklist(self) -> Checklist:
-        from oncetold.checks.model import Checklist
-        from oncetold.lessons.cache import load_checks
+        return self.load_checks()
 
-        return Checklist(load_checks(self.project, self.warn))
+    def load_checks(self) -> Checklist:
+        """Those of the lessons that are in force now."""
+        from oncetold.checks.model import Checklist
+        from oncetold.lessons.cache import CHECKS, Cache
+
+        cache = Cache(self.project, self.warn)
+        if compiled := cache.read(CHECKS):
+            return Checklist(compiled)
+        from oncetold.lessons.indexing import build_checks
+
+        return Checklist(build_checks(cache))
 
     @cached_property
     def disk(self) -> Disk:
