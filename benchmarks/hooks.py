@@ -234,13 +234,15 @@ def added_by_git(project: Scratch, turn: int) -> tuple[float, float, float]:
 
     def generate() -> None:
         for number in range(5):
-            project.write(f"lib/0/{number}.ts", source(100 + turn))
+            project.write(f"lib/{turn}/{number}.ts", source(100))
 
     project.hooks_of(call("Bash", command="pnpm codegen"), "s", generate)
     plain = project.hooks_of(call("Bash", command="git log"), "s")[0]
     commit = project.hooks_of(RARE_CALLS["A commit"], "s")[0]
     stop, quiet_stop = (project.hook(*EVENTS["The end of a turn"])[0] for _ in range(2))
-    return project.run("git", "status")[0], commit - plain, stop - quiet_stop
+    status = project.run("git", "status")[0]
+    project.commit()  # so that each round has the same amount of work
+    return status, commit - plain, stop - quiet_stop
 
 
 def print_cost_of_check(make: MakeProject, runs: int) -> None:

@@ -84,8 +84,8 @@ class ChangedFile(NamedTuple):
             change = change._replace(old_path=change.path, status=MODIFIED)
         if change.before is None or change.after is None:
             return change
-        added: Counter[str] = sum((share.added for share in shares), Counter())
-        removed: Counter[str] = sum((share.removed for share in shares), Counter())
+        added = Counter(line for share in shares for line in share.added.elements())
+        removed = Counter(line for share in shares for line in share.removed.elements())
         if (added, removed) == _difference(change):
             return change
         return change._replace(before=_undone(change.after, added, removed))
