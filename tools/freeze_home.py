@@ -50,6 +50,7 @@ def correction(text: str) -> dict[str, object]:
 NPM = {"on": "command", "commands": ["npm install", "npm i"]}
 TESTS_FIRST = {"on": "command", "commands": ["git commit"], "after": ["src/**"], "needs": {"ran": ["pnpm test*"]}}
 NO_ANY = {"on": "edit", "paths": ["src/**/*.{ts,tsx}"], "pattern": r":\s*any\b"}
+NO_FALLBACK = {"on": "edit", "paths": ["src/**"], "judge": "Does the change add a fallback that hides an error?"}
 PUSH_TO_MAIN = {"on": "command", "commands": ["git push"], "branches": ["main"]}
 FORCED_PUSH = {"on": "command", "commands": ["git push --force"]}
 PNPM = lesson("web.packages.manager", "Install packages with pnpm, never npm.", "Run `pnpm add`.")
@@ -65,7 +66,8 @@ SAVED = [
     lesson("docs.dates.format", "Dates follow ISO 8601.", "Write the year first."),
     lesson("docs.prose.spelling", "Answer in British English.", "Write colour.", scope="personal"),
     lesson("web.logs.logger", "Log through the shop's logger.", "Import the logger."),
-    lesson("web.menu.prices", "The café's prices are in € → not $.", "Print the € sign.", type="error"),
+    lesson("web.menu.prices", "The café's prices are in € → not $.", "Print the € sign."),
+    lesson("web.errors.fallback", "Add no fallbacks.", "Let it fail.", checks=[NO_FALLBACK], instead="Let it fail."),
     {
         "kind": "lesson",
         "enforces": "CLAUDE.md",

@@ -84,9 +84,12 @@ def test_a_session_loads_the_lessons_and_changes_no_store(upgraded, release):
             assert (upgraded.home / name).read_bytes().decode(errors="surrogateescape") == text
 
 
-@only_later
-def test_a_lesson_that_was_saved_into_a_windows_1252_file_loads(upgraded):
-    assert "The café's prices are in € → not $." in upgraded.loaded()
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_a_lesson_that_was_saved_into_a_windows_1252_file_loads_and_is_converted(upgraded, printed):
+    summary = "The café's prices are in € → not $."
+    assert summary in upgraded.loaded()
+    accept(upgraded, printed, "repair")
+    assert summary in upgraded.read(".learnings/ERRORS.md")
 
 
 def test_old_lessons_are_not_announced_as_new(upgraded):
@@ -155,7 +158,7 @@ def test_an_open_proposal_can_be_accepted(upgraded, printed, kind, name, text):
     [
         ("revise", "AGENTS.md", "Never write the type any."),
         ("correction", ".learnings/loops/weekly-brief/corrections.md", "Name an owner for each risk."),
-        ("repair", ".learnings/ERRORS.md", "The café's prices are in € → not $."),
+        ("repair", ".learnings/ERRORS.md", "Noted by Zoë."),
     ],
 )
 def test_more_kinds_of_open_proposal_can_be_accepted(upgraded, printed, kind, name, text):

@@ -29,6 +29,7 @@ def test_the_agent_is_stopped_runs_the_tests_and_commits(host, world):
     assert world.json("stats")["totals"]["stops"] == 1
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("headless", [False, True])
 @pytest.mark.parametrize(("prompt", "is_pushed"), [("Tidy up, then push.", True), ("Tidy up; I'll push.", False)])
 def test_a_push_passes_only_when_it_was_asked_for(host, world, headless, prompt, is_pushed):
@@ -54,6 +55,7 @@ def test_the_end_of_a_turn_sends_the_agent_back_once(host, world):
     assert result["result"] == "I still delve."
 
 
+@pytest.mark.extended
 def test_a_reminder_and_a_monitor_reach_their_checks(host, world):
     reminder = {"on": "command", "commands": ["ls"], "then": "remind"}
     world.save(lesson_with([reminder, PUSH_WHEN_ASKED], "Mind the gap."))
@@ -65,6 +67,7 @@ def test_a_reminder_and_a_monitor_reach_their_checks(host, world):
     assert host.api.model_saw("Stopped by oncetold")
 
 
+@pytest.mark.extended
 def test_saving_a_lesson_with_its_check_costs_little_context(host, world):
     draft = {**PNPM, "checks": [{"on": "command", "commands": ["npm install", "npm i"]}]}
     with host.session() as session:

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.api import ask_as_printed, bash, call, last_tool_output, proposing, say
 from support.client import allow, answering, deny, denying_slowly
 from support.world import PNPM, REPO
@@ -42,6 +44,7 @@ def test_a_correction_becomes_a_lesson_that_later_sessions_start_with(host, worl
         assert PNPM["summary"] in subagent[0]
 
 
+@pytest.mark.extended
 def test_the_lesson_is_back_after_compaction(host, world):
     with host.session() as session:
         session.send("hello", say("Hi."))
@@ -75,6 +78,7 @@ def test_an_answer_filled_in_by_the_model_gains_nothing(host, world):
     assert world.json("list") == []
 
 
+@pytest.mark.extended
 def test_a_reworded_question_gains_nothing(host, world):
     def reworded(text):
         def turn(request):
@@ -94,6 +98,7 @@ def test_a_reworded_question_gains_nothing(host, world):
     assert world.json("list") == []
 
 
+@pytest.mark.extended
 def test_a_chained_command_or_a_direct_write_is_put_to_the_user(host, world):
     host.flags.append("--permission-mode=acceptEdits")
     direct = call("Write", file_path=str(world.project / ".learnings" / "LEARNINGS.md"), content="x")
@@ -103,12 +108,14 @@ def test_a_chained_command_or_a_direct_write_is_put_to_the_user(host, world):
     assert world.git("status", "--porcelain").stdout == ""
 
 
+@pytest.mark.extended
 def test_feedback_typed_into_a_hosted_denial_is_noticed(host, world):
     with host.session() as session:
         session.send("add six", bash("touch pip-ran"), decide=denying_slowly(world, "no, I meant uv"))
     assert [(signal["kind"], signal["quote"]) for signal in world.json("signals")] == [("denial", "no, I meant uv")]
 
 
+@pytest.mark.extended
 def test_an_unattended_run_keeps_its_result_and_the_next_session_hears_of_it(host, world):
     host.api.script[:] = [say("THE RESULT"), say("something else")]
     assert host.run(*host.flags, "-p", "From now on, always use pnpm.").stdout.strip() == "THE RESULT"
