@@ -18,7 +18,7 @@ from oncetold.checks.open_calls import HOUR, SECOND
 from oncetold.core import files, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.project import Project
-from oncetold.core.text import TextFile, with_newline
+from oncetold.core.text import text_unless_binary
 
 # Folders of the local state. The last marks the files that the agent wrote, for the hint about edits by hand.
 CALLS, HISTORIES, WRITTEN = "calls", "lines", "written"
@@ -198,10 +198,9 @@ def _wrapped(text: str, lines: list[int], added: set[int], removed: list[int]) -
 
 def _text_in(path: str) -> Optional[str]:
     try:
-        text = TextFile(files.read(path, _MAX_FILE_BYTES) or b"").text
+        return text_unless_binary(files.read(path, _MAX_FILE_BYTES) or b"")
     except (Problem, OSError):
         return None
-    return None if "\0" in text else with_newline(text)
 
 
 def look_before(project: Project, paths: list[str], checkout_at: Callable[[str], str]) -> set[str]:

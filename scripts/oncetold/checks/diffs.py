@@ -10,7 +10,7 @@ from typing import NamedTuple, Optional
 from oncetold.core import files
 from oncetold.core.errors import Problem
 from oncetold.core.git import run_git
-from oncetold.core.text import TextFile, with_newline
+from oncetold.core.text import text_unless_binary
 
 ADDED, MODIFIED, DELETED, RENAMED = "added", "modified", "deleted", "renamed"
 MAX_FILE_BYTES = 4 * 2**20
@@ -159,7 +159,7 @@ class _Reader:
         end = 0
         for blob, length in sizes.items():
             start = output.index(b"\n", end) + 1
-            texts[blob] = _text_in(output[start : start + length])
+            texts[blob] = text_unless_binary(output[start : start + length])
             end = start + length + 1
         return texts
 
@@ -170,7 +170,7 @@ class _Reader:
         if not self._has_room_for(path, files.size_of(full_path)):
             return None
         try:
-            return _text_in(files.read(full_path) or b"")
+            return text_unless_binary(files.read(full_path) or b"")
         except (Problem, OSError):
             self._leave_unread(path)
             return None
@@ -190,11 +190,6 @@ class _Reader:
     def _leave_unread(self, path: str) -> None:
         if path not in self.unread[-1:]:
             self.unread.append(path)
-
-
-def _text_in(data: bytes) -> Optional[str]:
-    text = TextFile(data).text
-    return None if "\0" in text else with_newline(text)
 
 
 def _with_renames(changes: list[FileChange]) -> list[FileChange]:

@@ -76,6 +76,10 @@ class Guarded(NamedTuple):
     summary: str = ""
     instead: str = ""
 
+    def advice(self, lead: str = " Instead: ") -> str:
+        """To follow the summary. Empty if it would only repeat that."""
+        return lead + self.instead if self.instead not in ("", self.summary) else ""
+
 
 class CompiledCheck(NamedTuple):
     check: Check

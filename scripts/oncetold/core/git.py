@@ -156,10 +156,15 @@ def before_the_merge(project: Project, labels: list[str]) -> dict[str, str] | No
 
 def ignored(project: Project, paths: list[str]) -> set[str] | None:
     """Those that git ignores, whether or not they exist. None if it cannot say."""
-    asked = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
-    found = ask_git(project.root, "check-ignore", "-z", "--stdin", given=asked, worst_status=1)
-    if found is None:
+    try:
+        return check_ignore(project.root, paths)
+    except GitError:
         return None
+
+
+def check_ignore(root: str, paths: Iterable[str], *options: str) -> set[str]:
+    asked = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
+    found = run_git(root, "check-ignore", *options, "-z", "--stdin", given=asked, worst_status=1)
     return {os.fsdecode(path).removeprefix("./") for path in found.split(b"\0") if path}
 
 

@@ -113,6 +113,17 @@ def with_newline(text: str, newline: str = "\n") -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", newline)
 
 
+def text_unless_binary(data: bytes) -> str | None:
+    """With plain line ends."""
+    text = TextFile(data).text
+    return None if "\0" in text else with_newline(text)
+
+
+def single_quoted(text: str) -> str:
+    """For a POSIX shell. Unlike `shlex.quote`, always in quotes, so that each text has one spelling."""
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
 def readable(text: str) -> str:
     """Fit to show: stray bytes read as Windows-1252, and nothing that could steer a terminal or hide words."""
     if text.isprintable():

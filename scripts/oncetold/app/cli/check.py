@@ -183,9 +183,7 @@ def _as_line(finding: Finding) -> str:
     line = f"{finding.path}:{finding.line}: {finding.level}: {lesson.name}: {lesson.summary}"
     if finding.unchanged:
         line += f" ({finding.unchanged} has not changed)"
-    if lesson.instead and lesson.instead != lesson.summary:
-        line += f" Instead: {lesson.instead}"
-    return one_line(line)
+    return one_line(line + lesson.advice())
 
 
 def _as_annotation(finding: Finding) -> str:

@@ -190,7 +190,7 @@ class Guard:
         new = [one for one in reminders if not event.session.reminded.has(agent, self._lesson(one).identity)]
         lessons = list(map(self._lesson, new[:_MAX_NAMED]))
         for lesson in lessons:
-            advice = "" if lesson.instead == lesson.summary else f" {lesson.instead}"
+            advice = lesson.advice(lead=" ")
             event.reply.for_agent.append(f"oncetold: lesson {lesson.name} applies here: {lesson.summary}{advice}")
         for lesson in lessons:
             event.session.reminded.add(agent, lesson.identity)
@@ -300,10 +300,7 @@ class Guard:
     def _reasons(self, objections: list[Objection]) -> str:
         reasons = []
         for objection in objections[:_MAX_NAMED]:
-            lesson = self._lesson(objection)
-            reason = self._heading(objection)
-            if lesson.instead and lesson.instead != lesson.summary:
-                reason += f" Instead: {lesson.instead}"
+            reason = self._heading(objection) + self._lesson(objection).advice()
             reasons.append(f"{reason}\n{objection.remark}".rstrip())
         if others := objections[_MAX_NAMED:]:
             reasons.append("; ".join(map(self._heading, others[:10])))

@@ -7,12 +7,13 @@ import sys
 from typing import NamedTuple
 
 from oncetold.app.hooks.event import UNPROMPTED, Event
-from oncetold.app.install.launcher import quoted, shell_path, write_launcher
+from oncetold.app.install.launcher import shell_path, write_launcher
 from oncetold.checks.shell.plain import literal, plain_call, plain_powershell_call
 from oncetold.clients.actions import Run
 from oncetold.clients.protocol import ALLOW, ASK
 from oncetold.core import files, places
 from oncetold.core.project import ANCHOR_VARIABLE
+from oncetold.core.text import single_quoted
 
 _READING_SESSIONS = ("scan", "replay")  # without a FILE, these read this project's own
 _REPORT_SWITCHES = ("--personal", "--no-replay", "--no-runs", "--no-open")  # not --out, which writes anywhere
@@ -35,7 +36,7 @@ class OwnCall(NamedTuple):
         """`project_root` is for a shell that has left the project."""
         if not self.script.startswith("oncetold "):
             return self.script
-        anchor = f"{ANCHOR_VARIABLE}={quoted(project_root)} " if project_root else ""
+        anchor = f"{ANCHOR_VARIABLE}={single_quoted(project_root)} " if project_root else ""
         return anchor + _posix_command() + self.script.removeprefix("oncetold")
 
     def for_powershell(self, project_root: str = "") -> str:
@@ -65,7 +66,7 @@ def own_call(script: str, powershell: bool = False) -> OwnCall | None:
 
 
 def _posix_command() -> str:
-    return quoted(shell_path(places.launcher(), os.name == "nt"))
+    return single_quoted(shell_path(places.launcher(), os.name == "nt"))
 
 
 def _here_document_call(script: str) -> tuple[list[str], str | None]:

@@ -24,7 +24,7 @@ from oncetold.checks.steps import Step
 from oncetold.clients.protocol import ASK, DENY, Reply
 from oncetold.clients.transcripts.reading import last_prompts
 from oncetold.core import files, jsondata, places
-from oncetold.core.git import run_git
+from oncetold.core.git import check_ignore
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, mapping, string
 from oncetold.core.project import LEARNINGS, Project, is_repository
@@ -127,9 +127,7 @@ def _withheld(event: Event, changes: list[FileChange]) -> set[FileChange]:
 def _ignored(root: str, paths: set[str]) -> set[str]:
     """git refuses to say of a path beyond a link, so that is taken to be ignored."""
     unknown = {path for path in paths if is_beyond_a_link(root, path)}
-    listed = b"".join(os.fsencode(f"./{path}\0") for path in paths - unknown)
-    found = run_git(root, "check-ignore", "--no-index", "-z", "--stdin", given=listed, worst_status=1)
-    return unknown | {path.removeprefix("./") for path in os.fsdecode(found).split("\0")}
+    return unknown | check_ignore(root, paths - unknown, "--no-index")
 
 
 def _question_of(event: Event, case: Case, hunks_of: dict[FileChange, list[Hunk]], turn: Turn) -> Question | None:
@@ -374,8 +372,7 @@ def _reason(finding: Finding) -> str:
 
 
 def _heading(lesson: Guarded) -> str:
-    advice = f" Instead: {lesson.instead}" if lesson.instead not in ("", lesson.summary) else ""
-    return f"lesson {lesson.name}: {lesson.summary}{advice}"
+    return f"lesson {lesson.name}: {lesson.summary}{lesson.advice()}"
 
 
 def _named(names: Iterable[str]) -> str:

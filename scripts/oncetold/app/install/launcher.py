@@ -7,6 +7,7 @@ import sys
 
 from oncetold.core import files, places
 from oncetold.core.project import ANCHOR_VARIABLE, Project
+from oncetold.core.text import single_quoted
 
 _EXECUTABLE = 0o700
 _GONE = "oncetold: the plugin or its Python is gone; start a new session, or run install again"
@@ -26,10 +27,12 @@ def write_launcher(windows: bool = os.name == "nt", plugin: str = "") -> None:
     """Points it at this interpreter and at the plugin in that folder, by default this copy."""
     plugin = plugin or places.plugin()
     script = os.path.join(plugin, "scripts", "run.py")
-    candidates = quoted(script)
+    candidates = single_quoted(script)
     if os.path.join("", "plugins", "cache", "") in plugin:  # an update puts the next version beside this one
-        candidates += f" {quoted(os.path.dirname(plugin))}/*/scripts/run.py"
-    texts = {"": _SHELL_SCRIPT.format(python=quoted(sys.executable), scripts=candidates, gone=quoted(_GONE))}
+        candidates += f" {single_quoted(os.path.dirname(plugin))}/*/scripts/run.py"
+    texts = {
+        "": _SHELL_SCRIPT.format(python=single_quoted(sys.executable), scripts=candidates, gone=single_quoted(_GONE))
+    }
     if windows:
         program = f'"{sys.executable}" "{script}"'.replace("%", "%%")
         texts[".cmd"] = f"@chcp 65001 >nul\r\n@{program} %*\r\n"
@@ -42,8 +45,8 @@ def put_on_path(project: Project, windows: bool = os.name == "nt") -> None:
     """The client hands what is written to its env file to the agent's shell."""
     write_launcher(windows)
     if env_file := os.environ.get("CLAUDE_ENV_FILE"):
-        folder = quoted(shell_path(os.path.dirname(places.launcher()), windows))
-        exports = f'\nexport PATH={folder}:"$PATH"\nexport {ANCHOR_VARIABLE}={quoted(project.root)}\n'
+        folder = single_quoted(shell_path(os.path.dirname(places.launcher()), windows))
+        exports = f'\nexport PATH={folder}:"$PATH"\nexport {ANCHOR_VARIABLE}={single_quoted(project.root)}\n'
         with open(env_file, "ab") as file:
             file.write(os.fsencode(exports))
 
@@ -57,10 +60,10 @@ def terminal_advice(windows: bool = os.name == "nt") -> str:
 
         step = f"add this line to $PROFILE: $env:PATH += {literal((';' if windows else ':') + folder)}"
     elif shell == "fish":
-        step = f"run: fish_add_path {quoted(folder)}"
+        step = f"run: fish_add_path {single_quoted(folder)}"
     else:
         profile = {"bash": "~/.bashrc", "zsh": "~/.zshrc"}.get(shell, "~/.profile")
-        step = f'add this line to {profile}: export PATH={quoted(shell_path(folder, windows))}:"$PATH"'
+        step = f'add this line to {profile}: export PATH={single_quoted(shell_path(folder, windows))}:"$PATH"'
     return f"To use `oncetold` in your own terminal, {step}"
 
 
@@ -69,8 +72,3 @@ def shell_path(path: str, windows: bool) -> str:
     if windows and path[1:2] == ":":
         return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
     return path
-
-
-def quoted(text: str) -> str:
-    """For a POSIX shell. Unlike `shlex.quote`, always in quotes, so that each path has one spelling."""
-    return "'" + text.replace("'", "'\\''") + "'"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oncetold.checks.shell.calls import Call, Input
 from oncetold.checks.shell.words import END, STEP, Budget, Cursor, Unparsable
+from oncetold.core.text import single_quoted
 
 _PATHS = ("-path", "-literalpath", "-filepath")
 _VALUED = (*_PATHS, "-destination", "-value", "-pattern", "-encoding", "-itemtype", "-erroraction", "-filter")
@@ -155,18 +156,18 @@ class _Translator(Cursor):
 
     def _part(self) -> str:
         if self.take("@'\n"):
-            return _quoted(self.require("(.*?)\n'@")[1])
+            return single_quoted(self.require("(.*?)\n'@")[1])
         if self.take('@"\n'):
             return self._expanding('\n"@')
         if self.take("'"):
-            return _quoted(self.require("((?:[^']|'')*)'")[1].replace("''", "'"))
+            return single_quoted(self.require("((?:[^']|'')*)'")[1].replace("''", "'"))
         if self.take('"'):
             return self._expanding('"')
         if self.take("`"):
-            return _quoted(self.scan("."))
+            return single_quoted(self.scan("."))
         if self.take("$") or self.take("@"):
             return self._expansion()
-        return _quoted(self.scan(f"[^{_WORD_ENDS}'\"`$]+").replace("\\", "/"))
+        return single_quoted(self.scan(f"[^{_WORD_ENDS}'\"`$]+").replace("\\", "/"))
 
     def _expanding(self, closer: str) -> str:
         parts = ["''"]
@@ -176,9 +177,9 @@ class _Translator(Cursor):
                 parts.append(self._expansion())
             elif char == "`":
                 escaped = self.scan(".")
-                parts.append(_quoted(_ESCAPES.get(escaped, escaped)))
+                parts.append(single_quoted(_ESCAPES.get(escaped, escaped)))
             else:
-                parts.append(_quoted(char + self.scan(f"[^$`{closer[0]}]*")))
+                parts.append(single_quoted(char + self.scan(f"[^$`{closer[0]}]*")))
         return "".join(parts)
 
     def _expansion(self) -> str:
@@ -195,7 +196,3 @@ class _Translator(Cursor):
         """Passes over these characters and over comments, and shows the next one."""
         self.scan(rf"(?:<#.*?(?:#>|\Z)|#[^\n]*|[{blanks}]|`\n)*")
         return self.char()
-
-
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "'\\''") + "'"
