@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from oncetold.checks.shell.calls import Call, Script, joined, program_name
+from oncetold.checks.shell.calls import Call, Script, joined, output_of, program_name
 from oncetold.checks.shell.grammar import parse
 from oncetold.checks.shell.words import MAX_SCRIPT_LENGTH, Budget, OverLimit, Unparsable
 from oncetold.checks.shell.wrappers import is_interpreter, run_by
@@ -58,12 +58,25 @@ class Command:
     def __init__(self, call: Call) -> None:
         self.call = call
         self.words = [program_name(call.words[0]), *call.words[1:]] if call.words else [":"]
+        self.typed = call.words  # the same, with the program's folder and ending; empty for the null command
+        self.redirects = call.redirects
+        self.piped_from = call.stdin.piped_from
         self.writes = call.writes
         self.folder = call.folder  # as written, from where the script starts
         self.pipeline = call.pipeline
         self.is_hidden_by_pipe = call.is_hidden_by_pipe
         self.wrapped: list[Command] = []  # what it runs directly, without a script between
         self.expansions: set[str] = set()  # of the whole script, those whose value is unknown
+
+    @property
+    def input(self) -> str:
+        """Its standard input, where the script spells that out."""
+        return self.call.stdin.known_text()
+
+    @property
+    def output(self) -> str:
+        """What it prints, if it only repeats the script's own text."""
+        return output_of(self.call)
 
     def matches(self, pattern: str) -> bool:
         return fits(pattern_words(pattern), self.words)
