@@ -6,8 +6,10 @@ That is all that most shell calls need at their end, so nothing slow is imported
 from __future__ import annotations
 
 import os
+import time
 
 from oncetold.core import files, places
+from oncetold.core.errors import Problem
 
 SECOND = 10**9
 HOUR = 3600 * SECOND
@@ -45,3 +47,15 @@ class OpenCall:
 def open_calls(session_id: str) -> list[OpenCall]:
     paths = [os.path.join(places.running(), name) for name in files.names_in(places.running())]
     return [OpenCall(path) for path in paths if path.startswith(f"{places.running(session_id)}-")]
+
+
+def end_if_plain(session_id: str, call_id: str, milliseconds: str) -> bool:
+    """Logs a call whose end needs nothing more. False if the hook's handler has to run."""
+    try:
+        call = OpenCall(places.running(session_id, call_id))
+        if call.state == PLAIN:
+            call.add_to_the_log(time.time_ns(), milliseconds)
+            call.discard()
+    except (Problem, OSError):  # the handler knows what to do about it
+        return False
+    return call.state in ("", PLAIN)

@@ -1,20 +1,18 @@
-"""The one place that runs git: within a time limit, with no prompt, and with no program of the repository's."""
-
-from __future__ import annotations
+"""Everything that is asked of git. It runs within a time limit, with no prompt and no program of the repository's."""
 
 import os
-import select
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from typing import NamedTuple, Optional
 
 from oncetold.core import files
 from oncetold.core.errors import Problem
 from oncetold.core.project import Project
 from oncetold.core.text import TextFile
 
-if TYPE_CHECKING:
-    from subprocess import Popen
+SECONDS = 5
+TRACKED, UNTRACKED, SKIPPED = "tracked", "untracked", "skipped"  # the last by a sparse checkout
 
 _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
@@ -26,10 +24,10 @@ _ENVIRONMENT = {
     "LANGUAGE": "en",  # refusals are told apart by their words
 }
 _NO_PROGRAMS = (
-    "core.fsmonitor=",
-    f"core.hooksPath={os.devnull}",
-    "log.showSignature=false",
-    "protocol.ext.allow=never",
+    *("-c", "core.fsmonitor="),
+    *("-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "log.showSignature=false"),
+    *("-c", "protocol.ext.allow=never"),
 )
 _PLAIN_PATCH = ("--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short")
 _SKIP_SUBMODULES = "--ignore-submodules=dirty"  # each has settings, and so filters, of its own
@@ -44,11 +42,12 @@ _SAFE_FLAGS = {
 }
 # These pass no file through a filter, which spares them the call that lists the filters.
 _UNFILTERED = {
-    *("branch", "cat-file", "check-attr", "check-ignore", "config", "diff-tree", "for-each-ref", "grep", "log"),
-    *("ls-files", "ls-tree", "merge-base", "merge-file", "reflog", "remote", "rev-list", "rev-parse", "show"),
-    *("show-ref", "symbolic-ref"),
+    *("branch", "cat-file", "check-attr", "check-ignore", "config", "diff-tree", "for-each-ref"),
+    *("grep", "log", "ls-files", "ls-tree", "merge-base", "merge-file", "reflog", "remote"),
+    *("rev-list", "rev-parse", "show", "show-ref", "symbolic-ref"),
 }
 _FILTERING_FLAGS = {"--filters", "--modified", "-m"}
+_RAW = ("--raw", "-z", "--no-abbrev")
 
 
 class GitError(Problem):
@@ -59,20 +58,30 @@ class NoRepository(GitError):
     """The folder is in no repository, which for many callers is no failure."""
 
 
-def run_git(folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = 5) -> bytes:
+class Changed(NamedTuple):
+    """A changed file, with the ids of its two versions. An id is empty where git holds no such version."""
+
+    path: str
+    old_path: str  # differs from `path` only after a rename
+    old_blob: str
+    new_blob: str = ""
+
+
+def run_git(folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = SECONDS) -> bytes:
     """What git prints, when run in `folder` with `given` as its input."""
-    at = _position_of_command(arguments)
+    at = 0  # the position of the subcommand, after git's own options
+    while at < len(arguments) - 1 and arguments[at].startswith("-"):
+        at += 2 if arguments[at] in ("-c", "-C") else 1
     command = arguments[at]
-    settings = list(_NO_PROGRAMS)
+    words = [*arguments[: at + 1], *_SAFE_FLAGS.get(command, ()), *arguments[at + 1 :]]
     if command not in _UNFILTERED or _FILTERING_FLAGS.intersection(arguments):
-        settings += _without_filters(folder, seconds)
-    words = [*_as_options(settings), *arguments[:at], command, *_SAFE_FLAGS.get(command, ()), *arguments[at + 1 :]]
+        words = _without_filters(folder, seconds) + words
     return _run(folder, words, given, worst_status, seconds)
 
 
 def ask_git(
-    folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = 5
-) -> bytes | None:
+    folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = SECONDS
+) -> Optional[bytes]:
     """As `run_git`, but None if git cannot say."""
     try:
         return run_git(folder, *arguments, given=given, worst_status=worst_status, seconds=seconds)
@@ -80,24 +89,29 @@ def ask_git(
         return None
 
 
-def _position_of_command(arguments: tuple[str, ...]) -> int:
-    at = 0
-    while at < len(arguments) - 1 and arguments[at].startswith("-"):
-        at += 2 if arguments[at] in ("-c", "-C") else 1
-    return at
-
-
-def _as_options(settings: Iterable[str]) -> list[str]:
-    return [word for setting in settings for word in ("-c", setting)]
+def git_text(folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = SECONDS) -> str:
+    """As `run_git`, but decoded as a file's name is, and without the last line end."""
+    printed = run_git(folder, *arguments, given=given, worst_status=worst_status, seconds=seconds)
+    return os.fsdecode(printed).removesuffix("\n")
 
 
 def _without_filters(folder: str, seconds: float) -> list[str]:
-    """Settings that switch off each clean and smudge filter. git has no switch for all of them."""
-    listed = _run(folder, ["config", "-z", "--name-only", "--get-regexp", r"^filter\."], b"", 1, seconds)
-    filters = {os.fsdecode(key).rpartition(".")[0] for key in listed.split(b"\0") if key}
-    if any("=" in name for name in filters):
-        raise GitError(f"a filter in git's settings for {folder} has '=' in its name; rename it")
-    return [f"{name}.{off}" for name in filters for off in ("clean=", "smudge=", "process=", "required=false")]
+    """Options that switch off each clean and smudge filter. git has no switch for all of them."""
+    keys = _run(folder, ["config", "-z", "--name-only", "--get-regexp", r"^filter\."], b"", 1, seconds)
+    options = []
+    for name in {key.rpartition(".")[0] for key in _items(keys)}:
+        if "=" in name:
+            raise GitError(f"a filter in git's settings for {folder} has '=' in its name; rename it")
+        for setting in ("clean=", "smudge=", "process=", "required=false"):
+            options += ["-c", f"{name}.{setting}"]
+    return options
+
+
+def _command(folder: str, words: Sequence[str]) -> list[str]:
+    program = files.find_program("git")
+    if not program:
+        raise GitError("git is not installed; install it, or add its folder to PATH")
+    return [program, "-C", folder, *_NO_PROGRAMS, *words]
 
 
 def _run(folder: str, words: list[str], given: bytes, worst_status: int, seconds: float) -> bytes:
@@ -105,7 +119,7 @@ def _run(folder: str, words: list[str], given: bytes, worst_status: int, seconds
 
     try:
         done = subprocess.run(
-            [_program(), "-C", folder, *words],
+            _command(folder, words),
             input=given,
             capture_output=True,
             timeout=seconds,
@@ -116,26 +130,126 @@ def _run(folder: str, words: list[str], given: bytes, worst_status: int, seconds
         raise GitError(f"git timed out after {seconds:g} s in {folder}; try again when it is less busy") from None
     except (OSError, ValueError) as error:
         raise GitError(f"git could not be started ({error}); check that `git --version` works") from None
-    if not 0 <= done.returncode <= worst_status:
-        raise _refusal(folder, done.stderr.decode("utf-8", "replace"), done.returncode)
-    return done.stdout
+    if 0 <= done.returncode <= worst_status:
+        return done.stdout
 
-
-def _program() -> str:
-    if program := files.find_program("git"):
-        return program
-    raise GitError("git is not installed; install it, or add its folder to PATH")
-
-
-def _refusal(folder: str, said: str, status: int) -> GitError:
-    lines = [line.strip() for line in said.splitlines() if line.strip()]
-    if cure := next((line for line in lines if "--add safe.directory" in line), None):
-        return GitError(f"git refuses {folder}, which another user owns; if you trust it, run `{cure}`")
+    said = done.stderr.decode("utf-8", "replace").strip()
+    if cure := re.search(r"git .*--add safe\.directory.*\S", said):
+        raise GitError(f"git refuses {folder}, which another user owns; if you trust it, run `{cure[0]}`")
     if "not a git repository" in said.lower():
-        return NoRepository(f"{folder} is not in a git repository; run this inside one, or run `git init`")
-    errors = [line for line in lines if line.startswith(("fatal:", "error:"))]
-    cause = next(iter(errors or lines), f"exit status {status}")
-    return GitError(f"git failed in {folder} ({cause}); mend that and try again")
+        raise NoRepository(f"{folder} is not in a git repository; run this inside one, or run `git init`")
+    errors = re.findall(r"(?m)^(?:fatal|error):.*\S", said)
+    causes = errors or said.splitlines() or [f"exit status {done.returncode}"]
+    raise GitError(f"git failed in {folder} ({causes[0]}); mend that and try again")
+
+
+def _items(printed: bytes) -> list[str]:
+    """Of what git prints with -z."""
+    return os.fsdecode(printed).split("\0")[:-1]
+
+
+def commit_of(root: str, ref: str) -> str:
+    """Empty if the repository has no such commit."""
+    found = ask_git(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    return (found or b"").decode().strip()
+
+
+def empty_tree(root: str) -> str:
+    """What the first commit is compared with."""
+    return git_text(root, "hash-object", "-t", "tree", "--stdin")
+
+
+def listed_files(root: str, *pathspecs: str, untracked: bool = False) -> dict[str, str]:
+    """Each path with TRACKED, UNTRACKED or SKIPPED. There are none unless `root` is a repository."""
+    if not os.path.lexists(os.path.join(root, ".git")):
+        return {}
+    others = ("--others", "--exclude-standard") if untracked else ()
+    try:
+        rows = _items(run_git(root, "ls-files", "-z", "-t", "--cached", *others, "--", *pathspecs))
+    except NoRepository:
+        return {}
+    states = {"?": UNTRACKED, "S": SKIPPED}
+    return {row[2:]: states.get(row[0], TRACKED) for row in rows}
+
+
+def status(root: str, seconds: float = SECONDS) -> tuple[str, dict[str, str]]:
+    """The commit at HEAD, and the path of each uncommitted file with its blob in HEAD. A new file has none."""
+    form = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind")
+    scope = ("--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+    head, old_blobs = "", {}
+    for line in _items(run_git(root, "status", *form, *scope, seconds=seconds)):
+        if line.startswith("# branch.oid "):
+            head = line.split()[-1]
+        elif line.startswith("1 "):
+            fields = line.split(" ", 8)
+            old_blobs[fields[8]] = _blob(fields[6])
+        elif line.startswith("u "):  # in conflict: our side is what was there
+            fields = line.split(" ", 10)
+            old_blobs[fields[10]] = _blob(fields[8])
+        elif line.startswith("? ") and not line.endswith("/"):  # a folder is a repository of its own
+            old_blobs.setdefault(line[2:], "")  # after `git rm --cached` it is listed twice
+    return head, old_blobs
+
+
+def diff(root: str, *arguments: str, seconds: float = SECONDS) -> list[Changed]:
+    """The files whose content or name differs. `arguments` are those of `git diff`."""
+    options = (*_RAW, "--no-relative", "--ignore-submodules=all")
+    return _changed_in(run_git(root, "diff", *options, *arguments, "--", seconds=seconds))
+
+
+def recent_removals(root: str, commits: int) -> list[Changed]:
+    """The files that the index or one of the last commits renamed or deleted, the latest first."""
+    options = (*_RAW, "--find-renames", "--diff-filter=DR")
+    staged = ask_git(root, "diff-index", "--cached", *options, "HEAD", "--") or b""
+    recent = ask_git(root, "rev-list", f"-{commits}", "HEAD", "--") or b""
+    committed = ask_git(root, "diff-tree", "--stdin", "-r", "--no-commit-id", *options, given=recent) or b""
+    return _changed_in(staged + committed)
+
+
+def _changed_in(raw_diff: bytes) -> list[Changed]:
+    changed = []
+    items = iter(_items(raw_diff))
+    for heading in items:
+        _, _, old_blob, new_blob, letters = heading.split()
+        path = old_path = next(items)
+        if letters.startswith("R"):
+            path = next(items)
+        if (old_path, old_blob) != (path, new_blob):  # otherwise only its mode changed
+            changed.append(Changed(path, old_path, _blob(old_blob), _blob(new_blob)))
+    return changed
+
+
+def _blob(name: str) -> str:
+    """git writes zeros for a version that is not there."""
+    return name if name.strip("0") else ""
+
+
+def blob_sizes(root: str, blobs: Iterable[str], seconds: float = SECONDS) -> dict[str, int]:
+    """Leaves out those that a partial clone has not fetched."""
+    rows = map(bytes.split, _cat_file(root, "--batch-check", blobs, seconds).splitlines())
+    return {row[0].decode(): int(row[2]) for row in rows if row[1] != b"missing"}
+
+
+def read_blobs(root: str, sizes: dict[str, int], seconds: float = SECONDS) -> Iterator[tuple[str, bytes]]:
+    """Takes what `blob_sizes` gives, or a part of it."""
+    printed = _cat_file(root, "--batch", sizes, seconds)
+    end = -1
+    for blob, size in sizes.items():
+        start = printed.index(b"\n", end + 1) + 1  # past its heading
+        end = start + size
+        yield blob, printed[start:end]
+
+
+def _cat_file(root: str, option: str, blobs: Iterable[str], seconds: float) -> bytes:
+    asked = "".join(f"{blob}\n" for blob in blobs).encode()
+    return asked and run_git(root, "cat-file", option, given=asked, seconds=seconds)
+
+
+def reflog(root: str, most: int) -> list[tuple[str, str, str]]:
+    """The last moves of HEAD, the latest first. Each is its commit, its time in seconds and git's words for it."""
+    form = ("--date=unix", "--format=%H %gd %gs")
+    said = git_text(root, "log", "--walk-reflogs", f"-{most}", *form, "HEAD", "--", worst_status=128)  # 128: no commit
+    return re.findall(r"(?m)^(\w+) \S*\{(\d+)\} (.*)", said)
 
 
 def lines_holding(project: Project, words: list[str]) -> str:
@@ -145,97 +259,81 @@ def lines_holding(project: Project, words: list[str]) -> str:
     return (found or b"").decode("utf-8", "replace")
 
 
-def before_the_merge(project: Project, labels: list[str]) -> dict[str, str] | None:
+def before_the_merge(project: Project, labels: list[str]) -> Optional[dict[str, str]]:
     """Our side's text of each file, if a merge is under way or was the last commit."""
     for other_side, ours in (("MERGE_HEAD", "HEAD"), ("HEAD^2", "HEAD^1")):
-        if ask_git(project.root, "rev-parse", "--quiet", "--verify", other_side):
+        if commit_of(project.root, other_side):
             versions = {label: ask_git(project.root, "cat-file", "blob", f"{ours}:./{label}") for label in labels}
             return {label: TextFile(data or b"").text for label, data in versions.items()}
     return None
 
 
-def ignored(project: Project, paths: list[str]) -> set[str] | None:
-    """Those that git ignores, whether or not they exist. None if it cannot say."""
+def changes_on_other_branches(project: Project, path: str) -> str:
+    """The patches of the commits that changed this file and that HEAD lacks."""
+    form = ("--format=", "--patch", "--unified=0")
+    found = ask_git(project.root, "log", *form, "--branches", "--remotes", "--not", "HEAD", "--", path)
+    return (found or b"").decode("utf-8", "replace")
+
+
+def check_ignore(root: str, paths: Iterable[str], *options: str) -> set[str]:
+    """Those that git ignores, whether or not they exist."""
+    asked = b"".join(os.fsencode(f"./{path}\0") for path in paths)
+    found = run_git(root, "check-ignore", *options, "-z", "--stdin", given=asked, worst_status=1)
+    return {path.removeprefix("./") for path in _items(found)}
+
+
+def ignored(project: Project, paths: list[str]) -> Optional[set[str]]:
+    """As `check_ignore`, but None if git cannot say."""
     try:
         return check_ignore(project.root, paths)
     except GitError:
         return None
 
 
-def check_ignore(root: str, paths: Iterable[str], *options: str) -> set[str]:
-    asked = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
-    found = run_git(root, "check-ignore", *options, "-z", "--stdin", given=asked, worst_status=1)
-    return {os.fsdecode(path).removeprefix("./") for path in found.split(b"\0") if path}
-
-
-def changes_on_other_branches(project: Project, path: str) -> str:
-    """To this file, as patches."""
-    plainly = ("--format=", "--patch", "--unified=0")
-    found = ask_git(project.root, "log", *plainly, "--branches", "--remotes", "--not", "HEAD", "--", path)
-    return (found or b"").decode("utf-8", "replace")
-
-
-class IgnoreRules:
+class IgnoreRules(ExitStack):
     """Says of one path after another whether git ignores it, through a single process. Use it in a `with`."""
 
-    def __init__(self, root: str, seconds: float = 5) -> None:
-        self._root, self._seconds = root, seconds
+    def __init__(self, root: str, seconds: float = SECONDS) -> None:
+        super().__init__()
+        self._root = root
+        self._seconds = seconds
         self._answers: dict[str, bool] = {}
-        self._git: Popen[bytes] | None = None
+        self._ask: Optional[Callable[[str], bool]] = None
         self._starts_left = 20  # git gives up on a path that leads through a link, and is started again
-
-    def __enter__(self) -> IgnoreRules:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._git:
-            self._git.kill()
-            with suppress(OSError), self._git:  # which closes its pipes and waits
-                self._git = None
 
     def __call__(self, path: str) -> bool:
         """False where git cannot say."""
-        if path not in self._answers:
+        if path not in self._answers and self._starts_left:
             try:
+                self._ask = self._ask or self._start()
                 self._answers[path] = self._ask(path)
             except (GitError, OSError, ValueError):
-                self.__exit__()
-                self._answers[path] = False
-        return self._answers[path]
+                self.close()
+                self._ask = None
+                self._starts_left -= 1
+        return self._answers.setdefault(path, False)
 
-    def _ask(self, path: str) -> bool:
-        git = self._git = self._git or self._start()
-        assert git.stdin and git.stdout
-        git.stdin.write(os.fsencode(f"./{path}\0"))
-        answer = b""
-        while answer.count(b"\0") < 4:  # the source, its line, the pattern and the path
-            part = self._read(git.stdout.fileno(), git.kill)
-            if not part:
-                raise GitError("git gave no answer")
-            answer += part
-        pattern = answer.split(b"\0")[2]
-        return bool(pattern) and not pattern.startswith(b"!")
-
-    def _read(self, pipe: int, kill: Callable[[], None]) -> bytes:
-        """Empty once the time is up."""
-        if os.name == "posix":
-            is_ready = select.select([pipe], [], [], self._seconds)[0]
-            return os.read(pipe, 2**16) if is_ready else b""
-        from threading import Timer  # Windows cannot wait on a pipe
-
-        timer = Timer(self._seconds, kill)
-        timer.start()
-        try:
-            return os.read(pipe, 2**16)
-        finally:
-            timer.cancel()
-
-    def _start(self) -> Popen[bytes]:
+    def _start(self) -> Callable[[str], bool]:
         from subprocess import DEVNULL, PIPE, Popen
+        from threading import Timer
 
-        if not self._starts_left:
-            raise GitError("git keeps giving up")
-        self._starts_left -= 1
-        command = [_program(), "-C", self._root, *_as_options(_NO_PROGRAMS), "check-ignore", "--stdin", "-zvn"]
+        command = _command(self._root, ["check-ignore", "--stdin", "-z", "--verbose", "--non-matching"])
         env = {**os.environ, **_ENVIRONMENT, "GIT_FLUSH": "1"}
-        return Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env)
+        self.enter_context(suppress(OSError))  # as its pipes are closed
+        git = self.enter_context(Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env))
+        self.callback(git.kill)
+
+        def ask(path: str) -> bool:
+            assert git.stdin and git.stdout
+            git.stdin.write(os.fsencode(f"./{path}\0"))
+            timer = Timer(self._seconds, git.kill)  # Windows cannot wait on a pipe
+            timer.daemon = True
+            timer.start()
+            answer = b""
+            while answer.count(b"\0") < 4 and (part := git.stdout.read(2**16)):
+                answer += part
+            timer.cancel()
+            _source, _line, pattern, _path = _items(answer)  # a ValueError if git has ended
+            return bool(pattern) and not pattern.startswith("!")
+
+        return ask
