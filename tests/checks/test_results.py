@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from oncetold.checks import results
-from oncetold.checks.shell.commands import commands_in
+from oncetold.checks.shell.parser import commands_in
 from oncetold.clients.actions import Outcome
 
 

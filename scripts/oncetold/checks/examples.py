@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from oncetold.checks.evaluation import EXAMPLE_ROOT, Violation, violation_by
 from oncetold.checks.model import COMMAND, DENY, EDIT, READ, STOP, Check, check_of
-from oncetold.checks.shell.commands import Command, fits, pattern_words
+from oncetold.checks.shell.command import Command, fits, pattern_words
 from oncetold.clients.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
 
 _MAX_MADE_UP, _ALTERNATIVES = 300, 3
@@ -188,8 +188,8 @@ def sparing_its_remedy(check: Check, instead: str) -> Check:
 
 def _as_an_excuse(command: Command, patterns: list[list[str]]) -> list[str]:
     """Through a wrapper, it is the wrapper that makes it right: `uv run pytest`, whatever follows."""
-    if command.wrapper is None or command.lead is not None:
-        return command.call.words[:1] if "/" in command.call.words[0] else command.words
+    if command.wrapper is None or command.outermost is command:
+        return command.typed[:1] if "/" in command.typed[0] else command.words
     outer = command.wrapper.words
     pattern = next((pattern for pattern in patterns if fits(pattern, command.words)), command.words)
     return [*outer[: max(1, len(outer) - len(command.words))], *command.words[: len(pattern)]]

@@ -26,7 +26,7 @@ from oncetold.checks.model import (
     Check,
     check_of,
 )
-from oncetold.checks.shell.commands import pattern_words
+from oncetold.checks.shell.command import pattern_words
 from oncetold.checks.wording import as_code
 from oncetold.core import globs, jsondata
 from oncetold.core.errors import Problem

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from oncetold.checks.shell.commands import commands_in, read_commands
+from oncetold.checks.shell.parser import commands_in, read_commands
 from oncetold.checks.shell.plain import plain_call
 from oncetold.checks.shell.words import MAX_NESTING, MAX_SCRIPT_LENGTH, OverLimit
 
@@ -153,7 +153,7 @@ def test_random_text_never_raises_and_a_plain_call_is_what_the_grammar_reads_too
         commands = commands_in(script)
         assert all(command.words for command in commands), script
         if words := plain_call(script):
-            assert (commands[0].call.words, commands[0].writes) == (words, []), script
+            assert (commands[0].typed, commands[0].writes) == (words, []), script
 
 
 def test_quoted_text_comes_back_as_it_went_in_through_any_number_of_shells():

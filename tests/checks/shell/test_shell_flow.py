@@ -5,7 +5,7 @@ import random
 import pytest
 
 from oncetold.checks.effects import EVERY_BRANCH, message_of, pushed_branches
-from oncetold.checks.shell.commands import commands_in
+from oncetold.checks.shell.parser import commands_in
 
 
 def named(script, program="x", powershell=False):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pytest
 
-from oncetold.checks.shell.calls import Call
-from oncetold.checks.shell.commands import Command, commands_in
+from oncetold.checks.shell.command import Command
+from oncetold.checks.shell.parser import commands_in
 
 # Everything else that a row names is a stub, or is missing from the PATH.
 REAL = ("bash", "sh", "cat", "env", "find", "flock", "nice", "nohup", "setsid", "stdbuf", "timeout", "xargs")
@@ -68,7 +68,7 @@ def run_in_bash(tmp_path):
         env = {"PATH": str(tmp_path / "bin"), "HOME": str(tmp_path)}
         # Capturing the output also waits for background jobs, which hold the pipes open.
         subprocess.run(["bash", "-c", f"{script}\n\nwait"], cwd=tmp_path, env=env, input=b"", capture_output=True)
-        return [Command(Call(call.split("\x1f"))) for call in log.read_text().split("\x1e") if call]
+        return [Command(call.split("\x1f")) for call in log.read_text().split("\x1e") if call]
 
     return run
 

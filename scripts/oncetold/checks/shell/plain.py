@@ -43,7 +43,7 @@ def _read_call(cursor: Cursor) -> list[str]:
         words += _read_words(cursor)
     elif cursor.take("<<"):
         words += _read_here_document(cursor)
-    cursor.require(r"[ \t\n]*\Z")
+    cursor.scan(r"[ \t\n]*\Z")
     return words
 
 
@@ -76,21 +76,21 @@ def _read_part(cursor: Cursor, previous: str) -> str:
         _require(not re.search("[=:]=", (previous or "=") + bare[0]))
         return bare[0]
     if cursor.at("'"):
-        return cursor.require("'([^']*)'(?!')")[1]  # zsh can be set to read a doubled quote as an apostrophe.
+        return cursor.scan("'([^']*)'(?!')")  # zsh can be set to read a doubled quote as an apostrophe.
     if cursor.at('"'):
-        text = cursor.require(r'"((?:[^"\\$`]|\\.)*)"')[1]
+        text = cursor.scan(r'"((?:[^"\\$`]|\\.)*)"')
         return re.sub(r'\\(["\\$`])|\\\n', r"\1", text)
-    return cursor.require(r"""\\(['" ])""")[1]
+    return cursor.scan(r"""\\(['" ])""")
 
 
 def _read_here_document(cursor: Cursor) -> list[str]:
     """Returns the words between the delimiter and the end of its line."""
     indent = "\t" if cursor.take("-") else ""
     cursor.scan(_BLANKS)
-    delimiter = "".join(cursor.require(_QUOTED_DELIMITER).groups(""))
+    delimiter = cursor.scan(_QUOTED_DELIMITER)
     words = _read_words(cursor)
     while True:
-        line = cursor.require(r"\n([^\n]*)")[1]
+        line = cursor.scan(r"\n([^\n]*)")
         if line.lstrip(indent) == delimiter:
             return words
         # bash marks quoting with these two characters, so do not rely on its telling such a line from the delimiter.
@@ -123,14 +123,14 @@ def literal(text: str) -> str:
 
 def _read_piped_text(cursor: Cursor) -> str | None:
     if cursor.at("@'"):
-        lines = cursor.require(r"@'[ \t]*(?=\n)(.*?)\n'@")[1]
+        lines = cursor.scan(r"@'[ \t]*(?=\n)(.*?)\n'@")
         _require(not re.search(rf"\n{_SINGLE_QUOTE}@", lines))
         text = lines[1:]
     elif cursor.at("'"):
         text = _read_powershell_word(cursor)
     else:
         return None
-    cursor.require(r"[ \t]*\|[ \t]*")
+    cursor.scan(r"[ \t]*\|[ \t]*")
     return text
 
 
@@ -139,7 +139,7 @@ def _read_powershell_call(cursor: Cursor) -> list[str]:
         _require(cursor.char().isalpha())  # Without the call operator, a quoted name is only a string.
     words = [_read_powershell_word(cursor)]
     while cursor.char() != END:
-        cursor.require(r"[ \t]+")
+        cursor.scan(r"[ \t]+")
         words.append(_read_powershell_word(cursor))
     return words
 

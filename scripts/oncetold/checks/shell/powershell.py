@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from oncetold.checks.shell.calls import Call, Input
+from oncetold.checks.shell.command import Command
 from oncetold.checks.shell.words import END, STEP, Budget, Cursor, Unparsable
 from oncetold.core.text import single_quoted
 
 _PATHS = ("-path", "-literalpath", "-filepath")
-_VALUED = (*_PATHS, "-destination", "-value", "-pattern", "-encoding", "-itemtype", "-erroraction", "-filter")
-_COUNTS = ("-first", "-last", "-tail", "-totalcount")
+_VALUED = "-destination -value -pattern -encoding -itemtype -erroraction -filter -first -last -tail -totalcount"
 _POSIX_PROGRAMS = {
-    "add-content": ["tee", "-a"],
-    "copy-item": ["cp"],
-    "get-content": ["cat"],
-    "move-item": ["mv"],
-    "out-file": ["tee"],
-    "remove-item": ["rm"],
-    "select-string": ["grep"],
-    "set-content": ["tee"],
-    "tee-object": ["tee"],
+    "add-content": "tee -a",
+    "copy-item": "cp",
+    "get-content": "cat",
+    "move-item": "mv",
+    "out-file": "tee",
+    "remove-item": "rm",
+    "select-string": "grep",
+    "set-content": "tee",
+    "tee-object": "tee",
 }
 
 _WORD_ENDS = " \t\n;|&(){}>"
@@ -37,39 +36,39 @@ _SAME_AS = {
 _VARIABLES = {"env:userprofile": "HOME", "home": "HOME", "pwd": "PWD"}
 
 
-def same_as(cmdlet: str, call: Call) -> list[Call]:
-    named, operands = _parameters(call.words[1:])
-    if cmdlet == "select-object":
-        return [Call(["tail" if "-last" in named else "head"])]
-    if cmdlet not in _POSIX_PROGRAMS:
-        return []
-    paths = [named[name] for name in _PATHS if name in named]
-    flags = ["-a"] * ("-append" in named) + ["-r"] * ("-recurse" in named)
-    stdin = call.stdin
-    if cmdlet == "select-string":
-        paths = [named.get("-pattern") or "".join(operands[:1]), *paths, *operands["-pattern" not in named :]]
-    elif _POSIX_PROGRAMS[cmdlet][0] == "tee":
-        path, *values = [*paths, *operands] or [""]
-        paths = [path]
-        if text := named.get("-value") or " ".join(values):
-            stdin = Input()
-            stdin.text = text
-    else:
-        paths += [*operands, *filter(None, [named.get("-destination")])]
-    return [Call([*_POSIX_PROGRAMS[cmdlet], *flags, *[path.replace("\\", "/") for path in paths]], stdin)]
-
-
-def _parameters(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+def posix_twin(cmdlet: Command) -> Command:
+    """The command that does the same to files. It has no words if there is none."""
     named = {}
     operands = []
-    rest = iter(arguments)
+    rest = iter(cmdlet.words[1:])
     for argument in rest:
         name = argument.lower()
         if name.startswith("-"):
-            named[name] = next(rest, "") if name in (*_VALUED, *_COUNTS) else ""
+            named[name] = next(rest, "") if name in (*_PATHS, *_VALUED.split()) else ""
         else:
             operands.append(argument)
-    return named, operands
+    if cmdlet.words[0] == "select-object":
+        return Command(["tail" if "-last" in named else "head"])
+    if cmdlet.words[0] not in _POSIX_PROGRAMS:
+        return Command([])
+
+    words = _POSIX_PROGRAMS[cmdlet.words[0]].split()
+    words += [flag for name, flag in (("-append", "-a"), ("-recurse", "-r")) if name in named]
+    paths = [named[name] for name in _PATHS if name in named]
+    text = ""
+    if words[0] == "grep":
+        if "-pattern" not in named and operands:
+            named["-pattern"] = operands.pop(0)
+        paths = [named.get("-pattern", ""), *paths, *operands]
+    elif words[0] == "tee":
+        path, *values = [*paths, *operands] or [""]
+        paths = [path]
+        text = named.get("-value") or " ".join(values)
+    else:
+        paths += [*operands, *filter(None, [named.get("-destination")])]
+    twin = cmdlet.starting(words + [path.replace("\\", "/") for path in paths])
+    twin.document = text or twin.document
+    return twin
 
 
 def as_posix(script: str, budget: Budget) -> str:
@@ -86,7 +85,7 @@ class _Translator(Cursor):
         script = ""
         with self._budget:
             while self._skip(" \t\n;") != closer:
-                if self.char() in ")}":  # the end of the text is in every string
+                if self.char() in ")}":
                     raise Unparsable
                 connector = "&&" if self.match(_IF_IT_SUCCEEDED) else ";"
                 statement = self._chain()
@@ -139,7 +138,7 @@ class _Translator(Cursor):
         return False
 
     def _redirect(self) -> str:
-        stream = self.require("([2*]?)>")[1]
+        stream = self.scan("([2*]?)>")
         if self.take("&"):
             return "2>&" + self.scan(".")
         operator = ("2" if stream == "2" else "") + (">>" if self.take(">") else ">")
@@ -156,11 +155,11 @@ class _Translator(Cursor):
 
     def _part(self) -> str:
         if self.take("@'\n"):
-            return single_quoted(self.require("(.*?)\n'@")[1])
+            return single_quoted(self.scan("(.*?)\n'@"))
         if self.take('@"\n'):
             return self._expanding('\n"@')
         if self.take("'"):
-            return single_quoted(self.require("((?:[^']|'')*)'")[1].replace("''", "'"))
+            return single_quoted(self.scan("((?:[^']|'')*)'").replace("''", "'"))
         if self.take('"'):
             return self._expanding('"')
         if self.take("`"):

@@ -1,24 +1,31 @@
 """What a command runs in its turn. Programs that run things elsewhere, such as ssh and docker, are not followed."""
 
 import re
-from itertools import dropwhile
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import dropwhile, takewhile
 from typing import NamedTuple, Union
 
-from oncetold.checks.shell.calls import Call, Script, is_assignment, split_options
+from oncetold.checks.shell.command import SHELLS, Command, from_subcommand, is_interpreter, split_options
+from oncetold.checks.shell.words import is_assignment
 
-Started = list[Union[Call, Script]]
 
-_SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish")
-_NOUNS_OF_CMDLETS = ("content", "file", "item", "object", "string")
-_STANDARD_INPUT = ("-", "/dev/stdin")
-_FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+class Script(NamedTuple):
+    """Text that a shell is about to parse, such as that of `bash -c` or the body of a function."""
+
+    text: str
+    arguments: Sequence[str] = ()
+    is_powershell: bool = False
+    variables: Mapping[str, str] = {}
+
+
+Started = Iterator[Union[Command, Script]]  # a command may have no words, and is then passed over
 
 
 class Wrapper(NamedTuple):
-    """Each list is one string of words."""
+    """How to find the command among a program's arguments. Each list is one string of words."""
 
     valued: str = ""  # options that take a value
-    verbs: str = ""  # subcommands that run something, such as `run`; a `+` joins the two words of `tool run`
+    verbs: str = ""  # the subcommands that run something, parted by `|`
     scripts: str = ""  # options whose value is a shell script
     inert: str = ""  # options with which nothing is run
     shells: str = ""  # options with which the operands are joined into a shell script
@@ -44,11 +51,6 @@ _SUDO = (
     "--command-timeout --other-user"
 )
 _XARGS = "-a -d -E -I -J -L -n -P -R -s -S --arg-file --delimiter --max-args --max-procs --max-chars --process-slot-var"
-_TIMEOUT = Wrapper("-k -s --kill-after --signal", operands=1)
-_CONDA = Wrapper("-n -p --name --prefix --cwd", verbs="run")
-_RUN = Wrapper(verbs="run")
-_EXEC = Wrapper(verbs="exec")
-_PLAIN = Wrapper()
 
 # `pnpm jest` is short for `pnpm exec jest`. Any other word there may be a script, or the manager's own command.
 _TAKE_A_BARE_PROGRAM = ("bun", "pnpm", "yarn")
@@ -59,33 +61,26 @@ _PACKAGED_PROGRAMS = (
 
 _WRAPPERS = {
     # The shell's own
-    "builtin": _PLAIN,
+    **dict.fromkeys(("builtin", "nocorrect", "noglob"), Wrapper()),
     "command": Wrapper(inert="-v -V"),
     "eval": Wrapper(joins=True),
     "exec": Wrapper("-a"),
-    "nocorrect": _PLAIN,
-    "noglob": _PLAIN,
     "time": Wrapper("-f -o --format --output"),
     # The system's
+    **dict.fromkeys(("busybox", "chronic", "nohup", "setsid", "unbuffer"), Wrapper()),
+    **dict.fromkeys(("timeout", "gtimeout"), Wrapper("-k -s --kill-after --signal", operands=1)),
     "arch": Wrapper("-arch"),
-    "busybox": _PLAIN,
     "caffeinate": Wrapper("-t -w"),
-    "chronic": _PLAIN,
     "doas": Wrapper("-u -a -C", inert="-C -L"),
     "env": Wrapper("-u -C -P -a -S --unset --chdir --argv0 --split-string"),
     "flock": Wrapper("-w -E --timeout --wait --conflict-exit-code", scripts="-c --command", operands=1),
-    "gtimeout": _TIMEOUT,
     "ionice": Wrapper("-c -n --class --classdata", inert="-p -P -u"),
     "nice": Wrapper("-n --adjustment"),
-    "nohup": _PLAIN,
-    "setsid": _PLAIN,
     "script": Wrapper(scripts="-c --command", operands=1),
     "stdbuf": Wrapper("-i -o -e --input --output --error"),
     "strace": Wrapper("-e -o -p -s -u -E -P"),
     "sudo": Wrapper(_SUDO, inert="-e -l -v -V -K --edit --list --validate"),
     "taskset": Wrapper(inert="-p --pid", operands=1),
-    "timeout": _TIMEOUT,
-    "unbuffer": _PLAIN,
     "watch": Wrapper("-n -q --interval --equexit", joins=True),
     "xargs": Wrapper(_XARGS),
     "xvfb-run": Wrapper("-e -f -n -p -s -w --error-file --auth-file --server-num --server-args --wait"),
@@ -93,231 +88,222 @@ _WRAPPERS = {
     "bun": Wrapper("-p -F --package --cwd --filter", verbs="x", packages=True),
     "bunx": Wrapper("-p --package", packages=True),
     "corepack": Wrapper(packages=True),
-    "cross-env": _PLAIN,
+    "cross-env": Wrapper(),
     "dotenv": Wrapper("-e -f -v --file"),
     "fnm": Wrapper("--using", verbs="exec"),
-    "npm": Wrapper(_NPM, verbs="exec x", scripts="-c --call", packages=True),
+    "npm": Wrapper(_NPM, verbs="exec|x", scripts="-c --call", packages=True),
     "npx": Wrapper(_NPM, scripts="-c --call", packages=True),
     "nvm": Wrapper(verbs="exec", skips=r"v?\d.*|lts/.*|default|stable"),
-    "pnpm": Wrapper("-C -F --dir --filter --package", verbs="exec dlx", shells="-c --shell-mode", packages=True),
+    "pnpm": Wrapper("-C -F --dir --filter --package", verbs="exec|dlx", shells="-c --shell-mode", packages=True),
     "pnpx": Wrapper("--package", packages=True),
     "volta": Wrapper("--node --npm --pnpm --yarn --env", verbs="run"),
-    "yarn": Wrapper("-p --package --cwd", verbs="exec dlx", packages=True),
+    "yarn": Wrapper("-p --package --cwd", verbs="exec|dlx", packages=True),
     # Python
-    "conda": _CONDA,
+    **dict.fromkeys(("conda", "mamba", "micromamba"), Wrapper("-n -p --name --prefix --cwd", verbs="run")),
+    **dict.fromkeys(("pipenv", "rye"), Wrapper(verbs="run")),
     "hatch": Wrapper("-e --env", verbs="run"),
-    "mamba": _CONDA,
-    "micromamba": _CONDA,
     "pdm": Wrapper("-p --project", verbs="run"),
-    "pipenv": _RUN,
     "pipx": Wrapper("--spec --python --index-url --pip-args", verbs="run", packages=True),
     "pixi": Wrapper("-e --environment --manifest-path", verbs="run"),
     "poetry": Wrapper("-C -P --directory --project", verbs="run"),
-    "pyenv": _EXEC,
-    "rye": _RUN,
-    "uv": Wrapper(_UV, verbs="run tool+run", packages=True),
+    "uv": Wrapper(_UV, verbs="run|tool run", packages=True),
     "uvx": Wrapper(_UV, packages=True),
     # Other tool chains
-    "asdf": _EXEC,
+    **dict.fromkeys(("asdf", "pyenv", "rbenv"), Wrapper(verbs="exec")),
     "bundle": Wrapper("--gemfile", verbs="exec"),
     "devbox": Wrapper("-c -e --config --env --env-file --environment", verbs="run"),
     "devenv": Wrapper(verbs="shell"),
     "dotenvx": Wrapper("-e -f --env --env-file", verbs="run"),
     "infisical": Wrapper("--env --path", verbs="run", scripts="-c --command"),
-    "mise": Wrapper(verbs="exec x", starts="--"),
-    "nix": Wrapper(verbs="develop shell", starts="-c --command"),
+    "mise": Wrapper(verbs="exec|x", starts="--"),
+    "nix": Wrapper(verbs="develop|shell", starts="-c --command"),
     "nix-shell": Wrapper("-A -I -p --attr", scripts="--run --command"),
     "direnv": Wrapper(verbs="exec", operands=1),
     "doppler": Wrapper("-p -c --project --config", verbs="run", scripts="--command"),
     "op": Wrapper("--env-file", verbs="run"),
-    "rbenv": _EXEC,
     "rtk": Wrapper(skips="proxy|err|test|summary"),
     "rustup": Wrapper(verbs="run", operands=1),
     "xcrun": Wrapper("-sdk --sdk --toolchain", inert="-f --find"),
 }
 
 
-def run_by(program: str, call: Call) -> Started:
-    if program in _SHELLS:
-        return _shell(call)
-    if is_interpreter(program):
-        return _python(call)
-    if program.rpartition("-")[2] in _NOUNS_OF_CMDLETS and "-" in program:
-        from oncetold.checks.shell.powershell import same_as
-
-        return [*same_as(program, call)]
+def run_by(command: Command) -> Started:
+    program, *arguments = command.words
     if program in _IRREGULAR:
-        return _IRREGULAR[program](call)
-    if program in _TAKE_A_BARE_PROGRAM:
-        _, words = _WRAPPERS[program].split(call.words[1:])
-        if words and words[0] in _PACKAGED_PROGRAMS.split():
-            return [Call(words, call.stdin)]
-    return _regular(_WRAPPERS[program], call) if program in _WRAPPERS else []
+        yield from _IRREGULAR[program](command, arguments)
+    elif program in _WRAPPERS:
+        yield from _regular(command, arguments)
+    elif is_interpreter(program):
+        yield from _python(command, arguments)
+    elif program.endswith(("-content", "-file", "-item", "-object", "-string")):
+        from oncetold.checks.shell.powershell import posix_twin
+
+        yield posix_twin(command)
 
 
-def is_interpreter(program: str) -> bool:
-    return program in _SHELLS or program.rstrip("0123456789.") in ("python", "pypy", "py")
-
-
-def _regular(wrapper: Wrapper, call: Call) -> Started:
-    options, words = _own_arguments_removed(wrapper, call.words[1:])
-    if options.keys() & {*wrapper.inert.split(), "--help", "--version"}:
-        return []
-    if scripts := [options[option] for option in wrapper.scripts.split() if option in options]:
-        return [Script(scripts[0])]
-    if wrapper.joins or options.keys() & wrapper.shells.split():
-        return [Script(" ".join(words))]
-    if words and wrapper.packages:
-        words = [_without_version(words[0]), *words[1:]]
-    words = list(dropwhile(is_assignment, words))
-    return [Call(words, call.stdin)] if words else []
-
-
-def _own_arguments_removed(wrapper: Wrapper, arguments: list[str]) -> tuple[dict[str, str], list[str]]:
-    """Options may stand before and after the wrapper's verb or operands."""
+def _regular(command: Command, arguments: list[str]) -> Started:
+    wrapper = _WRAPPERS[command.words[0]]
     options, words = wrapper.split(arguments)
-    verbs = [verb.split("+") for verb in wrapper.verbs.split()]
-    verb = next((verb for verb in verbs if words[: len(verb)] == verb), [])
-    if verbs and not verb:
-        return {}, []
-    if starts := wrapper.starts.split():
-        return options, list(dropwhile(lambda word: word not in starts, words))[1:]
-    later_options, words = wrapper.split(words[len(verb) + wrapper.operands :])
+    if command.words[0] in _TAKE_A_BARE_PROGRAM and words and words[0] in _PACKAGED_PROGRAMS.split():
+        yield command.starting(words)
+        return
+    verbs = [verb for verb in map(str.split, wrapper.verbs.split("|")) if words[: len(verb)] == verb]
+    if not verbs:
+        return
+    if wrapper.starts:
+        words = list(dropwhile(lambda word: word not in wrapper.starts.split(), words))[1:]
+    else:
+        later_options, words = wrapper.split(words[len(verbs[0]) + wrapper.operands :])
+        options.update(later_options)
+    if options.keys() & {*wrapper.inert.split(), "--help", "--version"}:
+        return
     if wrapper.skips and words[1:] and re.fullmatch(wrapper.skips, words[0]):
-        words = words[1:]
-    return {**options, **later_options}, words
+        del words[0]
+
+    if scripts := [options[option] for option in wrapper.scripts.split() if option in options]:
+        yield Script(scripts[0])
+    elif wrapper.joins or options.keys() & wrapper.shells.split():
+        yield Script(" ".join(words))
+    else:
+        if words and wrapper.packages:  # `npm@10`, `@scope/tool@latest`, `ruff==0.6`
+            words[0] = words[0][:1] + words[0][1:].partition("@")[0].partition("==")[0]
+        yield command.starting(list(dropwhile(is_assignment, words)))
 
 
-def _without_version(package: str) -> str:
-    """`npm@10`, `@scope/tool@latest` and `ruff==0.6` without their versions."""
-    return package[:1] + package[1:].partition("@")[0].partition("==")[0]
-
-
-def _shell(call: Call) -> Started:
-    arguments = ["-o" if word == "+o" else "-e" if word.startswith("+") else word for word in call.words[1:]]
-    options, rest = split_options(arguments, ["-o", "-O", "--rcfile", "--init-file"])
-    operands = call.words[len(call.words) - len(rest) :]
+def _shell(command: Command, arguments: list[str]) -> Started:
+    # A word such as `+e` or `+o` turns an option off, and is no operand.
+    dashed = ["-o" if word == "+o" else word for word in arguments]
+    dashed = ["-e" if word.startswith("+") else word for word in dashed]
+    options, rest = split_options(dashed, ["-o", "-O", "--rcfile", "--init-file"])
+    operands = arguments[len(arguments) - len(rest) :]
     if options.keys() & {"-n", "--help", "--version"}:
-        return []
+        return
     if "-c" in options:
         settings = "set -o pipefail\n" if options.get("-o") == "pipefail" else ""
-        return [Script(settings + text, operands[2:]) for text in operands[:1]]
-    if "-s" in options or not operands or operands[0] in _STANDARD_INPUT:
-        return [Script(call.stdin.known_text(), operands if "-s" in options else operands[1:])]
-    return [Call(operands, call.stdin)]
+        yield Script(settings + "".join(operands[:1]), operands[2:])
+    elif "-s" in options:
+        yield Script(command.input, operands)
+    elif not operands or operands[0] in ("-", "/dev/stdin"):
+        yield Script(command.input, operands[1:])
+    else:
+        yield command.starting(operands)
 
 
-def _script_file(call: Call) -> Started:
-    if call.words[1:] == ["/dev/stdin"] and call.words[0] != "node":
-        return [Script(call.stdin.known_text())]
-    words = call.words[1:]
-    return [Call(words, call.stdin)] if words and "." in words[0] and not words[0].startswith("-") else []
-
-
-def _sudo(call: Call) -> Started:
-    options, words = _WRAPPERS["sudo"].split(call.words[1:])
-    if not words and options.keys() & {"-i", "-s", "--login", "--shell"}:
-        return [Script(call.stdin.known_text())]
-    return _regular(_WRAPPERS["sudo"], call)
-
-
-def _su(call: Call) -> Started:
-    valued = ["-c", "--command", "-s", "--shell", "-g", "--group", "-u", "--user"]
-    options, words = split_options(call.words[1:], valued)
-    if options.keys() & {"-u", "--user"}:
-        return [Call(words, call.stdin)] if words else []
-    options.update(split_options(words[1:], valued)[0])
-    return [Script(options.get("-c") or options.get("--command") or call.stdin.known_text())]
-
-
-def _env(call: Call) -> Started:
-    options, words = _WRAPPERS["env"].split(call.words[1:])
-    if line := options.get("-S") or options.get("--split-string"):
-        return [Script(f'env {line} "$@"' if words else f"env {line}", words)]
-    return _regular(_WRAPPERS["env"], call)
-
-
-def _xargs(call: Call) -> Started:
-    """Its input becomes arguments, so the command that it starts does not read it."""
-    options, _ = _WRAPPERS["xargs"].split(call.words[1:])
-    replaces = options.keys() & {"-I", "-i", "-J", "--replace"}
-    started = _regular(_WRAPPERS["xargs"], Call(call.words))
-    supplied = call.stdin.known_text().split() if started and not replaces else []
-    return [Call(inner.words + supplied) for inner in started if isinstance(inner, Call)]
-
-
-def _python(call: Call) -> Started:
-    """Whatever follows the module's name is the module's own, options included."""
-    words = call.words
-    for index, word in enumerate(words[1:], start=1):
+def _python(command: Command, arguments: list[str]) -> Started:
+    """Whatever follows the module's or the script's name is its own, options included."""
+    for at, word in enumerate(arguments):
         switches, found, module = word.partition("m")
         if found and switches.rstrip("BEIOPSbdqsuv") == "-":
-            inner = [module, *words[index + 1 :]] if module else words[index + 1 :]
-            return [Call(inner, call.stdin)] if inner else []
+            yield command.starting([*module.split(), *arguments[at + 1 :]])
+            return
         if word in ("-", "-c"):
-            break
-        if not (word.startswith("-") or words[index - 1] in ("-W", "-X")):
-            return [Call(words[index:], call.stdin)]
-    return []
+            return
+        if not word.startswith("-") and command.words[at] not in ("-W", "-X"):
+            yield command.starting(arguments[at:])
+            return
 
 
-def _find(call: Call) -> Started:
-    actions: Started = []
-    words: list[str] | None = None
-    for word in call.words:
+def _script_file(command: Command, arguments: list[str]) -> Started:
+    if arguments == ["/dev/stdin"] and command.words[0] != "node":
+        yield Script(command.input)
+    elif arguments and "." in arguments[0] and not arguments[0].startswith("-"):
+        yield command.starting(arguments)
+
+
+def _sudo(command: Command, arguments: list[str]) -> Started:
+    options, words = _WRAPPERS["sudo"].split(arguments)
+    if not words and options.keys() & {"-i", "-s", "--login", "--shell"}:
+        yield Script(command.input)
+    else:
+        yield from _regular(command, arguments)
+
+
+def _su(command: Command, arguments: list[str]) -> Started:
+    valued = ["-c", "--command", "-s", "--shell", "-g", "--group", "-u", "--user"]
+    options, words = split_options(arguments, valued)
+    if options.keys() & {"-u", "--user"}:
+        yield command.starting(words)
+    else:
+        options.update(split_options(words[1:], valued)[0])  # those after the user's name
+        yield Script(options.get("-c") or options.get("--command") or command.input)
+
+
+def _env(command: Command, arguments: list[str]) -> Started:
+    options, words = _WRAPPERS["env"].split(arguments)
+    if line := options.get("-S") or options.get("--split-string"):
+        yield Script(f'env {line} "$@"' if words else f"env {line}", words)
+    else:
+        yield from _regular(command, arguments)
+
+
+def _xargs(command: Command, arguments: list[str]) -> Started:
+    """Its input becomes arguments, so the command that it starts does not read it."""
+    options, _ = _WRAPPERS["xargs"].split(arguments)
+    supplied = [] if options.keys() & {"-I", "-i", "-J", "--replace"} else command.input.split()
+    for inner in _regular(command, arguments):
+        if isinstance(inner, Command) and inner.typed:
+            yield Command(inner.typed + supplied)
+
+
+def _find(command: Command, arguments: list[str]) -> Started:
+    words: list[str] | None = None  # of the action that is being read
+    for word in arguments:
         if words is None:
-            words = [] if word in _FIND_ACTIONS else None
+            words = [] if word in ("-exec", "-execdir", "-ok", "-okdir") else None
         elif words and (word == ";" or (word == "+" and words[-1] == "{}")):
-            actions.append(Call(words))
+            yield Command(words)
             words = None
         else:
             words.append(word)
-    return actions
 
 
-def _trap(call: Call) -> Started:
-    options, words = split_options(call.words[1:], [])
-    return [Script(words[0])] if len(words) > 1 and not options and call.words[1] != "-" else []
+def _trap(command: Command, arguments: list[str]) -> Started:
+    options, words = split_options(arguments, [])
+    if len(words) > 1 and not options and arguments[0] != "-":
+        yield Script(words[0])
 
 
-def _parallel(call: Call) -> Started:
-    """With no command before `:::`, each argument after it is one."""
-    _, words = split_options(call.words[1:], ["-j", "-P", "-n", "-N", "-I", "-a", "--jobs", "--halt", "--joblog"])
-    end = words.index(":::") if ":::" in words else len(words)
-    return [Script(" ".join(words[:end]))] if end else [Script(text) for text in words[1:]]
+def _parallel(command: Command, arguments: list[str]) -> Started:
+    _, words = split_options(arguments, ["-j", "-P", "-n", "-N", "-I", "-a", "--jobs", "--halt", "--joblog"])
+    if words[:1] == [":::"]:  # with no command before it, each argument is one
+        yield from map(Script, words[1:])
+    else:
+        yield Script(" ".join(takewhile(lambda word: word != ":::", words)))
 
 
-def _concurrently(call: Call) -> Started:
-    _, words = split_options(call.words[1:], ["-n", "-c", "-p", "-s", "--names", "--prefix-colors", "--prefix"])
-    return [Script(text) for text in words]
+def _concurrently(command: Command, arguments: list[str]) -> Started:
+    _, words = split_options(arguments, ["-n", "-c", "-p", "-s", "--names", "--prefix-colors", "--prefix"])
+    yield from map(Script, words)
 
 
-def _git(call: Call) -> Started:
-    _, words = split_options(call.words[1:], ["-C", "-c", "--git-dir", "--work-tree"])
-    if words[:2] == ["bisect", "run"] and words[2:]:
-        return [Call(words[2:])]
-    if words[:1] == ["submodule"] and "foreach" in words[1:3]:
+def _git(command: Command, arguments: list[str]) -> Started:
+    words = from_subcommand(command.words)
+    if words[:2] == ["bisect", "run"]:
+        yield Command(words[2:])
+    elif words[:1] == ["submodule"] and "foreach" in words[1:3]:
         _, inner = split_options(words[words.index("foreach") + 1 :], [])
-        return [Call(inner)] if inner[1:] else [Script("".join(inner))]
-    if words[:1] == ["rebase"]:
-        return [Script(text) for option, text in zip(words, words[1:]) if option in ("-x", "--exec")]
-    return []
+        yield Script(inner[0]) if len(inner) == 1 else Command(inner)
+    elif words[:1] == ["rebase"]:
+        yield from (Script(text) for option, text in zip(words, words[1:]) if option in ("-x", "--exec"))
 
 
-def _powershell(call: Call) -> Started:
-    for at, word in enumerate(call.words[:-1], 1):
+def _powershell(command: Command, arguments: list[str]) -> Started:
+    for end, word in enumerate(arguments, 1):
         if word.lower() in ("-c", "-command", "/c", "//c"):
-            return [Script(" ".join(call.words[at:]), is_powershell=True)]
+            yield from _invoke_expression(command, arguments[end:])
+            return
         if word.lower() in ("-f", "-file"):
-            return [Call(call.words[at:])]
-    return []
+            yield Command(arguments[end:])
+            return
 
 
-def _invoke_expression(call: Call) -> Started:
-    return [Script(" ".join(call.words[1:]), is_powershell=True)]
+def _invoke_expression(command: Command, arguments: list[str]) -> Started:
+    if arguments:
+        yield Script(" ".join(arguments), is_powershell=True)
 
 
 _IRREGULAR = {
+    **dict.fromkeys(SHELLS, _shell),
     **dict.fromkeys(("cmd", "powershell", "pwsh"), _powershell),
     **dict.fromkeys(("iex", "invoke-expression"), _invoke_expression),
     **dict.fromkeys((".", "source", "node"), _script_file),
