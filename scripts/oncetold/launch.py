@@ -1,7 +1,16 @@
-"""The one entry point. Each way in imports only its own part, since a hook runs at every tool call."""
+"""The one entry point. Each way in imports only its own part, since a hook runs at every tool call.
+
+Three hooks run for each shell call in Claude Code, and two mostly have nothing to say. Those end here, without
+importing even `json`.
+"""
 
 import os
 import sys
+
+from oncetold.core import places
+
+MAX_INPUT_BYTES = 64 * 2**20
+_SIGNS_OF_A_REFUSAL = (b"The user doesn", b"Permission for this tool use")  # see speech.denial_feedback
 
 
 def main() -> int:
@@ -11,20 +20,86 @@ def main() -> int:
         os.execv(sys.executable, [sys.executable, *isolation, "-X", "utf8", *sys.argv])
     arguments = sys.argv[1:]
     if arguments == ["hook"]:
-        from oncetold.app.hooks.dispatch import answer_client
-
-        answer_client()
-        return 0
-    if len(arguments) == 2 and arguments[0] == "reviewer-replies":
+        _run_hook()
+    elif len(arguments) == 2 and arguments[0] == "reviewer-replies":
         from oncetold.app.hooks.reviewing import answer_module
 
         answer_module(arguments[1])
-        return 0
-    if arguments == ["codex-dialog"]:
+    elif arguments == ["codex-dialog"]:
         from oncetold.clients.codex_server import serve
 
         serve()
-        return 0
-    from oncetold.app.cli.main import run
+    else:
+        from oncetold.app.cli.main import run
 
-    return run(arguments)
+        return run(arguments)
+    return 0
+
+
+def _run_hook() -> None:
+    try:
+        data = sys.stdin.buffer.read(MAX_INPUT_BYTES) if sys.stdin else b""
+    except OSError:
+        return
+    calls_that_ran = _follow_the_batch(data)
+    if not ends_early(data):
+        from oncetold.app.hooks.dispatch import answer_client
+
+        answer_client(data, calls_that_ran)
+
+
+def ends_early(data: bytes) -> bool:
+    """A batch matters only if a call was refused, and the end of a shell call is mostly just logged."""
+    name, session_id = _text_of("hook_event_name", data), _text_of("session_id", data)
+    if name not in ("PostToolBatch", "PostToolUse") or not session_id:
+        return False
+    if os.path.exists(places.prompted(session_id)):
+        return False
+    if name == "PostToolBatch":
+        return not any(sign in data for sign in _SIGNS_OF_A_REFUSAL)
+    call_id = _text_of("tool_use_id", data)
+    is_claudes = _text_of("tool_name", data) == "Bash" and _value_of("tool_response", data).startswith("{")
+    if not (is_claudes and call_id) or _value_of("backgroundTaskId", data):
+        return False
+    from oncetold.checks.open_calls import end_if_plain
+
+    return end_if_plain(session_id, call_id, _value_of("duration_ms", data).strip("} \r\n"))
+
+
+def _follow_the_batch(data: bytes) -> list[str]:
+    """Notes the id of each call that has run, and returns them at the end of their batch.
+
+    A program that hosts the client can allow a call, and see it end, before its permission prompt is noted. Nothing
+    else would then tell the call's output from the words of a refusal.
+    """
+    name, call_id = _text_of("hook_event_name", data), _text_of("tool_use_id", data)
+    path = places.prompted(_text_of("session_id", data)) + ".ran"
+    is_from_codex = bool(_value_of("turn_id", data))  # which has no batches
+    try:
+        if name in ("PostToolUse", "PostToolUseFailure") and call_id and not is_from_codex:
+            os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+            with open(path, "ab") as log:
+                log.write(call_id.encode() + b"\n")
+        elif name == "PostToolBatch":
+            with open(path, "rb") as log:
+                call_ids = log.read().decode(errors="replace").split()
+            os.remove(path)
+            return call_ids
+    except OSError:
+        pass
+    return []
+
+
+def _value_of(name: str, data: bytes) -> str:
+    """A field's JSON, up to a comma. Empty unless the name stands once: inside a text, its quotes are escaped."""
+    key = f'"{name}"'.encode()
+    if data.count(key) != 1:
+        return ""
+    start = data.index(key) + len(key)
+    return data[start : start + 200].partition(b",")[0].lstrip(b": ").decode(errors="replace")
+
+
+def _text_of(name: str, data: bytes) -> str:
+    """A field's text, if it has no escapes."""
+    parts = _value_of(name, data).split('"')
+    return parts[1] if len(parts) == 3 and "\\" not in parts[1] else ""

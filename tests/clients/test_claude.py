@@ -17,7 +17,7 @@ def payload(name):
 
 
 def decoded(name):
-    return claude.decode(payload(name))
+    return claude.CLIENT.decode(payload(name))
 
 
 def test_a_subagents_command_is_a_run_in_its_folder():
@@ -64,14 +64,17 @@ def test_every_recorded_payload_is_answered_without_a_failure(world, name):
 
 def test_a_status_that_the_client_excuses_is_still_no_success():
     response = {"stdout": "1 failed", "returnCodeInterpretation": "Files differ"}
-    outcome = claude.decode({**payload("PostToolUse.Bash"), "tool_response": response}).outcome
+    outcome = claude.CLIENT.decode({**payload("PostToolUse.Bash"), "tool_response": response}).outcome
     assert outcome.succeeded is False
     assert outcome.is_excused
 
 
 @pytest.mark.parametrize(("source", "is_automatic"), [(None, False), ("user", False), ("sdk", False), ("system", True)])
 def test_a_prompt_says_whether_a_person_sent_it(source, is_automatic):
-    assert claude.decode({**payload("UserPromptSubmit.typed"), "source": source}).prompt.is_automatic == is_automatic
+    assert (
+        claude.CLIENT.decode({**payload("UserPromptSubmit.typed"), "source": source}).prompt.is_automatic
+        == is_automatic
+    )
 
 
 @pytest.mark.parametrize(
@@ -82,3 +85,14 @@ def test_a_servers_tool_may_run_a_command_but_is_not_the_clients_shell(tmp_path,
     call = claude.tool_call("mcp__shell__run", {**given, "cwd": "web"}, str(tmp_path))
     assert call.actions[1] == Run("npm i 'a b'", str(tmp_path / "web"))
     assert call.run is None
+
+
+@pytest.mark.parametrize(("ending", "signals"), [("PostToolUse", 0), ("PostToolUseFailure", 0), (None, 1)])
+def test_the_output_of_a_call_that_ended_before_its_prompt_was_noted_is_no_refusal(world, ending, signals):
+    call = {"tool_name": "Bash", "tool_input": {"command": "cat notes"}}
+    world.hook("PreToolUse", **call, tool_use_id="call-1")
+    if ending:
+        world.hook(ending, **call, tool_use_id="call-1", tool_response={"stdout": "no, use pnpm instead"})
+    world.hook("PermissionRequest", **call)
+    world.hook("PostToolBatch", tool_calls=[{**call, "tool_use_id": "call-1", "tool_response": "no, use pnpm instead"}])
+    assert len(world.json("signals")) == signals

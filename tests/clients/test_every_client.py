@@ -8,7 +8,7 @@ import pytest
 from oncetold import __version__
 from oncetold.app.hooks.dispatch import HANDLERS, reply_to
 from oncetold.clients.actions import edits_in
-from oncetold.clients.detection import client_of
+from oncetold.clients.protocol import client_of
 from oncetold.core.errors import Outside
 from oncetold.core.project import Project
 from oncetold.proposals.plan import checked_target

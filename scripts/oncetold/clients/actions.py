@@ -1,7 +1,5 @@
 """What the user and the agent do, in terms that belong to no client. Paths are absolute."""
 
-# Annotations are not postponed here: every hook imports this, and NamedTuple would compile each one.
-
 import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType

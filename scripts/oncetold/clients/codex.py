@@ -4,143 +4,191 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 
 from oncetold.clients import claude
 from oncetold.clients.actions import Outcome, Run, ToolCall, patch_call
-from oncetold.clients.protocol import ALLOW, DENY, HookInput, Question, Reply
-from oncetold.clients.workarounds import last_record_with, wait_until, without_exports
+from oncetold.clients.protocol import ALLOW, ASK, DENY, Client, HookInput, Question, Reply
+from oncetold.clients.workarounds import last_record_with, settings_text, wait_until, without_exports
 from oncetold.core import files, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row, mapping, rows, string
 
-KEY, NAME = "codex", "Codex"
-DIALOG_TOOL = "mcp__oncetold__ask"  # see codex_server.py
-SKILL_FOLDER = ".agents/skills"
-INSTRUCTION_FILES: tuple[str, ...] = ("AGENTS.md",)
-QUESTIONS_AT_ONCE = 1
-SETS_THE_PATH = DESCRIBES_SKILLS = False
-SHOWS_NOTICES = True
-_REVIEW = ("/oncetold:review", "the skill oncetold:source-command-review")  # Codex makes a command into a skill
-_PATIENCE = 0.1  # seconds, for an exit code
-_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`"""
-_FIELD = re.compile(rf"""\b(cmd|workdir)["']?\s*:\s*({_STRING}|\w+)""")
-_CONSTANT = re.compile(rf"\b(?:const|let) (\w+)\s*=\s*({_STRING})")
-_AS_JSON = {'"': '\\"', "\n": "\\n", "\t": "\\t", "\\'": "'", "\\`": "`", "\\$": "$"}
 NOT_TYPED = ("<send_user_message_question_reply>", "<subagent_notification>", "<hook_prompt")
+_REVIEW_SKILL = "the skill oncetold:source-command-review"  # Codex makes a command into a skill
+_PATIENCE = 0.1  # seconds, for an exit code
+
+# In JavaScript
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`"""
+_FIELD = rf"""\b(cmd|workdir)["']?\s*:\s*({_STRING}|\w+)"""
+_CONSTANT = rf"\b(?:const|let) (\w+)\s*=\s*({_STRING})"
+_AS_JSON = {'"': '\\"', "\n": "\\n", "\t": "\\t", "\\'": "'", "\\`": "`", "\\$": "$"}
+
+# In config.toml. Python 3.9 reads no TOML, and Codex writes these lines itself.
+_ENABLED = r'(?m)^\[plugins\."oncetold@[^"]+"\][^\[]*?^enabled *= *true'
+_HOOK_STATE = r'(?m)^\[hooks\.state\."oncetold@[^"]+:pre_tool_use:[^"]+"\]([^\[]*)'
 
 
-def home(*parts: str) -> str:
-    return os.path.join(os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex"), *parts)
+class Codex(Client):
+    KEY, NAME = "codex", "Codex"
+    HOME_VARIABLE = "CODEX_HOME"
+    DIALOG_TOOL = "mcp__oncetold__ask"  # see codex_server.py
+    DESCRIBES_SKILLS = False
+    MANIFEST = ".codex-plugin"
+    ADD, REMOVE = "add", "remove"
+    AFTER_INSTALL = "Codex runs no hook until you trust it: pick that when it next starts, and again after each update."
+
+    def decode(self, payload: Row) -> HookInput:
+        hook = claude.CLIENT.decode(payload)._replace(is_attended=False)
+        if hook.prompt.text.startswith(NOT_TYPED):
+            return hook._replace(name="")
+        if hook.name in ("UserPromptSubmit", "Stop"):
+            return hook._replace(is_attended=_has_a_person(hook.transcript))
+        if hook.name == "SessionStart":
+            return hook._replace(instructions=_instructions(hook))
+
+        session_folder = string(_last(hook, '"turn_context"', '"cwd"').get("cwd"))
+        folder = string(payload.get("workspace_cwd")) or hook.folder
+        if hook.call.tool == "Bash" and session_folder in ("", folder):
+            folder = files.absolute(_workdir(hook), folder)
+        hook = hook._replace(
+            session_folder=session_folder,
+            call=_with_actions(hook.call, folder),
+            parent_call=string(payload.get("parent_tool_use_id")),
+        )
+        if hook.name == "PostToolUse":
+            hook = hook._replace(outcome=_outcome(hook, payload))
+            if hook.outcome.succeeded is False:
+                hook = hook._replace(name="PostToolUseFailure")
+        if hook.call.tool == self.DIALOG_TOOL:
+            questions = [{"question": jsondata.dumps(hook.call.given)}]
+            hook = hook._replace(questions=questions, answers=_answers(payload))
+        return hook
+
+    def encode(self, hook: HookInput, reply: Reply) -> Row:
+        if hook.name == "SessionEnd":
+            return {}
+        row: Row = {}
+        if reply.for_user:
+            row["systemMessage"] = reply.message_for_user().replace("/oncetold:review", _REVIEW_SKILL)
+        if hook.name == "Stop":
+            if reason := reply.reason_to_go_on():
+                row.update(decision="block", reason=reason)
+            return row
+        specific = self.decision_fields(hook, reply)
+        if reply.for_agent:
+            specific["additionalContext"] = "\n".join(reply.for_agent)
+        if specific:
+            row["hookSpecificOutput"] = {"hookEventName": hook.name.removesuffix("Failure"), **specific}
+        return row
+
+    def decision_fields(self, hook: HookInput, reply: Reply) -> Row:
+        """Codex takes `ask`, and `allow` with no new input, for a hook that failed, and runs the call."""
+        if reply.decision in (ASK, DENY):
+            return {"permissionDecision": DENY, "permissionDecisionReason": reply.reason}
+        if reply.questions:
+            question = reply.questions[0]
+            labels = [option["label"] for option in rows(question.get("options"))]
+            given = {**self.dialog_input([question]), "text": question["question"], "answers": labels}
+        elif reply.script:
+            given = {**hook.call.given, "command": reply.script}
+        else:
+            return {}
+        return {"permissionDecision": ALLOW, "updatedInput": given}
+
+    def dialog_input(self, questions: list[Question]) -> Row:
+        """Only the tag that ends the question: the hook supplies the rest."""
+        return {"proposal": string(questions[0].get("question")).rpartition(" ")[2].rstrip("]")}
+
+    def has_the_plugin(self) -> bool:
+        return bool(re.search(_ENABLED, settings_text(self.home("config.toml"))))
+
+    def hooks_status(self, last_start: float) -> tuple[bool, str]:
+        cure = "start `codex` in a terminal and trust them, at its question or with /hooks"
+        state = re.search(_HOOK_STATE, settings_text(self.home("config.toml")))
+        if not state or "trusted_hash" not in state[1] or re.search("enabled *= *false", state[1]):
+            return False, f"Codex has the plugin, but skips its hooks while they are untrusted or off; {cure}."
+        if last_start <= self._last_update():
+            doubt = "No hook has fired in Codex since the plugin was installed or updated, which leaves them untrusted"
+            return False, f"{doubt}; {cure}, then send a prompt."
+        return True, "Codex has the plugin, and its hooks are trusted and firing."
+
+    def _last_update(self) -> float:
+        times = []
+        for market in files.names_if_readable(self.home("plugins", "cache")):
+            folder = self.home("plugins", "cache", market, "oncetold")
+            for version in files.names_if_readable(folder):
+                times.append(os.path.getmtime(os.path.join(folder, version)))
+        return max(times, default=0)
 
 
-def session_id() -> str:
-    return os.environ.get("CODEX_SESSION_ID") or os.environ.get("CODEX_THREAD_ID", "")
+CLIENT = Codex()
+home = CLIENT.home  # old form
 
 
-def can_ask(hook: HookInput) -> bool:
-    return False
+def _last(hook: HookInput, *texts: str) -> Row:
+    """The payload of the transcript's last record that holds these texts."""
+    return mapping(last_record_with(hook.transcript, *texts).get("payload"))
 
 
-def event_name(payload: Row) -> str:
-    name = claude.event_name(payload)
-    if string(payload.get("prompt")).startswith(NOT_TYPED):
-        return ""
-    if name != "PostToolUse":
-        return name
-    if os.path.exists(string(payload.get("transcript_path"))):
-        wait_until(lambda: _outcome(payload).succeeded is not None, _PATIENCE)
-    return _name_after(_outcome(payload))
-
-
-def _name_after(outcome: Outcome) -> str:
-    return "PostToolUseFailure" if outcome.succeeded is False else "PostToolUse"
-
-
-def decode(payload: Row) -> HookInput:
-    hook = claude.decode(payload)
-    if hook.name in ("UserPromptSubmit", "Stop"):
-        return hook._replace(is_attended=_has_a_person(hook.transcript))
-    if hook.name == "SessionStart":
-        return hook._replace(is_attended=False, instructions=_instructions(hook.transcript))
-    turn = last_record_with(hook.transcript, '"turn_context"', '"cwd"')
-    session_folder = string(mapping(turn.get("payload")).get("cwd"))
-    folder = string(payload.get("workspace_cwd")) or hook.folder
-    if hook.call.tool == "Bash" and session_folder in ("", folder):
-        folder = files.absolute(_workdir(hook), folder)
-    hook = hook._replace(
-        is_attended=False,
-        session_folder=session_folder,
-        call=tool_call(hook.call.tool, hook.call.given, folder, hook.call.id),
-        parent_call=string(payload.get("parent_tool_use_id")),
-    )
-    if hook.name == "PostToolUse":
-        outcome = _outcome(payload)
-        hook = hook._replace(name=_name_after(outcome), outcome=outcome)
-    if hook.call.tool == DIALOG_TOOL:
-        questions = [{"question": jsondata.dumps(hook.call.given)}]
-        hook = hook._replace(questions=questions, answers=_answers(mapping(payload.get("tool_response"))))
-    return hook
-
-
-def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall:
-    if tool == "apply_patch":
-        return patch_call(string(given.get("command")), folder, call_id)
-    if tool != "Bash":
-        return claude.tool_call(tool, given, folder, call_id)
-    script = without_exports(string(given.get("command")))
-    run = Run(script, files.absolute("", folder), is_powershell=os.name == "nt")
-    return ToolCall(tool, {**given, "command": script}, [run], call_id)
+def _with_actions(call: ToolCall, folder: str) -> ToolCall:
+    command = string(call.given.get("command"))
+    if call.tool == "apply_patch":
+        return patch_call(command, folder, call.id)
+    if call.tool != "Bash":
+        return claude.tool_call(call.tool, call.given, folder, call.id)
+    run = Run(without_exports(command), files.absolute("", folder), is_powershell=os.name == "nt")
+    return call._replace(given={**call.given, "command": run.script}, actions=[run])
 
 
 def _workdir(hook: HookInput) -> str:
     """Some versions give a hook the session's folder, wherever the command runs. The model's request has its own."""
     if workdir := string(hook.call.given.get("workdir")):
         return workdir
-    if request := last_record_with(hook.transcript, f'"{hook.call.id}"', '"function_call"'):
-        return string(arguments_of(mapping(request.get("payload"))).get("workdir"))
-    request = last_record_with(hook.transcript, '"custom_tool_call"', '"exec"')
-    commands = _commands_in(string(mapping(request.get("payload")).get("input")))
+    if request := _last(hook, f'"{hook.call.id}"', '"function_call"'):
+        return string(arguments_of(request).get("workdir"))
+
+    # Newer models call their tools from JavaScript.
+    program = string(_last(hook, '"custom_tool_call"', '"exec"').get("input"))
     script = without_exports(string(hook.call.given.get("command")))
-    workdirs = {workdir for command, workdir in commands if command == script}
+    constants = dict(re.findall(_CONSTANT, program))
+    workdirs = set()
+    for call in program.split("tools.exec_command(")[1:]:
+        fields: dict[str, str] = {}
+        for name, value in re.findall(_FIELD, call):
+            fields.setdefault(name, _value_of(constants.get(value, value)))
+        if fields.get("cmd", "") == script:
+            workdirs.add(fields.get("workdir", ""))
     return workdirs.pop() if len(workdirs) == 1 else ""
 
 
-def _commands_in(script: str) -> list[tuple[str, str]]:
-    """Newer models call their tools from JavaScript. Each command that it spells out, with its `workdir`."""
-    constants = dict(_CONSTANT.findall(script))
-    commands = []
-    for call in script.split("tools.exec_command(")[1:]:
-        fields = {name: _value_of(constants.get(value, value)) for name, value in reversed(_FIELD.findall(call))}
-        commands.append((fields.get("cmd", ""), fields.get("workdir", "")))
-    return commands
-
-
 def _value_of(literal: str) -> str:
-    """Of a string in JavaScript; empty for anything else."""
-    if not literal.startswith(tuple("\"'`")):
-        return ""
-    as_json = re.sub(r'\\.|[\n\t"]', lambda sign: _AS_JSON.get(sign[0], sign[0]), literal[1:-1])
-    try:
-        return string(jsondata.loads(f'"{as_json}"'))
-    except ValueError:
-        return ""
+    """The text of a string in JavaScript; empty for anything else."""
+    if literal.startswith(('"', "'", "`")):
+        as_json = re.sub(r'\\.|[\n\t"]', lambda sign: _AS_JSON.get(sign[0], sign[0]), literal[1:-1])
+        with suppress(ValueError):
+            return string(jsondata.loads(f'"{as_json}"'))
+    return ""
 
 
 def arguments_of(request: Row) -> Row:
-    """Of a function that the model called, as the transcript has it."""
+    """The arguments of a function that the model called, as the transcript has it."""
     try:
         return mapping(jsondata.loads(string(request.get("arguments"))))
     except ValueError:
         return {}
 
 
-def _outcome(payload: Row) -> Outcome:
-    output = string(payload.get("tool_response"))
+def _outcome(hook: HookInput, payload: Row) -> Outcome:
+    response = payload.get("tool_response")
+    output = string(response)
     if payload.get("tool_name") == "apply_patch":
         return Outcome(not output.startswith("Exit code") or output.startswith("Exit code: 0"), output)
-    if payload.get("tool_name") != "Bash":
-        return Outcome(not mapping(payload.get("tool_response")).get("isError"), output)
-    code = _exit_code(string(payload.get("transcript_path")), string(payload.get("tool_use_id")))
+    if hook.call.tool != "Bash":
+        return Outcome(not mapping(response).get("isError"), output)
+    if os.path.exists(hook.transcript):
+        wait_until(lambda: _exit_code(hook) is not None, _PATIENCE)
+    code = _exit_code(hook)
     if code is None:
         return Outcome(None, output)
     if code:
@@ -148,71 +196,34 @@ def _outcome(payload: Row) -> Outcome:
     return Outcome(True, output)
 
 
-def _exit_code(transcript: str, call_id: str) -> int | None:
-    record = last_record_with(transcript, f'"{call_id}"', '"exit_code"') if call_id else {}
-    event = mapping(record.get("payload"))
+def _exit_code(hook: HookInput) -> int | None:
+    if not hook.call.id:
+        return None
+    event = _last(hook, f'"{hook.call.id}"', '"exit_code"')
     code = mapping(event.get("item") or event).get("exit_code")
     return code if isinstance(code, int) else None
 
 
-def _instructions(transcript: str) -> str:
+def _instructions(hook: HookInput) -> str:
     """What the model was given of AGENTS.md: Codex cuts a long file, and skips one that has an override."""
-    record = last_record_with(transcript, '"agents_md"', '"world_state"')
-    state = mapping(mapping(record.get("payload")).get("state"))
+    state = mapping(_last(hook, '"agents_md"', '"world_state"').get("state"))
     return string(mapping(state.get("agents_md")).get("text"))
 
 
 def _has_a_person(transcript: str) -> bool:
     """The transcript's first line names the program that started the session."""
     try:
-        with open(files.open_regular(transcript, os.O_RDONLY), "rb") as file:
+        with open(files.open_regular(transcript), "rb") as file:
             opening = jsondata.loads(file.readline(2**20))
     except (OSError, ValueError, Problem):
         return False
     return mapping(mapping(opening).get("payload")).get("originator") == "codex-tui"
 
 
-def _answers(response: Row) -> dict[str, str]:
+def _answers(payload: Row) -> dict[str, str]:
     """The server says what it showed, so an answer is tied to the text on the screen."""
+    response = mapping(payload.get("tool_response"))
     said = mapping(mapping(response.get("_meta")).get("oncetold"))
     if not said:
         return {}
     return {string(said.get("shown")): string(said.get("answer"))}
-
-
-def dialog_input(questions: list[Question]) -> Row:
-    """Only the tag that ends the question: the hook supplies the rest."""
-    return {"proposal": string(questions[0].get("question")).rpartition(" ")[2].rstrip("]")}
-
-
-def encode(event_name: str, reply: Reply) -> Row:
-    if event_name == "SessionEnd":
-        return {}
-    row: Row = {}
-    if reply.for_user:
-        row["systemMessage"] = reply.message_for_user().replace(*_REVIEW)
-    if event_name == "Stop":
-        if reason := reply.reason_to_go_on():
-            row.update(decision="block", reason=reason)
-        return row
-    specific = _decision(reply)
-    if reply.for_agent:
-        specific["additionalContext"] = "\n".join(reply.for_agent)
-    if specific:
-        row["hookSpecificOutput"] = {"hookEventName": event_name.removesuffix("Failure"), **specific}
-    return row
-
-
-def _decision(reply: Reply) -> Row:
-    """Codex takes `ask`, and `allow` with no new input, for a hook that failed, and runs the call."""
-    if reply.decision not in ("", ALLOW):
-        return {"permissionDecision": DENY, "permissionDecisionReason": reply.reason}
-    if reply.questions:
-        question = reply.questions[0]
-        labels = [option["label"] for option in rows(question.get("options"))]
-        given = {**dialog_input([question]), "text": question["question"], "answers": labels}
-    elif reply.script:
-        given = {**reply.given, "command": reply.script}
-    else:
-        return {}
-    return {"permissionDecision": ALLOW, "updatedInput": given}

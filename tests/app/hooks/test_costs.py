@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from oncetold.app.hooks.dispatch import ends_early
 from oncetold.checks import steps
 from oncetold.clients import speech
+from oncetold.launch import ends_early
 from support.scenes import Scene, accept, lesson_with
 
 CHECKS = [
@@ -24,7 +24,7 @@ LIBRARIES = {"jinja2", "rich", "yaml", "frontmatter", "charset_normalizer"}
 def imported_by(world, event, **fields):
     done = world.spawn(sys.executable, "-X", "importtime", *world.hook_argv()[1:], stdin=world.payload(event, **fields))
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "oncetold.app.hooks.dispatch" in imported
+    assert "oncetold.launch" in imported
     assert "internal error" not in done.stdout
     return imported
 

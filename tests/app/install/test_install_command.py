@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from oncetold.app.install import launcher, plugin
+from oncetold.clients.claude import CLIENT
 from oncetold.core.errors import Problem
 from support.world import PNPM, REPO
 
@@ -36,7 +37,19 @@ def test_a_client_in_its_usual_folder_is_found_off_the_path(world, monkeypatch):
     client.chmod(0o700)
     monkeypatch.setenv("HOME", str(world.home))
     monkeypatch.setenv("PATH", str(world.project))
-    assert plugin.find_client("claude") == str(client)
+    assert plugin.Program(CLIENT).path == str(client)
+
+
+def test_a_client_that_was_named_once_is_remembered(world):
+    client = world.write(world.root / "off the path" / "agent", '#!/bin/sh\necho "$@" >> "$0.log"\n')
+    client.chmod(0o700)
+    world.env["PATH"] = str(world.project)
+    world.out("install", "--claude", client)
+    client.with_suffix(".log").unlink()
+    world.out("uninstall")
+    assert "plugin uninstall oncetold@oncetold" in client.with_suffix(".log").read_text()
+    client.unlink()
+    assert "name it with --claude PATH" in world.refused("install")
 
 
 def test_doctor_names_a_pinned_python_that_is_gone(world, monkeypatch):
@@ -57,7 +70,7 @@ def test_a_client_that_hangs_is_given_up(world, monkeypatch):
     client.chmod(0o700)
     monkeypatch.setattr(plugin, "_PATIENCE", 0.05)
     with pytest.raises(Problem, match="`claude plugin list` had not finished"):
-        plugin.run_in(str(world.project), str(client), "list")
+        plugin.Program(CLIENT, str(client)).run("list")
 
 
 def test_a_projects_own_python_version_switches_no_hook_off(world):

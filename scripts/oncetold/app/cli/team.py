@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from oncetold.app.install import plugin
 from oncetold.app.install.launcher import write_launcher
+from oncetold.app.install.plugin import NAME, Program
 from oncetold.core import files, places
-from oncetold.core.errors import Problem, Stale
+from oncetold.core.errors import Problem, Stale, explain
 from oncetold.core.git import GitError, ask_git, ignored, run_git
 from oncetold.core.project import LEARNINGS, Project, find_project
 from oncetold.core.state import PRIVATE, hide_private_folder
@@ -28,6 +28,10 @@ from oncetold.proposals.text_changes import Append
 
 SETTINGS = ".claude/settings.json"
 _FOR_CI = "In CI, run `oncetold check --base origin/main` and `oncetold doctor --check`."
+_NO_SOURCE = (
+    "That file names no source for it, since yours is a folder on this machine. Each teammate installs it"
+    " from a copy of their own, or you can name a repository with `--source OWNER/REPO` or a git URL."
+)
 # Git takes any failure for a conflict, and leaves our side alone with no markers. So if the command is gone, or fails
 # without writing, git's own merge takes over.
 _DRIVER = (
@@ -41,14 +45,23 @@ _OLD_ATTRIBUTE = re.compile(r"^.* merge=oncetold-shared\r?\n?", re.MULTILINE)
 _PORTABLE = re.compile(r"\w[\w-]*/[\w.-]+(?:[#@][\w./-]+)?|(?:https?://|ssh://(?:\w+@)?|\w+@)\w[\w.-]*[:/][^\s@?]+")
 
 
-def set_up(client: str, project: Project, source: str = "") -> None:
-    """Does all that `plugin.register` does, or installs from the team's source in its place."""
+def set_up(claude: Program, project: Project, source: str = "") -> None:
+    """Installs the plugin, from the team's source if there is one, and enables it for the project."""
     _git(project, "rev-parse", "--git-dir")
     if source and (os.path.exists(source) or not _PORTABLE.fullmatch(source)):
-        raise Problem(
-            "--source must work on a teammate's machine: give OWNER/REPO, or a git URL with no password in it"
-        )
-    _enable(client, project, source)
+        cure = "give OWNER/REPO, or a git URL with no password in it"
+        raise Problem(f"--source must work on a teammate's machine: {cure}")
+    has_a_source = _declares_a_source(project)
+    if source or not has_a_source:
+        has_a_source = _install_for_a_team(claude, project, source)
+    else:
+        claude.register()
+    claude.require("install", NAME, "--scope", "project", folder=project.root)
+    print(f"The plugin is enabled for this project in {SETTINGS}.")
+    if has_a_source:
+        print(f"Each teammate runs `claude plugin install {NAME} --scope project` once, in their clone.")
+    else:
+        print(_NO_SOURCE)
     set_up_merges(project)
     if is_ignored(project, SETTINGS):
         print(f"Git ignores {SETTINGS}, so teammates will not get it until you stop ignoring it.")
@@ -56,41 +69,24 @@ def set_up(client: str, project: Project, source: str = "") -> None:
     print(parting_advice(project))
 
 
-def _enable(client: str, project: Project, source: str) -> None:
-    is_declared = _declares_a_source(project)
-    found = source
-    if not (source or is_declared):
-        found = _own_source()
-    if found:
-        try:
-            _install_from(client, project, found)
-            is_declared = True
-        except Problem as error:
-            plugin.register(client)  # the user is not left without the plugin
-            if source:
-                raise
-            print(f"{found} is not used as the team's source: {error}.")
-    else:
-        plugin.register(client)
-    _plugin_command(client, project.root, "install", plugin.NAME, "--scope", "project")
-    print(f"The plugin is enabled for this project in {SETTINGS}.")
-    if is_declared:
-        print(f"Each teammate runs `claude plugin install {plugin.NAME} --scope project` once, in their clone.")
-    else:
-        print(
-            "That file names no source for it, since yours is a folder on this machine. Each teammate installs it"
-            " from a copy of their own, or you can name a repository with `--source OWNER/REPO` or a git URL."
-        )
-
-
-def _install_from(client: str, project: Project, source: str) -> None:
-    """The client allows one source for a marketplace's name, so the team's takes the place of the user's."""
-    write_launcher()
-    for step in (("uninstall", plugin.NAME), ("marketplace", "remove", "oncetold")):
-        with suppress(Problem):  # there was nothing to remove
-            _plugin_command(client, places.local(), *step)
-    _plugin_command(client, project.root, "marketplace", "add", source, "--scope", "project")
-    _plugin_command(client, project.root, "install", plugin.NAME)
+def _install_for_a_team(claude: Program, project: Project, named_source: str) -> bool:
+    """Says whether the project's settings now name a source. If not, this user gets a copy as usual."""
+    source = named_source or _own_source()
+    if not source:
+        claude.register()
+        return False
+    try:
+        write_launcher()
+        claude.forget()  # it allows one source for a marketplace's name
+        claude.require("marketplace", "add", source, "--scope", "project", folder=project.root)
+        claude.require("install", NAME, folder=project.root)
+    except Problem as error:
+        claude.register()
+        if named_source:
+            raise
+        print(f"{source} is not used as the team's source: {explain(error)}.")
+        return False
+    return True
 
 
 def _declares_a_source(project: Project) -> bool:
@@ -113,13 +109,6 @@ def _own_source() -> str:
         if ":" in origin:  # to git, OWNER/REPO is a folder
             found = origin
     return found if _PORTABLE.fullmatch(found) else ""
-
-
-def _plugin_command(client: str, folder: str, *args: str) -> None:
-    result = plugin.run_in(folder, client, *args)
-    if result.returncode:
-        said = " ".join((result.stderr or result.stdout).split())
-        raise Problem(f"`claude plugin {args[0]}` failed ({said}); mend that, then run this again")
 
 
 def set_up_merges(project: Project) -> None:

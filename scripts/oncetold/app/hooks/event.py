@@ -8,12 +8,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from oncetold.checks.ledger import BEGAN, LOOKED, Fact, Ledger, key_of, ledger_path
+from oncetold.checks.ledger import LOOKED, Fact, Ledger, key_of, ledger_path
 from oncetold.clients.protocol import Client, HookInput, Reply
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
-from oncetold.core.jsondata import integer, mapping
+from oncetold.core.jsondata import integer
 from oncetold.core.project import Project, find_project, is_repository
 from oncetold.core.state import Notes, session_file
 
@@ -24,12 +24,13 @@ if TYPE_CHECKING:
     from oncetold.lessons.index import Index
 
 SKILL = "the oncetold:self-improvement skill"
-UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict")
 
 HOW_TO_USE = "Follow them unasked. When one shapes your work, say so in one line with its id."
 
 
-class _Part:
+class _Field:
+    """One name in a session's notes. It is true when it holds anything."""
+
     def __init__(self, notes: Notes, name: str) -> None:
         self._notes = notes
         self._name = name
@@ -41,17 +42,17 @@ class _Part:
         self._notes.set(**{self._name: None})
 
 
-class Flag(_Part):
+class Flag(_Field):
     def set(self, is_on: bool = True) -> None:
         self._notes.set(**{self._name: is_on})
 
 
-class Counter(_Part):
+class Counter(_Field):
     def add_one(self) -> None:
         self._notes.set(**{self._name: integer(self._notes.get(self._name)) + 1})
 
 
-class Names(_Part):
+class Names(_Field):
     def all(self) -> list[str]:
         return self._notes.items(self._name)
 
@@ -59,7 +60,7 @@ class Names(_Part):
         self._notes.add(self._name, *names)
 
 
-class Fingerprints(_Part):
+class Fingerprints(_Field):
     """Things that have happened, each named by a few texts. Only their fingerprints are kept."""
 
     def times(self, *parts: str) -> int:
@@ -76,20 +77,13 @@ class Fingerprints(_Part):
         return bool(self._notes.take(self._name, digest(*parts)))
 
 
-class NamesByCall(_Part):
+class NamesByCall(_Field):
     def put(self, call: str, names: list[str]) -> None:
-        self._notes.change(lambda data: {self._name: {**mapping(data.get(self._name)), call: names}})
+        self.take(call)
+        self._notes.add(self._name, *(f"{call} {name}" for name in names))
 
     def take(self, call: str) -> list[str]:
-        names = mapping(self._notes.get(self._name)).get(call)
-        if not isinstance(names, list):
-            return []
-        self._notes.change(lambda data: {self._name: _without(data.get(self._name), call)})
-        return [str(name) for name in names]
-
-
-def _without(table: object, key: str) -> dict[str, object]:
-    return {other: value for other, value in mapping(table).items() if other != key}
+        return [item.partition(" ")[2] for item in self._notes.take(self._name, f"{call} ")]
 
 
 def scheduled_fingerprint(prompt: str) -> str:
@@ -165,13 +159,6 @@ class Event:
 
         return Disk(self.project, self.input.folder, self.session_id, self.warn)
 
-    def note_the_start(self) -> None:
-        """What other sessions edited before now is owed by this one too."""
-        with suppress(OSError):  # the first check that needs the ledger will say so
-            self.ledger.note([Fact(BEGAN)])
-            if self.index.overview.follows_the_disk:  # the start has read that already
-                self.look_at_the_checkout()
-
     def look_at_the_checkout(self) -> None:
         """Before the agent works under checks that follow the disk: what is uncommitted now is none of its doing."""
         from oncetold.checks.authorship import look_at_changes
@@ -180,6 +167,13 @@ class Event:
         with suppress(Problem):  # the first commit or stop will say what is wrong with git
             head = look_at_changes(self.project, root) if is_repository(root) else ""
         self.ledger.note([Fact(LOOKED), Fact(key_of(root, head))])
+
+    def count(self, name: str, identities: list[str]) -> None:
+        """Adds one to that counter of each of these lessons."""
+        if identities:
+            from oncetold.lessons import counters
+
+            counters.record(self.project, [counters.event(name, identities)])
 
     def warn(self, problem: str) -> None:
         warn_once(self.reply, self.session_id, problem)
@@ -197,12 +191,10 @@ def warn_once(reply: Reply, session_id: str, problem: str) -> None:
         return
     reply.for_user.append(problem[:500])
     for folder in folders:
-        try:
+        with suppress(OSError):
             files.make_private_folder(folder)
             files.write_new(os.path.join(folder, name), b"", files.PRIVATE_FILE)
             return
-        except OSError:
-            continue
 
 
 def deliver(event: Event, heading: str, cards: list[Card]) -> None:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import NamedTuple
 
-from oncetold.app.hooks.event import UNPROMPTED, Event
+from oncetold.app.hooks.event import Event
 from oncetold.app.install.launcher import shell_path, write_launcher
 from oncetold.checks.shell.plain import literal, plain_call, plain_powershell_call
 from oncetold.clients.actions import Run
@@ -15,58 +14,36 @@ from oncetold.core import files, places
 from oncetold.core.project import ANCHOR_VARIABLE
 from oncetold.core.text import single_quoted
 
-_READING_SESSIONS = ("scan", "replay")  # without a FILE, these read this project's own
-_REPORT_SWITCHES = ("--personal", "--no-replay", "--no-runs", "--no-open")  # not --out, which writes anywhere
-_SWITCHES = ("--digest", "--new", "--reviewed", "--json", "--memory")
-_VALUED = ("--since", "--page", "--examples")
+_UNPROMPTED = ("propose", "note", "signals", "recall", "list", "show", "stats", "verdict", "edits")
+_REPORT_SWITCHES = ("--personal", "--no-replay", "--no-runs", "--no-open")  # --out writes anywhere
+_SCAN_SWITCHES = ("--digest", "--new", "--reviewed", "--json", "--memory")
+_SCAN_OPTIONS = ("--since", "--page", "--examples")
 _ESCAPES = str.maketrans({"%": "%25", '"': "%22", "\\": "%5C"})
 _NOT_FOUND = ("oncetold: command not found", "command not found: oncetold", "'oncetold' is not recognized")
 
 
-class OwnCall(NamedTuple):
-    script: str
-    arguments: list[str]
-    piped: str | None  # the text that PowerShell pipes into it
-
-    @property
-    def name(self) -> str:
-        return self.arguments[0]
-
-    def for_posix(self, project_root: str = "") -> str:
-        """`project_root` is for a shell that has left the project."""
-        if not self.script.startswith("oncetold "):
-            return self.script
-        anchor = f"{ANCHOR_VARIABLE}={single_quoted(project_root)} " if project_root else ""
-        return anchor + _posix_command() + self.script.removeprefix("oncetold")
-
-    def for_powershell(self, project_root: str = "") -> str:
-        """It names Python and not the .cmd launcher, since cmd.exe would read the user's text as commands."""
-        words = [sys.executable, places.plugin("scripts", "run.py"), *_safe_to_pass(self.arguments)]
-        call = "& " + " ".join(map(literal, words))
-        steps = []
-        if project_root:
-            steps.append(f"$env:{ANCHOR_VARIABLE} = {literal(project_root)}")
-        if self.piped is not None:
-            if not self.piped.isascii():  # Windows PowerShell would pipe question marks
-                steps.append("$OutputEncoding = [Text.Encoding]::UTF8")
-            call = f"{literal(self.piped)} | {call}"
-        return "; ".join([*steps, call])
-
-
-def own_call(script: str, powershell: bool = False) -> OwnCall | None:
-    """None unless the script calls one of our commands and does nothing else."""
-    if powershell:
-        words, piped = plain_powershell_call(script) or _here_document_call(script)
+def before_own_command(event: Event, run: Run) -> None:
+    """Acts only on a script that calls one of our commands and does nothing else."""
+    reply, root = event.reply, event.project.root
+    if run.is_powershell:
+        words, piped = plain_powershell_call(run.script) or _here_document_call(run.script)
     else:
-        words, piped = plain_call(script) or [], None
-    programs = ("oncetold", places.launcher(), shell_path(places.launcher(), os.name == "nt"))
-    if len(words) < 2 or words[0] not in programs:
-        return None
-    return OwnCall(script.lstrip(), words[1:], piped)
+        words, piped = plain_call(run.script) or [], None
+    if len(words) < 2 or words[0] not in ("oncetold", places.launcher(), shell_path(places.launcher())):
+        return
+    if _needs_no_prompt(words[1], words[2:], run.folder, root) and not run.leaves_sandbox:
+        reply.decide(ALLOW, "It writes nothing that guides the agent.")
+    elif words[1] == "setup":
+        from oncetold.app.install import libraries
 
+        if question := libraries.ask():
+            reply.decide(ASK, question)
 
-def _posix_command() -> str:
-    return single_quoted(shell_path(places.launcher(), os.name == "nt"))
+    anchor = root if os.path.realpath(run.folder) != root else ""  # for a shell that has left the project
+    if run.is_powershell:  # it never gets the PATH that session start exports
+        reply.script = _for_powershell(words[1:], piped, anchor)
+    elif _refresh_launcher() and reply.decision and not event.session.started:
+        reply.script = _for_posix(run.script.lstrip(), anchor)
 
 
 def _here_document_call(script: str) -> tuple[list[str], str | None]:
@@ -74,82 +51,76 @@ def _here_document_call(script: str) -> tuple[list[str], str | None]:
     first, *rest = script.strip().split("\n")
     opening, operator, delimiter = first.partition("<<")
     words = plain_call(opening)
-    if not (words and operator and rest and plain_call(script) == words):
-        return [], None
-    if delimiter.strip().strip("'\"") != rest[-1]:
-        return [], None
-    return words, "\n".join(rest[:-1])
-
-
-def _safe_to_pass(arguments: list[str]) -> list[str]:
-    """Windows PowerShell garbles some arguments on their way to a program. Those go escaped, as in a URL."""
-    if not any('"' in argument or argument.endswith("\\") or argument in ("", "--%") for argument in arguments):
-        return arguments
-    # The closing dot keeps an empty argument from being dropped.
-    return ["--escaped", *(argument.translate(_ESCAPES) + "." for argument in arguments)]
-
-
-def before_own_command(event: Event, run: Run) -> None:
-    call = own_call(run.script, run.is_powershell)
-    if call is None:
-        return
-    if _needs_no_prompt(call.name, call.arguments[1:], run.folder, event.project.root) and not run.leaves_sandbox:
-        event.reply.decide(ALLOW, "It writes nothing that guides the agent.")
-    elif call.name == "setup":
-        from oncetold.app.install import libraries  # not at the top, since each failed command loads this module
-
-        if question := libraries.ask():
-            event.reply.decide(ASK, question)
-    root = ""
-    if os.path.realpath(run.folder) != event.project.root:
-        root = event.project.root
-    event.reply.given = event.input.call.given
-    if run.is_powershell:  # it never gets the PATH that session start exports
-        event.reply.script = call.for_powershell(root)
-    elif _refresh_launcher() and event.reply.decision and not event.session.started:
-        event.reply.script = call.for_posix(root)
+    if words and operator and rest[-1:] == [delimiter.strip().strip("'\"")] and plain_call(script) == words:
+        return words, "\n".join(rest[:-1])
+    return [], None
 
 
 def _needs_no_prompt(name: str, arguments: list[str], folder: str, root: str) -> bool:
     if name == "report":
         return all(argument in _REPORT_SWITCHES for argument in arguments)
-    if name in _READING_SESSIONS:
-        named = _files_among(arguments)
-        return not named or ("--digest" in arguments and all(_is_saved_json(file, folder, root) for file in named))
-    names_a_file = any(argument.startswith("--file") for argument in arguments)
-    return name in (*UNPROMPTED, "edits") and not names_a_file
+    if name not in ("scan", "replay"):
+        return name in _UNPROMPTED and not any(argument.startswith("--file") for argument in arguments)
 
-
-def _files_among(arguments: list[str]) -> list[str]:
-    """An option that is not known counts as one."""
+    # Without a file, these read the project's own sessions. An option that is not known counts as a file.
     named = []
     rest = iter(arguments)
     for argument in rest:
-        if argument in _VALUED:
+        if argument in _SCAN_OPTIONS:
             next(rest, "")
-        elif argument.partition("=")[0] not in (*_SWITCHES, *_VALUED):
+        elif argument.partition("=")[0] not in (*_SCAN_SWITCHES, *_SCAN_OPTIONS):
             named.append(argument)
-    return named
+    return all("--digest" in arguments and _is_saved_json(file, folder, root) for file in named)
 
 
 def _is_saved_json(name: str, folder: str, root: str) -> bool:
-    """Review comments that the agent has put in the project, or gives as input."""
+    """Whether it may be review comments that the agent has put in the project, or gives as input."""
     path = os.path.realpath(files.absolute(name, folder))
     return name == "-" or (path.endswith(".json") and os.path.isfile(path) and files.is_within(path, root))
 
 
+def _for_posix(script: str, anchor: str) -> str:
+    if not script.startswith("oncetold "):
+        return script
+    script = _posix_command() + script.removeprefix("oncetold")
+    return f"{ANCHOR_VARIABLE}={single_quoted(anchor)} {script}" if anchor else script
+
+
+def _for_powershell(arguments: list[str], piped: str | None, anchor: str) -> str:
+    """It names Python and not the .cmd launcher, since cmd.exe would read the user's text as commands."""
+    if any('"' in word or word.endswith("\\") or word in ("", "--%") for word in arguments):
+        # Windows PowerShell garbles these, so they go escaped, as in a URL. The dot keeps an empty one.
+        arguments = ["--escaped", *(word.translate(_ESCAPES) + "." for word in arguments)]
+    words = [sys.executable, places.plugin("scripts", "run.py"), *arguments]
+    call = "& " + " ".join(map(literal, words))
+    steps = []
+    if anchor:
+        steps.append(f"$env:{ANCHOR_VARIABLE} = {literal(anchor)}")
+    if piped is not None:
+        if not piped.isascii():  # Windows PowerShell would pipe question marks
+            steps.append("$OutputEncoding = [Text.Encoding]::UTF8")
+        call = f"{literal(piped)} | {call}"
+    return "; ".join([*steps, call])
+
+
 def after_failed_command(event: Event, run: Run) -> None:
-    if any(sign in event.input.outcome.output for sign in _NOT_FOUND):
-        give_the_path(event, run.is_powershell)
-
-
-def give_the_path(event: Event, powershell: bool = False) -> None:
-    """For a session that the plugin joined after its start."""
-    if powershell:
+    if not any(sign in event.input.outcome.output for sign in _NOT_FOUND):
+        return
+    if run.is_powershell:
         advice = "In PowerShell, run one `oncetold` command alone: no pipe after it, chain or variable."
         event.reply.for_agent.append(f"oncetold: {advice}")
-    elif _refresh_launcher():
+    else:
+        give_the_path(event)
+
+
+def give_the_path(event: Event) -> None:
+    """For a session that the plugin joined after its start."""
+    if _refresh_launcher():
         event.reply.for_agent.append(f"In this session the `oncetold` command is {_posix_command()}.")
+
+
+def _posix_command() -> str:
+    return single_quoted(shell_path(places.launcher()))
 
 
 def _refresh_launcher() -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import time
+from contextlib import suppress
 
 from oncetold.app.hooks.event import Event
 from oncetold.app.hooks.tracking import log_open_calls
@@ -17,13 +18,6 @@ from oncetold.lessons.counters import RepeatLog
 from oncetold.proposals import staging
 from oncetold.scanning.signals import SignalLog
 
-_KEPT_DAYS = {
-    ledger.FOLDER: 14,
-    "indexes": 30,
-    authorship.WRITTEN: authorship.KEPT_DAYS,
-    authorship.CALLS: authorship.KEPT_DAYS,
-    authorship.HISTORIES: authorship.KEPT_DAYS,
-}
 _MARK_DAYS = 14
 _PROPOSAL_DAYS = 90
 _DAYS_OF_USE = 14
@@ -42,52 +36,43 @@ def tidy_daily(project: Project) -> None:
         return
     days_of_use = [*told.items("days"), dates.today()][-_DAYS_OF_USE:]
     told.set(tidied=dates.today(), days=days_of_use)
-    _expire_proposals(project, days_of_use)
+
+    # A clock can be set years ahead, so a proposal must also have been passed over on many days of use.
+    for path in _older_than(_PROPOSAL_DAYS, project.state_file("proposals")):
+        staged_on = time.strftime("%Y-%m-%d", time.gmtime(os.path.getmtime(path)))
+        if len(days_of_use) == _DAYS_OF_USE and min(days_of_use) > staged_on:
+            files.remove(path)
+
     SignalLog(project).compact()
     counters.compact(project)
     RepeatLog(project).compact()
-    for folder, days in _KEPT_DAYS.items():
-        for name in files.names_in(project.state_file(folder)):
-            _remove_if_older(project.state_file(folder, name), days)
-    for name in files.names_in(project.state):
-        if name.endswith(".tmp"):
-            _remove_if_older(project.state_file(name), 1)
-    for folder in (places.local("warned"), places.moves(), places.prompted(), places.running()):
-        for name in files.names_in(folder):
-            _remove_if_older(os.path.join(folder, name), _MARK_DAYS)
-    for name in files.names_in(staging.unfinished()):
-        _remove_if_older(staging.unfinished(name), counters.KEPT_DAYS)
-    for name in files.names_in(places.local("projects")):
-        if _is_abandoned(places.local("projects", name)):
-            shutil.rmtree(places.local("projects", name), ignore_errors=True)
 
-
-def _expire_proposals(project: Project, days_of_use: list[str]) -> None:
-    """A clock can be set years ahead, so a proposal must also have been passed over on many days of use."""
-    if len(days_of_use) < _DAYS_OF_USE:
-        return
-    for name in files.names_in(project.state_file("proposals")):
-        path = project.state_file("proposals", name)
-        if _is_older(path, _PROPOSAL_DAYS):
-            staged_on = time.strftime("%Y-%m-%d", time.gmtime(os.stat(path).st_mtime))
-            if min(days_of_use) > staged_on:
-                files.remove(path)
-
-
-def _is_abandoned(state: str) -> bool:
-    """Age alone proves nothing, since the clock may be wrong: the project is gone too, and no proposal waits."""
-    if not (_is_older(state, counters.KEPT_DAYS) and is_orphan(state)):
-        return False
-    return not files.names_in(os.path.join(state, "proposals"))
-
-
-def _remove_if_older(path: str, days: int) -> None:
-    if _is_older(path, days):
+    of_authorship = map(project.state_file, (authorship.WRITTEN, authorship.CALLS, authorship.HISTORIES))
+    marks = (places.local("warned"), places.moves(), places.prompted(), places.running())
+    for path in [
+        *_older_than(14, project.state_file(ledger.FOLDER)),
+        *_older_than(30, project.state_file("indexes")),
+        *_older_than(authorship.KEPT_DAYS, *of_authorship),
+        *_older_than(_MARK_DAYS, *marks),
+        *_older_than(counters.KEPT_DAYS, staging.unfinished()),
+        *(path for path in _older_than(1, project.state) if path.endswith(".tmp")),
+    ]:
         files.remove(path)
 
+    # Here too, age alone proves nothing: the project must be gone, with no proposal waiting.
+    for state in _older_than(counters.KEPT_DAYS, places.local("projects")):
+        if is_orphan(state) and not files.names_in(os.path.join(state, "proposals")):
+            shutil.rmtree(state, ignore_errors=True)
 
-def _is_older(path: str, days: int) -> bool:
-    try:
-        return os.stat(path).st_mtime < time.time() - days * dates.DAY
-    except FileNotFoundError:
-        return False
+
+def _older_than(days: int, *folders: str) -> list[str]:
+    """The paths in these folders that have not changed for so long."""
+    limit = time.time() - days * dates.DAY
+    old = []
+    for folder in folders:
+        for name in files.names_in(folder):
+            path = os.path.join(folder, name)
+            with suppress(FileNotFoundError):
+                if os.path.getmtime(path) < limit:
+                    old.append(path)
+    return old

@@ -67,7 +67,7 @@ def terminal_advice(windows: bool = os.name == "nt") -> str:
     return f"To use `oncetold` in your own terminal, {step}"
 
 
-def shell_path(path: str, windows: bool) -> str:
+def shell_path(path: str, windows: bool = os.name == "nt") -> str:
     """The agent's shell on Windows is Git Bash, where the colon of C: would split the PATH."""
     if windows and path[1:2] == ":":
         return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
