@@ -376,3 +376,8 @@ def test_plain_words(fields, words):
 def test_advice_gets_an_exception(shop, command, instead, remedy):
     accept(shop, lesson_with([{"on": "command", "commands": [command]}], instead))
     assert Scene(shop).play(remedy, f"{command} -p log") == "deny"
+
+
+def test_a_question_that_is_a_lone_backtick_spoils_no_other_check():
+    stored = read_checks("- On: stop\n  - Judge: `\n- On: stop\n  - Words: `done`")
+    assert stored.checks[-1].words == ["done"]

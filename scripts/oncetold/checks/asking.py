@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse
+from itertools import product
 
 from oncetold.checks.ledger import PROMPTED, SPOKE, TURN_ENDED, Fact, Ledger, key_of, was_sent_back
 from oncetold.checks.model import ASKED, PROMPT, STOP, Checklist
@@ -108,18 +108,19 @@ def asks_for(typed: str, words: Sequence[str]) -> bool:
     if not words:
         return False
     typed = re.sub(r"\A/(?:[\w-]+:)*([\w-]+)(?!\S)", _as_an_order, typed)
-    sentences = _sentences(re.sub(_OPEN_BAN, "", _unquoted(typed)))
-    return any(_orders(sentence, word) for sentence in sentences for word in words)
+    typed = re.sub(_QUOTE, _unquoted, _own_lines(typed))
+    return any(_orders(sentence, words) for sentence in _sentences(re.sub(_OPEN_BAN, "", typed)))
 
 
 def offers(message: str, words: Sequence[str]) -> bool:
-    """Whether the agent's message asks for leave to do it."""
-    words = _mentioned(words, message[-_MAX_LENGTH:])
+    """Whether the agent's message asks for leave to do it. Such a question is read as the order that it invites."""
+    message = message[-_MAX_LENGTH:]
+    words = _mentioned(words, message)
     if not words:
         return False
-    sentences = _sentences(re.sub("[`*]", "", _own_lines(message[-_MAX_LENGTH:])))
-    orders = [re.sub(rf"\b(?:{_OFFERS})\b", ", please", one.rstrip("?？")) for one in sentences if _is_a_question(one)]
-    return any(_orders(order, word) for order in orders for word in words)
+    questions = filter(_is_a_question, _sentences(re.sub("[`*]", "", _own_lines(message))))
+    orders = (re.sub(rf"\b(?:{_OFFERS})\b", ", please", question.rstrip("?？")) for question in questions)
+    return any(_orders(order, words) for order in orders)
 
 
 def is_a_yes(typed: str) -> bool:
@@ -137,7 +138,9 @@ def claims(message: str, word: str) -> bool:
     word = comparable(word)
     if not _mentioned([word], message):
         return False
-    for sentence in filterfalse(_is_a_question, _sentences(_own_lines(message))):
+    for sentence in _sentences(_own_lines(message)):
+        if word not in sentence or _is_a_question(sentence):
+            continue
         for clause in re.split(f"{_CLAUSE_END}| and ", sentence):
             denial = re.search(rf"{_NEGATION}|\b(?:nothing|almost|nearly|until|once|yet to|to be)\b", clause)
             if any(not denial or at <= denial.start() for at in positions_of(word, clause)):
@@ -146,6 +149,7 @@ def claims(message: str, word: str) -> bool:
 
 
 def _mentioned(words: Sequence[str], text: str) -> list[str]:
+    """Those that occur at all. Most texts have none, and so cost no pattern."""
     text = comparable(text)
     return [word for word in map(comparable, words) if word in text]
 
@@ -158,19 +162,16 @@ def _as_an_order(command: re.Match[str]) -> str:
 
 
 def _own_lines(text: str) -> str:
+    """Without code blocks and pasted lines."""
     unfenced = "\n".join(text.split("```")[::2])
     return "\n".join(comparable(line) for line in unfenced.splitlines() if not line.lstrip().startswith(_PASTED))
 
 
-def _unquoted(typed: str) -> str:
-    """Quoted text stays only where it is an option, or a command that the user gives."""
-
-    def kept(quote: re.Match[str]) -> str:
-        text, before = "".join(quote.groups("")), quote.string[max(0, quote.start() - 10) : quote.start()]
-        is_given = text.startswith("-") or re.search(_BEFORE_A_COMMAND, before) or (quote[2] and not before)
-        return text if is_given or re.fullmatch(r"[\w/-]+\.\w+", text) else "it"
-
-    return re.sub(_QUOTE, kept, _own_lines(typed))
+def _unquoted(quote: re.Match[str]) -> str:
+    """Quoted text stays only where it is an option, a file's name, or a command that the user gives."""
+    text, before = "".join(quote.groups("")), quote.string[max(0, quote.start() - 10) : quote.start()]
+    is_a_command = re.search(_BEFORE_A_COMMAND, before) or (quote[0].startswith("`") and text and not before)
+    return text if is_a_command or re.fullmatch(r"-.*|[\w/-]+\.\w+", text) else "it"
 
 
 def _sentences(text: str) -> list[str]:
@@ -181,8 +182,20 @@ def _is_a_question(sentence: str) -> bool:
     return sentence.rstrip("!*_)\"' ").endswith(("?", "？"))
 
 
-def _orders(sentence: str, word: str) -> bool:
-    return word in sentence and any(_names(order, word, is_addressed) for order, is_addressed in _orders_in(sentence))
+def _orders(sentence: str, words: Sequence[str]) -> bool:
+    """Whether one of the words is the verb of an order, the thing to make or change, or the means."""
+    if not any(word in sentence for word in words):
+        return False
+    for (order, is_addressed), word in product(_orders_in(sentence), words):
+        for at in positions_of(word, order):
+            before, after = order[:at], order[at + len(word) :]
+            if re.search(_NEGATION, before) or re.match(_NEGATION_AFTER, after):
+                continue
+            if before and _is_the_object(before, word, after):
+                return True
+            if not before and _is_the_verb(after, is_addressed):
+                return True
+    return False
 
 
 def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
@@ -201,19 +214,6 @@ def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
                 break  # what "and" joins to it is no order either
             if not (needs_an_address or re.search(_PUT_OFF, order)):
                 yield order.rstrip(" .!?。！？"), is_addressed
-
-
-def _names(order: str, word: str, is_addressed: bool) -> bool:
-    """Whether the word is the order's verb, the thing to make or change, or the means."""
-    for at in positions_of(word, order):
-        before, after = order[:at], order[at + len(word) :]
-        if re.search(_NEGATION, before) or re.match(_NEGATION_AFTER, after):
-            continue
-        if before and _is_the_object(before, word, after):
-            return True
-        if not before and _is_the_verb(after, is_addressed):
-            return True
-    return False
 
 
 def _is_the_verb(after: str, is_addressed: bool) -> bool:

@@ -1,4 +1,4 @@
-"""Tries checks on examples, finds some for a pattern, and keeps a check from stopping its own advice."""
+"""Tries checks on examples, makes some up for a pattern, and keeps a check from stopping its own advice."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from oncetold.checks.evaluation import EXAMPLE_ROOT, Violation, violation_by
 from oncetold.checks.model import COMMAND, DENY, EDIT, READ, STOP, Check, check_of
-from oncetold.checks.shell.command import Command, fits, pattern_words
+from oncetold.checks.shell.command import ANY, Command, fits, pattern_words
 from oncetold.clients.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
 
 _MAX_MADE_UP, _ALTERNATIVES = 300, 3
@@ -24,7 +24,6 @@ _PATTERN_PART = re.compile(
 )
 _ADDS_NO_TEXT = re.compile(r"\(\?<?[=!]|\(\?[a-z]+$")  # a look around, or flags
 _OF_THE_SESSION = ("new", "branches", "after", "needs", "asked", "judge")
-_OF_THE_TEXT = ("words", "pattern", "unless")
 _CLAUSE_END = re.compile(r"[;.!?] |\bbut\b|, (?=(?:and |then )?(?:run|use)\b)")
 _ONLY_MENTIONED = re.compile(
     r"\b(?:not|never|no|avoid|instead of|in place of|than|before|replace|drop|remove)\b|n['’]t\b"
@@ -39,7 +38,6 @@ _PLACEHOLDER = re.compile(r"\s+(?:<[^>]*>|\.\.\.|…|\[[^\]]*\]|[A-Z_]{3,}(?!\S)
 def fires_on(check: Check, example: str) -> Violation | None:
     """An example is a command, a path or a text, as the check needs. Fields about the session are taken to hold."""
     fields = {name: value for name, value in check.fields.items() if name not in _OF_THE_SESSION}
-    reads_text = any(name in fields for name in _OF_THE_TEXT)
     path = os.path.abspath(os.path.join(EXAMPLE_ROOT, os.path.expanduser(example.replace("\0", ""))))
     action: ToolCall | Stop
     if check.on == COMMAND:
@@ -48,14 +46,14 @@ def fires_on(check: Check, example: str) -> Violation | None:
         action = Stop(example)
     elif check.on == READ:
         action = ToolCall("Read", {}, [Read(path)])
-    elif check.on == EDIT and not reads_text:
+    elif check.on == EDIT and not check.reads_text:
         action = ToolCall("Write", {}, [Edit(path)])
     elif check.on == EDIT:
         fields.pop("paths", None)
         action = ToolCall("Write", {}, [Edit(os.path.join(EXAMPLE_ROOT, "example"), example)])
     else:
         action = ToolCall(example, {}, [ToolUse(example)])
-    if check.on != COMMAND and (reads_text or check.on in (EDIT, READ)):
+    if check.on != COMMAND and (check.reads_text or check.on in (EDIT, READ)):
         fields.pop("tools", None)
     return violation_by(check_of(fields), action)
 
@@ -66,26 +64,27 @@ def examples_for(check: Check, blocks: Sequence[str], allows: Sequence[str]) -> 
     Making one up is a guess, so each is tried on the check. Empty where none holds.
     """
     check = check._replace(paths=())
-    patterns = filter(None, (check.pattern, check.unless))
-    texts = [text for pattern in patterns for choice in range(_ALTERNATIVES) for text in _texts_for(pattern, choice)]
-    made_up = [_as_an_example(check, text) for text in dict.fromkeys([*texts, "other text"])]
+    texts = [*_texts_for(check.pattern), *_texts_for(check.unless), "other text"]
+    made_up = [_as_an_example(check, text) for text in dict.fromkeys(texts)]
     stopped = next((line for line in (*blocks, *made_up) if fires_on(check, line)), "")
     spared = [line for line in allows if not fires_on(check, line)]
     nearest = difflib.get_close_matches(stopped, spared, n=1, cutoff=0)
     return stopped, next((line for line in (*nearest, *made_up) if not fires_on(check, line)), "")
 
 
-def _texts_for(pattern: str, choice: int) -> Iterator[str]:
+def _texts_for(pattern: str) -> Iterator[str]:
     """What the pattern spells out, with and without spare blanks, and the same with one word changed."""
-    spelled = _spelled_out(iter(_PATTERN_PART.findall(pattern)), choice).replace(_ANY_CHARACTER, ".")
-    if not spelled.strip():
-        return
-    if spelled.endswith(" "):
-        spelled += "text"
-    for text in (re.sub("^ +| (?=[ :,)])", "", spelled), spelled):
-        yield text
-        for word in reversed(list(re.finditer(r"\w+(?:'\w+)?", text))[-3:]):
-            yield text[: word.start()] + ("1" if word[0].isdigit() else "other") + text[word.end() :]
+    for choice in range(_ALTERNATIVES):
+        spelled = _spelled_out(iter(_PATTERN_PART.findall(pattern)), choice).replace(_ANY_CHARACTER, ".")
+        if not spelled.strip():
+            continue
+        if spelled.endswith(" "):
+            spelled += "text"
+        for text in (re.sub("^ +| (?=[ :,)])", "", spelled), spelled):
+            yield text
+            for word in reversed(list(re.finditer(r"\w+(?:'\w+)?", text))[-3:]):
+                other = "1" if word[0].isdigit() else "other"
+                yield text[: word.start()] + other + text[word.end() :]
 
 
 def _spelled_out(parts: Iterator[str], choice: int) -> str:
@@ -144,52 +143,49 @@ def _as_an_example(check: Check, text: str) -> str:
 
 def stopped_remedies(check: Check, instead: str) -> list[tuple[str, Command]]:
     """The commands that `instead` recommends and the check would stop, whatever the session or the folder."""
-    is_conditional = "paths" in check.fields or any(name in check.fields for name in _OF_THE_SESSION)
-    if check.on != COMMAND or check.then != DENY or is_conditional:
+    is_conditional = not check.fields.keys().isdisjoint(("paths", *_OF_THE_SESSION))
+    is_a_sample = check.in_message and "<" in instead  # as in `git commit -m "<type>: <subject>"`
+    if check.on != COMMAND or check.then != DENY or is_conditional or is_a_sample:
         return []
-    found = []
+    programs = ["".join(pattern_words(command)[:1]).lower() for command in check.commands] or [""]
+    stopped = []
     for remedy in _remedies(instead, check.commands):
-        firing = fires_on(check, remedy)
-        command = firing.step.command if firing else None
-        is_a_sample = check.in_message and "<" in instead
-        if command and not is_a_sample and ("`" in instead or command.wrapper):  # else it may be mere prose
-            found.append((remedy, command))
-    return found
+        if not any(ANY in program or program in remedy.lower() for program in programs):  # which spares a trial
+            continue
+        violation = fires_on(check, remedy)
+        command = violation.step.command if violation else None
+        if command and ("`" in instead or command.wrapper):  # else it may be mere prose
+            stopped.append((remedy, command))
+    return stopped
 
 
-def _remedies(instead: str, commands: Sequence[str]) -> list[str]:
+def _remedies(instead: str, commands: Sequence[str]) -> Iterator[str]:
+    """The commands that the advice tells the agent to run, without their placeholders."""
     if "`" not in instead:
         instead = _UNMARKED.sub(r"\1`\2`", instead)
     parts = instead.split("`")
-    programs = [word.lower() for command in commands for word in pattern_words(command)[:1] if word.isprintable()]
-    remedies = []
     for at in range(1, len(parts) - 1, 2):
         clause = _CLAUSE_END.split("X".join(parts[:at:2]).lower())[-1]
-        may_match = len(programs) < len(commands) or not commands or any(p in parts[at].lower() for p in programs)
-        is_a_name = parts[at] in commands or {" ", "/"}.isdisjoint(parts[at])
+        is_a_name = parts[at] in commands or {" ", "/"}.isdisjoint(parts[at])  # as in "Add `-race` to `go test`."
         is_ordered = _ORDERS_IT.search(clause) and _ENDS_THE_ORDER.match(parts[at + 1])
-        if is_a_name and not is_ordered:  # as in "Add `-race` to `go test`."
-            continue
-        if may_match and not _ONLY_MENTIONED.search(clause):
-            remedies.append(_PLACEHOLDER.sub("", parts[at]))
-    return remedies
+        if (is_ordered or not is_a_name) and not _ONLY_MENTIONED.search(clause):
+            yield _PLACEHOLDER.sub("", parts[at])
 
 
 def sparing_its_remedy(check: Check, instead: str) -> Check:
-    """With an exception for each such command, where one can be written that leaves the check something to stop."""
+    """Adds an exception for each such command, where one can be written that leaves the check something to stop."""
     patterns = [words for command in check.commands if command[0] != "!" and (words := pattern_words(command))]
+    if not patterns:
+        return check
     excuses = []
-    for _, command in stopped_remedies(check, instead) if patterns else ():
-        words = _as_an_excuse(command, patterns)
+    for _, command in stopped_remedies(check, instead):
+        words = command.typed[:1] if "/" in "".join(command.typed[:1]) else command.words
+        if command.wrapper and command.outermost is not command:
+            # It is the wrapper that makes it right: `uv run pytest`, whatever follows.
+            pattern = next((pattern for pattern in patterns if fits(pattern, command.words)), command.words)
+            outer = command.wrapper.words
+            words = outer[: max(1, len(outer) - len(command.words))] + command.words[: len(pattern)]
         if "/" in words[0] or not any(fits(words, pattern) for pattern in patterns):
-            excuses.append("!" + " ".join(repr(word) if " " in word else word for word in words).replace("*", "\\*"))
-    return check_of({**check.fields, "commands": [*check.commands, *dict.fromkeys(excuses)]}) if excuses else check
-
-
-def _as_an_excuse(command: Command, patterns: list[list[str]]) -> list[str]:
-    """Through a wrapper, it is the wrapper that makes it right: `uv run pytest`, whatever follows."""
-    if command.wrapper is None or command.outermost is command:
-        return command.typed[:1] if "/" in command.typed[0] else command.words
-    outer = command.wrapper.words
-    pattern = next((pattern for pattern in patterns if fits(pattern, command.words)), command.words)
-    return [*outer[: max(1, len(outer) - len(command.words))], *command.words[: len(pattern)]]
+            excuse = " ".join(repr(word) if " " in word else word for word in words)
+            excuses.append("!" + excuse.replace("*", "\\*"))
+    return check._replace(commands=[*check.commands, *dict.fromkeys(excuses)])

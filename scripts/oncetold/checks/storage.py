@@ -9,23 +9,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from oncetold.checks import model
 from oncetold.checks.examples import sparing_its_remedy
-from oncetold.checks.model import (
-    COMMAND,
-    DENY,
-    EDIT,
-    KINDS,
-    NEEDS,
-    RAN,
-    READ,
-    REMIND,
-    STOP,
-    THENS,
-    TOOL,
-    TRIED,
-    Check,
-    check_of,
-)
+from oncetold.checks.model import COMMAND, EDIT, KINDS, READ, STOP, TOOL, Check, check_of
 from oncetold.checks.shell.command import pattern_words
 from oncetold.checks.wording import as_code
 from oncetold.core import globs, jsondata
@@ -34,11 +20,16 @@ from oncetold.core.jsondata import Row
 from oncetold.core.markdown import unescape
 from oncetold.core.text import one_line
 
-MAX_ITEMS, MAX_LENGTH, MAX_QUESTION = 50, 2000, 600
-LISTS = ("commands", "tools", "paths", "branches", "words", "after", "asked")
-EXPRESSIONS = ("pattern", "unless")
-# In the order in which they are stored, each with the kinds of action that have what it needs.
+SECTION, SIMPLE_SECTION = "Guard checks", "Guard"
+SIMPLE_FIELDS = ("commands", "paths", "words")
+MAX_CHECKS, MAX_ITEMS, MAX_LENGTH, MAX_QUESTION = 20, 50, 2000, 600
+
+_CHOICES = {"on": KINDS, "then": model.THENS, "in": ("message",), "new": ("true", "false")}
+_LISTS = ("commands", "tools", "paths", "branches", "words", "after", "asked")
+_EXPRESSIONS = ("pattern", "unless")
+_NEEDS_A_COMMAND = (model.RAN, model.TRIED)
 _WITH_TEXT = (COMMAND, EDIT, TOOL, STOP)
+# In the order in which they are stored, each with the kinds of action that have what it needs.
 FIELDS = {
     "on": KINDS,
     "commands": (COMMAND,),
@@ -57,8 +48,6 @@ FIELDS = {
     "then": KINDS,
 }
 
-SECTION, SIMPLE_SECTION = "Guard checks", "Guard"
-MAX_CHECKS = 20
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+")
 _LABELLED = re.compile(r"[*_]{0,2}([A-Za-z][A-Za-z -]{0,24}?)[*_]{0,2} ?[:：](?:\*\*|__)?\s*(.*)")
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
@@ -78,50 +67,57 @@ _UNCLEAR = {
 }
 # Outside quotes: an operator, a prompt, a comment, a placeholder, the joints of a list, a typeset dash.
 _NOT_ONE_COMMAND = r"(?:^| )(?:\|\|?|&&?|;|>>?|\$|#|<\w+>|or)(?: |$)|(?:^| )[a-z]+[,;] | [–—]"
-_REMARKS = ("block", "allow", "note")
-_PLAIN_VALUES = ("on", "then", "in", "new")
 _SPELLINGS = {"command": "commands", "tool": "tools", "path": "paths", "branch": "branches", "word": "words"}
-SIMPLE_FIELDS = ("commands", "paths", "words")
+
+Lines = list[tuple[str, str]]  # the label and the value of each
 
 
 def check_from(given: object) -> Check:
+    """The check that a draft's fields describe. Raises a Problem that names the first field at fault."""
     if not isinstance(given, dict):
         raise Problem('must be an object, such as {"on": "command", "commands": ["git push"]}')
     given = {name: value for name, value in given.items() if value is not None}
-    on = _choice("on", given.get("on"), KINDS)
+    on = _value("on", given.get("on"))
     for name in given:
+        if name in ("blocks", "allows", "instead"):
+            raise Problem(f"{name}: no such field; it stands beside `checks`, not inside one")
         if name not in FIELDS:
             close = difflib.get_close_matches(str(name), FIELDS, n=1, cutoff=0.7)
             cure = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(FIELDS)}"
-            if name in ("blocks", "allows", "instead"):
-                cure = "it stands beside `checks`, not inside one"
             raise Problem(f"{one_line(str(name), 40)}: no such field; {cure}")
         if on not in FIELDS[name]:
             raise Problem(f"{name}: a check on {on} has no such thing; it goes with on: {', '.join(FIELDS[name])}")
     check = check_of({name: _value(name, given[name]) for name in FIELDS if name in given})
-    _refuse_nonsense(check)
+
+    if check.fields.keys() <= {"on", "then"}:
+        raise Problem("on: alone it would fire on everything; add a field such as commands, paths, words or judge")
+    if check.on == STOP and check.then != model.DENY:
+        raise Problem("then: at the end of a turn a check can only send the agent back; leave `then` out")
+    if check.judge and check.then == model.REMIND:
+        raise Problem("judge: a reminder stops nothing, so there is nothing to ask; leave out `judge` or `then`")
+    if check.new is False and check.on != EDIT:
+        raise Problem("new: false goes with on: edit only")
+    if check.new and check.on != EDIT and not check.after:
+        raise Problem("new: outside an edit it narrows `after`; add `after`, or leave it out")
     return check
 
 
 def _value(name: str, value: object) -> object:
-    if name in LISTS:
+    if name in _CHOICES:
+        word = str(value).strip().lower()
+        if word not in _CHOICES[name]:
+            raise Problem(f"{name}: must be {' or '.join(_CHOICES[name])}")
+        return word == "true" if name == "new" else word
+    if name in _LISTS:
         return items_from(name, value, are_commands=name == "commands")
-    if name in EXPRESSIONS:
+    if name in _EXPRESSIONS:
         return _expression(name, value)
     if name == "judge":
         return _question(value)
-    if name == "needs":
-        return _need(value)
-    if name == "new":
-        return _choice(name, str(value), ("true", "false")) == "true"
-    return _choice(name, value, {"on": KINDS, "then": THENS, "in": ("message",)}[name])
-
-
-def _choice(name: str, value: object, options: tuple[str, ...]) -> str:
-    word = value.strip().lower() if isinstance(value, str) else ""
-    if word not in options:
-        raise Problem(f"{name}: must be {' or '.join(options)}")
-    return word
+    if not isinstance(value, dict) or len(value) != 1 or next(iter(value)) not in model.NEEDS:
+        needs = ", ".join(model.NEEDS)
+        raise Problem(f"needs: must name one thing, by one of {needs}; for two things, write two checks")
+    return {need: items_from(f"needs {need}", value[need], need in _NEEDS_A_COMMAND) for need in value}
 
 
 def items_from(name: str, value: object, are_commands: bool = False) -> list[str]:
@@ -135,14 +131,15 @@ def items_from(name: str, value: object, are_commands: bool = False) -> list[str
         return items
     if all(item.startswith("!") for item in items):
         raise Problem(f'{name}: holds only exceptions, so nothing would match; put "*" or a name in front of them')
-    if not are_commands and any(map(globs.is_too_wide, items)):
-        raise Problem(f"{name}: its braces spell out too many patterns; use a `*`, or several items")
-    if not are_commands and any(re.search(r"\w\\\w", item) for item in items):
-        raise Problem(f"{name}: has a backslash between two names; write `/` there, on Windows too")
-    for item in items if are_commands else ():
-        if not pattern_words(item.removeprefix("!")) or re.search(_NOT_ONE_COMMAND, re.sub(_QUOTED, "X", item)):
-            cure = "give each as it is typed in a shell, and put the rest in `pattern`"
-            raise Problem(f"{name}: {one_line(item, 80)!r} is not one command; {cure}")
+    for item in items:
+        if are_commands:
+            if not pattern_words(item.removeprefix("!")) or re.search(_NOT_ONE_COMMAND, re.sub(_QUOTED, "X", item)):
+                cure = "give each as it is typed in a shell, and put the rest in `pattern`"
+                raise Problem(f"{name}: {one_line(item, 80)!r} is not one command; {cure}")
+        elif globs.is_too_wide(item):
+            raise Problem(f"{name}: its braces spell out too many patterns; use a `*`, or several items")
+        elif re.search(r"\w\\\w", item):
+            raise Problem(f"{name}: has a backslash between two names; write `/` there, on Windows too")
     return items
 
 
@@ -170,26 +167,6 @@ def _question(value: object) -> str:
     return question
 
 
-def _need(value: object) -> Row:
-    if not isinstance(value, dict) or len(value) != 1 or next(iter(value)) not in NEEDS:
-        raise Problem(f"needs: must name one thing, by one of {', '.join(NEEDS)}; for two things, write two checks")
-    ((kind, items),) = value.items()
-    return {kind: items_from(f"needs {kind}", items, are_commands=kind in (RAN, TRIED))}
-
-
-def _refuse_nonsense(check: Check) -> None:
-    if check.fields.keys() <= {"on", "then"}:
-        raise Problem("on: alone it would fire on everything; add a field such as commands, paths, words or judge")
-    if check.on == STOP and check.then != DENY:
-        raise Problem("then: at the end of a turn a check can only send the agent back; leave `then` out")
-    if check.judge and check.then == REMIND:
-        raise Problem("judge: a reminder stops nothing, so there is nothing to ask; leave out `judge` or `then`")
-    if check.new is False and check.on != EDIT:
-        raise Problem("new: false goes with on: edit only")
-    if check.new and check.on != EDIT and not check.after:
-        raise Problem("new: outside an edit it narrows `after`; add `after`, or leave it out")
-
-
 def simple_checks(commands: Sequence[str], paths: Sequence[str], words: Sequence[str]) -> list[Check]:
     """The simple form as checks. There a star in a command is a star, and `.` is everything."""
     checks = []
@@ -204,18 +181,16 @@ def simple_checks(commands: Sequence[str], paths: Sequence[str], words: Sequence
 def lines_of_checks(checks: Sequence[Check], instead: str) -> str:
     lines = []
     for check in checks:
-        lines.append(f"- On: {check.on}")
-        for name, value in list(check.fields.items())[1:]:
+        for name, value in check.fields.items():
             if name == "needs":
                 name, value = f"needs {check.need}", check.needed
-            lines.append(f"  - {name.capitalize()}: {_written(name, value)}")
+            if name in _CHOICES:
+                written = str(value).lower()
+            else:
+                written = as_code(value) if isinstance(value, str) else ", ".join(map(as_code, value))
+            indent = "" if name == "on" else "  "
+            lines.append(f"{indent}- {name.capitalize()}: {written}")
     return "\n".join([*lines, f"- Instead: {instead}"])
-
-
-def _written(name: str, value: Sequence[str] | bool) -> str:
-    if name in _PLAIN_VALUES or isinstance(value, bool):
-        return str(value).lower()
-    return as_code(value) if isinstance(value, str) else ", ".join(map(as_code, value))
 
 
 @dataclass
@@ -227,26 +202,31 @@ class Stored:
     problems: list[str] = field(default_factory=list)
 
 
-def _holds_checks(text: str) -> bool:
-    return any(label == "on" and _plain(value) in KINDS for label, value in _labelled_lines(text))
+def read_checks(section: str) -> Stored:
+    return read_sections({SECTION: section})
 
 
 def read_sections(sections: Mapping[str, str]) -> Stored:
     """Takes the text of each of a lesson's sections of checks, by title."""
     stored = Stored()
     for title, text in sections.items():
-        is_simple = title == SIMPLE_SECTION and not _holds_checks(text)
-        part = _read_simple_form(text) if is_simple else read_checks(text)
-        stored.checks += part.checks
-        stored.problems += part.problems
-        stored.instead = part.instead or stored.instead
+        lines = _labelled_lines(text)
+        instead = " ".join(unescape(value) for label, value in lines if label == "instead").strip()
+        lines = [line for line in lines if line[0].removesuffix("s") not in ("instead", "block", "allow", "note")]
+        if title == SIMPLE_SECTION and not any(label == "on" and _plain(value) in KINDS for label, value in lines):
+            try:
+                stored.checks += [sparing_its_remedy(check, instead) for check in _simple_checks_in(lines)]
+            except Problem as error:
+                stored.problems.append(str(error))
+                continue
+        else:
+            _add_checks(stored, lines)
+        stored.instead = instead or stored.instead
     return stored
 
 
-def read_checks(section: str) -> Stored:
-    lines, instead = _fields_and_advice(section)
-    stored = Stored(instead=instead)
-    groups: list[list[tuple[str, str]]] = []
+def _add_checks(stored: Stored, lines: Lines) -> None:
+    groups: list[Lines] = []
     for label, value in lines:
         if label == "on" or not groups:
             groups.append([])
@@ -258,30 +238,47 @@ def read_checks(section: str) -> Stored:
             stored.problems.append(f"check {number}: {error}")
     if len(groups) > MAX_CHECKS:
         stored.problems.append(f"the checks after the first {MAX_CHECKS}: a lesson cannot have more; split it")
-    return stored
 
 
-def _fields_in(group: list[tuple[str, str]]) -> Row:
+def _simple_checks_in(lines: Lines) -> list[Check]:
+    """Under the `Guard` heading, which earlier releases wrote."""
+    values: dict[str, list[str]] = {name: [] for name in SIMPLE_FIELDS}
+    for label, text in lines:
+        if not label:
+            continue
+        if label not in values:
+            raise Problem(f"{label}: no such field under `{SIMPLE_SECTION}`; ask your agent for this check anew")
+        with suppress(ValueError):
+            if text.startswith('"'):  # a value that backticks would not hold was written as JSON
+                values[label].append(str(jsondata.loads(text)))
+                continue
+        values[label] += [value for value in _values(label, text) if value.strip() and len(value) <= MAX_LENGTH]
+    return simple_checks(*(found[:MAX_ITEMS] for found in values.values()))
+
+
+def _fields_in(lines: Lines) -> Row:
+    """The fields of one check, as a draft would give them."""
     fields: Row = {}
-    for label, text in group:
-        name, _, need = label.partition(" ") if label.startswith("needs ") else (label, "", "")
-        if not name:
+    for label, text in lines:
+        if not label:
             raise Problem(f"{one_line(text, 40)!r} has no label; start the line with one, such as `Commands:`")
+        name = "needs" if label.startswith("needs ") else label
         if name in fields:
             raise Problem(f"{name}: stands twice; put its values on one line, or start a new check with `On:`")
-        if name in _PLAIN_VALUES:
+        if name in _CHOICES:
             fields[name] = _plain(text)
         elif name == "judge":
-            fields[name] = _spans(text)[0] if _CODE.sub("`", text) == "`" else unescape(text)
-        elif name in EXPRESSIONS:
+            is_one_span = _CODE.subn("", text) == ("", 1)
+            fields[name] = _values(name, text)[0] if is_one_span else unescape(text)
+        elif name in _EXPRESSIONS:
             if re.fullmatch(r"/.*[ \\].*/|/.+/[gim]+", text):
                 raise Problem(f"{name}: put it in backticks, without slashes around it; `(?i)` in front ignores case")
             values = _values(name, text) if "`" in text else [_without_quotes(text)]
             fields[name] = values[0] if len(values) == 1 else values
-        elif need:
-            fields[name] = {need: _values(name, text, like="commands" if need in (RAN, TRIED) else "paths")}
+        elif name == "needs" and (need := label.partition(" ")[2]):
+            fields[name] = {need: _values(name, text, like="commands" if need in _NEEDS_A_COMMAND else "paths")}
         else:
-            fields[name] = _values(name, text) if name in LISTS else text
+            fields[name] = _values(name, text) if name in _LISTS else text
     return fields
 
 
@@ -290,20 +287,12 @@ def _plain(text: str) -> str:
 
 
 def _values(name: str, text: str, like: str = "") -> list[str]:
-    if "`" not in text:
-        return _typed_values(name, text, like or {"after": "paths", "asked": "words"}.get(name, name))
-    if not _BETWEEN_VALUES.fullmatch(_CODE.sub("", text)):
-        raise Problem(f"{name}: has text outside its backticks; put each value in a pair of its own")
-    return _spans(text)
-
-
-def _spans(text: str) -> list[str]:
-    spans = [span for _, span in _CODE.findall(text)]
-    return [span[1:-1] if span[0] == span[-1] == " " and span.strip() else span for span in spans]
-
-
-def _typed_values(name: str, text: str, like: str) -> list[str]:
-    """A list as people type one: `npm install, npm i or "yarn add".`"""
+    """Reads a list of code spans, or one as people type it: `npm install, npm i or "yarn add".`"""
+    if "`" in text:
+        if not _BETWEEN_VALUES.fullmatch(_CODE.sub("", text)):
+            raise Problem(f"{name}: has text outside its backticks; put each value in a pair of its own")
+        spans = [span for _, span in _CODE.findall(text)]
+        return [span[1:-1] if span[0] == span[-1] == " " and span.strip() else span for span in spans]
     if re.fullmatch(r"\[[^][]*[ ,\"'*.][^][]*\]", text):  # as in YAML
         text = text[1:-1]
     if _BETWEEN_VALUES.fullmatch(re.sub(_QUOTED, "", text)) and re.search(_QUOTED, text):
@@ -311,7 +300,8 @@ def _typed_values(name: str, text: str, like: str) -> list[str]:
     text = re.sub(r"(?<=[^\s./])\.$|。$", "", unescape(text))
     values = [value for value in re.split(_SEPARATOR, text) if value]
     may_be_a_phrase = name == "words" and re.search(r"\w (?:or|and) ", text) and not re.search("[,;]", text)
-    if may_be_a_phrase or any(re.search(_UNCLEAR[like], value) for value in values):
+    unclear = _UNCLEAR[like or {"after": "paths", "asked": "words"}.get(name, name)]
+    if may_be_a_phrase or any(re.search(unclear, value) for value in values):
         raise Problem(f"{name}: {one_line(text, 60)!r} could be one value or several; put each in backticks")
     return [_without_quotes(value) for value in values]
 
@@ -320,57 +310,34 @@ def _without_quotes(text: str) -> str:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else text
 
 
-def _read_simple_form(section: str) -> Stored:
-    """Under the `Guard` heading, which earlier releases wrote."""
-    lines, instead = _fields_and_advice(section)
-    values: dict[str, list[str]] = {name: [] for name in SIMPLE_FIELDS}
-    try:
-        for label, text in lines:
-            if label in values:
-                values[label] += _simple_values(label, text)
-            elif label:
-                raise Problem(f"{label}: no such field under `{SIMPLE_SECTION}`; ask your agent for this check anew")
-    except Problem as error:
-        return Stored(problems=[str(error)])
-    checks = simple_checks(*(found[:MAX_ITEMS] for found in values.values()))
-    return Stored([sparing_its_remedy(check, instead) for check in checks], instead)
-
-
-def _simple_values(name: str, text: str) -> list[str]:
-    with suppress(ValueError):
-        if text.startswith('"'):  # a value that backticks would not hold was written as JSON
-            return [str(jsondata.loads(text))]
-    return [value for value in _values(name, text) if value.strip() and len(value) <= MAX_LENGTH]
-
-
-def _fields_and_advice(section: str) -> tuple[list[tuple[str, str]], str]:
-    lines = _labelled_lines(section)
-    instead = " ".join(unescape(value) for label, value in lines if label == "instead")
-    fields = [line for line in lines if line[0].removesuffix("s") not in ("instead", *_REMARKS)]
-    return [(_SPELLINGS.get(label, label), value) for label, value in fields], instead.strip()
-
-
-def _labelled_lines(section: str) -> list[tuple[str, str]]:
-    """Label and value of each line. A formatter may have wrapped one; a paragraph of prose is no line of a check."""
+def _labelled_lines(section: str) -> Lines:
+    """A formatter may have wrapped a line. A bullet may lack a label; a paragraph of prose is left out."""
     lines: list[str] = []
     in_a_bullet = False
     for line in re.sub(r"(?ms)^\s*<!--.*?-->|^```\w*$", "", section).splitlines():
-        bullet = _BULLET.match(line)
         is_labelled = bool(_LABELLED.match(line.strip()))
-        if bullet:
+        if bullet := _BULLET.match(line):
             lines.append(line[bullet.end() :].strip())
             in_a_bullet = True
-        elif in_a_bullet and line.strip() and not (is_labelled and _starts_a_field(line, lines[-1])):
+        elif in_a_bullet and line.strip() and (not is_labelled or (line[0].isspace() and _may_go_on(lines[-1]))):
             lines[-1] += f" {line.strip()}"
+        elif is_labelled:
+            lines.append(line.strip())
+            in_a_bullet &= line[0].isspace()
         else:
-            lines += [line.strip()] * is_labelled
-            in_a_bullet &= is_labelled and line[0].isspace()
-    matches = [(line, _LABELLED.match(line)) for line in lines]
-    return [(m[1].lower().replace("-", " "), m[2].strip()) if m else ("", line) for line, m in matches]
+            in_a_bullet = False
+    return list(map(_label_and_value, lines))
 
 
-def _starts_a_field(line: str, previous: str) -> bool:
-    """Not where a formatter has wrapped a label, prose or a code span just before a word with a colon."""
-    is_prose = re.match(r"(?i)\W*(?:instead|judge|note|block|allow)", previous)
-    may_go_on = is_prose or not _LABELLED.match(previous) or "`" in _CODE.sub("", previous)
-    return not (line[0].isspace() and may_go_on)
+def _may_go_on(line: str) -> bool:
+    """Whether it ends in prose, a label or a code span, which a formatter may wrap before a word with a colon."""
+    is_prose = bool(re.match(r"(?i)\W*(?:instead|judge|note|block|allow)", line))
+    return is_prose or not _LABELLED.match(line) or "`" in _CODE.sub("", line)
+
+
+def _label_and_value(line: str) -> tuple[str, str]:
+    labelled = _LABELLED.match(line)
+    if not labelled:
+        return "", line
+    label = labelled[1].lower().replace("-", " ")
+    return _SPELLINGS.get(label, label), labelled[2].strip()

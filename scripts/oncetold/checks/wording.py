@@ -4,22 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
-from oncetold.checks.model import (
-    ASK,
-    CHANGED,
-    COMMAND,
-    DENY,
-    EDIT,
-    RAN,
-    READ,
-    REMIND,
-    STOP,
-    TOOL,
-    TRIED,
-    WAS_READ,
-    Check,
-)
+from oncetold.checks import model
+from oncetold.checks.model import ASK, COMMAND, DENY, EDIT, READ, REMIND, STOP, TOOL, Check
 
 _DOES = {DENY: "Stops", ASK: "Asks you before", REMIND: "Reminds the agent of this lesson before"}
 _MODEL_IS_CALLED = {
@@ -29,61 +17,53 @@ _MODEL_IS_CALLED = {
     STOP: "at the end of each such turn",
 }
 _ON_A_YES = {EDIT: "the agent must mend the change", STOP: "the agent is sent back"}
-_EVERYTHING = ("*", "**", "**/*")
+_TEXT_OF = {STOP: "its reply", COMMAND: "the command", EDIT: "the file"}
 
 
 def in_plain_words(check: Check) -> str:
     """As in: Stops `git commit` when files in src/ have changed and `pnpm test` has not passed since."""
-    if not check.judge:
-        does = "Sends the agent back at the end of a turn" if check.on == STOP else _DOES[check.then]
-        return f"{_when(does, check)}."
-    time = {EDIT: "After", STOP: "At the end of a turn"}.get(check.on, "Before")
-    outcome = "you are asked" if check.then == ASK else _ON_A_YES.get(check.on, "the call is stopped")
-    cost = f"This check calls a small model on your account, {_MODEL_IS_CALLED[check.on]}."
-    return f'{_when(time, check)}, a model is asked: "{check.judge}" On a yes, {outcome}. {cost}'
-
-
-def _when(opening: str, check: Check) -> str:
-    parts = [opening] if check.on == STOP else [opening, _subject(check)]
+    occasion = "at the end of a turn" if check.on == STOP else _action(check)
     if check.branches:
         only_pushes = check.commands and all(name.lstrip("!").startswith("git push") for name in check.commands)
-        parts.append(f"{'to' if only_pushes else 'on'} the branch {_listed(check.branches)}")
+        preposition = "to" if only_pushes else "on"
+        occasion += f" {preposition} the branch {_listed(check.branches)}"
     if conditions := [*_about_the_text(check), *_about_the_past(check)]:
-        parts.append(f"when {' and '.join(conditions)}")
-    sentence = " ".join(parts)
+        occasion += f" when {' and '.join(conditions)}"
     if check.asked:
-        sentence += f", unless you asked for it by saying {_quoted(check.asked)}"
-    return sentence
+        occasion += f", unless you asked for it by saying {_quoted(check.asked)}"
+    if not check.judge:
+        does = "Sends the agent back" if check.on == STOP else _DOES[check.then]
+        return f"{does} {occasion}."
+
+    if check.on == STOP:
+        when = occasion.replace("at", "At", 1)
+    else:
+        when = f"After {occasion}" if check.on == EDIT else f"Before {occasion}"
+    outcome = "you are asked" if check.then == ASK else _ON_A_YES.get(check.on, "the call is stopped")
+    cost = f"This check calls a small model on your account, {_MODEL_IS_CALLED[check.on]}."
+    return f'{when}, a model is asked: "{check.judge}" On a yes, {outcome}. {cost}'
 
 
-def as_code(text: str) -> str:
-    """A Markdown code span, which formatters leave alone."""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " if len(fence) > 1 or (text.startswith(" ") and text.endswith(" ") and text.strip()) else ""
-    return f"{fence}{padding}{text}{padding}{fence}"
-
-
-def _subject(check: Check) -> str:
-    by = ""
-    if check.tools:
-        by = " by the shell" if list(check.tools) == ["Bash"] else f" by the tool {_listed(check.tools)}"
+def _action(check: Check) -> str:
+    if check.on == TOOL and check.tools:
+        return f"the tool {_listed(check.tools)}"
+    if check.on == TOOL:
+        return "any tool other than the shell and the file tools"
     if check.on == COMMAND:
-        what = _listed(check.commands) if check.commands else "any command"
-        return what + (f" in {in_these_files(check.paths, are_folders=True)}" if check.paths else "") + by
-    files = in_these_files(check.paths or ["*"])
-    if check.on == READ:
-        return f"reading {files}{by}"
-    if check.on == EDIT and check.new:
-        return f"creating {files}{by}"
-    if check.on == EDIT:
-        return f"changing {files}{by}" + (", once committed" if check.new is False else "")
-    return f"the tool {_listed(check.tools)}" if check.tools else "any tool other than the shell and the file tools"
+        action = _listed(check.commands) or "any command"
+        if check.paths:
+            action += f" in {in_these_files(check.paths, are_folders=True)}"
+    else:
+        change = "creating" if check.new else "changing"
+        verb = "reading" if check.on == READ else change
+        action = f"{verb} {in_these_files(check.paths or ['*'])}"
+    if check.tools:
+        action += " by the shell" if list(check.tools) == ["Bash"] else f" by the tool {_listed(check.tools)}"
+    return f"{action}, once committed" if check.new is False else action
 
 
 def _about_the_text(check: Check) -> list[str]:
-    text = {STOP: "its reply", COMMAND: "the command", EDIT: "the file"}.get(check.on, "its input")
-    if check.in_message:
-        text = "its message"
+    text = "its message" if check.in_message else _TEXT_OF.get(check.on, "its input")
     says, matches = f"{text} says", f"{text} matches"
     if check.on == EDIT:
         says, matches = "that adds", "that adds a match of"
@@ -94,25 +74,64 @@ def _about_the_text(check: Check) -> list[str]:
         conditions.append(f"{matches} {as_code(check.pattern)}")
     if check.unless:
         conditions.append(f"{text} does not match {as_code(check.unless)}")
-    return conditions or ["it has a message"] * check.in_message
+    if check.in_message and not conditions:
+        conditions.append("it has a message")
+    return conditions
 
 
 def _about_the_past(check: Check) -> list[str]:
     conditions = []
     if check.after:
         files = in_these_files(check.after)
-        verb = "have" if files.partition(" (")[0].rpartition(" or ")[2].startswith("files") else "has"
-        conditions.append(f"{files} {verb} {'been created' if check.new and check.on != EDIT else 'changed'}")
-    since = " since" if check.after else " first"
-    if check.need in (RAN, TRIED):
-        conditions.append(f"{_listed(check.needed)} has not {'passed' if check.need == RAN else 'been run'}{since}")
-    elif check.need in (CHANGED, WAS_READ):
+        last_named = files.partition(" (")[0].rpartition(" or ")[2]
+        have = "have" if last_named.startswith("files") else "has"
+        changed = "been created" if check.new and check.on != EDIT else "changed"
+        conditions.append(f"{files} {have} {changed}")
+    if check.need in (model.CHANGED, model.WAS_READ):
         files = in_these_files(check.needed)
-        verb = "changed" if check.need == CHANGED else "been read"
+        verb = "changed" if check.need == model.CHANGED else "been read"
         conditions.append(f"no {files} have {verb}" if files.startswith("files") else f"{files} has not {verb}")
     elif check.need:
-        conditions.append(f"{_listed(check.needed)} has not been used{since}")
+        verb = {model.RAN: "passed", model.TRIED: "been run", model.USED: "been used"}[check.need]
+        since = "since" if check.after else "first"
+        conditions.append(f"{_listed(check.needed)} has not {verb} {since}")
     return conditions
+
+
+def as_code(text: str) -> str:
+    """A Markdown code span, which formatters leave alone."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    if "`" in text or (text.startswith(" ") and text.endswith(" ") and text.strip()):
+        text = f" {text} "
+    return fence + text + fence
+
+
+def in_these_files(globs: Sequence[str], are_folders: bool = False) -> str:
+    """Names the globs in their order, since a later one overrules an earlier one."""
+    first = ""
+    later = []
+    for is_an_exception, run in groupby(globs, lambda glob: glob.startswith("!")):
+        named = _either([_path(glob.removeprefix("!"), are_folders) for glob in run])
+        if first:
+            later.append(f"but not {named}" if is_an_exception else f"but {named}")
+        elif not is_an_exception:
+            first = named
+    return f"{first} ({'; '.join(later)})" if later else first
+
+
+def _path(glob: str, is_a_folder: bool) -> str:
+    if glob in ("*", "**", "**/*"):
+        return "any folder of the project" if is_a_folder else "any file of the project"
+    if glob in (".", "./", "/"):
+        return "the project's root"
+    if glob.startswith("//"):
+        glob = glob[1:]
+    if glob.endswith(("/**", "/")):
+        folder = glob.removesuffix("**")
+        return folder if is_a_folder else f"files in {folder}"
+    if glob.startswith("/") and glob.count("/") == 1:
+        return f"{as_code(glob[1:])} in the project's root"
+    return as_code(glob)
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -125,33 +144,7 @@ def _quoted(words: Sequence[str]) -> str:
     return _either([f'"{word}"' for word in words])
 
 
-def in_these_files(globs: Sequence[str], are_folders: bool = False) -> str:
-    """In their order, since a later one overrules an earlier one."""
-    runs: list[list[str]] = []
-    for glob in globs:
-        if not runs or runs[-1][0].startswith("!") != glob.startswith("!"):
-            runs.append([])
-        runs[-1].append(glob)
-    named = [_either([_path(glob.removeprefix("!"), are_folders) for glob in run]) for run in runs]
-    later = [f"{'but not' if run[0].startswith('!') else 'but'} {text}" for run, text in zip(runs, named)]
-    if runs[0][0].startswith("!"):  # an exception to nothing
-        named, later = named[1:], later[1:]
-    return f"{named[0]} ({'; '.join(later[1:])})" if later[1:] else named[0]
-
-
-def _path(glob: str, is_a_folder: bool) -> str:
-    if glob in _EVERYTHING:
-        return "any folder of the project" if is_a_folder else "any file of the project"
-    if glob in (".", "./", "/"):
-        return "the project's root"
-    glob = glob[1:] if glob.startswith("//") else glob
-    if glob.endswith(("/**", "/")):
-        folder = glob.removesuffix("**")
-        return folder if is_a_folder else f"files in {folder}"
-    if glob.startswith("/") and glob.count("/") == 1:
-        return f"{as_code(glob[1:])} in the project's root"
-    return as_code(glob)
-
-
 def _either(items: list[str]) -> str:
-    return " or ".join(filter(None, (", ".join(items[:-1]), "".join(items[-1:]))))
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} or {items[-1]}"
