@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from oncetold.masking import shapes
-from oncetold.masking.rules import ANY_DIGIT, Found, Rule, Span, holds_any, matches_of, runs_of
+from oncetold.masking.rules import ANY_DIGIT, Found, Rule, Span, holds_any, listed, matches_of, runs_of
 from oncetold.masking.shapes import COMMON, is_reference, looks_like_password, looks_like_token, looks_random
 
 NOT_VALUES = ("true", "false", "none", "null", "nil", "undefined", "str", "string", "required", "yes", "no", "prompt")
@@ -126,15 +126,14 @@ def _place(cues: str, lead: str, test: Callable[[Found], bool], value: str = VAL
 
 
 def _places(test: Callable[[Found], bool]) -> list[Rule]:
+    def answers_a_prompt(found: Found) -> bool:
+        return holds_any((found.before + found.after).lower(), PROMPT.split("|")) and test(found)
+
     return [
         *(_place(cues, lead, test) for cues, lead in PLACES),
         _place(ORACLE, f"(?:{ORACLE}){THEN_A_SLASH}", test, value=rf"(\S{{1,200}})@|{VALUE}"),
-        Rule(matches_of(rf"(?:type|enter) (?=(?:{VALUE}))"), lambda found: _is_prompted(found) and test(found), PROMPT),
+        Rule(matches_of(rf"(?:type|enter) (?=(?:{VALUE}))"), answers_a_prompt, PROMPT),
     ]
-
-
-def _is_prompted(found: Found) -> bool:
-    return holds_any((found.before + found.after).lower(), PROMPT.split("|"))
 
 
 def is_uncommon(found: Found) -> bool:
@@ -181,22 +180,19 @@ def is_encoded(found: Found) -> bool:
 
 
 def is_random_run(found: Found) -> bool:
+    """Random text, a key in hexadecimal, or a long capitalised word with a number, such as Mapleotter42."""
     word = found.value
-    is_odd = shapes.has_random_piece(word) or any(map(_is_hex_key, shapes.pieces(word)))
-    return (is_odd or _is_made_up(found)) and not shapes.is_harmless(found)
+    name = word.rstrip("0123456789")
+    is_numbered = len(word) >= max(10, len(name) + 2) and not found.after.startswith(("(", "/"))
+    is_made_up = is_numbered and name.isalpha() and name.istitle()
+    is_odd = is_made_up or shapes.has_random_piece(word) or any(map(_is_hex_key, shapes.pieces(word)))
+    return is_odd and not shapes.is_harmless(found)
 
 
 def _is_hex_key(piece: str) -> bool:
     """Lessons cite commits and UUIDs, so those two lengths pass unless a label is near."""
     is_long = len(piece) > LONGEST_SHORT_HASH and len(piece) != COMMIT_LENGTH
     return is_long and shapes.is_hex(piece) and shapes.mixes_letters_and_digits(piece) and len(set(piece)) > 6
-
-
-def _is_made_up(found: Found) -> bool:
-    """A long capitalised word and a number, such as Mapleotter42."""
-    name = found.value.rstrip("0123456789")
-    is_numbered = len(found.value) - len(name) >= 2 and not found.after.startswith(("(", "/"))
-    return is_numbered and name.isalpha() and name.istitle() and len(found.value) >= 10
 
 
 def is_password_with_signs(found: Found) -> bool:
@@ -234,7 +230,7 @@ _TAKES_REVISIONS = (
     r"|restore|rev-list|rev-parse|revert|show|switch)[^|;&]*[ .]$"
 )
 # How the names of style classes, branches and machines begin, and words that count something.
-_NAME_WORDS = (
+_NAME_WORDS = listed(
     "aspect basis bg border bottom col cols columns delay divide duration font gap grid grow inset leading left line "
     "margin max mb min ml mr mt mx my offset opacity order outline padding pb pl pr pt px py right ring rotate rounded "
     "row rows scale shadow shrink size space span stroke text top translate "
@@ -289,7 +285,7 @@ def _is_a_joined_name(found: Found) -> bool:
     if path.endswith("/") and re.match(r"[a-z]+-\d+-[a-z]", word):  # a branch for a ticket
         return True
     telling = [shapes.pieces(path + word)[0], shapes.pieces(word)[0], *re.findall(r"([a-z]+)[-_]?\d", word)]
-    return any(part in _NAME_WORDS.split() for part in telling) or any(re.fullmatch(form, word) for form in _NAME_FORMS)
+    return any(part in _NAME_WORDS for part in telling) or any(re.fullmatch(form, word) for form in _NAME_FORMS)
 
 
 def _is_a_name_in_code(found: Found) -> bool:
@@ -310,11 +306,6 @@ def is_symbol_soup(found: Found) -> bool:
     return shapes.has_inner_symbol(found.value) and looks_random(found.value) and not _is_a_revision(found)
 
 
-def is_long_number(found: Found) -> bool:
-    """Card and account numbers, and codes written in groups."""
-    return sum(map(str.isdigit, found.value)) >= 12
-
-
 def is_grouped_code(found: Found) -> bool:
     """App passwords and authenticator seeds, which are shown in groups of four."""
     return looks_random(found.value, usual_share=0.7)
@@ -330,7 +321,7 @@ SUSPECTS = (
     Rule(runs_of("$./", shortest=8, trim="."), is_dotted_password, ".|$"),
     Rule(runs_of("!#$%&*+@^~_-=()", shortest=24), is_symbol_soup),
     Rule(runs_of("!#$%&*+@^~_-", shortest=8, trim="*_-"), is_suspect),
-    Rule(matches_of(r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}"), is_long_number, ANY_DIGIT),
+    Rule(matches_of(r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}"), cues=ANY_DIGIT),  # a card or account number
     Rule(matches_of(rf"\b(?:{_CODE_LEADS})[^\n\d.]{{0,30}}(?<![\w-])(\d{{3}} \d{{3}}|\d{{5,8}})\b"), cues=_CODE_LEADS),
     Rule(matches_of(r"(?<![\w-])\d{3}-\d\d-\d{4}\b"), cues="-"),  # a social security number
     Rule(matches_of(r"\b[a-z0-9]{4}(?: [a-z0-9]{4}){3,}\b"), is_grouped_code),

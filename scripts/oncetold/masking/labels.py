@@ -4,27 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice
 
 from oncetold.masking import shapes
 from oncetold.masking.credentials import is_labelled_secret, is_set_literally, is_token
-from oncetold.masking.rules import CREDENTIAL, MARKS, Found, Span, cover_spans, holds_any
+from oncetold.masking.rules import CREDENTIAL, MARKS, Found, Span, cover_spans, holds_any, listed
 from oncetold.masking.shapes import COMMON, has_digit, looks_like_password, looks_like_token
 
-
-def _listed(text: str) -> list[str]:
-    """A plus stands for a space inside an item."""
-    return [word.replace("+", " ") for word in text.split()]
-
-
 # Labels of a secret that is several words long.
-PHRASES = _listed(
+PHRASES = listed(
     "passphrase pass+phrase recovery+phrase seed+phrase secret+phrase backup+phrase mnemonic seed+words recovery+words "
     "wallet+seed recovery+code recovery+codes backup+code backup+codes recovery+key app+password security+answer "
     "seed: 12+words 24+words maiden+name cookie: 助记词 сид-фраза"
 )
 # Labels of a secret that may be a plain word.
-PASSWORDS = _listed(
+PASSWORDS = listed(
     "password pasword passwrd passowrd passwd passcode pass+is pwd pw psk pswd requirepass secret creds credentials "
     "identified+by passwort kennwort wachtwoord lösenord adgangskode passord salasana salasana+on segreto secreto "
     "mot+de+passe mdp contraseña contrasena clave senha palavra-passe parola hasło hasło+to haslo heslo geslo lozinka "
@@ -32,7 +26,7 @@ PASSWORDS = _listed(
     "كلمة+السر 密码 密碼 口令 パスワード 暗証番号 合言葉 비밀번호 비번 암호"
 )
 # Labels that have everyday meanings too, so their value has to be assigned or look odd.
-HINTS = _listed(
+HINTS = listed(
     "pass token key apikey auth authorization bearer credential pin otp totp 2fa mfa cvv cvc login salt sig signature "
     "sessionid sessid sid wifi unlock alarm access+code door+code security+code combination license "
     "licence schlüssel geheimzahl jeton clé código chave chiave "
@@ -41,16 +35,13 @@ HINTS = _listed(
 )
 UNSPACED_LINKS = "是为為成はがを는은"
 # Words that may stand between the link and the value, and those that open an aside: "the password for x is".
-FILLERS = _listed("now just still actually simply currently always übrigens bearer basic jetzt maintenant ahora agora")
-QUALIFIERS = _listed("for of on to at in should should've must will would here there i we you that if since van voor")
+FILLERS = listed("now just still actually simply currently always übrigens bearer basic jetzt maintenant ahora agora")
+QUALIFIERS = listed("for of on to at in should should've must will would here there i we you that if since van voor")
 # Words that announce the value, besides English "is" and "to".
-LINKS = {
-    *_listed(
-        "s it's its ist heißt lautet war auf est c'est es era é è är er je jest este adalah là это теперь на - – — →"
-    ),
-    *UNSPACED_LINKS,
-}
+_VERBS = listed("s it's its ist heißt lautet war auf est c'est es era é è är er je jest este adalah là это теперь на")
+LINKS = {*_VERBS, *UNSPACED_LINKS, "-", "–", "—", "→"}
 _SAYING = {*LINKS, *FILLERS, "is", "was", "be", "to"}
+_NO_VALUES = {*COMMON, *LINKS, *FILLERS}
 
 REACH = 300  # characters after a label
 LEAD = 50  # characters before it
@@ -60,13 +51,10 @@ _NEAR_A_HINT = 4
 _SHORTEST_CODE = 6
 _EVERYDAY = ("pin", "salt", "sig", "signature", "license", "licence", "unlock", "alarm", "combination", "код", "código")
 _HOLDS_A_SECRET = ("api_key", "api-key", "api key", "apikey", "client_secret", "_pass", "sessionid", "sessid")
-_MAY_HOLD_A_SECRET = (
-    *("token", "secret", "credential", "bearer", "authorization"),
-    *("_key", "access key", "accesskey", "accountkey", "secret key"),
-)
+_MAY_HOLD_ONE = listed("token secret credential bearer authorization _key access+key accesskey accountkey secret+key")
 QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』"}
 ASSIGNS = ":=>：＝"
-VALUE_FOLLOWS = tuple(_listed("--password requirepass IDENTIFIED+BY PASSWORD asło+to alasana+on pw pass+is :"))
+VALUE_FOLLOWS = listed("--password requirepass IDENTIFIED+BY PASSWORD asło+to alasana+on pw pass+is :")
 WORD_ENDINGS = ("ed", "ing", "ly", "able", "ion", "ions", "ment", "ments", "ity", "ive", "ness", "less", "ance", "ence")
 OFFERS = ("try", "it's", "its")
 _STOPS = r"""\s,;<>(){}，。、；"`=：＝"""
@@ -77,28 +65,25 @@ _WORD = rf"""[{UNSPACED_LINKS}]|[^{_STOPS}:\].?|*\\'“‘«„「『](?:[^{_STO
 
 def mask_labelled(text: str, bluntly: bool = False) -> str:
     """Bluntly, even a plain word goes. Otherwise the value has to look like a secret."""
-    lower = text.replace("İ", "i").lower()  # the one letter that grows when lowered
     spans: list[Span] = []
-    for labels in (PHRASES, PASSWORDS, HINTS):
-        for start, end in _find_labels(text, lower, labels):
-            if re.search(r"loop-([\w-]*-)?$", text[max(start - REACH, 0) : start]):  # a run record's id
-                continue
-            if bluntly:
-                spans += _any_values(text, end, labels)
-            elif lower[start:end] not in _EVERYDAY:
-                spans += _odd_values(text, end, labels, lower[start:end])
-            if labels is PASSWORDS:
-                leading = _secret_before(text, start)
-                spans += [span for span in leading if bluntly or is_labelled_secret(Found(text, *span))]
+    for label in _labels_in(text):
+        spans += label.any_values() if bluntly else label.odd_values()
+        if (found := label.value_before()) and (bluntly or is_labelled_secret(found)):
+            spans.append((found.start, found.end))
     return cover_spans(text, sorted(spans), CREDENTIAL)
 
 
-def _find_labels(text: str, lower: str, labels: list[str]) -> Iterator[Span]:
-    for label in [label for label in labels if label in lower]:
-        for match in re.finditer(re.escape(label), lower):
-            opens_a_word = len(label) > 5 or not _is_inside_word(text, match.start())
-            if not label.isascii() or (opens_a_word and not _is_inside_word(text, match.end())):
-                yield match.span()
+def _labels_in(text: str) -> Iterator[_Label]:
+    lower = text.replace("İ", "i").lower()  # the one letter that grows when lowered
+    for kind in (PHRASES, PASSWORDS, HINTS):
+        for name in [name for name in kind if name in lower]:
+            for match in re.finditer(re.escape(name), lower):
+                start, end = match.span()
+                is_in_a_word = (len(name) <= 5 and _is_inside_word(text, start)) or _is_inside_word(text, end)
+                if name.isascii() and is_in_a_word:
+                    continue
+                if not re.search(r"loop-([\w-]*-)?$", text[max(start - REACH, 0) : start]):  # a run record's id
+                    yield _Label(text, end, name, kind)
 
 
 def _is_inside_word(text: str, index: int) -> bool:
@@ -106,98 +91,108 @@ def _is_inside_word(text: str, index: int) -> bool:
     return len(pair) == 2 and pair.isascii() and pair.isalpha() and not (pair[0].islower() and pair[1].isupper())
 
 
-def _words_after(text: str, start: int, labels: list[str]) -> Iterator[tuple[Found, list[str], bool]]:
-    """Each word near a label, with the words passed on the way and whether "is" or ":" announces it."""
-    lead, end = text[max(start - LEAD, 0) : start], start
-    passed: list[str] = []
-    for first, last in _words(text, start):
-        word, gap = text[first:last], text[end:first]
-        assigned = holds_any(gap, ASSIGNS) and (labels is not HINTS or passed in ([], ["value"]))
-        announced = word != "value" and (assigned or (labels is PHRASES and "\n" in gap))
-        if len(passed) == NEAR or (not assigned and _has_moved_on(gap, word, passed)):
+class _Label:
+    """One place in a text where a label ends. Its `kind` is the table that its name is from."""
+
+    def __init__(self, text: str, end: int, name: str, kind: tuple[str, ...]) -> None:
+        self.text, self.end, self.name, self.kind = text, end, name, kind
+        self.lead = text[max(end - LEAD, 0) : end]  # which ends with the label
+
+    def any_values(self) -> Iterator[Span]:
+        """Odd words near the label, and the word that is announced, however plain."""
+        for found, passed, is_announced in self._words_after():
+            word = found.value
+            is_next = passed[-1] in _SAYING if passed else found.before.endswith(" ")
+            if self.kind is HINTS and _is_part_of_code(word, is_announced or is_next):
+                continue
+            if is_announced and (word in MARKS or not _is_common(word)):
+                is_phrase = self.kind is PHRASES or (word not in MARKS and _is_word_list(self.text, found.end))
+                yield found.start, _phrase_end(self.text, found.end) if is_phrase else found.end
+                return
+            if _is_odd(word, quoted=found.before[-1:] in QUOTES and self.kind is not HINTS):
+                yield found.start, found.end
+
+    def odd_values(self) -> Iterator[Span]:
+        """The nearer a word is to the label, and the surer the label, the less odd it has to look."""
+        following = self.text[self.end : self.end + 2]
+        is_in_a_name = re.match(r"[-/.+@]?[A-Za-z0-9}]", following)  # password-reset, ${PASSWORD}
+        if is_in_a_name or self.name in _EVERYDAY:
             return
-        is_last = text[last : last + 2] in ("", ".", ". ", ".\n", ", ") or text[last] in "\r\n"
-        if labels is not HINTS and not announced and word != "value":
-            announced = _announces(lead, passed, is_last) or _stands_out(lead, word, passed, is_last)
-        yield Found(text, first, last), passed, announced
-        passed.append(word.lower())
-        end = last
+        is_sure = self.kind is not HINTS and self.name not in ("secret", "cookie:")
+        is_sure |= self.lead.lower().endswith("_pass")
+        for found, passed, is_announced in self._words_after():
+            if found.value in MARKS:
+                return
+            is_next = passed in ([], ["value"])
+            is_said = is_announced and (is_next or passed[-1] in _SAYING)
+            is_a_count = found.value.isdigit() and len(found.value) < _SHORTEST_CODE
+            if is_sure and (is_said or (is_next and has_digit(found.value) and not is_a_count)):
+                is_secret = is_labelled_secret(found)
+            elif self.name == "secret" and is_next and is_set_literally(found):
+                is_secret = True
+            elif is_next or passed == ["basic"] or passed[-1] in ("is", "was", "be"):
+                is_secret = is_token(found) or self._is_a_keys_value(found)
+            else:
+                is_secret = is_token(found) and (is_sure or len(passed) <= _NEAR_A_HINT)
+            if is_secret:
+                yield found.start, found.end
 
+    def value_before(self) -> Found | None:
+        """The value in "use value as the password" and "value is my password"."""
+        start = self.end - len(self.name)
+        lead = self.text[max(start - REACH, 0) : start]
+        for link in (" as the ", " as my ", " as ", " is the ", " is my ", " for the "):
+            if self.kind is PASSWORDS and lead.endswith(link):
+                word, end = lead.removesuffix(link).rpartition(" ")[2], start - len(link)
+                if not _is_common(word) and (link != " for the " or _is_odd(word, quoted=False)):
+                    return Found(self.text, end - len(word), end)
+        return None
 
-def _any_values(text: str, start: int, labels: list[str]) -> Iterator[Span]:
-    """Odd words near the label, and the word that is announced, however plain."""
-    for found, passed, announced in _words_after(text, start, labels):
-        word = found.value
-        is_next = passed[-1] in _SAYING if passed else found.before.endswith(" ")
-        if labels is HINTS and _is_part_of_code(word, announced or is_next):
-            continue
-        if announced and (word in MARKS or not _is_common(word)):
-            is_phrase = labels is PHRASES or (word not in MARKS and _is_word_list(text, found.end))
-            yield found.start, _phrase_end(text, found.end) if is_phrase else found.end
-            return
-        if _is_odd(word, quoted=found.before[-1:] in QUOTES and labels is not HINTS):
-            yield found.start, found.end
+    def _words_after(self) -> Iterator[tuple[Found, list[str], bool]]:
+        """Each word near the label, with the words passed on the way and whether "is" or ":" announces it."""
+        text, previous_end = self.text, self.end
+        passed: list[str] = []
+        for start, end in islice(_words(text, self.end), NEAR):
+            word, gap = text[start:end], text[previous_end:start]
+            is_assigned = holds_any(gap, ASSIGNS) and (self.kind is not HINTS or passed in ([], ["value"]))
+            is_a_new_sentence = gap[:2] in (". ", "? ") and word.lower() not in (*OFFERS, "it")
+            if not is_assigned and (is_a_new_sentence or ("\n" in gap and passed)):
+                return
+            is_announced = is_assigned or (self.kind is PHRASES and "\n" in gap)
+            if self.kind is not HINTS and not is_announced:
+                is_last = text[end : end + 2] in ("", ".", ". ", ".\n", ", ") or text[end] in "\r\n"
+                is_announced = self._leads_up_to(passed, is_last) or self._stands_out(word, passed, is_last)
+            yield Found(text, start, end), passed, is_announced and word != "value"
+            passed.append(word.lower())
+            previous_end = end
 
+    def _leads_up_to(self, passed: list[str], is_last: bool) -> bool:
+        """Whether the value comes now: after "password is" or "set the password to", but not "password form is"."""
+        words = [word for word in passed if word not in FILLERS]
+        if not words:
+            return self.lead.endswith(VALUE_FOLLOWS)
+        if words[-1] == "to":
+            return holds_any(f"{self.lead} {words[0]}".lower(), ("set", "chang", "updat", "rotat"))
+        if words[-1] in ("is", "was", "are", "be", "been"):
+            return len(words) == 1 or words[0] in QUALIFIERS or words[-2] == "it"
+        return words[-1] in LINKS or (words[-1] in OFFERS and is_last)
 
-def _odd_values(text: str, start: int, labels: list[str], label: str) -> Iterator[Span]:
-    """The nearer a word is to the label, and the surer the label, the less odd it has to look."""
-    following = text[start : start + 2].lstrip("-/.+@")[:1]
-    if (following.isascii() and following.isalnum()) or following == "}":
-        return  # the label is part of a longer name or of a variable: password-reset, ${PASSWORD}
-    lead = text[max(start - LEAD, 0) : start]
-    is_sure = (labels is not HINTS and label not in ("secret", "cookie:")) or lead.lower().endswith("_pass")
-    for found, passed, announced in _words_after(text, start, labels):
-        if found.value in MARKS:
-            return
-        is_next = passed in ([], ["value"])
-        is_said = announced and (is_next or passed[-1] in _SAYING)
-        is_a_count = found.value.isdigit() and len(found.value) < _SHORTEST_CODE
-        if is_sure and (is_said or (is_next and has_digit(found.value) and not is_a_count)):
-            is_secret = is_labelled_secret(found)
-        elif label == "secret" and is_next and is_set_literally(found):
-            is_secret = True
-        elif is_next or passed == ["basic"] or passed[-1] in ("is", "was", "be"):
-            is_secret = is_token(found) or _is_value_of(lead, found)
-        else:
-            is_secret = is_token(found) and (is_sure or len(passed) <= _NEAR_A_HINT)
-        if is_secret:
-            yield found.start, found.end
+    def _stands_out(self, word: str, passed: list[str], is_last: bool) -> bool:
+        """A Latin word after a label in another script, or a long word that ends the line just after a label."""
+        if "\u036f" < self.lead[-1] < "\u1e00" or _is_unspaced(self.lead[-1]):
+            return word.isascii()
+        return is_last and len(word) >= LONG_WORD and len(passed) <= 1
 
-
-def _is_value_of(lead: str, found: Found) -> bool:
-    """Right after a key's or a token's name, a value need not look random."""
-    name, value = lead.lower(), found.value
-    is_a_variable = value.isupper() and "_" in value
-    is_a_type = shapes.is_term("".join(shapes.segments(value)[:2]))  # Uint8Array
-    if is_a_variable or is_a_type or " " in value or value.startswith("--") or shapes.is_harmless(found):
-        return False
-    if name.endswith(_HOLDS_A_SECRET) or lead.endswith(("_KEY", "_TOKEN", "_SECRET")):
-        return looks_like_password(value) or looks_like_token(value)
-    return name.endswith(_MAY_HOLD_A_SECRET) and looks_like_token(value)
-
-
-def _has_moved_on(gap: str, word: str, passed: list[str]) -> bool:
-    """Whether a new line or sentence has begun, other than one such as "Try this" or "It's this"."""
-    return (gap[:2] in (". ", "? ") and word.lower() not in (*OFFERS, "it")) or ("\n" in gap and bool(passed))
-
-
-def _announces(lead: str, passed: list[str], is_last: bool) -> bool:
-    """Whether the value comes now: after "password is" or "set the password to", but not "password form is"."""
-    words = [word for word in passed if word not in FILLERS]
-    if not words:
-        return lead.endswith(VALUE_FOLLOWS)
-    if words[-1] == "to":
-        return any(verb in f"{lead} {words[0]}".lower() for verb in ("set", "chang", "updat", "rotat"))
-    if words[-1] in ("is", "was", "are", "be", "been"):
-        return len(words) == 1 or words[0] in QUALIFIERS or words[-2] == "it"
-    return words[-1] in LINKS or (words[-1] in OFFERS and is_last)
-
-
-def _stands_out(lead: str, word: str, passed: list[str], is_last: bool) -> bool:
-    """A Latin word after a label in another script, or a long word that ends the line just after a label."""
-    if "\u036f" < lead[-1] < "\u1e00" or _is_unspaced(lead[-1]):
-        return word.isascii()
-    return is_last and len(word) >= LONG_WORD and len(passed) <= 1
+    def _is_a_keys_value(self, found: Found) -> bool:
+        """Right after a key's or a token's name, a value need not look random."""
+        name, value = self.lead.lower(), found.value
+        is_a_variable = value.isupper() and "_" in value
+        is_a_type = shapes.is_term("".join(shapes.segments(value)[:2]))  # Uint8Array
+        if is_a_variable or is_a_type or " " in value or value.startswith("--") or shapes.is_harmless(found):
+            return False
+        if name.endswith(_HOLDS_A_SECRET) or self.lead.endswith(("_KEY", "_TOKEN", "_SECRET")):
+            return looks_like_password(value) or looks_like_token(value)
+        return name.endswith(_MAY_HOLD_ONE) and looks_like_token(value)
 
 
 def _words(text: str, start: int) -> Iterator[Span]:
@@ -226,9 +221,7 @@ def _is_unspaced(char: str) -> bool:
 
 
 def _is_common(word: str) -> bool:
-    if word.lower() in COMMON or word.lower() in LINKS or word.lower() in FILLERS:
-        return True
-    if len(word) < 3 or _is_unspaced(word[0]) or word.startswith(("${", "--")):
+    if word.lower() in _NO_VALUES or len(word) < 3 or _is_unspaced(word[0]) or word.startswith(("${", "--")):
         return True
     return word.isalpha() and word.islower() and word.endswith(WORD_ENDINGS)
 
@@ -244,11 +237,8 @@ def _is_part_of_code(word: str, may_be_the_value: bool) -> bool:
     is_a_phrase = re.search(r"[\s/]", word) is not None
     if not (is_a_phrase or names == [word]):
         return False
-    return all(_is_a_name(name) or (is_a_phrase and len(name) < _SHORTEST_CODE) for name in names)
-
-
-def _is_a_name(word: str) -> bool:
-    return shapes.is_compound_name(word) or (not has_digit(word) and shapes.is_worded(word))
+    names = [name for name in names if not is_a_phrase or len(name) >= _SHORTEST_CODE]
+    return all(shapes.is_compound_name(name) or (not has_digit(name) and shapes.is_worded(name)) for name in names)
 
 
 def _is_odd(word: str, quoted: bool) -> bool:
@@ -273,13 +263,3 @@ def _is_word_list(text: str, start: int) -> bool:
     """Whether two more words follow that no sentence would put there, as in a password of several words."""
     words = text[start : start + REACH].partition("\n")[0].split(" ")[:3]
     return len(words) == 3 and not words[0] and all(word.isalnum() and not _is_common(word) for word in words[1:])
-
-
-def _secret_before(text: str, end: int) -> Iterator[Span]:
-    """The value in "use value as the password" and "value is my password"."""
-    lead = text[max(end - REACH, 0) : end]
-    for link in (" as the ", " as my ", " as ", " is the ", " is my ", " for the "):
-        if lead.endswith(link):
-            word = lead[: -len(link)].rpartition(" ")[2]
-            if not _is_common(word) and (link != " for the " or _is_odd(word, quoted=False)):
-                yield end - len(link) - len(word), end - len(link)

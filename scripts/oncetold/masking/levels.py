@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Union
 
 from oncetold.masking.credentials import BLUNTLY_BY_PLACE, BY_FORM, BY_LOOK, BY_PLACE, SUSPECTS
 from oncetold.masking.labels import mask_labelled
 from oncetold.masking.names import mask_names
 from oncetold.masking.personal import mask_details
-from oncetold.masking.rules import PLACEHOLDERS, Rule, to_marks, to_placeholders
+from oncetold.masking.rules import PLACEHOLDERS
 
-_Step = Union[Rule, Callable[[str], str]]
+_Step = Callable[[str], str]
 
 # Labels and places come before the looks of a value, since they know where it ends.
 _CREDENTIALS: list[_Step] = [*BY_FORM, *BY_PLACE, mask_labelled, *BY_LOOK]
@@ -43,14 +42,17 @@ def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
 
 def _settle(text: str, *steps: _Step) -> str:
     """Repeats the steps until nothing changes, since one placeholder can bring another secret into a rule's reach."""
-    marked = original = to_marks(text)
+    marked = text
+    for mark, placeholder in PLACEHOLDERS.items():
+        marked = marked.replace(mark, "\ufffd").replace(placeholder, mark)
+    original = marked
     for _ in range(_MAX_PASSES):
         previous = marked
         for step in steps:
             marked = step(marked)
         if marked == previous:
             break
-    return text if marked == original else to_placeholders(marked)
+    return text if marked == original else marked.translate(str.maketrans(PLACEHOLDERS))
 
 
 def short_quote(text: str, names: Sequence[str] = (), limit: int = 300) -> str:
@@ -74,8 +76,8 @@ def _masked_opening(text: str, names: Sequence[str], size: int) -> tuple[str, bo
         return mask_bluntly(text, names), True
     # Each leaves out the word that its edge falls in, as a part of a secret may not look like one.
     narrow, wide = (mask_bluntly(text[:end].rstrip(_WORD_CHARACTERS), names) for end in (size, wider))
-    agreed = next((index for index, pair in enumerate(zip(narrow, wide)) if pair[0] != pair[1]), len(narrow))
-    return _cut(wide, agreed), False
+    differences = (at for at, (one, other) in enumerate(zip(narrow, wide)) if one != other)
+    return _cut(wide, next(differences, len(narrow))), False
 
 
 def _cut(line: str, room: int) -> str:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from oncetold.core import files
@@ -14,7 +14,7 @@ from oncetold.core.errors import Problem
 from oncetold.core.project import LEARNINGS, PERSONAL, Project
 from oncetold.core.settings import MAX_BYTES
 from oncetold.core.text import HOW_TO_CONVERT, TextFile
-from oncetold.masking.rules import CLIENT, Span, cover_spans
+from oncetold.masking.rules import CLIENT, Span, cover_spans, listed
 
 _FILE_NAME = r"(?i)\.?(deny[ _.-]?(list|names)?|(block|black)[ _.-]?list)([ _.-].*)?(?<!\.sw.)(?<!\.tmp)"
 _REFUSAL = "so its names cannot be masked and no text is stored"
@@ -24,14 +24,14 @@ _COMMENT = r"^#|^//|\s#|(?<=\w\w)#\s|\s//|<!--"
 _REMARK = r"[(（]|\s<|\s(?:--?|–|—)\s"
 _BETWEEN_NAMES = r"""[,:;|=•→\t，、；：]|\s\s|(?<!\b\w)/|["']\s["']|\s(?:->|aka|a\.k\.a\.)\s"""
 _WRAPPING = " \t\"'`“”‘’«»„*_|,;!@®™[]{}()（）<>/\\\ufeff"
-_LEGAL_FORMS = (
+_LEGAL_FORMS = listed(
     "ab ag aps asa bhd bv co company corp corporation ev gbr gmbh group holding holdings inc incorporated kft kg kk "
     "limited llc llp lp ltd ltda nv oy oyj plc pllc pte pty pvt sa sarl sas sdn se sl sp spa srl sro tbk ug a/s"
 )
 # Those that stand before a name, with titles, and those that no space parts from it.
 _BEFORE_A_NAME = r"(?i)^(?:(?:the|dr|prof|mr|mrs|ms|pt|ооо|оао|пао|зао|ао|тов)\.?\s+)+"
 _UNSPACED_LEGAL_FORMS = "株式会社|有限会社|合同会社|股份有限公司|有限责任公司|有限公司|주식회사|㈱"
-_HEADINGS = "the name names client clients customer customers companies people"
+_HEADINGS = listed("the name names client clients customer customers companies people")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
 
 # Scripts that put no space after a name: Thai and Lao, Myanmar, Hangul letters, Khmer, and the CJK blocks.
@@ -84,14 +84,14 @@ def _names_on(line: str) -> list[str]:
         with suppress(ValueError):
             return [json.loads(line.removeprefix(_EXACTLY))]
     entry = re.split(_COMMENT, re.sub(rf"{_BULLET}|https?://(www\.)?", "", line))[0]
-    listed, *remarks = re.split(_REMARK, entry)
-    parts = [part for part in re.split(_BETWEEN_NAMES, listed) if not re.fullmatch(r"\s*\d{1,4}\s*", part)]
+    main, *remarks = re.split(_REMARK, entry)
+    parts = [part for part in re.split(_BETWEEN_NAMES, main) if not re.fullmatch(r"\s*\d{1,4}\s*", part)]
     parts += [part for remark in remarks for part in re.split(_BETWEEN_NAMES, remark) if part != part.lower()]
     parts = [" ".join(part.split()).strip(_WRAPPING) for part in parts]
     names = [name.strip(_WRAPPING) for name in (entry, *parts, *(bare for part in parts for bare in _bare(part)))]
     names += [name.replace(" & ", " and ") for name in names]
     names += [name.translate(_UMLAUTS) for name in names]
-    no_names = ["", *_LEGAL_FORMS.split(), *_HEADINGS.split()]
+    no_names = ["", *_LEGAL_FORMS, *_HEADINGS]
     return [name for name in dict.fromkeys(names) if re.sub(r"[^\w/]|_", "", name.lower()) not in no_names]
 
 
@@ -102,7 +102,7 @@ def _bare(name: str) -> list[str]:
     if domain := re.fullmatch(r"(?:www\.)?([\w-]{4,})\.[A-Za-z]{2,3}", name):
         return [domain[1]]
     words = name.split()
-    ends = [at for at, word in enumerate(words) if at and word.lower().replace(".", "") in _LEGAL_FORMS.split()]
+    ends = [at for at, word in enumerate(words) if at and word.lower().replace(".", "") in _LEGAL_FORMS]
     starts = [0, *(end + 1 for end in ends)]
     return [" ".join(words[start:end]) for start, end in zip(starts, ends or [len(words)])]
 
@@ -117,11 +117,22 @@ def spans_of(name: str, text: str) -> list[Span]:
 
 def _spans(names: Sequence[str], text: str) -> list[Span]:
     run_together = _fold(text)
-    present = [name for name in names if _fold(name) in run_together]
+    present = [(name, letters) for name in names if (letters := _fold(name)) and letters in run_together]
     if not present:
         return []
     folded, origins = _letters_of(text)
-    return sorted(span for name in present for span in _places_of(name, text, folded, origins))
+    spans = []
+    for name, letters in present:
+        at = -1
+        while (at := folded.find(letters, at + 1)) >= 0:
+            start, end = origins[at], origins[at + len(letters) - 1] + 1
+            splits_a_character = origins[at + len(letters)] < end
+            while "\u0300" <= text[end : end + 1] <= "\u036f":
+                end += 1
+            is_whole = not (splits_a_character or _joins(text, start) or _joins(text, end))
+            if is_whole and _breaks(text[start:end]) <= _breaks(name):  # "Notable" is not "not able"
+                spans.append((start, end))
+    return sorted(spans)
 
 
 def _fold(text: str) -> str:
@@ -138,20 +149,6 @@ def _letters_of(text: str) -> tuple[str, list[int]]:
     forms = {char: _fold(char) for char in set(text)}
     origins = [index for index, char in enumerate(text) for _ in forms[char]]
     return "".join(forms[char] for char in text), [*origins, len(text)]
-
-
-def _places_of(name: str, text: str, folded: str, origins: list[int]) -> Iterator[Span]:
-    letters = _fold(name)
-    at = folded.find(letters) if letters else -1
-    while at >= 0:
-        start, end = origins[at], origins[at + len(letters) - 1] + 1
-        splits_a_character = origins[at + len(letters)] < end
-        while "\u0300" <= text[end : end + 1] <= "\u036f":
-            end += 1
-        is_whole = not (splits_a_character or _joins(text, start) or _joins(text, end))
-        if is_whole and _breaks(text[start:end]) <= _breaks(name):  # "Notable" is not "not able"
-            yield start, end
-        at = folded.find(letters, at + 1)
 
 
 def _breaks(name: str) -> set[int]:

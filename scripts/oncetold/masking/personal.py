@@ -4,24 +4,12 @@ from __future__ import annotations
 
 import re
 
-from oncetold.masking.rules import (
-    ANY_DIGIT,
-    CONTACT,
-    HOST,
-    MARKS,
-    SERVER_IP,
-    USER,
-    Found,
-    Rule,
-    cover_spans,
-    holds_any,
-    matches_of,
-    runs_of,
-)
+from oncetold.masking import rules
+from oncetold.masking.rules import CONTACT, HOST, SERVER_IP, USER, Found, Rule, listed, matches_of, runs_of
 from oncetold.masking.shapes import has_digit, is_file_name
 
 # These and all their subdomains. A domain that hands subdomains to its customers belongs in PUBLIC_HOSTS instead.
-PUBLIC_DOMAINS = (
+PUBLIC_DOMAINS = listed(
     "amazon.com anthropic.com apple.com astral.sh bbc.co.uk claude.ai claude.com cloudflare.com crates.io "
     "djangoproject.com docker.com docker.io europa.eu facebook.com figma.com github.com github.io "
     "githubusercontent.com gitlab.com go.dev google.com googleapis.com gov.uk jsdelivr.net k8s.io kubernetes.io "
@@ -29,30 +17,31 @@ PUBLIC_DOMAINS = (
     "stackexchange.com stripe.com terraform.io twitter.com ubuntu.com vercel.com x.com yarnpkg.com youtube.com "
     "discord.com npmjs.org example.com example.net example.org localhost"
 )
-PUBLIC_HOSTS = "api.slack.com hooks.slack.com api.telegram.org host.docker.internal s3.amazonaws.com"
+PUBLIC_HOSTS = listed("api.slack.com hooks.slack.com api.telegram.org host.docker.internal s3.amazonaws.com")
 # The labels of a name that is published, and those of a company's own machines.
-_PUBLISHED = "www docs doc documentation developer developers learn help support blog pkg go guides reference fonts"
-_IN_HOUSE = (
+_PUBLISHED = listed(
+    "www docs doc documentation developer developers learn help support blog pkg go guides reference fonts"
+)
+_IN_HOUSE = listed(
     "admin api app auth bastion build ci confluence corp db dev git gitlab grafana int internal intra intranet jenkins "
     "jira mail portal preprod private prod qa redis registry sso stage staging svc test uat vault vpn wiki"
 )
-_PRIVATE_ENDINGS = "corp example home internal intra intranet invalid lan local localdomain private prod staging test"
+_PRIVATE_ENDINGS = listed(
+    "corp example home internal intra intranet invalid lan local localdomain private prod staging test"
+)
 _MANUAL_PATHS = ("/doc", "/guide", "/tutorial", "/reference", "/latest", "/stable", "/en/", "/manual", "/advanced")
 # Last labels that mark a host wherever they stand, and those that are also words or file types.
-SURE_ENDINGS = (
+SURE_ENDINGS = listed(
     "ai au biz br ch cn co com corp cz de dk edu eu fi fr gov internal intra intranet io jp kr lan local localdomain "
     "mil mx net nl nz org ru se tw ua uk xyz za"
 )
-DOUBTFUL_ENDINGS = (
+DOUBTFUL_ENDINGS = listed(
     "app at be ca cloud dev es example home in info invalid it me no online pl private prod pt site staging store "
     "tech test tv us"
 )
-HOST_LABELS = (
-    *("corp", "example", "internal", "intranet", "svc", "www"),
-    *("herokuapp", "vercel", "netlify", "fly", "ngrok"),
-)
-HOST_LEADS = ("ssh", "ping", "curl", "host", "hostname", "server", "domain", "-h", "--host", "dig", "telnet", "visit")
-CODE_STEMS = (
+HOST_LABELS = listed("corp example internal intranet svc www herokuapp vercel netlify fly ngrok")
+HOST_LEADS = listed("ssh ping curl host hostname server domain -h --host dig telnet visit")
+CODE_STEMS = listed(
     "args cfg claude com compose config ctx docker-compose env java javax kotlin messages obj options org os props "
     "readme scala scipy self settings skimage std sys system tf this threading torchvision values vb ado window"
 )
@@ -85,22 +74,19 @@ def is_private_host(found: Found) -> bool:
 
 def _is_public(found: Found) -> bool:
     name = found.value.lower()
-    if name in PUBLIC_HOSTS.split() or any(f".{name}".endswith(f".{domain}") for domain in PUBLIC_DOMAINS.split()):
+    if name in PUBLIC_HOSTS or any(f".{name}".endswith(f".{domain}") for domain in PUBLIC_DOMAINS):
         return True
     *labels, ending = name.split(".")
-    if not labels or ending in _PRIVATE_ENDINGS.split() or _is_logged_in_to(found):
+    is_a_service = found.before.endswith("://") and not found.before.endswith(("http://", "https://"))
+    is_logged_in_to = found.before.endswith("@") or found.follows(REMOTE_COMMANDS, within=3)
+    if not labels or ending in _PRIVATE_ENDINGS or is_a_service or is_logged_in_to or _has_port(found):
         return False
     subdomains = labels[:-1]
     words = "-".join(subdomains).split("-")
-    if any(word in _IN_HOUSE.split() or has_digit(word) for word in words):
+    if any(word in _IN_HOUSE or has_digit(word) for word in words):
         return False
-    is_a_site = not subdomains or (len(subdomains) == 1 and subdomains[0] in _PUBLISHED.split())
+    is_a_site = not subdomains or (len(subdomains) == 1 and subdomains[0] in _PUBLISHED)
     return is_a_site or ending in ("org", "gov") or found.after.startswith(_MANUAL_PATHS)
-
-
-def _is_logged_in_to(found: Found) -> bool:
-    is_a_service = found.before.endswith("://") and not found.before.endswith(("http://", "https://"))
-    return _has_port(found) or is_a_service or found.before.endswith("@") or found.follows(REMOTE_COMMANDS, within=3)
 
 
 def _is_addressed(found: Found) -> bool:
@@ -116,21 +102,17 @@ def _is_addressed(found: Found) -> bool:
         return False
     if "." in found.value:
         return not (scheme.endswith("file") or is_file_name(found.value))
-    return found.value not in ("host", "hostname") and holds_any(scheme[-20:].lower(), NETWORK_SCHEMES)
+    return found.value not in ("host", "hostname") and rules.holds_any(scheme[-20:].lower(), NETWORK_SCHEMES)
 
 
 def _is_bare_host(found: Found) -> bool:
     *labels, ending = found.value.lower().split(".")
-    if not labels or not all(labels) or found.after.startswith(("(", "[", "@")) or labels[0] in CODE_STEMS.split():
+    if not labels or not all(labels) or found.after.startswith(("(", "[", "@")) or labels[0] in CODE_STEMS:
         return False
     if not found.value.endswith(ending) and not (found.value.isupper() and ending in ("com", "local", "corp")):
         return False
-    if ending in SURE_ENDINGS.split():
-        return True
-    return ending in DOUBTFUL_ENDINGS.split() and _is_used_as_host(found, labels)
-
-
-def _is_used_as_host(found: Found, labels: list[str]) -> bool:
+    if ending not in DOUBTFUL_ENDINGS:
+        return ending in SURE_ENDINGS
     is_numbered = len(labels) > 1 and has_digit(labels[0][-1]) and len(labels[0]) > 2
     is_telling = any(label in HOST_LABELS for label in labels)
     return _has_port(found) or is_numbered or is_telling or found.follows(HOST_LEADS, within=2)
@@ -153,16 +135,14 @@ def is_ipv4(found: Found) -> bool:
     parts = found.value.split(".")
     if len(parts) != 4 or not all(part.isdigit() and len(part) <= 3 and int(part) < 256 for part in parts):
         return False
-    return parts[0] not in ("0", "127", "255") and not _is_version(found, list(map(int, parts)))
-
-
-def _is_version(found: Found, numbers: list[int]) -> bool:
-    """Said to be one, or made of small numbers, as few public addresses are, and not used as an address."""
-    if found.follows(VERSION_LEADS) or found.before.endswith(("==", ">=", "<=", "~=", "^")):
-        return True
+    is_called_a_version = found.follows(VERSION_LEADS) or found.before.endswith(("==", ">=", "<=", "~=", "^"))
+    if parts[0] in ("0", "127", "255") or is_called_a_version:
+        return False
+    # Few public addresses are made of small numbers, so those are versions unless they are used as addresses.
+    numbers = list(map(int, parts))
+    is_small = numbers[0] != 10 and max(numbers[1:3]) < 20 and max(numbers) < 100
     has_port = found.after[:1] in (":", "/") and found.after[1:2].isdigit()
-    is_addressed = has_port or found.before.endswith("://") or found.follows(_ADDRESS_LEADS, within=3)
-    return numbers[0] != 10 and max(numbers[1:3]) < 20 and max(numbers) < 100 and not is_addressed
+    return not is_small or has_port or found.before.endswith("://") or found.follows(_ADDRESS_LEADS, within=3)
 
 
 def is_ipv6(found: Found) -> bool:
@@ -181,7 +161,7 @@ def is_phone(found: Found) -> bool:
 
 
 def is_own_home(found: Found) -> bool:
-    return found.value.lower() not in SHARED_HOMES and found.value not in MARKS and not is_file_name(found.value)
+    return found.value.lower() not in SHARED_HOMES and found.value not in rules.MARKS and not is_file_name(found.value)
 
 
 RULES = (
@@ -189,7 +169,7 @@ RULES = (
     Rule(runs_of(".", shortest=7, trim="."), is_ipv4, ".", SERVER_IP),
     Rule(matches_of(IPV6), is_ipv6, ":", SERVER_IP),
     Rule(runs_of("._-", shortest=2, trim="._-"), is_private_host, ".|://|@", HOST),
-    Rule(matches_of(PHONE), is_phone, ANY_DIGIT, CONTACT),
+    Rule(matches_of(PHONE), is_phone, rules.ANY_DIGIT, CONTACT),
     Rule(matches_of(ANNOUNCED_PHONE), cues=PHONE_LEADS, mark=CONTACT),
     Rule(matches_of(HOME), is_own_home, "/home/|/users/|\\users\\", USER),
 )
@@ -199,7 +179,7 @@ def mask_details(text: str, known: str = "") -> str:
     """Masks every detail that the text `known` does not hold too."""
     for rule in RULES:
         unknown = [found for found in rule.find(text) if not holds(known, _spelling(found, rule.mark))]
-        text = cover_spans(text, [(found.start, found.end) for found in unknown], rule.mark)
+        text = rules.cover_spans(text, [(found.start, found.end) for found in unknown], rule.mark)
     return text
 
 

@@ -3,21 +3,12 @@
 While rules run, a placeholder is a mark of one control character, so that none takes it for a word or a value.
 """
 
-# Annotations are not postponed here: the prompt hook imports this, and NamedTuple would compile each one.
-
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 CREDENTIAL, CONTACT, SERVER_IP, HOST, USER, CLIENT = MARKS = "\x01", "\x02", "\x03", "\x04", "\x05", "\x06"
-PLACEHOLDERS = {
-    CREDENTIAL: "[CREDENTIAL]",
-    CONTACT: "[CONTACT]",
-    SERVER_IP: "[SERVER_IP]",
-    HOST: "[HOST]",
-    USER: "[USER]",
-    CLIENT: "[CLIENT]",
-}
+PLACEHOLDERS = dict(zip(MARKS, ("[CREDENTIAL]", "[CONTACT]", "[SERVER_IP]", "[HOST]", "[USER]", "[CLIENT]")))
 ANY_DIGIT = "|".join("0123456789")  # as a rule's cues
 _REACH = 120  # how far a test sees to either side, which keeps the whole linear
 
@@ -44,7 +35,7 @@ class Found(NamedTuple):
     def after(self) -> str:
         return self.text[self.end : self.end + _REACH].partition("\n")[0]
 
-    def follows(self, words: Iterable[str], within: int = 1) -> bool:
+    def follows(self, words: Container[str], within: int = 1) -> bool:
         """Whether one of `words` is among the last `within` words before the candidate."""
         lead = self.before.lower().rstrip("\"'`*( ")
         return any(word.strip("\"'`*:=(,") in words for word in lead.split()[-within:])
@@ -92,31 +83,24 @@ def holds_any(text: str, parts: Iterable[str]) -> bool:
     return any(part in text for part in parts)
 
 
-def to_marks(text: str) -> str:
-    for mark, placeholder in PLACEHOLDERS.items():
-        text = text.replace(mark, "\ufffd").replace(placeholder, mark)
-    return text
-
-
-def to_placeholders(text: str) -> str:
-    for mark, placeholder in PLACEHOLDERS.items():
-        text = text.replace(mark, placeholder)
-    return text
+def listed(words: str) -> tuple[str, ...]:
+    """A table of words. A plus stands for a space inside one."""
+    return tuple(word.replace("+", " ") for word in words.split())
 
 
 def cover_spans(text: str, spans: Iterable[Span], mark: str) -> str:
-    """Masks `spans`, which come in order of their start and may overlap."""
+    """Puts a mark in place of each line of each span. Spans come in order of their start, and may overlap."""
     parts, done = [], 0
     for start, end in spans:
         if start >= done:
-            parts += [text[done:start], cover(text[start:end], mark)]
-        elif end > done:
-            parts.append(cover(mark + text[done:end], mark)[1:])
+            parts += [text[done:start], _cover(text[start:end], mark)]
+        elif end > done:  # its first line is under the last mark already
+            parts.append(_cover(mark + text[done:end], mark)[1:])
         done = max(done, end)
     return "".join(parts) + text[done:]
 
 
-def cover(value: str, mark: str) -> str:
-    """One mark for each line of `value`, whose line breaks and indentation stay."""
-    lines = ((line, line.strip()) for line in value.splitlines(keepends=True))
-    return "".join(line.replace(words, mark, 1) if words and words not in MARKS else line for line, words in lines)
+def _cover(value: str, mark: str) -> str:
+    """Line breaks and indentation stay, and so does a mark that is there already."""
+    lines = value.splitlines(keepends=True)
+    return "".join(line if line.strip() in ("", *MARKS) else line.replace(line.strip(), mark, 1) for line in lines)

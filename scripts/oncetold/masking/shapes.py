@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from oncetold.masking.rules import MARKS, Found, holds_any
+from oncetold.masking.rules import MARKS, Found, holds_any, listed
 
 # The letters that commonly come after each letter in English words and in identifiers.
 FOLLOWERS = {
@@ -14,16 +14,16 @@ FOLLOWERS = {
     "q": "u", "r": "acdegikmnorstuvy", "s": "acehikopstuy", "t": "acehiloprstuy", "u": "abcdefgilmnprst",
     "v": "aeio", "w": "aehinor", "x": "ceipt", "y": "enops", "z": "aeio",
 }  # fmt: skip
-TERMS = (
+TERMS = listed(
     "aes argon base base64url bcrypt blake ed25519 es256 fido hs256 hs512 int md5 oauth pbkdf pkcs rs256 rsa scrypt "
     "sha uint utf uuid varchar x509 x86 1password auth0 python windows ubuntu postgres secp"
 )
-EXTENSIONS = (
+EXTENSIONS = listed(
     "bak c cfg conf cpp crt cs css csv db doc docx env gif go gz h html ini java jpeg jpg js json jsx key kt lock log "
     "md mjs p12 pdf pem php png pub py rb rs sh sql svg tf tgz toml ts tsx txt webp xlsx xml yaml yml zip "
     "cjs dart dll exs ipynb jar jsonl mdx mp4 patch proto ps1 scss snap svelte swift vue whl woff2"
 )
-_ABBREVIATIONS = (
+_ABBREVIATIONS = listed(
     "aes api aws by cbc cfg cli cmd css ctx db dns ecdsa gcm html http https id io ipv is js json jwt of pkcs rsa sdk "
     "sha sql src ssh ssl str tcp tls to ui url utf uuid xml"
 )
@@ -39,11 +39,13 @@ MODEL_PREFIXES = ("claude-", "gpt-", "gemini-", "llama-")
 # What comes before random text that is public: a checksum, a public key, inline data.
 PUBLIC_LEADS = ("sha1-", "sha256", "sha384", "sha512", "h1:", "base64,", "ssh-", "ecdsa-", "integrity", "checksum")
 # Words that introduce the name of a thing, and the parts of a link that do.
-ID_WORDS = "id ids uuid guid commit commits sha sha1 md5 hash digest etag rev revision fingerprint trace request"
-ID_PATHS = ("/d/", "/folders/", "/archives/", "/design/", "/file/", "/gist.", "notion.", "youtu", "/commit", "/ipfs/")
-ID_PREFIXES = ("toolu_", "msg_", "req_", "call_", "cus_", "price_", "prod_", "acct_", "evt_", "pi_", "org_", "user_")
+ID_WORDS = listed(
+    "id ids uuid guid commit commits sha sha1 md5 hash digest etag rev revision fingerprint trace request"
+)
+ID_PATHS = listed("/d/ /folders/ /archives/ /design/ /file/ /gist. notion. youtu /commit /ipfs/")
+ID_PREFIXES = listed("toolu_ msg_ req_ call_ cus_ price_ prod_ acct_ evt_ pi_ org_ user_")
 # Words that follow "the password is" in a sentence that gives nothing away.
-_COMMON = (
+COMMON = listed(
     "about after again all already also and any anything are was bad because been before being blank both broken but "
     "can case-sensitive change check correct default different does don't done empty every false field file fine "
     "first flag for form from get gone good has have here hidden how incorrect inside instead into invalid its just "
@@ -54,7 +56,6 @@ _COMMON = (
     "valid very via visible weak what when where which who why will with without work written wrong yes yet you your "
     "falsch nicht das der die ein faux pas les une dans incorrecta incorrecto una los errada não sbagliata non nie"
 )
-COMMON = frozenset(_COMMON.split())
 
 
 def pieces(value: str) -> list[str]:
@@ -106,7 +107,8 @@ def segments(value: str) -> list[str]:
 
 def is_random(value: str) -> bool:
     """Whether too little of it is made of words. Names in code, however terse, are mostly words."""
-    if value.isalpha() and len(value) < (12 if mixes_case(value[1:]) else 16):  # most words, and quickly
+    longest_word = 11 if mixes_case(value[1:]) else 15
+    if value.isalpha() and len(value) <= longest_word:
         return False
     parts = [part for part in segments(value) if not (len(part) >= 4 and is_hex(part))]
     letters = sum(len(part) for part in parts if not part.isdigit())
@@ -126,7 +128,7 @@ def is_random(value: str) -> bool:
 
 def _reads_as_a_word(part: str) -> bool:
     word = part.lower()
-    if f" {word} " in f" {_ABBREVIATIONS} ":
+    if word in _ABBREVIATIONS:
         return True
     can_be_said = len(word) >= 3 and not set(word[:4]).isdisjoint("aeiouy")
     return can_be_said and not looks_random(word, usual_share=0.76)
@@ -139,24 +141,25 @@ def has_random_piece(value: str) -> bool:
 def is_term(value: str) -> bool:
     """A technical word with a number in it, such as argon2id or sha256."""
     word = value.lower()
-    endings = (word[len(term) :] for term in TERMS.split() if word.startswith(term))
+    endings = (word[len(term) :] for term in TERMS if word.startswith(term))
     return any(len(end) <= 4 and (not end or end.lstrip("-_v")[:1].isdigit()) for end in endings)
 
 
 def is_file_name(value: str) -> bool:
-    return "." in value and value.rpartition(".")[2].lower() in EXTENSIONS.split()
+    return "." in value and value.rpartition(".")[2].lower() in EXTENSIONS
 
 
 def is_reference(value: str) -> bool:
     """Whether the value only stands for a secret: a variable, code, a pattern, a path or a blank."""
     lowered = value.lower()
-    if value in MARKS or lowered in SECRET_NAMES or lowered.startswith(BLANKS) or "://" in value:
+    is_blank = lowered in SECRET_NAMES or lowered.startswith(BLANKS) or value.endswith(BLANKS)
+    is_a_template = value.startswith(("${", "$(", "{", "<", "[", "%(", "%s", "#{"))
+    if value in MARKS or is_blank or is_a_template or holds_any(value, PATTERN_SIGNS):
         return True
-    if value.endswith(BLANKS) or value.startswith(("${", "$(", "{", "<", "[", "%(", "%s", "#{", "./", "../", "~/")):
+    if _is_variable(value) or _is_code(value) or "://" in value or value.startswith(("./", "../", "~/")):
         return True
-    if holds_any(value, PATTERN_SIGNS):
-        return True
-    return _is_variable(value) or _is_code(value) or (_is_path(value) and not looks_random(value))
+    has_folders = value.startswith("/") or ("/" in value and value.islower() and not has_digit(value))
+    return (has_folders or is_file_name(value)) and not looks_random(value)
 
 
 def _is_variable(value: str) -> bool:
@@ -174,10 +177,6 @@ def _is_code(value: str) -> bool:
     if is_name and name != value and ("." in name or value.endswith("(")):
         return True
     return is_name and (name != value or "." in name) and not has_digit(name) and not looks_random(name)
-
-
-def _is_path(value: str) -> bool:
-    return value.startswith("/") or is_file_name(value) or ("/" in value and value.islower() and not has_digit(value))
 
 
 def looks_like_password(value: str) -> bool:
@@ -232,28 +231,21 @@ def is_in_file_name(found: Found) -> bool:
     return is_file_name(found.value + rest_of_name.rstrip("."))
 
 
-def is_public_data(found: Found) -> bool:
-    lead = "".join(found.before.split()[-2:]).lower()
-    return holds_any(lead, PUBLIC_LEADS) or found.value.lower().startswith(PUBLIC_LEADS)
-
-
-def is_an_id(found: Found) -> bool:
-    """By its own form, by the link that it is part of, or by a word just before it."""
+def is_harmless(found: Found) -> bool:
+    """Whether something that looks random is a known form, part of a file's name, public data or an id."""
     word = found.value
+    if (is_known_form(word) and not has_random_piece(word.partition("-")[2])) or is_in_file_name(found):
+        return True
+    lead = "".join(found.before.split()[-2:]).lower()
+    if holds_any(lead, PUBLIC_LEADS) or word.lower().startswith(PUBLIC_LEADS):
+        return True
+    # An id shows by its own form, by the link that it is part of, or by a word just before it.
     is_ulid = len(word) == 26 and word.startswith("01") and word.isupper()
     if is_ulid or (word.startswith(ID_PREFIXES) and len(word) <= 36):
         return True
-    attached = found.before.rpartition(" ")[2]
-    if holds_any(attached + word, ID_PATHS) and ("?" not in attached or attached.endswith("?v=")):
+    link = found.before.rpartition(" ")[2]
+    if holds_any(link + word, ID_PATHS) and ("?" not in link or link.endswith("?v=")):
         return True
-    lead = found.before[-30:].replace("Id", " id").lower()
-    words = pieces(lead)[-3:]
-    if holds_any("".join(words), ("session", "secret", "pass", "token", "key")):
-        return False
-    return any(word in ID_WORDS.split() for word in words)
-
-
-def is_harmless(found: Found) -> bool:
-    if is_known_form(found.value) and not has_random_piece(found.value.partition("-")[2]):
-        return True
-    return is_in_file_name(found) or is_public_data(found) or is_an_id(found)
+    words = pieces(found.before[-30:].replace("Id", " id").lower())[-3:]
+    names_a_secret = holds_any("".join(words), ("session", "secret", "pass", "token", "key"))
+    return not names_a_secret and any(word in ID_WORDS for word in words)
