@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
 
 from oncetold.masking import shapes
-from oncetold.masking.rules import ANY_DIGIT, Found, Rule, Span, holds_any, listed, matches_of, runs_of
+from oncetold.masking.rules import ANY_DIGIT, Found, Rule, Test, holds_any, listed, run_of
 from oncetold.masking.shapes import COMMON, is_reference, looks_like_password, looks_like_token, looks_random
 
 NOT_VALUES = ("true", "false", "none", "null", "nil", "undefined", "str", "string", "required", "yes", "no", "prompt")
 KEY_BLOCK = r"private key[ a-z]{0,6}-{4,5}"
 BASE64 = r"[a-z0-9+/=]"
 LAST_LINE = rf"(?:\r?\n *{BASE64}+(?![^\r\n]))?"
+WITH_SLASHES = r"(?!\d+/)[^\s@]{1,300}"  # a password in a URL, and not a port and a path
 WEBHOOKS = "slack.com/services/|/api/webhooks/|office.com/webhookb2/"
 
 # What is in quotes, or else a word less the punctuation after it.
@@ -95,44 +95,40 @@ def is_set_literally(found: Found) -> bool:
     return (quoted or exported) and len(value) >= 4 and is_value(found) and value.lower() not in NOT_VALUES
 
 
-def _logins_in_urls(text: str) -> Iterator[Span]:
-    """The password in scheme://user:password@host, or a token that stands for both. A password may hold a slash."""
-    for login in re.finditer(r"://(?=([^\s/]{1,300})@|([^\s@/:]{0,300}:(?!\d+/)[^\s@]{1,300})@)", text):
-        user, _, password = (login[1] or login[2]).partition(":")
-        end_of_user = login.end() + len(user)
-        if len(user) >= 20 and looks_like_token(user):
-            yield login.end(), end_of_user
-        if password:
-            yield end_of_user + 1, end_of_user + 1 + len(password)
+def is_token_as_user(found: Found) -> bool:
+    return looks_like_token(found.value)
 
 
 BY_FORM = (
     # A whole key block, then one that was cut off.
-    Rule(matches_of(KEY_BLOCK + r"([^-]*(?:-(?!---)[^-]*){0,20})-{4,5} ?end"), is_key_body, "private key"),
-    Rule(matches_of(KEY_BLOCK + rf"((?:(?:\s|\\n){{0,40}}{BASE64}{{16,}})+{LAST_LINE})"), is_key_body, "private key"),
-    Rule(_logins_in_urls, is_value, "@"),
-    Rule(matches_of(r":([^\s:]{1,200})@(?:tcp|unix)\("), is_value, "@tcp(|@unix("),  # a login with no scheme
-    Rule(matches_of(rf"(?:{WEBHOOKS})([\w/@-]{{20,}})"), is_value, WEBHOOKS),
+    Rule(KEY_BLOCK + r"([^-]*(?:-(?!---)[^-]*){0,20})-{4,5} ?end", is_key_body, "private key"),
+    Rule(KEY_BLOCK + rf"((?:(?:\s|\\n){{0,40}}{BASE64}{{16,}})+{LAST_LINE})", is_key_body, "private key"),
+    # The password in scheme://user:password@host, and a token in place of the user.
+    Rule(rf"://(?=[^\s/:]{{0,300}}:([^\s/]{{1,300}})@|[^\s@/:]{{0,300}}:({WITH_SLASHES})@)", is_value, "@"),
+    Rule(r"://([^\s/:]{20,300})(?=(?::[^\s/]{0,300})?@)", is_token_as_user, "@"),
+    Rule(rf"://([^\s@/:]{{20,300}})(?=:{WITH_SLASHES}@)", is_token_as_user, "@"),
+    Rule(r":([^\s:]{1,200})@(?:tcp|unix)\(", is_value, "@tcp(|@unix("),  # a login with no scheme
+    Rule(rf"(?:{WEBHOOKS})([\w/@-]{{20,}})", is_value, WEBHOOKS),
 )
 
 
-def _place(cues: str, lead: str, test: Callable[[Found], bool], value: str = VALUE) -> Rule:
+def _place(cues: str, lead: str, test: Test, value: str = VALUE) -> Rule:
     def is_in_its_place(found: Found) -> bool:
         before = found.text[max(found.start - LONGEST_COMMAND, 0) : found.start]
         command = re.sub(r"\\\r?\n", " ", before).rpartition("\n")[2]
         return holds_any(command.lower(), cues.split("|")) and test(found)
 
-    return Rule(matches_of(f"(?=(?:{lead})(?:{value}))"), is_in_its_place, cues)
+    return Rule(f"(?=(?:{lead})(?:{value}))", is_in_its_place, cues)
 
 
-def _places(test: Callable[[Found], bool]) -> list[Rule]:
+def _places(test: Test) -> list[Rule]:
     def answers_a_prompt(found: Found) -> bool:
         return holds_any((found.before + found.after).lower(), PROMPT.split("|")) and test(found)
 
     return [
         *(_place(cues, lead, test) for cues, lead in PLACES),
         _place(ORACLE, f"(?:{ORACLE}){THEN_A_SLASH}", test, value=rf"(\S{{1,200}})@|{VALUE}"),
-        Rule(matches_of(rf"(?:type|enter) (?=(?:{VALUE}))"), answers_a_prompt, PROMPT),
+        Rule(rf"(?:type|enter) (?=(?:{VALUE}))", answers_a_prompt, PROMPT),
     ]
 
 
@@ -215,11 +211,11 @@ def is_password_with_signs(found: Found) -> bool:
 
 
 BY_LOOK = (
-    Rule(runs_of("_-.", shortest=20, trim="."), is_vendor_token),
-    Rule(matches_of(r"(?<!\d)\d{8,}:(?-i:AA)[\w-]{28,}"), cues=":aa"),  # a Telegram bot's number goes too
-    Rule(runs_of("_-+/", shortest=20, trim="/"), is_encoded),
-    Rule(runs_of("!#$%&*+@^~_-", shortest=8, trim="*_-"), is_password_with_signs),
-    Rule(runs_of("_-", shortest=8, trim="_-"), is_random_run),
+    Rule(run_of("_-.", shortest=20, trim="."), is_vendor_token),
+    Rule(r"(?<!\d)\d{8,}:(?-i:AA)[\w-]{28,}", cues=":aa"),  # a Telegram bot's number goes too
+    Rule(run_of("_-+/", shortest=20, trim="/"), is_encoded),
+    Rule(run_of("!#$%&*+@^~_-", shortest=8, trim="*_-"), is_password_with_signs),
+    Rule(run_of("_-", shortest=8, trim="_-"), is_random_run),
 )
 
 
@@ -318,11 +314,11 @@ def is_dotted_password(found: Found) -> bool:
 
 
 SUSPECTS = (
-    Rule(runs_of("$./", shortest=8, trim="."), is_dotted_password, ".|$"),
-    Rule(runs_of("!#$%&*+@^~_-=()", shortest=24), is_symbol_soup),
-    Rule(runs_of("!#$%&*+@^~_-", shortest=8, trim="*_-"), is_suspect),
-    Rule(matches_of(r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}"), cues=ANY_DIGIT),  # a card or account number
-    Rule(matches_of(rf"\b(?:{_CODE_LEADS})[^\n\d.]{{0,30}}(?<![\w-])(\d{{3}} \d{{3}}|\d{{5,8}})\b"), cues=_CODE_LEADS),
-    Rule(matches_of(r"(?<![\w-])\d{3}-\d\d-\d{4}\b"), cues="-"),  # a social security number
-    Rule(matches_of(r"\b[a-z0-9]{4}(?: [a-z0-9]{4}){3,}\b"), is_grouped_code),
+    Rule(run_of("$./", shortest=8, trim="."), is_dotted_password, ".|$"),
+    Rule(run_of("!#$%&*+@^~_-=()", shortest=24), is_symbol_soup),
+    Rule(run_of("!#$%&*+@^~_-", shortest=8, trim="*_-"), is_suspect),
+    Rule(r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}", cues=ANY_DIGIT),  # a card or account number
+    Rule(rf"\b(?:{_CODE_LEADS})[^\n\d.]{{0,30}}(?<![\w-])(\d{{3}} \d{{3}}|\d{{5,8}})\b", cues=_CODE_LEADS),
+    Rule(r"(?<![\w-])\d{3}-\d\d-\d{4}\b", cues="-"),  # a social security number
+    Rule(r"\b[a-z0-9]{4}(?: [a-z0-9]{4}){3,}\b", is_grouped_code),
 )

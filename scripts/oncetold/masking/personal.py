@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from oncetold.masking import rules
-from oncetold.masking.rules import CONTACT, HOST, SERVER_IP, USER, Found, Rule, listed, matches_of, runs_of
+from oncetold.masking.rules import CONTACT, HOST, SERVER_IP, USER, Found, Rule, listed, run_of
 from oncetold.masking.shapes import has_digit, is_file_name
 
 # These and all their subdomains. A domain that hands subdomains to its customers belongs in PUBLIC_HOSTS instead.
@@ -165,13 +165,13 @@ def is_own_home(found: Found) -> bool:
 
 
 RULES = (
-    Rule(runs_of("@._%+-", shortest=6, trim=".-@"), is_email, "@", CONTACT),
-    Rule(runs_of(".", shortest=7, trim="."), is_ipv4, ".", SERVER_IP),
-    Rule(matches_of(IPV6), is_ipv6, ":", SERVER_IP),
-    Rule(runs_of("._-", shortest=2, trim="._-"), is_private_host, ".|://|@", HOST),
-    Rule(matches_of(PHONE), is_phone, rules.ANY_DIGIT, CONTACT),
-    Rule(matches_of(ANNOUNCED_PHONE), cues=PHONE_LEADS, mark=CONTACT),
-    Rule(matches_of(HOME), is_own_home, "/home/|/users/|\\users\\", USER),
+    Rule(run_of("@._%+-", shortest=6, trim=".-@"), is_email, "@", CONTACT),
+    Rule(run_of(".", shortest=7, trim="."), is_ipv4, ".", SERVER_IP),
+    Rule(IPV6, is_ipv6, ":", SERVER_IP),
+    Rule(run_of("._-", shortest=2, trim="._-"), is_private_host, ".|://|@", HOST),
+    Rule(PHONE, is_phone, rules.ANY_DIGIT, CONTACT),
+    Rule(ANNOUNCED_PHONE, cues=PHONE_LEADS, mark=CONTACT),
+    Rule(HOME, is_own_home, "/home/|/users/|\\users\\", USER),
 )
 
 

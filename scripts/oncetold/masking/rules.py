@@ -4,7 +4,7 @@ While rules run, a placeholder is a mark of one control character, so that none 
 """
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple
 
 CREDENTIAL, CONTACT, SERVER_IP, HOST, USER, CLIENT = MARKS = "\x01", "\x02", "\x03", "\x04", "\x05", "\x06"
@@ -13,7 +13,6 @@ ANY_DIGIT = "|".join("0123456789")  # as a rule's cues
 _REACH = 120  # how far a test sees to either side, which keeps the whole linear
 
 Span = tuple[int, int]
-Finder = Callable[[str], Iterable[Span]]
 
 
 class Found(NamedTuple):
@@ -41,42 +40,34 @@ class Found(NamedTuple):
         return any(word.strip("\"'`*:=(,") in words for word in lead.split()[-within:])
 
 
-class Rule(NamedTuple):
-    """Masks the candidates that pass its test. It runs only on text that holds one of its cues."""
+Test = Callable[[Found], bool]
 
-    candidates: Finder
-    test: Callable[[Found], bool] = bool
-    cues: str = ""  # in lower case, parted by `|`
-    mark: str = CREDENTIAL
+
+class Rule:
+    """Masks the last group of each match, in any case, if it passes the test.
+
+    A pattern stays linear by opening with a literal or a look-behind, and by bounding what may fail
+    later. It is compiled only for a text that holds one of the `cues`: lower case, parted by `|`.
+    """
+
+    def __init__(self, pattern: str, test: Test = bool, cues: str = "", mark: str = CREDENTIAL) -> None:
+        self.pattern, self.test, self.cues, self.mark = pattern, test, cues.split("|"), mark
 
     def find(self, text: str) -> list[Found]:
-        if not holds_any(text.lower(), self.cues.split("|")):
+        if not holds_any(text.lower(), self.cues):
             return []
-        return list(filter(self.test, (Found(text, *span) for span in self.candidates(text))))
+        matches = re.finditer(self.pattern, text, re.ASCII | re.IGNORECASE)
+        candidates = (Found(text, *match.span(match.lastindex or 0)) for match in matches)
+        return list(filter(self.test, candidates))
 
     def __call__(self, text: str) -> str:
         return cover_spans(text, [(found.start, found.end) for found in self.find(text)], self.mark)
 
 
-def runs_of(joiners: str, shortest: int, trim: str = "") -> Finder:
-    """Each run of ASCII letters, digits and `joiners`, less the `trim` at its ends."""
-    pattern = rf"[0-9A-Za-z{re.escape(joiners)}]{{{shortest},}}"
-
-    def find(text: str) -> Iterator[Span]:
-        for run in re.finditer(pattern, text):
-            if len(word := run[0].strip(trim)) >= shortest:
-                start = run.start() + run[0].index(word)
-                yield start, start + len(word)
-
-    return find
-
-
-def matches_of(pattern: str) -> Finder:
-    """The last group of each match, in any case.
-
-    A pattern stays linear by opening with a literal or a look-behind, and by bounding what may fail later.
-    """
-    return lambda text: (match.span(match.lastindex or 0) for match in re.finditer(pattern, text, re.A | re.I))
+def run_of(joiners: str, shortest: int, trim: str = "") -> str:
+    """A pattern for a run of letters, digits and `joiners` that neither starts nor ends in `trim`."""
+    run = rf"[0-9a-z{re.escape(joiners)}]{{{shortest},}}"
+    return f"(?![{re.escape(trim)}]){run}(?<![{re.escape(trim)}])" if trim else run
 
 
 def holds_any(text: str, parts: Iterable[str]) -> bool:
