@@ -22,7 +22,7 @@ sys.path[:0] = [str(REPO / "scripts"), str(REPO / "tests")]
 
 from oncetold.app.cli.team import add_slots  # noqa: E402
 from oncetold.core.project import Project  # noqa: E402
-from oncetold.lessons import placement  # noqa: E402
+from oncetold.lessons import merging  # noqa: E402
 
 World: Any = __import__("support.world").world.World
 DAY = 86400
@@ -60,7 +60,7 @@ CASES = {
 def fill(world: Any, case: Case, new_lesson: Callable[[], dict[str, str]]) -> list[str]:
     """The common commit. Returns its lessons' keys."""
     lessons = [new_lesson() for _ in range(case.lessons)]
-    with mock.patch.object(placement, "PLACES", placement.PLACES if case.has_slots else 0):
+    with mock.patch.object(merging, "PLACES", merging.PLACES if case.has_slots else 0):
         for lesson in lessons:
             world.save(lesson)
         world.save({"kind": "share", "target": "AGENTS.md"})

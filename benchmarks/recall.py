@@ -18,7 +18,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "scripts"))
 
 from oncetold.lessons.postings import Wording, build_postings
-from oncetold.lessons.scoring import Postings, match_strengths
+from oncetold.lessons.recall import Postings, match_strengths
 
 DATA = Path(__file__).with_name("data")
 SMALL_LIBRARY = 5

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from oncetold.lessons.postings import Wording, build_postings
-from oncetold.lessons.scoring import Postings, match_strengths
+from oncetold.lessons.recall import Postings, match_strengths
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
 TUNING, HELD_BACK, OTHERS = map(BENCHMARK["read_cases"], ("tuning", "held-back", "others"))

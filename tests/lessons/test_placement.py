@@ -11,7 +11,7 @@ from oncetold.app.cli.team import add_slots, set_up_merges
 from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.core.project import Project
-from oncetold.lessons import placement
+from oncetold.lessons import merging
 from oncetold.lessons.entries import parse_entries
 from oncetold.masking.levels import mask_bluntly
 from support.branches import as_in_0_2, clone_of, hosted_merge
@@ -89,7 +89,7 @@ def test_a_lesson_that_git_kept_twice_after_a_squash_is_repaired_to_one(world):
         world.save(lesson(2))
     world.commit()
     world.git("switch", "-qc", "topic")
-    with mock.patch.object(placement, "neighbour_for", return_value=lesson(2)["pattern_key"]):
+    with mock.patch.object(merging, "neighbour_for", return_value=lesson(2)["pattern_key"]):
         saved = world.learn(**lesson(3))
     world.commit()
     world.git("switch", "-q", "main")
@@ -121,30 +121,30 @@ def test_a_teammates_lesson_can_be_undone_after_the_merge(world, tmp_path):
 
 def test_keys_that_are_alike_spread_over_all_places():
     names = [f"web.old.n{number}" for number in range(20)]
-    picks = Counter(placement.neighbour_for(f"web.packages.n{number}", names) for number in range(2100))
+    picks = Counter(merging.neighbour_for(f"web.packages.n{number}", names) for number in range(2100))
     assert sum((times / 2100) ** 2 for times in picks.values()) < 0.05
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize("text", ["# Lessons\n", "".join(OLD).removesuffix("\n")], ids=["empty", "old entries"])
 def test_wherever_an_entry_goes_taking_it_out_restores_every_byte(text, newline):
-    text = placement.with_slots(text.replace("\n", newline))
+    text = merging.with_slots(text.replace("\n", newline))
     for number in range(60):
         (new,) = parse_entries(entry("LRN-20260116-K7M2", "New.", f"web.new.n{number}"))
-        added = placement.with_entries(text, [new])
+        added = merging.with_entries(text, [new])
         (found,) = [one for one in parse_entries(added) if one.id == new.id]
         assert found.text == new.text
-        assert placement.without(added, found) == text
+        assert merging.without(added, found) == text
 
 
 def test_no_entry_runs_on_into_the_slots_as_entries_come_and_go():
-    text = placement.with_slots("# Lessons\n")
+    text = merging.with_slots("# Lessons\n")
     for old in OLD:
-        text = placement.with_entries(text, parse_entries(old))
+        text = merging.with_entries(text, parse_entries(old))
     while entries := parse_entries(text):
         assert not any("slot" in found.text for found in entries)
-        text = placement.without(text, entries[len(entries) // 2])
-    assert text == placement.with_slots("# Lessons\n")
+        text = merging.without(text, entries[len(entries) // 2])
+    assert text == merging.with_slots("# Lessons\n")
 
 
 def test_old_entries_stay_as_they_are(world):
@@ -157,13 +157,13 @@ def test_old_entries_stay_as_they_are(world):
 def test_a_new_entry_splits_no_group():
     grouped = "## Web\n\n" + "".join(OLD).replace("## ", "### ")
     (new,) = parse_entries(entry("LRN-20260116-K7M2", "New.", KEY))
-    assert grouped in placement.with_entries(placement.with_slots(grouped), [new])
+    assert grouped in merging.with_entries(merging.with_slots(grouped), [new])
 
 
 def test_a_field_that_was_added_below_slots_stays_with_its_entry():
     text = f"{OLD[0]}<!-- slot 1 -->\n<!-- slot 2 -->\n- Archived: over\n"
     new = parse_entries("".join(OLD[1:]))
-    assert [one.id for one in parse_entries(placement.with_entries(text, new)) if one.value("Archived")] == [
+    assert [one.id for one in parse_entries(merging.with_entries(text, new)) if one.value("Archived")] == [
         "LRN-20260115-001"
     ]
 
@@ -198,18 +198,18 @@ def test_a_personal_file_has_no_slots(world):
 
 
 def test_the_same_words_get_the_same_id_so_a_diff_shows_the_one_that_is_saved():
-    ids = [placement.new_id("LRN-20260115", words, "") for words in ("one", "one", "other")]
+    ids = [merging.new_id("LRN-20260115", words, "") for words in ("one", "one", "other")]
     assert ids[0] == ids[1] != ids[2]
 
 
 def test_an_id_that_is_taken_is_passed_over():
-    first = placement.new_id("LRN-20260115", "words", "")
-    assert placement.new_id("LRN-20260115", "words", first) != first
+    first = merging.new_id("LRN-20260115", "words", "")
+    assert merging.new_id("LRN-20260115", "words", first) != first
 
 
 @pytest.mark.parametrize("prefix", ["LRN", "ERR", "FR"])
 def test_every_id_is_read_as_one_and_masking_leaves_it(prefix):
-    ids = [placement.new_id(f"{prefix}-20260115", str(number), "") for number in range(200)]
+    ids = [merging.new_id(f"{prefix}-20260115", str(number), "") for number in range(200)]
     text = "".join(f"## [{one}] see {one}\n" for one in ids)
     assert [found.id for found in parse_entries(text)] == ids
     assert mask_bluntly(text) == text

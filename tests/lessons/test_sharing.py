@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from oncetold.lessons.block import BEGIN, BUDGET, END, gist, items_in
-from oncetold.lessons.placement import PLACES
+from oncetold.lessons.merging import PLACES
 from support.prettier import STYLES, prettier
 from support.world import PNPM, entry
 

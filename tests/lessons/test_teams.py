@@ -4,7 +4,7 @@ from unittest import mock
 
 import pytest
 
-from oncetold.lessons import placement
+from oncetold.lessons import merging
 from support import secret_cases
 from support.branches import as_in_0_2, clone_of, hosted_merge
 from support.loops import FOLDER, Brief
@@ -112,7 +112,7 @@ def test_the_merge_driver_avoids_the_conflict(clones):
     ours.out("merge-driver", "--install")
     for clone, lesson in ((ours, TABS), (theirs, SPACES)):
         clone.save(PNPM, quote=f"pnpm, in {clone.root.name}")
-        with mock.patch.object(placement, "neighbour_for", return_value=placement.END):
+        with mock.patch.object(merging, "neighbour_for", return_value=merging.END):
             clone.learn(**lesson)
     theirs.save(NPM_GUARD, lesson=PNPM["pattern_key"])
     ours.commit(), theirs.commit()
@@ -215,9 +215,9 @@ def test_the_merge_driver_loses_no_edit_outside_fields_and_sections(world, our_e
 
 
 def test_the_merge_driver_keeps_the_slots_that_the_other_side_added(world):
-    versions = {"base": BY_HAND, "ours": BY_HAND + entry("L002", "Two."), "theirs": placement.with_slots(BY_HAND)}
+    versions = {"base": BY_HAND, "ours": BY_HAND + entry("L002", "Two."), "theirs": merging.with_slots(BY_HAND)}
     world.out("merge-driver", *(world.write(name, text) for name, text in versions.items()))
-    assert placement.has_slots(world.read("ours"))
+    assert "\n<!-- slot 2 -->\n" in world.read("ours")
 
 
 def test_the_merge_driver_marks_a_conflict_at_the_projects_size(clones):
@@ -234,13 +234,13 @@ def test_the_merge_driver_marks_a_conflict_at_the_projects_size(clones):
 def test_a_repair_of_two_lessons_in_one_slot_keeps_the_slots(world, tmp_path):
     world.learn()
     other = clone_of(world, tmp_path / "other")
-    with mock.patch.object(placement, "neighbour_for", return_value="slot 30"):
+    with mock.patch.object(merging, "neighbour_for", return_value="slot 30"):
         world.learn(**TABS), other.learn(**SPACES)
     world.commit(), other.commit()
     assert merge(world, other).returncode
     world.save({"kind": "repair"})
     assert len(world.json("list")) == 3
-    assert world.read().count("<!-- slot ") == placement.PLACES
+    assert world.read().count("<!-- slot ") == merging.PLACES
 
 
 def test_a_repair_settles_a_loops_conflicts(world, tmp_path):

@@ -1,9 +1,8 @@
 """Two clones of one project, and lessons saved as release 0.2.0 saved them."""
 
-from itertools import count
 from unittest import mock
 
-from oncetold.lessons import placement
+from oncetold.lessons import merging
 from support.world import World
 
 
@@ -24,8 +23,8 @@ def hosted_merge(ours, theirs):
 
 def as_in_0_2():
     """Inside `with`, a new lesson goes at the end and gets the next number, so two branches clash."""
-    return mock.patch.multiple(placement, new_id=_next_number, neighbour_for=lambda *_: placement.END, PLACES=0)
+    return mock.patch.multiple(merging, _ending=_next_number, neighbour_for=lambda *_: merging.END, PLACES=0)
 
 
-def _next_number(stem, _words, taken):
-    return next(name for name in (f"{stem}-{number:03}" for number in count(1)) if name not in taken)
+def _next_number(attempt, _words):
+    return f"{attempt + 1:03}"

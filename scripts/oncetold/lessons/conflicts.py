@@ -13,9 +13,12 @@ from oncetold.checks.model import COMMAND, DENY, EDIT, Check
 from oncetold.core.text import comparable, count_of
 from oncetold.core.words import likeness, terms
 
-NEARLY_ALIKE = 0.7
+_NEARLY_ALIKE = 0.7
 _COMPARED_WITH = 12  # for each term, which keeps the work linear
-_BAN = re.compile(r"\b(?:never|not|no|don['’]?t|avoid|instead of|rather than)\b.*?(?:[,;:]|\.(?!\S)| but |$)", re.I)
+_BAN = re.compile(
+    r"\b(?:never|not|no|don['’]?t|avoid|instead of|rather than)\b.*?(?:[,;:]|\.(?!\S)| but |$)",
+    re.IGNORECASE,
+)
 
 
 def near_duplicates(summaries: list[str]) -> set[int]:
@@ -28,7 +31,7 @@ def near_duplicates(summaries: list[str]) -> set[int]:
         shared = sorted((frequency[term], term) for term in own if frequency[term] > 1)
         for _, term in shared[:2]:
             for other in holders[term][-_COMPARED_WITH:]:
-                if likeness(own, sets[other]) >= NEARLY_ALIKE:
+                if likeness(own, sets[other]) >= _NEARLY_ALIKE:
                     alike |= {at, other}
             holders[term].append(at)
     return alike
@@ -48,21 +51,16 @@ class Stance:
 
     @cached_property
     def stopped(self) -> set[str]:
-        return set(terms(" ".join(item for check in self.checks for item in (*check.commands, *check.words))))
+        """The terms of the commands and words that its checks name."""
+        named = [item for check in self.checks for item in (*check.commands, *check.words)]
+        return set(terms(" ".join(named)))
 
     @cached_property
     def banned(self) -> set[str]:
-        return {*terms(" ".join(_BAN.findall(self.summary))), *self.stopped} - self.wanted
-
-    @cached_property
-    def _ruled_out(self) -> set[str]:
-        """Each command that it always stops, as its summary names it: in full, or else by its program."""
-        plain = [check for check in self.checks if check.on == COMMAND and check.fields.keys() == {"on", "commands"}]
-        commands = [comparable(command) for check in plain for command in check.commands]
-        return {command if self._names(command) else command.partition(" ")[0] for command in commands}
+        return self.stopped.union(terms(" ".join(_BAN.findall(self.summary)))) - self.wanted
 
     def contradicts(self, other: Stance) -> bool:
-        """Each forbids what the other asks for. Words may be about different cases, so a check has to confirm it."""
+        """Each forbids what the other asks for. Words alone may be about different cases."""
         if self._opposes(other) and other._opposes(self):  # in any wording or language
             return True
         if not (self.banned & other.wanted and other.banned & self.wanted):
@@ -70,20 +68,32 @@ class Stance:
         is_a_reversal = set(terms(self.summary)) == set(terms(other.summary))
         return is_a_reversal or self._stops(other) or other._stops(self)
 
+    def _opposes(self, other: Stance) -> bool:
+        """It stops the other's advice, or a command that both name and that the other leaves free."""
+        for command in self._ruled_out - other._ruled_out:
+            if other.wanted.issuperset(terms(command)) and self._names(command) and other._names(command):
+                return True
+        return self._stops(other)
+
+    @cached_property
+    def _ruled_out(self) -> set[str]:
+        """Each command that it always stops, as its summary names it: in full, or by its program."""
+        found = set()
+        for check in self.checks:
+            if check.on == COMMAND and check.fields.keys() == {"on", "commands"}:
+                for command in map(comparable, check.commands):
+                    found.add(command if self._names(command) else command.partition(" ")[0])
+        return found
+
     def _names(self, command: str) -> bool:
         return count_of(command, comparable(self.summary)) > 0
-
-    def _opposes(self, other: Stance) -> bool:
-        """It stops the other's advice, or a command that both are about and that the other leaves free."""
-        disputed = [one for one in self._ruled_out - other._ruled_out if other.wanted.issuperset(terms(one))]
-        return any(self._names(one) and other._names(one) for one in disputed) or self._stops(other)
 
     def _stops(self, other: Stance) -> bool:
         for check in self.checks:
             if stopped_remedies(check, other.advice):
                 return True
             is_a_plain_ban = check.on == EDIT and check.then == DENY and not check.paths
-            if is_a_plain_ban and other.wanted.intersection(terms(" ".join(check.words))) - other.stopped:
+            if is_a_plain_ban and (other.wanted - other.stopped) & set(terms(" ".join(check.words))):
                 return True
         return False
 

@@ -1,19 +1,21 @@
-"""Lessons whose checks enforce a rule that the user wrote in a file of their own: where and since when."""
+"""Lessons whose checks enforce a rule that the user wrote in a file of their own.
+
+They hold while the rule is still written there, in that file's folder, and from the day it was written.
+"""
 
 from __future__ import annotations
 
-import io
 import os
 import re
 import unicodedata
 from bisect import bisect_right
+from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
 
 from oncetold.checks.model import COMMAND, EDIT, READ, STOP, Check
+from oncetold.core import git
 from oncetold.core.dates import stamp_of
-from oncetold.core.git import ask_git
 from oncetold.core.markdown import COMMENT
 from oncetold.core.project import CONFIG, MAIN, Project
 from oncetold.core.text import TextFile, readable
@@ -26,9 +28,8 @@ _IN_A_FOLDER = re.compile(  # the files that clients load only for work in their
     r"|(?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md)",
     re.IGNORECASE,
 )
-_LEAD = re.compile(r"^\s*(?:(?:[-*+>]|#+|\d{1,3}[.)]|\[[ xX]\])\s+)*")
+_LEAD = re.compile(r"^\s*(?:(?:[-*+>]|#+|\d{1,3}[.)]|\[[ xX]\])\s+)*")  # bullets and the like
 _PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "*_`\\\ufeff")
-_ENDINGS = ".!;:,。"
 
 _readable = lru_cache(maxsize=8)(readable)  # many lessons name one file
 
@@ -48,11 +49,11 @@ def text_of(project: Project, label: str) -> str:
 def is_still_written(project: Project, entry: Entry, checkout: str = "") -> bool:
     rule = entry.value("Rule-Text")
     now = whole_sentences(text_of(project, checkout + file_of(entry)), rule)
-    return bool(now) and _are_alike(now, rule)
+    return bool(now) and _bare(now) == _bare(rule)
 
 
 def has_lost_its_rule(project: Project, entry: Entry, label: str = "") -> bool:
-    """`label` is the lesson's file. One that a worktree reads from the main checkout may have its rule there too."""
+    """`label` is the lesson's file. A lesson of the main checkout may have its rule there too."""
     if not (file_of(entry) and entry.value("Rule-Text")) or is_still_written(project, entry):
         return False
     return not (label.startswith(MAIN) and is_still_written(project, entry, MAIN))
@@ -60,10 +61,10 @@ def has_lost_its_rule(project: Project, entry: Entry, label: str = "") -> bool:
 
 def lines_of_rule(text: str, quote: str) -> tuple[int, int] | None:
     """The numbers of its first and last line, from 1. A rule that is commented out is not there."""
-    wanted = "".join(_bare_lines(quote)).rstrip(_ENDINGS)
-    joined, ends = _prepared(text)
-    start = joined.find(wanted) if wanted else -1
-    if start < 0:
+    wanted = _bare(quote)
+    joined, ends = _searchable(text)
+    start = joined.find(wanted)
+    if start < 0 or not wanted:
         return None
     return bisect_right(ends, start) + 1, bisect_right(ends, start + len(wanted) - 1) + 1
 
@@ -71,45 +72,51 @@ def lines_of_rule(text: str, quote: str) -> tuple[int, int] | None:
 def whole_sentences(text: str, quote: str) -> str:
     """The quote, with the rest of the sentences that it is a part of; empty if it is not in the text.
 
-    An exception that is added to a rule, as in "Never push, unless asked", then changes what this gives.
+    An exception that is added to a rule, as in "Never push, unless asked", so changes what this gives.
     """
     place = lines_of_rule(text, quote)
     if place is None:
         return ""
     lines = _uncommented(text).splitlines()
     first, last = place[0] - 1, place[1]
-    is_code = sum(line.lstrip().startswith(("```", "~~~")) for line in lines[:first]) % 2  # each line stands alone
-    while not is_code and first > 0 and _goes_on(lines[first - 1], lines[first]):
-        first -= 1
-    while not is_code and last < len(lines) and _goes_on(lines[last - 1], lines[last]):
-        last += 1
-    paragraph = " ".join(" ".join([_LEAD.sub("", line) for line in lines[first:last]]).split())
+    fences = sum(line.lstrip().startswith(("```", "~~~")) for line in lines[:first])
+    if fences % 2 == 0:  # in code, each line stands alone
+        while first > 0 and _are_one_paragraph(lines[first - 1], lines[first]):
+            first -= 1
+        while last < len(lines) and _are_one_paragraph(lines[last - 1], lines[last]):
+            last += 1
+    paragraph = " ".join(word for line in lines[first:last] for word in _LEAD.sub("", line).split())
     sentences = re.sub(r"([.!?][*_)\"”]*) |([。！？])", r"\1\2\n", paragraph)
     start, end = lines_of_rule(sentences, quote) or (1, len(sentences))
     return " ".join(sentences.split("\n")[start - 1 : end])
 
 
-def _are_alike(one: str, other: str) -> bool:
-    return "".join(_bare_lines(one)).rstrip(_ENDINGS) == "".join(_bare_lines(other)).rstrip(_ENDINGS)
-
-
-def _goes_on(line: str, following: str) -> bool:
-    """Whether the two are one paragraph."""
-    is_apart = any(not text.strip() or text.lstrip().startswith(("#", "|", "```")) for text in (line, following))
-    return not is_apart and not following[: len(following) - len(_LEAD.sub("", following))].strip("> \t")
+def _are_one_paragraph(line: str, following: str) -> bool:
+    if any(not one.strip() or one.lstrip().startswith(("#", "|", "```")) for one in (line, following)):
+        return False
+    lead = following.removesuffix(_LEAD.sub("", following))
+    return not lead.strip("> \t")
 
 
 @lru_cache(maxsize=8)
-def _prepared(text: str) -> tuple[str, list[int]]:
+def _searchable(text: str) -> tuple[str, list[int]]:
+    """Its bare lines as one text, and where each of them ends."""
     lines = _bare_lines(_uncommented(text))
     return "".join(lines), list(accumulate(map(len, lines)))
 
 
 def _uncommented(text: str) -> str:
-    return COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text) if "-->" in text else text
+    if "-->" not in text:
+        return text
+    return COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+
+
+def _bare(rule: str) -> str:
+    return "".join(_bare_lines(rule)).rstrip(".!;:,。")
 
 
 def _bare_lines(text: str) -> list[str]:
+    """Without bullets, emphasis, case, curly quotes and spaces, which change no rule."""
     lines = unicodedata.normalize("NFC", text).casefold().splitlines()
     return ["".join(_LEAD.sub("", line).translate(_PLAIN).split()) for line in lines]
 
@@ -121,12 +128,13 @@ def folder_of(label: str) -> str:
 
 
 def within_its_folder(check: Check, label: str, project: Project | None) -> Check:
-    """Narrows the check of a rule in a file such as apps/api/CLAUDE.md to that folder. Twice is the same as once."""
+    """Narrows the check of a rule in, say, apps/api/CLAUDE.md to that folder. Twice is the same as once."""
     folder = folder_of(label)
     if not folder:
         return check
-    paths, after = ([_below(folder, glob, project) for glob in globs] for globs in (check.paths, check.after))
-    is_about_earlier_edits = check.on == STOP or (check.on == COMMAND and (check.need or check.after))
+    paths = [_below(folder, glob, project) for glob in check.paths]
+    after = [_below(folder, glob, project) for glob in check.after]
+    is_about_earlier_edits = check.on == STOP or (check.on == COMMAND and (check.need or after))
     if is_about_earlier_edits and not paths:
         after = after or [_below(folder, "*", project)]
     elif check.on in (COMMAND, EDIT, READ):
@@ -135,18 +143,19 @@ def within_its_folder(check: Check, label: str, project: Project | None) -> Chec
 
 
 def _below(folder: str, glob: str, project: Project | None) -> str:
-    """A path with a slash may be written from the root or from the folder, and the disk knows which."""
     if glob.startswith("!"):
         return "!" + _below(folder, glob[1:], project)
-    prefix, path = re.sub(r"[*?\[{]", r"\\\g<0>", folder), glob.removeprefix("./").removeprefix("/")
+    prefix = re.sub(r"[*?\[{]", r"\\\g<0>", folder)
+    path = glob.removeprefix("./").removeprefix("/")
     if glob.startswith(("~/", "//")) or f"{path}/".startswith((f"{prefix}/", f"{folder}/")):
         return glob
     if path in ("*", "**", ".", ""):
         return f"{prefix}/**"
     if "/" not in glob.rstrip("/"):
         return f"{prefix}/**/{path}"
-    first = path.partition("/")[0]
-    if project and os.path.lexists(project.path(first)) and not os.path.lexists(project.path(f"{folder}/{first}")):
+    # A path with a slash may be written from the root or from the folder, and the disk knows which.
+    top = path.partition("/")[0]
+    if project and os.path.lexists(project.path(top)) and not os.path.lexists(project.path(f"{folder}/{top}")):
         return glob
     return f"{prefix}/{path}"
 
@@ -155,65 +164,51 @@ def written_at(entry: Entry) -> str:
     """From when a lesson's rule could be broken: a time or a day, in UTC. Empty if that is not known."""
     if file_of(entry):
         return entry.value("Rule-Written")
-    logged = entry.value("Logged")
-    return logged if logged.endswith("Z") and logged.startswith(entry.date("Logged")) else entry.date("Logged")
+    logged, day = entry.value("Logged"), entry.date("Logged")
+    return logged if logged.startswith(day) and logged.endswith("Z") else day
 
 
 def date_of_rule(path: str, quote: str) -> str:
-    """When the words were written. Those that are not committed are as old as the file; empty if git cannot tell."""
+    """When the words were written, or else the file if they are not committed. Empty if git cannot tell."""
     folder, name = os.path.split(path)
-    if not _versions_of(folder, name, "HEAD"):
-        return ""
-    committed = _first_committed(folder, name, "HEAD", quote)
-    return stamp_of(os.path.getmtime(path)) if committed is None else committed
+    with suppress(git.GitError):
+        if _versions_of(folder, name, "HEAD"):
+            committed = _first_committed(folder, name, "HEAD", quote)
+            return stamp_of(os.path.getmtime(path)) if committed is None else committed
+    return ""
 
 
 def _first_committed(folder: str, name: str, up_to: str, quote: str) -> str | None:
-    """However the words were wrapped or moved since. None if they never were; empty at the edge of a shallow clone."""
-    first = next((version for version in _versions_of(folder, name, up_to) if lines_of_rule(version.text, quote)), None)
-    if first is None:
-        return None
-    parent = f"{first.commit}^"
-    if not _git(folder, "rev-parse", "--quiet", "--verify", parent):
-        record = _git(folder, "cat-file", "commit", first.commit).partition(b"\n\n")[0]
-        return "" if b"\nparent " in record else stamp_of(first.seconds)
-    # Rules are often split off from one file into another.
-    changed = os.fsdecode(_git(folder, "diff-tree", "-r", "-z", "--diff-filter=DM", parent, first.commit)).split("\0")
-    pages = {path: about.split()[2] for about, path in zip(changed[::2], changed[1::2]) if path.endswith(".md")}
-    for path, text in zip(pages, _texts_of(folder, list(pages.values()))):
-        if lines_of_rule(text, quote):
-            root = os.fsdecode(_git(folder, "rev-parse", "--show-toplevel")).rstrip("\n")
-            return _first_committed(root, path, parent, quote)
-    return stamp_of(first.seconds)
-
-
-class _Version(NamedTuple):
-    seconds: int
-    commit: str
-    text: str
+    """However the words were wrapped or moved since. None if never; empty at a shallow clone's edge."""
+    for seconds, commit, text in _versions_of(folder, name, up_to):
+        if not lines_of_rule(text, quote):
+            continue
+        parent = git.commit_of(folder, f"{commit}^")
+        if not parent:
+            record = git.git_text(folder, "cat-file", "commit", commit).partition("\n\n")[0]
+            return "" if "\nparent " in record else stamp_of(seconds)
+        # Rules are often split off from one file into another.
+        changed = git.diff(folder, "--no-renames", "--diff-filter=DM", parent, commit)
+        pages = {file.old_blob: file.path for file in changed if file.path.endswith(".md")}
+        for blob, earlier in _texts_of(folder, list(pages)).items():
+            if lines_of_rule(earlier, quote):
+                root = git.git_text(folder, "rev-parse", "--show-toplevel")
+                return _first_committed(root, pages[blob], parent, quote)
+        return stamp_of(seconds)
+    return None
 
 
 @lru_cache(maxsize=4)  # many drafts quote one file
-def _versions_of(folder: str, name: str, up_to: str) -> list[_Version]:
-    """The oldest first."""
+def _versions_of(folder: str, name: str, up_to: str) -> list[tuple[int, str, str]]:
+    """The time, the commit and the text of each, the oldest first."""
     options = ("--follow", "--raw", "--no-abbrev", "--format=%at %H", f"-{_MAX_VERSIONS}")
-    log = _git(folder, "log", *options, up_to, "--", name).decode(errors="replace")
+    command = ("--literal-pathspecs", "log", *options, up_to, "--", name)
+    log = git.git_text(folder, *command, worst_status=255, seconds=_GIT_SECONDS)  # a part is of use too
     found = re.findall(r"^(\d+) (\w+)\n+:\d+ \d+ \w+ (\w+)", log, re.MULTILINE)
     texts = _texts_of(folder, [blob for _, _, blob in found])
-    return sorted(_Version(int(seconds), commit, text) for (seconds, commit, _), text in zip(found, texts))
+    return sorted((int(seconds), commit, texts.get(blob, "")) for seconds, commit, blob in found)
 
 
-def _texts_of(folder: str, blobs: list[str]) -> list[str]:
-    """git prints a line that ends with each object's size, or with `missing`, and then its bytes."""
-    batch = io.BytesIO(_git(folder, "cat-file", "--batch", given="".join(f"{blob}\n" for blob in blobs).encode()))
-    texts = []
-    for heading in batch:
-        size = heading.split()[-1]
-        texts.append(TextFile(batch.read(int(size) + 1)[:-1]).text if size.isdigit() else "")
-    return texts
-
-
-def _git(folder: str, *arguments: str, given: bytes = b"") -> bytes:
-    """Whatever it printed before it failed is still of use."""
-    found = ask_git(folder, "--literal-pathspecs", *arguments, given=given, worst_status=255, seconds=_GIT_SECONDS)
-    return found or b""
+def _texts_of(folder: str, blobs: list[str]) -> dict[str, str]:
+    sizes = git.blob_sizes(folder, blobs, _GIT_SECONDS)
+    return {blob: TextFile(data).text for blob, data in git.read_blobs(folder, sizes, _GIT_SECONDS)}

@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 from oncetold.checks.model import CHANGED, EDIT, READ, WAS_READ, Check
 from oncetold.checks.storage import read_checks
-from oncetold.core import dates, files, globs
+from oncetold.core import dates, files, git, globs
 from oncetold.core.errors import Problem
-from oncetold.core.git import GitError
 from oncetold.core.markdown import Line, hidden_spans, lines_of, opener_of
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.text import HOW_TO_CONVERT, has_stray_bytes, one_line, with_newline
@@ -33,8 +32,8 @@ from oncetold.lessons.entries import (
 )
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Lesson, Library
-from oncetold.lessons.renames import Tree, listed_files
-from oncetold.lessons.rule_files import Rulebook, instruction_files
+from oncetold.lessons.renames import Tree
+from oncetold.lessons.rules import Rulebook, instruction_files
 
 MAX_WITH_CHECKS = 1000
 _MAX_SLIPS = 20
@@ -102,16 +101,18 @@ def missing_stores(project: Project) -> Iterator[Fault]:
     if os.path.lexists(project.path(LEARNINGS)) and not os.path.isdir(project.path(LEARNINGS)):
         yield Fault(LEARNINGS, f"{LEARNINGS} is a file or a broken link, so its lessons are missing; restore it.", True)
     try:
-        listed = listed_files(project, LEARNINGS, *(f"{folder}/*/{LEARNINGS}/*" for folder in homes.SKILL_FOLDERS))
-    except GitError as error:
+        listed = git.listed_files(
+            project.root, LEARNINGS, *(f"{folder}/*/{LEARNINGS}/*" for folder in homes.SKILL_FOLDERS)
+        )
+    except git.GitError as error:
         yield Fault(LEARNINGS, f"Checks that ask git may not hold: {error}.")
         return
-    for path, _, is_skipped in listed:
+    for path, state in listed.items():
         is_an_empty_submodule = path == LEARNINGS and not files.names_if_readable(project.path(path))
         is_absent = homes.is_lesson_file(path) and not os.path.lexists(project.path(path))
         home = path.rpartition("/")[0] or path
         lead = f"The lessons in {home}/ are missing"
-        if is_skipped and (is_absent or is_an_empty_submodule):
+        if state == git.SKIPPED and (is_absent or is_an_empty_submodule):
             yield Fault(home, f"{lead} from this sparse checkout; run `git sparse-checkout add {home}`.", True)
         elif is_an_empty_submodule and not os.path.islink(project.path(path)):
             yield Fault(home, f"{lead}; run `git submodule update --init {home}`.")

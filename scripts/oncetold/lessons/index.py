@@ -1,60 +1,51 @@
-"""The caches that session start and recall read."""
+"""What session start, a prompt and a failed tool call ask of the caches."""
 
+from __future__ import annotations
+
+import json
 import os
+from collections.abc import Callable
 from functools import cached_property
-from typing import Optional
 
-from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
-from oncetold.lessons.cache import OVERVIEW, RECALL, Cache, Warn
-from oncetold.lessons.cards import Card, Overview
-from oncetold.lessons.scoring import Postings, match_strengths
+from oncetold.lessons.cache import OVERVIEW, RECALL, Cache
+from oncetold.lessons.recall import Card, Overview, Postings, match_strengths
 
 _CANDIDATES = 20
 
 
 class Index:
-    def __init__(self, project: Project, warn: Optional[Warn] = None) -> None:
+    def __init__(self, project: Project, warn: Callable[[str], None] | None = None) -> None:
+        self._project = project
         self._cache = Cache(project, warn)
 
     @cached_property
     def overview(self) -> Overview:
         """Only this looks at the checks' folders, since a rename changes nothing else."""
-        stored, path = self._overview, self._cache.project.path
-        if any(os.path.lexists(path(label)) != was_there for label, was_there in stored["present"].items()):
-            stored = self._rebuilt[OVERVIEW]
-        cards, *rest = stored["overview"]
-        return Overview([Card(*card) for card in cards], *rest)
+        stored = self._cache.load(OVERVIEW)
+        present = {label: os.path.lexists(self._project.path(label)) for label in stored["present"]}
+        if present != stored["present"]:
+            stored = self._cache.rebuild(OVERVIEW)
+        return Overview(**stored)._replace(cards=[Card(*card) for card in stored["cards"]])
 
     @property
     def silent(self) -> list[str]:
-        """The identities of the lessons flagged as never used."""
-        return list(self._overview["silent"])
+        return [card[0] for card in map(json.loads, self._cache.load(RECALL)["cards"]) if card[6]]
 
     @property
     def hints(self) -> dict[str, list[str]]:
         """By identity, what the agent is told of a lesson's flags."""
-        return dict(self._recall["hints"])
+        return dict(self._cache.load(RECALL)["hints"])
 
     @property
     def unwritten(self) -> str:
-        """Stands for the repeats that no file has yet, if there are any."""
-        return str(self._recall["unwritten"])
+        """A fingerprint of the repeats that no file has yet; empty if there are none."""
+        return str(self._cache.load(RECALL)["unwritten"])
 
     def search(self, text: str) -> list[Card]:
-        best = list(match_strengths(text, Postings(*self._recall["postings"])).items())[:_CANDIDATES]
-        return [Card(*self._recall["cards"][number])._replace(strength=strength) for number, strength in best]
-
-    @cached_property
-    def _overview(self) -> Row:
-        return self._cache.read(OVERVIEW) or self._rebuilt[OVERVIEW]
-
-    @cached_property
-    def _recall(self) -> Row:
-        return self._cache.read(RECALL) or self._rebuilt[RECALL]
-
-    @cached_property
-    def _rebuilt(self) -> dict[str, Row]:
-        from oncetold.lessons.indexing import build_index
-
-        return build_index(self._cache)
+        stored = self._cache.load(RECALL)
+        strengths = match_strengths(text, Postings(*stored["postings"]))
+        return [
+            Card(*json.loads(stored["cards"][number]))._replace(strength=strength)
+            for number, strength in list(strengths.items())[:_CANDIDATES]
+        ]

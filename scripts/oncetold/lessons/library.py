@@ -1,4 +1,4 @@
-"""Every lesson that a project can see, read from the Markdown: which are in force, and which are flagged.
+"""Every lesson that a project can see, read from the Markdown: which are in force, and which flagged.
 
 A flag says that a lesson is due for its next step, such as a rule, a check or retirement.
 """
@@ -6,6 +6,7 @@ A flag says that a lesson is due for its next step, such as a rule, a check or r
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,9 +27,9 @@ from oncetold.lessons.entries import LIVE, PRIORITIES, STATUSES, Entry, parse_en
 from oncetold.lessons.history import PROJECT_FILE, History
 from oncetold.lessons.tally import Tally
 
-MAX_CHARACTERS, MAX_LINES, MAX_HEADINGS = 24 * 2**20, 750_000, 125_000
+MAX_CHARACTERS, _MAX_LINES, _MAX_HEADINGS = 24 * 2**20, 750_000, 125_000  # of all files together
 _COST_OF_NESTED_CONFLICTS = 3
-_MAX_TRIGGER = 300
+_CLOSE = 0.4  # enough for a neighbour
 
 RULE_AT, _CHECK_AT = 3, 4  # by a lesson's count
 _REPEATS_FOR_A_CHECK, _OVERRIDES_FOR_RETIREMENT = 2, 3
@@ -60,39 +61,30 @@ WHAT_TO_SAY = {
 
 @dataclass(eq=False)
 class Lesson:
+    """An entry, with the file that it is in."""
+
     entry: Entry
     label: str  # of its file
     count: int
     project: Project | None = None  # None for a file that is read by itself
 
-    @property
-    def type(self) -> str:
-        return homes.TYPES.get(self.label.rpartition("/")[2].lower(), "learning")
-
-    @property
-    def personal(self) -> bool:
-        return self.label.startswith(PERSONAL)
-
-    @property
-    def place(self) -> str:
-        return f"{self.label}:{self.entry.heading.number}"
-
-    @property
-    def name(self) -> str:
-        return self.entry.id or self.place
-
-    @cached_property
-    def key(self) -> str:
-        return (self.entry.pattern_key or "").lower()
+    def __post_init__(self) -> None:
+        self.type = homes.TYPES.get(self.label.rpartition("/")[2].lower(), "learning")
+        self.personal = self.label.startswith(PERSONAL)
+        self.place = f"{self.label}:{self.entry.heading.number}"
+        self.name = self.entry.id or self.place
+        self.key = (self.entry.pattern_key or "").lower()
+        self.live = self.entry.is_live  # `Library.in_force` has the last word
 
     @cached_property
     def summary(self) -> str:
         return one_line(self.entry.summary or "")
 
-    @cached_property
-    def live(self) -> bool:
-        """By its own status and last day. `Library.in_force` has the last word."""
-        return self.entry.is_live
+    @property
+    def fix(self) -> str:
+        """What to do, in one line. Empty if that only repeats the summary."""
+        fix = one_line(self.entry.action or self.entry.prose("Resolution"))
+        return "" if fix == self.summary else fix
 
     @property
     def when_it_holds(self) -> str:
@@ -100,7 +92,7 @@ class Lesson:
         ending = ""
         if folder := enforced.folder_of(enforced.file_of(self.entry)):
             ending += f" (in {one_line(folder, 100)}/)"
-        if trigger := one_line(self.entry.value("Trigger"), _MAX_TRIGGER):
+        if trigger := one_line(self.entry.value("Trigger"), 300):
             ending += f" (watch for: {trigger})"
         if expires := self.entry.expires:
             ending += f" (until {expires})"
@@ -112,45 +104,50 @@ class Lesson:
 
     @cached_property
     def checks(self) -> list[Check]:
-        label = enforced.file_of(self.entry)
-        return [enforced.within_its_folder(check, label, self.project) for check in self.stored_checks.checks]
+        label, stored = enforced.file_of(self.entry), self.stored_checks.checks
+        return [enforced.within_its_folder(check, label, self.project) for check in stored]
+
+    @property
+    def instead(self) -> str:
+        """What its checks advise."""
+        return self.stored_checks.instead or self.entry.action
 
     @cached_property
     def stance(self) -> Stance:
-        return Stance(self.summary, self.stored_checks.instead or self.entry.action, self.checks)
+        return Stance(self.summary, self.instead, self.checks)
 
     @cached_property
     def topic(self) -> set[str]:
-        """A path counts by its last part alone: two rules are not alike for being about one folder tree."""
+        """A path counts by its last part: two lessons are not alike for being about one folder."""
         written = " ".join([self.summary, *self.entry.values("Keywords")]).split()
         return set(terms(" ".join(word.rstrip("/*.,`").rpartition("/")[2] for word in written)))
 
     @property
     def domains(self) -> set[str]:
-        skill = self.label.split("/")[-3:-2] if "skills/" in self.label else []
-        return {name.lower() for name in [self.key.partition(".")[0], *self.entry.values("Area"), *skill] if name}
+        names = [self.key.partition(".")[0], *self.entry.values("Area")]
+        if "skills/" in self.label:
+            names += self.label.split("/")[-3:-2]
+        return {name.lower() for name in names if name}
+
+    @property
+    def last_seen(self) -> str:
+        return self.entry.date("Last-Seen") or self.entry.date("Logged")
+
+    @property
+    def rank(self) -> tuple[bool, int, int]:
+        """Higher is more important: guidance before wishes, then by priority and by count."""
+        priority = self.entry.priority if self.entry.priority in PRIORITIES else "medium"
+        return self.type != "feature_request", PRIORITIES.index(priority), self.count
 
     @property
     def flags(self) -> list[str]:
         """Those that the lesson has by itself; `Library.flags` adds the rest."""
-        return self.flags_at(self.count)
+        return _flags_of(self, self.count)
 
-    def flags_at(self, count: int, last_repeat: str = "", keeps_recurring: bool = False) -> list[str]:
-        entry = self.entry
-        if not self.live:
-            return ["expired"] if entry.status in LIVE else []
-        can_be_a_rule = "promoted" in STATUSES[self.type]
-        is_lasting = entry.status == "active" and not (entry.expires or entry.field("Enforces"))
-        last_seen = max(entry.date("Last-Seen") or entry.date("Logged"), last_repeat)
-        text = "\n".join([entry.summary or "", entry.prose("Details"), entry.action])
-        is_long = len(text.split()) > _MAX_WORDS or len(re.findall(r"(?:^|\s)\d\d?[.)] ", text)) > _MAX_STEPS
-        due = {
-            "promote": can_be_a_rule and is_lasting and (count >= RULE_AT or entry.priority in ("high", "critical")),
-            "guard": can_be_a_rule and (count >= _CHECK_AT or keeps_recurring) and not entry.check_sections,
-            "stale": "" < last_seen < dates.today(_STALE_DAYS),
-            "extract": entry.status == "active" and is_long,
-        }
-        return [flag for flag, is_due in due.items() if is_due]
+
+def lessons_in(text: str, label: str, project: Project | None = None) -> list[Lesson]:
+    entries = parse_entries(merging.resolved(text))
+    return [Lesson(entry, label, entry.count or 1, project) for entry in entries]
 
 
 class Library:
@@ -162,96 +159,78 @@ class Library:
         self.conflicted: list[str] = []  # the files that hold git's conflict markers
         self.lessons: list[Lesson] = []
         self.tally = Tally(project, [])  # replaced once the history is read
-        self._is_partial = partial
-        self._weight = 0.0
+        self._room = 1.0  # the share of the limits that is left
         self._flags: dict[Lesson, list[str]] = {}
         for label in homes.lesson_files(project):
-            with self._reading(label):
+            with self._reading(label, partial):
                 self._add(label, TextFile(project.read(label) or b""))
-        with self._reading(PROJECT_FILE):
+        with self._reading(PROJECT_FILE, partial):
             self._follow_the_history()
 
     @contextmanager
-    def _reading(self, label: str) -> Iterator[None]:
+    def _reading(self, label: str, may_fail: bool) -> Iterator[None]:
         try:
             yield
         except (Problem, OSError) as error:
-            if not (self._is_partial or isinstance(error, Outside)):
+            if not (may_fail or isinstance(error, Outside)):
                 raise
             self.unread[label] = explain(error)
 
-    @property
-    def problems(self) -> list[str]:
-        return list(self.unread.values())
-
     def _add(self, label: str, file: TextFile) -> None:
+        # Measured before parsing, so that no repository can keep a hook busy.
         text = file.text
-        # Counted before parsing, and over all files, so that no repository can keep a hook busy.
         lines, headings = text.count("\n") or text.count("\r"), text.count("# ") + text.count("#[")
-        weight = max(len(text) / MAX_CHARACTERS, lines / MAX_LINES, headings / MAX_HEADINGS)
-        sides = merging.sides(text) if self._weight + weight <= 1 else None
+        share = max(len(text) / MAX_CHARACTERS, lines / _MAX_LINES, headings / _MAX_HEADINGS)
+        sides = merging.sides(text) if share <= self._room else None
         if sides and any(map(merging.sides, sides)):
-            weight *= _COST_OF_NESTED_CONFLICTS
-        if self._weight + weight > 1:
-            raise Problem(f"{label} takes the lessons past the limit of about 25,000, so it is not read; split it off")
-        self._weight += weight
+            share *= _COST_OF_NESTED_CONFLICTS
+        if share > self._room:
+            cause = f"{label} takes the lessons past the limit of about 25,000"
+            raise Problem(f"{cause}, so it is not read; split it off")
+        self._room -= share
+        self.files[label] = file
         if sides:
             self.conflicted.append(label)
-        self.files[label] = file
         found = lessons_in(text, label, self.project)
-        if found and label.startswith(MAIN):
-            self.lessons = self._with_main_checkouts(found)
-        else:
-            self.lessons += found
+        if label.startswith(MAIN):
+            found = self._newer_than_our_own(found)
+        self.lessons += found
 
-    def _with_main_checkouts(self, found: list[Lesson]) -> list[Lesson]:
-        """A worktree's own copy of a lesson wins, unless the main checkout alone has changed it, or has retired it."""
-        own = {lesson.entry.identity for lesson in self.lessons if not lesson.label.startswith(MAIN)}
+    def _newer_than_our_own(self, of_main: list[Lesson]) -> list[Lesson]:
+        """Those of the main checkout that a worktree lacks or has older. Its older copies are dropped."""
+        own = {one.entry.identity for one in self.lessons if not one.label.startswith(MAIN)}
         newer = {
-            identity
-            for lesson in found
-            if (identity := lesson.entry.identity) in own
-            and self.history.is_ahead(MAIN, "", identity)
-            and not (lesson.live and self.history.is_ahead("", MAIN, identity))
+            lesson.entry.identity
+            for lesson in of_main
+            if lesson.entry.identity in own
+            if self.history.is_newer_in_main(lesson.entry.identity, is_retired=not lesson.live)
         }
-        kept = [lesson for lesson in self.lessons if lesson.entry.identity not in newer]
-        return kept + [lesson for lesson in found if lesson.entry.identity in newer or lesson.entry.identity not in own]
+        own -= newer
+        self.lessons = [lesson for lesson in self.lessons if lesson.entry.identity not in newer]
+        return [lesson for lesson in of_main if lesson.entry.identity not in own]
 
     def _follow_the_history(self) -> None:
         """It knows the counts of merged branches, and the order of saving, which a file does not keep."""
         history = self.history
         self.tally = Tally(self.project, history.rows)
-        if not history.rows:
-            return
         for lesson in self.lessons:
             lesson.count = history.true_count(lesson.entry.identity, lesson.count)
-        file_order = {label: at for at, label in enumerate(self.files)}
-        self.lessons.sort(key=lambda lesson: (file_order[lesson.label], history.when_added(lesson.entry.identity)))
+        order = {label: at for at, label in enumerate(self.files)}
+        self.lessons.sort(key=lambda one: (order[one.label], history.when_added(one.entry.identity)))
+
+    @property
+    def problems(self) -> list[str]:
+        return list(self.unread.values())
 
     @cached_property
     def history(self) -> History:
         return History(self.project)
 
     @cached_property
-    def in_force(self) -> list[Lesson]:
-        """The live lessons that still have their rule. A personal one gives way to the project's, by key or sense."""
-        taken = {lesson.key for lesson in self._standing if lesson.key and not lesson.personal}
-        overruled = {second for first, second in self.conflicts if second.personal and not first.personal}
-        overruled.update(lesson for lesson in self._standing if lesson.personal and lesson.key in taken)
-        return [lesson for lesson in self._standing if lesson not in overruled]
-
-    @cached_property
     def without_their_rule(self) -> list[Lesson]:
         """The live lessons that enforce a line of the user's own which no longer stands."""
-        return [
-            one for one in self.lessons if one.live and enforced.has_lost_its_rule(self.project, one.entry, one.label)
-        ]
-
-    @cached_property
-    def conflicts(self) -> list[tuple[Lesson, Lesson]]:
-        """The pairs that cannot both be followed. A project's lesson comes before a personal one."""
-        lessons = sorted(self._standing, key=lambda lesson: lesson.personal)
-        return [(lessons[first], lessons[second]) for first, second in contradictions([one.stance for one in lessons])]
+        live = [lesson for lesson in self.lessons if lesson.live]
+        return [one for one in live if enforced.has_lost_its_rule(self.project, one.entry, one.label)]
 
     @cached_property
     def _standing(self) -> list[Lesson]:
@@ -259,48 +238,45 @@ class Library:
         return [lesson for lesson in self.lessons if lesson.live and lesson not in lost]
 
     @cached_property
-    def _alike(self) -> set[Lesson]:
-        opposed = {lesson for pair in self.conflicts for lesson in pair}
-        return {self.in_force[at] for at in near_duplicates([lesson.summary for lesson in self.in_force])} - opposed
+    def conflicts(self) -> list[tuple[Lesson, Lesson]]:
+        """The pairs that cannot both be followed. A project's lesson comes before a personal one."""
+        lessons = sorted(self._standing, key=lambda lesson: lesson.personal)
+        pairs = contradictions([lesson.stance for lesson in lessons])
+        return [(lessons[first], lessons[second]) for first, second in pairs]
+
+    @cached_property
+    def in_force(self) -> list[Lesson]:
+        """The live lessons that still have their rule. A personal one gives way to the project's."""
+        taken = {lesson.key for lesson in self._standing if lesson.key and not lesson.personal}
+        opposed = {second for first, second in self.conflicts if not first.personal}
+        overruled = {one for one in self._standing if one.personal and (one.key in taken or one in opposed)}
+        return [lesson for lesson in self._standing if lesson not in overruled]
 
     def in_domain(self, domain: str) -> list[Lesson]:
         """Those in force, the most important first. With no domain, all of them."""
-        return by_importance([lesson for lesson in self.in_force if not domain or domain.lower() in lesson.domains])
+        return by_importance([one for one in self.in_force if not domain or domain.lower() in one.domains])
+
+    def find(self, name: str) -> Lesson:
+        """By id, by FILE:LINE, or by Pattern-Key."""
+        wanted = name.strip("[] ").lower()
+        found = [one for one in self.lessons if wanted in (one.name.lower(), one.place.lower())]
+        if not found:
+            keyed = [lesson for lesson in self.lessons if wanted and lesson.key == wanted]
+            found = [lesson for lesson in keyed if lesson in self.in_force] or keyed
+        found = [lesson for lesson in found if not lesson.label.startswith(MAIN)] or found
+        if not found:
+            raise Problem(f"no lesson is called {one_line(name, 80)!r}; `oncetold list` shows the ids")
+        if len(found) > 1:
+            places = " and ".join(lesson.place for lesson in found[:6])
+            cure = "name one of these places, or propose a repair"
+            raise Problem(f"{name} is ambiguous: it is at {places}; {cure}")
+        return found[0]
 
     def flags(self, lesson: Lesson) -> list[str]:
         """Every view takes its flags from here."""
         if lesson not in self._flags:
             self._flags[lesson] = self._counted_flags(lesson) if lesson.live else lesson.flags
         return list(self._flags[lesson])
-
-    def _counted_flags(self, lesson: Lesson) -> list[str]:
-        identity, tally = lesson.entry.identity, self.tally
-        noted, repeats = tally.noted(identity), len(tally.repeat_days.get(identity, []))
-        was_saved_as_rule = bool(tally.history_rows) and self.history.repeated_as_rule(identity)
-        recurred_as_rule = was_saved_as_rule or any(repeat.status == "promoted" for repeat in noted)
-        flags = lesson.flags_at(
-            count=lesson.count + tally.ahead(identity),
-            last_repeat=max((repeat.at[:10] for repeat in noted), default=""),
-            keeps_recurring=recurred_as_rule or repeats >= _REPEATS_FOR_A_CHECK,
-        )
-        due = {
-            "retire": self._is_due_to_retire(lesson.entry, repeats),
-            "overridden": tally.is_mostly_overridden(identity) and any(check.judge for check in lesson.checks),
-            "reworded": lesson in self.without_their_rule,
-            "duplicate": lesson in self._alike,
-        }
-        return flags + [flag for flag, is_due in due.items() if is_due]
-
-    def _is_due_to_retire(self, entry: Entry, repeats: int) -> bool:
-        """Often overridden, or never used. The client loads a written rule by itself, where nothing can be counted."""
-        events = self.tally.events_of(entry.identity)
-        stops, overrides = events[counters.STOPPED], events[counters.OVERRIDDEN]
-        if overrides >= _OVERRIDES_FOR_RETIREMENT and 2 * overrides >= stops:
-            return True
-        is_a_written_rule = entry.status == "promoted" or entry.field("Enforces")
-        if is_a_written_rule or events[counters.DELIVERED] or stops or overrides or repeats:
-            return False
-        return max(self.tally.since, entry.date("Logged")) <= dates.today(_SILENT_DAYS)
 
     def hints(self, lesson: Lesson) -> list[str]:
         """Its flags, as the agent is told of them."""
@@ -310,54 +286,104 @@ class Library:
             for flag in self.flags(lesson)
         ]
 
-    def find(self, name: str) -> Lesson:
-        """By id, by FILE:LINE, or by Pattern-Key."""
-        wanted = name.strip("[] ").lower()
-        found = [lesson for lesson in self.lessons if wanted in (lesson.name.lower(), lesson.place.lower())]
-        if not found:
-            keyed = [lesson for lesson in self.lessons if wanted and lesson.key == wanted]
-            found = [lesson for lesson in keyed if lesson in self.in_force] or keyed
-        found = [lesson for lesson in found if not lesson.label.startswith(MAIN)] or found
-        if not found:
-            raise Problem(f"no lesson is called {one_line(name, 80)!r}; `oncetold list` shows the ids")
-        if len(found) > 1:
-            places = " and ".join(lesson.place for lesson in found[:6])
-            raise Problem(f"{name} is ambiguous: it is at {places}; name one of these places, or propose a repair")
-        return found[0]
+    def _counted_flags(self, lesson: Lesson) -> list[str]:
+        identity, tally = lesson.entry.identity, self.tally
+        noted, repeats = tally.noted(identity), len(tally.repeat_days.get(identity, []))
+        recurred_as_a_rule = any(repeat.status == "promoted" for repeat in noted)
+        if PROJECT_FILE not in self.unread:
+            kinds = [row["kind"] for row in self.history.standing(identity)]
+            recurred_as_a_rule |= "promote" in kinds and "recur" in kinds[kinds.index("promote") :]
+        flags = _flags_of(
+            lesson,
+            count=lesson.count + tally.ahead(identity),
+            last_repeat=max((repeat.at[:10] for repeat in noted), default=""),
+            keeps_recurring=recurred_as_a_rule or repeats >= _REPEATS_FOR_A_CHECK,
+        )
+        if self._is_due_to_retire(lesson.entry, repeats):
+            flags.append("retire")
+        if tally.is_mostly_overridden(identity) and any(check.judge for check in lesson.checks):
+            flags.append("overridden")
+        if lesson in self.without_their_rule:
+            flags.append("reworded")
+        if lesson in self._duplicates:
+            flags.append("duplicate")
+        return flags
+
+    def _is_due_to_retire(self, entry: Entry, repeats: int) -> bool:
+        """Often overridden, or never used."""
+        events = self.tally.events_of(entry.identity)
+        stops, overrides = events[counters.STOPPED], events[counters.OVERRIDDEN]
+        if overrides >= _OVERRIDES_FOR_RETIREMENT and 2 * overrides >= stops:
+            return True
+        # The client loads a written rule by itself, where nothing can be counted.
+        is_a_written_rule = entry.status == "promoted" or entry.field("Enforces")
+        if is_a_written_rule or events[counters.DELIVERED] or stops or overrides or repeats:
+            return False
+        return max(self.tally.since, entry.date("Logged")) <= dates.today(_SILENT_DAYS)
+
+    @cached_property
+    def _duplicates(self) -> set[Lesson]:
+        alike = near_duplicates([lesson.summary for lesson in self.in_force])
+        return {self.in_force[at] for at in alike}.difference(*self.conflicts)
 
 
-def lessons_in(text: str, label: str, project: Project | None = None) -> list[Lesson]:
-    return [Lesson(entry, label, entry.count or 1, project) for entry in parse_entries(merging.resolved(text))]
+def _flags_of(lesson: Lesson, count: int, last_repeat: str = "", keeps_recurring: bool = False) -> list[str]:
+    entry = lesson.entry
+    if not lesson.live:
+        return ["expired"] if entry.status in LIVE else []
+    flags = []
+    if "promoted" in STATUSES[lesson.type]:
+        is_lasting = entry.status == "active" and not (entry.expires or entry.field("Enforces"))
+        if is_lasting and (count >= RULE_AT or entry.priority in ("high", "critical")):
+            flags.append("promote")
+        if (count >= _CHECK_AT or keeps_recurring) and not entry.check_sections:
+            flags.append("guard")
+    if "" < max(lesson.last_seen, last_repeat) < dates.today(_STALE_DAYS):
+        flags.append("stale")
+    text = "\n".join([entry.summary or "", entry.prose("Details"), entry.action])
+    steps = re.findall(r"(?:^|\s)\d\d?[.)] ", text)
+    if entry.status == "active" and (len(text.split()) > _MAX_WORDS or len(steps) > _MAX_STEPS):
+        flags.append("extract")
+    return flags
 
 
 def by_importance(lessons: list[Lesson]) -> list[Lesson]:
-    def importance(lesson: Lesson) -> tuple[bool, int, int, bool, str]:
-        priority = lesson.entry.priority if lesson.entry.priority in PRIORITIES else "medium"
-        seen = lesson.entry.date("Last-Seen") or lesson.entry.date("Logged")
-        is_guidance = lesson.type != "feature_request"
-        return is_guidance, PRIORITIES.index(priority), lesson.count, not lesson.personal, seen
-
-    return sorted(lessons, key=importance, reverse=True)
+    return sorted(lessons, key=lambda one: (one.rank, not one.personal, one.last_seen), reverse=True)
 
 
 def sharing_an_id(lessons: list[Lesson]) -> list[list[Lesson]]:
-    """A group for each id that is held more than once. A personal lesson may have the id of a project's."""
-    holders: dict[tuple[str, bool], list[Lesson]] = {}
+    """A group for each id that is held more than once. A personal lesson may have a project's."""
+    holders = defaultdict(list)
     for lesson in lessons:
         if lesson.entry.id:
-            holders.setdefault((lesson.name.upper(), lesson.personal), []).append(lesson)
+            holders[lesson.name.upper(), lesson.personal].append(lesson)
     return [group for group in holders.values() if len(group) > 1]
 
 
+def neighbours(lessons: list[Lesson], key: str, topic: set[str]) -> list[Lesson]:
+    """Those close enough to a new lesson to show to the user: at most three, the closest first."""
+    domain, _, rest = key.partition(".")
+    subject, telling = set(terms(rest)), topic.difference(terms(domain))  # a domain says little
+    closeness = {}
+    for lesson in lessons:
+        other = set(terms(lesson.key.partition(".")[2]))
+        shared = len(telling & lesson.topic)
+        by_words = shared / min(len(topic), len(lesson.topic)) if shared > 1 else shared * 0.2
+        closeness[lesson] = 0.5 * len(subject & other) / max(1, len(subject), len(other)) + by_words
+    close = [lesson for lesson in lessons if closeness[lesson] >= _CLOSE]
+    return sorted(close, key=closeness.__getitem__, reverse=True)[:3]
+
+
 def marks_of(entry: Entry) -> list[str]:
-    """Fingerprints by which arrivals are noticed: of its words (l), its checks (g) and its questions to a model (j)."""
+    """Fingerprints by which arrivals are noticed: of its words (l), checks (g) and `judge` checks (j)."""
     if entry.status not in LIVE:
         return []
     marks = ["l" + digest(entry.identity, entry.summary or "", entry.action)]
-    if sections := list(map(_unformatted, entry.check_sections.values())):
-        marks.append("g" + digest(entry.identity, *sections))
+    if entry.check_sections:
+        checks = digest(entry.identity, *map(_unformatted, entry.check_sections.values()))
+        marks.append("g" + checks)
         if any(check.judge for check in read_sections(entry.check_sections).checks):
-            marks.append("j" + digest(entry.identity, *sections))
+            marks.append("j" + checks)
     return marks
 
 

@@ -1,54 +1,162 @@
-"""Merges two versions of a lesson file entry by entry: for the merge driver, and to read one with conflict markers."""
+"""Lesson files on several branches: adding entries so that git can merge them, and merging them when it cannot.
+
+Git merges two additions to a file unless they fall between the same two lines. So a new lesson does
+not go at the end, but above a neighbour that its key picks. A file with few lessons has few
+neighbours, and numbered comments, the slots, make up for them.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections import Counter, defaultdict
-from itertools import takewhile
+from collections.abc import Iterable
+from itertools import count, takewhile
 
-from oncetold.core.markdown import Line, content_end, lines_of
-from oncetold.lessons import placement
-from oncetold.lessons.entries import (
-    CHECK_TITLES,
-    HEAD_FIELDS,
-    METADATA_FIELDS,
-    Entry,
-    insert,
-    parse_entries,
-    with_entry,
-    with_field,
-    with_section,
-)
+from oncetold.core.markdown import SLOT, Line, content_end, lines_of
+from oncetold.core.text import newline_of
+from oncetold.lessons.entries import CHECK_TITLES, FIELDS, Entry, insert, parse_entries, with_field, with_section
 
-_MAX_SECTIONS = 30
+PLACES = 32  # two branches pick the same one about once in so many times
+END = ""  # the place below every neighbour
+_SLOT_LINE = re.compile(rf"(?<![^\r\n]){SLOT.pattern}(?![^\r\n])")
+_WHY_SLOTS = ": these keep two branches' new lessons apart, so that git can merge them"
+# No vowels, which could spell a word, no look-alikes, and no X or Y, which mark the id of a template.
+_ID_CHARACTERS = "23456789BCDFGHJKMNPQRSTVWZ"
+
+_ABSENT = Entry(None, "", 0, [])  # the version of an entry that a side does not have
 _LIFE = ("pending", "active", "promoted", "resolved", "implemented", "wont_fix", "archived")
+_MAX_SECTIONS = 30
 
+_CONFLICT = "<<<<<<<"
 _MARKER = re.compile(r"(<{7,}|\|{7,}|>{7,})(?: |$)|(={7,})$")
-_BOTH, _OURS, _BASE, _THEIRS = ">", "<", "|", "="
-_FOLLOWS = {_BOTH: _OURS, _OURS: _BASE + _THEIRS, _BASE: _THEIRS, _THEIRS: _BOTH}
-_Side = dict[int, str]  # its lines, by their number in the conflicted file
+_BOTH, _OURS, _BASE, _THEIRS = ">", "<", "|", "="  # whose lines follow each marker
+_MAY_FOLLOW = {_BOTH: _OURS, _OURS: _BASE + _THEIRS, _BASE: _THEIRS, _THEIRS: _BOTH}
 _MAX_DEPTH = 2  # a conflict inside a conflict
+_Side = dict[int, str]  # its lines, by their number in the conflicted file
+
+
+# Ids and places that two branches seldom share
+
+
+def new_id(stem: str, words: str, taken: str) -> str:
+    """One that is not in `taken`. It follows from the entry's words, so the id shown is the id saved."""
+    candidates = (f"{stem}-{_ending(attempt, words)}" for attempt in count())
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def _ending(attempt: int, words: str) -> str:
+    return "".join(_ID_CHARACTERS[byte % len(_ID_CHARACTERS)] for byte in _hash(str(attempt), words)[:4])
+
+
+def _hash(*parts: str) -> bytes:
+    return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).digest()
+
+
+def neighbour_for(key: str, names: Iterable[str]) -> str:
+    """One of the names, or END, each as likely as another however alike the keys are.
+
+    A lesson file and a shared block with the same names agree, so the risk of a clash does not double.
+    """
+    return max([END, *names], key=lambda name: _hash(key, name))
+
+
+def slots(lessons: int) -> list[str]:
+    """The lines that a file with so many lessons needs."""
+    lines = [f"<!-- slot 1{_WHY_SLOTS} -->", *(f"<!-- slot {n} -->" for n in range(2, PLACES + 1))]
+    return lines[: max(0, PLACES - lessons)]
+
+
+def with_slots(text: str) -> str:
+    """They go above the first entry, since below one they could pass for a part of its last section."""
+    entries = parse_entries(text)
+    lines = "\n".join(slots(len(entries)))
+    if not lines or _SLOT_LINE.search(text) or _CONFLICT in text:
+        return text
+    if not entries:
+        return insert(text, len(text.rstrip("\r\n")), f"\n\n{lines}")
+    top = entries[0].heading.start
+    if entries[0].level > 2:  # it may be in a group
+        top = next((one.start for one in lines_of(text[:top]) if one.heading and one.heading[0] == 2), top)
+    return insert(text, top, f"{lines}\n\n")
+
+
+def with_entries(text: str, new: list[Entry]) -> str:
+    places = _places_in(text)
+    by_place = defaultdict(list)
+    for entry in new:
+        by_place[places[neighbour_for(_name_of_place(entry), places)]].append(entry)
+    for place in sorted(by_place, reverse=True):
+        text = _inserted(text, place, by_place[place])
+    return text
+
+
+def _inserted(text: str, place: int, entries: list[Entry]) -> str:
+    added = "\n\n---\n\n".join(entry.text for entry in entries) + "\n\n---\n"
+    if place < len(text):
+        return insert(text, place, "\n" * _ends_in_a_slot(text[:place]) + added + "\n")
+    if text:
+        added = ("\n" if text.endswith(("\n", "\r")) else "\n\n") + added
+    return insert(text, place, added)
+
+
+def _places_in(text: str) -> dict[str, int]:
+    """The offset of each neighbour, by name. An entry in a group is none: a new one would split it."""
+    places = {END: len(text)}
+    if _CONFLICT in text:  # the end alone is sure to be outside the conflict
+        return places
+    entries = parse_entries(text)
+    for entry in entries:
+        if entry.level == 2:
+            places.setdefault(_name_of_place(entry), entry.heading.start)
+    spans = [range(entry.heading.start, content_end(entry.lines)) for entry in entries]
+    for slot in _SLOT_LINE.finditer(text):
+        if not any(slot.start() in span for span in spans):
+            places.setdefault(slot[1], slot.start())
+    return places
+
+
+def _name_of_place(entry: Entry) -> str:
+    """The key, in an entry that oncetold wrote."""
+    return entry.title.lower() or entry.heading.text
+
+
+def _ends_in_a_slot(text: str) -> bool:
+    return any(map(SLOT.fullmatch, text[-200:].splitlines()[-1:]))
+
+
+def without(text: str, entry: Entry) -> str:
+    """Takes out what `with_entries` put in. The slots below the entry stay."""
+    above, end, newline = text[: entry.heading.start], entry.lines[-1].end, newline_of(text)
+    slot = _SLOT_LINE.search(text, content_end(entry.lines), end)
+    below = text[slot.start() :] if slot else text[end:].removeprefix(newline)
+    if not below or (slot and _ends_in_a_slot(above.removesuffix(newline))):
+        above = above.removesuffix(newline)
+    return above + below
+
+
+# Merging entry by entry, for the merge driver and for reading a conflict
 
 
 def merge(ours: str, theirs: str, base: str = "") -> str:
-    """Keeps every entry of both sides. Where both changed one part, the later state wins, and failing that ours."""
+    """Keeps the entries of both. Where both changed one part, the later state wins, or else ours."""
     mine, other, old = (_by_name(text, base) for text in (ours, theirs, base))
     merged = ours
     for name, entry in reversed(mine.items()):
         if name in other:
-            merged = _with_merged_entry(merged, entry, other[name], old.get(name))
-        elif _same_text(entry, old.get(name)):  # they deleted it
-            merged = placement.without(merged, entry)
+            merged = _with_merged_entry(merged, entry, other[name], old.get(name, _ABSENT))
+        elif entry.text == old.get(name, _ABSENT).text:  # they deleted it
+            merged = without(merged, entry)
     known = {*_loose_lines(ours), *_loose_lines(base)}
     if loose := [line for line in _loose_lines(theirs) if line not in known]:
-        entries = parse_entries(merged)
-        merged = insert(merged, entries[0].heading.start if entries else len(merged), "\n".join(loose) + "\n\n")
-    if placement.has_slots(theirs) and not placement.has_slots(base):
-        merged = placement.with_slots(merged)
-    added = [entry for name, entry in other.items() if name not in mine and not _same_text(entry, old.get(name))]
-    if {entry.id for entry in mine.values()}.isdisjoint(entry.id for entry in added):
-        return placement.with_entries(merged, added)
-    return with_entry(merged, "\n\n---\n\n".join(entry.text for entry in added))  # the first holder keeps an id
+        top = min((entry.heading.start for entry in parse_entries(merged)), default=len(merged))
+        merged = insert(merged, top, "\n".join(loose) + "\n\n")
+    if _SLOT_LINE.search(theirs) and not _SLOT_LINE.search(base):
+        merged = with_slots(merged)
+    added = [one for name, one in other.items() if name not in mine and one.text != old.get(name, _ABSENT).text]
+    if {entry.id for entry in mine.values()} & {entry.id for entry in added}:
+        return _inserted(merged, len(merged), added)  # since the first holder keeps an id
+    return with_entries(merged, added)
 
 
 def disagree(ours: str, theirs: str, base: str) -> bool:
@@ -56,21 +164,14 @@ def disagree(ours: str, theirs: str, base: str) -> bool:
     if set(_loose_lines(base)).intersection(_loose_lines(ours)).difference(_loose_lines(theirs)):
         return True
     mine, other, old = (_by_name(text, base) for text in (ours, theirs, base))
-    return any(_clash(mine[name], other[name], old[name]) for name in mine.keys() & other.keys() & old.keys())
+    return any(_clash(mine[name], other[name], old[name]) for name in set(mine).intersection(other, old))
 
 
 def _clash(ours: Entry, theirs: Entry, base: Entry) -> bool:
     if ours.text != base.text and _lead(theirs) not in (_lead(ours), _lead(base)):
         return True
     wordings = [(one.summary, one.action, *map(one.section_text, CHECK_TITLES)) for one in (ours, theirs, base)]
-    return any(len(set(part)) == 3 for part in zip(*wordings))
-
-
-def _lead(entry: Entry) -> list[str]:
-    """Its title and the words above its first section, which are not merged by themselves."""
-    fields = {field.line.number for field in entry.fields.values()}
-    above = takewhile(lambda line: not line.heading, entry.lines[1:])
-    return [entry.title, *(line.text for line in above if line.is_content and line.number not in fields)]
+    return any(len(set(versions)) == 3 for versions in zip(*wordings))
 
 
 def are_copies(first: Entry, second: Entry) -> bool:
@@ -86,29 +187,30 @@ def without_copies(text: str) -> str:
     for entry in parse_entries(text):
         for first in by_id[entry.id]:
             if are_copies(first, entry):
-                return without_copies(_with_merged_entry(placement.without(text, entry), first, entry, None))
+                return without_copies(_with_merged_entry(without(text, entry), first, entry, _ABSENT))
         by_id[entry.id].append(entry)
     return text
 
 
 def _by_name(text: str, base: str) -> dict[str, Entry]:
-    """Two versions of one lesson get the same name, even if one was renumbered.
-
-    Only a lesson that has a key and is in the base can be known by those alone; any other needs the same summary.
-    """
+    """Two versions of one lesson get the same name, even if one was renumbered."""
     inherited = {entry.identity for entry in parse_entries(base) if entry.pattern_key}
     named: dict[str, Entry] = {}
     seen: Counter[str] = Counter()
     for entry in parse_entries(text):
         name = f"{entry.pattern_key or entry.title} {entry.value('Logged')}"
-        name += "" if entry.identity in inherited else f" {entry.summary or entry.id}"
+        if entry.identity not in inherited:  # then key and time do not show that it is the same
+            name += f" {entry.summary or entry.id}"
         seen[name] += 1
         named[f"{name} {seen[name]}"] = entry
     return named
 
 
-def _same_text(entry: Entry, other: Entry | None) -> bool:
-    return other is not None and entry.text == other.text
+def _lead(entry: Entry) -> list[str]:
+    """Its title and the words above its first section, which are not merged by themselves."""
+    fields = {field.line.number for field in entry.fields.values()}
+    above = takewhile(lambda line: not line.heading, entry.lines[1:])
+    return [entry.title, *(line.text for line in above if line.is_content and line.number not in fields)]
 
 
 def _loose_lines(text: str) -> list[str]:
@@ -117,134 +219,135 @@ def _loose_lines(text: str) -> list[str]:
     return [line.text for line in lines_of(text) if line.is_content and line.number not in inside]
 
 
-def _with_merged_entry(text: str, ours: Entry, theirs: Entry, base: Entry | None) -> str:
+def _with_merged_entry(text: str, ours: Entry, theirs: Entry, base: Entry) -> str:
     if ours.text == theirs.text:
         return text
+    merged = theirs.text
+    if ours.text != base.text:
+        merged = ours.text
+        for name in FIELDS:
+            merged = _with_merged_field(merged, name, theirs, base)
+        for title in list(theirs.sections | base.sections)[:_MAX_SECTIONS]:
+            merged = _with_merged_section(merged, title, theirs, base)
     start = ours.heading.start
-    merged = theirs.text if _same_text(ours, base) else _merge_entry(ours.text, theirs, base)
     return insert(text[:start] + text[content_end(ours.lines) :], start, merged)
 
 
-def _merge_entry(part: str, theirs: Entry, base: Entry | None) -> str:
-    """`part` is the text of our version."""
-    for field in (*HEAD_FIELDS, *METADATA_FIELDS):
-        ours = parse_entries(part)[0]
-        value = _merge_field(field, *(entry.field_text(field) if entry else None for entry in (ours, theirs, base)))
-        if value != ours.field_text(field):
-            part = with_field(part, ours, field, value)
-    for title in list(dict.fromkeys([*theirs.sections, *(base.sections if base else ())]))[:_MAX_SECTIONS]:
-        part = _merge_section(part, title, theirs, base)
-    return part
+def _with_merged_field(text: str, name: str, theirs: Entry, base: Entry) -> str:
+    """`text` is our version of the entry, as it is for a section."""
+    ours = parse_entries(text)[0]
+    mine, other, old = (entry.field_text(name) for entry in (ours, theirs, base))
+    value = mine
+    if name == "Recurrence-Count" and mine and other and (mine + other + (old or "")).isdecimal():
+        fewer, more = sorted([int(mine), int(other)])
+        value = str(more + fewer - int(old or fewer))
+    elif other in (mine, old):
+        return text
+    elif mine == old or not mine:
+        value = other
+    elif other and name == "Status":
+        value = max(mine, other, key=lambda status: _LIFE.index(status) if status in _LIFE else 0)
+    elif other and name == "Last-Seen":
+        value = max(mine, other)
+    elif other and name in ("See Also", "Keywords", "Tags", "Area", "Promoted-To"):
+        value = ", ".join(dict.fromkeys(item.strip() for item in f"{mine},{other}".split(",")))
+    return text if value == mine else with_field(text, ours, name, value)
 
 
-def _merge_section(part: str, title: str, theirs: Entry, base: Entry | None) -> str:
-    ours = parse_entries(part)[0]
-    mine, other, old = (entry.sections.get(title) if entry else None for entry in (ours, theirs, base))
-    mine_text, other_text, old_text = (section.text if section else None for section in (mine, other, old))
-    if other_text in (mine_text, old_text):
-        return part
-    heading = other.heading.heading if other else None
-    if mine_text == old_text and title != "metadata":
-        return with_section(part, ours, heading[1] if heading else title, other_text)
-    if not (mine and other):
-        return part
+def _with_merged_section(text: str, title: str, theirs: Entry, base: Entry) -> str:
+    ours = parse_entries(text)[0]
+    mine, other, old = (entry.section_text(title) for entry in (ours, theirs, base))
+    section = theirs.section(title)
+    if other in (mine, old):
+        return text
+    if mine == old and title != "metadata":
+        heading = section and section.heading.heading
+        return with_section(text, ours, heading[1] if heading else title, other)
+    if mine is None or section is None:
+        return text
     # Both changed it: keep the other side's own lines as well, for a person to sort out.
     known = {*_items(ours.lines), *(field.line.text for field in theirs.fields.values())}
-    extra = [item for item in _items(other.body) if item not in known]
-    return with_section(part, ours, title, "\n".join([mine.text, *extra]))
+    extra = [item for item in _items(section.body) if item and item not in known]
+    return with_section(text, ours, title, "\n".join([mine, *extra]))
 
 
 def _items(lines: list[Line]) -> list[str]:
     """Each line, with those that are indented under it: half of a check would say something else."""
-    items: list[str] = []
-    for line in [line for line in lines if line.is_content]:
-        if items and line.text.startswith((" ", "\t")):
-            items[-1] += f"\n{line.text}"
-        else:
-            items.append(line.text)
-    return items
+    return re.split(r"\n(?![ \t])", "\n".join(line.text for line in lines if line.is_content))
 
 
-def _merge_field(name: str, ours: str | None, theirs: str | None, base: str | None) -> str | None:
-    if name == "Recurrence-Count" and ours and theirs and (ours + theirs + (base or "")).isdecimal():
-        fewer, more = sorted([int(ours), int(theirs)])
-        return str(more + fewer - int(base or fewer))
-    if theirs in (ours, base):
-        return ours
-    if ours == base:
-        return theirs
-    if not (ours and theirs):
-        return ours or theirs
-    if name == "Status":
-        return max(ours, theirs, key=lambda status: _LIFE.index(status) if status in _LIFE else 0)
-    if name in ("See Also", "Keywords", "Tags", "Area", "Promoted-To"):
-        return ", ".join(dict.fromkeys(item.strip() for item in f"{ours},{theirs}".split(",")))
-    return max(ours, theirs) if name == "Last-Seen" else ours
+# Files with git's conflict markers
 
 
 def is_marker(line: str) -> bool:
     return bool(_MARKER.match(line))
 
 
+def union(text: str) -> str:
+    """For a log of independent lines: all of them, without the markers."""
+    lines = text.splitlines(keepends=True)
+    return "".join(line for line in lines if not is_marker(line.rstrip("\r\n")))
+
+
+def resolved(text: str, depth: int = _MAX_DEPTH) -> str:
+    """The merge of a conflict's two sides. Git interleaves similar entries, so only whole sides parse."""
+    if not (depth and (split := _split(text))):
+        return text
+    ours, theirs = _without_borrowed_lines(*split), _without_borrowed_lines(*reversed(split))
+    return merge(resolved(ours, depth - 1), resolved(theirs, depth - 1))
+
+
 def sides(text: str) -> tuple[str, str] | None:
-    """The file as each branch had it. Git interleaves similar entries, so only whole sides can be parsed.
-
-    A branch may have committed a conflict of its own, whose markers stay in its side.
-    """
-    split = _split(text)
-    return split and ("".join(split[0].values()), "".join(split[1].values()))
-
-
-def _split(text: str) -> tuple[_Side, _Side] | None:
-    if "<<<<<<<" not in text:
-        return None
-    lines, state, conflicted, inner = lines_of(text), _BOTH, False, 0
-    ours: _Side = {}
-    theirs: _Side = {}
-    for line, end in zip(lines, [*(line.start for line in lines[1:]), len(text)]):
-        marker = line.text[0] if _MARKER.match(line.text) else None
-        if marker and not inner and marker in _FOLLOWS[state]:
-            state = marker
-            conflicted = conflicted or not line.hidden  # markers that are all inside fences are a quotation
-            continue
-        inner = max(0, inner + (marker == _OURS) - (marker == _BOTH))
-        for side, name in ((ours, _OURS), (theirs, _THEIRS)):
-            if state in (_BOTH, name):
-                side[line.number] = text[line.start : end]
-    return (ours, theirs) if conflicted else None
-
-
-def _without_borrowed_lines(side: _Side, other: _Side) -> str:
-    """Git may align the end of an entry with the end of the other branch's new one, which lends it that one's lines."""
-    here, there = _owners(side), _owners(other)
-    versions = {(name, other[number].strip()) for number, name in there.items()}
-    names = set(there.values())
-    shared = (number for number, name in here.items() if name in names and there.get(number, name) != name)
-    borrowed = {number for number in shared if (here[number], side[number].strip()) not in versions}
-    return "".join(line for number, line in side.items() if number not in borrowed)
-
-
-def _owners(side: _Side) -> dict[int, str]:
-    """The name of the entry that each line is in, headings aside."""
-    numbers, entries = dict(enumerate(side, 1)), _by_name("".join(side.values()), "")
-    return {numbers[line.number]: name for name, entry in entries.items() for line in entry.lines[1:]}
+    """The file as each branch had it, with the markers of any conflict that the branch committed."""
+    if split := _split(text):
+        return "".join(split[0].values()), "".join(split[1].values())
+    return None
 
 
 def is_tangled(text: str) -> bool:
     """Whether one conflict cuts across another, so that there is no telling whose lines are whose."""
-    markers = "".join(line.text[0] for line in lines_of(text) if _MARKER.match(line.text))
+    markers = "".join(line.text[0] for line in lines_of(text) if is_marker(line.text))
     for _ in range(_MAX_DEPTH):
         markers = re.sub(r"<\|?=>", "", markers)
     return "<" in markers and ">" in markers and sides(text) is not None
 
 
-def union(text: str) -> str:
-    """For a log of independent lines: all of them, without the markers."""
-    return "".join(line for line in text.splitlines(keepends=True) if not _MARKER.match(line.rstrip("\r\n")))
+def _split(text: str) -> tuple[_Side, _Side] | None:
+    if _CONFLICT not in text:
+        return None
+    ours: _Side = {}
+    theirs: _Side = {}
+    lines, whose, is_conflicted, depth = lines_of(text), _BOTH, False, 0
+    ends = [line.start for line in lines[1:]] + [len(text)]
+    for line, end in zip(lines, ends):
+        marker = line.text[0] if is_marker(line.text) else None
+        if marker and not depth and marker in _MAY_FOLLOW[whose]:
+            whose = marker
+            is_conflicted |= not line.hidden  # markers that are all inside fences are a quotation
+            continue
+        depth = max(0, depth + (marker == _OURS) - (marker == _BOTH))
+        if whose in (_BOTH, _OURS):
+            ours[line.number] = text[line.start : end]
+        if whose in (_BOTH, _THEIRS):
+            theirs[line.number] = text[line.start : end]
+    return (ours, theirs) if is_conflicted else None
 
 
-def resolved(text: str, depth: int = _MAX_DEPTH) -> str:
-    split = _split(text) if depth else None
-    if not split:
-        return text
-    return merge(*(resolved(_without_borrowed_lines(*pair), depth - 1) for pair in (split, split[::-1])))
+def _without_borrowed_lines(side: _Side, other: _Side) -> str:
+    """Git may align an entry's end with that of the other branch's new one, and so lend it those lines."""
+    here, there = _entry_of_each_line(side), _entry_of_each_line(other)
+    their_lines = defaultdict(set)
+    for number, name in there.items():
+        their_lines[name].add(other[number].strip())
+    kept = dict(side)
+    for number, name in here.items():
+        is_in_another_entry = name in their_lines and there.get(number, name) != name
+        if is_in_another_entry and side[number].strip() not in their_lines[name]:
+            del kept[number]
+    return "".join(kept.values())
+
+
+def _entry_of_each_line(side: _Side) -> dict[int, str]:
+    """By the line's number, the name of its entry. Headings are left out."""
+    numbers, entries = list(side), _by_name("".join(side.values()), "")
+    return {numbers[line.number - 1]: name for name, one in entries.items() for line in one.lines[1:]}

@@ -6,12 +6,10 @@ from oncetold.core.git import before_the_merge
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.core.text import one_line
-from oncetold.core.words import terms
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Lesson, lessons_in
+from oncetold.lessons.library import neighbours as neighbours
 from oncetold.lessons.postings import specificity
-
-_CLOSE = 0.4
 
 MAX_LISTED = 20
 _MAX_NEAR = 5
@@ -22,28 +20,10 @@ _HINT = (
 )
 
 
-def neighbours(lessons: list[Lesson], key: str, topic: set[str]) -> list[Lesson]:
-    """Those close enough to show to the user: at most three, the closest first."""
-    domain, _, subject = key.partition(".")
-    of_domain, of_subject = set(terms(domain)), set(terms(subject))
-    closeness = {lesson: _closeness(of_domain, of_subject, topic, lesson) for lesson in lessons}
-    close = [lesson for lesson in lessons if closeness[lesson] >= _CLOSE]
-    return sorted(close, key=closeness.__getitem__, reverse=True)[:3]
-
-
 def _nearest(lessons: list[Lesson], new: Lesson) -> list[Lesson]:
     """A wider list, for the agent to read. One shared word is enough: opposites often have no more in common."""
     weights = {lesson: sum(map(specificity, new.topic & lesson.topic)) for lesson in lessons if lesson is not new}
     return sorted(filter(weights.get, weights), key=weights.__getitem__, reverse=True)[:_MAX_NEAR]
-
-
-def _closeness(domain: set[str], subject: set[str], topic: set[str], lesson: Lesson) -> float:
-    other_subject = set(terms(lesson.key.partition(".")[2]))
-    by_key = 0.5 * len(subject & other_subject) / max(1, len(subject), len(other_subject))
-    shared = len(topic & lesson.topic - domain)  # the domain alone says little
-    if shared > 1:
-        return by_key + shared / min(len(topic), len(lesson.topic))
-    return by_key + shared * 0.2
 
 
 def arrived(project: Project, lessons: list[Lesson]) -> list[Lesson] | None:

@@ -1,9 +1,10 @@
-"""Adds up what this machine counted and what the history holds, so that each repeat counts once."""
+"""Repeats, which are noted on one machine and later saved in the history, and what all counts add up to."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,10 +13,41 @@ from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row, mapping, string
 from oncetold.core.project import Project
 from oncetold.lessons import counters
-from oncetold.lessons.counters import Repeat, RepeatLog
+from oncetold.lessons.counters import Repeat as Repeat
+from oncetold.lessons.counters import RepeatLog as RepeatLog
+from oncetold.lessons.counters import fields_of_a_count as fields_of_a_count
+from oncetold.lessons.counters import id_of_this_turn as id_of_this_turn
 
-_LARGEST_STEP = 1000  # the history comes through git, and may claim anything
-_MOST_DIGITS = 6
+_LARGEST_STEP, _MOST_DIGITS = 1000, 6  # the history comes through git, and may claim anything
+
+
+def carried_by(pointer: Row) -> list[str]:
+    """The ids of the noted repeats that a saved count writes."""
+    return string(pointer.get("repeats")).split()
+
+
+class _SavedCount(NamedTuple):
+    """A change to a lesson's count, in the history."""
+
+    row: Row
+    pointer: Row  # names the lesson, and holds what `fields_of_a_count` gave
+    step: int
+
+    @property
+    def machine(self) -> str:
+        return string(self.pointer.get("sessions")).partition(" ")[0]
+
+    def days_beyond(self, own_days: dict[str, str]) -> list[str]:
+        """A day for each of its repeats that this machine has not noted. `own_days` has those, by id."""
+        carried = carried_by(self.pointer)
+        own = [own_days[name] for name in carried if name in own_days]
+        saved = map(dates.iso_date, string(self.pointer.get("repeat_days")).split())
+        days = sorted((Counter(saved) - Counter(own)).elements())
+        # A count for the user's words was saved as they were said. One for notes may be weeks late.
+        is_on_time = self.row["kind"] == "recur" and (self.row.get("occurrence") or not carried)
+        failing_that = dates.iso_date(self.row["at"]) if is_on_time else ""
+        wanted = max(self.step - len(own), 0)
+        return (days + [failing_that] * wanted)[:wanted]
 
 
 class ConfirmedRepeat(NamedTuple):
@@ -26,38 +58,72 @@ class ConfirmedRepeat(NamedTuple):
     machine: str  # empty if it is not known
 
 
-@dataclass
 class Tally:
-    """Counts are advice, so a local file that cannot be read costs its counts and nothing else."""
+    """Adds up this machine's counts and the history's, so that each repeat counts once.
 
-    project: Project
-    history_rows: list[Row]
+    Counts are advice, so a local file that cannot be read costs its counts and nothing else.
+    """
+
+    def __init__(self, project: Project, history_rows: list[Row]) -> None:
+        self._project = project
+        self._undone = {string(row.get("undoes")) for row in history_rows}
+        self._counts: list[_SavedCount] = []
+        self._carried: Counter[str] = Counter()  # by a repeat's id; 0 once that count is undone
+        self._checks_replaced_at: dict[str, str] = {}  # by identity
+        for row in history_rows:
+            for change in row["changes"]:
+                if change.get("op") == "count" and isinstance(change.get("step"), int):
+                    pointer, step = mapping(change.get("entry")), min(change["step"], _LARGEST_STEP)
+                    self._counts.append(_SavedCount(row, pointer, step))
+                    for repeat_id in carried_by(pointer):
+                        self._carried[repeat_id] += 1 if step > 0 else -1
+                if row["kind"] == "guard" and change.get("before") and row["id"] not in self._undone:
+                    self._checks_replaced_at |= dict.fromkeys(row["lessons"], row["at"])
 
     @cached_property
     def events(self) -> list[Row]:
-        try:
-            return counters.read_events(self.project)
-        except (Problem, OSError):
-            return []
+        with suppress(Problem, OSError):
+            return counters.read_events(self._project)
+        return []
 
     @cached_property
     def since(self) -> str:
         """The first day on which this machine counted anything."""
         return min((event["at"] for event in self.events), default=dates.today())
 
+    @cached_property
+    def _events_by_lesson(self) -> dict[str, list[Row]]:
+        """Verdicts on a check that was replaced since are left out, so mending it clears its flag."""
+        found = defaultdict(list)
+        for event in self.events:
+            time = string(event.get("stamp")) or event["at"]
+            for identity in map(str, event["lessons"]):
+                is_current = time > self._checks_replaced_at.get(identity, "")
+                if is_current or event["event"] not in counters.VERDICTS:
+                    found[identity].append(event)
+        return found
+
     def events_of(self, identity: str) -> Counter[str]:
-        """How often each kind of event happened to this lesson, for its flags."""
+        """How often each kind of event happened to this lesson."""
         times: Counter[str] = Counter()
-        for event in self._events_by_lesson.get(identity, []):
+        for event in self._events_by_lesson[identity]:
             times[event["event"]] += event["times"]
         return times
 
     def is_mostly_overridden(self, identity: str) -> bool:
-        """Of the reviewer's findings. One that the agent sets aside and the user then lets through counts once."""
-        names = [event["event"] for event in self._events_by_lesson.get(identity, [])]
+        """Of the reviewer's findings. One that both the agent and the user set aside counts once."""
+        names = [event["event"] for event in self._events_by_lesson[identity]]
         names = [name for name in names if name in counters.VERDICTS]
         overridden = list(zip(names, names[1:])).count((counters.FOUND, counters.OVERRIDDEN))
         return overridden >= 2 and 2 * overridden > names.count(counters.FOUND)
+
+    @cached_property
+    def _noted(self) -> dict[str, list[Repeat]]:
+        found = defaultdict(list)
+        with suppress(Problem, OSError):
+            for repeat in RepeatLog(self._project).all():
+                found[repeat.subject].append(repeat)
+        return found
 
     def noted(self, subject: str) -> list[Repeat]:
         return self._noted.get(subject, [])
@@ -71,17 +137,23 @@ class Tally:
 
     def unwritten(self, identity: str) -> list[Repeat]:
         """What the next yes will write. One that another branch has written is left to the merge."""
-        return [repeat for repeat in self.noted(identity) if not self._is_written(repeat)]
+        return [
+            repeat
+            for repeat in self.noted(identity)
+            if not self.is_in_the_file(repeat.id)
+            if repeat.id in self._carried or not repeat.is_written
+        ]
 
     @cached_property
     def repeats(self) -> list[ConfirmedRepeat]:
         noted = [repeat for repeats in self._noted.values() for repeat in repeats]
-        machine = counters.machine_id(self.project)
+        machine = counters.machine_id(self._project)
         found = [ConfirmedRepeat(repeat.subject, repeat.at[:10], machine) for repeat in noted]
         own_days = {repeat.id: repeat.at[:10] for repeat in noted}
         for count in self._counts:
             if count.row["id"] not in self._undone:
-                found += [ConfirmedRepeat(count.identity, day, count.machine) for day in count.days_beyond(own_days)]
+                identity, days = string(count.pointer.get("identity")), count.days_beyond(own_days)
+                found += [ConfirmedRepeat(identity, day, count.machine) for day in days]
         return found
 
     @cached_property
@@ -96,104 +168,8 @@ class Tally:
     def sessions(self) -> dict[str, Counter[str]]:
         """By machine, then by Monday. A teammate's are known up to the last count that they saved."""
         found: dict[str, Counter[str]] = defaultdict(Counter)
-        found[counters.machine_id(self.project)] = counters.sessions_by_week(self.events)
+        found[counters.machine_id(self._project)] = counters.sessions_by_week(self.events)
         for count in self._counts:
-            found[count.machine] |= count.sessions
+            for week, number in re.findall(r"([^\s:]*):(\d+)(?!\S)", string(count.pointer.get("sessions"))):
+                found[count.machine] |= Counter({week: int(number[:_MOST_DIGITS])})
         return {machine: weeks for machine, weeks in found.items() if machine}
-
-    def _is_written(self, repeat: Repeat) -> bool:
-        if repeat.id in self._carried:
-            return self.is_in_the_file(repeat.id)
-        return repeat.is_written
-
-    @cached_property
-    def _events_by_lesson(self) -> dict[str, list[Row]]:
-        """Without the verdicts on checks that have been replaced since, so that mending a check clears its flag."""
-        replaced_at = {
-            identity: row["at"]
-            for row in self.history_rows
-            if row["kind"] == "guard" and row["id"] not in self._undone
-            if any(change.get("before") for change in row["changes"])
-            for identity in row["lessons"]
-        }
-        found = defaultdict(list)
-        for event in self.events:
-            time = string(event.get("stamp")) or event["at"]
-            for identity in map(str, event["lessons"]):
-                if event["event"] not in counters.VERDICTS or time > replaced_at.get(identity, ""):
-                    found[identity].append(event)
-        return found
-
-    @cached_property
-    def _undone(self) -> set[str]:
-        return {string(row.get("undoes")) for row in self.history_rows}
-
-    @cached_property
-    def _noted(self) -> dict[str, list[Repeat]]:
-        found = defaultdict(list)
-        try:
-            for repeat in RepeatLog(self.project).all():
-                found[repeat.subject].append(repeat)
-        except (Problem, OSError):
-            return {}
-        return found
-
-    @cached_property
-    def _counts(self) -> list[_SavedCount]:
-        return [
-            _SavedCount(row, mapping(change.get("entry")), min(change["step"], _LARGEST_STEP))
-            for row in self.history_rows
-            for change in row["changes"]
-            if change.get("op") == "count" and isinstance(change.get("step"), int)
-        ]
-
-    @cached_property
-    def _carried(self) -> Counter[str]:
-        """An undo carries the same ids with the opposite step, so the two cancel out."""
-        net: Counter[str] = Counter()
-        for count in self._counts:
-            for repeat_id in carried_by(count.entry):
-                net[repeat_id] += 1 if count.step > 0 else -1
-        return net
-
-
-@dataclass
-class _SavedCount:
-    """A change to a lesson's count, in the history. `counters.fields_of_a_count` wrote its fields."""
-
-    row: Row
-    entry: Row
-    step: int
-
-    @property
-    def identity(self) -> str:
-        return string(self.entry.get("identity"))
-
-    @property
-    def machine(self) -> str:
-        return string(self.entry.get(counters.SESSIONS)).partition(" ")[0]
-
-    @property
-    def sessions(self) -> Counter[str]:
-        pairs = [word.partition(":") for word in string(self.entry.get(counters.SESSIONS)).split()]
-        return Counter({week: int(count[:_MOST_DIGITS]) for week, _, count in pairs if count.isdecimal()})
-
-    def days_beyond(self, own_days: dict[str, str]) -> list[str]:
-        """A day for each of its repeats that this machine has not noted. `own_days` has the others', by id."""
-        own = [own_days[name] for name in carried_by(self.entry) if name in own_days]
-        wanted = max(self.step - len(own), 0)
-        saved = [dates.iso_date(word) for word in string(self.entry.get(counters.DAYS)).split()]
-        days = sorted((Counter(saved) - Counter(own)).elements())[:wanted]
-        return days + [self._day_if_saved_at_once] * (wanted - len(days))
-
-    @property
-    def _day_if_saved_at_once(self) -> str:
-        """A count for the user's words was saved as they were said. One for notes may have come weeks later."""
-        is_for_notes = carried_by(self.entry) and not self.row.get("occurrence")
-        if is_for_notes or self.row["kind"] != "recur":
-            return ""
-        return dates.iso_date(self.row["at"])
-
-
-def carried_by(pointer: Row) -> list[str]:
-    return string(pointer.get(counters.CARRIED)).split()
