@@ -34,8 +34,7 @@ def first_page(run: Path, folder: Path) -> list[dict[str, Any]]:
 
 
 def prompts_in(folder: Path) -> list[str]:
-    survey = Survey("")
-    remarks = [remark for path in sorted(folder.glob("*.jsonl")) for remark in survey.read(str(path))]
+    remarks = Survey().read(sorted(map(str, folder.glob("*.jsonl"))))
     return [
         remark.text for remark in remarks if remark.kind != TOOL_ERROR and not remark.text.startswith(ACCEPTED_PLAN)
     ]

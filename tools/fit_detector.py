@@ -14,9 +14,8 @@ from pathlib import Path
 TOOLS = Path(__file__).resolve().parent
 sys.path.insert(0, str(TOOLS.parent / "scripts"))
 
-from oncetold.clients.speech import own_words  # noqa: E402
-from oncetold.scanning.cues import DATA  # noqa: E402
-from oncetold.scanning.detector import SIGNALS, find_features, in_context, read_weights, score, typed_lines  # noqa: E402
+from oncetold.clients.speech import own_words, typed_lines  # noqa: E402
+from oncetold.scanning.detector import DATA, SIGNALS, find_features, read_weights, score  # noqa: E402
 
 PRIOR_ROWS = 25.0  # each guess in priors.txt counts as this many prompts
 UNSURE_ROWS = 0.4
@@ -35,7 +34,7 @@ class Example:
 def read_prompts(path: Path) -> list[Example]:
     examples = []
     for row in map(json.loads, path.read_bytes().splitlines()):
-        features = in_context(find_features(typed_lines(own_words(row["text"]))), bool(row.get("first_turn")))
+        features = find_features(typed_lines(own_words(row["text"])), bool(row.get("first_turn")))
         unsure = bool(row.get("unsure"))
         weight = UNSURE_ROWS if unsure else 1.0
         examples.append(Example(features, row["label"] in SIGNALS, weight, unsure, row["source"]))

@@ -140,7 +140,6 @@ def test_odd_shapes_cost_no_more_than_their_own_lines(world, transcript, samples
         lines = [line[: draw.randrange(len(line))] if draw.random() < 0.05 else line for line in lines]
         path.write_text("\n".join([*lines, json.dumps(last)]))
         findings = Findings({})
-        for remark in Survey("").read(str(path)):
-            findings.consider(remark)
+        list(findings.collect(Survey().read([str(path)])))
         assert findings.all()[-1].text == last["message"]["content"]
         assert all(written_files(Project(str(world.project))))

@@ -4,8 +4,16 @@ from pathlib import Path
 
 import pytest
 
-from oncetold.scanning.cues import DATA, PUNCTUATION, Passage, is_unspaced, read_cues, read_rows, tokenize
-from oncetold.scanning.detector import read_weights
+from oncetold.scanning.detector import (
+    DATA,
+    PUNCTUATION,
+    Passage,
+    is_unspaced,
+    read_cues,
+    read_rows,
+    read_weights,
+    tokenize,
+)
 
 LANGUAGES = sorted(path.stem for path in Path(DATA, "cues").iterdir())
 SETTINGS = {"spellings", "classes", "fillers", "idioms"}
@@ -22,7 +30,7 @@ def choices_in(cues):
 def can_match(choice, language):
     sample = choice.replace("*", "xxx").replace("_", " ")
     tokens = [token for part in sample.split() for token in ([part] if part in PUNCTUATION else tokenize(part))]
-    return choice in Passage(tokens, with_stems=language != "en").places
+    return choice in Passage(tokens, {}, with_stems=language != "en").spans
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from oncetold.scanning.pages import PAGE_LENGTH
+from oncetold.scanning.digest import PAGE_LENGTH
 from oncetold.scanning.signals import WORTH_A_REVIEW
 from support.world import told
 

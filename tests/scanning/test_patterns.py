@@ -1,13 +1,11 @@
 import pytest
 
-from oncetold.scanning.cues import Passage, fold, languages_of, tokenize
+from oncetold.scanning.detector import Passage, fold, languages_of, tokenize
 
 
 def matches(pattern, text):
-    passage = Passage(tokenize(fold(text)), with_stems=True)
-    passage.skip_fillers(["ok"])
-    passage.define("@colour", ["red", "blue"])
-    return any(passage.ends(candidate) for candidate in passage.candidates([pattern]))
+    cues = {"fillers": ["ok"], "classes": ["@colour red blue"]}
+    return Passage(tokenize(fold(text)), cues, with_stems=True).strength([pattern]) > 0
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from oncetold.scanning.pages import PAGE_LENGTH
+from oncetold.scanning.digest import PAGE_LENGTH
 from support.world import decision
 
 LOGGER = "Please use our logger here, not console.log."

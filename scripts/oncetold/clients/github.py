@@ -16,11 +16,10 @@ from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row, mapping, string
 from oncetold.core.text import one_line
 
-BY_A_BOT, BARE, ELSEWHERE = "by bots", "that say nothing of their own", "on no pull request"
 _SOMEONE = "[USER]"
 _TEAM = ("OWNER", "MEMBER", "COLLABORATOR")
 _FIELDS_OF_AN_ERROR = {"message", "status", "errors", "url"}
-_KEPT_OF_A_BODY = 20_000
+_KEPT_OF_A_BODY, _KEPT_OF_A_TEXT = 20_000, 2000  # before and after code and quotations are taken out
 _LINK = re.compile(r"https://[\w.-]+(?::\d+)?/[\w.-]+/[\w.-]+/pull/\d+(?:/files)?(?:#[\w-]+)?", re.ASCII)
 _PULL_REQUEST = re.compile(r"/([\w.-]+/[\w.-]+)/pulls?/(\d+)\b", re.ASCII)
 _FENCED = re.compile(r"^ *(`{3,}|~{3,})(suggestion)?.*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
@@ -56,12 +55,12 @@ class Comment(NamedTuple):
 
 
 def wrote(items: Sequence[object]) -> bool:
-    """A repository without comments gives an empty page."""
+    """Whether GitHub wrote these. A repository without comments gives an empty page."""
     return not items or any(_is_a_comment(item) or _is_an_error(item) for item in items)
 
 
 def checked(items: Sequence[object], name: str) -> list[Row]:
-    """An error can follow good pages, and a count of only those would mislead."""
+    """The comments. An error is refused even after good pages, as a count of only those would mislead."""
     for item in items:
         if _is_an_error(item):
             message = one_line(mapping(item)["message"], 200)
@@ -72,22 +71,23 @@ def checked(items: Sequence[object], name: str) -> list[Row]:
 
 def comments_in(rows: list[Row]) -> tuple[list[Comment], Counter[str]]:
     """What people wrote, and how many others were left out for each reason."""
-    by_key = {_key_of(row): row for row in rows}  # a page overlaps the last if a comment comes meanwhile
+    # A page overlaps the last if a comment comes meanwhile.
+    by_key = {f"{row.get('id')} {row.get('html_url') or row.get('pull_request_url')}": row for row in rows}
     logins = {_login_of(row).casefold() for row in rows if not _is_by_a_bot(row)}
     comments, left_out = [], Counter[str]()
     for key, row in by_key.items():
         link = string(row.get("html_url"))
         place = _PULL_REQUEST.search(f"{string(row.get('pull_request_url'))} {link}")
         if _is_by_a_bot(row):
-            left_out[BY_A_BOT] += 1
+            left_out["by bots"] += 1
         elif not place:
-            left_out[ELSEWHERE] += 1
+            left_out["on no pull request"] += 1
         elif _is_bare(text := _own_words(string(row["body"]), logins), is_a_reply=bool(row.get("in_reply_to_id"))):
-            left_out[BARE] += 1
+            left_out["that say nothing of their own"] += 1
         else:
             comment = Comment(
                 key=key,
-                text=text,
+                text=text[:_KEPT_OF_A_TEXT],
                 pull_request=f"{place[1]}#{place[2]}",
                 at=stamp_of(row.get("created_at") or row.get("submitted_at")),
                 path=string(row.get("path")),
@@ -108,10 +108,6 @@ def _is_a_comment(item: object) -> bool:
 def _is_an_error(item: object) -> bool:
     row = mapping(item)
     return isinstance(row.get("message"), str) and ("documentation_url" in row or row.keys() <= _FIELDS_OF_AN_ERROR)
-
-
-def _key_of(row: Row) -> str:
-    return f"{row.get('id')} {row.get('html_url') or row.get('pull_request_url')}"
 
 
 def _login_of(row: Row) -> str:

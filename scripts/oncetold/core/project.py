@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from oncetold.core import files, jsondata, places
 from oncetold.core.errors import Outside, Problem
-from oncetold.core.files import Lock
 from oncetold.core.ids import digest
 from oncetold.core.text import TextFile
 
@@ -16,10 +15,10 @@ LEARNINGS = ".learnings"
 CONFIG, MAIN = "<config>/", "<main>/"
 PERSONAL = CONFIG + "learnings"
 ANCHOR_VARIABLE = "ONCETOLD_PROJECT"
+FOLDER_NAME_VARIABLE = "CLAUDE_CODE_PROJECT_DIR_NAME"  # the user's own name for the folder of transcripts
+LONGEST_FOLDER_NAME = 200  # the client cuts a longer one, and adds a hash
 _MAX_INSTRUCTION_BYTES = 2**20
-_MOVE_RECORD = b'{"type":"relocated"'
 _RECENT_BYTES = 2**20  # of a transcript; the first hook after a move finds its record near the end
-_LONGEST_NAME = 200  # the client cuts a longer one, and adds a hash
 
 
 class Project:
@@ -30,17 +29,17 @@ class Project:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self.main = _main_checkout(root) or root
+        self.main = _main_checkout(root)
         name = re.sub("[^A-Za-z0-9]", "", os.path.basename(self.main))
         self.state = places.local("projects", f"{name[:30]}-{digest(os.path.normcase(self.main))}")
 
     def state_file(self, *parts: str) -> str:
         return os.path.join(self.state, *parts)
 
-    def state_lock(self) -> Lock:
+    def state_lock(self) -> files.Lock:
         if not os.path.exists(self.state_file(places.PROJECT_NOTE)):
             _note_owner(self)
-        return Lock(self.state_file("lock"))
+        return files.Lock(self.state_file("lock"))
 
     def path(self, label: str) -> str:
         if label.startswith(CONFIG):
@@ -50,8 +49,8 @@ class Project:
         return os.path.join(self.root, os.path.expanduser(label) if label.startswith("~/") else label)
 
     def label(self, path: str) -> str:
-        folders = (("", self.root), (MAIN, self.main), (CONFIG, places.config()), ("~/", os.path.expanduser("~")))
-        for prefix, folder in folders:
+        folders = {"": self.root, MAIN: self.main, CONFIG: places.config(), "~/": os.path.expanduser("~")}
+        for prefix, folder in folders.items():
             if files.is_within(path, folder):
                 return prefix + files.relative(path, folder)
         return path
@@ -66,9 +65,9 @@ class Project:
     def inside(self, label: str) -> str:
         """The real path. A repository's links may not lead out of it; the user's own stores may link anywhere."""
         real = os.path.realpath(self.path(label))
-        if not (label.startswith(CONFIG) or files.is_within(real, self.root) or files.is_within(real, self.main)):
-            raise Outside(f"{self.display(label)} leads outside the project, so it is not used; replace the link")
-        return real
+        if label.startswith(CONFIG) or files.is_within(real, self.root) or files.is_within(real, self.main):
+            return real
+        raise Outside(f"{self.display(label)} leads outside the project, so it is not used; replace the link")
 
     def read(self, label: str, limit: int = files.MAX_FILE_BYTES) -> bytes | None:
         return files.read(self.inside(label), limit) if os.path.lexists(self.path(label)) else None
@@ -94,134 +93,46 @@ def find_project(cwd: str | None = None, session_id: str = "", transcript: str =
 
     So a `cd` in the shell does not change project, though entering a worktree of it does count.
     """
-    project = _project_at(os.path.realpath(cwd or os.getcwd()), _anchor(cwd or "", session_id, transcript))
+    here = os.path.realpath(cwd or os.getcwd())
+    if anchor := _session_folder(cwd or "", session_id, transcript):
+        project = Project(_root_of(os.path.realpath(anchor)))
+        if here != project.root and (current := Project(_root_of(here))).state == project.state:
+            project = current
+    else:
+        project = Project(_root_of(here, state_counts=True))
     if not os.path.isdir(project.state):
         _take_over_state(project)
     return project
 
 
-def _project_at(here: str, anchor: str) -> Project:
-    if not anchor:
-        return Project(_root_of(here, known_counts=True))
-    launched = Project(_root_of(os.path.realpath(anchor)))
-    if here == launched.root:
-        return launched
-    current = Project(_root_of(here))
-    return current if current.state == launched.state else launched
-
-
-def _root_of(start: str, known_counts: bool = False) -> str:
+def _root_of(start: str, state_counts: bool = False) -> str:
+    """The nearest repository or, failing that, the nearest folder with lessons or with local state."""
     folders = upwards(start)
     for folder in folders:
         if is_repository(folder):
             return folder
     for folder in folders:
-        if _has_own_store(folder) or (known_counts and os.path.isdir(Project(folder).state)):
+        is_a_skill = os.path.basename(os.path.dirname(folder)) == "skills"
+        if os.path.isdir(os.path.join(folder, LEARNINGS)) and not is_a_skill:
+            return folder
+        if state_counts and os.path.isdir(Project(folder).state):
             return folder
     return start
 
 
 def is_repository(folder: str) -> bool:
-    """Codex's sandbox puts an empty .git and .codex where it was started, and leaves them if a command is killed."""
+    """Codex's sandbox puts an empty .git and .codex where it starts, and leaves them if a command is killed."""
     marker = os.path.join(folder, ".git")
-    if not os.path.lexists(marker):
-        return False
-    if not (os.path.isdir(os.path.join(folder, ".codex")) and os.path.isdir(marker)):
-        return True
-    return os.path.lexists(os.path.join(marker, "HEAD"))
-
-
-def _has_own_store(folder: str) -> bool:
-    in_a_skill = os.path.basename(os.path.dirname(folder)) == "skills"
-    return not in_a_skill and os.path.isdir(os.path.join(folder, LEARNINGS))
+    if os.path.isdir(marker) and os.path.isdir(os.path.join(folder, ".codex")):
+        marker = os.path.join(marker, "HEAD")
+    return os.path.lexists(marker)
 
 
 def upwards(start: str) -> list[str]:
-    """Stops below the home folder, which would otherwise make one project of everything in it."""
-    home, folders = os.path.realpath(os.path.expanduser("~")), [start]
-    while start != home and (parent := os.path.dirname(folders[-1])) not in (home, os.path.dirname(parent)):
-        folders.append(parent)
-    return folders
-
-
-def _main_checkout(root: str) -> str | None:
-    """Believes a worktree's pointer only if the repository points back."""
-    marker = os.path.join(root, ".git")
-    if not os.path.isfile(marker):
-        return None
-    try:
-        admin = _follow(marker)
-        if _follow(os.path.join(admin, "gitdir")) != os.path.realpath(marker):
-            return None
-        common = _follow(os.path.join(admin, "commondir"))
-    except (OSError, ValueError, Problem):
-        return None
-    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
-
-
-def _follow(pointer: str) -> str:
-    target = os.fsdecode(files.read(pointer, 8192) or b"").strip().removeprefix("gitdir:").strip()
-    return os.path.realpath(os.path.join(os.path.dirname(pointer), target))
-
-
-# A session that is moved. No event tells of a `/cd`, and the launch folder in the environment stays as it was. But the
-# client records it in the transcript, as it never does a `cd` in the shell. Hooks note it for the agent's commands.
-
-
-def has_moved(session_id: str) -> bool:
-    return bool(session_id) and os.path.exists(places.moves(digest(session_id)))
-
-
-def take_news_of_move(session_id: str) -> bool:
-    """True once after each move."""
-    launch, folder, news = _last_move(session_id)
-    if news:
-        _note_move(session_id, launch, folder, news="")
-    return bool(news)
-
-
-def _anchor(cwd: str, session_id: str, transcript: str) -> str:
-    """The folder that the session belongs to by now. Empty outside a session."""
-    launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
-    session_id = session_id or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
-    may_have_moved = bool(launch and transcript and session_id) and cwd != launch
-    if not (may_have_moved or has_moved(session_id)):
-        return launch or os.environ.get(ANCHOR_VARIABLE, "")
-    noted_launch, noted, _ = _last_move(session_id)
-    if not (launch and cwd):
-        return noted or os.environ.get(ANCHOR_VARIABLE, "")
-    folder = noted if noted_launch == launch else launch  # resumed elsewhere, it starts afresh
-    if transcript:
-        folder = _moved_to(transcript, launch, folder, cwd)
-    if folder != (noted or launch):
-        _note_move(session_id, launch, folder, news="new")
-    return folder
-
-
-def _moved_to(transcript: str, launch: str, last: str, cwd: str) -> str:
-    candidates = [*_at_and_above(cwd), launch]
-    if (recorded := _recorded_move(transcript)) in [last, *candidates]:
-        return recorded
-    # With no such record, the transcript still lies in a folder that is named after the session's.
-    name = os.path.basename(os.path.dirname(transcript))
-    if os.path.exists(transcript):
-        candidates = [last, *candidates]
-    elif name == os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME"):
-        return cwd  # the agent has run nothing yet, so only the user can have gone there
-    return next((folder for folder in candidates if _as_folder_name(folder) == name[:_LONGEST_NAME]), last)
-
-
-def _recorded_move(transcript: str) -> str:
-    with suppress(OSError, Problem, ValueError):
-        recent = b"\n" + files.read_end(transcript, _RECENT_BYTES)
-        record = recent[recent.rindex(b"\n" + _MOVE_RECORD) + 1 :].partition(b"\n")[0]
-        return jsondata.string(jsondata.loads(record).get("relocatedCwd"))
-    return ""
-
-
-def _as_folder_name(folder: str) -> str:
-    """The client writes a dash for each UTF-16 unit that is no ASCII letter or digit."""
-    return re.sub("[^A-Za-z0-9]", lambda char: "--" if char[0] > "\uffff" else "-", folder)[:_LONGEST_NAME]
+    """Stops below the home folder and the root, which would make one project of everything in them."""
+    home, folders = os.path.realpath(os.path.expanduser("~")), _at_and_above(start)
+    end = folders.index(home) if home in folders else len(folders) - 1
+    return folders[:end] or [start]
 
 
 def _at_and_above(folder: str) -> list[str]:
@@ -231,33 +142,104 @@ def _at_and_above(folder: str) -> list[str]:
     return folders
 
 
-def _last_move(session_id: str) -> list[str]:
-    return _read_note(places.moves(digest(session_id)))
+def _main_checkout(root: str) -> str:
+    """Believes a worktree's pointer only if the repository points back."""
+    marker = os.path.join(root, ".git")
+    if os.path.isfile(marker):
+        with suppress(OSError, ValueError, Problem):
+            admin = _follow(marker)
+            if _follow(os.path.join(admin, "gitdir")) == os.path.realpath(marker):
+                common = _follow(os.path.join(admin, "commondir"))
+                return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    return root
 
 
-def _note_move(session_id: str, launch: str, folder: str, news: str) -> None:
-    with suppress(OSError):  # the hooks can still follow it by the transcript
-        _write_note(places.moves(digest(session_id)), launch, folder, news)
+def _follow(pointer: str) -> str:
+    target = os.fsdecode(files.read(pointer, 8192) or b"").strip().removeprefix("gitdir:").strip()
+    return os.path.realpath(os.path.join(os.path.dirname(pointer), target))
+
+
+# A session that is moved. No event tells of a `/cd`, and the launch folder in the environment stays
+# as it was. But the client records it in the transcript, as it never does a `cd` in the shell. For the
+# agent's commands, hooks note the launch folder, the new one, and whether that is still news.
+
+
+def has_moved(session_id: str) -> bool:
+    return bool(session_id) and os.path.exists(places.moves(digest(session_id)))
+
+
+def take_news_of_move(session_id: str) -> bool:
+    """True once after each move."""
+    note = places.moves(digest(session_id))
+    launch, folder, news = _read_note(note)
+    if news:
+        with suppress(OSError):
+            _write_note(note, launch, folder, "")
+    return bool(news)
+
+
+def _session_folder(cwd: str, session_id: str, transcript: str) -> str:
+    """The folder that the session belongs to by now. Empty outside a session."""
+    launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    session_id = session_id or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    may_have_moved = launch and transcript and session_id and cwd != launch
+    if not (may_have_moved or has_moved(session_id)):
+        return launch or os.environ.get(ANCHOR_VARIABLE, "")
+    note = places.moves(digest(session_id))
+    noted_launch, noted, _ = _read_note(note)
+    if not (launch and cwd):
+        return noted or os.environ.get(ANCHOR_VARIABLE, "")
+    folder = noted if noted_launch == launch else launch  # resumed elsewhere, it starts afresh
+    if transcript:
+        folder = _moved_to(transcript, launch, folder, cwd)
+    if folder != (noted or launch):
+        with suppress(OSError):  # the hooks can still follow it by the transcript
+            _write_note(note, launch, folder, "new")
+    return folder
+
+
+def _moved_to(transcript: str, launch: str, last: str, cwd: str) -> str:
+    candidates = [*_at_and_above(cwd), launch]
+    with suppress(OSError, Problem, ValueError):
+        recent = b"\n" + files.read_end(transcript, _RECENT_BYTES)
+        record = recent[recent.rindex(b'\n{"type":"relocated"') + 1 :].partition(b"\n")[0]
+        recorded = jsondata.string(jsondata.loads(record).get("relocatedCwd"))
+        if recorded in [last, *candidates]:
+            return recorded
+    # With no such record, the transcript still lies in a folder that is named after the session's.
+    name = os.path.basename(os.path.dirname(transcript))
+    if os.path.exists(transcript):
+        candidates = [last, *candidates]
+    elif name == os.environ.get(FOLDER_NAME_VARIABLE):
+        return cwd  # the agent has run nothing yet, so only the user can have gone there
+    return next((folder for folder in candidates if folder_name_of(folder) == name[:LONGEST_FOLDER_NAME]), last)
+
+
+def folder_name_of(folder: str) -> str:
+    """Of its transcripts. The client writes a dash for each UTF-16 unit that is no ASCII letter or digit."""
+    name = re.sub("[^A-Za-z0-9]", lambda char: "--" if char[0] > "\uffff" else "-", folder)
+    return name[:LONGEST_FOLDER_NAME]
 
 
 # A project that is renamed. Its local state has a note of the folder, the repository's birthmark and the inode.
 
 
 def likely_earlier_state(project: Project) -> str:
-    """Without git there is only the inode to go by, and a new folder may get a deleted one's. So this is a guess."""
-    if _birthmark(project.main):
+    """A guess: without git there is only the inode to go by, and a new folder may get a deleted one's."""
+    birthmark, inode = _identity(project.main)
+    if birthmark:
         return ""
-    return next((state for state, (_, _, inode) in _orphans().items() if inode == _inode(project.main)), "")
+    return next((state for state, note in _orphans().items() if note[2] == inode), "")
 
 
 def is_orphan(state: str) -> bool:
-    folder, _, _ = _owner(state)
+    folder, _, _ = _read_note(os.path.join(state, places.PROJECT_NOTE))
     return bool(folder) and not os.path.isdir(folder)
 
 
 def _take_over_state(project: Project) -> None:
     """From this repository under its earlier name. A copy takes nothing, since the original is still there."""
-    own = _birthmark(project.main)
+    own, _ = _identity(project.main)
     if not own:
         return
     for state, (_, birthmark, _) in _orphans().items():
@@ -269,29 +251,23 @@ def _take_over_state(project: Project) -> None:
 
 
 def _orphans() -> dict[str, list[str]]:
+    """The folders of local state whose projects are gone, each with its note."""
     states = [places.local("projects", name) for name in files.names_if_readable(places.local("projects"))]
-    return {state: _owner(state) for state in states if is_orphan(state)}
-
-
-def _owner(state: str) -> list[str]:
-    return _read_note(os.path.join(state, places.PROJECT_NOTE))
+    return {state: _read_note(os.path.join(state, places.PROJECT_NOTE)) for state in filter(is_orphan, states)}
 
 
 def _note_owner(project: Project) -> None:
-    _write_note(project.state_file(places.PROJECT_NOTE), project.main, _birthmark(project.main), _inode(project.main))
+    _write_note(project.state_file(places.PROJECT_NOTE), project.main, *_identity(project.main))
 
 
-def _birthmark(folder: str) -> str:
-    """Git writes this file once, when it makes the repository."""
-    try:
+def _identity(folder: str) -> tuple[str, str]:
+    """What a renaming keeps: the birthmark, from a file that git writes only once, and the folder's inode."""
+    birthmark = inode = ""
+    with suppress(OSError):
+        inode = str(os.stat(folder).st_ino)
         status = os.stat(os.path.join(folder, ".git", "description"))
-    except OSError:
-        return ""
-    return f"{status.st_ino}:{status.st_mtime_ns}"
-
-
-def _inode(folder: str) -> str:
-    return str(os.stat(folder).st_ino) if os.path.isdir(folder) else ""
+        birthmark = f"{status.st_ino}:{status.st_mtime_ns}"
+    return birthmark, inode
 
 
 def _read_note(path: str) -> list[str]:

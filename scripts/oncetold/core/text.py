@@ -9,6 +9,7 @@ import unicodedata
 from oncetold.core import files
 from oncetold.core.errors import Problem
 
+MAX_TEXT_BYTES = 4 * 2**20  # of a file whose text checks read
 HOW_TO_CONVERT = "save it as UTF-8 first, or ask your agent for an oncetold repair, which converts it"
 
 _WESTERN = "cp1252"

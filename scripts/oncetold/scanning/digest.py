@@ -1,114 +1,99 @@
-"""Chooses the prompts or review comments that the agent reads, and puts them in order. It judges nothing."""
+"""The digest: the user's prompts, or review comments, in pages for the agent to read and cite.
+
+It judges nothing. What is short, and likelier to be a standing request, just comes first.
+"""
 
 from __future__ import annotations
 
 import heapq
+import os
 import re
 from base64 import b32encode
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from hashlib import blake2b
+from typing import NamedTuple
 
-from oncetold.clients.github import Comment
-from oncetold.clients.speech import ACCEPTED_PLAN, command_arguments, own_words
-from oncetold.core.text import one_line, readable
+from oncetold.clients.speech import ACCEPTED_PLAN, split_command, typed_lines
+from oncetold.clients.transcripts.pasted import SESSION_PREFIX
+from oncetold.core.errors import Problem
+from oncetold.core.jsondata import Row
+from oncetold.core.project import CONFIG, Project
+from oncetold.core.text import counted, one_line, readable
 from oncetold.core.words import same_topic, terms
-from oncetold.masking.levels import mask_bluntly, short_quote
-from oncetold.scanning.detector import find_features, typed_lines
-from oncetold.scanning.findings import signal_id_of, twins_of
-from oncetold.scanning.signals import EXPIRED, PROMPT, REJECTED, Signal, bare_words, new_signal
+from oncetold.masking.levels import mask, mask_bluntly, short_quote
+from oncetold.masking.names import denied_names
+from oncetold.scanning.detector import find_features
+from oncetold.scanning.findings import twins_of
+from oncetold.scanning.signals import (
+    COMMENT,
+    EXPIRED,
+    OUTSIDER,
+    PROMPT,
+    REJECTED,
+    Reviews,
+    Signal,
+    SignalLog,
+    bare_words,
+    new_signal,
+    signal_id_of,
+)
 from oncetold.scanning.survey import QUEUED, TOOL_ERROR, Remark
 
 MAX_PROMPTS = 5000
-_KEPT_OF_A_TEXT, _KEPT_OF_A_QUOTE = 2000, 300
+PAGE_LENGTH = 20_000
+_FRAME_LENGTH = 700  # the part of a page for the lines above and below the prompts
+_EXTRAS_SHARE = 0.15  # of a page, while follow-up prompts wait
+_KEPT_OF_A_TEXT, _MASKED_IN_FULL, _KEPT_OF_A_QUOTE = 2000, 1000, 300
+_LINE_LENGTH, _HEAD, _TAIL = 200, 110, 85  # of a longer text, a line shows the start and the end
+_NAME_LENGTH, _UUID_LENGTH, _REFERENCE_LENGTH = 60, 36, 5
+
+_OPENING = "opening"  # the kind of a session's first prompt, and of a slash command's arguments
+_STANDING_CUES = ("standing", "convention", "prohibition", "taste")
+_SESSIONS_TO_RECUR = 3
+_LIKELY_IN_AN_OPENING = 3  # sentences
+_UNLIKELY_FOLLOW_UP, _UNLIKELY_EXTRA = 1.3, 3  # what each costs
+_SHORTEST_WITH_AN_ASK = 7  # words, of a sentence that also names a task
 _LONGEST_GO_AHEAD = 60
 _GO_AHEAD = frozenset(
     """a b c d s y yes yeah yea yep yup ok okay sure go ahead on continue proceed please do it that this thanks thank
     you let lets looks sounds good great perfect lgtm approved option and now resume""".split()  # noqa: SIM905
 )
+
 _ATTACHMENT = re.compile(r"\[(?:Image|Pasted text) #[^]]*\]")  # the client's words for it
-
-_SPEAKER = re.compile(r"^[#*> ]*(?:user|human|(assistant|claude))(?:#\d+)?\**:", re.IGNORECASE | re.MULTILINE)
+_SPEAKER = re.compile(r"(?im)^[#*> ]*(?:user|human|(assistant|claude))(?:#\d+)?\**:")
 _INDENTED_PARAGRAPH = re.compile(r"(?<=\n\n)(?: +[^-*•\d\s].*\n?)+")
-_NESTED_ITEM = re.compile(r"^[ \t]+(?=[-*•] )", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！？])|\n")
-_SEVERAL_WORDS = re.compile(r"[^\W\d] +\W{0,2}[^\W\d]|[^\0-\u2fff]{3}")  # or characters of a script without spaces
-_CLAUSE_END = re.compile(r",|\s(?:and|but|[-–—])\s")
-_SHORTEST_WITH_AN_ASK = 7  # words, of a sentence that also names a task
-_SAYS_HOW = re.compile(r"(?i)(?:please )?(?:use|keep|be|stay|stick|answer|reply|respond)\b")  # and not what to do
+_NESTED_ITEM = re.compile(r"(?m)^[ \t]+(?=[-*•] )")
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
-_STANDING_CUES = ("standing", "convention", "prohibition", "taste")
-_SESSIONS_TO_RECUR = 3
-_LIKELY_IN_AN_OPENING = 3  # sentences
-_UNLIKELY_FOLLOW_UP, _UNLIKELY_EXTRA = 1.3, 3  # what each costs
-_LINE_LENGTH = 200  # characters, which a line of the digest shows whole
-_REFERENCE_LENGTH = 5
+_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！？])|\n")
+_CLAUSE_END = re.compile(r",|\s(?:and|but|[-–—])\s")
+_SEVERAL_WORDS = re.compile(r"[^\W\d] +\W{0,2}[^\W\d]|[^\0-\u2fff]{3}")  # in any script
+_SAYS_HOW = re.compile(r"(?i)(?:please )?(?:use|keep|be|stay|stick|answer|reply|respond)\b")
 
 
-@dataclass
-class Ask:
-    """One time that something was said. Not yet masked."""
-
-    id: str  # of the signal that a scan would make of it
-    prompt_id: str  # the same, unless it is one sentence of a prompt
-    text: str
-    session: str
-    at: str
-    skill: str = ""
-    document: str = ""
-    is_opening: bool = False  # from a session's first prompt, or a slash command's arguments
-    is_extra: bool = False  # that, or a queued message that may have been withdrawn: no ordinary follow-up
-    cost: float = 1  # how many times its length it counts for, when the first page is filled
-    comment: Comment | None = None
-
-    @property
-    def is_outsiders(self) -> bool:
-        return self.comment is not None and self.comment.is_outsiders
+def newest_prompts(remarks: Iterable[Remark]) -> tuple[list[Remark], bool]:
+    """Those that may ask for something, oldest first, and whether older ones were left out."""
+    prompts = filter(None, map(_as_prompt, remarks))
+    newest = heapq.nlargest(MAX_PROMPTS + 1, prompts, key=lambda prompt: prompt.at)
+    return sorted(newest[:MAX_PROMPTS], key=lambda prompt: prompt.at), len(newest) > MAX_PROMPTS
 
 
-class Prompts:
-    """Collects the newest of the user's prompts."""
-
-    def __init__(self) -> None:
-        self.left_out = 0
-        self._found: dict[str, Ask] = {}
-
-    def consider(self, remark: Remark) -> None:
-        if remark.kind == TOOL_ERROR:
-            return
-        arguments = command_arguments(remark.text)
-        text = arguments or own_words(remark.text)
-        if _is_a_go_ahead(text) or text.startswith(ACCEPTED_PLAN):
-            return
-        is_opening = remark.first_turn or bool(arguments)
-        text = _without_pastes(text) if is_opening else text[:_KEPT_OF_A_TEXT]
-        name = signal_id_of(remark.key)
-        ask = Ask(name, name, text, one_line(remark.session), remark.at, remark.skill[:200], remark.document[:1000])
-        ask.is_opening = is_opening
-        ask.is_extra = is_opening or remark.kind == QUEUED
-        self._found.setdefault(name, ask)
-        if len(self._found) >= 2 * MAX_PROMPTS:
-            self._trim()
-
-    def all(self) -> list[Ask]:
-        """Oldest first."""
-        self._trim()
-        return sorted(self._found.values(), key=lambda ask: ask.at)
-
-    def _trim(self) -> None:
-        if len(self._found) > MAX_PROMPTS:
-            self.left_out += len(self._found) - MAX_PROMPTS
-            newest = heapq.nlargest(MAX_PROMPTS, self._found.values(), key=lambda ask: ask.at)
-            self._found = {ask.id: ask for ask in newest}
-
-
-def _without_pastes(opening: str) -> str:
-    """A sentence is shown by itself, so nothing would tell the reader that it came from a paste."""
-    labels = list(_SPEAKER.finditer(opening))
-    if any(label[1] for label in labels):
-        opening = opening[: labels[0].start()]
-    return typed_lines(_NESTED_ITEM.sub("", _INDENTED_PARAGRAPH.sub("", opening)))
+def _as_prompt(remark: Remark) -> Remark | None:
+    if remark.kind == TOOL_ERROR:
+        return None
+    command, text = split_command(remark.text)
+    if _is_a_go_ahead(text) or text.startswith(ACCEPTED_PLAN):
+        return None
+    if not (command or remark.first_turn):
+        return replace(remark, text=text[:_KEPT_OF_A_TEXT], context="")
+    # An opening is shown a sentence at a time, and nothing would show that one came from a paste.
+    speakers = list(_SPEAKER.finditer(text))
+    if any(speaker[1] for speaker in speakers):
+        text = text[: speakers[0].start()]
+    text = typed_lines(_NESTED_ITEM.sub("", _INDENTED_PARAGRAPH.sub("", text)))
+    return replace(remark, kind=_OPENING, text=text, context="")
 
 
 def _is_a_go_ahead(text: str) -> bool:
@@ -118,181 +103,291 @@ def _is_a_go_ahead(text: str) -> bool:
     return all(word in _GO_AHEAD or word.isdigit() for word in words)
 
 
-def asks_of(comments: list[Comment]) -> list[Ask]:
-    """Oldest first."""
-    asks = []
-    for comment in sorted(comments, key=lambda comment: comment.at):
-        name, text = signal_id_of(comment.key), comment.text[:_KEPT_OF_A_TEXT]
-        asks.append(Ask(name, name, text, comment.pull_request, comment.at, document=comment.path, comment=comment))
-    return asks
+class Ask(NamedTuple):
+    """A prompt or a comment, or one sentence of an opening."""
+
+    id: str  # of its signal
+    text: str
+    cost: float  # how many times its length it counts for, when a page is filled
+    prompt: Remark
 
 
-def weighed(prompts: list[Ask], names: list[str]) -> list[Ask]:
-    """What has a phrase from other sessions, or sounds like a rule, is likelier to be a standing ask, and costs less.
+class _Weigher:
+    """What has a phrase from other sessions, or sounds like a rule, may be standing, and costs less."""
 
-    An opening is mostly that day's task, so it comes a sentence at a time.
-    """
-    phrases = _Phrases(prompts)
-    asks = []
-    for prompt in prompts:
-        if prompt.is_opening:
-            asks += _sentences_to_show(prompt, phrases, names)
-        elif prompt.comment:  # most of them sound like rules
-            recurs = phrases.sessions_with(prompt.text) >= _SESSIONS_TO_RECUR
-            asks.append(prompt if recurs else replace(prompt, cost=_UNLIKELY_FOLLOW_UP))
-        elif phrases.may_be_standing(prompt.text):
-            asks.append(prompt)
-        else:
-            asks.append(replace(prompt, cost=_UNLIKELY_EXTRA if prompt.is_extra else _UNLIKELY_FOLLOW_UP))
-    return asks
+    def __init__(self, prompts: list[Remark], names: list[str]) -> None:
+        said = {(phrase, one.session) for one in prompts for phrase in _phrases(one.text)}
+        self._sessions = Counter(phrase for phrase, _ in said)
+        self._names = names
 
+    def asks_in(self, prompt: Remark) -> Iterator[Ask]:
+        if prompt.kind == _OPENING:
+            yield from self._sentences_of(prompt)
+            return
+        cost = _UNLIKELY_EXTRA if prompt.kind == QUEUED else _UNLIKELY_FOLLOW_UP
+        # Most review comments sound like rules, so there it says nothing.
+        if self._recurs(prompt.text) or (not prompt.comment and _sounds_like_a_rule(prompt.text)):
+            cost = 1
+        yield Ask(prompt.id, prompt.text, cost, prompt)
 
-class _Phrases:
-    """In which sessions each pair of neighbouring terms was said."""
+    def _sentences_of(self, opening: Remark) -> Iterator[Ask]:
+        """An opening is mostly that day's task. Of its unlikely sentences, a long one keeps the last."""
+        masked = mask_bluntly(readable(opening.text), self._names)  # a secret may stand below its label
+        parts = dict.fromkeys(_LIST_MARK.sub("", part.strip()) for part in _SENTENCE_END.split(masked))
+        sentences = [part for part in parts if _SEVERAL_WORDS.search(part) and not _is_a_go_ahead(part)]
+        likely = [one for one in sentences if self._recurs(one) or _sounds_like_a_rule(one)]
+        likely.sort(key=lambda one: (_sounds_like_a_rule(one), self._sessions_with(one)), reverse=True)
+        others = sentences if len(opening.text) <= _LINE_LENGTH else sentences[-1:]
+        for sentence in sentences:
+            is_the_task = sentence == sentences[0] and not opening.skill and self._is_a_bare_task(sentence)
+            if sentence in likely or (sentence in others and not is_the_task):
+                cost = 1 if sentence in likely[:_LIKELY_IN_AN_OPENING] else _UNLIKELY_EXTRA
+                yield Ask(signal_id_of(f"{opening.id} {sentence}"), sentence, cost, opening)
 
-    def __init__(self, prompts: list[Ask]) -> None:
-        self._sessions: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-        for prompt in prompts:
-            for phrase in _phrases(prompt.text):
-                self._sessions[phrase].add(prompt.session)
+    def _is_a_bare_task(self, sentence: str) -> bool:
+        is_brief = len(sentence.split()) < _SHORTEST_WITH_AN_ASK and not _CLAUSE_END.search(sentence)
+        return is_brief and not _SAYS_HOW.match(sentence) and self._sessions_with(sentence) < 2
 
-    def sessions_with(self, text: str) -> int:
-        return max(len(self._sessions.get(phrase, ())) for phrase in _phrases(text))
+    def _recurs(self, text: str) -> bool:
+        return self._sessions_with(text) >= _SESSIONS_TO_RECUR
 
-    def may_be_standing(self, text: str) -> bool:
-        return self.sessions_with(text) >= _SESSIONS_TO_RECUR or _sounds_like_a_rule(text)
-
-
-def _sentences_to_show(opening: Ask, phrases: _Phrases, names: list[str]) -> list[Ask]:
-    """Of those that are unlikely, a long opening keeps only its last. A first one that names the task is left out."""
-    sentences = _sentences(opening.text, names)
-    likely = [sentence for sentence in sentences if phrases.may_be_standing(sentence)]
-    likely.sort(key=lambda sentence: (_sounds_like_a_rule(sentence), phrases.sessions_with(sentence)), reverse=True)
-    others = sentences if len(opening.text) <= _LINE_LENGTH else sentences[-1:]
-    asks = []
-    for sentence in sentences:
-        is_the_task = sentence == sentences[0] and not opening.skill and _only_names_a_task(sentence, phrases)
-        if sentence in likely or (sentence in others and not is_the_task):
-            cost = 1 if sentence in likely[:_LIKELY_IN_AN_OPENING] else _UNLIKELY_EXTRA
-            asks.append(replace(opening, id=signal_id_of(f"{opening.id} {sentence}"), text=sentence, cost=cost))
-    return asks
-
-
-def _only_names_a_task(sentence: str, phrases: _Phrases) -> bool:
-    is_brief = len(sentence.split()) < _SHORTEST_WITH_AN_ASK and not _CLAUSE_END.search(sentence)
-    return is_brief and not _SAYS_HOW.match(sentence) and phrases.sessions_with(sentence) < 2
-
-
-def _sentences(text: str, names: list[str]) -> list[str]:
-    """Masked before it is split, since a secret may stand on the line after its label."""
-    parts = [_LIST_MARK.sub("", part.strip()) for part in _SENTENCE_END.split(mask_bluntly(readable(text), names))]
-    sentences = [part for part in parts if _SEVERAL_WORDS.search(part) and not _is_a_go_ahead(part)]
-    return list(dict.fromkeys(sentences))
-
-
-@lru_cache(maxsize=1024)
-def _sounds_like_a_rule(sentence: str) -> bool:
-    """Some cues hold only at the start of a prompt, so the last clause is also read by itself."""
-    parts = {sentence[:_LINE_LENGTH], _CLAUSE_END.split(sentence)[-1].strip()[:_LINE_LENGTH]}
-    return any(family in _STANDING_CUES for part in parts for family in find_features(part, _STANDING_CUES))
+    def _sessions_with(self, text: str) -> int:
+        return max(self._sessions[phrase] for phrase in _phrases(text))
 
 
 def _phrases(text: str) -> set[tuple[str, str]]:
+    """The pairs of neighbouring terms."""
     stems = terms(text)
     return set(zip(stems, stems[1:])) or {(bare_words(text), "")}
 
 
-def undecided(asks: list[Ask], known: list[Signal], names: list[str]) -> dict[str, str]:
-    """Those that are still open, by id. The value is the id under which the signal log has it, or would.
+@lru_cache(maxsize=1024)
+def _sounds_like_a_rule(text: str) -> bool:
+    """Some cues hold only at the start of a prompt, so the last clause is also read by itself."""
+    for part in {text, _CLAUSE_END.split(text)[-1].strip()}:
+        if find_features(part[:_LINE_LENGTH], only=_STANDING_CUES).keys() & _STANDING_CUES:
+            return True
+    return False
 
-    What was dismissed stays out when it is said again, and what was declined stays out even when it is reworded.
+
+def _undecided(asks: list[Ask], known: list[Signal], names: list[str]) -> tuple[list[Ask], int]:
+    """Those that are still open, under the ids that the log has for them, and how many prompts are not.
+
+    What was dismissed stays out when it is said again, and what was declined even when it is reworded.
     """
-    if not known:
-        return {ask.id: ask.id for ask in asks}
     decided = [signal for signal in known if signal.outcome not in (None, EXPIRED)]
     ruled_out = {signal.quote.casefold() for signal in decided if signal.is_ruled_out}
-    declined = _Topics([signal.quote for signal in decided if signal.outcome == REJECTED and signal.is_a_persons])
-    noticed: defaultdict[str, str] = defaultdict(str)  # by session, the whole prompts that have been decided
+    declined = _TermSets(signal for signal in decided if signal.outcome == REJECTED and signal.is_a_persons)
+    whole_prompts: defaultdict[str, str] = defaultdict(str)  # by session
     for signal in decided:
         if signal.kind != PROMPT:
-            noticed[signal.session] += signal.quote
-    quotes = _Topics([signal.quote for signal in known])
+            whole_prompts[signal.session] += signal.quote
+    logged = _TermSets(known)
 
     @cache
     def quoted(text: str) -> str:
-        """Only to compare. Masking is slow, and only takes words away, so most texts need none to be told apart."""
-        if quotes.may_be_of(text):
+        """To compare with the log. Masking is slow and only takes words away, so most texts need none."""
+        own = set(terms(text))
+        if len(own) < 2 or any(other <= own for other in logged.near(own)):
             return short_quote(text, names)
         return one_line(text, _KEPT_OF_A_QUOTE)
 
-    found = [new_signal(PROMPT, quoted(ask.text), ask.session, id=ask.id, at=ask.at) for ask in asks]
+    found = [new_signal(PROMPT, quoted(ask.text), ask.prompt.session, id=ask.id, at=ask.prompt.at) for ask in asks]
     twins = twins_of(found, known)
-    still_open = {}
+    still_open, closed = [], set()
     for ask, signal in zip(asks, found):
-        twin = twins.get(signal.id, signal)
-        is_ruled_out = signal.quote.casefold() in ruled_out or declined.hold(signal.quote)
-        is_settled = ask.is_opening and signal.quote in noticed[ask.session]
-        if twin.outcome in (None, EXPIRED) and not (is_ruled_out or is_settled):
-            still_open[signal.id] = twin.id
-    return still_open
+        twin, own = twins.get(signal.id, signal), set(terms(signal.quote))
+        is_declined = any(same_topic(own, other) for other in declined.near(own))
+        is_settled = ask.prompt.kind == _OPENING and signal.quote in whole_prompts[signal.session]
+        if twin.outcome not in (None, EXPIRED) or signal.quote.casefold() in ruled_out or is_declined or is_settled:
+            closed.add(ask.prompt.id)
+        else:
+            still_open.append(ask._replace(id=twin.id))
+    return still_open, len(closed)
 
 
-class _Topics:
-    def __init__(self, texts: list[str]) -> None:
-        self._by_term: defaultdict[str, list[set[str]]] = defaultdict(list)
-        for topic in map(set, map(terms, set(texts))):
-            for term in topic:
-                self._by_term[term].append(topic)
+class _TermSets:
+    """The terms of each signal's quote, indexed so that a text meets only those that share one."""
 
-    def may_be_of(self, text: str) -> bool:
-        own = set(terms(text))
-        return len(own) < 2 or any(topic <= own for term in own for topic in self._by_term.get(term, ()))
+    def __init__(self, signals: Iterable[Signal]) -> None:
+        self._by_term = defaultdict(list)
+        for term_set in {frozenset(terms(signal.quote)) for signal in signals}:
+            for term in term_set:
+                self._by_term[term].append(set(term_set))
 
-    def hold(self, text: str) -> bool:
-        own = set(terms(text)) if self._by_term else set()
-        return any(same_topic(own, topic) for term in own for topic in self._by_term.get(term, ()))
+    def near(self, own: set[str]) -> Iterator[set[str]]:
+        return (other for term in own for other in self._by_term.get(term, ()))
 
 
 @dataclass
-class Wording:
-    """One line of the digest: all the times that a thing was said in the same words."""
+class Line:
+    """All the times that a thing was said in the same words. It is masked only if a page comes to it."""
 
-    said: list[Ask]  # oldest first
     reference: str
+    said: list[Ask]  # oldest first
+    project: Project
+    names: list[str]
 
     @property
-    def newest(self) -> Ask:
-        return self.said[-1]
+    def newest(self) -> Remark:
+        return self.said[-1].prompt
 
     @property
     def sessions(self) -> int:
-        return len({ask.session for ask in self.said})
+        return len({ask.prompt.session for ask in self.said})
 
-    @property
-    def is_extra(self) -> bool:
-        return all(ask.is_extra for ask in self.said)
-
-    @property
-    def cost(self) -> float:
+    def rank(self) -> tuple[bool, float]:
         """Short prompts cost least, and most often hold a bare preference. Repeats share the cost."""
-        return len(self.newest.text) * min(ask.cost for ask in self.said) / len(self.said)
+        cost = len(self.said[-1].text) * min(ask.cost for ask in self.said) / len(self.said)
+        return self.newest.is_outsiders, cost
+
+    @cached_property
+    def text(self) -> str:
+        """Masked whole and then cut, since the end of a secret may not look like one."""
+        text = readable(self.said[-1].text)
+        if len(text) > _MASKED_IN_FULL:
+            return short_quote(text, self.names, _HEAD + _TAIL)
+        text = short_quote(text, self.names, 2 * _MASKED_IN_FULL)
+        if len(text) <= _HEAD + _TAIL + len(" … "):
+            return text
+        head, tail = text[:_HEAD].rpartition(" ")[0], text[-_TAIL:].partition(" ")[2]
+        if len(head) < _HEAD // 2 or len(tail) < _TAIL // 2:  # a language without spaces
+            head, tail = text[:_HEAD], text[-_TAIL:]
+        return f"{head} … {tail}"
+
+    @cached_property
+    def session(self) -> str:
+        session = self.newest.session
+        if self.newest.comment:
+            return mask(session[-_NAME_LENGTH:], self.names)
+        if session.startswith(SESSION_PREFIX):
+            return session[: len(SESSION_PREFIX) + 6]
+        return session[:8] if len(session) == _UUID_LENGTH else session[:_UUID_LENGTH]
+
+    @cached_property
+    def skill(self) -> str:
+        """Empty for a plugin's skill, which is not the user's to edit."""
+        return "" if ":" in self.newest.skill else self._masked(self.newest.skill)
+
+    @cached_property
+    def document(self) -> str:
+        """Empty for a file that cannot take an edit: it is gone, or belongs elsewhere, as a plan does."""
+        path = self.newest.document
+        if self.newest.comment or not path:
+            return self._masked(path.rpartition("/")[2])
+        label = self.project.label(path)
+        is_elsewhere = os.path.isabs(label) or label.startswith(("~/", CONFIG))
+        return "" if is_elsewhere or not os.path.isfile(self.project.path(label)) else self._masked(label)
+
+    def _masked(self, name: str) -> str:
+        return name and short_quote(readable(name), self.names, _NAME_LENGTH)
+
+    def __str__(self) -> str:
+        parts = [self.reference]
+        if len(self.said) > 1:
+            place = "pull request" if self.newest.comment else "session"
+            parts.append(f"({len(self.said)}x in {counted(self.sessions, place)})")
+        if self.newest.is_outsiders:
+            parts.append("(outsider)")
+        parts.append(f'"{self.text}"')
+        if self.document:
+            parts.append(f"[{self.document}]")
+        return " ".join(parts)
+
+    def as_json(self) -> Row:
+        row = {"ref": self.reference, "text": self.text, "date": self.newest.at[:10]}
+        counts = {"session": self.newest.session, "times": len(self.said), "sessions": self.sessions}
+        if self.newest.comment:
+            counts.update(session=self.session, outsider=self.newest.is_outsiders)
+        return {**row, **counts}
+
+    def as_stored(self) -> Row:
+        """What `References` keeps, so that a draft can cite the line."""
+        said = []
+        for ask in self.said:
+            row = {"id": ask.id, "session": ask.prompt.session, "at": ask.prompt.at}
+            if comment := ask.prompt.comment:
+                standing = OUTSIDER if comment.is_outsiders else ""
+                row.update(link=comment.link, author=comment.author, standing=standing)
+            said.append(row)
+        kind = COMMENT if self.newest.comment else PROMPT
+        quote = short_quote(self.said[-1].text, self.names)
+        return {"ref": self.reference, "kind": kind, "quote": quote, "said": said}
 
 
-def ranked(asks: list[Ask]) -> list[Wording]:
-    """The cheapest first. What outsiders wrote comes last, and adds to no count of the team's."""
-    by_words = defaultdict(list)
+class Page:
+    """The lines of one page, in order of time. Each page takes the cheapest that the earlier ones left."""
+
+    def __init__(self, project: Project, prompts: list[Remark], number: int, only_new: bool) -> None:
+        names = denied_names(project)
+        weigher = _Weigher(prompts, names)
+        asks = [ask for prompt in prompts for ask in weigher.asks_in(prompt)]
+        asks, self.decided = _undecided(asks, SignalLog(project).all(), names)
+        waiting = [Line(reference, said, project, names) for reference, said in _by_reference(asks).items()]
+        waiting.sort(key=Line.rank)
+        if only_new:
+            covered = Reviews(project).covered()
+            waiting = [line for line in waiting if any(ask.prompt.id not in covered for ask in line.said)]
+        self.total = len(waiting)  # lines on all pages
+        for earlier in range(number):
+            if not waiting and number > 1:
+                raise Problem(f"--page {number}: this digest has {counted(earlier, 'page')}; ask for an earlier one")
+            lines = _fitting(waiting)
+            shown = {line.reference for line in lines}
+            waiting = [line for line in waiting if line.reference not in shown]
+        self.later = len(waiting)  # lines on the pages after this one
+        self.lines = sorted(lines, key=lambda line: line.newest.at)
+
+    def printed(self) -> Iterator[str]:
+        sessions = defaultdict(list)
+        for line in self.lines:
+            sessions[line.session].append(line)
+        for members in sessions.values():
+            yield _heading(members)
+            yield from map(str, members)
+
+
+def _by_reference(asks: list[Ask]) -> dict[str, list[Ask]]:
+    """A reference follows from the words, so it is the same on every run. Two that would clash are longer."""
+    by_hash = defaultdict(list)
     for ask in asks:
-        speaker = ""
-        if ask.comment:
-            speaker = "outsider: " if ask.is_outsiders else "reviewer: "
-        by_words[speaker + bare_words(ask.text)].append(ask)
-    wordings = map(Wording, by_words.values(), _references(list(by_words)))
-    return sorted(wordings, key=lambda wording: (wording.newest.is_outsiders, wording.cost))
+        words = bare_words(ask.text)
+        if ask.prompt.comment:  # what outsiders wrote adds to no count of the team's
+            words = ("outsider: " if ask.prompt.is_outsiders else "reviewer: ") + words
+        value = blake2b(words.encode("utf-8", "replace"), digest_size=10).digest()
+        by_hash[b32encode(value).decode().lower()].append(ask)
+    uses = Counter(name[:_REFERENCE_LENGTH] for name in by_hash)
+    references = {}
+    for name, said in by_hash.items():
+        short = name[:_REFERENCE_LENGTH]
+        references[short if uses[short] == 1 else name] = said
+    return references
 
 
-def _references(texts: list[str]) -> list[str]:
-    """A reference follows from the words, so it is the same on every run. Two that would clash are both longer."""
-    hashes = [blake2b(text.encode("utf-8", "replace"), digest_size=10).digest() for text in texts]
-    in_full = [b32encode(value).decode().lower() for value in hashes]
-    uses = Counter(name[:_REFERENCE_LENGTH] for name in in_full)
-    return [name[:_REFERENCE_LENGTH] if uses[name[:_REFERENCE_LENGTH]] == 1 else name for name in in_full]
+def _fitting(waiting: list[Line]) -> list[Line]:
+    """Openings and queued messages are extras: past their share, they go to the back of the queue."""
+    room, room_for_extras = PAGE_LENGTH - _FRAME_LENGTH, _EXTRAS_SHARE * PAGE_LENGTH
+    queue, lines = list(waiting), []
+    sessions: defaultdict[str, list[Line]] = defaultdict(list)
+    for position, line in enumerate(queue):
+        is_extra = all(ask.prompt.kind in (_OPENING, QUEUED) for ask in line.said)
+        if is_extra and room_for_extras < 0 and position < len(waiting):
+            queue.append(line)
+            continue
+        members = sessions[line.session]
+        length = len(f"{_heading([*members, line])}\n{line}\n")
+        if members:
+            length -= len(f"{_heading(members)}\n")
+        room -= length
+        if room < 0:
+            break
+        if is_extra:
+            room_for_extras -= length
+        members.append(line)
+        lines.append(line)
+    return lines
+
+
+def _heading(members: list[Line]) -> str:
+    skills = dict.fromkeys(f"/{line.skill}" for line in members if line.skill)
+    return " ".join(["#", members[0].newest.at[:10], members[0].session, *skills])

@@ -1,21 +1,17 @@
-"""Groups open signals by the words that they share. That finds topics, and counts nothing."""
+"""Groups open signals into topics by the words that they share. Only the same words are counted as repeats."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
 from math import fsum, sqrt
 
-from oncetold.core.jsondata import Row
-from oncetold.core.text import counted, one_line
+from oncetold.core.text import counted
 from oncetold.core.words import terms
 from oncetold.scanning.signals import REJECTED, Signal, bare_words
 
-# Words that turn up in corrections about anything. They count, but cannot make a topic against a rarer word.
-EVERYDAY = frozenset(
+# These turn up in corrections about anything, so they cannot make a topic against a rarer word.
+_EVERYDAY = frozenset(
     terms(
         """add ask asked bad better break broke broken build call case change check code command correct create default
         delete different directly doing done each earlier edit else error ever every everything everywhere exit fail
@@ -25,96 +21,69 @@ EVERYDAY = frozenset(
         test thanks thing think third touch tried try twice update wait work write written wrote"""
     )
 )
+_EVERYDAY_WEIGHT = 0.35
 # Where to write a thing down says nothing of what it is.
-_INSTRUCTION_FILE = re.compile(r"(?:claude(?:\.local)?|agents?|gemini|learnings)\.md|\.cursorrules", re.IGNORECASE)
+_INSTRUCTION_FILE = re.compile(r"(?i)(?:claude(?:\.local)?|agents?|gemini|learnings)\.md|\.cursorrules")
 _SYNONYMS = (
     *("timestamp date datetime", "database db", "dependency deps package library", "docs documentation"),
     *("config configuration settings", "environment env", "indent indentation", "main master", "mock stub fake"),
     *("secret credential", "typescript ts", "javascript js", "british uk", "concise brief shorter terse"),
 )
 _SAME_AS = {word: terms(words)[0] for words in _SYNONYMS for word in terms(words)}
-_EVERYDAY_WEIGHT = 0.35
-_TERMS_COMPARED = 24
-# These bound the work for one text, which is what keeps it linear.
-_GROUPS_FOR_A_TERM, _TERMS_LOOKED_UP, _GROUPS_COMPARED = 12, 8, 5
+
+# The least cosine at which two signals belong together. Errors and approvals are grouped apart from
+# the rest, and error messages share much of their wording.
+_THRESHOLDS = {"rest": 0.43, "error": 0.8, "approval": 0.43}
 _TWO_RARE_TERMS_BONUS = 0.1
-
-# Families are grouped apart, each at its own likeness: error messages share much of their wording.
-_THRESHOLDS = {"words": 0.43, "error": 0.8, "approval": 0.43}
-_IDS_LISTED = 20
-_SHORT_QUOTE = 80
+# These bound the work for one text, which keeps grouping linear.
+_TERMS_COMPARED, _TERMS_LOOKED_UP, _GROUPS_FOR_A_TERM, _GROUPS_COMPARED = 24, 8, 12, 5
 
 
-@dataclass
 class Topic:
-    signals: list[Signal]  # open ones, oldest first
+    """Open signals, oldest first. Those in the commonest words, the user's own if any, are its repeats."""
 
-    @cached_property
-    def repeats(self) -> list[Signal]:
-        """Those in the words that were used most, the user's own if there are any. Only these surely say one thing."""
-        by_wording = defaultdict(list)
-        for signal in self.signals:
-            by_wording[signal.is_users, bare_words(_text_of(signal))].append(signal)
-        return max(reversed(by_wording.values()), key=lambda same: (same[0].is_users, _times(same), same[-1].at))
-
-    @property
-    def lead(self) -> Signal:
-        return self.repeats[-1]
-
-    @property
-    def similar(self) -> int:
-        return _times(self.signals) - _times(self.repeats)
-
-    @property
-    def ids(self) -> list[str]:
-        return [signal.id for signal in self.signals]
+    def __init__(self, signals: list[Signal]) -> None:
+        wordings = defaultdict(list)
+        for signal in signals:
+            wordings[signal.is_users, bare_words(_text_of(signal))].append(signal)
+        repeats = max(reversed(wordings.values()), key=lambda same: (same[0].is_users, _times(same), same[-1].at))
+        self.signals = signals
+        self.lead = repeats[-1]
+        self.times, self.sessions = _times(repeats), _sessions(repeats)
+        self.similar = _times(signals) - self.times
 
     def how_often(self) -> str:
-        times = _times(self.repeats)
         verb = "you said this" if self.lead.is_users else "this happened"
         if self.lead.kind == "memory":
-            count = f"in {counted(times, 'note')} of the built-in memory"
-        elif times == 1:
+            count = f"in {counted(self.times, 'note')} of the built-in memory"
+        elif self.times == 1:
             count = f"{verb} once"
         else:
-            count = f"{verb} {times:,} times in {counted(_sessions(self.repeats), 'session')}"
-        if self.similar:
-            count += "; other signals share words with it"
-        return count
+            count = f"{verb} {self.times:,} times in {counted(self.sessions, 'session')}"
+        return f"{count}; other signals share words with it" if self.similar else count
 
-    def line(self) -> str:
-        lead = self.lead
-        return f'{lead.id}  {lead.kind}: "{one_line(lead.quote, _SHORT_QUOTE)}" ({self.how_often()})'
-
-    def row(self) -> Row:
-        return {
-            "quote": self.lead.quote,
-            "kind": self.lead.kind,
-            "date": self.lead.at[:10],
-            "context": self.lead.context,
-            "times": _times(self.repeats),
-            "sessions": _sessions(self.repeats),
-            "similar": self.similar,
-            "signals": self.ids[-_IDS_LISTED:],
-        }
+    def rank(self) -> tuple[bool, bool, bool, int, bool, str]:
+        """However often "try again" was said, it teaches less than one correction that names something."""
+        kind = self.lead.kind
+        is_vague = kind == "retry" and _EVERYDAY.issuperset(terms(self.lead.quote))
+        weight = _times(self.signals) + _sessions(self.signals)
+        return kind != "approval", not is_vague, kind != "error", weight, kind == "rule", self.lead.at
 
 
 def open_topics(signals: list[Signal]) -> list[Topic]:
-    """Pass the closed signals too: a topic with a rejected one is left out."""
+    """The weightiest first. Pass the closed signals too: a topic with a rejected one is left out."""
     live = [signal for signal in signals if signal.outcome in (None, REJECTED) and signal.quote]
-    live.sort(key=lambda signal: (not signal.outcome, signal.at))  # the rejected first, so that their like find them
+    live.sort(key=lambda signal: (not signal.outcome, signal.at))  # the rejected first, to be joined
+    families: dict[str, list[Signal]] = {family: [] for family in _THRESHOLDS}
+    for signal in live:
+        families.get(signal.kind, families["rest"]).append(signal)
     topics = []
-    for family, threshold in _THRESHOLDS.items():
-        members = [signal for signal in live if _family(signal) == family]
-        for positions in grouped([_text_of(signal) for signal in members], threshold):
+    for family, members in families.items():
+        for positions in grouped([_text_of(signal) for signal in members], _THRESHOLDS[family]):
             group = [members[position] for position in positions]
             if not any(signal.outcome for signal in group):
                 topics.append(Topic(group))
-    return sorted(topics, key=_rank, reverse=True)
-
-
-def _family(signal: Signal) -> str:
-    return signal.kind if signal.kind in _THRESHOLDS else "words"
+    return sorted(topics, key=Topic.rank, reverse=True)
 
 
 def _text_of(signal: Signal) -> str:
@@ -123,21 +92,11 @@ def _text_of(signal: Signal) -> str:
 
 
 def _times(signals: list[Signal]) -> int:
-    """A scan notes an error once for a session, with the number of times that it happened there."""
-    counts = [str(signal.row.get("times"))[:9] for signal in signals]
-    return sum(int(count) if count.isdecimal() else 1 for count in counts)
+    return sum(signal.times for signal in signals)
 
 
 def _sessions(signals: list[Signal]) -> int:
     return len({signal.session for signal in signals if signal.kind != "memory"}) or 1
-
-
-def _rank(topic: Topic) -> tuple[bool, bool, bool, int, bool, str]:
-    """However often "try again" was said, it teaches less than one correction that names something."""
-    lead = topic.lead
-    is_vague = lead.kind == "retry" and EVERYDAY.issuperset(terms(lead.quote))
-    weight = _times(topic.signals) + _sessions(topic.signals)
-    return lead.kind != "approval", not is_vague, lead.kind != "error", weight, lead.kind == "rule", lead.at
 
 
 class _Group:
@@ -145,13 +104,17 @@ class _Group:
 
     def __init__(self, members: list[int], words: tuple[str, ...]) -> None:
         self.members = members
-        self.vector = {word: _EVERYDAY_WEIGHT if word in EVERYDAY else 1.0 for word in words}
+        self.vector = {word: _EVERYDAY_WEIGHT if word in _EVERYDAY else 1.0 for word in words}
         self.square = sum(weight * weight for weight in self.vector.values())
 
     def cosine(self, other: _Group) -> float:
         shared = self.vector.keys() & other.vector.keys()
-        product = fsum([self.vector[word] * other.vector[word] for word in shared])  # the same in any order
+        product = fsum(self.vector[word] * other.vector[word] for word in shared)  # the same in any order
         return product / sqrt(self.square * other.square)
+
+    def likeness(self, other: _Group) -> float:
+        rare = (self.vector.keys() & other.vector.keys()) - _EVERYDAY
+        return self.cosine(other) + (_TWO_RARE_TERMS_BONUS if len(rare) > 1 else 0)
 
     def absorb(self, other: _Group) -> None:
         self.members += other.members
@@ -162,12 +125,12 @@ class _Group:
 
 
 def grouped(texts: list[str], threshold: float) -> list[list[int]]:
-    """The positions of the texts, by group. `threshold` is the least cosine at which two belong together."""
-    same: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+    """The positions of the texts, by group."""
+    same = defaultdict(list)
     for position, text in enumerate(texts):
         found = [_SAME_AS.get(term, term) for term in terms(_INSTRUCTION_FILE.sub(" ", text))]
-        words = sorted(list(dict.fromkeys(found))[:_TERMS_COMPARED])
-        same[tuple(words) or (bare_words(text),)].append(position)
+        words = sorted(list(dict.fromkeys(found))[:_TERMS_COMPARED]) or [bare_words(text)]
+        same[tuple(words)].append(position)
     groups = [_Group(members, words) for words, members in same.items()]
     for _ in range(2):  # the second round joins groups that a later text has brought closer
         groups = _merged(groups, threshold)
@@ -175,30 +138,21 @@ def grouped(texts: list[str], threshold: float) -> list[list[int]]:
 
 
 def _merged(groups: list[_Group], threshold: float) -> list[_Group]:
-    merged: list[_Group] = []
+    """Each group joins the nearest earlier one, among those that share most of its rarest terms."""
+    merged = []
     holders: defaultdict[str, deque[_Group]] = defaultdict(lambda: deque(maxlen=_GROUPS_FOR_A_TERM))
-    frequency = Counter(chain.from_iterable(group.vector for group in groups))
+    frequency = Counter(word for group in groups for word in group.vector)
     for group in groups:
         shared = [word for word in group.vector if frequency[word] > 1]
-        rarest = sorted(shared, key=frequency.__getitem__)[:_TERMS_LOOKED_UP]
-        hits = Counter(chain.from_iterable(map(holders.__getitem__, rarest)))
-        likeliest = sorted(hits, key=hits.__getitem__, reverse=True)[:_GROUPS_COMPARED]
-        home = _nearest(group, likeliest, threshold) or group
-        if home is group:
-            merged.append(group)
-        else:
+        rarest = sorted(shared, key=lambda word: frequency[word])[:_TERMS_LOOKED_UP]
+        hits = Counter(holder for word in rarest for holder in holders[word])
+        home = max(dict(hits.most_common(_GROUPS_COMPARED)), key=group.cosine, default=None)
+        if home and group.likeness(home) >= threshold:
             home.absorb(group)
+        else:
+            home = group
+            merged.append(group)
         for word in shared:
             if home not in holders[word]:
                 holders[word].append(home)
     return merged
-
-
-def _nearest(group: _Group, others: list[_Group], threshold: float) -> _Group | None:
-    best = max(others, key=group.cosine, default=None)
-    if best is None:
-        return None
-    likeness = group.cosine(best)
-    if len((group.vector.keys() & best.vector.keys()) - EVERYDAY) > 1:
-        likeness += _TWO_RARE_TERMS_BONUS
-    return best if likeness >= threshold else None
