@@ -42,10 +42,10 @@ def monday_of(text: str) -> str:
     """The day on which its week began; empty if it is no date."""
     from datetime import date, timedelta
 
-    if not iso_date(text):
+    if not (written := iso_date(text)):
         return ""
-    day = date.fromisoformat(iso_date(text))
-    return (day - timedelta(days=day.weekday())).isoformat()
+    day = date.fromisoformat(written)
+    return str(day - timedelta(days=day.weekday()))
 
 
 def stamp_of(value: object) -> str:
@@ -75,43 +75,39 @@ def iso_date(text: str) -> str:
 def possible_days(text: str) -> list[str]:
     """Each day that a deadline could mean. A month means its last day."""
     text = text[:40].lower().strip("`*_\"' .")
-    return list(_days_in(text) or _end_of_month(text))
+    if days := _days_in(text):
+        return list(days)
+    month_first = rf"(?:end of )?(?P<month>{_MONTH}|\d\d?)[-/., ]+(?P<year>20\d\d)"
+    year_first = r"(?P<year>20\d\d)[-/.年](?P<month>\d\d?)月?"
+    if match := re.fullmatch(month_first, text) or re.fullmatch(year_first, text):
+        month = _month_in(text) or match["month"]
+        return _real_days(*((match["year"], month, day) for day in (28, 29, 30, 31)))[-1:]
+    return []
 
 
 @lru_cache(maxsize=4096)  # a library has far fewer days than lessons
-def _days_in(text: str) -> tuple[str, ...]:
-    return _real_days(_years_months_and_days(text))
+def _days_in(text: str) -> list[str]:
+    if match := re.match(rf"\W?{YEAR_FIRST}", text):
+        return _real_days(match.groups())
+    if match := re.match(r"\W?(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})", text):
+        first, separator, second, year = match.groups()
+        if separator == ".":  # with dots, the day comes first everywhere
+            return _real_days((year, second, first))
+        return _real_days((year, second, first), (year, first, second))
+    if match := re.search(r"\b(\d\d?)\D+(\d{4})", text):
+        return _real_days((match[2], _month_in(text), match[1]))
+    return []
 
 
-def _real_days(candidates: list[tuple[int, int, int]]) -> tuple[str, ...]:
+def _real_days(*candidates: tuple[str | int, ...]) -> list[str]:
+    """Those that the calendar has, in order. Each is a year, a month and a day."""
     from datetime import date
 
     days = set()
-    for parts in candidates:
+    for year, month, day in candidates:
         with suppress(ValueError):
-            days.add(date(*parts).isoformat())
-    return tuple(sorted(days))
-
-
-def _years_months_and_days(text: str) -> list[tuple[int, int, int]]:
-    if match := re.match(rf"\W?{YEAR_FIRST}", text):
-        return [(int(match[1]), int(match[2]), int(match[3]))]
-    if match := re.match(r"\W?(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})", text):
-        first, second, year = int(match[1]), int(match[3]), int(match[4])
-        if match[2] == ".":  # with dots, the day comes first everywhere
-            return [(year, second, first)]
-        return [(year, second, first), (year, first, second)]
-    month, numbers = _month_in(text), re.search(r"\b(\d\d?)\D+(\d{4})", text)
-    return [(int(numbers[2]), month, int(numbers[1]))] if month and numbers else []
-
-
-def _end_of_month(text: str) -> tuple[str, ...]:
-    match = re.fullmatch(rf"(?:end of )?(?P<month>{_MONTH}|\d\d?)[-/., ]+(?P<year>20\d\d)", text)
-    match = match or re.fullmatch(r"(?P<year>20\d\d)[-/.年](?P<month>\d\d?)月?", text)
-    if not match:
-        return ()
-    year, month = int(match["year"]), _month_in(text) or int(match["month"])
-    return _real_days([(year, month, day) for day in (28, 29, 30, 31)])[-1:]
+            days.add(str(date(int(year), int(month), int(day))))
+    return sorted(days)
 
 
 def _month_in(text: str) -> int:
@@ -122,11 +118,12 @@ def _month_in(text: str) -> int:
 
 def day_from(name: str, written: str) -> str:
     """A date, or a span from today such as 7d or 2w, so that the agent never has to count."""
-    days_meant = possible_days(written)
-    day = days_meant[0] if len(days_meant) == 1 else ""
     if span := re.fullmatch(_SPAN, written.strip().lower()):
         days = int(span[1]) * _HOURS_IN[span[2][0]] / 24
-        day = stamp(-days)[:10] if days < _MOST_DAYS else ""
-    if written and not day:
+        if days < _MOST_DAYS:
+            return stamp(-days)[:10]
+    elif len(meant := possible_days(written)) == 1:
+        return meant[0]
+    if written:
         raise Problem(f"{name}: must be a date such as {today(-7)}, or a span such as 7d, 2w or 3 months")
-    return day
+    return ""

@@ -11,8 +11,8 @@ from contextlib import suppress
 from oncetold.core.errors import Problem
 
 MAX_FILE_BYTES = 32 * 2**20
-PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
-BINARY = getattr(os, "O_BINARY", 0)
+PRIVATE_FILE = 0o600
+_BINARY = getattr(os, "O_BINARY", 0)
 _NEVER_WAIT = getattr(os, "O_NONBLOCK", 0)  # opening a named pipe would wait for its other end
 _WINDOWS_RETRIES = 20
 
@@ -20,7 +20,7 @@ _held: set[str] = set()
 
 
 def open_regular(path: str, flags: int = os.O_RDONLY, mode: int = PRIVATE_FILE) -> int:
-    descriptor = os.open(path, flags | BINARY | _NEVER_WAIT, mode)
+    descriptor = os.open(path, flags | _BINARY | _NEVER_WAIT, mode)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise Problem(f"{path} is not a regular file; move it away")
@@ -45,12 +45,12 @@ def read_end(path: str, size: int) -> bytes:
 
 
 def make_private_folder(path: str) -> None:
-    os.makedirs(path, PRIVATE_FOLDER, exist_ok=True)
+    os.makedirs(path, 0o700, exist_ok=True)
 
 
 def write_new(path: str, data: bytes, mode: int, durable: bool = False) -> None:
     """Fails if anything is at `path`, so a planted link is never followed."""
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, mode), "wb") as file:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, mode), "wb") as file:
         file.write(data)
         if durable:
             file.flush()

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from unicodedata import normalize
 
 _MAX_EXPANSIONS = 1000
 _SPECIAL = frozenset("*?[\\")
-_INNERMOST_BRACES = re.compile(r"\{([^{}]*)\}")
 
 # While braces are expanded, the signs that only stand for themselves are hidden as control characters.
 _HIDE = str.maketrans("{,}", "\1\2\3")
@@ -19,10 +18,10 @@ _SHOW = str.maketrans("\1\2\3", "{,}")
 @lru_cache(maxsize=8192)  # many checks list the same glob, and a session comes back to its files
 def matches(pattern: str, path: str) -> bool:
     """Whether the pattern names this path or a folder above it. The path is relative, with forward slashes."""
-    if pattern in (".", "./", "/"):
-        return bool(path)
-    names = _composed(path).split("/")
-    return bool(path) and any(_leads_to(parts, names) for parts in _parsed(pattern))
+    if not path:
+        return False
+    names = normalize("NFC", path).split("/")  # macOS may spell é as an e and an accent
+    return pattern in (".", "./", "/") or any(_leads_to(parts, names) for parts in _parsed(pattern))
 
 
 def expanded(pattern: str) -> list[str]:
@@ -41,7 +40,7 @@ def _expand(pattern: str) -> tuple[list[str], list[str]]:
     pending = [re.sub(r"\\.|\[[^][]+\]", lambda literal: literal[0].translate(_HIDE), pattern)]
     while pending and len(done) + len(pending) <= _MAX_EXPANSIONS:
         text = pending.pop()
-        braces = _INNERMOST_BRACES.search(text)
+        braces = re.search(r"\{([^{}]*)\}", text)  # the innermost
         if braces is None:
             done.append(text.translate(_SHOW))
             continue
@@ -54,26 +53,20 @@ def _expand(pattern: str) -> tuple[list[str], list[str]]:
 
 @lru_cache(maxsize=4096)
 def _parsed(pattern: str) -> list[list[str]]:
-    return [_parts(plain) for plain in expanded(_composed(pattern)) if plain]
-
-
-def _composed(text: str) -> str:
-    """macOS may spell é as an e and an accent."""
-    return unicodedata.normalize("NFC", text)
-
-
-def _parts(pattern: str) -> list[str]:
-    """One for each name on the way down from the root."""
-    parts = pattern.removesuffix("/").split("/")
-    if len(parts) == 1:  # with no slash but a last one, it holds in any folder
-        parts.insert(0, "**")
-    elif parts[0] in ("", "."):
-        del parts[0]
-    if parts[-1] == "**":
-        parts[-1] = "*"
-    if pattern.endswith("/"):  # only a folder has something below it
-        parts.append("*")
-    return parts
+    """For each pattern that it spells out, a part for each name on the way down from the root."""
+    parsed = []
+    for plain in filter(None, expanded(normalize("NFC", pattern))):
+        parts = plain.removesuffix("/").split("/")
+        if len(parts) == 1:  # with no slash but a last one, it holds in any folder
+            parts.insert(0, "**")
+        elif parts[0] in ("", "."):
+            del parts[0]
+        if parts[-1] == "**":
+            parts[-1] = "*"
+        if plain.endswith("/"):  # only a folder has something below it
+            parts.append("*")
+        parsed.append(parts)
+    return parsed
 
 
 def _leads_to(parts: list[str], names: list[str]) -> bool:
@@ -104,8 +97,5 @@ def _fits(name: str, part: str) -> bool:
 def _in_fnmatch_terms(part: str) -> list[str]:
     """Brackets also stand for themselves, since web frameworks name folders `[id]`."""
     spellings = (re.sub(r"(?<!\\)\[", r"\\[", part), part.replace("[^", "[!"))
-    return [re.sub(r"\\([*?[])|\\(.)", _unescaped, spelling) for spelling in dict.fromkeys(spellings)]
-
-
-def _unescaped(escape: re.Match[str]) -> str:
-    return escape[2] or f"[{escape[1]}]"
+    escape = re.compile(r"\\([*?[])|\\(.)")
+    return [escape.sub(lambda found: found[2] or f"[{found[1]}]", one) for one in dict.fromkeys(spellings)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
+from unicodedata import normalize
 
 _PRIME = 0x9E3779B97F4A7BB9
 
@@ -21,12 +21,10 @@ def digest(*parts: str) -> str:
 
 def slug(text: str, limit: int = 60) -> str:
     """A name that is safe as a file name anywhere. Latin letters lose their accents; other scripts stay."""
-    text = "".join(map(_without_accent, unicodedata.normalize("NFC", text)))
-    text = text.casefold().replace("c++", "cpp").replace("c#", "csharp")
+    letters = []
+    for char in normalize("NFC", text):
+        bare = normalize("NFKD", char)[0]
+        letters.append(bare if bare.isascii() else char)
+    text = "".join(letters).casefold().replace("c++", "cpp").replace("c#", "csharp")
     name = "-".join(re.findall(r"[^\W_]+", text))
     return name.encode()[: 2 * limit].decode(errors="ignore")[:limit].strip("-")
-
-
-def _without_accent(char: str) -> str:
-    bare = unicodedata.normalize("NFKD", char)[0]
-    return bare if bare.isascii() else char

@@ -21,6 +21,15 @@ def loads(data: str | bytes) -> Any:
         raise ValueError("nested too deeply") from error
 
 
+def object_in(data: str | bytes) -> Row | None:
+    """None for anything that is not one JSON object."""
+    try:
+        value = loads(data)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def dumps(value: object) -> str:
     """Compact and pure ASCII, so that it survives any stream."""
     return json.dumps(value, separators=(",", ":"))
@@ -67,11 +76,8 @@ def parse_lines(data: bytes | None) -> tuple[list[Row], list[bytes]]:
     """The rows, and the lines that are damaged."""
     rows, damaged = [], []
     for line in (data or b"").splitlines():
-        try:
-            row = loads(line)
-        except ValueError:
-            row = None
-        if isinstance(row, dict):
+        row = object_in(line)
+        if row is not None:
             rows.append(row)
         elif line.strip():
             damaged.append(line)

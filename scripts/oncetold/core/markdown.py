@@ -55,18 +55,13 @@ class Line(NamedTuple):
 
 def lines_of(text: str) -> list[Line]:
     matches = list(_LINE.finditer(text))
-    hidden = _hidden([match[1] for match in matches])
-    return [Line(at + 1, match.start(), match[1], hidden[at]) for at, match in enumerate(matches)]
-
-
-def _hidden(texts: list[str]) -> list[bool]:
-    hidden = [False] * len(texts)
-    for start, end in hidden_spans(texts)[0]:
-        first = start
-        if opener_of(texts[start]) == "<!--" and not texts[start].lstrip().startswith("<!--"):
+    texts = [match[1] for match in matches]
+    hidden: set[int] = set()
+    for first, last in hidden_spans(texts)[0]:
+        if opener_of(texts[first]) == "<!--" and not texts[first].lstrip().startswith("<!--"):
             first += 1  # the words before the comment count
-        hidden[first : end + 1] = [True] * (end + 1 - first)
-    return hidden
+        hidden.update(range(first, last + 1))
+    return [Line(at + 1, match.start(), match[1], at in hidden) for at, match in enumerate(matches)]
 
 
 def hidden_spans(texts: list[str]) -> tuple[list[tuple[int, int]], list[int]]:
@@ -92,6 +87,7 @@ def hidden_spans(texts: list[str]) -> tuple[list[tuple[int, int]], list[int]]:
 
 
 def opener_of(text: str) -> str:
+    """The marks with which this line opens a fence or a comment that goes on; mostly empty."""
     if fence := _FENCE.match(text):
         return fence[1][:_LONGEST_FENCE]
     if "<!--" in text:

@@ -10,7 +10,7 @@ from oncetold.core.text import has_stray_bytes, readable
 
 MAX_BYTES = 256 * 1024
 _CUE_LABELS = ("correction", "retry", "rule", "approval", "none")
-_SWITCHES = {"signals": "no signals are stored", "reviewer": "no model reviews a change"}  # and what off means
+_SWITCHES = {"signals": "no signals are stored", "reviewer": "no model reviews a change"}  # when off
 _SHAPES = {
     "signals": (bool, "true or false"),
     "reviewer": (bool, "true or false"),
@@ -24,22 +24,21 @@ _SHAPES = {
 
 
 class Settings:
+    """What cannot be read may have been meant to turn a switch off, so the switch is off until it is mended."""
+
     def __init__(self, project: Project) -> None:
         self.problems: list[str] = []  # files or values that could not be used
         self.ignored: list[str] = []  # names that are no setting here
-        self._maybe_off: set[str] = set()  # what cannot be read may have been meant to switch these off
-        personal, shared = self._load(project, PERSONAL), self._load(project, LEARNINGS)
-        if shared.pop("notes_home", None):
+        personal, shared = both = self._load(project, PERSONAL), self._load(project, LEARNINGS)
+        if shared.get("notes_home"):
             self.ignored.append("notes_home in the project's config.json (only personal settings may name it)")
-        both = (personal, shared)
-        off = self._maybe_off | {name for name in _SWITCHES for layer in both if layer.get(name) is False}
-        self.signals = "signals" not in off
-        self.reviewer = "reviewer" not in off
+        self.signals = all(layer.get("signals", True) for layer in both)
+        self.reviewer = all(layer.get("reviewer", True) for layer in both)
         self.notes_home: str | None = personal.get("notes_home")
         self.targets: list[list[str]] = [layer["targets"] for layer in both if "targets" in layer]
         self.code_homes: list[str] = [layer["code_home"] for layer in both if "code_home" in layer]
-        self.high_bar: int = {**personal, **shared}.get("high_bar", 1)
-        self.med_bar: int = {**personal, **shared}.get("med_bar", 2)
+        self.high_bar: int = (personal | shared).get("high_bar", 1)
+        self.med_bar: int = (personal | shared).get("med_bar", 2)
         self.cues: dict[str, list[str]] = {}
         for layer in both:
             for label, phrases in layer.get("cues", {}).items():
@@ -51,41 +50,34 @@ class Settings:
             text = project.read_text(f"{home}/config.json", MAX_BYTES)
             written = jsondata.loads(readable(text) if text.strip() else "{}")
         except (Problem, OSError) as error:
-            self._switch_off(explain(error), *_SWITCHES)
-            return {}
+            return self._report(explain(error), *_SWITCHES)
         except ValueError as error:
             cure = "mend it: JSON takes straight double quotes, no comments, and no comma after a last item"
-            self._switch_off(f"{place} is not JSON ({error}), so its settings are not used; {cure}", *_SWITCHES)
-            return {}
+            return self._report(f"{place} is not JSON ({error}), so its settings are not used; {cure}", *_SWITCHES)
         if not isinstance(written, dict):
-            self._switch_off(f"{place} is not a JSON object, so its settings are not used; mend it", *_SWITCHES)
-            return {}
+            return self._report(f"{place} is not a JSON object, so its settings are not used; mend it", *_SWITCHES)
         if has_stray_bytes(text):
-            self.problems.append(f"{place} is not in UTF-8, so some of its letters may read wrong; save it as UTF-8")
-        named = {name.strip().lower(): value for name, value in written.items()}
-        return {name: _trimmed(value) for name, value in named.items() if self._usable(name, value, place)}
+            self._report(f"{place} is not in UTF-8, so some of its letters may read wrong; save it as UTF-8")
+        usable: Row = {}
+        off: Row = {}
+        for name, value in {name.strip().lower(): value for name, value in written.items()}.items():
+            switches = [switch for switch in _SWITCHES if switch[:5] in name]  # that it is, or may mean
+            if name in _SHAPES and type(value) is _SHAPES[name][0] and _holds_only_text(value):
+                usable[name] = _trimmed(value)
+            elif name in _SHAPES:
+                off |= self._report(f"{name} in {place} must be {_SHAPES[name][1]}", *switches)
+            elif switches and value is False:
+                off |= self._report(f"{name[:40]!r} in {place} is no setting; write {switches[0]!r}", switches[0])
+            else:
+                self.ignored.append(f"{name[:40]!r} in {place} (no such setting)")
+        return usable | off
 
-    def _switch_off(self, problem: str, *switches: str) -> None:
-        self._maybe_off.update(switches)
-        self.problems.append(f"{problem}. Until then, {' and '.join(_SWITCHES[name] for name in switches)}")
-
-    def _usable(self, name: str, value: object, place: str) -> bool:
-        if name not in _SHAPES:
-            for switch in _SWITCHES:
-                if value is False and switch[:5] in name:
-                    self._switch_off(f"{name[:40]!r} in {place} is no setting; write {switch!r}", switch)
-                    return False
-            self.ignored.append(f"{name[:40]!r} in {place} (no such setting)")
-            return False
-        kind, shape = _SHAPES[name]
-        if type(value) is kind and _holds_only_text(value):
-            return True
-        problem = f"{name} in {place} must be {shape}"
-        if name in _SWITCHES:
-            self._switch_off(problem, name)
-        else:
-            self.problems.append(problem)
-        return False
+    def _report(self, problem: str, *switches: str) -> Row:
+        """Returns the settings that turn these switches off."""
+        if switches:
+            problem += ". Until then, " + " and ".join(_SWITCHES[name] for name in switches)
+        self.problems.append(problem)
+        return dict.fromkeys(switches, False)
 
 
 def _trimmed(value: object) -> object:

@@ -92,8 +92,8 @@ class Notes:
 
     def _load(self) -> Row:
         try:
-            return jsondata.mapping(jsondata.loads(files.read(self.path) or b"{}"))
-        except (ValueError, OSError, Problem):
+            return jsondata.object_in(files.read(self.path) or b"{}") or {}
+        except (OSError, Problem):
             return {}
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import difflib
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -32,18 +32,15 @@ _REMEMBERED_READS = 100
 
 
 def is_by_hand(project: Project, path: str) -> bool:
+    """False if a call of the agent's, an accepted change or git explains the file's last change."""
     status = os.stat(path)
     changed = max(status.st_mtime, status.st_ctime)  # a file that is moved into place keeps its old mtime
     running = [CallLog(project).at(int(when * SECOND)) for when in (status.st_mtime, changed)]
     if any(call and call.means != EDITOR for call in running):
         return False
-    return not (_is_an_accepted_change(project, path, changed) or _is_from_git(project, path, changed))
-
-
-def _is_an_accepted_change(project: Project, path: str, changed: float) -> bool:
     since = dates.stamp((time.time() - changed + 1) / dates.DAY)
-    recent = [row for row in History(project).rows if row["at"] >= since]
-    return any(change.get("path") == project.label(path) for row in recent for change in row["changes"])
+    accepted = [change.get("path") for row in History(project).rows if row["at"] >= since for change in row["changes"]]
+    return project.label(path) not in accepted and not _is_from_git(project, path, changed)
 
 
 def _is_from_git(project: Project, path: str, changed: float) -> bool:
@@ -97,7 +94,8 @@ class HandEdit:
         """Each version is masked whole, since a hunk may hold only the middle of a secret."""
         left, now = (mask(readable(text), names).split("\n") for text in (self.left, self.now))
         label = mask(self.label, names)
-        written = f"{label} (as the agent left it{', ' + self.at[:10] if self.at else ''})"
+        day = f", {self.at[:10]}" if self.at else ""
+        written = f"{label} (as the agent left it{day})"
         return list(difflib.unified_diff(left, now, written, f"{label} (now)", lineterm="", n=2))
 
 
@@ -105,14 +103,25 @@ def written_files(project: Project, only: str | None = None) -> dict[str, list[W
     """For each file, the writes that make up its last version, in order. `only` is a real path."""
 
     @lru_cache(maxsize=4096)
-    def wanted(path: str) -> str | None:
-        real = _real_path_inside(project, path)
-        return real if only in (None, real) else None
+    def followed(path: str) -> str | None:
+        """The real path, if it is one of the project's files."""
+        with suppress(OSError, ValueError):
+            real = os.path.realpath(os.path.join(project.root, path))
+            is_inside = files.is_within(real, project.root) and real != project.root
+            if is_inside and only in (None, real) and ".git" not in project.label(real).split("/"):
+                return real
+        return None
 
-    histories: defaultdict[str, list[Write]] = defaultdict(list)
+    histories: dict[str, list[Write]] = {}
     for transcript in transcripts_of(project_transcripts(project, time.time() - KEPT_DAYS * dates.DAY)):
-        for path, write in _writes_in(transcript.events(), wanted):
-            histories[path] = _with(histories[path], write)
+        for path, write in _writes_in(transcript.events(), followed):
+            writes = histories.setdefault(path, [])
+            if write.call_id and (write.call_id, write.at) in [(one.call_id, one.at) for one in writes]:
+                continue  # a resumed session repeats its calls
+            writes.append(write)
+            writes.sort(key=lambda one: one.at)
+            whole_copies = [index for index, one in enumerate(writes) if one.base is not None]
+            del writes[: max(whole_copies, default=0)]
     return histories
 
 
@@ -136,45 +145,22 @@ def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Han
             yield replace(change, left=_trimmed(left), now=_trimmed(now))
 
 
-def _writes_in(events: Iterable[TranscriptEvent], wanted: Callable[[str], str | None]) -> Iterator[tuple[str, Write]]:
-    """`wanted` gives the name under which a path is followed, if it is.
-
-    A subagent's edit comes with no copy of the file, but the subagent has to read the file first.
-    """
+def _writes_in(events: Iterable[TranscriptEvent], followed: Callable[[str], str | None]) -> Iterator[tuple[str, Write]]:
+    """A subagent's edit comes with no copy of the file, but the subagent has to read the file first."""
     last_read: dict[str, str | None] = {}
     for event in events:
-        call = event.action
-        if (
-            not (isinstance(call, ToolCall) and event.outcome and event.outcome.succeeded)
-            or call.tool == "NotebookEdit"
-        ):
+        call, outcome = event.action, event.outcome
+        if not (isinstance(call, ToolCall) and outcome and outcome.succeeded) or call.tool == "NotebookEdit":
             continue
         for action in call.actions:
-            if isinstance(action, Read) and call.tool == "Read" and (path := wanted(action.path)):
-                last_read[path] = whole_file(call, event.outcome)
-            elif isinstance(action, Edit) and not action.deletes and (path := wanted(action.path)):
+            if isinstance(action, Read) and call.tool == "Read" and (path := followed(action.path)):
+                last_read[path] = whole_file(call, outcome)
+            elif isinstance(action, Edit) and not action.deletes and (path := followed(action.path)):
                 read = last_read.pop(path, None)
                 base = event.originals.get(action.path, read)
                 yield path, Write(action, event.at, call.id, base if action.content is None else action.content)
         if len(last_read) > _REMEMBERED_READS:
             del last_read[next(iter(last_read))]
-
-
-def _real_path_inside(project: Project, path: str) -> str | None:
-    try:
-        real = os.path.realpath(os.path.join(project.root, path))
-    except (OSError, ValueError):
-        return None
-    is_inside = files.is_within(real, project.root) and real != project.root
-    return real if is_inside and ".git" not in project.label(real).split("/") else None
-
-
-def _with(writes: list[Write], write: Write) -> list[Write]:
-    """Drops what came before the last whole copy of the file, and a call that a resumed session repeats."""
-    if write.call_id and any((write.call_id, write.at) == (other.call_id, other.at) for other in writes):
-        return writes
-    ordered = sorted([*writes, write], key=lambda one: one.at)
-    return ordered[max((index for index, one in enumerate(ordered) if one.base is not None), default=0) :]
 
 
 def _still_holds(text: str, write: Write) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from unicodedata import normalize
 
-from oncetold.clients import codex, copilot
+from oncetold.clients.protocol import client_named
 from oncetold.clients.transcripts.reading import STANDARD_INPUT, files_under, launch_folder
 from oncetold.core import files, jsondata, places
 from oncetold.core.errors import Problem
@@ -42,7 +42,9 @@ def latest_transcripts(project: Project, since: float = 0) -> Iterator[str]:
     """Newest first. A file is opened only when its turn comes, so a few cost little among thousands."""
     checkouts = _Checkouts(project)
     found = [(path, folder) for folder in checkouts.likely_folders() for path in files_under(folder, ".jsonl")]
-    of_copilot = glob.glob(os.path.join(glob.escape(copilot.home("session-state")), "*", "events.jsonl"))
+    of_copilot = glob.glob(
+        os.path.join(glob.escape(client_named("copilot").home("session-state")), "*", "events.jsonl")
+    )
     of_codex = [path for folder in _codex_folders() for path in files_under(folder, ".jsonl")]
     found += [(path, "") for path in [*of_codex, *of_copilot]]
     for time, path, folder in sorted([(modified(path), path, folder) for path, folder in found], reverse=True):
@@ -64,7 +66,7 @@ def about_compressed_files(count: int) -> list[str]:
 
 
 def _codex_folders() -> list[str]:
-    return [codex.home("sessions"), codex.home("archived_sessions")]
+    return [client_named("codex").home(name) for name in ("sessions", "archived_sessions")]
 
 
 def memory_notes(project: Project) -> list[str]:
@@ -85,8 +87,8 @@ def _relocated_memory(project: Project) -> str:
     names, roots = ("settings.local.json", "settings.json"), (project.root, project.main)
     in_the_project = [os.path.join(root, ".claude", name) for name in names for root in roots]
     for path in [*in_the_project, places.config("settings.json")]:
-        with suppress(Problem, OSError, ValueError):  # the client passes over such a file too
-            settings = jsondata.mapping(jsondata.loads(read_text(path) or "{}"))
+        with suppress(Problem, OSError):  # the client passes over such a file too
+            settings = jsondata.object_in(read_text(path) or "") or {}
             folder = jsondata.string(settings.get("autoMemoryDirectory"))
             if folder and "\0" not in folder:
                 return os.path.join(project.root, os.path.expanduser(folder))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from oncetold.app.hooks import planning
-from oncetold.app.hooks.event import HOW_TO_USE, SKILL, Event, count_delivery, deliver, scheduled_fingerprint
+from oncetold.app.hooks.delivery import HOW_TO_USE, count_delivery, deliver, index_of, is_loaded
+from oncetold.app.hooks.event import Event, scheduled_fingerprint
 from oncetold.app.hooks.turn_end import follow_prompt, propose_at_the_break
 from oncetold.clients.speech import own_words
 from oncetold.core.project import LEARNINGS
@@ -15,158 +16,136 @@ from oncetold.core.text import one_line
 from oncetold.core.words import same_topic, terms
 from oncetold.lessons import counters
 from oncetold.lessons.cards import Card
-from oncetold.scanning.detector import detect, is_wrap_up
+from oncetold.scanning.detector import SIGNALS, detect, is_wrap_up
 
-MAX_RECALLED = 3
-_MARKS = ("👍", "👎", "✅", "❌", ":+1:", ":-1:", ":thumbs")
-_ANSWERS = frozenset(
-    """sound partly partially off thumbs up down +1 -1 yes yep yeah no not quite really mostly half right correct
-    agreed agree disagree good bad call""".split()  # noqa: SIM905
+_MOST_RECALLED, _MOST_NAMED = 3, 2  # lessons
+_STRONG_MATCH = 1.22  # benchmarks/repeats.py measures what this trades
+_SIGNALS_COMPARED = 15
+_GIST = 120  # characters
+
+_VERDICT_MARKS = ("👍", "👎", "✅", "❌", ":+1:", ":-1:", ":thumbs")
+_VERDICT_WORDS = frozenset(
+    """sound partly partially off thumbs up down +1 -1 yes yep yeah no not quite really mostly half
+    right correct agreed agree disagree good bad call""".split()  # noqa: SIM905
 )
-_STRONG = 1.22  # benchmarks/repeats.py measures what this trades
-_MOST_NAMED = 2
-_MAY_REPEAT = ("correction", "retry", "rule")
-_GIST = 120
 
-_COMPARED = 15
-_CORRECTING = ("correction", "retry", "denial")
+_SKILL = "the oncetold:self-improvement skill"
 _POINTERS = {
-    "correction": f"This may be a correction. If it is, stop and use {SKILL} before you retry.",
-    "denial": f"The user refused that call and said why. If it corrects you, use {SKILL} before you retry.",
-    "retry": f"The last fix may have failed. If so, stop and use {SKILL} before you try again.",
-    "rule": f"This may be a standing rule. If it is, follow it and use {SKILL} to offer it as a lesson.",
-    "error": f"This has failed the same way twice. Stop and use {SKILL} before you try again.",
+    "correction": f"This may be a correction. If it is, stop and use {_SKILL} before you retry.",
+    "denial": f"The user refused that call and said why. If it corrects you, use {_SKILL} before you retry.",
+    "retry": f"The last fix may have failed. If so, stop and use {_SKILL} before you try again.",
+    "rule": f"This may be a standing rule. If it is, follow it and use {_SKILL} to offer it as a lesson.",
+    "error": f"This has failed the same way twice. Stop and use {_SKILL} before you try again.",
 }
 
 
 def on_prompt(event: Event) -> None:
-    prompt = event.input.prompt
-    is_automatic = prompt.is_automatic or scheduled_fingerprint(prompt.text) in event.session.scheduled.all()
+    prompt, session = event.input.prompt, event.session
+    is_scheduled = scheduled_fingerprint(prompt.text) in session.scheduled.all()
+    is_typed = not (prompt.is_automatic or is_scheduled or event.in_subagent)
     try:
-        _notice_and_recall(event, is_automatic)
+        with session:
+            if not event.in_subagent and (words := own_words(prompt.text)):
+                _respond(event, words, is_typed)
+            session.fresh.clear()
     finally:  # a full signal log must not make a check forget what the user asked for
-        follow_prompt(event, not (is_automatic or event.in_subagent))
+        follow_prompt(event, is_typed)
 
 
-def _notice_and_recall(event: Event, is_automatic: bool) -> None:
-    prompt, session = event.input.prompt.text, event.session
-    words = "" if event.in_subagent else own_words(prompt)
-    is_typed = bool(words) and not is_automatic
-    with session:
-        if is_typed:
-            session.turn.add_one()
-            counters.count_session(event.project, session)
-        if words:
-            label = _label(event, prompt) if is_typed else "none"
-            if is_typed and _is_for_a_loop(event, words, label):
-                label = "none"
-            _respond(event, words, label, is_typed)
-            planning.on_words(event, words)
-        if is_typed:
-            session.prompted.clear()
-            _at_a_wrap_up(event, prompt)
-        session.fresh.clear()
+def _respond(event: Event, words: str, is_typed: bool) -> None:
+    """A prompt that a program sent gets its lessons too, but is no turn and no signal."""
+    session, label = event.session, "none"
+    if is_typed:
+        session.turn.add_one()
+        counters.count_session(event.project, session)
+        label = _label(event, words)
+        session.prompted.clear()
+    matches = [card for card in index_of(event).search(words) if card.live]
+    new = [card for card in matches if not _is_in_the_context(event, card)][:_MOST_RECALLED]
+    if new:
+        deliver(event, f"oncetold: approved lessons that may bear on this. {HOW_TO_USE}", new)
+        session.delivered.add(*(card.identity for card in new))
+    repeated = suspects(matches, label) if is_typed else []
+    _name_once(event, repeated)
+    if label != "none":
+        capture_signal(event, label, words, next(iter(repeated), None))
+    if event.reply.for_agent:
+        count_delivery(event, new)
+    planning.on_words(event, words)
+    if is_typed:
+        _at_a_wrap_up(event)
 
 
-def _label(event: Event, prompt: str) -> str:
-    settings, session = Settings(event.project), event.session
-    if not settings.signals:
-        return "none"
-    return detect(prompt, bool(session.fresh), bool(session.prompted), settings.cues)
+def _label(event: Event, words: str) -> str:
+    """The detector's, unless the words are a verdict on a feedback loop's run."""
+    project, session, label = event.project, event.session, "none"
+    settings = Settings(project)
+    if settings.signals:
+        label = detect(event.input.prompt.text, bool(session.fresh), bool(session.prompted), settings.cues)
+    loop_folders = [project.path(f"{prefix}{LEARNINGS}/loops") for prefix in project.checkouts()]
+    if (label != "none" or _may_be_a_verdict(words)) and any(map(os.path.isdir, loop_folders)):
+        from oncetold.app.hooks.loops import points_to_a_loop
 
-
-def _is_for_a_loop(event: Event, words: str, label: str) -> bool:
-    if label == "none" and not _may_be_a_verdict(words):
-        return False
-    project = event.project
-    if not any(os.path.isdir(project.path(f"{prefix}{LEARNINGS}/loops")) for prefix in project.checkouts()):
-        return False
-    from oncetold.app.hooks.loops import points_to_a_loop
-
-    return points_to_a_loop(event, words)
+        if points_to_a_loop(event, words):
+            return "none"
+    return label
 
 
 def _may_be_a_verdict(words: str) -> bool:
     """A run ends with a question that one word can answer."""
     opening = words[:40].lower().replace(".", ",").partition(",")[0].strip(" !").split()
-    return any(mark in words for mark in _MARKS) or (bool(opening) and _ANSWERS.issuperset(opening))
-
-
-def _at_a_wrap_up(event: Event, prompt: str) -> None:
-    has_signals = event.session.unproposed and not event.session.at_break
-    unwritten = "" if event.input.is_planning else event.index.unwritten
-    if not ((has_signals or unwritten) and is_wrap_up(prompt)):
-        return
-    if has_signals:
-        propose_at_the_break(event)
-    if unwritten:
-        _offer_the_counts(event, unwritten)
-
-
-def _respond(event: Event, words: str, label: str, is_typed: bool) -> None:
-    matches = [card for card in event.index.search(words) if card.live]
-    new = [card for card in matches if not _is_in_the_context(event, card)][:MAX_RECALLED]
-    if new:
-        deliver(event, f"oncetold: approved lessons that may bear on this. {HOW_TO_USE}", new)
-        event.session.delivered.add(*(card.identity for card in new))
-    likely = suspects(matches, label) if is_typed else []
-    _name_once(event, likely)
-    if label != "none":
-        capture_signal(event, label, words, next(iter(likely), None))
-    if event.reply.for_agent:
-        count_delivery(event, new)
+    if opening and _VERDICT_WORDS.issuperset(opening):
+        return True
+    return any(mark in words for mark in _VERDICT_MARKS)
 
 
 def suspects(matches: list[Card], label: str) -> list[Card]:
     """The lessons that a prompt may repeat. When it sounds like a correction, a weaker match will do."""
-    strong = sorted([card for card in matches if card.strength >= _STRONG], key=lambda card: -card.strength)
-    if not strong and label in _MAY_REPEAT:
+    strong = [card for card in matches if card.strength >= _STRONG_MATCH]
+    if not strong and label in SIGNALS:
         return matches[:1]
-    return strong[:_MOST_NAMED]
+    return sorted(strong, key=lambda card: -card.strength)[:_MOST_NAMED]
 
 
 def _is_in_the_context(event: Event, card: Card) -> bool:
-    if card.loaded or card.identity in event.session.delivered.all():
-        return True
-    if not card.files:
-        return False
-    from oncetold.app.hooks.loaded_files import is_loaded
-
-    return is_loaded(event, card.files)
+    """An edit of a playbook counts as there: it is named, and never given."""
+    return card.type == "edit" or card.identity in event.session.delivered.all() or is_loaded(event, card.files)
 
 
 def _name_once(event: Event, cards: list[Card]) -> None:
-    named = event.session.named.all()
-    new = [card for card in cards if card.identity not in named]
+    """Tells the agent how to note a repeat of these lessons."""
+    new = [card for card in cards if card.identity not in event.session.named.all()]
     if not new:
         return
-    lessons = " or ".join(_name_of(event, card) for card in new)
-    command = "`oncetold note 'their words' --repeat ID`"
+    names = []
+    for card in new:
+        name, _, words = card.line.removeprefix("- [").partition("] ")
+        if card.type == "edit" or not _is_in_the_context(event, card):  # the id alone would mean nothing
+            name += f' ("{one_line(words, _GIST)}")'
+        names.append(name)
     when = " once planning ends" if event.input.is_planning else ""
     event.reply.for_agent.append(
-        f"oncetold: only if the user is having to ask again for {lessons}, run {command}{when}."
+        f"oncetold: only if the user is having to ask again for {' or '.join(names)}, "
+        f"run `oncetold note 'their words' --repeat ID`{when}."
     )
     event.session.named.add(*(card.identity for card in new))
 
 
-def _name_of(event: Event, card: Card) -> str:
-    """Its id, and its first words where the agent has never seen that id."""
-    name, _, words = card.line.removeprefix("- [").partition("] ")
-    if card.type != "edit" and _is_in_the_context(event, card):
-        return name
-    return f'{name} ("{one_line(words, _GIST)}")'
-
-
-def _offer_the_counts(event: Event, unwritten: str) -> None:
-    """At a wrap-up. `unwritten` stands for the repeats that no file has yet; the same ones are offered once."""
-    told = told_notes(event.project)
-    if told.get("repeats") == unwritten:
+def _at_a_wrap_up(event: Event) -> None:
+    """Brings up what is still open: signals, and repeats that no file has yet. The same ones come once."""
+    has_signals = event.session.unproposed and not event.session.at_break
+    unwritten = "" if event.input.is_planning else index_of(event).unwritten
+    if not ((has_signals or unwritten) and is_wrap_up(event.input.prompt.text)):
         return
-    event.reply.for_agent.append(
-        "oncetold: some noted repeats are not in the shared counts yet. Before you finish, "
-        'give `oncetold propose --json` the draft {"kind": "repeats"} and ask as it prints.'
-    )
-    told.set(repeats=unwritten)
+    if has_signals:
+        propose_at_the_break(event)
+    told = told_notes(event.project)
+    if unwritten and told.get("repeats") != unwritten:
+        event.reply.for_agent.append(
+            "oncetold: some noted repeats are not in the shared counts yet. Before you finish, "
+            'give `oncetold propose --json` the draft {"kind": "repeats"} and ask as it prints.'
+        )
+        told.set(repeats=unwritten)
 
 
 def capture_signal(event: Event, kind: str, text: str, repeats: Card | None = None, context: str = "") -> None:
@@ -176,7 +155,7 @@ def capture_signal(event: Event, kind: str, text: str, repeats: Card | None = No
     from oncetold.scanning.signals import REJECTED, SignalLog, new_signal
 
     for_agent = event.reply.for_agent
-    place = len(for_agent)
+    pointer = len(for_agent)
     if kind != "approval":  # first, so that a deny-list that cannot be read costs only the stored text
         _point_to_the_skill(event, kind, repeats)
     names, log = denied_names(event.project), SignalLog(event.project)
@@ -188,15 +167,21 @@ def capture_signal(event: Event, kind: str, text: str, repeats: Card | None = No
         log.add(signal)
         return
     topic = set(terms(signal.quote))
-    earlier = [other for other in log.recent()[-_COMPARED:] if same_topic(topic, set(terms(other.quote)))]
-    was_skipped = any(other.outcome == REJECTED for other in earlier)
-    is_second = kind in _CORRECTING and any(not other.outcome and other.kind != "approval" for other in earlier)
-    for_agent[place] += _remark(bool(repeats), is_second, was_skipped)
+    earlier = [one for one in log.recent()[-_SIGNALS_COMPARED:] if same_topic(topic, set(terms(one.quote)))]
+    if any(one.outcome == REJECTED for one in earlier):
+        for_agent[pointer] += " The user has declined to save this before, so do not offer it unless they ask."
+        log.add(signal)
+        return
+    is_waiting = any(not one.outcome and one.kind != "approval" for one in earlier)
+    is_second = is_waiting and kind in ("correction", "retry", "denial")
+    if repeats:
+        for_agent[pointer] += " If it reverses a saved lesson, supersede that."
+    elif is_second:
+        for_agent[pointer] += " It has come up before, so it is worth a lesson."
     log.add(signal)
-    if not was_skipped:
-        event.session.unproposed.add(signal.id)
-        if kind == "rule" or is_second:
-            propose_at_the_break(event)
+    event.session.unproposed.add(signal.id)
+    if kind == "rule" or is_second:
+        propose_at_the_break(event)
 
 
 def _point_to_the_skill(event: Event, kind: str, repeats: Card | None) -> None:
@@ -207,13 +192,3 @@ def _point_to_the_skill(event: Event, kind: str, repeats: Card | None) -> None:
         from oncetold.app.hooks.own_commands import give_the_path
 
         give_the_path(event)
-
-
-def _remark(matches_a_lesson: bool, is_second: bool, was_skipped: bool) -> str:
-    if was_skipped:
-        return " The user has declined to save this before, so do not offer it unless they ask."
-    if matches_a_lesson:
-        return " If it reverses a saved lesson, supersede that."
-    if is_second:
-        return " It has come up before, so it is worth a lesson."
-    return ""
