@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oncetold.core.words import term_of, terms, words
-from oncetold.lessons.recall import PARTICLES, Postings, gist, pairs, terms_and_particles
+from oncetold.lessons.recall import PARTICLES, Postings, excerpt, pairs, terms_and_particles
 
 Weights = dict[str, float]  # by term or phrase
 
@@ -115,7 +115,7 @@ def _error_weights(error: str) -> Weights:
     """It is read in the way that a failure will be."""
     if not error:
         return {}
-    weights = _text_weights(gist(error), _ERROR)
+    weights = _text_weights(excerpt(error), _ERROR)
     weights |= {phrase: _ERROR_PHRASE for phrase in weights if " " in phrase}
     codes = terms(" ".join(re.findall(r"\b(?:E[A-Z]{5,20}|[A-Z]{1,6}\d{3,6})\b", error)))
     return weights | {code: _ERROR_CODE for code in codes if specificity(code) == 1}

@@ -73,7 +73,7 @@ class Postings(NamedTuple):
 
 def match_strengths(text: str, postings: Postings) -> dict[int, float]:
     """By number, the lessons that match, the best first. A strength of about 1 is just enough."""
-    typed = words(gist(text))
+    typed = words(excerpt(text))
     said = terms_and_particles(typed)
     telling = _most_telling(said, postings.common)
     found = {term: postings.points_of(term) for term in telling}
@@ -94,7 +94,7 @@ def match_strengths(text: str, postings: Postings) -> dict[int, float]:
     return {number: _strength(hits[number], typed) / enough for _, number in ranked}
 
 
-def gist(text: str) -> str:
+def excerpt(text: str) -> str:
     """The two ends of a long text, without the stack frames and folders that crowd out an error."""
     if len(text) > _MAX_CHARACTERS:
         text = f"{text[: _MAX_CHARACTERS // 2]}\n{text[-_MAX_CHARACTERS // 2 :]}"

@@ -7,13 +7,12 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import asdict
-from typing import NamedTuple
 
 from oncetold.app.cli.proposing import announce
 from oncetold.app.cli.streams import print_json, print_lines, warn
 from oncetold.app.report.changelog import REVIEW_AFTER_DAYS, Logged, changelog, changelog_lines, edits_in_force, logged
 from oncetold.clients.detection import current_client, current_session_id
-from oncetold.core import dates, files, places
+from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.core.ids import slug
 from oncetold.core.jsondata import Row
@@ -32,7 +31,7 @@ from oncetold.proposals.proposal import OPEN, POSTPONED
 from oncetold.proposals.question import question_for
 from oncetold.proposals.queue import Queue
 
-MAX_MATCHES, MAX_LISTED = 3, 40
+_MAX_MATCHES, _MAX_LISTED = 3, 40
 _STATES = {"redo": " (to be redrafted)", "later": " (put off)"}
 _HOW_TO_RETIRE = "To retire one that no longer holds, undo it by its id, or edit the passage again."
 
@@ -47,69 +46,69 @@ def configure_list(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--edits", action="store_true", help="accepted edits that are still in their files")
 
 
-class _Listed(NamedTuple):
-    line: str
-    row: Row  # for --json
-
-
 def run_list(args: argparse.Namespace) -> None:
+    """Each of the lists gives its lines for a person and its rows for --json."""
     project = find_project()
-    if args.history or args.edits:
-        _list_changes(project, args.edits, args.json)
-        return
-    if args.waiting:
-        listed, nothing = _waiting(project), "No proposals are waiting."
+    if args.history:
+        changes = changelog(project)
+        lines, rows = _lines_of(changes) or ["No changes yet."], list(map(asdict, changes))
+    elif args.edits:
+        edits = edits_in_force(project)
+        lines, rows = _lines_of(edits), list(map(asdict, edits))
+        lines.append(_HOW_TO_RETIRE if edits else "No accepted edit is in force.")
+    elif args.waiting:
+        lines, rows = _waiting(project)
     elif args.file:
-        listed, nothing = _file(args.file), "No lessons."
+        lines, rows = _file(args.file)
     else:
-        listed, nothing = _library(project, args.flagged)
+        lines, rows = _library(project, args.flagged)
     if args.json:
-        print_json([item.row for item in listed])
+        print_json(rows)
         return
-    print_lines([item.line for item in listed] or [nothing])
+    print_lines(lines)
     if args.flagged and (old := [edit for edit in edits_in_force(project) if edit.is_due_for_review]):
-        print_lines(["", f"Edits accepted over {REVIEW_AFTER_DAYS} days ago:", *_lines(old), _HOW_TO_RETIRE])
+        heading = f"Edits accepted over {REVIEW_AFTER_DAYS} days ago:"
+        print_lines(["", heading, *_lines_of(old), _HOW_TO_RETIRE])
 
 
-def _list_changes(project: Project, only_edits_in_force: bool, as_json: bool) -> None:
-    changes = edits_in_force(project) if only_edits_in_force else changelog(project)
-    if as_json:
-        print_json([asdict(change) for change in changes])
-    elif not only_edits_in_force:
-        print_lines(_lines(changes) or ["No changes yet."])
-    elif changes:
-        print_lines([*_lines(changes), _HOW_TO_RETIRE])
-    else:
-        print("No accepted edit is in force.")
-
-
-def _lines(changes: list[Logged]) -> list[str]:
+def _lines_of(changes: list[Logged]) -> list[str]:
     return [line for change in changes for line in changelog_lines(change)]
 
 
-def _library(project: Project, only_flagged: bool) -> tuple[list[_Listed], str]:
-    """Also what to say if there is nothing to list."""
-    library = Library(project)
-    problems = [*library.problems, *(fault.text for fault in missing_stores(project))]
-    for problem in dict.fromkeys(problems):
+def _waiting(project: Project) -> tuple[list[str], list[Row]]:
+    queue = Queue(project)
+    lines, rows = [], []
+    for one in queue.all():
+        lines.append(f"{one.id}  {one.kind}{_STATES.get(one.state, '')}: {one_line(one.summary, 200)}")
+        rows.append({"id": one.id, "kind": one.kind, "summary": one.summary, "state": one.state})
+    for problem in queue.damaged:
         warn(problem)
-    in_force, listed = set(library.in_force), []
-    for lesson in library.lessons:
-        flags, noted = library.flags(lesson), library.tally.ahead(lesson.entry.identity)
-        if flags or not only_flagged:
-            line = _line(lesson, flags, noted, is_off=lesson.live and lesson not in in_force)
-            listed.append(_Listed(line, {**_row(lesson, flags, project.path(lesson.label)), "noted_repeats": noted}))
-    if library.lessons:
-        return listed, f"Nothing is flagged, with {counted(len(in_force), 'lesson')} in use."
-    return listed, "No lessons can be read here." if problems else "No lessons."
+    return lines or ["No proposals are waiting."], rows
 
 
-def _file(path: str) -> list[_Listed]:
+def _file(path: str) -> tuple[list[str], list[Row]]:
     text = read_text(path)
     if text is None:
         raise Problem(f"--file: {path} does not exist; name a lesson file")
     lessons = lessons_in(text, path.replace(os.sep, "/"))
-    return [_Listed(_line(one, one.flags), _row(one, one.flags, os.path.abspath(path))) for one in lessons]
+    lines = [_line(lesson, lesson.flags) for lesson in lessons] or ["No lessons."]
+    return lines, [_row(lesson, lesson.flags, os.path.abspath(path)) for lesson in lessons]
+
+
+def _library(project: Project, only_flagged: bool) -> tuple[list[str], list[Row]]:
+    library = Library(project)
+    problems = library.problems + [fault.text for fault in missing_stores(project)]
+    for problem in dict.fromkeys(problems):
+        warn(problem)
+    if not library.lessons:
+        return ["No lessons can be read here." if problems else "No lessons."], []
+    in_force, lines, rows = set(library.in_force), [], []
+    for lesson in library.lessons:
+        flags, noted = library.flags(lesson), library.tally.ahead(lesson.entry.identity)
+        if flags or not only_flagged:
+            lines.append(_line(lesson, flags, noted, is_off=lesson.live and lesson not in in_force))
+            rows.append(_row(lesson, flags, project.path(lesson.label)) | {"noted_repeats": noted})
+    return lines or [f"Nothing is flagged, with {counted(len(in_force), 'lesson')} in use."], rows
 
 
 def _line(lesson: Lesson, flags: list[str], noted: int = 0, is_off: bool = False) -> str:
@@ -136,28 +135,15 @@ def _row(lesson: Lesson, flags: list[str], path: str) -> Row:
         "priority": entry.priority,
         "summary": entry.summary,
         "pattern_key": entry.pattern_key,
-        "recurrence_count": lesson.count if entry.count or lesson.count > 1 else entry.count,
+        "recurrence_count": lesson.count if lesson.count > 1 else entry.count,
         "flags": flags,
         "path": path,
     }
 
 
-def _waiting(project: Project) -> list[_Listed]:
-    queue = Queue(project)
-    listed = []
-    for proposal in queue.all():
-        line = f"{proposal.id}  {proposal.kind}{_STATES.get(proposal.state, '')}: {one_line(proposal.summary, 200)}"
-        row = {"id": proposal.id, "kind": proposal.kind, "summary": proposal.summary, "state": proposal.state}
-        listed.append(_Listed(line, row))
-    for problem in queue.damaged:
-        warn(problem)
-    return listed
-
-
 def configure_show(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "name", nargs="?", help="a lesson's id or key, a proposal (p-), a change (h-), a process or a run's record"
-    )
+    names = "a lesson's id or key, a proposal (p-), a change (h-), a process or a run's record"
+    parser.add_argument("name", nargs="?", help=names)
     parser.add_argument("--json", action="store_true", help="for a lesson, a proposal or a record")
     parser.add_argument("--sheet", nargs="?", const="", metavar="TITLE", help="the review sheet of the open edits")
 
@@ -181,38 +167,33 @@ def run_show(args: argparse.Namespace) -> None:
 
 def _lesson_or_record(project: Project, name: str, as_json: bool) -> None:
     try:
-        _lesson(project, name, as_json)
+        lines, row = _lesson(Library(project), name)
     except Problem:
-        if not files.names_in(places.config("loops")):
-            raise
         note = RunStore(project).named(name)
         if not note:
             raise
-        path = project.path(note.label)
-        if as_json:
-            print_json({"id": note.name, "path": path, "text": readable(note.text)})
-        else:
-            print_lines([note.text.rstrip(), "", f"In {project.display(note.label)}"])
-
-
-def _lesson(project: Project, name: str, as_json: bool) -> None:
-    library = Library(project)
-    lesson = library.find(name)
-    fields = ("id", "at", "kind", "summary", "quote")
-    past = [{field: row.get(field, "") for field in fields} for row in library.history.about(lesson.entry.identity)]
-    flags = library.flags(lesson)
+        lines = [note.text.rstrip(), "", f"In {project.display(note.label)}"]
+        row = {"id": note.name, "path": project.path(note.label), "text": readable(note.text)}
     if as_json:
-        facts = {"id": lesson.entry.id, "path": project.path(lesson.label), "recurrence_count": lesson.count}
-        print_json({**facts, "flags": flags, "text": lesson.entry.text, "history": past})
-        return
-    place = f"In {project.display(lesson.place)}; count {lesson.count}; flags: {', '.join(flags) or 'none'}"
-    lines = [lesson.entry.text, "", place]
+        print_json(row)
+    else:
+        print_lines(lines)
+
+
+def _lesson(library: Library, name: str) -> tuple[list[str], Row]:
+    project, lesson = library.project, library.find(name)
+    entry, flags = lesson.entry, library.flags(lesson)
+    fields = ("id", "at", "kind", "summary", "quote")
+    past = [{field: row.get(field, "") for field in fields} for row in library.history.about(entry.identity)]
+    place = project.display(lesson.place)
+    lines = [entry.text, "", f"In {place}; count {lesson.count}; flags: {', '.join(flags) or 'none'}"]
     if past:
         lines.append("History:")
     for row in past:
         quote = f' ("{row["quote"]}")' if row["quote"] else ""
         lines.append(f"  {row['at'][:10]} {row['id']} {row['kind']}: {row['summary']}{quote}")
-    print_lines(lines)
+    facts = {"id": entry.id, "path": project.path(lesson.label), "recurrence_count": lesson.count}
+    return lines, {**facts, "flags": flags, "text": entry.text, "history": past}
 
 
 def _sheet(project: Project, title: str) -> None:
@@ -254,10 +235,10 @@ def run_recall(args: argparse.Namespace) -> None:
 def _recalled(project: Project, text: str, domain: str) -> list[str]:
     matches = Index(project).search(text) if text else []
     if text and not domain:
-        return [card.line for card in matches[:MAX_MATCHES]]
+        return [card.line for card in matches[:_MAX_MATCHES]]
     matched = {card.identity for card in matches}
     lessons = sorted(Library(project).in_domain(domain), key=lambda lesson: lesson.entry.identity not in matched)
-    lines = [line_of(lesson) for lesson in lessons[:MAX_LISTED]]
-    if lessons[MAX_LISTED:]:
-        lines.append(f"{len(lessons) - MAX_LISTED} more; name a topic to find them.")
+    lines = [line_of(lesson) for lesson in lessons[:_MAX_LISTED]]
+    if lessons[_MAX_LISTED:]:
+        lines.append(f"{len(lessons) - _MAX_LISTED} more; name a topic to find them.")
     return lines
