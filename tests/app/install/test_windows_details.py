@@ -4,7 +4,8 @@ import os
 import pytest
 
 from oncetold.app.cli.deciding import editor_command
-from oncetold.app.install import launcher, plugin
+from oncetold.app.cli.installing import terminal_advice
+from oncetold.app.install import plugin
 from oncetold.core.errors import Problem
 
 
@@ -28,7 +29,7 @@ def test_a_pinned_hook_whose_plugin_is_gone_blocks_nothing(world):
 )
 def test_the_advice_on_the_path_is_in_the_users_shell(monkeypatch, shell, windows, expected):
     monkeypatch.setenv("SHELL", shell)
-    assert expected in launcher.terminal_advice(windows)
+    assert expected in terminal_advice(windows)
 
 
 @pytest.mark.parametrize("windows", [False, True])

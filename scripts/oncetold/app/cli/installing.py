@@ -14,15 +14,17 @@ from oncetold.app.cli import team
 from oncetold.app.cli.proposing import kept_drafts
 from oncetold.app.cli.streams import print_lines, warn
 from oncetold.app.hooks.dispatch import answer_client
-from oncetold.app.install import launcher, libraries, plugin
+from oncetold.app.install import libraries, plugin
+from oncetold.app.install.launcher import shell_path
 from oncetold.app.report import health
+from oncetold.checks.shell.plain import literal
 from oncetold.clients.protocol import SUPPORTED, client_named, other_clients
 from oncetold.clients.workarounds import settings_text
 from oncetold.core import files, jsondata, places
 from oncetold.core.errors import Problem, explain
 from oncetold.core.project import LEARNINGS, Project, find_project
 from oncetold.core.state import PRIVATE, told_notes
-from oncetold.core.text import read_text
+from oncetold.core.text import read_text, single_quoted
 from oncetold.lessons.library import Library
 from oncetold.masking.names import deny_lists
 
@@ -66,8 +68,23 @@ def run_install(args: argparse.Namespace) -> None:
     if places.plugin() in map(plugin.copy_for, SUPPORTED):
         print("That is the copy that you had. To upgrade, run `python3 scripts/run.py install` in a newer clone.")
     if not shutil.which("oncetold"):
-        print(f"\n{launcher.terminal_advice()}")
+        print(f"\n{terminal_advice()}")
     print(_FIRST_STEPS.format(client=client.NAME))
+
+
+def terminal_advice(windows: bool = os.name == "nt") -> str:
+    """How a person gets the command in the shell that they use."""
+    folder = os.path.dirname(places.launcher())
+    shell = os.path.basename(os.environ.get("SHELL", "")).removesuffix(".exe")
+    if shell == "pwsh" or (windows and not shell):
+        separator = ";" if windows else ":"
+        step = f"add this line to $PROFILE: $env:PATH += {literal(separator + folder)}"
+    elif shell == "fish":
+        step = f"run: fish_add_path {single_quoted(folder)}"
+    else:
+        profile = {"bash": "~/.bashrc", "zsh": "~/.zshrc"}.get(shell, "~/.profile")
+        step = f'add this line to {profile}: export PATH={single_quoted(shell_path(folder, windows))}:"$PATH"'
+    return f"To use `oncetold` in your own terminal, {step}"
 
 
 def configure_uninstall(parser: argparse.ArgumentParser) -> None:
@@ -164,7 +181,7 @@ def _check_installation(project: Project) -> Iterator[tuple[bool, str]]:
     else:
         yield True, "The libraries are there."
     if not shutil.which("oncetold") and os.path.exists(places.launcher()):
-        yield True, launcher.terminal_advice()
+        yield True, terminal_advice()
     for label in deny_lists(project):
         if os.path.dirname(label) == LEARNINGS:
             yield False, f"{label} can be committed with its names; move it to {PRIVATE}/deny-list.txt."

@@ -69,12 +69,15 @@ class _Parser(argparse.ArgumentParser):
 
 
 def run(argv: list[str]) -> int:
-    _use_utf8()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     libraries.use_cache()
     if argv[:1] == ["--escaped"]:  # how a hook passes arguments through PowerShell
         argv = [unquote(argument.removesuffix(".")) for argument in argv[1:]]
     try:
-        return _dispatch(argv)
+        name = _main_parser().parse_args(argv[:1] or ["--help"]).command
+        return _run_command(name, argv[1:])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -87,37 +90,31 @@ def run(argv: list[str]) -> int:
     return BAD_INPUT
 
 
-def _overview() -> str:
+def _main_parser() -> _Parser:
     lines = ["Correct Claude Code once. `oncetold COMMAND --help` explains each command."]
     for heading, group in GROUPS.items():
-        lines += ["", f"{heading}:", *(f"  {name:14}{purpose}" for name, (_, purpose) in group.items())]
-    return "\n".join(lines)
-
-
-def _dispatch(argv: list[str]) -> int:
+        lines.append(f"\n{heading}:")
+        lines += [f"  {name:14}{purpose}" for name, (_, purpose) in group.items()]
     parser = _Parser(
         prog="oncetold",
         usage="oncetold COMMAND ...",
-        description=_overview(),
+        description="\n".join(lines),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"oncetold {__version__}")
     parser.add_argument("command", metavar="COMMAND", choices=COMMANDS, help=argparse.SUPPRESS)
-    name = parser.parse_args(argv[:1] or ["--help"]).command
+    return parser
+
+
+def _run_command(name: str, argv: list[str]) -> int:
+    """Imports no other command's module, since that one may need a library that is missing."""
     module_name, purpose = COMMANDS[name]
-    module = importlib.import_module(f"oncetold.app.cli.{module_name}")  # another may need a library that is missing
-    command = _Parser(prog=f"oncetold {name}", description=purpose, allow_abbrev=False)
+    module = importlib.import_module(f"oncetold.app.cli.{module_name}")
     suffix = name.replace("-", "_")
-    getattr(module, f"configure_{suffix}")(command)
-    args = command.parse_args(argv[1:])
-    _finish_interrupted_change()
-    status = int(getattr(module, f"run_{suffix}")(args) or 0)
-    sys.stdout.flush()
-    return status
-
-
-def _finish_interrupted_change() -> None:
+    parser = _Parser(prog=f"oncetold {name}", description=purpose, allow_abbrev=False)
+    getattr(module, f"configure_{suffix}")(parser)
+    args = parser.parse_args(argv)
     if os.path.exists(places.journal()):
         from oncetold.proposals.journal import finish_interrupted
 
@@ -125,9 +122,6 @@ def _finish_interrupted_change() -> None:
             finish_interrupted()
         except (Problem, OSError) as error:
             warn(explain(error))
-
-
-def _use_utf8() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    status = int(getattr(module, f"run_{suffix}")(args) or 0)
+    sys.stdout.flush()
+    return status

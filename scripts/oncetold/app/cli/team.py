@@ -15,7 +15,7 @@ from oncetold.app.install.launcher import write_launcher
 from oncetold.app.install.plugin import NAME, Program
 from oncetold.core import files, places
 from oncetold.core.errors import Problem, Stale, explain
-from oncetold.core.git import GitError, ask_git, ignored, run_git
+from oncetold.core.git import GitError, git_text, ignored, run_git
 from oncetold.core.project import LEARNINGS, Project, find_project
 from oncetold.core.state import PRIVATE, hide_private_folder
 from oncetold.core.text import TextFile
@@ -47,7 +47,7 @@ _PORTABLE = re.compile(r"\w[\w-]*/[\w.-]+(?:[#@][\w./-]+)?|(?:https?://|ssh://(?
 
 def set_up(claude: Program, project: Project, source: str = "") -> None:
     """Installs the plugin, from the team's source if there is one, and enables it for the project."""
-    _git(project, "rev-parse", "--git-dir")
+    run_git(project.root, "rev-parse", "--git-dir")  # fails outside a repository
     if source and (os.path.exists(source) or not _PORTABLE.fullmatch(source)):
         cure = "give OWNER/REPO, or a git URL with no password in it"
         raise Problem(f"--source must work on a teammate's machine: {cure}")
@@ -98,16 +98,16 @@ def _declares_a_source(project: Project) -> bool:
 
 def _own_source() -> str:
     """Where this user's copy came from, if a teammate could fetch it from there too."""
-    try:
+    found = ""
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
         known = json.loads(files.read(places.config("plugins", "known_marketplaces.json")) or b"")
         source = known["oncetold"]["source"]
         found = str(source.get("repo") or source.get("url") or "")
-    except (ValueError, KeyError, TypeError, AttributeError):
-        found = ""
     if not found and os.path.exists(places.plugin(".git")):
-        origin = os.fsdecode(ask_git(places.plugin(), "config", "remote.origin.url") or b"").strip()
-        if ":" in origin:  # to git, OWNER/REPO is a folder
-            found = origin
+        with suppress(GitError):
+            origin = git_text(places.plugin(), "config", "remote.origin.url")
+            if ":" in origin:  # to git, OWNER/REPO is a folder
+                found = origin
     return found if _PORTABLE.fullmatch(found) else ""
 
 
@@ -150,8 +150,8 @@ def install_driver(project: Project) -> None:
     path = _attributes_file(project)
     write_launcher()
     launcher = shlex.quote(places.launcher()).replace("%", "%%")
-    _git(project, "config", "merge.oncetold.name", "oncetold lesson files")
-    _git(project, "config", "merge.oncetold.driver", _DRIVER.format(launcher=launcher))
+    run_git(project.root, "config", "merge.oncetold.name", "oncetold lesson files")
+    run_git(project.root, "config", "merge.oncetold.driver", _DRIVER.format(launcher=launcher))
     attributes = TextFile(files.read(path) or b"")
     text = _OLD_ATTRIBUTE.sub("", attributes.text)
     for name in homes.FILES.values():
@@ -160,11 +160,7 @@ def install_driver(project: Project) -> None:
 
 
 def _attributes_file(project: Project) -> str:
-    return os.path.join(project.root, _git(project, "rev-parse", "--git-path", "info/attributes"))
-
-
-def _git(project: Project, *arguments: str) -> str:
-    return os.fsdecode(run_git(project.root, *arguments)).strip()
+    return os.path.join(project.root, git_text(project.root, "rev-parse", "--git-path", "info/attributes"))
 
 
 def findings(project: Project) -> Iterator[tuple[bool, str]]:
@@ -210,31 +206,36 @@ def run_merge_driver(args: argparse.Namespace) -> int:
         return 0
     if len(args.versions) != 3:
         raise Problem("git runs this with three files; to switch it on, run `oncetold merge-driver --install`")
-    versions = [TextFile(files.read(path) or b"") for path in args.versions]
-    base, ours, theirs = (version.text for version in versions)
+    base, ours, theirs = args.versions
     if args.shared:
-        _settle_the_block(args.versions, versions)
-    elif not merging.disagree(ours, theirs, base):
-        merged = merging.merge(ours, theirs, base)
-        if versions[1].can_hold(merged):
-            Path(args.versions[1]).write_bytes(versions[1].encode(merged))
-            return 0
-    return _merge_as_git_does(args.versions, args.marker_size)
-
-
-def _settle_the_block(paths: list[str], versions: list[TextFile]) -> None:
-    with suppress(Stale):  # damaged markers: there is no telling whose text is whose
-        texts = block.with_merged_blocks(*(version.text for version in versions))
-        if all(version.can_hold(text) for version, text in zip(versions, texts)):
-            for path, version, text in zip(paths, versions, texts):
-                Path(path).write_bytes(version.encode(text))
-
-
-def _merge_as_git_does(paths: list[str], marker_size: int) -> int:
-    base, ours, theirs = paths
-    options = (f"--marker-size={marker_size}", "-L", "ours", "-L", "base", "-L", "theirs")
+        _settle_the_block(args.versions)
+    elif _merge_lessons(base, ours, theirs):
+        return 0
+    options = (f"--marker-size={args.marker_size}", "-L", "ours", "-L", "base", "-L", "theirs")
     try:
         run_git(os.getcwd(), "merge-file", *options, "--", ours, base, theirs, seconds=60)
     except GitError:  # it has marked the conflicts
         return 1
     return 0
+
+
+def _merge_lessons(*paths: str) -> bool:
+    """Writes the result over our version, and says whether there was one."""
+    base, ours, theirs = (TextFile(files.read(path) or b"") for path in paths)
+    if merging.disagree(ours.text, theirs.text, base.text):
+        return False
+    merged = merging.merge(ours.text, theirs.text, base.text)
+    if not ours.can_hold(merged):
+        return False
+    Path(paths[1]).write_bytes(ours.encode(merged))
+    return True
+
+
+def _settle_the_block(paths: list[str]) -> None:
+    """Gives all three versions of an instruction file the same shared block, and leaves the rest to git."""
+    versions = [TextFile(files.read(path) or b"") for path in paths]
+    with suppress(Stale):  # damaged markers: there is no telling whose text is whose
+        texts = block.with_merged_blocks(*(version.text for version in versions))
+        if all(version.can_hold(text) for version, text in zip(versions, texts)):
+            for path, version, text in zip(paths, versions, texts):
+                Path(path).write_bytes(version.encode(text))

@@ -9,7 +9,6 @@ from oncetold.core import files, places
 from oncetold.core.project import ANCHOR_VARIABLE, Project
 from oncetold.core.text import single_quoted
 
-_EXECUTABLE = 0o700
 _GONE = "oncetold: the plugin or its Python is gone; start a new session, or run install again"
 # It outlives the plugin, and git takes a merge driver's failure for a conflict in which our side stands alone.
 _SHELL_SCRIPT = """#!/bin/sh
@@ -30,41 +29,24 @@ def write_launcher(windows: bool = os.name == "nt", plugin: str = "") -> None:
     candidates = single_quoted(script)
     if os.path.join("", "plugins", "cache", "") in plugin:  # an update puts the next version beside this one
         candidates += f" {single_quoted(os.path.dirname(plugin))}/*/scripts/run.py"
-    texts = {
-        "": _SHELL_SCRIPT.format(python=single_quoted(sys.executable), scripts=candidates, gone=single_quoted(_GONE))
-    }
+    python, gone = single_quoted(sys.executable), single_quoted(_GONE)
+    texts = {places.launcher(): _SHELL_SCRIPT.format(python=python, scripts=candidates, gone=gone)}
     if windows:
         program = f'"{sys.executable}" "{script}"'.replace("%", "%%")
-        texts[".cmd"] = f"@chcp 65001 >nul\r\n@{program} %*\r\n"
-    for suffix, text in texts.items():
-        if files.read(places.launcher() + suffix) != os.fsencode(text):
-            files.write_private(places.launcher() + suffix, os.fsencode(text), _EXECUTABLE)
+        texts[places.launcher() + ".cmd"] = f"@chcp 65001 >nul\r\n@{program} %*\r\n"
+    for path, text in texts.items():
+        if files.read(path) != os.fsencode(text):
+            files.write_private(path, os.fsencode(text), 0o700)
 
 
-def put_on_path(project: Project, windows: bool = os.name == "nt") -> None:
+def put_on_path(project: Project) -> None:
     """The client hands what is written to its env file to the agent's shell."""
-    write_launcher(windows)
+    write_launcher()
     if env_file := os.environ.get("CLAUDE_ENV_FILE"):
-        folder = single_quoted(shell_path(os.path.dirname(places.launcher()), windows))
+        folder = single_quoted(shell_path(os.path.dirname(places.launcher())))
         exports = f'\nexport PATH={folder}:"$PATH"\nexport {ANCHOR_VARIABLE}={single_quoted(project.root)}\n'
         with open(env_file, "ab") as file:
             file.write(os.fsencode(exports))
-
-
-def terminal_advice(windows: bool = os.name == "nt") -> str:
-    """How a person gets the command in the shell that they use."""
-    folder = os.path.dirname(places.launcher())
-    shell = os.path.basename(os.environ.get("SHELL", "")).removesuffix(".exe")
-    if shell == "pwsh" or (windows and not shell):
-        from oncetold.checks.shell.plain import literal
-
-        step = f"add this line to $PROFILE: $env:PATH += {literal((';' if windows else ':') + folder)}"
-    elif shell == "fish":
-        step = f"run: fish_add_path {single_quoted(folder)}"
-    else:
-        profile = {"bash": "~/.bashrc", "zsh": "~/.zshrc"}.get(shell, "~/.profile")
-        step = f'add this line to {profile}: export PATH={single_quoted(shell_path(folder, windows))}:"$PATH"'
-    return f"To use `oncetold` in your own terminal, {step}"
 
 
 def shell_path(path: str, windows: bool = os.name == "nt") -> str:

@@ -7,6 +7,7 @@ import os
 import site
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 from oncetold.core import dates, files, places
@@ -46,57 +47,29 @@ def absent() -> list[str]:
     return [module for module in REQUIREMENTS if importlib.util.find_spec(module) is None]
 
 
-def absent_for_commands() -> list[str]:
-    """As `absent`, but from a hook, which has no library on its path and must run none of the environment's code."""
-    wanted = _not_in([cache_folder()], list(REQUIREMENTS))
-    return wanted and _not_in(_site_folders(), wanted)
-
-
-def _not_in(folders: list[str], modules: list[str]) -> list[str]:
-    return [module for module in modules if not any(os.path.isdir(os.path.join(at, module)) for at in folders)]
-
-
-def _site_folders() -> list[str]:
-    venv = os.path.dirname(os.path.dirname(sys.executable))
-    settings = _lines_of(os.path.join(venv, "pyvenv.cfg"))
-    folders = site.getsitepackages([venv]) if settings else []
-    if "include-system-site-packages = false" not in settings:
-        folders += [*site.getsitepackages([sys.base_prefix]), site.getusersitepackages()]
-    for folder in list(filter(os.path.isdir, folders)):
-        for name in os.listdir(folder):
-            if name.endswith(".pth"):
-                folders += [os.path.join(folder, line) for line in _lines_of(os.path.join(folder, name))]
-    return [*folders, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
-
-
-def _lines_of(path: str) -> list[str]:
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read().splitlines()
-    except OSError:
-        return []
-
-
 def missing(error: ModuleNotFoundError) -> str:
     return f"the library {error.name} is not installed; run `oncetold setup`"
 
 
 def ensure() -> None:
-    if not absent():
-        return
-    from oncetold.app.install.pip import download
+    if absent():
+        from oncetold.app.install.pip import download
 
-    download(list(REQUIREMENTS.values()), cache_folder())
-    use_cache()
-    if still_absent := absent():
-        raise Problem(f"pip reported success but left out {still_absent[0]}; see what `pip config list` shows")
+        download(list(REQUIREMENTS.values()), cache_folder())
+        use_cache()
+    if left_out := absent():
+        raise Problem(f"pip reported success but left out {left_out[0]}; see what `pip config list` shows")
 
 
 def is_due(project: Project) -> bool:
-    """Someone who said no is left in peace for a while, unless a draft of theirs is waiting."""
+    """Whether to offer `setup`. Someone who said no is left in peace for a while, unless a draft waits."""
     if not absent_for_commands():
         return False
-    return not _was_asked_lately() or bool(staging.staged_files(project, "draft-"))
+    with suppress(OSError):
+        age = time.time() - os.path.getmtime(places.local("setup-asked"))
+        if abs(age) < _QUIET_DAYS * dates.DAY:
+            return bool(staging.staged_files(project, "draft-"))
+    return True
 
 
 def ask() -> str:
@@ -109,9 +82,32 @@ def ask() -> str:
     return f"oncetold will download {names} and what they need into {cache_folder()}, with pip or uv."
 
 
-def _was_asked_lately() -> bool:
-    try:
-        age = time.time() - os.stat(places.local("setup-asked")).st_mtime
-    except OSError:
-        return False
-    return abs(age) < _QUIET_DAYS * dates.DAY
+def absent_for_commands() -> list[str]:
+    """As `absent`, but from a hook, which has no library on its path and must run none of the environment's code."""
+    wanted = list(REQUIREMENTS)
+    for folder in _path_of_commands():
+        wanted = [module for module in wanted if not os.path.isdir(os.path.join(folder, module))]
+        if not wanted:
+            break
+    return wanted
+
+
+def _path_of_commands() -> Iterator[str]:
+    yield cache_folder()
+    venv = os.path.dirname(os.path.dirname(sys.executable))
+    settings = _lines_of(os.path.join(venv, "pyvenv.cfg"))
+    folders = site.getsitepackages([venv]) if settings else []
+    if "include-system-site-packages = false" not in settings:
+        folders += [*site.getsitepackages([sys.base_prefix]), site.getusersitepackages()]
+    for folder in folders:
+        yield folder
+        for name in files.names_if_readable(folder):
+            if name.endswith(".pth"):
+                yield from (os.path.join(folder, line) for line in _lines_of(os.path.join(folder, name)))
+    yield from filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+
+
+def _lines_of(path: str) -> list[str]:
+    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+        return file.read().splitlines()
+    return []

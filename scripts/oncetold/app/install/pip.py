@@ -25,33 +25,33 @@ _PATIENCE = 300  # seconds
 
 def download(requirements: list[str], folder: str) -> None:
     """Into a new folder that is then renamed, so that a broken download leaves no half of a library behind."""
-    with _scratch_in(os.path.dirname(folder)) as scratch:
-        reasons = []
-        for number, installer in enumerate(_installers(scratch)):
+    parent = os.path.dirname(folder)
+    try:
+        os.makedirs(parent, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(dir=parent)
+    except OSError as error:
+        if error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
+            raise
+        cause = f"{parent} is read-only, as it is in the client's sandbox"
+        raise Problem(f"{cause}; {_way_round()}. XDG_CACHE_HOME names another folder") from error
+
+    reasons = []
+    with scratch:
+        for number, installer in enumerate(_installers(scratch.name)):
             print(f"Installing the libraries into {folder}", flush=True)
-            target = os.path.join(scratch, f"libraries-{number}")
-            reasons.append(_failure_of([*installer, "--quiet", "--target", target, *requirements]))
-            if not reasons[-1]:
+            target = os.path.join(scratch.name, f"libraries-{number}")
+            reason = _failure_of([*installer, "--quiet", "--target", target, *requirements])
+            if not reason:
                 shutil.rmtree(folder, ignore_errors=True)
                 os.rename(target, folder)
                 return
+            reasons.append(reason)
     if not reasons:
         raise Problem(f"{sys.executable} has no pip; install pip or uv, then run this again")
     if os.environ.get("SANDBOX_RUNTIME"):
         raise Problem(f"could not download the libraries in the client's sandbox ({reasons[0]}); {_way_round()}")
     suspect = "PIP_CONSTRAINT, which is set," if os.environ.get("PIP_CONSTRAINT") else "pip"
     raise Problem(f"could not install the libraries ({reasons[0]}); check {suspect} and the network, then try again")
-
-
-def _scratch_in(parent: str) -> tempfile.TemporaryDirectory[str]:
-    try:
-        os.makedirs(parent, exist_ok=True)
-        return tempfile.TemporaryDirectory(dir=parent)
-    except OSError as error:
-        if error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
-            raise
-        cause = f"{parent} is read-only, as it is in the client's sandbox"
-        raise Problem(f"{cause}; {_way_round()}. XDG_CACHE_HOME names another folder") from error
 
 
 def _way_round() -> str:
@@ -89,11 +89,10 @@ def _installers(scratch: str) -> list[list[str]]:
         installers.append([sys.executable, os.path.dirname(pip.origin), *_PIP_INSTALL])
     if uv := files.find_program("uv"):
         installers.append([uv, "--project", scratch, "pip", "install", "--python", sys.executable])
-    return installers or _bundled_pip()
+    if installers:
+        return installers
 
-
-def _bundled_pip() -> list[list[str]]:
-    """A venv made without pip can still run the copy that ships with Python, or with the Linux distribution."""
+    # A venv made without pip can still run the copy that ships with Python, or with the Linux distribution.
     bundled = os.path.join(os.path.dirname(os.__file__), "ensurepip", "_bundled")
     for folder in filter(None, (bundled, sysconfig.get_config_var("WHEEL_PKG_DIR"))):
         for wheel in glob.glob(os.path.join(glob.escape(folder), "pip-*.whl")):
