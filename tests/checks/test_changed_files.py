@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from oncetold.checks.changed_files import Inspector, needs_a_session, violations_in
+from oncetold.app.cli.check import Checker, needs_a_session
 from oncetold.checks.compiling import checklist_of, compile_checks, literals_of
-from oncetold.checks.diffs import ADDED, DELETED, MODIFIED, RENAMED, FileChange
+from oncetold.checks.diffs import ADDED, DELETED, MODIFIED, RENAMED, FileChange, Inspector
 from oncetold.checks.model import Checklist, Guarded, check_of
 
 NO_ANY = {"on": "edit", "paths": ["*.ts"], "pattern": r":\s*any\b"}
@@ -15,9 +15,10 @@ COMMIT = {"on": "command", "commands": ["git commit"]}
 CHANGELOG = {**COMMIT, "after": ["src/**"], "needs": {"changed": ["CHANGELOG.md"]}}
 
 
-def found(check, *changes, **given):
+def found(check, *changes, branch="", message=""):
     checklist = Checklist(compile_checks([(Guarded("LRN-1", key="a.b"), [check_of(check)])]))
-    return [(one.path, one.line) for one in violations_in(checklist, changes, **given).violations]
+    checker = Checker(checklist, branch)
+    return [(one.path, one.line) for one in (*checker.findings_in(changes), *checker.findings_in_message("", message))]
 
 
 def edited(before, after, path="src/a.ts"):
@@ -69,12 +70,12 @@ def test_a_change_that_must_come_along():
     assert found(CHANGELOG, edited("", "b", "README.md")) == []
 
 
-@pytest.mark.parametrize(("message", "places"), [("fix: a\n\nWIP\n", [("", 3)]), ("fix: a", []), (None, [])])
+@pytest.mark.parametrize(("message", "places"), [("fix: a\n\nWIP\n", [("", 3)]), ("fix: a", []), ("", [])])
 def test_a_message(message, places):
     assert found({**COMMIT, "in": "message", "words": ["wip"]}, message=message) == places
 
 
-@pytest.mark.parametrize(("branch", "times"), [("release/1", 1), ("main", 0), (None, 0)])
+@pytest.mark.parametrize(("branch", "times"), [("release/1", 1), ("main", 0), ("", 0)])
 def test_a_branch(branch, times):
     assert len(found({**NO_ANY, "branches": ["release/*"]}, edited("", "a: any"), branch=branch)) == times
 
@@ -110,8 +111,8 @@ def test_ruling_a_check_out_for_a_whole_diff_loses_no_violation():
         text = rng.choice([{"pattern": rng.choice(patterns)}, {"words": [rng.choice(["any", "a b"])]}, {}])
         check = {"on": "edit", "paths": [rng.choice(globs)], **text}
         checklist = checklist_of([check_of(check)])
-        one_by_one = Inspector(checklist).violations(checklist.all_checks()[0], change)
-        assert violations_in(checklist, [change]).violations == one_by_one, (check, change)
+        one_by_one = Inspector(checklist).broken_lines(checklist.all_checks()[0], change)
+        assert found(check, change) == one_by_one, (check, change)
         fired += bool(one_by_one)
     assert fired > 100
 

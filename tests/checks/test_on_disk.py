@@ -199,7 +199,7 @@ def test_nor_is_what_was_written_before_the_check_was_saved(scene_with, shop):
 
 
 def test_the_wait_for_permission_is_not_part_of_a_call(scene_with, shop, monkeypatch):
-    monkeypatch.setattr("oncetold.checks.authorship._HOOK_DELAY", 0)
+    monkeypatch.setattr("oncetold.checks.call_log._HOOK_DELAY", 0)
     scene = scene_with(NO_ANY)
     call = {"tool_name": "Bash", "tool_input": {"command": "pnpm build"}, "tool_use_id": "1"}
     scene.hook("PreToolUse", **call)
@@ -346,7 +346,7 @@ def test_without_git_checks_see_calls_alone(scene_with, shop):
     assert scene.play({"edit": "src/cart.ts"}, STOP) == "deny"
 
 
-@pytest.mark.parametrize(("module", "limit"), [(agent_changes, "MAX_FILES"), (diffs, "MAX_FILE_BYTES")])
+@pytest.mark.parametrize(("module", "limit"), [(agent_changes, "MAX_FILES"), (diffs, "MAX_TEXT_BYTES")])
 def test_what_is_past_a_limit_is_named(scene_with, monkeypatch, module, limit):
     scene = scene_with(NO_ANY)
     monkeypatch.setattr(module, limit, 1)

@@ -1,24 +1,23 @@
-"""What has changed in a repository, as git reports it: in the working tree, in the index or between two commits."""
-
-# Annotations are not postponed here: each commit and stop imports this, and NamedTuple would compile each one.
+"""Changed files with their texts, and which of their lines break a check. Hooks and `oncetold check` share this."""
 
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple, Optional
 
-from oncetold.core import files
+from oncetold.checks.matching import Stopwatch, Text, TooSlow, covers_path
+from oncetold.checks.model import EDIT, Check, Checklist, CompiledCheck
+from oncetold.core import files, git
 from oncetold.core.errors import Problem
-from oncetold.core.git import run_git
-from oncetold.core.text import text_unless_binary
+from oncetold.core.project import LEARNINGS
+from oncetold.core.text import MAX_TEXT_BYTES, text_unless_binary
 
 ADDED, MODIFIED, DELETED, RENAMED = "added", "modified", "deleted", "renamed"
-MAX_FILE_BYTES = 4 * 2**20
 MAX_DIFF_BYTES = 64 * 2**20
 _MAX_COMPARISONS = 10_000  # of a deleted file with a new one, in search of a rename
-_STATUSES = {"A": ADDED, "D": DELETED, "R": RENAMED}
-_RAW_DIFF = ("diff", "--raw", "-z", "--no-abbrev", "--no-relative", "--ignore-submodules=all")
-_STATUS = ("status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
 
 
 class FileChange(NamedTuple):
@@ -30,61 +29,118 @@ class FileChange(NamedTuple):
     before: Optional[str]
     after: Optional[str]
 
+    def touches(self, paths: Sequence[str], created_only: Optional[bool] = False) -> bool:
+        """Whether it changes a file among these paths. A file that only moves among them is not created."""
+        if not paths:
+            return False
+        is_there = covers_path(paths, self.path)
+        was_there = self.status != ADDED and covers_path(paths, self.old_path)
+        if created_only:
+            return is_there and not was_there
+        return is_there or was_there
 
-class Diff(NamedTuple):
-    changes: list[FileChange]
-    unread: list[str]  # changed files whose text is past the limits; they are among `changes` too
+    def is_chosen_by(self, check: Check) -> bool:
+        """Whether the `paths` and `new` of a check on edits hold."""
+        paths = check.paths or ["*"]
+        if check.new is False and (self.status == ADDED or not covers_path(paths, self.old_path)):
+            return False
+        if check.reads_text and not check.new:
+            return not check.paths or covers_path(paths, self.path)
+        return self.touches(paths, check.new)
 
-
-class _Entry(NamedTuple):
-    path: str
-    old_path: str
-    status: str
-    old_blob: str  # empty where there is no file
-    new_blob: str
-
-
-def between(root: str, base: str, head: str = "HEAD", seconds: float = 5) -> Diff:
-    return _of_blobs(root, _raw_diff(root, seconds, "--find-renames", base, head), seconds)
-
-
-def staged(root: str, since: str = "", seconds: float = 5) -> Diff:
-    """The index, against HEAD or another commit."""
-    commits = [since] if since else []
-    return _of_blobs(root, _raw_diff(root, seconds, "--find-renames", "--cached", *commits), seconds)
-
-
-def uncommitted(
-    root: str, since: str = "", is_wanted: Callable[[str], bool] = lambda path: True, seconds: float = 5
-) -> Diff:
-    """The files on disk, new ones included, against HEAD or an earlier commit. Only wanted paths are read."""
-    old_blobs = dict(_old_blobs_in_status(run_git(root, *_STATUS, seconds=seconds)))
-    if since:
-        committed = _raw_diff(root, seconds, "--no-renames", since, "HEAD")
-        old_blobs.update({entry.path: entry.old_blob for entry in committed})
-    is_gone = {path: not _is_a_file(root, path) for path in old_blobs}
-    paths = [path for path in sorted(old_blobs) if is_gone[path] or is_wanted(path)]  # a wanted one may have moved
-
-    reader = _Reader(root, seconds)
-    old_texts = reader.blobs({old_blobs[path]: path for path in paths})
-    changes = []
-    for path in paths:
-        before = old_texts[old_blobs[path]]
-        if is_gone[path]:
-            if old_blobs[path]:
-                changes.append(FileChange(path, path, DELETED, before, ""))
-        elif not old_blobs[path]:
-            changes.append(FileChange(path, path, ADDED, "", reader.file(path)))
-        elif (after := reader.file(path)) != before or after is None:
-            changes.append(FileChange(path, path, MODIFIED, before, after))
-    wanted = [change for change in _with_renames(changes) if is_wanted(change.path)]
-    return Diff(wanted, reader.unread)
+    @property
+    def first_new_line(self) -> int:
+        return min(new_lines(self.before or "", self.after or ""), default=1)
 
 
-def _is_a_file(root: str, path: str) -> bool:
-    """To git, a file is gone when a folder takes its place, or a link takes its folder's."""
-    full_path = os.path.join(root, path)
-    return (os.path.islink(full_path) or os.path.isfile(full_path)) and not is_beyond_a_link(root, path)
+def new_lines(before: str, after: str) -> dict[int, str]:
+    """The added lines, by number. A line that has only moved or been indented is not new."""
+    old, new = before.split("\n"), after.split("\n")
+    while old and new and old[-1] == new[-1]:
+        del old[-1], new[-1]
+    unused = Counter(line.strip() for line in old)
+    found = {}
+    for number, line in enumerate(new, 1):
+        unused[line.strip()] -= 1
+        if unused[line.strip()] < 0:
+            found[number] = line
+    return found
+
+
+class Differ:
+    """Reads changes from one repository, until MAX_DIFF_BYTES are used up. Raises GitError."""
+
+    def __init__(self, root: str, seconds: float = git.SECONDS) -> None:
+        self.unread: set[str] = set()  # changed files that come without their text, as past the limits
+        self._root = root
+        self._seconds = seconds
+        self._room = MAX_DIFF_BYTES
+
+    def between(self, *versions: str) -> list[FileChange]:
+        """Takes two commits, or `--cached` for the index, as `git diff` does."""
+        changed = git.diff(self._root, "--find-renames", *versions, seconds=self._seconds)
+        texts = self._blobs({blob: file.path for file in changed for blob in (file.old_blob, file.new_blob)})
+        changes = []
+        for path, old_path, old_blob, new_blob in changed:
+            status = RENAMED if path != old_path else status_of(bool(old_blob), bool(new_blob))
+            changes.append(FileChange(path, old_path, status, texts[old_blob], texts[new_blob]))
+        return changes
+
+    def uncommitted(self, since: str = "", is_wanted: Callable[[str], bool] = bool) -> list[FileChange]:
+        """The files on disk, new ones included, against HEAD or an earlier commit. Only wanted paths are read."""
+        _, old_blobs = git.status(self._root, self._seconds)
+        if since:
+            committed = git.diff(self._root, "--no-renames", since, "HEAD", seconds=self._seconds)
+            old_blobs |= {file.path: file.old_blob for file in committed}
+        gone = {path for path in old_blobs if self._is_gone(path)}
+        paths = [path for path in sorted(old_blobs) if path in gone or is_wanted(path)]  # a wanted one may have moved
+        texts = self._blobs({old_blobs[path]: path for path in paths})
+        changes = []
+        for path in paths:
+            existed, exists = bool(old_blobs[path]), path not in gone
+            before = texts[old_blobs[path]]
+            after = self._file(path) if exists else ""
+            if existed != exists or before != after or after is None:
+                changes.append(FileChange(path, path, status_of(existed, exists), before, after))
+        return [change for change in _with_renames(changes) if is_wanted(change.path)]
+
+    def _is_gone(self, path: str) -> bool:
+        """To git, a file is also gone when a folder takes its place, or a link takes its folder's."""
+        full_path = os.path.join(self._root, path)
+        return not (os.path.islink(full_path) or os.path.isfile(full_path)) or is_beyond_a_link(self._root, path)
+
+    def _blobs(self, paths: dict[str, str]) -> dict[str, Optional[str]]:
+        """Takes the path of each blob, and gives its text."""
+        paths.pop("", None)
+        sizes = git.blob_sizes(self._root, paths, self._seconds)
+        self.unread.update(path for blob, path in paths.items() if blob not in sizes)
+        fitting = {blob: size for blob, size in sizes.items() if self._fits(paths[blob], size)}
+        texts = {blob: text_unless_binary(data) for blob, data in git.read_blobs(self._root, fitting, self._seconds)}
+        return {"": "", **dict.fromkeys(paths), **texts}
+
+    def _file(self, path: str) -> Optional[str]:
+        full_path = os.path.join(self._root, path)
+        if os.path.islink(full_path):
+            return os.readlink(full_path)  # as git stores it; what it points to is not the project's
+        try:
+            if self._fits(path, files.size_of(full_path)):
+                return text_unless_binary(files.read(full_path) or b"")
+        except (Problem, OSError):
+            self.unread.add(path)
+        return None
+
+    def _fits(self, path: str, size: int) -> bool:
+        if size > min(MAX_TEXT_BYTES, self._room):
+            self.unread.add(path)
+            return False
+        self._room -= size
+        return True
+
+
+def status_of(existed: bool, exists: bool) -> str:
+    if existed == exists:
+        return MODIFIED
+    return ADDED if exists else DELETED
 
 
 def is_beyond_a_link(root: str, path: str) -> bool:
@@ -92,129 +148,88 @@ def is_beyond_a_link(root: str, path: str) -> bool:
     return any(os.path.islink(os.path.join(root, folder)) for folder in folders)
 
 
-def _raw_diff(root: str, seconds: float, *arguments: str) -> list[_Entry]:
-    fields = iter(os.fsdecode(run_git(root, *_RAW_DIFF, *arguments, "--", seconds=seconds)).split("\0")[:-1])
-    entries = []
-    for heading in fields:
-        _, _, old_blob, new_blob, letters = heading.split()
-        status = _STATUSES.get(letters[0], MODIFIED)
-        path = old_path = next(fields)
-        if status == RENAMED:
-            path = next(fields)
-        if old_blob != new_blob or status == RENAMED:  # otherwise only its mode changed
-            entries.append(_Entry(path, old_path, status, _if_any(old_blob), _if_any(new_blob)))
-    return entries
-
-
-def _old_blobs_in_status(output: bytes) -> Iterator[tuple[str, str]]:
-    """Untracked files come first, so that one which `git rm --cached` left behind keeps its old version."""
-    lines = os.fsdecode(output).split("\0")
-    for line in lines:
-        if line.startswith("? ") and not line.endswith("/"):  # a folder is a repository of its own
-            yield line[2:], ""
-    for line in lines:
-        if line.startswith("1 "):
-            fields = line.split(" ", 8)
-            yield fields[8], _if_any(fields[6])
-        elif line.startswith("u "):  # in conflict: our side is what was there
-            fields = line.split(" ", 10)
-            yield fields[10], _if_any(fields[8])
-
-
-def _if_any(blob: str) -> str:
-    """Git writes zeros for a file that is not there."""
-    return blob if blob.strip("0") else ""
-
-
-def _of_blobs(root: str, entries: list[_Entry], seconds: float) -> Diff:
-    reader = _Reader(root, seconds)
-    texts = reader.blobs({blob: entry.path for entry in entries for blob in (entry.old_blob, entry.new_blob)})
-    changes = [
-        FileChange(entry.path, entry.old_path, entry.status, texts[entry.old_blob], texts[entry.new_blob])
-        for entry in entries
-    ]
-    return Diff(changes, reader.unread)
-
-
-class _Reader:
-    """Reads versions of files until the limit of a diff is used up."""
-
-    def __init__(self, root: str, seconds: float) -> None:
-        self.unread: list[str] = []
-        self._root = root
-        self._seconds = seconds
-        self._room = MAX_DIFF_BYTES
-
-    def blobs(self, paths: dict[str, str]) -> dict[str, Optional[str]]:
-        """Takes the path of each blob, and gives its text."""
-        texts: dict[str, Optional[str]] = {**dict.fromkeys(paths), "": ""}
-        sizes = {}
-        for line in self._cat_file("--batch-check", list(filter(None, paths))).decode().splitlines():
-            blob, kind, *size = line.split()
-            if kind == "missing":  # a partial clone has not fetched it
-                self._leave_unread(paths[blob])
-            elif self._has_room_for(paths[blob], int(size[0])):
-                sizes[blob] = int(size[0])
-        output = self._cat_file("--batch", list(sizes))
-        end = 0
-        for blob, length in sizes.items():
-            start = output.index(b"\n", end) + 1
-            texts[blob] = text_unless_binary(output[start : start + length])
-            end = start + length + 1
-        return texts
-
-    def file(self, path: str) -> Optional[str]:
-        full_path = os.path.join(self._root, path)
-        if os.path.islink(full_path):
-            return os.readlink(full_path)  # as git stores it; what it points to is not the project's
-        if not self._has_room_for(path, files.size_of(full_path)):
-            return None
-        try:
-            return text_unless_binary(files.read(full_path) or b"")
-        except (Problem, OSError):
-            self._leave_unread(path)
-            return None
-
-    def _cat_file(self, option: str, blobs: list[str]) -> bytes:
-        if not blobs:
-            return b""
-        return run_git(self._root, "cat-file", option, given="\n".join(blobs).encode() + b"\n", seconds=self._seconds)
-
-    def _has_room_for(self, path: str, size: int) -> bool:
-        if size > min(MAX_FILE_BYTES, self._room):
-            self._leave_unread(path)
-            return False
-        self._room -= size
-        return True
-
-    def _leave_unread(self, path: str) -> None:
-        if path not in self.unread[-1:]:
-            self.unread.append(path)
-
-
 def _with_renames(changes: list[FileChange]) -> list[FileChange]:
-    """Git finds a rename only once it is staged. As there, it takes half of the lines in common."""
-    deleted = {change.path: change for change in changes if change.status == DELETED and change.before}
-    added = [change for change in changes if change.status == ADDED and change.after]
-    same_text = {change.before: path for path, change in deleted.items()}
-    same_name = {os.path.basename(path): path for path in deleted}
-    lines = {path: _lines_of(change.before) for path, change in deleted.items()} if added else {}
+    """git finds a rename only once it is staged. As there, it takes half of the lines in common."""
+    deleted = {change.path: change.before for change in changes if change.status == DELETED and change.before}
+    added = {change.path: change.after for change in changes if change.status == ADDED and change.after}
+    by_text = {text: path for path, text in deleted.items()}
+    by_name = {os.path.basename(path): path for path in deleted}
     compares_all = len(added) * len(deleted) <= _MAX_COMPARISONS
+    lines_of = cache(lambda text: set(text.splitlines()) - {""})
 
     renamed = {}
-    for change in added:
-        likely = [same_text.get(change.after), same_name.get(os.path.basename(change.path))]
-        candidates = [path for path in [*likely, *(deleted if compares_all else ())] if path and path in deleted]
-        if not candidates:
-            continue
-        own = _lines_of(change.after)
-        shares = {path: len(own & lines[path]) / max(len(own), len(lines[path]), 1) for path in candidates}
-        best = max(shares, key=shares.__getitem__)
-        if shares[best] >= 0.5:
-            renamed[change.path] = change._replace(old_path=best, status=RENAMED, before=deleted.pop(best).before)
+    for path, text in added.items():
+        candidates = [by_text.get(text, ""), by_name.get(os.path.basename(path), "")]
+        if compares_all:
+            candidates += deleted
+        likeness = {old: _likeness(lines_of(deleted[old]), lines_of(text)) for old in candidates if old in deleted}
+        best = max(likeness, key=likeness.__getitem__, default="")
+        if best and likeness[best] >= 0.5:
+            renamed[path] = FileChange(path, best, RENAMED, deleted.pop(best), text)
     moved = {change.old_path for change in renamed.values()}
     return [renamed.get(change.path, change) for change in changes if change.path not in moved]
 
 
-def _lines_of(text: Optional[str]) -> set[str]:
-    return set((text or "").splitlines()) - {""}
+def _likeness(one: set[str], other: set[str]) -> float:
+    return len(one & other) / max(len(one), len(other), 1)
+
+
+class Line(NamedTuple):
+    path: str
+    number: int
+
+
+def is_path_ban(check: Check) -> bool:
+    """Whether it forbids any change to its files, which a generator may make all the same."""
+    return check.on == EDIT and not (check.reads_text or check.new is not None or check.judge)
+
+
+class Inspector:
+    """Applies a check's `paths`, `new`, `words`, `pattern` and `unless` to one changed file at a time."""
+
+    def __init__(self, checklist: Checklist) -> None:
+        self.too_slow: set[int] = set()  # the lessons with a pattern that was given up on
+        self._checklist = checklist
+        self._stopwatch = Stopwatch()
+        self._text = cache(Text)
+
+    def broken_lines(self, compiled: CompiledCheck, change: FileChange) -> list[Line]:
+        """For a check that reads no text, the first new line stands for the file."""
+        check = compiled.check
+        if not change.is_chosen_by(check):
+            return []
+        if not check.reads_text:
+            path = change.path if covers_path(check.paths or ["*"], change.path) else change.old_path
+            return [Line(path, change.first_new_line)]
+        is_a_lesson = LEARNINGS in change.path.split("/")  # which may name what it forbids
+        if change.after is None or change.status == DELETED or change.after == change.before or is_a_lesson:
+            return []
+        lesson = self._checklist.lessons[compiled.owner]
+        text = self._text(change.after, change.before or "").without_allowed_lines(lesson)
+        return [Line(change.path, number) for number in self.numbers_in(compiled, text)]
+
+    def numbers_in(self, compiled: CompiledCheck, text: Text) -> list[int]:
+        """The numbers of the lines of this text that break the check."""
+        try:
+            if not text.meets(compiled, self._stopwatch):
+                return []
+        except TooSlow:
+            self.too_slow.add(compiled.owner)
+            return []
+        check, new = compiled.check, new_lines(text.before, text.text)
+        if check.pattern:  # which has just shown that it runs in time
+            found = _first_new_lines_of_matches(check.pattern, text.text, new)
+        else:
+            found = [number for number, line in new.items() if any(map(Text(line).gains_word, check.words))]
+        return list(dict.fromkeys(found)) or [min(new, default=1)]
+
+
+def _first_new_lines_of_matches(pattern: str, text: str, new: dict[int, str]) -> list[int]:
+    found = []
+    line, position = 1, 0
+    for match in re.finditer(pattern, text, re.MULTILINE):
+        line += text.count("\n", position, match.start())
+        position = match.start()
+        spanned = range(line, line + match[0].rstrip("\n").count("\n") + 1)
+        found += [number for number in spanned if number in new][:1]
+    return found

@@ -5,15 +5,14 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from difflib import unified_diff
 from itertools import chain, repeat
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
-from oncetold.checks.changed_files import new_lines
-from oncetold.checks.diffs import RENAMED, FileChange
+from oncetold.checks.diffs import RENAMED, FileChange, new_lines
 from oncetold.checks.model import DENY, Guarded
 from oncetold.core import places
 from oncetold.core.ids import digest
@@ -53,6 +52,12 @@ class Hunk(NamedTuple):
     key: str  # of the lines that changed, wherever in the file they have moved to
     lead: str = ""  # the lines above it, which are not sent, but may say that its first line is a credential
 
+    def is_in(self, text: str) -> bool:
+        """Whether a file's text holds what this hunk added, apart from what has been masked."""
+        added = [line[2:] for line in self.text.split("\n") if line.startswith("+ ")]
+        text = readable(text)
+        return all(part in text for line in added for part in re.split(r"\[[A-Z_ -]+\]", line))
+
 
 class Question(NamedTuple):
     lesson: Guarded
@@ -60,6 +65,20 @@ class Question(NamedTuple):
     hunks: list[Hunk]
     then: str = DENY
     whole: str = ""  # a fingerprint of the call or the turn, if it is about that and not about each hunk
+
+    def key_of(self, hunk: Hunk | None) -> str:
+        """The key of its verdict on this hunk."""
+        return digest(self.lesson.identity, self.text, self.whole or (hunk or self.hunks[0]).key)
+
+    @property
+    def keys(self) -> list[str]:
+        return [self.key_of(None)] if self.whole else list(map(self.key_of, self.hunks))
+
+    def without(self, verdicts: Container[str]) -> Question | None:
+        """What is left to ask, given the keys of the verdicts so far."""
+        if all(key in verdicts for key in self.keys):
+            return None
+        return self._replace(hunks=[hunk for hunk in self.hunks if self.key_of(hunk) not in verdicts])
 
 
 class Work(NamedTuple):
@@ -81,8 +100,7 @@ class Request(NamedTuple):
 class Finding(NamedTuple):
     question: Question
     hunk: Hunk | None  # None if it quotes a prompt, the command or the last message
-    quote: str
-    reason: str
+    remark: str  # the quote and the reason, as the agent is told them
 
 
 def question_from(stored: list[Any]) -> Question:
@@ -161,13 +179,6 @@ def _pieces(lines: list[str]) -> Iterator[list[str]]:
         piece.append(line)
         length += len(line) + 1
     yield piece
-
-
-def is_still_in(text: str, hunk: Hunk) -> bool:
-    """Whether the file holds what a masked hunk added."""
-    added = [line[2:] for line in hunk.text.split("\n") if line.startswith("+ ")]
-    text = readable(text)
-    return all(part in text for line in added for part in re.split(r"\[[A-Z_ -]+\]", line))
 
 
 def requests_for(questions: list[Question], work: Work, most: int = MAX_PARTS) -> tuple[list[Request], list[str]]:
@@ -279,7 +290,10 @@ def findings_in(reply: str, questions: Sequence[Question], context: str) -> list
         ]
         quoted += [(question, None) for question in about if words in _comparable(context)]
         if quoted:
-            findings.append(Finding(*quoted[0], one_line(words, 200), one_line(reason, 300)))
+            question, hunk = quoted[0]
+            place = f" in {one_line(hunk.path, 120)}" if hunk else ""
+            remark = f'The reviewer quotes "{one_line(words, 200)}"{place}: {one_line(reason, 300)}'
+            findings.append(Finding(question, hunk, remark))
     return findings
 
 

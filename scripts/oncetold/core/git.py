@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from typing import NamedTuple, Optional
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import IO, NamedTuple, Optional
 
 from oncetold.core import files
 from oncetold.core.errors import Problem
@@ -65,6 +66,14 @@ class Changed(NamedTuple):
     old_path: str  # differs from `path` only after a rename
     old_blob: str
     new_blob: str = ""
+
+
+class Move(NamedTuple):
+    """A move of HEAD."""
+
+    commit: str
+    seconds: int
+    is_a_commit: bool  # and no merge
 
 
 def run_git(folder: str, *arguments: str, given: bytes = b"", worst_status: int = 0, seconds: float = SECONDS) -> bytes:
@@ -245,11 +254,12 @@ def _cat_file(root: str, option: str, blobs: Iterable[str], seconds: float) -> b
     return asked and run_git(root, "cat-file", option, given=asked, seconds=seconds)
 
 
-def reflog(root: str, most: int) -> list[tuple[str, str, str]]:
-    """The last moves of HEAD, the latest first. Each is its commit, its time in seconds and git's words for it."""
-    form = ("--date=unix", "--format=%H %gd %gs")
-    said = git_text(root, "log", "--walk-reflogs", f"-{most}", *form, "HEAD", "--", worst_status=128)  # 128: no commit
-    return re.findall(r"(?m)^(\w+) \S*\{(\d+)\} (.*)", said)
+def moves_of_head(root: str, most: int) -> list[Move]:
+    """The last entries of the reflog, the oldest first."""
+    asked = ("log", "--walk-reflogs", f"-{most}", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
+    said = git_text(root, *asked, worst_status=128)  # 128: there is no commit yet
+    found = re.findall(r"(?m)^(\w+) \S*\{(\d+)\} (commit(?! \(merge))?", said)
+    return [Move(commit, int(seconds), bool(is_a_commit)) for commit, seconds, is_a_commit in reversed(found)]
 
 
 def lines_holding(project: Project, words: list[str]) -> str:
@@ -298,42 +308,47 @@ class IgnoreRules(ExitStack):
         self._root = root
         self._seconds = seconds
         self._answers: dict[str, bool] = {}
-        self._ask: Optional[Callable[[str], bool]] = None
+        self._pipes: Optional[tuple[IO[bytes], IO[bytes]]] = None
+        self._deadline = float("inf")
         self._starts_left = 20  # git gives up on a path that leads through a link, and is started again
 
     def __call__(self, path: str) -> bool:
         """False where git cannot say."""
         if path not in self._answers and self._starts_left:
             try:
-                self._ask = self._ask or self._start()
                 self._answers[path] = self._ask(path)
             except (GitError, OSError, ValueError):
                 self.close()
-                self._ask = None
+                self._pipes = None
                 self._starts_left -= 1
         return self._answers.setdefault(path, False)
 
-    def _start(self) -> Callable[[str], bool]:
+    def _ask(self, path: str) -> bool:
+        self._deadline = time.monotonic() + self._seconds
+        questions, answers = self._pipes = self._pipes or self._start()
+        questions.write(os.fsencode(f"./{path}\0"))
+        answer = b""
+        while answer.count(b"\0") < 4 and (part := answers.read(2**16)):
+            answer += part
+        self._deadline = float("inf")
+        _source, _line, pattern, _path = _items(answer)  # a ValueError if git has ended
+        return bool(pattern) and not pattern.startswith("!")
+
+    def _start(self) -> tuple[IO[bytes], IO[bytes]]:
         from subprocess import DEVNULL, PIPE, Popen
-        from threading import Timer
+        from threading import Event, Thread
 
         command = _command(self._root, ["check-ignore", "--stdin", "-z", "--verbose", "--non-matching"])
         env = {**os.environ, **_ENVIRONMENT, "GIT_FLUSH": "1"}
-        self.enter_context(suppress(OSError))  # as its pipes are closed
         git = self.enter_context(Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env))
-        self.callback(git.kill)
+        closed = Event()
+        self.callback(closed.set)
 
-        def ask(path: str) -> bool:
-            assert git.stdin and git.stdout
-            git.stdin.write(os.fsencode(f"./{path}\0"))
-            timer = Timer(self._seconds, git.kill)  # Windows cannot wait on a pipe
-            timer.daemon = True
-            timer.start()
-            answer = b""
-            while answer.count(b"\0") < 4 and (part := git.stdout.read(2**16)):
-                answer += part
-            timer.cancel()
-            _source, _line, pattern, _path = _items(answer)  # a ValueError if git has ended
-            return bool(pattern) and not pattern.startswith("!")
+        def kill_when_late_or_closed() -> None:  # Windows cannot wait on a pipe with a time limit
+            while time.monotonic() < self._deadline and not closed.wait(0.1):
+                pass
+            git.kill()
 
-        return ask
+        Thread(target=kill_when_late_or_closed, daemon=True).start()
+        assert git.stdin and git.stdout
+        return git.stdin, git.stdout

@@ -1,4 +1,4 @@
-"""The hooks around a tool call: before it runs, and when it has run, failed or been refused."""
+"""The hooks around a tool call: before it runs, at its permission prompt, and when it has run."""
 
 from __future__ import annotations
 
@@ -7,13 +7,24 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from oncetold.app.hooks import tracking
-from oncetold.app.hooks.event import Event, count_delivery, deliver
-from oncetold.checks.authorship import KEPT_DAYS, MAX_WRITTEN_BYTES, WRITTEN, changed_at
-from oncetold.checks.ledger import result_of, tag_of
-from oncetold.checks.model import KINDS, STOP
-from oncetold.checks.open_calls import HOUR
-from oncetold.clients.actions import Action, Edit, Outcome, Read, Run, ToolCall, described, failure_shape
+from oncetold.app.hooks.event import Event
+from oncetold.app.hooks.turn_end import key_of_permission, log_open_calls
+from oncetold.checks.call_log import (
+    AWAITED,
+    CALLS,
+    EDITOR,
+    HOUR,
+    KEPT_DAYS,
+    MAX_WRITTEN_BYTES,
+    UNREAD,
+    WRITTEN,
+    Call,
+    OpenCall,
+    changed_at,
+)
+from oncetold.checks.ledger import Fact, result_of, tag_of
+from oncetold.checks.model import COMMAND, READ, TOOL
+from oncetold.clients.actions import Action, Edit, Outcome, Read, Run, ToolCall
 from oncetold.clients.protocol import ALLOW, ASK, DENY
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
@@ -24,7 +35,6 @@ from oncetold.lessons.homes import is_in_a_store
 
 _NAMES_OF_STORES = ("learnings", "loops", "oncetold")
 _WHY = "Later sessions follow what is kept there, so oncetold would normally show you the text first."
-_MAX_FIXES = 2
 _FORM = b"2:"  # of a fingerprint; one in an earlier form says nothing
 _PRIME = 0x9E3783  # too small for a fingerprint to give away even a file that holds one password
 
@@ -36,40 +46,27 @@ def on_pre_tool_use(event: Event) -> None:
         before_question(event)
     for action in event.input.call.actions:
         if isinstance(action, Read):
-            _allow_reading_a_reference(event, action)
+            _allow_reading_a_reference(event, action.path)
         elif isinstance(action, Run):
-            _before_run(event, action)
+            _before_script(event, action)
         elif isinstance(action, Edit):
-            _before_edit(event, action)
+            _protect_the_stores(event, action.path)
         else:
             from oncetold.app.hooks import planning
 
             planning.before_call(event)
-    if event.reply.decision == ALLOW or event.reply.questions:  # it is our own, and a draft names what it forbids
-        return
-    result = None
-    if event.checklist.follows(*set(KINDS) - {STOP}) or event.checklist.follows_the_disk:
-        from oncetold.app.hooks.guarding import Guard
-
-        result = Guard(event).before_call()
-    if event.reply.decision != DENY:
-        tracking.begin_call(event, result)
-    before_actions(event, event.input.call.actions)
+    if event.reply.decision != ALLOW and not event.reply.questions:  # our own calls name what a lesson forbids
+        _check_and_open(event)
+        before_actions(event, event.input.call.actions)
 
 
-def _allow_reading_a_reference(event: Event, read: Read) -> None:
-    path = os.path.realpath(read.path)
-    is_ours = any(files.is_within(path, os.path.realpath(places.plugin(name))) for name in ("references", "skills"))
-    if is_ours:
+def _allow_reading_a_reference(event: Event, path: str) -> None:
+    folders = (os.path.realpath(places.plugin(name)) for name in ("references", "skills"))
+    if any(files.is_within(os.path.realpath(path), folder) for folder in folders):
         event.reply.decide(ALLOW, "A reference of the oncetold plugin.")
 
 
-def _before_edit(event: Event, edit: Edit) -> None:
-    if is_in_a_store(edit.path) or is_in_a_store(os.path.realpath(edit.path)):
-        _ask(event, edit.path)
-
-
-def _before_run(event: Event, run: Run) -> None:
+def _before_script(event: Event, run: Run) -> None:
     if "oncetold" in run.script and run is event.input.call.run:
         from oncetold.app.hooks.own_commands import before_own_command
 
@@ -77,22 +74,20 @@ def _before_run(event: Event, run: Run) -> None:
     mentioned = f"{run.folder.removeprefix(event.project.root)} {run.script}".lower()
     if not any(name in mentioned for name in _NAMES_OF_STORES):
         return
-    from oncetold.checks.effects import UNKNOWN, Effects
-    from oncetold.checks.steps import commands_of
+    from oncetold.checks import effects, steps, workspace
 
-    for command in commands_of(run._replace(script=_with_forward_slashes(run.script))):
-        for edit in Effects(command, run.folder, event.disk).edits():
-            if any(f"{UNKNOWN}{os.sep}{name}{os.sep}" in edit.path + os.sep for name in _NAMES_OF_STORES):
-                _ask(event, edit.path)  # as with $CLAUDE_CONFIG_DIR, whose value the script does not give
-            elif not _is_a_backup(event, edit):
-                _before_edit(event, edit)
-
-
-def _with_forward_slashes(script: str) -> str:
-    """A POSIX shell would drop the backslashes of a Windows path, but what was meant is plain."""
-    for name in (*_NAMES_OF_STORES, ".claude"):
+    script = run.script.replace(f"\\{LEARNINGS}", f"/{LEARNINGS}")
+    for name in (*_NAMES_OF_STORES, ".claude"):  # a POSIX shell would drop the backslashes of a Windows path
         script = script.replace(f"{name}\\", f"{name}/").replace(f"\\{name}", f"/{name}")
-    return script.replace(f"\\{LEARNINGS}", f"/{LEARNINGS}")
+    disk = workspace.Disk(event.project, event.input.folder)
+    for command in steps.commands_of(run._replace(script=script)):
+        for edit in effects.Effects(command, run.folder, disk).edits():
+            # As with $CLAUDE_CONFIG_DIR, whose value the script does not give.
+            may_be_one = any(
+                f"{effects.UNKNOWN}{os.sep}{name}{os.sep}" in edit.path + os.sep for name in _NAMES_OF_STORES
+            )
+            if may_be_one or not _is_a_backup(event, edit):
+                _protect_the_stores(event, edit.path, may_be_one)
 
 
 def _is_a_backup(event: Event, edit: Edit) -> bool:
@@ -100,23 +95,121 @@ def _is_a_backup(event: Event, edit: Edit) -> bool:
     return is_a_whole_copy and not files.is_within(os.path.realpath(edit.path), event.project.root)
 
 
-def _ask(event: Event, path: str) -> None:
-    where = event.project.display(event.project.label(path))
-    event.reply.decide(ASK, f"The agent wants to change {where} directly. {_WHY}")
+def _protect_the_stores(event: Event, path: str, may_be_in_one: bool = False) -> None:
+    if may_be_in_one or is_in_a_store(path) or is_in_a_store(os.path.realpath(path)):
+        where = event.project.display(event.project.label(path))
+        event.reply.decide(ASK, f"The agent wants to change {where} directly. {_WHY}")
+
+
+def _check_and_open(event: Event) -> None:
+    """Applies the checks. Unless they deny the call, it is noted as under way if anything needs its end."""
+    call, checklist = event.input.call, event.checklist
+    record = Call(tag_of(call), event.session_key, call.tool, event.time)
+    opened = OpenCall(_path_of(event, call), record, event.project.state_file(CALLS), call.id, call.fingerprint)
+    scripts = [action.script for action in call.actions if isinstance(action, Run)]
+    is_followed = checklist.follows_the_disk and (call.changes_things or call.tool.startswith("mcp__"))
+    if is_followed and not any(isinstance(action, Edit) for action in call.actions):
+        from oncetold.app.hooks.tracking import ScriptGuard
+
+        if "commit" in "".join(scripts):
+            log_open_calls(event)  # a commit answers for what they have written
+        ScriptGuard(event).before_call(opened)
+    elif checklist.follows(READ, TOOL) or (scripts and checklist.follows(COMMAND)) or is_followed:
+        from oncetold.app.hooks.guarding import Guard
+
+        Guard(event).before_call(opened)
+    if event.reply.decision == DENY:
+        return
+    if call.run and not checklist.follows_the_disk and os.path.isdir(event.project.state_file(WRITTEN)):
+        record.means = UNREAD  # so that what it changes is not taken for an edit by hand
+    if event.reply.decision == ASK:
+        opened.state = AWAITED
+    if record.means or (call.run and opened.state == AWAITED):
+        opened.save()
+        if event.reply.decision == ASK:
+            event.ledger.note([Fact(key_of_permission(call.fingerprint))])
+
+
+def _path_of(event: Event, call: ToolCall) -> str:
+    return places.running(event.session_id, call.id or call.fingerprint)
+
+
+def on_permission_request(event: Event) -> None:
+    """A plain no fires no hook at all. A prompt that no call follows is the only trace of it."""
+    call = event.input.call
+    if call.changes_things:
+        event.session.prompted.add(call.fingerprint)
+        files.write_private(places.prompted(event.session_id), b"")
+        event.ledger.note([Fact(key_of_permission(call.fingerprint))])
+
+
+def on_post_tool_use(event: Event) -> None:
+    settle(event, event.input.call, event.input.outcome)
+    if event.input.questions is None:
+        note_that_it_ran(event)
+    else:
+        from oncetold.app.hooks.dialog import after_question
+
+        after_question(event)
+
+
+def settle(event: Event, call: ToolCall, outcome: Outcome | None) -> None:
+    """Notes the call's result, if any fact waits for it. No outcome means that it was refused."""
+    if outcome is None:
+        files.remove(_path_of(event, call))
+    tag = tag_of(call)
+    runs = event.ledger.awaited_runs(tag)
+    if runs is None:
+        return
+    of_runs = dict.fromkeys(runs, result_of(None))
+    if runs and outcome:
+        from oncetold.checks.conditions import results_of_runs
+
+        of_runs = results_of_runs(call, outcome, runs)
+    event.ledger.settle(tag, result_of(outcome), of_runs)
+
+
+def note_that_it_ran(event: Event) -> None:
+    call, session = event.input.call, event.session
+    edited = [action.path for action in call.actions if isinstance(action, Edit)]
+    with suppress(Problem, OSError):  # a full disk has been reported before the call
+        if opened := OpenCall.at(_path_of(event, call)):
+            _close(event, opened, edited)
+        if event.input.outcome.succeeded is not False:
+            for path in edited:
+                WrittenFile(event.project, path).remember()
+    session.prompted.take(call.fingerprint)
+    event.count("overridden", session.disputed.take(call.fingerprint))
+
+
+def _close(event: Event, opened: OpenCall, edited: list[str]) -> None:
+    if opened.call.means not in ("", UNREAD, EDITOR):
+        from oncetold.app.hooks.tracking import ScriptGuard
+
+        ScriptGuard(event).after_call(opened)
+        return
+    files.remove(opened.path)
+    opened.add_to_the_log(event.time, event.input.seconds)
+    if opened.call.means == EDITOR:
+        from oncetold.checks import file_history, workspace
+
+        file_history.look_after(event.project, edited, workspace.Disk(event.project).checkout_at, opened.call)
 
 
 class WrittenFile:
-    """One that the agent wrote, to tell the user's edits by. Only a fingerprint is kept."""
+    """A file that the agent wrote, to tell the user's edits by. Only a fingerprint of its wording is kept."""
 
     def __init__(self, project: Project, path: str) -> None:
         self.path = os.path.realpath(path)
+        self._root = project.root
         self._mark = project.state_file(WRITTEN, digest(os.path.normcase(self.path)))
 
     def remember(self) -> None:
-        if files.size_of(self.path) > MAX_WRITTEN_BYTES:
+        is_a_notebook = self.path.endswith(".ipynb")  # merely running one changes it
+        if is_a_notebook or files.size_of(self.path) > MAX_WRITTEN_BYTES or not files.is_within(self.path, self._root):
             self.forget()
         else:
-            files.write_private(self._mark, self._present())
+            files.write_private(self._mark, self._fingerprint())
 
     def forget(self) -> None:
         files.remove(self._mark)
@@ -127,9 +220,9 @@ class WrittenFile:
             return False
         written = os.stat(self._mark).st_mtime_ns
         is_recent = written > time.time_ns() - KEPT_DAYS * 24 * HOUR
-        return is_recent and changed_at(self.path) >= written and remembered != self._present()
+        return is_recent and changed_at(self.path) >= written and remembered != self._fingerprint()
 
-    def _present(self) -> bytes:
+    def _fingerprint(self) -> bytes:
         from oncetold.scanning.formatting import wording_of
 
         wording = wording_of(self.path, read_text(self.path) or "")
@@ -141,18 +234,12 @@ def before_actions(event: Event, actions: Sequence[Action]) -> None:
     with suppress(Problem, OSError):  # a hint is not worth a warning
         for action in actions:
             if isinstance(action, Read) and not event.in_subagent:
-                _mention(event, WrittenFile(event.project, action.path))
-
-
-def _remember(event: Event, file: WrittenFile) -> None:
-    is_a_notebook = file.path.endswith(".ipynb")  # merely running one changes it
-    if files.is_within(file.path, event.project.root) and not is_a_notebook:
-        file.remember()
+                file = WrittenFile(event.project, action.path)
+                if file.is_reworded():
+                    _mention(event, file)
 
 
 def _mention(event: Event, file: WrittenFile) -> None:
-    if not file.is_reworded():
-        return
     import shlex
 
     from oncetold.core.settings import Settings
@@ -169,132 +256,9 @@ def _mention(event: Event, file: WrittenFile) -> None:
     )
 
 
-def on_permission_request(event: Event) -> None:
-    """A plain no fires no hook at all. A prompt that no call follows is the only trace of it."""
-    if event.input.call.changes_things:
-        event.session.prompted.add(event.input.call.fingerprint)
-        files.write_private(places.prompted(event.session_id), b"")
-        tracking.note_a_permission_prompt(event)
-
-
-def on_post_tool_use(event: Event) -> None:
-    settle(event, event.input.call, event.input.outcome)
-    if event.input.questions is not None:
-        from oncetold.app.hooks.dialog import after_question
-
-        after_question(event)
-    else:
-        _note_that_it_ran(event)
-
-
 def on_tool_failure(event: Event) -> None:
-    settle(event, event.input.call, event.input.outcome)
-    if not event.input.outcome.is_unfinished:
-        _find_own_command(event)
-        _bring_up_the_fix(event)
-        _notice_a_second_failure(event)
-    _note_that_it_ran(event)
+    __import__("oncetold.app.hooks.failures", fromlist=["-"]).on_tool_failure(event)
 
 
 def on_tool_batch(event: Event) -> None:
-    from oncetold.clients.speech import denial_feedback
-
-    for call, result in event.input.results:
-        feedback = denial_feedback(result)
-        if feedback is not None:
-            settle(event, call, None)
-        if feedback is None and event.session.prompted:
-            feedback = _bare_feedback(event, call, result)
-        if feedback and _signals_are_on(event):
-            from oncetold.app.hooks.prompt import capture_signal
-
-            repeats = next((card for card in event.index.search(feedback) if card.live), None)
-            capture_signal(event, "denial", feedback, repeats, described(call.tool, call.given))
-    if not event.session.prompted:
-        files.remove(places.prompted(event.session_id))
-
-
-def settle(event: Event, call: ToolCall, outcome: Outcome | None) -> None:
-    """Notes the call's result, if any fact waits for it. No outcome means that it was refused."""
-    if outcome is None:
-        tracking.forget_call(event, call)
-    tag = tag_of(call)
-    runs = event.ledger.awaited_runs(tag)
-    if runs is None:
-        return
-    of_runs = dict.fromkeys(runs, result_of(None))
-    if runs and outcome:
-        from oncetold.checks.conditions import results_of_runs
-
-        of_runs = results_of_runs(call, outcome, runs)
-    event.ledger.settle(tag, result_of(outcome), of_runs)
-
-
-def _bare_feedback(event: Event, call: ToolCall, result: str) -> str:
-    """A program that hosts the client passes the user's words on with nothing to mark them, or words of its own."""
-    if not event.session.prompted.take(call.fingerprint):
-        return ""
-    if any(isinstance(action, Edit) and action.path in result for action in call.actions):
-        return ""  # the tool's own report: a host can allow a call, and see it end, before its prompt is noted
-    from oncetold.scanning.detector import detect
-
-    return result if detect(result, after_denial=True) not in ("none", "approval") else ""
-
-
-def _note_that_it_ran(event: Event) -> None:
-    with suppress(Problem, OSError):  # a full disk has been reported before the call
-        if changed := tracking.end_call(event):
-            from oncetold.app.hooks.guarding import Guard
-
-            Guard(event).after_typed_code(changed)
-        for action in event.input.call.actions:
-            if isinstance(action, Edit) and event.input.outcome.succeeded is not False:
-                _remember(event, WrittenFile(event.project, action.path))
-    session = event.session
-    if not (session.prompted or session.disputed):
-        return
-    call = event.input.call.fingerprint
-    session.prompted.take(call)
-    if overridden := session.disputed.take(call):
-        from oncetold.lessons import counters
-
-        counters.record(event.project, [counters.event(counters.OVERRIDDEN, overridden)])
-
-
-def _find_own_command(event: Event) -> None:
-    if run := event.input.call.run:
-        from oncetold.app.hooks.own_commands import after_failed_command
-
-        after_failed_command(event, run)
-
-
-def _bring_up_the_fix(event: Event) -> None:
-    """Even one that session start listed: this is when it matters. Once for each agent."""
-    agent, given = event.input.agent, event.session.fixes
-    error, run = event.input.outcome.output, event.input.call.run
-    text = f"{run.script[:200] if run else ''}\n{error[:400]}\n{error[400:][-400:]}"
-    errors = [card for card in event.index.search(text.replace("Exit code", "")) if card.type == "error"]
-    if cards := [card for card in errors[:_MAX_FIXES] if not given.has(agent, card.identity)]:
-        deliver(event, "oncetold: this failure may be a known one. If the fix helps, say so with its id.", cards)
-        count_delivery(event, cards)
-        for card in cards:
-            given.add(agent, card.identity)
-
-
-def _notice_a_second_failure(event: Event) -> None:
-    """The same way means the same tool and the same message, its numbers aside."""
-    call, error = event.input.call, event.input.outcome.output
-    shape = failure_shape(error) or call.fingerprint
-    times_before = event.session.failures.times(call.tool, shape)
-    if times_before < 2:
-        event.session.failures.add(call.tool, shape)
-    if times_before == 1 and not event.in_subagent and _signals_are_on(event):
-        from oncetold.app.hooks.prompt import capture_signal
-
-        capture_signal(event, "error", error, context=described(call.tool, call.given))
-
-
-def _signals_are_on(event: Event) -> bool:
-    from oncetold.core.settings import Settings
-
-    return Settings(event.project).signals
+    __import__("oncetold.app.hooks.failures", fromlist=["-"]).on_tool_batch(event)

@@ -1,177 +1,113 @@
-"""Notes when each call that can change files runs, and what those files held, so that a change can be laid to it."""
+"""Follows a shell or MCP call, which can change files without showing how, so that its changes are found on disk."""
 
 from __future__ import annotations
 
 import os
-import time
-from typing import TYPE_CHECKING
+import re
+from functools import cached_property
 
-from oncetold.app.hooks.event import Event
-from oncetold.checks.authorship import (
-    BUILD,
-    CALLS,
-    EDITOR,
-    GIT,
-    PROGRAM,
-    TYPED,
-    UNREAD,
-    WRITTEN,
-    Call,
-    call_of,
-    look_after,
-    look_before,
-)
-from oncetold.checks.ledger import COMMITS, NEVER, PROMPTED, TURN_ENDED, WROTE, Fact, key_of, tag_of
-from oncetold.checks.open_calls import AWAITED, IN_BACKGROUND, PLAIN, SECOND, OpenCall, open_calls
-from oncetold.clients.actions import Edit, ToolCall
-from oncetold.clients.protocol import ASK
-from oncetold.core import places
+from oncetold.app.hooks.guarding import Guard
+from oncetold.app.hooks.objections import identities, objection_to, one_for_each_lesson, reasons
+from oncetold.app.hooks.turn_end import log_open_calls as log_open_calls
+from oncetold.checks.call_log import AWAITED, BUILD, GIT, IN_BACKGROUND, PROGRAM, TYPED, OpenCall
+from oncetold.checks.evaluation import Result
+from oncetold.checks.file_history import look_after, look_at
+from oncetold.checks.ledger import COMMITS, NEVER, Fact, key_of
+from oncetold.checks.matching import Text
+from oncetold.checks.model import EDIT, REMIND
+from oncetold.checks.shell.command import Command
+from oncetold.checks.steps import Step
+from oncetold.checks.writers import Writers
+from oncetold.clients.actions import Edit
+from oncetold.core import files
 
-if TYPE_CHECKING:
-    from oncetold.checks.evaluation import Result
-
-_LONGEST_CALL = 600 * SECOND  # one that goes on for longer is a server, beside which the user works
-_SIGNS_THAT_IT_RAN = ("stopped while running", "Request interrupted")  # in the result of an interrupted call
+_A_FILES_NAME = r"\S*\.\w{1,5}"
 
 
-def begin_call(event: Event, result: Result | None) -> None:
-    """`result` is what the checks made of the call, if there are any."""
-    call = event.input.call
-    started = Call(tag_of(call), event.session_key, "", call.tool, result.at if result else time.time_ns())
-    is_awaited = bool(event.reply.decision or (result and result.facts))
-    if result and event.checklist.follows_the_disk:
-        started, is_awaited = _look_before(event, result, started, is_awaited)
-    elif call.run and os.path.isdir(event.project.state_file(WRITTEN)):  # to tell the user's edits by
-        started = started._replace(means=UNREAD)
-    if not (started.means or (is_awaited and call.run)):
-        return
-    opened = _open_call(event, call)
-    opened.state = AWAITED if is_awaited else PLAIN
-    opened.id, opened.fingerprint, opened.row = call.id, call.fingerprint, started.row
-    opened.log = event.project.state_file(CALLS) if started.means else ""
-    opened.save()
-    if event.reply.decision == ASK:
-        note_a_permission_prompt(event)
+class ScriptGuard(Guard):
+    @cached_property
+    def _writers(self) -> Writers:
+        return Writers(self._event.input.call, self._disk)
+
+    def _track(self, opened: OpenCall, result: Result) -> None:
+        """Fills in the call's record, and looks at the files that it may change."""
+        writers, call = self._writers, opened.call
+        call.means = writers.means
+        if not call.means:
+            return
+        needed_runs = {fact.run for fact in result.facts}  # what these write comes before their own result
+        others = [one for one in writers.writing if needed_runs.isdisjoint(layer.position for layer in one.layers())]
+        call.wrote_at = _time_of(others, result)
+        if writers.commands[TYPED] or call.means == TYPED:
+            call.typed_at = _time_of(writers.commands[TYPED], result)
+        if call.typed_at or writers.commands[GIT] or writers.outlives_its_call:
+            opened.state = AWAITED
+        if any(step.is_a_commit for step in result.steps):
+            self._ledger.note([Fact(key_of(COMMITS, call.tag))])
+        if writers.rewrites_unnamed_files:
+            for checkout in set(map(self._disk.checkout_at, writers.folders)):
+                self._disk.look_at_changes(checkout)
+        self._note_a_writer(writers.folders, writers.files_named(TYPED, PROGRAM, BUILD, GIT))
+
+    def after_call(self, opened: OpenCall) -> None:
+        """Logs the call, and looks at its files again before anyone else can change them."""
+        event, disk, writers, call = self._event, self._disk, self._writers, opened.call
+        outcome = event.input.outcome
+        if writers.merges and outcome.succeeded is False:  # a conflict leaves the others' work uncommitted
+            call.means = GIT
+        opened.add_to_the_log(event.time, event.input.seconds)
+        is_a_task = writers.is_a_background_task or (outcome.is_unfinished and outcome.succeeded is not False)
+        if is_a_task or writers.outlives_its_call:
+            if not is_a_task:  # after `&`, the client will not tell of its end
+                call.take_for_a_server()
+            call.wrote_at = call.typed_at = 0  # each file's own time will say when it was written
+            opened.state = IN_BACKGROUND
+            opened.save()
+        else:
+            files.remove(opened.path)
+
+        changed = look_after(event.project, writers.files_named(TYPED), disk.checkout_at, call)
+        look_at(event.project, writers.files_named(GIT), disk.checkout_at)
+        for checkout in set(map(disk.checkout_at, writers.folders)):
+            if writers.merges:
+                disk.look_at_changes(checkout)
+            elif call.means != GIT and self._ledger.last(key_of(COMMITS, call.tag)) > NEVER:
+                disk.changes_at(checkout, with_commits=True)  # before a rebase can give its files another time
+        self._apply_bans_on_ignored_files(changed)
+
+    def _apply_bans_on_ignored_files(self, changed: list[str]) -> None:
+        """git will never report these, so no commit or stop would find them."""
+        event = self._event
+        edits = event.input.call._replace(actions=list(map(Edit, changed)))
+        objections = []
+        for violation in self._evaluator.of_call(edits).violations:
+            objection = objection_to(event, violation)
+            is_approved = self._ledger.last(objection.approvals[0].key) > NEVER
+            is_a_ban = violation.check.new is None and violation.check.then != REMIND
+            if is_a_ban and not is_approved and self._disk.is_ignored(violation.step.path):
+                objections.append(objection)
+        if objections := one_for_each_lesson(objections):
+            cure = "Undo that change, or ask the user whether to keep it."
+            event.reply.for_agent.append(f"oncetold: that call went against {reasons(objections)}\n{cure}")
+            event.count("stopped", identities(objections))
+
+    def _texts_written(self, steps: list[Step]) -> list[tuple[Text | None, Step]]:
+        """Typed code whose edits are not shown may put its own text into any file that it names."""
+        written = super()._texts_written(steps)
+        shown = {edit.command for _, edit in written}
+        code = [step.text for step in steps if step.kind != EDIT and self._is_typed(step.command, shown)]
+        for path in self._writers.files_named(TYPED):
+            if self._disk.exists(path) or re.fullmatch(_A_FILES_NAME, os.path.basename(path)):
+                written += [(text, Step(EDIT, [], path, self._disk)) for text in code]
+        return written
+
+    def _is_typed(self, command: Command | None, shown: set[Command | None]) -> bool:
+        if command is None:  # the input of an MCP tool
+            return self._writers.means == TYPED
+        return command in self._writers.commands[TYPED] and command not in shown
 
 
-def _look_before(event: Event, result: Result, call: Call, is_awaited: bool) -> tuple[Call, bool]:
-    from oncetold.checks.writers import Writers
-
-    disk = event.disk
-    writers = Writers(event.input.call, disk)
-    if not writers.means:
-        return call, is_awaited
-    checkouts = set(map(disk.checkout_at, writers.folders))
-    for checkout in checkouts if writers.rewrites_other_files else ():
-        disk.look_at_changes(checkout)
-    checkouts |= look_before(event.project, writers.files_named(TYPED, PROGRAM, BUILD, GIT), disk.checkout_at)
-    event.ledger.note([Fact(WROTE, subject=key_of(checkout)) for checkout in checkouts])
-    if any(step.is_a_commit for step in result.steps):
-        event.ledger.note([Fact(key_of(COMMITS, call.tag))])
-    wrote_at, typed_at = writers.times(result.at, result.steps, result.facts)
-    is_awaited = is_awaited or bool(typed_at or writers.commands[GIT] or writers.outlives_its_call)
-    return call._replace(means=writers.means, wrote_at=wrote_at, typed_at=typed_at), is_awaited
-
-
-def note_a_permission_prompt(event: Event) -> None:
-    event.ledger.note([Fact(key_of("permission", event.input.call.fingerprint))])
-
-
-def end_call(event: Event) -> list[str]:
-    """Returns the files that typed code named and changed."""
-    opened, hook = _open_call(event, event.input.call), event.input
-    milliseconds = "" if hook.seconds is None else str(hook.seconds * 1000)
-    call = call_of(f"{opened.row}\t{event.time}\t{milliseconds}")
-    if call and call.means not in ("", UNREAD, EDITOR):
-        return _end_a_command(event, opened, call, milliseconds)
-    opened.discard()
-    opened.add_to_the_log(event.time, milliseconds)
-    if call and call.means == EDITOR:
-        edited = [action.path for action in hook.call.actions if isinstance(action, Edit)]
-        look_after(event.project, edited, event.disk.checkout_at, call)
-    return []
-
-
-def _end_a_command(event: Event, opened: OpenCall, call: Call, milliseconds: str) -> list[str]:
-    from oncetold.checks.writers import Writers
-
-    disk, outcome = event.disk, event.input.outcome
-    writers = Writers(event.input.call, disk)
-    if writers.merges and outcome.succeeded is False:  # a conflict leaves the others' work uncommitted
-        opened.row = call._replace(means=GIT).row
-    opened.add_to_the_log(event.time, milliseconds)
-    is_the_clients = bool(outcome.is_unfinished and outcome.succeeded is not False) or writers.is_a_background_task
-    if is_the_clients or writers.outlives_its_call:
-        if not is_the_clients:  # after `&`, nothing will tell of its end
-            call = _perhaps_a_server(call)
-        opened.state = IN_BACKGROUND
-        opened.row = call._replace(wrote_at=0, typed_at=0).row  # each file's own time will say when it was written
-        opened.save()
-    else:
-        opened.discard()
-    changed = look_after(event.project, writers.files_named(TYPED), disk.checkout_at, call)
-    look_before(event.project, writers.files_named(GIT), disk.checkout_at)
-    for checkout in set(map(disk.checkout_at, writers.folders)):
-        if writers.merges:
-            disk.look_at_changes(checkout)
-        elif call.means != GIT and event.ledger.last(key_of(COMMITS, call.tag)) > NEVER:
-            disk.changes_at(checkout, with_commits=True)  # before a rebase can give its files another time
-    return changed
-
-
-def forget_call(event: Event, call: ToolCall) -> None:
-    """It was refused."""
-    _open_call(event, call).discard()
-
-
-def end_background_call(event: Event, call_id: str, succeeded: bool) -> None:
-    opened = OpenCall(places.running(event.session_id, call_id))
-    opened.discard()
-    call = call_of(f"{opened.row}\t{event.time}\t")
-    if call and call.end - call.start < _LONGEST_CALL:
-        opened.row = call.row if succeeded else _perhaps_a_server(call).row
-        opened.add_to_the_log(call.end)
-        event.ledger.note([Fact(WROTE)])
-
-
-def log_open_calls(event: Event) -> None:
-    """Those of this turn, as far as they have got. No hook tells of one that was interrupted."""
-    turn_began = max(event.ledger.last(PROMPTED), event.ledger.last(TURN_ENDED))
-    for opened in open_calls(event.session_id):
-        call = call_of(f"{opened.row}\t{event.time}\t")
-        if not (call and call.start > turn_began) or call.means in ("", UNREAD, EDITOR):
-            continue
-        if opened.state == IN_BACKGROUND:
-            ended = _time_in_the_transcript(event, opened.id, "task-notification")
-            is_over = ended or (event.input.name == "Stop" and not event.input.has_background_work)
-            opened.row = call.row if is_over else _perhaps_a_server(call).row
-            end = ended or event.time
-        elif event.ledger.last(key_of("permission", opened.fingerprint)) > call.start:  # so it may never have run
-            end = max(_time_in_the_transcript(event, opened.id, words) for words in _SIGNS_THAT_IT_RAN)
-        else:  # where calls have no id, nothing tells one that was refused
-            end = _time_in_the_transcript(event, opened.id) or (event.time if opened.id else 0)
-        if end > call.start:
-            opened.add_to_the_log(min(end, call.start + _LONGEST_CALL))
-
-
-def _perhaps_a_server(call: Call) -> Call:
-    """For a program that has not been seen to finish its work."""
-    return call._replace(means=BUILD) if call.means == PROGRAM else call
-
-
-def _time_in_the_transcript(event: Event, call_id: str, *texts: str) -> int:
-    """Of the last record about that call which holds these texts. 0 if there is none."""
-    from oncetold.clients.workarounds import last_record_with
-
-    if not (call_id and (record := last_record_with(event.input.transcript, call_id, '"timestamp"', *texts))):
-        return 0
-    from datetime import datetime
-
-    try:
-        return int(datetime.fromisoformat(str(record.get("timestamp")).replace("Z", "+00:00")).timestamp() * SECOND)
-    except ValueError:
-        return 0
-
-
-def _open_call(event: Event, call: ToolCall) -> OpenCall:
-    return OpenCall(places.running(event.session_id, call.id or call.fingerprint))
+def _time_of(commands: list[Command], result: Result) -> int:
+    """The ledger's time of the first of these commands. With none, it is just before the call's first step."""
+    numbers = {step.command.position: step.number for step in reversed(result.steps) if step.command}
+    return result.at + min((numbers.get(command.position, 0) for command in commands), default=-1)
