@@ -8,7 +8,7 @@ import pytest
 from oncetold.core import dates
 from oncetold.core.project import Project
 from oncetold.loops.store import find_loop
-from oncetold.loops.verdicts import runs_of
+from oncetold.loops.verdicts import VerdictLog
 from support.loops import CLAIM, FOLDER, LOOP, Brief, drafts_in, pass_days
 from support.world import REPO, decision
 
@@ -250,7 +250,9 @@ def test_each_run_has_a_row_with_its_verdicts_and_the_correction_that_followed(w
         pass_days(world, 7)
     brief.recall()
     world.save(drafts_in(printed)[0], correction="Lead with cash.")
-    runs = runs_of(find_loop(Project(str(world.project)), "brief"), [])
+    log = VerdictLog(find_loop(Project(str(world.project)), "brief"))
+    log.attach_corrections([])
+    runs = log.runs
     assert [run.claim for run in runs] == ["Pallets", "Boxes", ""]
     assert [run.was_read for run in runs] == [True] * 3
     assert [(run.owners.verdict, run.others[0].person) for run in runs[:2]] == [("off", "Omar")] * 2

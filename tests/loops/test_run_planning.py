@@ -5,9 +5,8 @@ import pytest
 
 from oncetold.core import dates
 from oncetold.core.project import Project
-from oncetold.loops import records
-from oncetold.loops.records import Seat, seats_in
-from oncetold.loops.runs import RunStore, by_outcome, setups_in
+from oncetold.loops.records import NOTHING_NOTED, Agent, Completion, PastRun
+from oncetold.loops.runs import RunStore, setups_in
 
 READER = {"agent": "reader", "role": "Reads", "model": "sonnet", "tools": ["Read", "Grep"]}
 RUN = {"kind": "run", "task": "Audit it", "task_type": "audit", "outcome": "worked", "roster": [READER]}
@@ -36,7 +35,7 @@ TODO — 9 confirmed of 22, 6 min, ~410k tokens.
 ## Lessons
 TODO
 """
-VALUES = {"outcome": "worked", "shipped": "", "wall_clock": "", "tokens": ""}
+COMPLETION = Completion({"outcome": "worked", "worked": "new", "failed": NOTHING_NOTED, "reusable": "this"}, False)
 
 
 def stored(world, name):
@@ -63,7 +62,7 @@ def planned(world):
     ],
 )
 def test_only_the_todo_of_an_outcome_is_replaced(left, completed):
-    assert records.with_outcome_section(f"# X\n## Outcome\n{left}\n", VALUES) == f"# X\n## Outcome\n{completed}\n"
+    assert COMPLETION.with_outcome(f"# X\n## Outcome\n{left}\n") == f"# X\n## Outcome\n{completed}\n"
 
 
 @pytest.mark.parametrize(
@@ -76,8 +75,7 @@ def test_only_the_todo_of_an_outcome_is_replaced(left, completed):
     ],
 )
 def test_completing_keeps_what_the_lessons_said(left, kept):
-    lessons = {"Worked": "new", "Failed or would change": records.NOTHING_NOTED, "Reusable": "this"}
-    assert kept in records.with_lessons(f"# X\n## Lessons\n{left}\n", {"lessons": lessons})
+    assert kept in COMPLETION.with_lessons(f"# X\n## Lessons\n{left}\n")
 
 
 def test_saving_again_adds_the_figures_that_had_no_place(world, planned):
@@ -108,9 +106,9 @@ def test_a_detail_is_recalled_whole(world, flow):
 
 
 def test_a_roster_is_read_in_any_order_of_columns():
-    assert seats_in(PLANNED) == [
-        Seat("finder", "Finds bugs", "Haiku", ["Read", "Bash(git log, git diff)"]),
-        Seat("agent-type-judge", "Confirms them", "opus", ["read-only"]),
+    assert PastRun("hunt", PLANNED, {}).roster == [
+        Agent("finder", "Finds bugs", "Haiku", ["Read", "Bash(git log, git diff)"]),
+        Agent("agent-type-judge", "Confirms them", "opus", ["read-only"]),
     ]
 
 
@@ -148,9 +146,9 @@ def test_runs_and_scores_are_there_as_data(world, planned):
     world.save(RUN, tokens="90k", roster=[READER, READER])
     world.save(RUN, task="Again", outcome="failed")
     runs = RunStore(Project(str(world.project))).records
-    assert [len(group) for group in by_outcome(runs).values()] == [1, 0, 1, 1]
-    assert by_outcome(runs)["worked"][0].detail("tokens") == "90k"
-    assert [(setup.agent, setup.model, setup.wins, setup.uses) for setup in setups_in(runs)] == [
+    assert sorted(run.outcome for run in runs) == ["", "failed", "worked"]
+    assert [run.details["tokens"] for run in runs if run.outcome == "worked"] == ["90k"]
+    assert [(setup.key, setup.model, setup.wins, setup.uses) for setup in setups_in(runs)] == [
         ("reader", "sonnet", 1, 2)
     ]
 

@@ -1,4 +1,4 @@
-"""What the agent is told of a loop: a run's corrections and steps, its past runs, and what to offer the user."""
+"""What the agent is told of a loop: before a run, after a verdict, and when it asks to see the loop."""
 
 from __future__ import annotations
 
@@ -6,89 +6,58 @@ import json
 import shlex
 
 from oncetold.core import dates
-from oncetold.core.jsondata import Row
 from oncetold.core.text import counted, one_line
-from oncetold.lessons import indexing
+from oncetold.lessons.indexing import line_of
 from oncetold.lessons.library import Library
 from oncetold.loops.store import ENDED, PAUSED, LocalRuns, Loop, gist
-from oncetold.loops.verdicts import Run, Verdict, VerdictLog, runs_of, subject_of
+from oncetold.loops.verdicts import Verdict, VerdictLog, subject_of
 from oncetold.proposals.proposal import SKIP
 from oncetold.proposals.staging import Declined
+from oncetold.proposals.templates import render
 
-_CHOICES = "VERDICT is sound, partly or off. Leave out --correction if they gave no reason, and never insist on one."
+_FACTS_SHOWN = ("process", "claim", "cadence", "surface", "owner", "owner_names", "load_in")
 _RECENT_DAYS = 14
 _MAX_OFFERS = 3
 _RUNS_SHOWN = 10
 _VERDICTS_SHOWN = 15
+_VERDICTS_CITED = 10
 
 
 def corrections_for(loop: Loop) -> list[str]:
-    """What the user approved, and then the loop's steps. Nothing else is given as something to apply."""
+    """For `recall`: what the user approved, and then the loop's steps. Nothing else is given as a thing to apply."""
     if loop.status == ENDED:
         return [f"The feedback loop of {loop.name} has ended. There is nothing to apply, and nothing to ask."]
     library, log = Library(loop.project), VerdictLog(loop)
-    lessons = library.in_domain(loop.name)
-    dated = [f"{indexing.line_of(lesson)} ({lesson.entry.date('Logged')})" for lesson in lessons]
-    approved = [*loop.corrections_in_force(), *dated]
-    heading = f"Corrections for {loop.name}. Apply them, and say which one shaped the output, with its date:"
-    lines = [heading, *approved] if approved else [f"No corrections are in force for {loop.name}."]
+    lines = loop.corrections_in_force()
+    lines += [f"{line_of(lesson)} ({lesson.entry.date('Logged')})" for lesson in library.in_domain(loop.name)]
+    if lines:
+        lines.insert(0, f"Corrections for {loop.name}. Apply them, and say which one shaped the output, with its date:")
+    else:
+        lines.append(f"No corrections are in force for {loop.name}.")
     if loop.status == PAUSED:
         return [*lines, "", "The feedback loop is paused, so ask nobody for a verdict."]
-    return [*lines, "", *_steps(loop, log), *_what_waits(log, library)]
+    lines += ["", _steps(loop, log)]
+    if waiting := _what_waits(log, library):
+        lines += ["", *waiting]
+    return lines
 
 
-def _steps(loop: Loop, log: VerdictLog) -> list[str]:
-    claim = loop.fact("claim")
-    state = f'When you deliver, state this run\'s claim: one sentence that gives the particulars of "{claim}"'
-    command = f"oncetold note 'CLAIM' --process {loop.name}"
-    later = "If it can only be judged later, say when in place of never, such as --due 2w."
-    note = f"Note it, so that verdicts attach to this run:\n{command} --due never\n{later}"
-    record = _record_a_reaction(loop)
-    surface = loop.fact("surface")
-    if surface == "slack":
-        thumbs = 'End the post with it, and then the line "👍 or 👎, and a word on why if you like".'
-        steps = [_read_the_thread(loop, log), f"{state} {thumbs}", note]
-    elif surface == "app":
-        steps = [f"{state} Put it beside the app's 👍 and 👎. The app records those itself.", note, record]
-    elif surface == "handoff":
-        ask_later = f"Note it, so that a later session asks how it went down:\n{command} --due 3d"
-        steps = [f"{state} Put it in what is handed over.", ask_later, record]
-    else:
-        question = "Ask one question about it that a word can answer, unless the user has no time."
-        steps = [f"{state} {question}", note, record]
-    owners = ", also called ".join(loop.owner_names)
-    return [
-        f"Steps of this feedback loop, to follow in this run ({loop.fact('cadence')}; who decides: {owners}):",
-        *[f"{number}. {step}".replace("\n", "\n   ") for number, step in enumerate(steps, 1)],
-        "To pause or end the loop, or change its owner or claim, use the oncetold:self-iteration skill.",
-    ]
-
-
-def _record_a_reaction(loop: Loop) -> str:
-    when = "When the user reacts, if only with a thumb, record it here and not as a lesson:"
-    command = f"oncetold verdict {loop.name} --verdict VERDICT --correction 'THEIR WORDS'"
-    return "\n".join([when, command, _CHOICES, "For another person's verdict add --source 'NAME'."])
-
-
-def _read_the_thread(loop: Loop, log: VerdictLog) -> str:
-    last = next((run for run in reversed(LocalRuns(loop).all()) if run.claim), None)
-    claim = shlex.quote(last.claim if last else "THE CLAIM IN THAT POST")
-    command = f"oncetold verdict {loop.name} --assertion {claim} --source 'slack:NAME'"
-    lines = [
-        "Before you write, read the reactions and replies to the last post in Slack, if there is one.",
-        "If you cannot reach Slack, ask the user to paste them. Record each person's verdict, once:",
-        f"{command} --verdict VERDICT --correction 'THEIR WORDS'",
-        _CHOICES,
-        "Follow what that prints. A correction that is saved now applies to this run too.",
-    ]
-    if last:
-        lines.append(f"That claim was posted on {last.at[:10]}; if there is a newer post, give its claim instead.")
-        # A reply that was recorded twice would count as said twice.
-        later = [verdict for verdict in log.standing if verdict.timestamp >= last.at and verdict.run in ("", last.id)]
-        on_it = {one_line(one.source, 60): one.verdict for one in later if gist(one.assertion) == gist(last.claim)}
-        recorded = ", ".join([f"{source} {verdict}" for source, verdict in on_it.items()][-10:])
-        lines.append(f"Recorded on it so far: {recorded or 'nothing'}.")
-    return "\n".join(lines)
+def _steps(loop: Loop, log: VerdictLog) -> str:
+    claim, posted, recorded = "THE CLAIM IN THAT POST", "", {}
+    for last in [run for run in LocalRuns(loop).all() if run.claim][-1:]:
+        claim, posted = last.claim, last.at[:10]
+        for verdict in log.standing:  # a reply in Slack that was recorded twice would count as said twice
+            if verdict.timestamp >= last.at and verdict.run in ("", last.id) and gist(verdict.assertion) == gist(claim):
+                recorded[one_line(verdict.source, 60)] = verdict.verdict
+    return render(
+        "loop_steps.md.j2",
+        name=loop.name,
+        facts=loop.facts,
+        owners=loop.owner_names,
+        last_claim=shlex.quote(claim),
+        posted=posted,
+        recorded=[f"{source} {verdict}" for source, verdict in recorded.items()][-_VERDICTS_CITED:],
+    ).rstrip()
 
 
 def _what_waits(log: VerdictLog, library: Library) -> list[str]:
@@ -99,66 +68,59 @@ def _what_waits(log: VerdictLog, library: Library) -> list[str]:
         lines.append(f"Flagged: {waiting} given twice but not approved. Afterwards, see `oncetold show {loop.name}`.")
     if disputed := {own.id for own, other in log.conflicts() if other.timestamp > recently}:
         lines.append(f"Others disagree with the owner on {counted(len(disputed), 'call')}; the owner's verdict stands.")
-    lines += _offers(loop, [group for group in groups if not group[0].is_owners and group[-1].timestamp > recently])
-    return ["", *lines] if lines else []
+    suggestions = [group for group in groups if not group[0].is_owners and group[-1].timestamp > recently]
+    return lines + _offers(loop, suggestions)
 
 
 def loop_lines(loop: Loop) -> list[str]:
-    log, library = VerdictLog(loop), Library(loop.project)
-    names = ("process", "claim", "cadence", "surface", "owner", "owner_names", "load_in")
-    lines = [f"{name}: {loop.fact(name)}" for name in names if loop.fact(name)]
+    """For `show`."""
+    library, log, facts = Library(loop.project), VerdictLog(loop), loop.facts._asdict()
+    lines = [f"{name}: {facts[name]}" for name in _FACTS_SHOWN if facts[name]]
     lines.append(f"status: {loop.status}")
-    if not loop.is_wired():
+    if loop.is_unwired():
         lines.append("Unwired: the load step is gone. Propose the loop again to put it back.")
     lines += ["Approved corrections:", *(loop.corrections_in_force() or ["none"]), "Latest runs:"]
-    for run in runs_of(loop, library.in_force)[-_RUNS_SHOWN:]:
-        lines += _run_lines(run)
-    lines += [_conflict_line(*pair) for pair in log.conflicts()[-_VERDICTS_SHOWN:]]
-    return [*lines, *log.damage, *loop.misread(), *_offers(loop, _undecided(log, library))]
-
-
-def _run_lines(run: Run) -> list[str]:
-    read = " (corrections read)" if run.was_read else ""
-    lines = [f"{run.at[:10]}{read}: {one_line(run.claim, 200) or 'no claim noted'}"]
-    for verdict in run.verdicts[-_VERDICTS_SHOWN:]:
-        who = verdict.source if verdict.is_owners else f"{verdict.source}, not counted"
-        words = f": {one_line(verdict.correction, 200)}" if verdict.correction else ""
-        lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({one_line(who)}){words}")
-    return lines + [f"- then approved: {correction}" for correction in run.corrections]
+    log.attach_corrections(library.in_force)
+    for run in log.runs[-_RUNS_SHOWN:]:
+        read = " (corrections read)" if run.was_read else ""
+        lines.append(f"{run.at[:10]}{read}: {one_line(run.claim, 200) or 'no claim noted'}")
+        for verdict in run.verdicts[-_VERDICTS_SHOWN:]:
+            who = verdict.source if verdict.is_owners else f"{verdict.source}, not counted"
+            line = f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({one_line(who)})"
+            lines.append(f"{line}: {one_line(verdict.correction, 200)}".removesuffix(": "))
+        lines += [f"- then approved: {correction}" for correction in run.corrections]
+    lines += [_conflict_line(own, other) for own, other in log.conflicts()[-_VERDICTS_SHOWN:]]
+    return [*lines, *log.damage, *loop.faults(), *_offers(loop, _undecided(log, library))]
 
 
 def after_a_verdict(loop: Loop, verdict_id: str) -> list[str]:
     log = VerdictLog(loop)
     lines = [f"Recorded {verdict_id}.", *log.damage]
-    for verdict in log.standing:
-        if verdict.id == verdict_id:  # unless it has expired already
-            groups = [group for group in _undecided(log, Library(loop.project)) if verdict in group]
-            lines += _if_not_counted(log, verdict)
-            lines += [_conflict_line(*pair) for pair in log.conflicts() if verdict in pair]
-            lines += _offers(loop, groups) or _if_worth_keeping(log, verdict)
+    verdict = next((verdict for verdict in log.standing if verdict.id == verdict_id), None)
+    if not verdict:  # it has expired already
+        return lines
+    if not verdict.is_owners:
+        lines += _not_counted(log, verdict.person)
+    lines += [_conflict_line(own, other) for own, other in log.conflicts() if verdict in (own, other)]
+    if groups := [group for group in _undecided(log, Library(loop.project)) if verdict in group]:
+        lines += _offers(loop, groups)
+    elif verdict.correction:
+        lines += _whether_to_keep(log, verdict)
     return lines
 
 
-def _if_not_counted(log: VerdictLog, verdict: Verdict) -> list[str]:
-    if verdict.is_owners:
-        return []
-    owner, person = log.loop.fact("owner"), verdict.person
-    said = f"Not counted: it is kept as a colleague's view, since the owner is {owner}."
+def _not_counted(log: VerdictLog, person: str) -> list[str]:
+    said = f"Not counted: it is kept as a colleague's view, since the owner is {log.loop.facts.owner}."
     if sum(gist(other.person) == gist(person) for other in log.standing) > 1:
         return [f"{said} If {person} is the owner, propose the `loop` with that name in `owner_names`."]
-    draft = {"kind": "loop", "process": log.loop.name, "owner_names": ["NAME"], "quote": "THE USER'S WORDS"}
-    advice = f"{said} Only if {person} is the owner, add that name, and this will count:"
-    return [advice, *_how_to_propose(draft)]
+    how = _how_to_propose(kind="loop", process=log.loop.name, owner_names=["NAME"], quote="THE USER'S WORDS")
+    return [f"{said} Only if {person} is the owner, add that name, and this will count:", how]
 
 
-def _if_worth_keeping(log: VerdictLog, verdict: Verdict) -> list[str]:
+def _whether_to_keep(log: VerdictLog, verdict: Verdict) -> list[str]:
     """The same point is often made in other words, which only a reader can tell."""
-    if not verdict.correction:
-        return []
-    decided = log.loop.decided()
-    alike = [other for other in log.standing if other.is_owners == verdict.is_owners and other is not verdict]
-    earlier = [other for other in alike if other.correction and other.id not in decided][-3:]
-    listed = [f'- {other.id}: "{one_line(other.correction, 200)}"' for other in earlier]
+    peers = [other for other in log.standing if other.is_owners == verdict.is_owners and other is not verdict]
+    earlier = [other for other in peers if other.correction and other.id not in log.loop.corrections_text]
     if verdict.is_owners:
         when = "it plainly holds for the next run as well"
         if earlier:
@@ -168,7 +130,8 @@ def _if_worth_keeping(log: VerdictLog, verdict: Verdict) -> list[str]:
         advice = f"Work as before. If one of these makes the same point, {_ask_the_owner(log.loop)}"
     else:
         return []
-    return [advice, *listed, *_how_to_keep(log.loop, [verdict])]
+    listed = [f'- {other.id}: "{one_line(other.correction, 200)}"' for other in earlier[-3:]]
+    return [advice, *listed, _how_to_keep(log.loop, [verdict.id])]
 
 
 def _undecided(log: VerdictLog, library: Library) -> list[list[Verdict]]:
@@ -177,45 +140,42 @@ def _undecided(log: VerdictLog, library: Library) -> list[list[Verdict]]:
 
 
 def _offers(loop: Loop, groups: list[list[Verdict]]) -> list[str]:
+    """What to do about the latest repeated corrections: the owner's, then other people's."""
+    owners = [group for group in groups if group[0].is_owners]
+    others = [group for group in groups if not group[0].is_owners]
     lines = []
-    for group in [group for group in groups if group[0].is_owners][-_MAX_OFFERS:]:
-        ids = ", ".join(verdict.id for verdict in group[-10:])
-        advice = "If it is one point, offer it as a `correction`, with `replaces` if it changes an approved one."
-        lines.append(f"Flagged: {_quoted(group)} was given {len(group)} times ({ids}). {advice}")
-        lines += _how_to_keep(loop, group)
-    for group in [group for group in groups if not group[0].is_owners][-_MAX_OFFERS:]:
-        people = " and ".join(dict.fromkeys(one_line(verdict.person, 60) for verdict in group[-10:]))
-        lines.append(f"Unapproved suggestion from {people}, given {len(group)} times: {_quoted(group)}")
-        lines.append(f"Work as before. Unless that has been done, {_ask_the_owner(loop)}")
-        lines += _how_to_keep(loop, group)
+    for group in owners[-_MAX_OFFERS:] + others[-_MAX_OFFERS:]:
+        cited = group[-_VERDICTS_CITED:]
+        ids = [verdict.id for verdict in cited]
+        said = " / ".join(dict.fromkeys(f'"{one_line(verdict.correction, 300)}"' for verdict in group[-3:]))
+        if group[0].is_owners:
+            advice = "If it is one point, offer it as a `correction`, with `replaces` if it changes an approved one."
+            lines.append(f"Flagged: {said} was given {len(group)} times ({', '.join(ids)}). {advice}")
+        else:
+            people = " and ".join(dict.fromkeys(one_line(verdict.person, 60) for verdict in cited))
+            lines.append(f"Unapproved suggestion from {people}, given {len(group)} times: {said}")
+            lines.append(f"Work as before. Unless that has been done, {_ask_the_owner(loop)}")
+        lines.append(_how_to_keep(loop, ids))
     return lines
 
 
 def _ask_the_owner(loop: Loop) -> str:
-    return f"pass it on to {loop.fact('owner')} with the output, as an unapproved suggestion. Only if they agree:"
+    return f"pass it on to {loop.facts.owner} with the output, as an unapproved suggestion. Only if they agree:"
 
 
-def _how_to_keep(loop: Loop, group: list[Verdict]) -> list[str]:
-    ids = [verdict.id for verdict in group[-10:]]
-    draft = {"kind": "correction", "process": loop.name, "correction": "THE POINT, AS AN INSTRUCTION", "verdicts": ids}
-    return _how_to_propose(draft)
+def _how_to_keep(loop: Loop, ids: list[str]) -> str:
+    words = "THE POINT, AS AN INSTRUCTION"
+    return _how_to_propose(kind="correction", process=loop.name, correction=words, verdicts=ids)
 
 
-def _how_to_propose(draft: Row) -> list[str]:
+def _how_to_propose(**draft: object) -> str:
     """For an agent that has not opened the skill."""
-    return [
-        "oncetold propose --json <<'EOF'",
-        json.dumps(draft, ensure_ascii=False),
-        "EOF",
-        "Then put the `ask` that it prints to the user, unchanged. Nothing is written unless they pick Save.",
-    ]
+    command = f"oncetold propose --json <<'EOF'\n{json.dumps(draft, ensure_ascii=False)}\nEOF"
+    then = "Then put the `ask` that it prints to the user, unchanged. Nothing is written unless they pick Save."
+    return f"{command}\n{then}"
 
 
 def _conflict_line(own: Verdict, other: Verdict) -> str:
     why = f" ({one_line(other.correction, 200)})" if other.correction else ""
     claim = one_line(own.assertion, 200)
     return f'Conflict on "{claim}": the owner says {own.verdict}, {one_line(other.source)} says {other.verdict}{why}.'
-
-
-def _quoted(group: list[Verdict]) -> str:
-    return " / ".join(dict.fromkeys(f'"{one_line(verdict.correction, 300)}"' for verdict in group[-3:]))

@@ -1,15 +1,13 @@
-"""A recurring process's feedback loop: its page and corrections in the project, its runs and claims on this machine.
+"""A feedback loop: its page and corrections in the project, and its runs and claims on this machine.
 
 Hooks read these, so front matter is read here without a YAML library.
 """
-
-from __future__ import annotations
 
 import os
 import re
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from oncetold.clients.detection import current_session_id
 from oncetold.core import dates, files, jsondata
@@ -28,14 +26,14 @@ _MAX_LOOPS = 200
 _MAX_FILE_BYTES = 2**20
 _MAX_LOG_BYTES = 256 * 1024
 _ROWS_KEPT = 400
-_TOO_SHORT_TO_PLACE = 20  # characters of a claim
+_SHORTEST_QUOTABLE_CLAIM = 20  # characters
 
 # A formatter may have wrapped either onto indented lines.
 _PROPERTY = re.compile(r"^(\w+)[ \t]*:(.*(?:\n(?:[ \t]|- ).*)*)", re.MULTILINE)
 _CORRECTION = re.compile(r"^(?![#\n]|[<=>|]{7}|[-*_ ]+$).+(?:\n[ \t]+(?![-*+] )\S.*)*", re.MULTILINE)
 _ID = re.compile(r"\[c-\w+\]")
 
-# The longest unit that is named decides, as in "the first Monday of the month".
+# In days. The longest unit that is named decides, as in "the first Monday of the month".
 _UNITS = (
     (365.0, ("year", "annual")),
     (91.0, ("quarter",)),
@@ -49,110 +47,106 @@ _UNITS = (
 _NUMBERS = {"other": 2, "second": 2, "two": 2, "third": 3, "three": 3, "four": 4, "six": 6}
 
 
-class Correction(NamedTuple):
-    written: str  # as it stands in the file, with the ids of its verdicts in a comment
+class Facts(NamedTuple):
+    """The front matter of loop.md, as it is written."""
 
-    @property
-    def id(self) -> str:
-        """Empty in a line that a person wrote."""
-        found = _ID.search(self.line[:20])
-        return found[0] if found else ""
+    process: str = ""
+    claim: str = ""
+    cadence: str = ""
+    surface: str = ""
+    owner: str = ""
+    owner_names: str = ""
+    load_in: str = ""
+    status: str = ""
+    paused_until: str = ""
+    resumed: str = ""
+    created: str = ""
 
-    @property
-    def line(self) -> str:
-        return one_line(self.written.partition("<!--")[0])
 
-    @property
-    def words(self) -> str:
-        """Without its id and the day on which it was approved."""
-        return self.line.partition(": ")[2] or self.line
+class Correction:
+    """An item of corrections.md: `- [ID] DAY: WORDS (until DAY) <!-- VERDICTS -->`. People leave parts out."""
 
-    @property
-    def day(self) -> str:
-        return dates.iso_date(self.line.partition(": ")[0][-10:])
-
-    @property
-    def until(self) -> str:
-        """Its last day, as written."""
-        found = re.search(r"\([Uu]ntil ([^()]*\d[^()]*)\)\W*$", self.line)
-        return found[1] if found else ""
+    def __init__(self, written: str) -> None:
+        self.written = written
+        self.line = one_line(written.partition("<!--")[0])
+        head, _, words = self.line.partition(": ")
+        self.id = "".join(_ID.findall(self.line[:20])[:1])
+        self.day = head[-10:]
+        self.words = words or self.line
+        self.until = "".join(re.findall(r"\([Uu]ntil ([^()]*\d[^()]*)\)\W*$", self.line))
 
 
 class Loop:
-    def __init__(self, project: Project, name: str, folder: str) -> None:
+    def __init__(self, project: Project, name: str, folder: str = FOLDER) -> None:
         self.project = project
         self.name = name
         self.page = f"{folder}/{name}/loop.md"
         self.verdicts_file = f"{folder}/{name}/signals.jsonl"
         self.corrections_file = f"{folder}/{name}/corrections.md"
-
-    def fact(self, name: str) -> str:
-        """A property of its page."""
-        return self._facts.get(name, "")
+        self.files = (self.page, self.corrections_file, self.verdicts_file)
 
     @cached_property
-    def _facts(self) -> dict[str, str]:
-        front_matter = self._text(self.page).lstrip().partition("\n---")[0]
-        return {name.lower(): _yaml_value(value) for name, value in reversed(_PROPERTY.findall(front_matter))}
+    def facts(self) -> Facts:
+        text = with_newline(self.project.read_text(self.page, _MAX_FILE_BYTES))
+        properties = _PROPERTY.findall(text.lstrip().partition("\n---")[0])
+        written = {name.lower(): value for name, value in reversed(properties)}
+        return Facts._make(_yaml_value(written.get(name, "")) for name in Facts._fields)
 
     @property
     def status(self) -> str:
-        status = self.fact("status").lower()
-        if status not in STATUSES or (status == PAUSED and has_passed(self.fact("paused_until"))):
+        status = self.facts.status.lower()
+        if status not in STATUSES or (status == PAUSED and has_passed(self.facts.paused_until)):
             return ACTIVE
         return status
 
     @property
     def owner_names(self) -> list[str]:
         """The owner first, then the other names under which their verdicts arrive."""
-        others = [name.strip(" '\"") for name in self.fact("owner_names").split(",")]
-        return [self.fact("owner"), *filter(None, others)]
+        others = [name.strip(" '\"") for name in self.facts.owner_names.split(",")]
+        return [self.facts.owner, *filter(None, others)]
 
     @property
     def days(self) -> float:
         """From one run to the next. A week, if the cadence does not say."""
-        return days_between_runs(self.fact("cadence")) or 7
+        return days_between_runs(self.facts.cadence) or 7
 
-    def is_wired(self) -> bool:
-        return self.status == ENDED or self.has_load_step()
+    def is_unwired(self) -> bool:
+        return self.status != ENDED and not self.has_load_step()
 
     def has_load_step(self) -> bool:
-        load_in = self.fact("load_in")
+        load_in = self.facts.load_in
         if not load_in or "<" in load_in:
             return False
         return loads_corrections(self.project.text_if_readable(load_in), self.name)
 
-    def misread(self) -> list[str]:
+    @cached_property
+    def corrections_text(self) -> str:
+        return with_newline(self.project.read_text(self.corrections_file, _MAX_FILE_BYTES))
+
+    def corrections(self) -> list[Correction]:
+        """All but headings, rules, comments and conflict markers, so that a line added by hand counts too."""
+        text = re.sub(r"(?ms)^<!--.*?(?:-->|\Z)", "", self.corrections_text)
+        # A merge that keeps both sides' lines brings back one that was withdrawn or replaced.
+        retired = _ID.findall(" ".join(COMMENT.findall(self.corrections_text)))
+        found = map(Correction, _CORRECTION.findall(text))
+        return [correction for correction in found if correction.line and correction.id not in retired]
+
+    def corrections_in_force(self) -> list[str]:
+        return [correction.line for correction in self.corrections() if not has_passed(correction.until)]
+
+    def faults(self) -> list[str]:
         """What a person wrote in its files that has no effect, each with its cure."""
         faults = []
-        if not self._facts:
+        if not any(self.facts):
             faults.append(f"{self.page} has lost its front matter; restore it from git")
-        if self.fact("status").lower() not in ("", *STATUSES):
+        if self.facts.status.lower() not in ("", *STATUSES):
             faults.append(f"{self.page} has an unknown status, so the loop runs; write {', '.join(STATUSES)}")
-        last_days = [(self.page, self.fact("paused_until"))]
+        last_days = [(self.page, self.facts.paused_until)]
         last_days += [(self.corrections_file, correction.until) for correction in self.corrections()]
         for label, day in last_days:
             if day and len(dates.possible_days(day)) != 1:
                 faults.append(f'{label} has the last day "{one_line(day, 40)}", which is not read; write YYYY-MM-DD')
         return faults
-
-    def decided(self) -> str:
-        """The corrections with the withdrawn ones, whose verdicts must not be flagged again either."""
-        return self._text(self.corrections_file)
-
-    def corrections(self) -> list[Correction]:
-        """All but headings, rules, comments and conflict markers, so that a line added by hand counts too."""
-        text = re.sub(r"(?ms)^<!--.*?(?:-->|\Z)", "", self.decided())
-        found = [correction for correction in map(Correction, _CORRECTION.findall(text)) if correction.line]
-        # A merge that keeps both sides' lines brings back one that was withdrawn or replaced.
-        retired = _ID.findall(" ".join(COMMENT.findall(self.decided())))
-        return [correction for correction in found if not correction.id or correction.id not in retired]
-
-    def corrections_in_force(self) -> list[str]:
-        return [correction.line for correction in self.corrections() if not has_passed(correction.until)]
-
-    def _text(self, label: str) -> str:
-        return with_newline(self.project.read_text(label, _MAX_FILE_BYTES))
 
 
 def loops_of(project: Project) -> list[Loop]:
@@ -187,7 +181,7 @@ def has_passed(last_day: str) -> bool:
 
 
 def gist(text: str) -> str:
-    """The same for a name or a claim, whatever its case, spacing and punctuation."""
+    """A name or a claim without its case, spacing and punctuation, to compare by."""
     return "".join(filter(str.isalnum, text.casefold()))[:150] or text.strip()
 
 
@@ -206,23 +200,19 @@ def _yaml_value(written: str) -> str:
     return re.sub(r"^[>|][-+]? |(?:^| )# .*", "", value)
 
 
-def days_between_runs(cadence: str) -> float | None:
+def days_between_runs(cadence: str) -> Optional[float]:
     """None if the words name no unit of time, as "before each release" does not."""
-    words = re.findall(r"[^\W_]+", cadence.lower().replace("bi-week", "biweek"))
+    words = ["every", *re.findall(r"[^\W_]+", cadence.lower().replace("bi-week", "biweek"))]
     for days, names in _UNITS:
         for at, word in enumerate(words):
-            if word.startswith(names):
-                return days * _multiple(words[:at])
+            if not word.startswith(names):
+                continue
+            if "twice" in words[:at]:
+                return days / 2
+            if "times" in words[:at]:
+                return days / _number(words[words.index("times") - 1])
+            return days * _number(words[at - 1])
     return None
-
-
-def _multiple(before: list[str]) -> float:
-    """From the words before the unit: "every 2" makes it longer, "twice a" and "3 times a" shorter."""
-    if "twice" in before:
-        return 1 / 2
-    if "times" in before[1:]:
-        return 1 / _number(before[before.index("times", 1) - 1])
-    return _number(before[-1]) if before else 1
 
 
 def _number(word: str) -> int:
@@ -231,23 +221,24 @@ def _number(word: str) -> int:
     return _NUMBERS.get(word, 1)
 
 
-class LocalRun(NamedTuple):
-    id: str
-    at: str
-    session: str
-    turn: int  # how many prompts the user had typed in that session
-    was_read: bool
-    claim: str
-    due: str
+class LocalRun:
+    def __init__(self, row: Row) -> None:
+        self.id = string(row.get("id"))
+        self.at = string(row.get("at"))
+        self.session = string(row.get("session"))
+        self.turn = integer(row.get("turn"))  # how many prompts the user had typed in that session
+        self.was_read = bool(row.get("read"))
+        self.claim = one_line(string(row.get("claim")), 300)
+        self.due = string(row.get("due"))
 
     def made(self, assertion: str) -> bool:
         """The claim may be quoted with words around it, as it stood in a post."""
         claim, quoted = gist(self.claim), gist(assertion)
-        return claim == quoted or (len(claim) >= _TOO_SHORT_TO_PLACE and claim in quoted)
+        return claim == quoted or (len(claim) >= _SHORTEST_QUOTABLE_CLAIM and claim in quoted)
 
 
 class LocalRuns:
-    """A line for each reading and each claim. Lines with one id are one run."""
+    """The runs on this machine: a line for each reading of the corrections and each claim, under the run's id."""
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
@@ -258,10 +249,10 @@ class LocalRuns:
         merged: dict[str, Row] = {}
         for row in sorted(self._log.rows(), key=lambda row: string(row.get("at"))):
             merged.setdefault(string(row.get("id")), {}).update(row)
-        return list(map(_run_from, merged.values()))
+        return list(map(LocalRun, merged.values()))
 
     def note_reading(self) -> None:
-        self._append(random_id("r"), {"read": True})
+        self._append(random_id("r"), read=True)
 
     def note_claim(self, claim: str, due: str) -> None:
         """It belongs to the run that has just read its corrections, unless that one has made another claim."""
@@ -269,48 +260,31 @@ class LocalRuns:
         for last in self.all()[-1:]:
             if last.at > dates.stamp(self.loop.days / 2) and gist(last.claim) in ("", gist(claim)):
                 run_id = last.id
-        self._append(run_id, {"claim": claim, "due": due})
+        self._append(run_id, claim=claim, due=due)
 
-    def judged_by(self, assertion: str) -> LocalRun | None:
-        """The run that a verdict given now is about: the last that made this claim or, with none, was delivered."""
-        runs = self.all()
-        is_particular = gist(assertion) not in ("", gist(self.loop.fact("claim")))
+    def judged_by(self, assertion: str) -> Optional[LocalRun]:
+        """The run that a verdict given now is about: the last that made this claim, or else that delivered."""
+        runs, days = self.all(), self.loop.days
+        is_in_slack = self.loop.facts.surface == "slack"
+        is_particular = gist(assertion) not in ("", gist(self.loop.facts.claim))
         if is_particular:
             runs = [run for run in runs if run.made(assertion)]
-        if not (is_particular and self.loop.fact("surface") == "slack"):  # a thread may be read after any gap
-            runs = [run for run in runs if max(run.at, run.due) > dates.stamp(max(7, 2 * self.loop.days))]
-        while runs and self._delivered_nothing(runs):
-            runs.pop()
-        return runs[-1] if runs else None
+        if not (is_particular and is_in_slack):  # a thread may be read after any gap
+            runs = [run for run in runs if max(run.at, run.due) > dates.stamp(max(7, 2 * days))]
+        has_a_fresh_claim = any(run.claim and run.at > dates.stamp(days / 2) for run in runs)
+        for run in reversed(runs):
+            # A reading with no claim may have been only a look. In Slack it precedes the verdicts on the last post.
+            is_only_a_look = has_a_fresh_claim or (is_in_slack and run.session == current_session_id())
+            if run.claim or not is_only_a_look:
+                return run
+        return None
 
-    def _delivered_nothing(self, runs: list[LocalRun]) -> bool:
-        """Whether the last of them was only a look at the instructions."""
-        last = runs[-1]
-        if last.claim:
-            return False
-        if self.loop.fact("surface") == "slack" and last.session == current_session_id():
-            return True  # it reads the reactions to the post before its own
-        return any(run.claim and run.at > dates.stamp(self.loop.days / 2) for run in runs)
-
-    def _append(self, run_id: str, facts: Row) -> None:
-        project, session = self.loop.project, current_session_id()
-        turn = integer(session_notes(project, session).get("turn"))
-        row = {"id": run_id, "at": dates.stamp(), "session": session, "turn": turn, **facts}
-        self._log.append([row])
+    def _append(self, run_id: str, **facts: object) -> None:
+        session = current_session_id()
+        turn = integer(session_notes(self.loop.project, session).get("turn"))
+        self._log.append([{"id": run_id, "at": dates.stamp(), "session": session, "turn": turn, **facts}])
         if files.size_of(self._log.path) > _MAX_LOG_BYTES:
             self._log.rewrite(lambda: self._log.rows()[-_ROWS_KEPT:])
-
-
-def _run_from(row: Row) -> LocalRun:
-    return LocalRun(
-        id=string(row.get("id")),
-        at=string(row.get("at")),
-        session=string(row.get("session")),
-        turn=integer(row.get("turn")),
-        was_read=bool(row.get("read")),
-        claim=one_line(string(row.get("claim")), 300),
-        due=string(row.get("due")),
-    )
 
 
 class Claim(NamedTuple):
@@ -326,29 +300,28 @@ class Claims:
         self._log = LocalLog(project, "claims.jsonl")
         self._old = Notes(project, "claims.json")  # where release 0.1.0 kept them
 
+    def open(self) -> list[Claim]:
+        """Oldest first."""
+        rows = self._log.rows()  # in no sure order, since those from a sandbox come last
+        settled = {string(row.get("settled")) for row in rows}
+        noted = dict.fromkeys([*self._old.items("open"), *(string(row.get("open")) for row in rows)])
+        return [Claim(*item.split("\t")) for item in noted if item.count("\t") == 2 and item not in settled]
+
     def note(self, process: str, claim: str, due: str) -> None:
         self._log.append([{"open": "\t".join(Claim(process, due, claim))}])
 
     def latest(self, process: str) -> str:
-        claims = [claim.words for claim in self._open() if claim.process == process]
-        return claims[-1] if claims else string(self._old.get(f"latest {process}"))
-
-    def due(self) -> list[Claim]:
-        """The oldest first."""
-        return [claim for claim in self._open() if claim.due <= dates.today()]
+        for claim in reversed(self.open()):
+            if claim.process == process:
+                return claim.words
+        return string(self._old.get(f"latest {process}"))
 
     def settle(self, process: str, words: str) -> None:
-        settled = [claim for claim in self._open() if claim.process == process and gist(claim.words) == gist(words)]
+        settled = [claim for claim in self.open() if claim.process == process and gist(claim.words) == gist(words)]
         if settled:
             self._log.append([{"settled": "\t".join(claim)} for claim in settled])
             self._log.rewrite(self._still_needed)
 
     def _still_needed(self) -> list[Row]:
         rows: list[Row] = [{"settled": item} for item in self._old.items("open")]
-        return rows + [{"open": "\t".join(claim)} for claim in self._open()]
-
-    def _open(self) -> list[Claim]:
-        rows = self._log.rows()  # in no sure order, since those from a sandbox come last
-        settled = {string(row.get("settled")) for row in rows}
-        noted = dict.fromkeys([*self._old.items("open"), *(string(row.get("open")) for row in rows)])
-        return [Claim(*item.split("\t")) for item in noted if item.count("\t") == 2 and item not in settled]
+        return rows + [{"open": "\t".join(claim)} for claim in self.open()]

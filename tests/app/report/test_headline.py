@@ -21,7 +21,7 @@ def lesson(world):
 def direction(weeks):
     """Each week is its sessions and its repeats."""
     trend = trend_of([Week(day, repeats, 0, sessions, repeats) for day, (sessions, repeats) in zip(mondays(), weeks)])
-    return trend and trend["direction"]
+    return trend and trend.direction
 
 
 @pytest.mark.parametrize(

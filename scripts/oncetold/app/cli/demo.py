@@ -12,11 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oncetold.app.install import libraries
+from oncetold.app.report.sample import write_sample
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.git import ask_git
 from oncetold.core.jsondata import Row
-from oncetold.core.project import LEARNINGS
+from oncetold.core.project import LEARNINGS, Project
+from oncetold.lessons.library import Library
 
 _LESSON = {
     "kind": "lesson",
@@ -53,7 +55,7 @@ def run_demo(args: argparse.Namespace) -> None:
         os.makedirs(os.path.join(project, LEARNINGS))  # without git, this marks the project's folder
         ask_git(project, "init", "--quiet")
         _play(_Stage(project))
-        path = _write_sample_page(os.path.join(folder, "sample", "shop"))
+        path = _write_sample_page(Project(os.path.join(folder, "sample", "shop")))
     print(f"\nA sample of the page that `oncetold report` writes: {path}")
 
 
@@ -65,15 +67,17 @@ def _keep_to(folder: str) -> None:
         os.environ[name] = os.path.join(folder, name.lower())
 
 
-def _write_sample_page(project: str) -> str:
+def _write_sample_page(project: Project) -> str:
     """In a temporary folder of its own, which is left for the user to look at."""
     # These need the libraries, which the demo may only just have installed.
     from oncetold.app.cli.replay import replay_with_progress
-    from oncetold.app.report.html import as_html
-    from oncetold.app.report.sample import sample_page
+    from oncetold.app.report.page import Page
 
+    write_sample(project)
+    page = Page(Library(project), [], with_personal=False)
+    page.add_breaks(replay_with_progress)
     path = os.path.join(tempfile.mkdtemp(prefix="oncetold-sample-"), "report.html")
-    files.write_private(path, as_html(sample_page(project, replay_with_progress)).encode())
+    files.write_private(path, page.html(is_sample=True))
     return path
 
 

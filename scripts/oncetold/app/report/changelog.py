@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from oncetold.core import dates
@@ -27,8 +27,9 @@ from oncetold.proposals.tracked import ADDED, pieces, tracked_lines
 REVIEW_AFTER_DAYS = 90
 _LINES_OF_A_CHANGE = 8
 _UNREADABLE = "Not all of this change can be shown: its record is damaged, or a newer oncetold wrote it."
+_GONE = "A lesson that is no longer here"
 _WITHHELD = "Text that has been changed or taken out is not shown."
-_FIELDS_WITHOUT_WORDS = ("Status", "Priority", "Expires", "Last-Seen", "Promoted-To")
+_WORDLESS_FIELDS = ("Status", "Priority", "Expires", "Last-Seen", "Promoted-To")
 _WORDING = ("Details", "Error", "Reproduction", "Keywords", "Trigger")
 _MARKS = re.compile(r" ?\(lesson [\w-]+\)|\[c-\w+\] | ?<!-- (?:/?oncetold|v-)[^>]*-->")
 _LESSON_ID = re.compile(r"\b(?:LRN|ERR|FR)-\d{8}-\w+")
@@ -51,7 +52,7 @@ _ROUTINE = ("loop", "guard", "archive", "recur", "promote", "share")  # their pa
 
 
 @dataclass
-class ChangedPassage:
+class Passage:
     file: str  # as a person would type it
     before: str
     after: str
@@ -66,8 +67,8 @@ class Logged:
     quote: str
     link: str
     undone: bool
-    passages: list[ChangedPassage]
-    problem: str = ""  # why some passages are missing
+    passages: list[Passage]
+    problem: str  # why some passages are missing
 
     @property
     def is_due_for_review(self) -> bool:
@@ -81,21 +82,14 @@ def changelog(project: Project) -> list[Logged]:
 
 
 def logged(project: Project, history: History, row: Row) -> Logged:
-    passages = [
-        ChangedPassage(project.display(change.path), *map(readable, _versions_of(change)))
-        for change in _changes_of(row)
-    ]
-    return Logged(
-        id=row["id"],
-        at=row["at"],
-        kind=row["kind"],
-        summary=row["summary"],
-        quote=string(row.get("quote")),
-        link=string(row.get("link")),
-        undone=row["id"] in history.undone,
-        passages=[passage for passage in passages if passage.before != passage.after],
-        problem=_UNREADABLE if len(passages) < len(row["changes"]) else "",
-    )
+    changes, passages = _changes_of(row), []
+    for change in changes:
+        before, after = map(readable, _versions_of(change))
+        if before != after:
+            passages.append(Passage(project.display(change.path), before, after))
+    quote, link, undone = string(row.get("quote")), string(row.get("link")), row["id"] in history.undone
+    problem = _UNREADABLE if len(changes) < len(row["changes"]) else ""
+    return Logged(row["id"], row["at"], row["kind"], row["summary"], quote, link, undone, passages, problem)
 
 
 def edits_in_force(project: Project) -> list[Logged]:
@@ -161,6 +155,24 @@ def _still_stands(project: Project, change: Change) -> bool:
     return bool(text)
 
 
+@dataclass
+class PagePassage(Passage):
+    lesson: str = ""  # its summary, where a change is about several
+
+
+@dataclass
+class PageChange:
+    at: str
+    label: str
+    is_undone: bool
+    is_routine: bool
+    titles: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    passages: list[PagePassage] = field(default_factory=list)
+    quote: str = ""
+    link: str = ""
+
+
 class PageChangelog:
     """Names lessons by their summaries. Without `with_personal`, it shows only words that are still in their files."""
 
@@ -168,15 +180,16 @@ class PageChangelog:
         self._project, self._history, self._with_personal = library.project, library.history, with_personal
         self._words_in = cache(lambda label: one_line(self._project.text_if_readable(label)))
         self._rows = {row["id"]: row for row in rows}
-        self._changes = {row["id"]: _changes_of(row) for row in rows}
         self._entries = {lesson.entry.identity: lesson.entry for lesson in lessons}
         self._names = {lesson.name: f"“{lesson.summary}”" for lesson in lessons}
         self._summaries = {lesson.entry.identity: lesson.summary for lesson in lessons}
         self._as_saved = set(self._entries)  # reworded neither through the dialog nor by hand
         self._rules: list[str] = []  # each that a lesson has had
+        changes = {row["id"]: _changes_of(row) for row in rows}
         for row in rows:
-            for change in self._changes[row["id"]]:
+            for change in changes[row["id"]]:
                 self._follow(row, change)
+        self.items = {row["id"]: self._item(row, changes[row["id"]]) for row in rows}
 
     def _follow(self, row: Row, change: Change) -> None:
         if isinstance(change, AddEntry):
@@ -189,13 +202,10 @@ class PageChangelog:
         elif isinstance(change, RemoveEntry) and row["kind"] == "undo":  # it has to say which lesson it was
             for entry in parse_entries(change.text):
                 self._summaries.setdefault(entry.identity, one_line(entry.summary or ""))
-        elif row["kind"] == "undo" or row["id"] in self._history.undone:
-            return
-        elif isinstance(change, SetField) and change.before and _is_wording(change):
-            self._as_saved.discard(change.entry.get("identity", ""))
-
-    def newest_first(self) -> list[Row]:
-        return [self._item(row) for row in reversed(self._rows.values())]
+        elif isinstance(change, SetField) and change.before:
+            is_wording = change.name in _WORDING or (isinstance(change, SetSection) and change.name not in CHECK_TITLES)
+            if is_wording and row["kind"] != "undo" and row["id"] not in self._history.undone:
+                self._as_saved.discard(change.entry.get("identity", ""))
 
     def first_quote(self, identity: str) -> str:
         """The words that a lesson was saved from. A later quote may be only a "yes, archive it"."""
@@ -203,54 +213,68 @@ class PageChangelog:
         rows = [row for row in rows if row["kind"] in ("lesson", "recur") and row["lessons"][0] == identity]
         return next((string(row["quote"]) for row in rows if row.get("quote") and self._may_quote(row)), "")
 
-    def words_of_an_edit(self, row_id: str) -> str:
-        return next((passage["after"] for passage in self._item(self._rows[row_id])["passages"]), "")
-
-    def _item(self, row: Row) -> Row:
-        changes = self._changes[row["id"]]
+    def _item(self, row: Row, changes: list[Change]) -> PageChange:
+        item = PageChange(row["at"], _label_of(row), row["id"] in self._history.undone, row["kind"] in _ROUTINE)
         passages = [self._passage(row, change) for change in changes if not isinstance(change, Confirm)]
         is_whole = None not in passages
-        may_quote = is_whole and self._may_quote(row)
-        undone = self._rows.get(string(row.get("undoes")))
-        notes = [f"The {_label_of(undone).lower()} was taken back."] if undone else []
+        item.passages = [passage for passage in passages if passage and passage.before != passage.after]
+        if is_whole and self._may_quote(row):
+            item.quote, item.link = string(row.get("quote")), string(row.get("link"))
+        if undone := self._rows.get(string(row.get("undoes"))):
+            item.titles = self._titles(undone, self._with_personal)
+            item.notes.append(f"The {_label_of(undone).lower()} was taken back.")
+        else:
+            item.titles = self._titles(row, is_whole)
         if len(changes) < len(row["changes"]):
-            notes.append(_UNREADABLE)
-        if not (is_whole or notes):
-            notes.append(_WITHHELD)
-        return {
-            "at": row["at"],
-            "label": _label_of(row),
-            "is_undone": row["id"] in self._history.undone,
-            "is_routine": row["kind"] in _ROUTINE,
-            "titles": self._titles(undone, self._with_personal) if undone else self._titles(row, is_whole),
-            "notes": notes,
-            "passages": [passage for passage in passages if passage and passage["before"] != passage["after"]],
-            **{name: string(row.get(name)) if may_quote else "" for name in ("quote", "link")},
-        }
+            item.notes.append(_UNREADABLE)
+        if not (is_whole or item.notes):
+            item.notes.append(_WITHHELD)
+        return item
 
-    def _titles(self, row: Row, is_whole: bool) -> list[str]:
+    def _titles(self, row: Row, may_show_summary: bool) -> list[str]:
         """A row's own summary has ids, and a lesson's words as they were."""
         if identities := _lessons_of(row):
-            return list(dict.fromkeys(map(self._summary_of, identities)))
-        if is_whole and row["kind"] not in ("edit", "undo"):
+            return list(dict.fromkeys(self._summaries.get(identity, _GONE) for identity in identities))
+        if may_show_summary and row["kind"] not in ("edit", "undo"):
             return [self._in_plain_words(row["summary"])]
         return []
 
-    def _passage(self, row: Row, change: Change) -> Row | None:
+    def _passage(self, row: Row, change: Change) -> PagePassage | None:
         """None if its words are not to be shown."""
-        before, after = _versions_in_words(change)
+        before, after = _versions_of(change)
+        if isinstance(change, SetSection) and change.name in CHECK_TITLES:
+            before = "\n".join(entry_changes.guard_lines(change.name, change.before or ""))
+            after = "\n".join(entry_changes.guard_lines(change.name, change.after or "")) or "It has no check."
         is_an_edit = row["kind"] == "edit" and not is_lesson_file(change.path)
-        if (before or after) and not (self._with_personal or _has_no_words(change)):
+        is_wordless = isinstance(change, Count) or (isinstance(change, SetField) and change.name in _WORDLESS_FIELDS)
+        if (before or after) and not (self._with_personal or is_wordless):
             after = self._what_stands(row, change, after)
-            if not after or (is_an_edit and before and not self._may_show_replaced(before, after)):
-                return None
             if not is_an_edit:
                 before = ""
-        before, after = map(readable if is_an_edit else self._in_plain_words, (before, after))
-        passage = {"file": self._project.display(change.path), "before": before, "after": after}
+            if not after or (before and not self._may_show_replaced(before, after)):
+                return None
+        shown = readable if is_an_edit else self._in_plain_words
+        passage = PagePassage(self._project.display(change.path), shown(before), shown(after))
         if isinstance(change, EntryChange) and len(row["lessons"]) > 1:
-            passage["lesson"] = self._summary_of(change.entry.get("identity", ""))
+            passage.lesson = self._summaries.get(change.entry.get("identity", ""), _GONE)
         return passage
+
+    def _what_stands(self, row: Row, change: Change, after: str) -> str:
+        """As much of a change's new text as is still in its file."""
+        if row["id"] in self._history.undone or (row["kind"] == "lesson" and not self._may_quote(row)):
+            return ""
+        if not isinstance(change, AddEntry):
+            written = change.after if isinstance(change, SetField) else after
+            return after if one_line(written or "") in self._words_in(change.path) else ""
+        saved = next(iter(parse_entries(change.text)), None)
+        if not saved or saved.identity not in self._as_saved:
+            return ""
+        text = self._entries[saved.identity].text
+        if text == saved.text:
+            return after
+        # Its words are as they were, but its checks may not be.
+        now = one_line(" ".join(entry_changes.entry_lines("\n".join(map(str.rstrip, text.splitlines())))))
+        return "\n".join(line for line in after.splitlines() if one_line(line) in now)
 
     def _may_show_replaced(self, before: str, after: str) -> bool:
         """An edit shows the words that it replaced, unless they were a lesson's rule or were only taken out."""
@@ -259,32 +283,10 @@ class PageChangelog:
             return False
         return any(piece.kind == ADDED and piece.text.strip() for piece in pieces(before, after))
 
-    def _what_stands(self, row: Row, change: Change, after: str) -> str:
-        if row["id"] in self._history.undone or (row["kind"] == "lesson" and not self._may_quote(row)):
-            return ""
-        if isinstance(change, AddEntry):
-            return self._lines_that_stand(change, after)
-        written = change.after if isinstance(change, SetField) else after
-        return after if one_line(written or "") in self._words_in(change.path) else ""
-
-    def _lines_that_stand(self, change: AddEntry, after: str) -> str:
-        """Its words may be as they were while its checks are not."""
-        saved = next(iter(parse_entries(change.text)), None)
-        if not saved or saved.identity not in self._as_saved:
-            return ""
-        text = self._entries[saved.identity].text
-        if text == saved.text:
-            return after
-        now = one_line(" ".join(entry_changes.entry_lines("\n".join(map(str.rstrip, text.splitlines())))))
-        return "\n".join(line for line in after.splitlines() if one_line(line) in now)
-
     def _may_quote(self, row: Row) -> bool:
         """What the user said holds what its lesson held, so it goes when the lesson is reworded."""
         is_as_saved = row["id"] not in self._history.undone and self._as_saved.issuperset(_lessons_of(row))
         return self._with_personal or is_as_saved
-
-    def _summary_of(self, identity: str) -> str:
-        return self._summaries.get(identity, "A lesson that is no longer here")
 
     def _in_plain_words(self, text: str) -> str:
         text = unescape(_MARKS.sub("", readable(text))).strip()
@@ -298,22 +300,6 @@ def _label_of(row: Row) -> str:
 def _lessons_of(row: Row) -> list[str]:
     """A new lesson's row also names those that it refers to."""
     return list(row["lessons"][:1] if row["kind"] == "lesson" else row["lessons"])
-
-
-def _versions_in_words(change: Change) -> tuple[str, str]:
-    if isinstance(change, SetSection) and change.name in CHECK_TITLES:
-        texts = (change.before or "", change.after or "")
-        before, after = ("\n".join(entry_changes.guard_lines(change.name, text)) for text in texts)
-        return before, after or "It has no check."
-    return _versions_of(change)
-
-
-def _has_no_words(change: Change) -> bool:
-    return isinstance(change, Count) or (isinstance(change, SetField) and change.name in _FIELDS_WITHOUT_WORDS)
-
-
-def _is_wording(change: SetField) -> bool:
-    return change.name in _WORDING or (isinstance(change, SetSection) and change.name not in CHECK_TITLES)
 
 
 def _wording(entry: Entry) -> list[str]:

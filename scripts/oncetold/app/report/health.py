@@ -9,7 +9,6 @@ from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
-from oncetold.app.install.doctor import Finding
 from oncetold.core import files, git, jsondata, places
 from oncetold.core.errors import Problem, explain
 from oncetold.core.jsondata import Row, mapping, rows, string
@@ -32,6 +31,8 @@ from oncetold.masking.names import denied_names, mask_names
 from oncetold.proposals import journal
 from oncetold.proposals.queue import Queue
 from oncetold.scanning.signals import SignalLog
+
+Finding = tuple[bool, str]  # whether all is well, and the line that says what
 
 _MOVE = f"move the line to {LEARNINGS}/{history.PRIVATE_FILE}, which git ignores, and erase it from any commit"
 _REPAIR = 'propose a repair: ask your agent, or run `echo \'{"kind": "repair"}\' | oncetold propose`'
@@ -102,10 +103,10 @@ def _faults(library: Library) -> Iterator[Fault]:
         yield Fault(LEARNINGS, f"{history.FILE} has {damage}; restore it from git.")
     for loop in loops_of(project):
         with suppress(Problem, OSError):  # named above
-            yield from (Fault(LEARNINGS, text, True) for text in loop.misread())
+            yield from (Fault(LEARNINGS, text, True) for text in loop.faults())
             yield from (Fault(LEARNINGS, text) for text in VerdictLog(loop).damage)
-        if not loop.is_wired():
-            cause = f"Loop {loop.name} is unwired: {loop.fact('load_in')} has lost its load step"
+        if loop.is_unwired():
+            cause = f"Loop {loop.name} is unwired: {loop.facts.load_in} has lost its load step"
             cure = f"propose the loop again, or have it run `oncetold recall --process {loop.name}`"
             yield Fault(LEARNINGS, f"{cause}; {cure}.")
 
@@ -163,7 +164,7 @@ def _private_text(book: Rulebook) -> Iterator[Fault]:
 
 
 def _stored_files(project: Project) -> list[str]:
-    loop_files = [name for loop in loops_of(project) for name in (loop.page, loop.corrections_file, loop.verdicts_file)]
+    loop_files = [name for loop in loops_of(project) for name in loop.files]
     return [*homes.lesson_files(project), *history.history_files(project), *loop_files]
 
 

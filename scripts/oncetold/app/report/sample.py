@@ -6,7 +6,6 @@ import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from oncetold.app.report.page import Replay, page_of, shown_of
 from oncetold.core import dates, files, jsondata, places
 from oncetold.core.jsondata import Row
 from oncetold.core.project import LEARNINGS, Project
@@ -14,7 +13,6 @@ from oncetold.core.state import Notes
 from oncetold.lessons import counters
 from oncetold.lessons.counters import Repeat, RepeatLog
 from oncetold.lessons.entries import identity_of
-from oncetold.lessons.library import Library
 from oncetold.scanning.replaying import replay_saved_checks
 
 
@@ -82,14 +80,11 @@ _ENTRY = """## [{lesson.id}] {lesson.key}
 _LESSON_FILE = f"{LEARNINGS}/LEARNINGS.md"
 
 
-def sample_page(folder: str, replay: Replay) -> Row:
+def write_sample(project: Project) -> None:
     """It writes to the client's config folder too, so that has to be a scratch one."""
-    project = Project(folder)
     _write_stores(project)
     _write_sessions(project)
     _count_stops(project)
-    library = Library(project)
-    return {**page_of(library, shown_of(library, with_personal=False), [], replay), "is_sample": True}
 
 
 def _write_stores(project: Project) -> None:

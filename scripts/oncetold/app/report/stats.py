@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 from oncetold.checks.allowances import allowances
 from oncetold.core import dates
@@ -14,25 +12,62 @@ from oncetold.core.jsondata import Row, string
 from oncetold.lessons import counters
 from oncetold.lessons.entries import LIVE
 from oncetold.lessons.library import ADVICE, WHAT_TO_SAY, Lesson, Library
-from oncetold.lessons.tally import ConfirmedRepeat
 from oncetold.loops.store import loops_of
-from oncetold.loops.verdicts import stats_row
+from oncetold.loops.verdicts import PARTLY, SOUND, VerdictLog
 
 PER_SESSIONS = 10  # a rate is the repeats in this many sessions
 _FEWEST_WEEKS, _FEWEST_SESSIONS = 2, 5  # on each side of a comparison
 _FEWEST_REPEATS = 3  # on both sides together
 _NEARLY_THE_SAME = 0.8
+_REPEATED, _ALLOWED = "repeated", "allowed"  # counted like the events of `counters`
 
-_COLUMNS = {
-    "deliveries": counters.DELIVERED,
-    "stops": counters.STOPPED,
-    "overrides": counters.OVERRIDDEN,
-    "requests": counters.REVIEWED,
-    "findings": counters.FOUND,
-    "not_judged": counters.NOT_JUDGED,
-}
 # Any other flag says that a lesson is not in force as it seems, which comes before all of these.
 _URGENCY = ("guard", "overridden", "retire", "promote", "duplicate", "extract", "stale", "expired")
+
+
+class Counts:
+    def __init__(self, times: Counter[str]) -> None:
+        self.repeats = times[_REPEATED]
+        self.deliveries = times[counters.DELIVERED]
+        self.stops = times[counters.STOPPED]
+        self.overrides = times[counters.OVERRIDDEN]
+        self.requests = times[counters.REVIEWED]
+        self.findings = times[counters.FOUND]
+        self.not_judged = times[counters.NOT_JUDGED]
+        self.allowances = times[_ALLOWED]
+
+
+class LessonRow(Counts):
+    def __init__(self, library: Library, lesson: Lesson, times: Counter[str]) -> None:
+        self.id = lesson.name
+        self.summary = lesson.summary
+        super().__init__(times)
+        self.judge = bool(self.requests) or (lesson.live and any(check.judge for check in lesson.checks))
+        self.flags = library.flags(lesson)
+        self.personal = lesson.personal
+
+
+@dataclass
+class EditRow:
+    id: str
+    summary: str
+    file: str
+    repeats: int
+
+
+class Step:
+    """What is most worth doing about a flagged lesson."""
+
+    def __init__(self, lesson: Lesson, flags: list[str]) -> None:
+        self.id = lesson.name
+        self.summary = lesson.summary
+        self.flag = min(flags, key=_rank)
+        self.why = ADVICE[self.flag]
+        self.say = WHAT_TO_SAY[self.flag].format(lesson.name)
+
+
+def _rank(flag: str) -> int:
+    return _URGENCY.index(flag) if flag in _URGENCY else -1
 
 
 @dataclass
@@ -44,70 +79,38 @@ class Week:
     rated_repeats: int = 0  # those of a machine whose sessions are known for this week
 
 
+class Span:
+    def __init__(self, weeks: list[Week]) -> None:
+        self.first, self.last = weeks[0].monday, weeks[-1].monday
+        self.repeats = sum(week.rated_repeats for week in weeks)
+        self.sessions = sum(week.sessions for week in weeks)
+        self.rate = PER_SESSIONS * self.repeats / self.sessions
+
+
 @dataclass
-class Counts:
-    """Of some lessons and edits alone, so that whatever is in a total has a row."""
-
-    events: list[Row]
-    repeats: list[ConfirmedRepeat]
-    sessions: Counter[tuple[str, str]]  # by machine and Monday
-
-    def on_days(self, is_wanted: Callable[[str], bool]) -> Counts:
-        events = [event for event in self.events if is_wanted(event["at"])]
-        return replace(self, events=events, repeats=[repeat for repeat in self.repeats if is_wanted(repeat.day)])
-
-    def of(self, subject: str) -> dict[str, int]:
-        times = self._by_subject[subject]
-        return {"repeats": times["repeats"], **{column: times[name] for column, name in _COLUMNS.items()}}
-
-    @cached_property
-    def _by_subject(self) -> dict[str, Counter[str]]:
-        times: dict[str, Counter[str]] = defaultdict(Counter)
-        for repeat in self.repeats:
-            times[repeat.subject]["repeats"] += 1
-        for event in self.events:
-            for identity in event["lessons"]:
-                times[identity][event["event"]] += event["times"]
-        return times
-
-    def totals(self) -> dict[str, int]:
-        """A call that two lessons stopped is one stop, though it is in the row of each."""
-        times: Counter[str] = Counter()
-        for event in self.events:
-            each = len(event["lessons"]) if event["event"] == counters.DELIVERED else 1
-            times[event["event"]] += each * event["times"]
-        return {"repeats": len(self.repeats), **{column: times[name] for column, name in _COLUMNS.items()}}
-
-    def weeks(self) -> list[Week]:
-        weeks = {monday: Week(monday) for monday in mondays()}
-        for (_, monday), sessions in self.sessions.items():
-            if monday in weeks:
-                weeks[monday].sessions += sessions
-        for repeat in self.repeats:
-            if week := weeks.get(monday_of(repeat.day)):
-                week.repeats += 1
-                week.rated_repeats += bool(self.sessions[repeat.machine, week.monday])
-        for event in self.events:
-            if event["event"] == counters.STOPPED and (week := weeks.get(monday_of(event["at"]))):
-                week.stops += event["times"]
-        return list(weeks.values())
+class Trend:
+    direction: str
+    earlier: Span
+    later: Span
 
 
-def counts_of(library: Library, lessons: list[Lesson], changes: list[Row]) -> Counts:
-    """Sessions count only on machines that repeats came from, so a teammate who just reads sees the same weeks."""
-    began = {row["id"]: dates.iso_date(row["at"]) for row in changes if row["kind"] == "edit" and row["changes"]}
-    began.update((lesson.entry.identity, lesson.entry.date("Logged")) for lesson in lessons)
-    events = [{**event, "lessons": began.keys() & map(str, event["lessons"])} for event in library.tally.events]
-    repeats = [repeat for repeat in library.tally.repeats if repeat.subject in began]
-    days = [*began.values(), *(repeat.day for repeat in repeats if repeat.day)]
-    first_week = monday_of(min(days, default=""))  # before it, there was nothing to repeat
-    sessions = {
-        (machine, monday): times
-        for machine in {repeat.machine for repeat in repeats}
-        for monday, times in library.tally.sessions.get(machine, Counter()).items()
-        if monday >= first_week
-    }
-    return Counts([event for event in events if event["lessons"]], repeats, Counter(sessions))
+def trend_of(weeks: list[Week]) -> Trend | None:
+    """The later half of the weeks with work against the earlier. None where that would claim too much."""
+    worked = [week for week in weeks if week.sessions]
+    half = len(worked) // 2
+    if half < _FEWEST_WEEKS:
+        return None
+    earlier, later = Span(worked[:-half]), Span(worked[-half:])
+    if min(earlier.sessions, later.sessions) < _FEWEST_SESSIONS or earlier.repeats + later.repeats < _FEWEST_REPEATS:
+        return None
+    low, high = sorted([earlier.rate, later.rate])
+    if low > _NEARLY_THE_SAME * high:
+        return Trend("stayed", earlier, later)
+    if later.rate == high:
+        return Trend("rose", earlier, later)
+    if weeks[-1].repeats > 1 and PER_SESSIONS * weeks[-1].repeats >= high * weeks[-1].sessions:
+        return None  # this week is as bad as ever
+    return Trend("fell", earlier, later)
 
 
 def mondays() -> list[str]:
@@ -115,110 +118,149 @@ def mondays() -> list[str]:
     return [monday_of(dates.today(7 * back)) for back in reversed(range(counters.WEEKS))]
 
 
-def trend_of(weeks: list[Week]) -> Row | None:
-    """The later half of the weeks with work against the earlier. None where that would claim too much."""
-    worked = [week for week in weeks if week.sessions]
-    half = len(worked) // 2
-    if half < _FEWEST_WEEKS:
-        return None
-    earlier, later = _span(worked[:-half]), _span(worked[-half:])
-    if min(earlier["sessions"], later["sessions"]) < _FEWEST_SESSIONS:
-        return None
-    if earlier["repeats"] + later["repeats"] < _FEWEST_REPEATS:
-        return None
-    low, high = sorted([earlier["rate"], later["rate"]])
-    if low > _NEARLY_THE_SAME * high:
-        direction = "stayed"
-    elif later["rate"] == high:
-        direction = "rose"
-    elif weeks[-1].repeats > 1 and PER_SESSIONS * weeks[-1].repeats >= high * weeks[-1].sessions:
-        return None  # this week is as bad as ever
-    else:
-        direction = "fell"
-    return {"direction": direction, "earlier": earlier, "later": later}
+class Figures:
+    """Of the given lessons and edits alone, so that whatever is in a total has a row.
+
+    With `month` (YYYY-MM), only what happened in it is counted. The flags and the steps are always today's.
+    """
+
+    def __init__(self, library: Library, lessons: list[Lesson], changes: list[Row], month: str = "") -> None:
+        self.library, self._month, tally = library, month, library.tally
+        self.times: dict[str, Counter[str]] = defaultdict(Counter)  # by a lesson's identity or an edit's id
+        self.recent: dict[str, Counter[str]] = defaultdict(Counter)  # the same, within the weeks
+        self.total: Counter[str] = Counter()
+        self._weeks = {monday: Week(monday) for monday in mondays()}
+        self._edits = [row for row in changes if row["kind"] == "edit" and row["changes"]]
+        began = {row["id"]: dates.iso_date(row["at"]) for row in self._edits}
+        began.update((lesson.entry.identity, lesson.entry.date("Logged")) for lesson in lessons)
+        self._count_repeats(began)
+        for event in tally.events:
+            if subjects := began.keys() & map(str, event["lessons"]):
+                self._count(event["event"], event["at"], subjects, event["times"])
+        self.weeks = list(self._weeks.values())
+        self.trend = None if month else trend_of(self.weeks)
+        self.pending = sum(lesson.entry.status in (None, "pending") for lesson in lessons)
+        most_repeated = sorted(lessons, key=lambda lesson: -len(tally.repeat_days.get(lesson.entry.identity, [])))
+        self.steps = [Step(lesson, flags) for lesson in most_repeated if (flags := library.flags(lesson))]
+        self.steps.sort(key=lambda step: _rank(step.flag))
+
+    def _count_repeats(self, began: dict[str, str]) -> None:
+        """Sessions count only on machines that repeats came from, so a teammate who just reads sees the same weeks."""
+        tally = self.library.tally
+        repeats = [repeat for repeat in tally.repeats if repeat.subject in began]
+        dated = [repeat.day for repeat in repeats if repeat.day]
+        first_week = monday_of(min([*began.values(), *dated], default=""))  # before it, there was nothing to repeat
+        sessions = {repeat.machine: tally.sessions.get(repeat.machine, Counter()) for repeat in repeats}
+        for monday, week in self._weeks.items():
+            if monday >= first_week:
+                week.sessions = sum(by_week[monday] for by_week in sessions.values())
+        for repeat in repeats:
+            if counted_in := self._count(_REPEATED, repeat.day, {repeat.subject}):
+                counted_in.repeats += 1
+                counted_in.rated_repeats += bool(sessions[repeat.machine][counted_in.monday])
+        self.undated_repeats = 0 if self._month else len(repeats) - len(dated)
+        self.machine_since = tally.since
+        self.since = min([tally.since, *(day for day in dated if day.startswith(self._month))])
+
+    def _count(self, name: str, day: str, subjects: set[str], times: int = 1) -> Week | None:
+        """A call that two lessons stopped is one stop, though it is in the row of each. Returns the day's week."""
+        if not day.startswith(self._month):
+            return None
+        week = self._weeks.get(monday_of(day))
+        for subject in subjects:
+            self.times[subject][name] += times
+            if week:
+                self.recent[subject][name] += times
+        self.total[name] += times * len(subjects) if name == counters.DELIVERED else times
+        if week and name == counters.STOPPED:
+            week.stops += times
+        return week
+
+    def repeated_edits(self, times: dict[str, Counter[str]]) -> list[EditRow]:
+        edits = []
+        for row in self._edits:
+            if repeats := times[row["id"]][_REPEATED]:
+                file = self.library.project.display(string(row["changes"][0].get("path")))
+                edits.append(EditRow(row["id"], row["summary"], file, repeats))
+        return edits
 
 
-def _span(weeks: list[Week]) -> Row:
-    repeats, sessions = sum(week.rated_repeats for week in weeks), sum(week.sessions for week in weeks)
-    rate = PER_SESSIONS * repeats / sessions
-    return {"first": weeks[0].monday, "last": weeks[-1].monday, "repeats": repeats, "sessions": sessions, "rate": rate}
+class Score:
+    """Of the runs that a loop's owner judged."""
+
+    def __init__(self, verdicts: list[str]) -> None:
+        self.verdicts = len(verdicts)
+        self.sound = verdicts.count(SOUND)
+        self.partly = verdicts.count(PARTLY)
 
 
-def stats_of(library: Library, month: str = "") -> Row:
-    """What `stats --json` prints. With `month` (YYYY-MM), only what happened in it; the flags are always today's."""
-    tally, changes = library.tally, library.history.rows
-    ever = counts_of(library, library.lessons, changes)
-    counts = ever.on_days(lambda day: day.startswith(month))
-    weeks = counts.weeks()
-    context = [event for event in tally.events if event["event"] == counters.CONTEXT and event["at"].startswith(month)]
-    granted = [one for one in allowances(library.project) if one.at.startswith(month)]
-    allowed = Counter(one.lesson for one in granted)
-    live, retired = [], []
-    for lesson in library.lessons:
-        row = {**lesson_row(library, lesson, counts), "allowances": allowed[lesson.entry.identity]}
-        if lesson.entry.status in LIVE:
-            live.append(row)
-        elif row["allowances"] or any(counts.of(lesson.entry.identity).values()):
-            retired.append(row)
-    accepted = [row for row in changes if month and row["at"].startswith(month)]
-    return {
-        "lessons": live,
-        "retired": retired,
-        "saved": len(library.lessons),
-        "in_use": len(library.in_force),
-        "pending": count_pending(library.lessons),
-        "edits": repeated_edits(library, changes, counts),
-        "allowances": [{"lesson": one.name, "paths": list(one.paths), "at": one.at} for one in granted],
-        "totals": {**counts.totals(), "allowances": len(granted)},
-        "context": {"characters": sum(event["times"] for event in context)},
-        "repeats_by_week": [{"week": week.monday, "repeats": week.repeats} for week in weeks],
-        "stops_by_week": [{"week": week.monday, "stops": week.stops} for week in weeks],
-        "sessions_by_week": [{"week": week.monday, "sessions": week.sessions} for week in weeks],
-        "undated_repeats": sum(not repeat.day for repeat in counts.repeats),
-        "trend": None if month else trend_of(weeks),
-        "next": next_steps(library, library.lessons, ever),
-        "loops": [stats_row(loop, month) for loop in loops_of(library.project)],
-        "changes": [{name: row[name] for name in ("id", "at", "kind", "summary")} for row in accepted],
-        "since": min([tally.since, *(repeat.day for repeat in counts.repeats if repeat.day)]),
-        "machine_since": tally.since,
-    }
+class WeekScore(Score):
+    def __init__(self, week: str, verdicts: list[str]) -> None:
+        self.week = week
+        super().__init__(verdicts)
 
 
-def lesson_row(library: Library, lesson: Lesson, counts: Counts) -> Row:
-    count = counts.of(lesson.entry.identity)
-    return {
-        "id": lesson.name,
-        "summary": lesson.summary,
-        **count,
-        "judge": bool(count["requests"]) or (lesson.live and any(check.judge for check in lesson.checks)),
-        "flags": library.flags(lesson),
-        "personal": lesson.personal,
-    }
+class LoopRow(Score):
+    def __init__(self, log: VerdictLog, month: str) -> None:
+        runs = [run for run in log.runs if run.at.startswith(month)]
+        weeks = defaultdict(list)
+        for run in runs:
+            if run.owners:
+                weeks[monday_of(run.at)].append(run.owners.verdict)
+        self.process = log.loop.name
+        super().__init__([verdict for verdicts in weeks.values() for verdict in verdicts])
+        self.share = round(self.sound / self.verdicts, 2) if self.verdicts else None
+        self.by_week = [WeekScore(week, weeks[week]) for week in sorted(weeks) if week]
+        self.others = sum(len(run.others) for run in runs)
+        self.conflicts = len(log.conflicts())
+        self.runs = len(runs)
+        self.status = log.loop.status
 
 
-def count_pending(lessons: list[Lesson]) -> int:
-    return sum(lesson.entry.status in (None, "pending") for lesson in lessons)
+class Stats(Figures):
+    """All that `stats` shows, what is private included."""
 
+    def __init__(self, library: Library, month: str) -> None:
+        changes = library.history.rows
+        super().__init__(library, library.lessons, changes, month)
+        self.allowances = [one for one in allowances(library.project) if one.at.startswith(month)]
+        for allowance in self.allowances:
+            self._count(_ALLOWED, allowance.at, {allowance.lesson})
+        self.totals = Counts(self.total)
+        self.live: list[LessonRow] = []
+        self.retired: list[LessonRow] = []  # only those with a count
+        for lesson in library.lessons:
+            times = self.times[lesson.entry.identity]
+            if lesson.entry.status in LIVE:
+                self.live.append(LessonRow(library, lesson, times))
+            elif any(times.values()):
+                self.retired.append(LessonRow(library, lesson, times))
+        self.edits = self.repeated_edits(self.times)
+        self.loops = [LoopRow(VerdictLog(loop), month) for loop in loops_of(library.project)]
+        self.changes = [row for row in changes if month and row["at"].startswith(month)]
+        context = [event for event in library.tally.events if event["event"] == counters.CONTEXT]
+        self.characters = sum(event["times"] for event in context if event["at"].startswith(month))
 
-def next_steps(library: Library, lessons: list[Lesson], ever: Counts) -> list[Row]:
-    """One for each flagged lesson, the most worth doing first."""
-    steps = []
-    for lesson in sorted(lessons, key=lambda lesson: -ever.of(lesson.entry.identity)["repeats"]):
-        if flags := library.flags(lesson):
-            flag = min(flags, key=_rank)
-            why, say = ADVICE[flag], WHAT_TO_SAY[flag].format(lesson.name)
-            steps.append({"id": lesson.name, "summary": lesson.summary, "flag": flag, "why": why, "say": say})
-    return sorted(steps, key=lambda step: _rank(step["flag"]))
-
-
-def _rank(flag: str) -> int:
-    return _URGENCY.index(flag) if flag in _URGENCY else -1
-
-
-def repeated_edits(library: Library, changes: list[Row], counts: Counts) -> list[Row]:
-    edits = []
-    for row in changes:
-        if repeats := counts.of(row["id"])["repeats"]:
-            file = library.project.display(string(row["changes"][0].get("path")))
-            edits.append({"id": row["id"], "summary": row["summary"], "file": file, "repeats": repeats})
-    return edits
+    def as_json(self) -> dict[str, object]:
+        """The records in it are written as their attributes."""
+        return {
+            "lessons": self.live,
+            "retired": self.retired,
+            "saved": len(self.library.lessons),
+            "in_use": len(self.library.in_force),
+            "pending": self.pending,
+            "edits": self.edits,
+            "allowances": [{"lesson": one.name, "paths": one.paths, "at": one.at} for one in self.allowances],
+            "totals": self.totals,
+            "context": {"characters": self.characters},
+            "repeats_by_week": [{"week": week.monday, "repeats": week.repeats} for week in self.weeks],
+            "stops_by_week": [{"week": week.monday, "stops": week.stops} for week in self.weeks],
+            "sessions_by_week": [{"week": week.monday, "sessions": week.sessions} for week in self.weeks],
+            "undated_repeats": self.undated_repeats,
+            "trend": self.trend,
+            "next": self.steps,
+            "loops": self.loops,
+            "changes": [{name: row[name] for name in ("id", "at", "kind", "summary")} for row in self.changes],
+            "since": self.since,
+            "machine_since": self.machine_since,
+        }
