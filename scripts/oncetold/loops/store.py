@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple, Optional
 
-from oncetold.clients.detection import current_session_id
+from oncetold.clients.protocol import current_session_id
 from oncetold.core import dates, files, jsondata
 from oncetold.core.errors import Outside, Problem
 from oncetold.core.ids import digest, random_id, slug

@@ -20,7 +20,7 @@ from oncetold.app.cli.replay import replay_with_progress
 from oncetold.app.cli.streams import print_lines, warn
 from oncetold.app.report.page import REPORT_HEAD, Page
 from oncetold.app.report.stats import LessonRow, LoopRow, Stats
-from oncetold.clients.detection import current_session_id
+from oncetold.clients.protocol import current_session_id
 from oncetold.core import dates, files, places
 from oncetold.core.errors import Problem
 from oncetold.core.project import find_project

@@ -23,7 +23,7 @@ from oncetold.lessons.faults import Fault, find_faults
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.library import Library, sharing_an_id
 from oncetold.lessons.renames import Tree
-from oncetold.lessons.rule_files import RULES_FILE, Rulebook, instruction_files
+from oncetold.lessons.rules import RULES_FILE, Rulebook, instruction_files
 from oncetold.loops.store import loops_of
 from oncetold.loops.verdicts import VerdictLog
 from oncetold.masking.levels import mask_credentials
