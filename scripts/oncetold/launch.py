@@ -61,7 +61,7 @@ def ends_early(data: bytes) -> bool:
     is_claudes = _text_of("tool_name", data) == "Bash" and _value_of("tool_response", data).startswith("{")
     if not (is_claudes and call_id) or _value_of("backgroundTaskId", data):
         return False
-    from oncetold.checks.open_calls import end_if_plain
+    from oncetold.checks.call_log import end_if_plain
 
     return end_if_plain(session_id, call_id, _value_of("duration_ms", data).strip("} \r\n"))
 

@@ -19,7 +19,7 @@ from oncetold.core.git import GitError, git_text, ignored, run_git
 from oncetold.core.project import LEARNINGS, Project, find_project
 from oncetold.core.state import PRIVATE, hide_private_folder
 from oncetold.core.text import TextFile
-from oncetold.lessons import block, faults, homes, merging, placement
+from oncetold.lessons import block, faults, homes, merging
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.sharing import is_ignored, targets_of
 from oncetold.proposals import journal
@@ -134,7 +134,7 @@ def add_slots(project: Project) -> list[str]:
             if label not in private:
                 found = plan.file(label).before
                 text = found or render(f"starters/{label.rpartition('/')[2].removesuffix('.md').upper()}.md")
-                plan.add(change_between(label, found, placement.with_slots(text)))
+                plan.add(change_between(label, found, merging.with_slots(text)))
         for target in targets_of(project):
             if text := plan.file(target).before or "":
                 plan.add(change_between(target, text, block.with_slots(text)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable
+from functools import lru_cache
 
 from oncetold.app.hooks.event import Event
 from oncetold.core import files
@@ -12,16 +13,18 @@ from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, mapping
 from oncetold.core.state import Notes
 from oncetold.lessons import counters
-from oncetold.lessons.cards import Card
 from oncetold.lessons.index import Index
+from oncetold.lessons.recall import Card
 
 HOW_TO_USE = "Follow them unasked. When one shapes your work, say so in one line with its id."
 _LASTING, _ON_DEMAND = "lasting", "on_demand"  # each maps a real path to the version that was loaded
 _PATIENCE, _BETWEEN_REPORTS, _PAUSE = 1.5, 0.5, 0.01  # seconds
 
 
+@lru_cache(maxsize=1)
 def index_of(event: Event) -> Index:
-    return event.index
+    """It is no part of the event, since the hooks around a call must not load it."""
+    return Index(event.project, event.warn)
 
 
 def deliver(event: Event, heading: str, cards: list[Card]) -> None:
@@ -34,7 +37,7 @@ def count_delivery(event: Event, cards: list[Card]) -> None:
     if cards:
         events.append(counters.event(counters.DELIVERED, [card.identity for card in cards]))
     counters.record(event.project, events)
-    if cards and not {card.identity for card in cards}.isdisjoint(event.index.silent):
+    if any(card.is_unused for card in cards):
         counters.mark_flags_as_changed(event.project)
 
 

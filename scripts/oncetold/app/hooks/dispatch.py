@@ -23,8 +23,8 @@ HANDLERS = {
     "PreToolUse": ("tool_calls", "on_pre_tool_use"),
     "PermissionRequest": ("tool_calls", "on_permission_request"),
     "PostToolUse": ("tool_calls", "on_post_tool_use"),
-    "PostToolUseFailure": ("tool_calls", "on_tool_failure"),
-    "PostToolBatch": ("tool_calls", "on_tool_batch"),
+    "PostToolUseFailure": ("failures", "on_tool_failure"),
+    "PostToolBatch": ("failures", "on_tool_batch"),
     "Stop": ("turn_end", "on_stop"),
     "SessionEnd": ("session_end", "on_session_end"),
 }

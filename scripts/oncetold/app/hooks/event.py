@@ -6,9 +6,9 @@ import os
 import time
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from oncetold.checks.ledger import LOOKED, Fact, Ledger, key_of, ledger_path
+from oncetold.checks.model import Checklist
 from oncetold.clients.protocol import Client, HookInput, Reply
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
@@ -16,16 +16,7 @@ from oncetold.core.ids import digest
 from oncetold.core.jsondata import integer
 from oncetold.core.project import Project, find_project, is_repository
 from oncetold.core.state import Notes, session_file
-
-if TYPE_CHECKING:
-    from oncetold.checks.model import Checklist
-    from oncetold.checks.workspace import Disk
-    from oncetold.lessons.cards import Card
-    from oncetold.lessons.index import Index
-
-SKILL = "the oncetold:self-improvement skill"
-
-HOW_TO_USE = "Follow them unasked. When one shapes your work, say so in one line with its id."
+from oncetold.lessons.cache import load_checks
 
 
 class _Field:
@@ -132,32 +123,11 @@ class Event:
         return Ledger(ledger_path(self.project, self.session_key))
 
     @cached_property
-    def index(self) -> Index:
-        from oncetold.lessons.index import Index
-
-        return Index(self.project, self.warn)
-
-    @cached_property
     def checklist(self) -> Checklist:
-        return self.load_checks()
+        return load_checks(self.project, self.warn)
 
-    def load_checks(self) -> Checklist:
-        """Those of the lessons that are in force now."""
-        from oncetold.checks.model import Checklist
-        from oncetold.lessons.cache import CHECKS, Cache
-
-        cache = Cache(self.project, self.warn)
-        if compiled := cache.read(CHECKS):
-            return Checklist(compiled)
-        from oncetold.lessons.indexing import build_checks
-
-        return Checklist(build_checks(cache))
-
-    @cached_property
-    def disk(self) -> Disk:
-        from oncetold.checks.workspace import Disk
-
-        return Disk(self.project, self.input.folder, self.session_id, self.warn)
+    def load_checks(self) -> Checklist:  # old form
+        return load_checks(self.project, self.warn)
 
     def look_at_the_checkout(self) -> None:
         """Before the agent works under checks that follow the disk: what is uncommitted now is none of its doing."""
@@ -195,19 +165,3 @@ def warn_once(reply: Reply, session_id: str, problem: str) -> None:
             files.make_private_folder(folder)
             files.write_new(os.path.join(folder, name), b"", files.PRIVATE_FILE)
             return
-
-
-def deliver(event: Event, heading: str, cards: list[Card]) -> None:
-    event.reply.for_agent += [heading, *[card.line for card in cards]]
-
-
-def count_delivery(event: Event, cards: list[Card]) -> None:
-    """Call once the reply is complete, since this also counts the characters that it adds."""
-    from oncetold.lessons import counters
-
-    events = [counters.event(counters.CONTEXT, [], len("\n".join(event.reply.for_agent)))]
-    if cards:
-        events.append(counters.event(counters.DELIVERED, [card.identity for card in cards]))
-    counters.record(event.project, events)
-    if cards and not {card.identity for card in cards}.isdisjoint(event.index.silent):
-        counters.mark_flags_as_changed(event.project)

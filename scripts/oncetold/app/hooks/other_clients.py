@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from oncetold.app.hooks.event import Event, SessionState
 from oncetold.app.install.launcher import write_launcher
-from oncetold.checks.authorship import WRITTEN
+from oncetold.checks.call_log import WRITTEN
 from oncetold.clients.actions import Run
 from oncetold.clients.protocol import ALLOW, ASK, DENY
 from oncetold.clients.workarounds import wait_until, with_exports
@@ -99,7 +99,7 @@ def _notice_a_refusal(event: Event) -> None:
     call, _ = event.input.results[0]
     if call.id in event.session.items(_NOTICED):
         return
-    from oncetold.app.hooks.tool_calls import on_tool_batch
+    from oncetold.app.hooks.failures import on_tool_batch
 
     event.session.add(_NOTICED, call.id)
     on_tool_batch(event)

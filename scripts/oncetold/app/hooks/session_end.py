@@ -8,8 +8,8 @@ import time
 from contextlib import suppress
 
 from oncetold.app.hooks.event import Event
-from oncetold.app.hooks.tracking import log_open_calls
-from oncetold.checks import authorship, ledger
+from oncetold.app.hooks.turn_end import log_open_calls
+from oncetold.checks import call_log, ledger
 from oncetold.core import dates, files, places
 from oncetold.core.project import Project, is_orphan
 from oncetold.core.state import told_notes
@@ -47,12 +47,12 @@ def tidy_daily(project: Project) -> None:
     counters.compact(project)
     RepeatLog(project).compact()
 
-    of_authorship = map(project.state_file, (authorship.WRITTEN, authorship.CALLS, authorship.HISTORIES))
+    of_calls = map(project.state_file, (call_log.WRITTEN, call_log.CALLS, call_log.HISTORIES))
     marks = (places.local("warned"), places.moves(), places.prompted(), places.running())
     for path in [
         *_older_than(14, project.state_file(ledger.FOLDER)),
         *_older_than(30, project.state_file("indexes")),
-        *_older_than(authorship.KEPT_DAYS, *of_authorship),
+        *_older_than(call_log.KEPT_DAYS, *of_calls),
         *_older_than(_MARK_DAYS, *marks),
         *_older_than(counters.KEPT_DAYS, staging.unfinished()),
         *(path for path in _older_than(1, project.state) if path.endswith(".tmp")),

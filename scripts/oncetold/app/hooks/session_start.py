@@ -11,6 +11,7 @@ from contextlib import suppress
 from oncetold.app.hooks import delivery
 from oncetold.app.hooks.delivery import HOW_TO_USE, count_delivery, index_of
 from oncetold.app.hooks.event import Event, SessionState
+from oncetold.app.hooks.turn_end import look_at_the_checkout
 from oncetold.app.install import launcher, libraries
 from oncetold.checks.ledger import BEGAN, Fact
 from oncetold.core import dates, files, places
@@ -22,8 +23,8 @@ from oncetold.core.settings import Settings
 from oncetold.core.state import PRIVATE, Notes, hide_private_folder, told_notes
 from oncetold.core.text import counted, one_line
 from oncetold.lessons import counters
-from oncetold.lessons.cards import START_BUDGET, Card
 from oncetold.lessons.homes import nearby_stores
+from oncetold.lessons.recall import START_BUDGET, Card
 from oncetold.proposals import staging
 from oncetold.scanning.signals import Reviews, SignalLog
 
@@ -45,7 +46,7 @@ def on_session_start(event: Event) -> None:
         with suppress(OSError):  # the first check that needs the ledger will say so
             event.ledger.note([Fact(BEGAN)])  # what other sessions edited until now, this one owes too
             if index_of(event).overview.follows_the_disk:
-                event.look_at_the_checkout()
+                look_at_the_checkout(event)
 
 
 def on_move(event: Event) -> None:
