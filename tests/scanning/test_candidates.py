@@ -5,6 +5,7 @@ import pytest
 
 from oncetold.core import dates
 from oncetold.core.project import Project
+from oncetold.scanning import findings
 from oncetold.scanning.signals import ACCEPTED, DISMISSED, MAX_LOG_BYTES, REJECTED, SignalLog, new_signal
 from oncetold.scanning.topics import open_topics
 
@@ -135,3 +136,21 @@ def test_output_stays_small(world, transcript):
     assert (report["topics"], len(report["candidates"])) == (300, 20)
     assert len(world.out("scan")) < 2000
     assert len(json.dumps(report)) < 6000
+
+
+def test_past_its_limit_a_scan_keeps_the_newest_findings_and_counts_the_rest(world, transcript, monkeypatch):
+    monkeypatch.setattr(findings, "_MAX_FINDINGS", 2)
+    lines = transcript()
+    for day in range(1, 6):
+        lines.at = f"2026-03-0{day}T09:00:00.000Z"
+        lines.denied("make", f"keep table {day}")
+    assert world.json("scan")["left_out"] == 3
+    assert [signal["quote"] for signal in world.json("signals")] == ["keep table 4", "keep table 5"]
+
+
+def test_a_repeated_error_outlasts_many_lone_ones(world, transcript, monkeypatch):
+    monkeypatch.setattr(findings, "_MAX_ERRORS", 4)
+    lines = transcript().failed("psql", "port refused").failed("psql", "port refused")
+    for name in "abcdefgh":
+        lines.failed("make", f"no rule for {name}")
+    assert [(found["quote"], found["times"]) for found in world.json("scan")["candidates"]] == [("port refused", 2)]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from oncetold.scanning.digest import PAGE_LENGTH
+from oncetold.scanning import digest
 from oncetold.scanning.signals import WORTH_A_REVIEW
 from support.world import told
 
@@ -84,7 +84,7 @@ def test_pages_are_bounded_and_hold_every_prompt_once(world, transcript):
     prompts = distinct(400)
     transcript().told(*prompts, ASKED[0])
     first, second = world.out("scan", "--digest"), world.out("scan", "--digest", "--page", 2)
-    assert len(first) <= PAGE_LENGTH
+    assert len(first) <= digest.PAGE_LENGTH
     assert ASKED[0] in first
     assert "--page 2" in first
     assert sorted(re.findall(r'"(rework .*)"', first + second)) == sorted(prompts)
@@ -310,3 +310,18 @@ def test_what_was_pasted_into_a_first_prompt_is_left_out(world, transcript, past
     page = world.out("scan", "--digest")
     assert "never touch the lockfile" in page
     assert not re.search("Never|Always|I never", page)
+
+
+def test_past_its_limit_it_takes_the_newest_prompts_and_says_so(world, transcript, monkeypatch):
+    monkeypatch.setattr(digest, "MAX_PROMPTS", 2)
+    lines, prompts = transcript(), distinct(3)
+    for day, prompt in enumerate(prompts, 1):
+        lines.at = f"2026-03-0{day}T09:00:00.000Z"
+        lines.told(prompt)
+    assert list(shown(world)) == prompts[1:]
+    assert "Only the newest" in world.out("scan", "--digest")
+
+
+def test_a_conversation_that_is_pasted_twice_is_counted_once(world):
+    chats = [world.write(name, f"Claude: Done.\nUser: {ASKED[0]}\n") for name in ("one.txt", "two.txt")]
+    assert [line["times"] for line in world.json("scan", "--digest", *chats)["prompts"]] == [1]

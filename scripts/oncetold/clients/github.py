@@ -60,7 +60,7 @@ def wrote(items: Sequence[object]) -> bool:
 
 
 def checked(items: Sequence[object], name: str) -> list[Row]:
-    """The comments. An error is refused even after good pages, as a count of only those would mislead."""
+    """The comments. Refuses an error even after good pages, whose count alone would mislead."""
     for item in items:
         if _is_an_error(item):
             message = one_line(mapping(item)["message"], 200)

@@ -93,7 +93,7 @@ def split_command(prompt: str) -> tuple[str, str]:
 
 
 def denial_feedback(result: str) -> str | None:
-    """What the user typed into a permission dialog: empty for a plain no, None if it is no denial."""
+    """What the user typed beside a refusal: empty for a plain no, None if it is no refusal."""
     if not result.startswith((_DENIAL, NO_PERMISSION)):
         return None
     feedback = max((result.partition(lead)[2] for lead in _FEEDBACK_LEADS), key=len)
@@ -142,7 +142,7 @@ def _is_output(line: str) -> bool:
 
 
 def _before_paste(line: str) -> tuple[str, bool]:
-    """The line up to a paste such as "Error: ...", and whether it announces one on the lines below."""
+    """The line up to a paste such as "Error: ...", and whether it announces one below."""
     lead, colon, rest = f"{line} ".partition(": ")
     last_words = lead.lower().split()[-3:]
     if colon and (lead.lower().endswith(_SOMEONE_ELSES) or _PASTE_LEADS.intersection(last_words)):

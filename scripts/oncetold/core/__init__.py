@@ -1,1 +1,1 @@
-"""What every other package stands on: errors, projects, git, files, text, dates, settings and local state."""
+"""What every other package stands on: projects, files, text, git, settings and local state."""

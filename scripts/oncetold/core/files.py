@@ -1,4 +1,4 @@
-"""Reading without hanging, writing without tearing, and a lock that the system frees when its holder dies."""
+"""Reads that never hang, writes that never tear, and a lock that is freed if its holder dies."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def open_regular(path: str, flags: int = os.O_RDONLY, mode: int = PRIVATE_FILE) 
 
 
 def read(path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
-    """None only when there is no such file: one that cannot be read raises, so it is never taken for empty."""
+    """None only if there is no such file. One that is unreadable raises, and is never "empty"."""
     with suppress(FileNotFoundError, NotADirectoryError), open(open_regular(path), "rb", buffering=0) as file:
         if os.fstat(file.fileno()).st_size > limit:
             raise Problem(f"{path} is over the limit of {limit // 1024:,} KB; split it or move it away")
@@ -132,7 +132,7 @@ def relative(path: str, folder: str) -> str:
 
 
 def find_program(name: str) -> str | None:
-    """On PATH alone. `shutil.which` and Windows itself would also look in the project, which may be anyone's."""
+    """Looks on PATH alone. `shutil.which` would also look in the project, which may be anyone's."""
     endings = (".exe", ".cmd") if os.name == "nt" else ("",)
     for folder in filter(os.path.isabs, os.get_exec_path()):
         for ending in endings:

@@ -17,7 +17,7 @@ _SHOW = str.maketrans("\1\2\3", "{,}")
 
 @lru_cache(maxsize=8192)  # many checks list the same glob, and a session comes back to its files
 def matches(pattern: str, path: str) -> bool:
-    """Whether the pattern names this path or a folder above it. The path is relative, with forward slashes."""
+    """Whether the pattern names this relative path, with forward slashes, or a folder above it."""
     if not path:
         return False
     names = normalize("NFC", path).split("/")  # macOS may spell é as an e and an accent

@@ -14,13 +14,13 @@ def random_id(prefix: str) -> str:
 
 
 def digest(*parts: str) -> str:
-    """A stable 64-bit fingerprint. It keeps no secret, and must never change: it names stored folders."""
+    """A 64-bit fingerprint that keeps no secret. It names stored folders, so must never change."""
     data = "\0".join(parts).encode("utf-8", "backslashreplace")
     return f"{int.from_bytes(data + b'fingerprint', 'big') % _PRIME:016x}"
 
 
 def slug(text: str, limit: int = 60) -> str:
-    """A name that is safe as a file name anywhere. Latin letters lose their accents; other scripts stay."""
+    """A file name that is safe anywhere. Latin letters lose their accents; other scripts stay."""
     letters = []
     for char in normalize("NFC", text):
         bare = normalize("NFKD", char)[0]

@@ -1,4 +1,4 @@
-"""JSON that others wrote, and logs of one object a line, where a torn line costs that line and no other."""
+"""JSON that others wrote, and logs of one object a line, where a torn line costs no other."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def dumps(value: object) -> str:
 
 
 def string(value: object) -> str:
-    """For JSON that others wrote: a value of another type reads as empty. The same goes for the next three."""
+    """The value, or an empty one if it is of another type. The same goes for the next three."""
     return value if isinstance(value, str) else ""
 
 

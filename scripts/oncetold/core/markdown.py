@@ -1,4 +1,4 @@
-"""The little of Markdown that matters here: lines, headings, what fences and comments hide, and escapes."""
+"""The little of Markdown that matters here: lines, headings, fences, comments and escapes."""
 
 from __future__ import annotations
 
@@ -119,7 +119,7 @@ def body_lines(text: str) -> list[Line]:
 
 
 def unwrap(text: str) -> str:
-    """Each paragraph and list item on one line, as before a formatter wrapped it. Text with a fence is left alone."""
+    """Puts each paragraph and list item on one line. Text with a fence is left alone."""
     if "\n" not in text or any(line.hidden for line in lines_of(text)):
         return text
     return _SOFT_BREAK.sub(" ", text)
@@ -136,12 +136,12 @@ def outside_code(text: str, change: Callable[[str], str]) -> str:
 
 
 def escape_emphasis(text: str) -> str:
-    """A formatter would turn `__init__.py` into `**init**.py`, and swap the stars of a glob for underscores."""
+    """Keeps a formatter from turning `__init__.py` into `**init**.py`, or a glob's `*` into `_`."""
     return outside_code(text, lambda piece: _EMPHASIS.sub(r"\1\1\\\2", piece))
 
 
 def unescape(text: str) -> str:
-    """Drops the backslashes that oncetold or a formatter put in. Those of a path or a regular expression stay."""
+    """Drops the backslashes that oncetold or a formatter added, but not those of a path or regex."""
     if "\\" not in text:
         return text
     text = outside_code(text, lambda piece: _ESCAPED_EMPHASIS.sub(_unescaped, piece))

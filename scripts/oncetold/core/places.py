@@ -24,7 +24,7 @@ def launcher() -> str:
 
 
 def plugin(*parts: str) -> str:
-    """A wheel carries the plugin inside the package; everywhere else the package is inside the plugin."""
+    """A file of the plugin, which is inside the package in a wheel, and around it elsewhere."""
     carried = os.path.join(PACKAGE, "plugin")
     return os.path.join(carried if os.path.isdir(carried) else os.path.dirname(os.path.dirname(PACKAGE)), *parts)
 

@@ -1,4 +1,4 @@
-"""Which project a session is in, also after a `/cd` or a renamed folder, and how its paths are written down."""
+"""Which project a session is in, also after a `/cd` or a renaming, and how paths are stored."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class Project:
         return "~" + path[len(home) :] if files.is_within(path, home) else path
 
     def inside(self, label: str) -> str:
-        """The real path. A repository's links may not lead out of it; the user's own stores may link anywhere."""
+        """The real path. A project's links may not lead out of it; the user's own stores' may."""
         real = os.path.realpath(self.path(label))
         if label.startswith(CONFIG) or files.is_within(real, self.root) or files.is_within(real, self.main):
             return real
@@ -77,7 +77,7 @@ class Project:
         return TextFile(self.read(label, limit) or b"").text
 
     def text_if_readable(self, label: str) -> str:
-        """Of an instruction file. Empty if it is too large or out of bounds, or cannot be read at all."""
+        """An instruction file's text. Empty if it is too large, out of bounds or unreadable."""
         try:
             return self.read_text(label, _MAX_INSTRUCTION_BYTES)
         except (Problem, OSError, ValueError):
@@ -106,7 +106,7 @@ def find_project(cwd: str | None = None, session_id: str = "", transcript: str =
 
 
 def _root_of(start: str, state_counts: bool = False) -> str:
-    """The nearest repository or, failing that, the nearest folder with lessons or with local state."""
+    """The nearest repository or, failing that, the nearest folder with lessons or local state."""
     folders = upwards(start)
     for folder in folders:
         if is_repository(folder):
@@ -121,7 +121,7 @@ def _root_of(start: str, state_counts: bool = False) -> str:
 
 
 def is_repository(folder: str) -> bool:
-    """Codex's sandbox puts an empty .git and .codex where it starts, and leaves them if a command is killed."""
+    """Not for the empty .git that Codex's sandbox makes beside .codex, and leaves if it is killed."""
     marker = os.path.join(folder, ".git")
     if os.path.isdir(marker) and os.path.isdir(os.path.join(folder, ".codex")):
         marker = os.path.join(marker, "HEAD")
@@ -129,7 +129,7 @@ def is_repository(folder: str) -> bool:
 
 
 def upwards(start: str) -> list[str]:
-    """Stops below the home folder and the root, which would make one project of everything in them."""
+    """`start` and its parents, short of home and the root, which would make everything one project."""
     home, folders = os.path.realpath(os.path.expanduser("~")), _at_and_above(start)
     end = folders.index(home) if home in folders else len(folders) - 1
     return folders[:end] or [start]
@@ -164,10 +164,6 @@ def _follow(pointer: str) -> str:
 # agent's commands, hooks note the launch folder, the new one, and whether that is still news.
 
 
-def has_moved(session_id: str) -> bool:
-    return bool(session_id) and os.path.exists(places.moves(digest(session_id)))
-
-
 def take_news_of_move(session_id: str) -> bool:
     """True once after each move."""
     note = places.moves(digest(session_id))
@@ -182,10 +178,10 @@ def _session_folder(cwd: str, session_id: str, transcript: str) -> str:
     """The folder that the session belongs to by now. Empty outside a session."""
     launch = os.environ.get("CLAUDE_PROJECT_DIR", "")
     session_id = session_id or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
-    may_have_moved = launch and transcript and session_id and cwd != launch
-    if not (may_have_moved or has_moved(session_id)):
-        return launch or os.environ.get(ANCHOR_VARIABLE, "")
     note = places.moves(digest(session_id))
+    may_have_moved = launch and transcript and cwd != launch
+    if not (session_id and (may_have_moved or os.path.exists(note))):
+        return launch or os.environ.get(ANCHOR_VARIABLE, "")
     noted_launch, noted, _ = _read_note(note)
     if not (launch and cwd):
         return noted or os.environ.get(ANCHOR_VARIABLE, "")
@@ -216,7 +212,7 @@ def _moved_to(transcript: str, launch: str, last: str, cwd: str) -> str:
 
 
 def folder_name_of(folder: str) -> str:
-    """Of its transcripts. The client writes a dash for each UTF-16 unit that is no ASCII letter or digit."""
+    """Where the client keeps its transcripts: a dash for each UTF-16 unit but A-Z, a-z and 0-9."""
     name = re.sub("[^A-Za-z0-9]", lambda char: "--" if char[0] > "\uffff" else "-", folder)
     return name[:LONGEST_FOLDER_NAME]
 
@@ -225,7 +221,7 @@ def folder_name_of(folder: str) -> str:
 
 
 def likely_earlier_state(project: Project) -> str:
-    """A guess: without git there is only the inode to go by, and a new folder may get a deleted one's."""
+    """Guesses by the inode alone, for a folder without git. A new one may get a deleted one's."""
     birthmark, inode = _identity(project.main)
     if birthmark:
         return ""
@@ -238,7 +234,7 @@ def is_orphan(state: str) -> bool:
 
 
 def _take_over_state(project: Project) -> None:
-    """From this repository under its earlier name. A copy takes nothing, since the original is still there."""
+    """Takes the state of this repository's earlier name. A copy gets none: the original is there."""
     own, _ = _identity(project.main)
     if not own:
         return
@@ -261,7 +257,7 @@ def _note_owner(project: Project) -> None:
 
 
 def _identity(folder: str) -> tuple[str, str]:
-    """What a renaming keeps: the birthmark, from a file that git writes only once, and the folder's inode."""
+    """What a renaming keeps: a birthmark, from a file that git writes only once, and the inode."""
     birthmark = inode = ""
     with suppress(OSError):
         inode = str(os.stat(folder).st_ino)

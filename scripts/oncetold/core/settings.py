@@ -1,4 +1,4 @@
-"""The project's settings over the user's own. Committed ones can only narrow: none weakens masking or reaches out."""
+"""The project's settings over the user's own. Committed ones can only narrow what is allowed."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _SHAPES = {
 
 
 class Settings:
-    """What cannot be read may have been meant to turn a switch off, so the switch is off until it is mended."""
+    """What cannot be read may have been meant to turn a switch off, so it does until it is mended."""
 
     def __init__(self, project: Project) -> None:
         self.problems: list[str] = []  # files or values that could not be used

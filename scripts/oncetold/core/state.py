@@ -139,7 +139,7 @@ class LocalLog:
         return rows
 
     def rewrite(self, kept_rows: Callable[[], list[Row]]) -> None:
-        """`kept_rows` runs under the lock, and has to read `rows` afresh. In a sandbox, nothing happens."""
+        """Replaces the log, unless in a sandbox. `kept_rows` runs under the lock, and must read anew."""
         if os.path.isdir(self.project.state) and not os.access(self.project.state, os.W_OK):
             return
         spare = self._spare_path()

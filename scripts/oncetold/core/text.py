@@ -1,4 +1,4 @@
-"""People's text: files that keep their bytes and line ends, text that is fit to show, and whole phrases in it."""
+"""People's text: files that keep their bytes, text that is fit to show, and whole phrases in it."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def has_stray_bytes(text: str) -> bool:
 
 
 def likely_code_pages(data: bytes) -> list[str]:
-    """For commands only. A line or two often fits several, and Windows-1252 then comes first, so show the result."""
+    """The best first, and Windows-1252 on a tie. It is a guess, so show the result. Not for hooks."""
     from charset_normalizer import from_bytes
 
     sample = b"\n".join(line for line in data.splitlines() if not TextFile(line).is_unicode)
@@ -76,7 +76,7 @@ def likely_code_pages(data: bytes) -> list[str]:
 
 
 def decoded_in_any_encoding(data: bytes) -> str:
-    """For commands only, and for text that is read but never written back."""
+    """By the likeliest code page, for text that is never written back. Not for hooks."""
     file = TextFile(data)
     if file.is_unicode:
         return file.text
@@ -84,7 +84,7 @@ def decoded_in_any_encoding(data: bytes) -> str:
 
 
 def decoded(data: bytes, code_page: str, errors: str = "strict") -> str:
-    """What is UTF-8 already stays as it is: earlier releases added such text to files in any encoding."""
+    """Converts from the code page, but leaves the UTF-8 that earlier releases added to any file."""
     lines = []
     for line in data.splitlines(keepends=True):
         text = line.decode("utf-8", "surrogateescape")
@@ -105,6 +105,7 @@ def read_text(path: str, limit: int = files.MAX_FILE_BYTES) -> str | None:
 
 
 def newline_of(text: str) -> str:
+    """The line end that it uses most."""
     windows = text.count("\r\n")
     counts = {"\n": text.count("\n") - windows, "\r\n": windows, "\r": text.count("\r") - windows}
     return max(counts, key=counts.__getitem__)
@@ -115,18 +116,18 @@ def with_newline(text: str, newline: str = "\n") -> str:
 
 
 def text_unless_binary(data: bytes) -> str | None:
-    """With plain line ends."""
+    """The text with plain line ends, or None if it holds a null."""
     text = TextFile(data).text
     return None if "\0" in text else with_newline(text)
 
 
 def single_quoted(text: str) -> str:
-    """For a POSIX shell. Unlike `shlex.quote`, always in quotes, so that each text has one spelling."""
+    """Quoted for a POSIX shell. Unlike `shlex.quote`, always, so that a text has one spelling."""
     return "'" + text.replace("'", "'\\''") + "'"
 
 
 def readable(text: str) -> str:
-    """Fit to show: stray bytes read as Windows-1252, and nothing that could steer a terminal or hide words."""
+    """Fit to show: stray bytes read as Windows-1252, and nothing steers a terminal or hides words."""
     if text.isprintable():
         return text
     return "".join(map(_readable_character, with_newline(_with_strays_as_western(text))))
@@ -156,7 +157,7 @@ def comparable(text: str) -> str:
 
 
 def positions_of(phrase: str, text: str) -> list[int]:
-    """Both must be `comparable` already."""
+    """Where the phrase stands as whole words. Both must be `comparable` already."""
     found = []
     at = text.find(phrase) if phrase else -1
     while at >= 0:
@@ -173,7 +174,7 @@ def count_of(phrase: str, text: str) -> int:
 
 
 def _has_a_lone_underscore(text: str, at: int, end: int) -> bool:
-    """As a name in code has, such as `_print` or `print_`. Emphasis has a second one nearby."""
+    """Whether it is part of a name such as `_print` or `print_`. Emphasis has a second one nearby."""
     if text[at - 1 : at] == "_" and text[at].isalnum():
         rest = text[end : end + _MAX_EMPHASIS] + " "
         return not any(f"_{follower}" in rest for follower in " .,;:!?)*")
@@ -183,7 +184,7 @@ def _has_a_lone_underscore(text: str, at: int, end: int) -> bool:
 
 
 def _runs_on(text: str, at: int, step: int, edge: str) -> bool:
-    """Whether the word goes on at this place. An underscore joins in snake_case, but not in _emphasis_."""
+    """Whether the word goes on here. An underscore joins in snake_case, but not in _emphasis_."""
     while 0 <= at < len(text) and text[at] == "_":
         at += step
     return 0 <= at < len(text) and all(char.isalnum() and char < _FIRST_UNSPACED for char in (text[at], edge))

@@ -58,7 +58,7 @@ def terms(text: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    """In lower case and without accents. Text that is written without spaces comes in pieces of about a word."""
+    """The words, in lower case and without accents. Unspaced text comes in word-sized pieces."""
     text = _PLACEHOLDER.sub(" ", text)
     text = text.lower() if text.isascii() else _folded(text)
     spaced = text.replace("c++", "cpp").replace("c#", "csharp").translate(_SEPARATORS).split()
@@ -76,7 +76,7 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=2**16)
 def term_of(word: str) -> str:
-    """Empty for a word that says nothing. Of numbers, only what may be a status code or a port is kept."""
+    """The stem; empty for a stop word, and for a number that is no status code or port."""
     if word in _STOP_WORDS or (len(word) < 2 and word < _FIRST_CJK):
         return ""
     if word.isdigit():

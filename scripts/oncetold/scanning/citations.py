@@ -1,4 +1,4 @@
-"""What a draft may say of the prompts or review comments that it cites. Code counts them; the agent only chooses."""
+"""What a draft may say of the prompts or review comments that it cites. Code does the counting."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def times_asked(said: list[Signal], names: Sequence[str]) -> list[str]:
 
 
 def asked_in_review(said: list[Signal], names: Sequence[str]) -> str:
-    """Fit for a committed file: it links to a comment and names no one. Empty if no comment is cited."""
+    """A sentence that counts the comments, links to one and names no one. Empty with none."""
     comments = [signal for signal in said if signal.kind == COMMENT]
     if not comments:
         return ""

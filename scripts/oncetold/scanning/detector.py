@@ -34,14 +34,18 @@ _OPENING, _CLOSING = 45, 15
 _SHORT_GAP, _LONG_GAP, _SUPPOSITION = 4, 12, 9
 _LONGEST_PHRASE, _LONGEST_UNSPACED = 3, 9
 
-_QUOTES = (("[Image", "]"), "``", '""', "„“", "“”", "«»", "「」", "『』", "‘’", (" '", "'"))
+# What stands between two marks. Single quotes may hold an apostrophe.
+_QUOTATION = (
+    r"""\[Image[^]]*]|`[^`]*`|"[^"]*"|„[^“]*“|“[^”]*”|«[^»]*»|「[^」]*」|『[^』]*』|‘[^’]*’"""
+    r"""|(?<![^ ])'[^']*'(?:[^\W\d_][^']*')?"""
+)
 _SIGNS = str.maketrans({"’": "", "´": "", "'": "", "—": " , ", "–": " , ", "…": "...", "。": ". ", "、": ", "})
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0326\u0327\u0328"
 _LETTERS = str.maketrans("łøæıđґ¿¡", "loaidг  ", _ACCENTS)
 _MARKS = {".": ".", "?": "?", "!": "!", ",": ",", ";": ",", ":": ",", "(": ",", ")": ","}
 _CODE_SIGNS = frozenset("/\\_@=<>{}$")
 _INSTRUCTION_FOLDERS = (".learnings", ".claude/rules", ".cursor/rules")
-_INSTRUCTION_FILES = (
+INSTRUCTION_FILES = (
     *("claude.md", "claude.local.md", "agents.md", "agent.md", "gemini.md"),
     *("copilot-instructions.md", ".cursorrules", "learnings.md"),
 )
@@ -57,7 +61,7 @@ _SCRIPTS = (  # the first letter, the last, and the languages that are written i
 def detect(
     prompt: str, first_turn: bool = False, after_denial: bool = False, cues: dict[str, list[str]] | None = None
 ) -> str:
-    """One of correction, retry, rule, approval and none. `cues` are the user's own phrases for each."""
+    """One of correction, retry, rule, approval and none. `cues` are the user's own phrases."""
     words = own_words(prompt)
     if words.startswith(ACCEPTED_PLAN):
         return "none"
@@ -97,7 +101,8 @@ def score(features: dict[str, float], weights: dict[str, float]) -> float:
 
 def find_features(lines: str, first_turn: bool = False, only: Collection[str] = ()) -> dict[str, float]:
     """The strength of each family of cues, or of `only` some, and the manner of writing."""
-    text = _without_quotations(lines)
+    text = lines.replace("`CLAUDE.md`", "CLAUDE.md").replace("`AGENTS.md`", "AGENTS.md")  # cues name these
+    text = re.sub(_QUOTATION, " quoted ", text)  # so that a cue can still say "not <something>"
     tokens = tokenize(fold(text))
     scale = _tokens_per_word(tokens)
     length = len(tokens) // scale
@@ -118,22 +123,6 @@ def find_features(lines: str, first_turn: bool = False, only: Collection[str] = 
         "first_turn": first_turn and "standing" not in features,  # it has nothing to correct yet
     }
     return features | {trait: 1.0 for trait, holds in traits.items() if holds}
-
-
-def _without_quotations(text: str) -> str:
-    """Puts the word "quoted" in the place of each, so that a cue can still say "not <something>"."""
-    text = " " + text.replace("`CLAUDE.md`", "CLAUDE.md").replace("`AGENTS.md`", "AGENTS.md")
-    for marks in _QUOTES:
-        opener, closer, kept = marks[0], marks[1], []
-        before, _, rest = text.partition(opener)
-        while closer in rest:
-            kept.append(before)
-            text = rest.partition(closer)[2]
-            if closer == "'" and text[:1].isalpha():  # that was an apostrophe inside the quotation
-                text = text.split(closer, 1)[-1]
-            before, _, rest = text.partition(opener)
-        text = " quoted ".join([*kept, text])
-    return text
 
 
 def fold(text: str) -> str:
@@ -171,14 +160,14 @@ def tokenize(folded: str) -> list[str]:
 
 
 def _tokens_in(chunk: str) -> list[str]:
-    """A path, a URL, a flag or an identifier becomes "name", so that the words in it are no cues."""
+    """A path, URL, flag or identifier becomes "name", so that the words in it are no cues."""
     if chunk.isalnum():
         return [chunk]
     if chunk in ("-", "--"):
         return [","]
     core = chunk.rstrip(".,;:!?)")
     is_dotted = "." in core and ".." not in core
-    if core.endswith(_INSTRUCTION_FILES) or core.lstrip("@").startswith(_INSTRUCTION_FOLDERS):
+    if core.endswith(INSTRUCTION_FILES) or core.lstrip("@").startswith(_INSTRUCTION_FOLDERS):
         chunk = chunk.replace(core, "instructionsfile", 1)
     elif is_dotted or core.startswith("-") or _CODE_SIGNS.intersection(core):
         chunk = chunk.replace(core, "name", 1)
@@ -188,7 +177,7 @@ def _tokens_in(chunk: str) -> list[str]:
 
 
 def languages_of(tokens: list[str]) -> list[str]:
-    """Programmers mix English into every language, so it is left out only where it could be misread."""
+    """Whose cues to try. English is mixed into every language, so it stays unless it may mislead."""
     words = set(tokens)
     initials = {word[0] for word in words}
     for first, last, languages in _SCRIPTS:
@@ -266,7 +255,7 @@ class Passage:
             self._hidden |= clause - self._pauses
 
     def strength(self, patterns: list[str]) -> float:
-        """1 if a pattern matches near the start or the end, less if only in the middle, or else 0."""
+        """1 for a match near the start or the end, less for one in the middle, and 0 for none."""
         ends: set[int] = set()
         words = self.spans.keys()
         for pattern in patterns:
@@ -314,7 +303,7 @@ class Passage:
 
 
 def _index(tokens: list[str], with_stems: bool) -> defaultdict[str, dict[int, int]]:
-    """For each word, short phrase, *ending and stem* of the text: where it ends, by where it starts."""
+    """For each word, short phrase, *ending and stem*: where it ends, by where it starts."""
     spans: defaultdict[str, dict[int, int]] = defaultdict(dict)
     for start, word in enumerate(tokens):
         joint, longest = ("", _LONGEST_UNSPACED) if is_unspaced(word) else ("_", _LONGEST_PHRASE)
@@ -330,7 +319,7 @@ def _index(tokens: list[str], with_stems: bool) -> defaultdict[str, dict[int, in
 
 @cache
 def _first_words(pattern: str) -> list[str]:
-    """The choices of the first step that must find a word. Every passage has the final full stop."""
+    """The choices of the first step that must find a word. Every passage has a full stop."""
     for step in pattern.split():
         if step[0] not in "^<>$(~-_.":
             return step.split("|")

@@ -113,7 +113,7 @@ class Ask(NamedTuple):
 
 
 class _Weigher:
-    """What has a phrase from other sessions, or sounds like a rule, may be standing, and costs less."""
+    """Gives a low cost to what recurs or sounds like a rule, as it may be a standing request."""
 
     def __init__(self, prompts: list[Remark], names: list[str]) -> None:
         said = {(phrase, one.session) for one in prompts for phrase in _phrases(one.text)}
@@ -131,7 +131,7 @@ class _Weigher:
         yield Ask(prompt.id, prompt.text, cost, prompt)
 
     def _sentences_of(self, opening: Remark) -> Iterator[Ask]:
-        """An opening is mostly that day's task. Of its unlikely sentences, a long one keeps the last."""
+        """An opening is mostly the day's task, so a long one keeps only likely and last sentences."""
         masked = mask_bluntly(readable(opening.text), self._names)  # a secret may stand below its label
         parts = dict.fromkeys(_LIST_MARK.sub("", part.strip()) for part in _SENTENCE_END.split(masked))
         sentences = [part for part in parts if _SEVERAL_WORDS.search(part) and not _is_a_go_ahead(part)]
@@ -186,7 +186,7 @@ def _undecided(asks: list[Ask], known: list[Signal], names: list[str]) -> tuple[
 
     @cache
     def quoted(text: str) -> str:
-        """To compare with the log. Masking is slow and only takes words away, so most texts need none."""
+        """The text as the log would have it. Masking is slow, and skipped if no quote can match."""
         own = set(terms(text))
         if len(own) < 2 or any(other <= own for other in logged.near(own)):
             return short_quote(text, names)
@@ -211,9 +211,10 @@ class _TermSets:
 
     def __init__(self, signals: Iterable[Signal]) -> None:
         self._by_term = defaultdict(list)
-        for term_set in {frozenset(terms(signal.quote)) for signal in signals}:
+        for quote in {signal.quote for signal in signals}:
+            term_set = set(terms(quote))
             for term in term_set:
-                self._by_term[term].append(set(term_set))
+                self._by_term[term].append(term_set)
 
     def near(self, own: set[str]) -> Iterator[set[str]]:
         return (other for term in own for other in self._by_term.get(term, ()))
@@ -221,7 +222,7 @@ class _TermSets:
 
 @dataclass
 class Line:
-    """All the times that a thing was said in the same words. It is masked only if a page comes to it."""
+    """All the times that a thing was said in the same words. It is masked when it is shown."""
 
     reference: str
     said: list[Ask]  # oldest first
@@ -237,7 +238,7 @@ class Line:
         return len({ask.prompt.session for ask in self.said})
 
     def rank(self) -> tuple[bool, float]:
-        """Short prompts cost least, and most often hold a bare preference. Repeats share the cost."""
+        """Short prompts come first, since they most often hold a bare preference; outsiders last."""
         cost = len(self.said[-1].text) * min(ask.cost for ask in self.said) / len(self.said)
         return self.newest.is_outsiders, cost
 
@@ -271,16 +272,18 @@ class Line:
 
     @cached_property
     def document(self) -> str:
-        """Empty for a file that cannot take an edit: it is gone, or belongs elsewhere, as a plan does."""
+        """The file in use, if it can take an edit: one that is gone or elsewhere cannot."""
         path = self.newest.document
         if self.newest.comment or not path:
             return self._masked(path.rpartition("/")[2])
         label = self.project.label(path)
         is_elsewhere = os.path.isabs(label) or label.startswith(("~/", CONFIG))
-        return "" if is_elsewhere or not os.path.isfile(self.project.path(label)) else self._masked(label)
+        if is_elsewhere or not os.path.isfile(self.project.path(label)):
+            return ""
+        return self._masked(label)
 
     def _masked(self, name: str) -> str:
-        return name and short_quote(readable(name), self.names, _NAME_LENGTH)
+        return short_quote(readable(name), self.names, _NAME_LENGTH)
 
     def __str__(self) -> str:
         parts = [self.reference]
@@ -295,11 +298,11 @@ class Line:
         return " ".join(parts)
 
     def as_json(self) -> Row:
-        row = {"ref": self.reference, "text": self.text, "date": self.newest.at[:10]}
-        counts = {"session": self.newest.session, "times": len(self.said), "sessions": self.sessions}
+        row: Row = {"ref": self.reference, "text": self.text, "date": self.newest.at[:10]}
+        row.update(session=self.newest.session, times=len(self.said), sessions=self.sessions)
         if self.newest.comment:
-            counts.update(session=self.session, outsider=self.newest.is_outsiders)
-        return {**row, **counts}
+            row.update(session=self.session, outsider=self.newest.is_outsiders)
+        return row
 
     def as_stored(self) -> Row:
         """What `References` keeps, so that a draft can cite the line."""
@@ -316,7 +319,7 @@ class Line:
 
 
 class Page:
-    """The lines of one page, in order of time. Each page takes the cheapest that the earlier ones left."""
+    """One page's lines, in order of time. It takes the cheapest that earlier pages left."""
 
     def __init__(self, project: Project, prompts: list[Remark], number: int, only_new: bool) -> None:
         names = denied_names(project)
@@ -348,7 +351,7 @@ class Page:
 
 
 def _by_reference(asks: list[Ask]) -> dict[str, list[Ask]]:
-    """A reference follows from the words, so it is the same on every run. Two that would clash are longer."""
+    """Groups by wording, under a hash that is the same on every run, and longer on a clash."""
     by_hash = defaultdict(list)
     for ask in asks:
         words = bare_words(ask.text)
@@ -365,7 +368,7 @@ def _by_reference(asks: list[Ask]) -> dict[str, list[Ask]]:
 
 
 def _fitting(waiting: list[Line]) -> list[Line]:
-    """Openings and queued messages are extras: past their share, they go to the back of the queue."""
+    """The lines that fill a page. Openings and queued messages past their share wait till last."""
     room, room_for_extras = PAGE_LENGTH - _FRAME_LENGTH, _EXTRAS_SHARE * PAGE_LENGTH
     queue, lines = list(waiting), []
     sessions: defaultdict[str, list[Line]] = defaultdict(list)

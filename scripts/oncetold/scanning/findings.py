@@ -1,4 +1,4 @@
-"""What a plain scan finds by its wording, and how that joins the signal log without being counted twice."""
+"""What a plain scan finds by its wording, and how that joins the signal log only once."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ class Findings:
             yield remark
 
     def all(self) -> list[Remark]:
-        """Oldest first. An error is found once a session, and only if it happened more than once in all."""
+        """Oldest first. An error that happened more than once is found once for each session."""
         self._kept += [error for (shape, _), error in self._errors.items() if self._shapes[shape] > 1]
         self._errors.clear()
         self._trim()
@@ -134,7 +134,7 @@ class Intake(NamedTuple):
 
 
 def take_in(project: Project, findings: list[Remark], store: bool, alone: bool) -> Intake:
-    """Adds what is new to the log. With `alone`, the topics leave out the other signals that wait."""
+    """Adds what is new to the log. With `alone`, other waiting signals make no topics."""
     log, found = SignalLog(project), _as_signals(findings, denied_names(project))
     known = log.all()
     twins = twins_of(found, known)

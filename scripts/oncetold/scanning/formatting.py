@@ -42,7 +42,7 @@ _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 
 def wording_of(path: str, text: str) -> bytes:
-    """The same for two versions that differ only in formatting. Of an unknown kind, only line ends do."""
+    """The same for two versions that differ only in formatting, or in an unknown file, in line ends."""
     text = with_newline(text).lstrip("\ufeff")
     ending = os.path.splitext(path)[1].lower()
     if ending in _PROSE:
@@ -63,7 +63,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _prose(text: str) -> list[str]:
-    """Inside code, every character counts. Elsewhere a paragraph or a list's item may wrap anywhere."""
+    """In code, every character counts. Elsewhere a paragraph or an item may wrap anywhere."""
     pieces = re.split(_CODE_IN_PROSE, text)
     code = [line for piece in pieces[1::2] for line in _lines(piece)]
     text = "`".join(pieces[::2])
@@ -82,7 +82,7 @@ def _prose(text: str) -> list[str]:
 
 
 def _nested(indents: list[int], margin: str) -> list[int]:
-    """The widths of indentation that are open at a line with this margin. Only their number matters."""
+    """The widths of the indents that are open at a line with this margin."""
     width = len(margin.expandtabs())
     return [indent for indent in indents if indent < width] + [width]
 
@@ -101,7 +101,7 @@ def _python(text: str) -> list[str]:
 
 
 def _braced(text: str, is_a_script: bool) -> list[str]:
-    """JavaScript needs no semicolon at the end of a line, and no brackets around a lone parameter."""
+    """JavaScript needs no semicolon at a line's end, and no brackets around a lone parameter."""
     tokens = [found for found in re.finditer(_TOKEN, text) if not (is_a_script and found["end"])]
     return [_plain(found["parameter"] or found[0], has_two_quotes=is_a_script) for found in tokens]
 
@@ -116,7 +116,7 @@ def _plain(token: str, has_two_quotes: bool = True) -> str:
 
 
 def _without_spare_brackets(tokens: list[str], has_tuples: bool) -> list[str]:
-    """A formatter that wraps a long line adds a last comma, and round brackets around a whole value."""
+    """Drops the last comma, and the brackets around a whole value, that wrapping a line adds."""
     opened: list[int] = []
     has_comma, spare = set(), set()
     padded = [*tokens, "\n"]  # which also comes before the first

@@ -10,8 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from oncetold.checks.authorship import EDITOR, KEPT_DAYS, MAX_WRITTEN_BYTES, CallLog
-from oncetold.checks.open_calls import SECOND
+from oncetold.checks.call_log import EDITOR, KEPT_DAYS, MAX_WRITTEN_BYTES, SECOND, CallLog
 from oncetold.clients.actions import Edit, Read, ToolCall
 from oncetold.clients.transcripts.claude import whole_file
 from oncetold.clients.transcripts.events import CUT, TranscriptEvent
@@ -35,7 +34,7 @@ def is_by_hand(project: Project, path: str) -> bool:
     """False if a call of the agent's, an accepted change or git explains the file's last change."""
     status = os.stat(path)
     changed = max(status.st_mtime, status.st_ctime)  # a file that is moved into place keeps its old mtime
-    running = [CallLog(project).at(int(when * SECOND)) for when in (status.st_mtime, changed)]
+    running = [CallLog(project.state).at(int(when * SECOND)) for when in (status.st_mtime, changed)]
     if any(call and call.means != EDITOR for call in running):
         return False
     since = dates.stamp((time.time() - changed + 1) / dates.DAY)
@@ -44,7 +43,7 @@ def is_by_hand(project: Project, path: str) -> bool:
 
 
 def _is_from_git(project: Project, path: str, changed: float) -> bool:
-    """After a checkout or a merge the file is as HEAD has it. So it is, too, once a hand edit is committed."""
+    """Whether a checkout or merge wrote it: it is as HEAD has it, but not by a commit made since."""
     folder = os.fsdecode(_git(project, "rev-parse", "--absolute-git-dir")).strip()
     if not folder:
         return False
@@ -146,7 +145,7 @@ def changes(project: Project, histories: dict[str, list[Write]]) -> Iterator[Han
 
 
 def _writes_in(events: Iterable[TranscriptEvent], followed: Callable[[str], str | None]) -> Iterator[tuple[str, Write]]:
-    """A subagent's edit comes with no copy of the file, but the subagent has to read the file first."""
+    """The writes to followed paths. A subagent's edit has no copy of the file, but its read has."""
     last_read: dict[str, str | None] = {}
     for event in events:
         call, outcome = event.action, event.outcome

@@ -1,4 +1,4 @@
-"""Scratch notes of what was noticed and reviewed: masked, short, local and expiring. None guides a session."""
+"""Notes of what was noticed and reviewed: masked, short, local, expiring, and guiding nothing."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _KEPT_CLOSED = 5000
 
 
 class Signal:
-    """One row of the log. `kind` is the detector's label, or denial, error, note, memory, prompt or comment."""
+    """A row of the log. `kind` is a detector's label, denial, error, note, memory, prompt or comment."""
 
     def __init__(self, row: Row) -> None:
         self.row = row
@@ -50,7 +50,7 @@ class Signal:
 
     @property
     def times(self) -> int:
-        """A scan notes an error once for a session, with the number of times that it happened there."""
+        """How often an error happened in its session, which a scan notes only once."""
         times = str(self.row.get("times"))[:9]
         return int(times) if times.isdecimal() else 1
 
@@ -63,7 +63,7 @@ def new_signal(kind: str, quote: str, session: str, **more: str) -> Signal:
 
 
 def signal_id_of(key: str) -> str:
-    """For a line of a transcript. A second scan then knows the line, even once its words have expired."""
+    """The id for a transcript's line, by which a second scan knows it after its words expire."""
     return f"s-{digest(key)[-12:]}"
 
 
@@ -85,14 +85,14 @@ class SignalLog(LocalLog):
         self.append([signal.row for signal in signals])
 
     def close(self, ids: list[str], outcome: str) -> None:
-        """A prompt that a digest showed enters the log here, closed: it never waited as a signal."""
+        """A prompt that a digest showed was never in the log, and enters it here, closed."""
         if ids:
             wanted, shown = set(ids), References(self.project).signal_rows()
             cited = [row for rows in shown.values() for row in rows if row["id"] in wanted]
             self.append(cited + [{"close": name, "outcome": outcome} for name in ids])
 
     def all(self) -> list[Signal]:
-        """Oldest first, the closed ones too: they keep a scan from bringing back what was decided."""
+        """Oldest first, with the closed ones, which keep a scan from bringing them back."""
         return _signals_in(self.rows())
 
     def open(self) -> list[Signal]:
@@ -136,7 +136,7 @@ def _signals_in(rows: list[Row]) -> list[Signal]:
 
 
 class References(LocalLog):
-    """The lines that digests have shown. A row has `ref`, `kind`, a masked `quote`, and each time it was `said`."""
+    """The digests' lines: each has a `ref`, a `kind`, a masked `quote`, and when it was `said`."""
 
     def __init__(self, project: Project) -> None:
         super().__init__(project, "references.jsonl")

@@ -1,4 +1,4 @@
-"""Which files to read: the ones that were named, or this project's among all that the clients keep."""
+"""Which files to read: those that were named, or this project's among the clients' own."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def project_transcripts(project: Project, since: float = 0) -> list[str]:
 
 
 def latest_transcripts(project: Project, since: float = 0) -> Iterator[str]:
-    """Newest first. A file is opened only when its turn comes, so a few cost little among thousands."""
+    """Newest first. Each is opened only in its turn, so a few cost little among thousands."""
     checkouts = _Checkouts(project)
     found = [(path, folder) for folder in checkouts.likely_folders() for path in files_under(folder, ".jsonl")]
     of_copilot = glob.glob(
@@ -53,7 +53,7 @@ def latest_transcripts(project: Project, since: float = 0) -> Iterator[str]:
 
 
 def compressed_files(names: list[str], since: float = 0) -> int:
-    """How many sessions cannot be read, in the folders that were named or else among all of Codex's."""
+    """How many sessions cannot be read, in the named folders or else among all of Codex's."""
     paths = [path for folder in names or _codex_folders() for path in files_under(folder, _COMPRESSED)]
     return sum(modified(path) >= since and not os.path.exists(path.removesuffix(".zst")) for path in paths)
 
@@ -83,7 +83,7 @@ def memory_notes(project: Project) -> list[str]:
 
 
 def _relocated_memory(project: Project) -> str:
-    """The client's `autoMemoryDirectory`, from the most particular of its settings files that has one."""
+    """The client's `autoMemoryDirectory`, from the most specific settings file that has one."""
     names, roots = ("settings.local.json", "settings.json"), (project.root, project.main)
     in_the_project = [os.path.join(root, ".claude", name) for name in names for root in roots]
     for path in [*in_the_project, places.config("settings.json")]:
@@ -129,7 +129,7 @@ class _Checkouts:
                 yield places.config("projects", name)
 
     def own(self, transcripts: list[str], folder: str) -> bool:
-        """Whether any of these began in the project. Where none says, the name of their folder decides."""
+        """Whether any of these began in the project. If none says, their folder's name decides."""
         began = []
         for path in transcripts:
             with suppress(OSError, ValueError):

@@ -1,4 +1,4 @@
-"""One pass over past sessions: what the user said and what failed, each with what the agent had just done."""
+"""One pass over past sessions: what the user said and what failed, and what came just before."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class Remark:
 
 
 class Survey:
-    """Reads transcripts, pasted conversations and GitHub's JSON. `start` is in seconds from 1970."""
+    """Reads transcripts, pasted conversations and GitHub's JSON, from `start` (a Unix time) on."""
 
     def __init__(self, start: float = 0) -> None:
         self.since = dates.stamp_of(start) if start else ""
@@ -94,7 +94,7 @@ class Survey:
         return remarks, left_out
 
     def _new_remarks(self, path: str, track: Tracker | None) -> Iterator[Remark]:
-        """A line that a resumed session has copied comes once. Each pasted text is counted whole."""
+        """Leaves out the lines that a resumed session copied. Each pasted text is counted whole."""
         file_time = dates.stamp() if path == STANDARD_INPUT else dates.stamp_of(modified(path))
         for remark in _Conversation().remarks(self._events(path, track)):
             remark.at = remark.at or file_time
@@ -140,7 +140,7 @@ class Survey:
 
 
 def _opening(lines: Iterator[str], path: str) -> tuple[list[str], bool]:
-    """The lines that it took to tell, and whether this is a transcript. The first may be damaged."""
+    """The lines read to tell whether this is a transcript, and the answer. Some may be damaged."""
     opening = []
     for line in islice(lines, _LINES_TO_DECIDE):
         opening.append(line)
@@ -164,7 +164,7 @@ def _whole(lines: Iterable[str], name: str) -> str:
 
 
 def _json_items(text: str, name: str) -> list[object] | None:
-    """The items of one page after another, as `gh api --paginate` prints them. None if it is no JSON."""
+    """The items of each page, as `gh api --paginate` prints them. None if the text is no JSON."""
     opening = text[:1000].lstrip(_PADDING)
     if not opening.startswith(("[", "{")):
         return None

@@ -1,4 +1,4 @@
-"""Groups open signals into topics by the words that they share. Only the same words are counted as repeats."""
+"""Groups open signals into topics by shared words. Only the very same words count as repeats."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from math import fsum, sqrt
 
 from oncetold.core.text import counted
 from oncetold.core.words import terms
+from oncetold.scanning.detector import INSTRUCTION_FILES
 from oncetold.scanning.signals import REJECTED, Signal, bare_words
 
 # These turn up in corrections about anything, so they cannot make a topic against a rarer word.
@@ -23,7 +24,7 @@ _EVERYDAY = frozenset(
 )
 _EVERYDAY_WEIGHT = 0.35
 # Where to write a thing down says nothing of what it is.
-_INSTRUCTION_FILE = re.compile(r"(?i)(?:claude(?:\.local)?|agents?|gemini|learnings)\.md|\.cursorrules")
+_INSTRUCTION_FILE = re.compile("|".join(map(re.escape, INSTRUCTION_FILES)), re.IGNORECASE)
 _SYNONYMS = (
     *("timestamp date datetime", "database db", "dependency deps package library", "docs documentation"),
     *("config configuration settings", "environment env", "indent indentation", "main master", "mock stub fake"),
@@ -40,7 +41,7 @@ _TERMS_COMPARED, _TERMS_LOOKED_UP, _GROUPS_FOR_A_TERM, _GROUPS_COMPARED = 24, 8,
 
 
 class Topic:
-    """Open signals, oldest first. Those in the commonest words, the user's own if any, are its repeats."""
+    """Open signals, oldest first. `times` counts the commonest wording, the user's own if any."""
 
     def __init__(self, signals: list[Signal]) -> None:
         wordings = defaultdict(list)
@@ -63,7 +64,7 @@ class Topic:
         return f"{count}; other signals share words with it" if self.similar else count
 
     def rank(self) -> tuple[bool, bool, bool, int, bool, str]:
-        """However often "try again" was said, it teaches less than one correction that names something."""
+        """However often it was said, "try again" teaches less than one specific correction."""
         kind = self.lead.kind
         is_vague = kind == "retry" and _EVERYDAY.issuperset(terms(self.lead.quote))
         weight = _times(self.signals) + _sessions(self.signals)
@@ -71,7 +72,7 @@ class Topic:
 
 
 def open_topics(signals: list[Signal]) -> list[Topic]:
-    """The weightiest first. Pass the closed signals too: a topic with a rejected one is left out."""
+    """The weightiest first. Pass closed signals too: a topic with a rejected one is left out."""
     live = [signal for signal in signals if signal.outcome in (None, REJECTED) and signal.quote]
     live.sort(key=lambda signal: (not signal.outcome, signal.at))  # the rejected first, to be joined
     families: dict[str, list[Signal]] = {family: [] for family in _THRESHOLDS}
@@ -100,7 +101,7 @@ def _sessions(signals: list[Signal]) -> int:
 
 
 class _Group:
-    """`vector` is the sum of its members', so that what they have in common outweighs what each adds."""
+    """`vector` is the sum of its members', so what they share outweighs what each adds."""
 
     def __init__(self, members: list[int], words: tuple[str, ...]) -> None:
         self.members = members

@@ -139,7 +139,7 @@ def _retract_repeat(project: Project, name: str) -> None:
 
 
 def _subject_named(library: Library, name: str) -> tuple[str, str, str]:
-    """Of a lesson or an edit: what its count is kept under, its proper name, and a lesson's status."""
+    """The key of a lesson's or an edit's count, its proper name, and a lesson's status."""
     edit = name.strip("[] ")
     try:
         if edit.startswith("h-"):

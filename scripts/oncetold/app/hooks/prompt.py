@@ -100,7 +100,7 @@ def _may_be_a_verdict(words: str) -> bool:
 
 
 def suspects(matches: list[Card], label: str) -> list[Card]:
-    """The lessons that a prompt may repeat. When it sounds like a correction, a weaker match will do."""
+    """The lessons that a prompt may repeat. For a correction, a weaker match will do."""
     strong = [card for card in matches if card.strength >= _STRONG_MATCH]
     if not strong and label in SIGNALS:
         return matches[:1]
@@ -132,7 +132,7 @@ def _name_once(event: Event, cards: list[Card]) -> None:
 
 
 def _at_a_wrap_up(event: Event) -> None:
-    """Brings up what is still open: signals, and repeats that no file has yet. The same ones come once."""
+    """If the user is finishing up, brings up open signals and repeats that no file has yet."""
     has_signals = event.session.unproposed and not event.session.at_break
     unwritten = "" if event.input.is_planning else index_of(event).unwritten
     if not ((has_signals or unwritten) and is_wrap_up(event.input.prompt.text)):
@@ -149,7 +149,7 @@ def _at_a_wrap_up(event: Event) -> None:
 
 
 def capture_signal(event: Event, kind: str, text: str, repeats: Card | None = None, context: str = "") -> None:
-    """Of a prompt, a refusal or an error. `repeats` is the stored lesson that the text seems to be about."""
+    """Logs a prompt, a refusal or an error. `repeats` is the lesson that it may be about."""
     from oncetold.masking.levels import short_quote
     from oncetold.masking.names import denied_names
     from oncetold.scanning.signals import REJECTED, SignalLog, new_signal
