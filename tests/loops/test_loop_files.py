@@ -113,3 +113,11 @@ def test_a_merge_does_not_bring_back_a_correction_that_was_replaced(world, brief
     world.git("pull", "--no-rebase", "--no-edit", other.project, "main")
     assert "Name the supplier." in brief.recall()
     assert "Cash first." not in brief.recall()
+
+
+def test_doctor_names_a_page_that_is_too_large_and_goes_on(world, brief):
+    world.write(PAGE, world.read(PAGE) + "x" * 2**20)
+    world.write(".learnings/history.jsonl", "{\n")
+    printed = world.out("doctor")
+    assert "loop.md is over the limit" in printed
+    assert "1 damaged line" in printed

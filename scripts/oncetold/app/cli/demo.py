@@ -5,22 +5,29 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 
+from oncetold.app.cli.replay import replay_with_progress
 from oncetold.app.install import libraries
-from oncetold.app.report.sample import write_sample
-from oncetold.core import files, places
+from oncetold.core import dates, jsondata, places
 from oncetold.core.errors import Problem
 from oncetold.core.git import ask_git
 from oncetold.core.jsondata import Row
 from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.state import Notes
+from oncetold.lessons import counters
+from oncetold.lessons.counters import Repeat, RepeatLog
+from oncetold.lessons.entries import identity_of
 from oncetold.lessons.library import Library
+from oncetold.scanning.replaying import replay_saved_checks
 
-_LESSON = {
+_USE_PNPM = {
     "kind": "lesson",
     "summary": "Install packages with pnpm, never npm.",
     "action": "Run `pnpm add`.",
@@ -47,38 +54,26 @@ def configure_demo(parser: argparse.ArgumentParser) -> None:
 
 def run_demo(args: argparse.Namespace) -> None:
     libraries.ensure()
+    from oncetold.app.report.page import Page  # it needs them
+
     with tempfile.TemporaryDirectory(prefix="oncetold-demo-") as temporary:
-        folder = os.path.realpath(temporary)
-        _keep_to(folder)
+        folder = Path(temporary).resolve()
+        # From here on, neither this process nor those that it starts see the user's stores or sessions.
+        for name in [name for name in os.environ if name.startswith(_OUTSIDE_SETTINGS)]:
+            del os.environ[name]
+        for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME"):
+            os.environ[name] = str(folder / name.lower())
         print("A sample conversation, played through the real hooks in a temporary folder.")
-        project = os.path.join(folder, "shop")
-        os.makedirs(os.path.join(project, LEARNINGS))  # without git, this marks the project's folder
-        ask_git(project, "init", "--quiet")
-        _play(_Stage(project))
-        path = _write_sample_page(Project(os.path.join(folder, "sample", "shop")))
+        shop, sample = folder / "shop", Project(str(folder / "sample" / "shop"))
+        (shop / LEARNINGS).mkdir(parents=True)  # without git, this marks the project's folder
+        ask_git(str(shop), "init", "--quiet")
+        _play(_Stage(str(shop)))
+        _make_up(sample)
+        page = Page(Library(sample), [], with_personal=False)
+        page.add_breaks(replay_with_progress)
+        path = Path(tempfile.mkdtemp(prefix="oncetold-sample-"), "report.html")  # left for the user to look at
+        path.write_bytes(page.html(is_sample=True))
     print(f"\nA sample of the page that `oncetold report` writes: {path}")
-
-
-def _keep_to(folder: str) -> None:
-    """From here on, neither this process nor those that it starts see the user's stores or sessions."""
-    for name in [name for name in os.environ if name.startswith(_OUTSIDE_SETTINGS)]:
-        del os.environ[name]
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME"):
-        os.environ[name] = os.path.join(folder, name.lower())
-
-
-def _write_sample_page(project: Project) -> str:
-    """In a temporary folder of its own, which is left for the user to look at."""
-    # These need the libraries, which the demo may only just have installed.
-    from oncetold.app.cli.replay import replay_with_progress
-    from oncetold.app.report.page import Page
-
-    write_sample(project)
-    page = Page(Library(project), [], with_personal=False)
-    page.add_breaks(replay_with_progress)
-    path = os.path.join(tempfile.mkdtemp(prefix="oncetold-sample-"), "report.html")
-    files.write_private(path, page.html(is_sample=True))
-    return path
 
 
 def _play(stage: _Stage) -> None:
@@ -92,7 +87,7 @@ def _play(stage: _Stage) -> None:
     stage.scene("2. Claude stops, reviews and does it again")
     _say("Claude", "$ pnpm add zod\nRedone with pnpm; I had assumed npm without looking at the lock file.")
     stage.scene("3. One dialog saves the lesson and its check")
-    if not stage.approve(_LESSON):
+    if not stage.approve(_USE_PNPM):
         return
     stage.scene("4. The next session starts with the lesson", "tuesday")
     _say("Hook", stage.hook("SessionStart", source="startup")["additionalContext"])
@@ -178,3 +173,142 @@ def _user_agrees() -> bool:
 
 def _say(speaker: str, text: str) -> None:
     print(f"{speaker + ':':<8}" + text.replace("\n", "\n" + " " * 8))
+
+
+# The made-up project. The real code counts every figure of its page from these stores and sessions.
+
+
+@dataclass
+class _Sample:
+    key: str
+    summary: str
+    quote: str
+    week: int  # weeks are counted back from this one
+    repeated_in: tuple[int, ...]
+    check: str = ""
+    is_a_rule: bool = False
+
+
+_ON_A_COMMAND = "\n### Guard checks\n- On: command\n"
+_NO_NPM = _ON_A_COMMAND + "  - Commands: `npm install`, `npm i`\n"
+_TESTED = _ON_A_COMMAND + "  - Commands: `git commit`\n  - After: `src/**`\n  - Needs ran: `pnpm test`\n"
+_SAMPLES = [
+    _Sample("web.packages.manager", "Install packages with pnpm, never npm.", "no, I meant pnpm", 7, (7, 6), _NO_NPM),
+    _Sample("web.tests.order", "Run the tests before you commit.", "tests first, please", 7, (7, 6, 5), _TESTED),
+    _Sample("db.schema.edits", "Never edit a shipped migration.", "that one is live", 7, (6, 5, 4, 2), is_a_rule=True),
+    _Sample("shop.prices.tax", "Show prices with tax included.", "customers see prices with tax", 6, (6, 3)),
+    _Sample("shop.sale.freeze", "Leave the checkout alone in a sale.", "hands off the checkout", 6, (5, 1)),
+]
+# A word is a session, oldest week first. The agent runs npm (n) or pnpm (p), edits (e), tests (t) and commits (c).
+_SESSIONS = [
+    "nec netc nnec ec petc nec",
+    "ec nec netc ecec nec petc",
+    "nec petc ec petc netc etc",
+    "petc ec netc etc petc ec etc",
+    "etc petc ec petc netc etc",
+    "petc etc ec petc etc netc etc",
+    "etc petc etc ec petc etc",
+    "petc etc netc etc petc etc ec",
+    "etc petc etc petc ec etc",
+    "petc etc",
+]
+_COMMANDS = {"n": "npm install zod", "p": "pnpm add zod", "t": "pnpm test", "c": "git commit -am work"}
+_VERDICTS = [
+    (4, "Late supplier deliveries are the main risk.", "off", "refunds cost more"),
+    (3, "Slow product pages are the main risk.", "off", "rank by money at stake"),
+    (2, "Failed card payments are the main risk.", "sound", ""),
+    (1, "Refunds of damaged goods are the main risk.", "sound", ""),
+]
+_LOOP = (
+    "---\nclaim: The risk ranked first most needs attention.\ncadence: every Monday\nowner: head of operations\n---\n"
+)
+_ENTRY = """## [{id}] {sample.key}
+
+**Logged**: {logged}
+**Status**: {status}
+
+### Summary
+{sample.summary}
+{sample.check}
+### Metadata
+- Pattern-Key: {sample.key}
+"""
+
+
+def _make_up(project: Project) -> None:
+    identities = _write_lessons(project)
+    verdicts = [
+        {"timestamp": _time(week), "assertion": claim, "verdict": verdict, "correction": correction}
+        for week, claim, verdict, correction in _VERDICTS
+    ]
+    _append(project.path(f"{LEARNINGS}/loops/weekly-brief/loop.md"), _LOOP)
+    _append(project.path(f"{LEARNINGS}/loops/weekly-brief/signals.jsonl"), *verdicts)
+    before, after = "Open with the week's figures.", "Open with the decision that is needed."
+    edit = {"op": "replace", "path": "playbooks/brief.md", "before": before, "after": after}
+    _append(project.path(edit["path"]), after)
+    _log(project, "edit", _time(2), "start with the decision, not the figures", edit, [])
+    _write_sessions(project)
+    for result in replay_saved_checks(project)["lessons"]:  # a stop wherever a check has fired since it was saved
+        for day, times in result["by_day"].items():
+            if day >= result["written"]:
+                stop = counters.event(counters.STOPPED, [identities[result["id"]]], times)
+                counters.record(project, [{**stop, "at": day}])
+
+
+def _write_lessons(project: Project) -> dict[str, str]:
+    """Returns their identities, by id."""
+    label, identities = f"{LEARNINGS}/LEARNINGS.md", {}
+    for number, sample in enumerate(_SAMPLES, 1):
+        logged = _time(sample.week)
+        name = f"LRN-{logged[:10].replace('-', '')}-{number:03}"
+        identity = identities[name] = identity_of(sample.key, logged)
+        status = "promoted" if sample.is_a_rule else "active"
+        text = _ENTRY.format(sample=sample, id=name, logged=logged, status=status)
+        _append(project.path(label), text)
+        change = {"op": "add_entry", "path": label, "id": name, "text": text}
+        _log(project, "lesson", logged, sample.quote, change, [identity])
+        if sample.is_a_rule:
+            _append(project.path("CLAUDE.md"), f"- {sample.summary} (lesson {name})")
+        for week in sample.repeated_in:
+            RepeatLog(project).add(Repeat(f"r-{number}-{week}", identity, _time(week, minute=30)))
+    return identities
+
+
+def _log(project: Project, kind: str, at: str, quote: str, change: Row, lessons: list[str]) -> None:
+    row = {"id": f"h-{quote}", "at": at, "kind": kind, "summary": "", "quote": quote}
+    _append(project.path(f"{LEARNINGS}/history.jsonl"), {**row, "lessons": lessons, "changes": [change]})
+
+
+def _write_sessions(project: Project) -> None:
+    """As Claude Code keeps them."""
+    Notes(project, counters.MACHINE_FILE).set(id="m-sample")
+    folder = places.config("projects", re.sub("[^a-zA-Z0-9]", "-", project.root))
+    edit = {"file_path": project.path("src/cart.ts"), "old_string": "a", "new_string": "b"}
+    calls = {step: {"name": "Bash", "input": {"command": command}} for step, command in _COMMANDS.items()}
+    calls["e"] = {"name": "Edit", "input": edit}
+    for week, sessions in enumerate(reversed(_SESSIONS)):
+        for number, steps in enumerate(sessions.split(), 1):
+            session = f"{week}-{number}"
+            common = {"cwd": project.root, "sessionId": session, "timestamp": _time(week, minute=number)}
+            for at, step in enumerate(steps):
+                use = {"type": "tool_use", "id": f"{session}-{at}", **calls[step]}
+                result = {"type": "tool_result", "tool_use_id": use["id"], "content": "done"}
+                asked = {**common, "type": "assistant", "message": {"content": [use]}}
+                answered = {**common, "type": "user", "message": {"content": [result]}, "toolUseResult": {}}
+                _append(f"{folder}/{session}.jsonl", asked, answered)
+        if week < counters.WEEKS:
+            count = counters.event(counters.SESSION, [], len(sessions.split()))
+            counters.record(project, [{**count, "at": _time(week)[:10]}])
+
+
+def _append(path: str, *lines: str | Row) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "a", encoding="utf-8", newline="") as file:
+        for line in lines:
+            print(line if isinstance(line, str) else jsondata.dumps(line), file=file)
+
+
+def _time(week: int, minute: int = 0) -> str:
+    """Early on that week's Monday, which has come whatever today is."""
+    monday = date.fromisoformat(dates.this_monday()) - timedelta(weeks=week)
+    return f"{monday}T00:{minute:02}:00Z"

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import groupby
-from typing import NamedTuple
 
 from oncetold.core import files, git, jsondata, places
 from oncetold.core.errors import Problem, explain
-from oncetold.core.jsondata import Row, mapping, rows, string
-from oncetold.core.markdown import lines_of, unescape
+from oncetold.core.jsondata import mapping, rows, string
+from oncetold.core.markdown import Line, lines_of, unescape
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.settings import Settings
 from oncetold.core.state import PRIVATE
@@ -41,30 +39,26 @@ _WITHOUT_GIT = "Without git, checks see tool calls alone, and not what a program
 _WORDED_FIELD = re.compile("summary|quote|assertion|correction|text|line|before|after|lead|trail|words")
 
 
-class _Written(NamedTuple):
-    label: str
-    number: int
-    words: str
-
-
 def stores(project: Project) -> Iterator[Finding]:
     unfinished = _unfinished_changes(project)  # first, since it may finish one
     library, log, queue = Library(project, partial=True), SignalLog(project), Queue(project)
     personal = sum(lesson.personal for lesson in library.in_force)
+    waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
     yield True, f"Project lessons: {project.path(LEARNINGS)} ({len(library.in_force) - personal} in use)"
     yield True, f"Personal lessons: {places.config('learnings')} ({personal} in use)"
     yield True, f"Run records: {places.config('loops')}"
-    waiting = f"{counted(len(log.open()), 'signal')}, {counted(len(queue.all()), 'proposal')}"
     yield True, f"Local state: {project.state} ({waiting})"
     if git.ask_git(project.root, "rev-parse", "--git-dir") is None:
         yield True, _WITHOUT_GIT
     if any(check.judge for lesson in library.in_force for check in lesson.checks):
         yield True, f"Checks with a question: {_who_answers(project)}."
     settings = Settings(project)
-    faults = [*(fault.text for fault in _faults(library)), *queue.damaged, *unfinished, *settings.problems]
+    faults = [fault.text for fault in _faults(library)]
+    faults += [*queue.damaged, *unfinished, *settings.problems]
     faults += [f"Ignored {setting}; remove it." for setting in settings.ignored]
     if log.damaged:
-        faults.append(f"{log.path} has {counted(len(log.damaged), 'damaged line')}; the next session sets them aside.")
+        damage = counted(len(log.damaged), "damaged line")
+        faults.append(f"{log.path} has {damage}; the next session sets them aside.")
     for fault in dict.fromkeys(faults):
         yield False, fault
 
@@ -88,10 +82,12 @@ def committed_faults(library: Library) -> list[str]:
 
 
 def _faults(library: Library) -> Iterator[Fault]:
-    project, book = library.project, Rulebook(library)
+    project, book, loops = library.project, Rulebook(library), loops_of(library.project)
+    stored = [*homes.lesson_files(project), *history.history_files(project)]
+    stored += [label for loop in loops for label in loop.files]
     yield from find_faults(book, Tree(project))
-    yield from _left_by_a_merge(book)
-    yield from _private_text(book)
+    yield from _left_by_a_merge(book, stored)
+    yield from _private_text(project, _written_lines(book, stored))
     if git.ask_git(project.root, "ls-files", "--cached", "--others", "--exclude-standard", "--", PRIVATE):
         cure = f"add it to .gitignore, and run `git rm -r --cached {PRIVATE}` if it is committed"
         yield Fault(LEARNINGS, f"Git does not ignore all of {PRIVATE}/; {cure}.", True)
@@ -101,19 +97,21 @@ def _faults(library: Library) -> Iterator[Fault]:
     if not library.problems and library.history.damaged:
         damage = counted(library.history.damaged, "damaged line")
         yield Fault(LEARNINGS, f"{history.FILE} has {damage}; restore it from git.")
-    for loop in loops_of(project):
-        with suppress(Problem, OSError):  # named above
+    for loop in loops:
+        try:
             yield from (Fault(LEARNINGS, text, True) for text in loop.faults())
             yield from (Fault(LEARNINGS, text) for text in VerdictLog(loop).damage)
-        if loop.is_unwired():
-            cause = f"Loop {loop.name} is unwired: {loop.facts.load_in} has lost its load step"
-            cure = f"propose the loop again, or have it run `oncetold recall --process {loop.name}`"
-            yield Fault(LEARNINGS, f"{cause}; {cure}.")
+            if loop.is_unwired():
+                cause = f"Loop {loop.name} is unwired: {loop.facts.load_in} has lost its load step"
+                cure = f"propose the loop again, or have it run `oncetold recall --process {loop.name}`"
+                yield Fault(LEARNINGS, f"{cause}; {cure}.")
+        except (Problem, OSError) as error:
+            yield Fault(loop.page, explain(error), True)
 
 
-def _left_by_a_merge(book: Rulebook) -> Iterator[Fault]:
+def _left_by_a_merge(book: Rulebook, stored: list[str]) -> Iterator[Fault]:
     library = book.library
-    for label in filter(is_committed, _stored_files(library.project)):
+    for label in filter(is_committed, stored):
         try:
             if merging.sides(library.project.read_text(label)):
                 yield Fault(label, f"{label} has conflict markers; {_REPAIR}", True)
@@ -127,73 +125,63 @@ def _left_by_a_merge(book: Rulebook) -> Iterator[Fault]:
 
 
 def _leaked_rows(project: Project) -> Iterator[Fault]:
-    """Private rows in the committed history, where the first release wrote all. Says where, and none of the words."""
-    label = history.PROJECT_FILE
-    lines = (project.read(label) or b"").splitlines()
-    numbered = [(number, row) for number, line in enumerate(lines, 1) for row in jsondata.parse_lines(line)[0]]
+    """Private rows in the committed history, where the first release wrote all. It quotes none of their words."""
+    label, numbered = history.PROJECT_FILE, []
+    for number, line in enumerate((project.read(label) or b"").splitlines(), 1):
+        for row in jsondata.parse_lines(line)[0]:
+            # The default rules file only repeats committed lessons, and many projects ignore its folder.
+            paths = {string(change.get("path")) for change in rows(row.get("changes"))} - {"", RULES_FILE}
+            numbered.append((number, row, paths))
     if not numbered or git.ignored(project, [label]):
         return
-    private = history.private_among(project, [path for _, row in numbered for path in _files_of(row)])
-    for number, row in numbered:
+    private = history.private_among(project, [path for _, _, paths in numbered for path in paths])
+    for number, row, paths in numbered:
         was_in_private_folder = row.get("kind") == "edit" and row.get("changes") == []
-        if private.intersection(_files_of(row)) or was_in_private_folder:
+        if private & paths or was_in_private_folder:
             text = f"{label}:{number} holds text of a git-ignored or personal file; {_MOVE}"
-            if row.get("kind") == "lesson" and any(change.get("name") == "Archived" for change in rows(row["changes"])):
+            if row.get("kind") == "lesson" and "Archived" in [one.get("name") for one in rows(row["changes"])]:
                 text += ". The Archived line of the lesson that it replaced may quote it too"
             yield Fault(label, text, True)
 
 
-def _files_of(row: Row) -> list[str]:
-    """The default rules file only repeats committed lessons, and many projects ignore its folder."""
-    labels = [string(change.get("path")) for change in rows(row.get("changes"))]
-    return [label for label in labels if label and label != RULES_FILE]
-
-
-def _private_text(book: Rulebook) -> Iterator[Fault]:
+def _private_text(project: Project, written: dict[str, list[Line]]) -> Iterator[Fault]:
     """The deny-list is private, so this says where its words are and not which."""
-    project, lines = book.library.project, list(_written_lines(book))
-    for label, place in _places(project, [line for line in lines if mask_credentials(line.words) != line.words]):
-        yield Fault(label, f"{place} seems to hold a secret; revoke it, then {_ERASE}", True)
+
+    def changed_by(mask: Callable[[str], str], what: str, fails_the_check: bool) -> Iterator[Fault]:
+        for label, lines in written.items():
+            if numbers := ", ".join(str(line.number) for line in lines if mask(line.text) != line.text):
+                yield Fault(label, f"{project.display(label)}:{one_line(numbers, 60)} {what}", fails_the_check)
+
+    yield from changed_by(mask_credentials, f"seems to hold a secret; revoke it, then {_ERASE}", True)
     try:
         names = denied_names(project)
     except (Problem, OSError) as error:
         yield Fault(LEARNINGS, explain(error))
         return
-    for label, place in _places(project, [line for line in lines if mask_names(line.words, names) != line.words]):
-        yield Fault(label, f"{place} holds text that is on the deny-list; {_ERASE}")
+    what = f"holds text that is on the deny-list; {_ERASE}"
+    yield from changed_by(lambda text: mask_names(text, names), what, False)
 
 
-def _stored_files(project: Project) -> list[str]:
-    loop_files = [name for loop in loops_of(project) for name in loop.files]
-    return [*homes.lesson_files(project), *history.history_files(project), *loop_files]
-
-
-def _written_lines(book: Rulebook) -> Iterator[_Written]:
-    """All that oncetold keeps: its own files, and its rules and shared block in the user's."""
-    project = book.library.project
-    for label in _stored_files(project):
+def _written_lines(book: Rulebook, stored: list[str]) -> dict[str, list[Line]]:
+    """By file, all that oncetold keeps: its own files, and its rules and shared block in the user's."""
+    project, written = book.library.project, {}
+    for label in stored:
+        words_in = _words_in_row if label.endswith(".jsonl") else unescape
         with suppress(Problem, OSError):  # a fault of its own
-            for line in lines_of(project.read_text(label)):
-                words = _words_in(line.text) if label.endswith(".jsonl") else unescape(line.text)
-                yield _Written(label, line.number, words)
+            written[label] = [line._replace(text=words_in(line.text)) for line in lines_of(project.read_text(label))]
     targets = [label for lesson in book.library.lessons for label in book.targets_of(lesson)]
     shared = sharing.targets_in(book.text_of(sharing.TARGETS_FILE))
     for label in dict.fromkeys([*targets, *shared, *instruction_files(project)]):
-        text = book.text_of(label)
-        ours = [line for item in rules.passages(text) if rules.marked_lines(rules.text_of(text, item)) for line in item]
+        text, ours = book.text_of(label), written.setdefault(label, [])
+        for item in rules.passages(text):
+            if rules.marked_lines(rules.text_of(text, item)):
+                ours += item
         with suppress(Problem):  # a broken block is a fault of its own
             ours += [line for block in blocks_in(text) for line in block]
-        yield from (_Written(label, line.number, line.text) for line in ours)
+    return written
 
 
-def _places(project: Project, lines: list[_Written]) -> Iterator[tuple[str, str]]:
-    """Each file's label, and its place such as `AGENTS.md:4, 9`."""
-    for label, found in groupby(lines, lambda line: line.label):
-        numbers = ", ".join(str(line.number) for line in found)
-        yield label, f"{project.display(label)}:{one_line(numbers, 60)}"
-
-
-def _words_in(line: str) -> str:
+def _words_in_row(line: str) -> str:
     """What people wrote in a log's row, without the ids, which look like keys."""
     try:
         row = mapping(jsondata.loads(line))
