@@ -1,9 +1,11 @@
 """The block of lessons for agents without the plugin."""
 
 import textwrap
+from unittest import mock
 
 import pytest
 
+from oncetold.lessons import sharing
 from oncetold.lessons.block import BEGIN, BUDGET, END, gist, items_in
 from oncetold.lessons.merging import PLACES
 from support.prettier import STYLES, prettier
@@ -277,3 +279,13 @@ def test_the_block_means_the_same_after_prettier(world, style):
     assert list(map(gist, items_in(world.read("AGENTS.md")))) == before
     assert "__init__.py" in world.read("AGENTS.md")
     assert check(world).returncode == 0
+
+
+def test_lessons_without_a_key_are_worded_once_and_not_once_for_each_item(world):
+    keyless = [entry(f"L{100 + n}", f"Mind the widget{n}.") for n in range(60)]
+    world.write(".learnings/LEARNINGS.md", "".join(keyless))
+    world.save(SHARE)
+    assert world.read("AGENTS.md").count("- [lesson] ") == 60
+    with mock.patch.object(sharing, "mask", wraps=sharing.mask) as masked:
+        assert check(world).returncode == 0
+    assert 0 < masked.call_count <= 2 * 60

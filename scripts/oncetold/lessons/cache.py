@@ -43,8 +43,6 @@ class Cache:
             self._loaded[name] = self._read(name) or self.rebuild(name)
         return self._loaded[name]
 
-    read = load
-
     def rebuild(self, name: str) -> Row:
         """A tool call builds only the checks. Other hooks build all three, which spares the next one."""
         from oncetold.lessons import indexing

@@ -29,10 +29,6 @@ class Index:
         return Overview(**stored)._replace(cards=[Card(*card) for card in stored["cards"]])
 
     @property
-    def silent(self) -> list[str]:
-        return [card[0] for card in map(json.loads, self._cache.load(RECALL)["cards"]) if card[6]]
-
-    @property
     def hints(self) -> dict[str, list[str]]:
         """By identity, what the agent is told of a lesson's flags."""
         return dict(self._cache.load(RECALL)["hints"])

@@ -6,7 +6,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
 
 from oncetold.checks.compiling import compile_checks
 from oncetold.checks.model import Checklist, Guarded
@@ -43,10 +42,6 @@ def read_library(project: Project, watch: Watch) -> Library:
 def compiled_checks(library: Library) -> Row:
     lessons = by_importance([lesson for lesson in library.in_force if lesson.checks])
     return compile_checks((guarded(lesson), lesson.checks) for lesson in lessons[:MAX_WITH_CHECKS])
-
-
-def build_checks(cache: Any) -> Row:
-    return dict(cache.load("checks"))
 
 
 def guarded(lesson: Lesson) -> Guarded:

@@ -39,10 +39,6 @@ class Card(NamedTuple):
     is_unused: bool = False  # flagged as never used, which a delivery undoes
     strength: float = 0.0  # of a search's match; 1 is just enough
 
-    @property
-    def loaded(self) -> bool:
-        return self.type == "edit"
-
 
 class Overview(NamedTuple):
     """What session start needs."""

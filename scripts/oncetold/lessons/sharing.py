@@ -5,10 +5,10 @@ from __future__ import annotations
 import glob
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 
 from oncetold.core import git
 from oncetold.core.errors import Outside, Problem, explain
@@ -88,8 +88,9 @@ class Sharing:
         if target not in self.before.targets:
             return [f"Adds a block of {counted(len(chosen), 'lesson')} to {target}{ending}"]
         notes = [f"Also updates the shared lessons in {target}{ending}"]
-        present = {_tag(lesson) for item in items_in(self.text(target)) for lesson in self._named_by(item)}
-        expected = set(map(_tag, chosen)).intersection(map(_tag, self.before._chosen(target)[0]))
+        chosen_before, _ = self.before._chosen(target)
+        expected = {line.tag for line in chosen} & {line.tag for line in chosen_before}
+        present = {line.tag for item in items_in(self.text(target)) for line in self._named_by(item)}
         if lacking := one_line(", ".join(sorted(expected - present)), 200):
             notes.append(f"{target} had no line for {lacking}, and gets one; to drop a lesson, archive it.")
         return notes
@@ -97,29 +98,24 @@ class Sharing:
     def wanted(self, target: str) -> list[str]:
         """The block's items, slots aside. One that is there already keeps the form that it has."""
         present = items_in(self.text(target))
-        as_written = {gist(item): item for item in present}
+        by_gist = {gist(item): item for item in present}
+        by_line = {line: item for item in reversed(present) for line in self._said_by(item)}
         chosen, left_out = self._chosen(target)
-        items = [as_written.get(gist(OPENING), OPENING)]
-        items += [self._item_for(lesson, present) for lesson in chosen]
+        items = [by_gist.get(gist(OPENING), OPENING)]
+        for line in chosen:
+            is_unchanged = any(old.text == line.text for old in self.before._by_tag[line.tag])
+            items.append(by_line[line] if is_unchanged and line in by_line else block.inert(line.masked))
         if left_out:
-            items.append(as_written.get(gist(CLOSING), CLOSING))
+            items.append(by_gist.get(gist(CLOSING), CLOSING))
         return items
-
-    def _item_for(self, lesson: Lesson, present: list[str]) -> str:
-        line = self._masked_line(lesson)
-        is_unchanged = _line(lesson) in map(_line, self.before._by_tag[_tag(lesson)])
-        for item in present:
-            if is_unchanged and lesson in self._named_by(item) and _says(item, line):
-                return item
-        return block.inert(line)
 
     def strangers(self, items: list[str]) -> list[str]:
         """The items that are no lesson's: hand edits, or the old words of one that changed elsewhere."""
         found = []
         for item in items:
             # It may have been written when less was masked.
-            lines = (line for one in self._named_by(item) for line in (_line(one), self._masked_line(one)))
-            if not (block.is_frame(item) or any(_says(item, line) for line in lines)):
+            is_unmasked = any(_says(item, line.text) for line in self._named_by(item))
+            if not (block.is_frame(item) or is_unmasked or self._said_by(item)):
                 found.append(item)
         return found
 
@@ -128,92 +124,89 @@ class Sharing:
         text, approved = self.text(target), set(self._approved_for(target))
         items, said = items_in(text), set()
         for item in items:
-            named = approved.intersection(self._named_by(item))
-            lessons = {lesson for lesson in named if _says(item, self._masked_line(lesson))}
-            if not (lessons or block.is_frame(item)):
+            lines = approved.intersection(self._said_by(item))
+            if not (lines or block.is_frame(item)):
                 return False
-            said |= lessons
-        has_lapsed = not all(lesson.live for lesson in said)  # which frees room that is not filled yet
+            said |= lines
+        has_lapsed = not all(line.lesson.live for line in said)  # which frees room until an update
         is_full = has_lapsed and gist(CLOSING) in map(gist, items)
-        return block.is_tidy(text) and (is_full or said.issuperset(self._chosen(target)[0]))
+        chosen, _ = self._chosen(target)
+        return block.is_tidy(text) and (is_full or said.issuperset(chosen))
 
-    def _chosen(self, target: str) -> tuple[list[Lesson], int]:
-        """The lessons that fit, and how many do not. Measured unmasked, so that all clones agree."""
-        due = [lesson for lesson in self._approved_for(target) if lesson.live]
-        fitting = block.how_many_fit(self.text(target), (block.inert(_line(lesson)) for lesson in due))
+    def _chosen(self, target: str) -> tuple[list[_Line], int]:
+        """The lines that fit, and how many do not. Measured unmasked, so that all clones agree."""
+        due = [line for line in self._approved_for(target) if line.lesson.live]
+        fitting = block.how_many_fit(self.text(target), (block.inert(line.text) for line in due))
         return due[:fitting], len(due) - fitting
 
-    def _approved_for(self, target: str) -> list[Lesson]:
-        """Expired or not. One that the file has as a rule needs no line."""
+    def _approved_for(self, target: str) -> list[_Line]:
+        """Expired or not. A lesson that the file has as a rule needs no line."""
         words = " ".join(self.text(target).split())
-        return [
-            lesson
-            for lesson in self._approved
-            if not (target in lesson.entry.values("Promoted-To") and rules.mark(lesson.name) in words)
-        ]
+        promoted = [line for line in self._approved if target in line.lesson.entry.values("Promoted-To")]
+        written = {line for line in promoted if rules.mark(line.lesson.name) in words}
+        return [line for line in self._approved if line not in written]
 
     @cached_property
-    def _approved(self) -> list[Lesson]:
-        approved = [lesson for lesson in self._lessons if lesson.entry.status in LIVE]
-        return [one for one in approved if not enforced.has_lost_its_rule(self.project, one.entry)]
+    def _approved(self) -> list[_Line]:
+        lines = [line for line in self._lines if line.lesson.entry.status in LIVE]
+        return [line for line in lines if not enforced.has_lost_its_rule(self.project, line.lesson.entry)]
 
-    @cached_property
-    def _lessons(self) -> list[Lesson]:
-        """In force or not, the most important first: by their entries alone, so that all clones agree."""
-        labels = {*homes.lesson_files(self.project), *filter(homes.is_lesson_file, self._texts)}
-        own = sorted(filter(is_committed, labels))
-        lessons = []
-        for label in sorted(set(own).difference(git.ignored(self.project, own) or ())):
-            with suppress(Outside):  # such a file does not load either
-                lessons += lessons_in(self.text(label), label)
-        return sorted(lessons, key=lambda one: (one.rank, one.entry.value("Logged"), one.key), reverse=True)
+    def _said_by(self, item: str) -> list[_Line]:
+        return [line for line in self._named_by(item) if _says(item, line.masked)]
 
-    @cached_property
-    def _by_tag(self) -> dict[str, list[Lesson]]:
-        return _by_tag(self._lessons)
-
-    def _named_by(self, item: str) -> list[Lesson]:
+    def _named_by(self, item: str) -> list[_Line]:
         tag = tag_of(item)
         if not _PLACEHOLDER.search(tag):
             return self._by_tag[tag]
-        return [lesson for lesson in self._lessons if _is_or_masks(tag, _tag(lesson))]
-
-    def _masked_line(self, lesson: Lesson) -> str:
-        """A key is masked word by word, since as a whole it can look like a host's name."""
-        tag = ".".join(mask(word, self._denied) for word in _tag(lesson).split("."))
-        return f"- [{tag}] {mask(_words(lesson), self._denied)}"
+        return [line for line in self._lines if _is_or_masks(tag, line.tag)]
 
     @cached_property
-    def _denied(self) -> list[str]:
-        return denied_names(self.project)
+    def _by_tag(self) -> defaultdict[str, list[_Line]]:
+        found = defaultdict(list)
+        for line in self._lines:
+            found[line.tag].append(line)
+        return found
+
+    @cached_property
+    def _lines(self) -> list[_Line]:
+        """Of all lessons, the most important first: by their entries alone, so that all clones agree."""
+        labels = {*homes.lesson_files(self.project), *filter(homes.is_lesson_file, self._texts)}
+        own = set(filter(is_committed, labels))
+        lessons = []
+        for label in sorted(own.difference(git.ignored(self.project, sorted(own)) or ())):
+            with suppress(Outside):  # such a file does not load either
+                lessons += lessons_in(self.text(label), label)
+        lessons.sort(key=lambda one: (one.rank, one.entry.value("Logged"), one.key), reverse=True)
+        denied = cache(lambda: denied_names(self.project))  # which may fail, so only if it is needed
+        return [_Line(lesson, denied) for lesson in lessons]
 
 
-def _line(lesson: Lesson) -> str:
-    return f"- [{_tag(lesson)}] {_words(lesson)}"
+class _Line:
+    """A lesson in the words of a block. Its tag is its key, which commands take as they do an id."""
+
+    def __init__(self, lesson: Lesson, denied: Callable[[], list[str]] = list) -> None:
+        self.lesson = lesson
+        self.tag = re.sub(r"[^\w.-]+", "-", lesson.key)[:120] or block.KEYLESS
+        self._denied = denied
+
+    @cached_property
+    def text(self) -> str:
+        words = [self.lesson.summary, self.lesson.entry.other_words]
+        if self.lesson.type == "feature_request":
+            words.insert(0, "Wished for:")
+        if self.lesson.fix:
+            words.append(f"Do: {self.lesson.fix}")
+        text = f"- [{self.tag}] {one_line(' '.join(words), _MAX_WORDS)}{self.lesson.when_it_holds}"
+        return text.replace("(lesson ", "(see lesson ")  # or it would pass for that lesson's rule
+
+    @cached_property
+    def masked(self) -> str:
+        """A key is masked word by word, since as a whole it can look like a host's name."""
+        tag = ".".join(mask(word, self._denied()) for word in self.tag.split("."))
+        return f"- [{tag}] {mask(self.text.partition('] ')[2], self._denied())}"
 
 
-def _tag(lesson: Lesson) -> str:
-    """Its key, which commands take as they do an id. One that a person wrote may hold anything."""
-    return re.sub(r"[^\w.-]+", "-", lesson.key)[:120] or block.KEYLESS
-
-
-def _words(lesson: Lesson) -> str:
-    words = [lesson.summary, lesson.entry.other_words]
-    if lesson.type == "feature_request":
-        words.insert(0, "Wished for:")
-    if lesson.fix:
-        words.append(f"Do: {lesson.fix}")
-    line = one_line(" ".join(words), _MAX_WORDS) + lesson.when_it_holds
-    return line.replace("(lesson ", "(see lesson ")  # or it would pass for that lesson's rule
-
-
-def _by_tag(lessons: list[Lesson]) -> defaultdict[str, list[Lesson]]:
-    found = defaultdict(list)
-    for lesson in lessons:
-        found[_tag(lesson)].append(lesson)
-    return found
-
-
+@lru_cache(maxsize=2**16)  # lessons without a key are each compared with every item
 def _wordings(line: str) -> tuple[str, str]:
     """As it is written now, and as in a block that was written with fewer escapes."""
     return gist(block.inert(line)), gist(line)
@@ -234,12 +227,12 @@ def _is_or_masks(written: str, whole: str) -> bool:
 def lessons_in_blocks(book: rules.Rulebook, lessons: list[Lesson]) -> Iterator[tuple[Lesson, str]]:
     """Each lesson whose present words stand whole in a block, with that block's file."""
     for target in targets_in(book.text_of(TARGETS_FILE)):
-        by_tag = _by_tag(lessons)
         with suppress(Problem):
-            for item in items_in(book.text_of(target)):
-                for lesson in by_tag[tag_of(item)]:
-                    if gist(item) in _wordings(_line(lesson)):
-                        yield lesson, target
+            items = items_in(book.text_of(target))
+            tags, gists = set(map(tag_of, items)), set(map(gist, items))
+            for line in map(_Line, lessons):
+                if line.tag in tags and gists.intersection(_wordings(line.text)):
+                    yield line.lesson, target
 
 
 def faults(project: Project) -> Iterator[str]:
