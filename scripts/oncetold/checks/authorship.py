@@ -1,5 +1,4 @@
 # moved
-from oncetold.checks import call_log
 from oncetold.checks.call_log import CALLS as CALLS
 from oncetold.checks.call_log import CLOCK_LAG as CLOCK_LAG
 from oncetold.checks.call_log import EDITOR as EDITOR
@@ -10,8 +9,3 @@ from oncetold.checks.call_log import PROGRAM as PROGRAM
 from oncetold.checks.call_log import WRITTEN as WRITTEN
 from oncetold.checks.file_history import key_of_file as key_of_file
 from oncetold.checks.file_history import look_at_changes as look_at_changes
-from oncetold.core.project import Project
-
-
-def CallLog(project: Project) -> call_log.CallLog:
-    return call_log.CallLog(project.state)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Sequence
 from difflib import unified_diff
 from itertools import chain, repeat
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from oncetold.checks.diffs import RENAMED, FileChange, new_lines
 from oncetold.checks.model import DENY, Guarded
@@ -44,6 +45,8 @@ _REPLY = {
     "required": ["broken"],
     "additionalProperties": False,
 }
+
+Item = TypeVar("Item")
 
 
 class Hunk(NamedTuple):
@@ -110,12 +113,13 @@ def question_from(stored: list[Any]) -> Question:
 
 
 def hunks_of(change: FileChange) -> list[Hunk]:
+    """A change with no lines to show, such as a rename or a binary file, has one that is only a heading."""
     if change.before is None or change.after is None:
         return [_hunk(change, [], [])]
     before, after = _without_private_keys(change.before), _without_private_keys(change.after)
     hunks = []
     for above, lines in _groups(before, after):
-        for piece in _pieces(lines):
+        for piece in _batches(lines, lambda line: len(line) + 1, _PIECE_LENGTH):
             hunks.append(_hunk(change, above, piece))
             above = [line[2:] for line in piece[-_CONTEXT_LINES:]]
     return hunks or [_hunk(change, [], [])]
@@ -169,41 +173,30 @@ def _hunk(change: FileChange, above: list[str], lines: list[str]) -> Hunk:
     return Hunk(change.path, text, key, lead="\n".join(above)[-_TEXT_LENGTH:])
 
 
-def _pieces(lines: list[str]) -> Iterator[list[str]]:
-    piece: list[str] = []
+def _batches(items: list[Item], length_of: Callable[[Item], int], limit: int) -> list[list[Item]]:
+    """Cuts the list into runs that are no longer than the limit. There is at least one."""
+    batches: list[list[Item]] = [[]]
     length = 0
-    for line in lines:
-        if length + len(line) > _PIECE_LENGTH:
-            yield piece
-            piece, length = [], 0
-        piece.append(line)
-        length += len(line) + 1
-    yield piece
+    for item in items:
+        if length + length_of(item) > limit:
+            batches.append([])
+            length = 0
+        batches[-1].append(item)
+        length += length_of(item)
+    return batches
 
 
 def requests_for(questions: list[Question], work: Work, most: int = MAX_PARTS) -> tuple[list[Request], list[str]]:
-    """The requests, and the files for which there was no room."""
-    parts = _parts(questions)
+    """The requests, and the files for which there was no room in `most` of them."""
+    hunks = list(dict.fromkeys(hunk for question in questions for hunk in question.hunks))
+    sizes: Counter[str] = Counter()
+    for hunk in hunks:
+        sizes[hunk.path] += len(hunk.text)
+    # Small files first, so that what is left out is a lock file rather than the code.
+    hunks.sort(key=lambda hunk: (sizes[hunk.path], hunk.path))
+    parts = _batches(hunks, lambda hunk: len(hunk.text), PART_LENGTH)
     requests = [_request(questions, work, parts, at) for at in range(min(most, len(parts)))]
-    left_out = sorted({hunk.path for part in parts[most:] for hunk in part})
-    return requests, left_out
-
-
-def _parts(questions: list[Question]) -> list[list[Hunk]]:
-    """Small files first, so that what is left out is a lock file rather than the code."""
-    by_file: dict[str, list[Hunk]] = {}
-    for hunk in dict.fromkeys(hunk for question in questions for hunk in question.hunks):
-        by_file.setdefault(hunk.path, []).append(hunk)
-    parts: list[list[Hunk]] = [[]]
-    length = 0
-    for of_a_file in sorted(by_file.values(), key=lambda group: sum(len(hunk.text) for hunk in group)):
-        for hunk in of_a_file:
-            if length + len(hunk.text) > PART_LENGTH:
-                parts.append([])
-                length = 0
-            parts[-1].append(hunk)
-            length += len(hunk.text)
-    return parts
+    return requests, sorted({hunk.path for part in parts[most:] for hunk in part})
 
 
 def _request(questions: list[Question], work: Work, parts: list[list[Hunk]], at: int) -> Request:
@@ -245,7 +238,7 @@ def _template(name: str) -> Template:
 
 
 def _safe(text: str, work: Work) -> str:
-    """Hosts and addresses stay, since a rule may be about them and the agent's model has seen them."""
+    """Masks it. Hosts and addresses stay, since a rule may be about them and the agent's model has seen them."""
     text = readable(text)
     return mask(text, work.denied_names, known=text)
 

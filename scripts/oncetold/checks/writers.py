@@ -1,4 +1,4 @@
-"""By what means a shell or MCP call could change files, and which files it names. The disk shows later what it did.
+"""By what means a call could change files, and which files it names. The disk shows later what it did.
 
 The means decides what the agent answers for (call_log.py lists them). It has to be told from the names of programs,
 and a program that is in none of these lists is taken for one that may write anything.
@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from oncetold.checks.call_log import BUILD, GIT, PROGRAM, TYPED
+from oncetold.checks.call_log import BUILD, EDITOR, GIT, PROGRAM, TYPED
 from oncetold.checks.effects import UNKNOWN, Effects, clears_for_a_generator
 from oncetold.checks.shell.command import BACKGROUND, Command, from_subcommand
 from oncetold.checks.steps import commands_of, strings_in
 from oncetold.checks.workspace import Workspace
-from oncetold.clients.actions import Run, ToolCall
+from oncetold.clients.actions import Edit, Run, ToolCall
 from oncetold.core import files, jsondata
 
 
@@ -71,6 +71,7 @@ class Writers:
     def __init__(self, call: ToolCall, workspace: Workspace) -> None:
         self._call = call
         self._workspace = workspace
+        self._edited = [action.path for action in call.actions if isinstance(action, Edit)]
         self._run = next((action for action in call.actions if isinstance(action, Run)), None)
         if self._run and not call.run and self._run.script.isidentifier() and "path" in call.given:
             self._run = None  # an MCP editor, whose `command` is such as `create` or `str_replace`
@@ -87,6 +88,8 @@ class Writers:
     @cached_property
     def means(self) -> str:
         """The whole call's, for a file that it does not name. In doubt it is the one that blames the agent least."""
+        if self._edited:
+            return EDITOR
         if self._run is None:
             return TYPED if _is_a_writing_tool(self._call.tool) else ""
         if self.merges and not (self.generators and all(map(_commits_what_it_brings, self.merges))):
@@ -129,7 +132,9 @@ class Writers:
 
     def files_named(self, *means: str) -> list[str]:
         """The paths in its commands of these kinds, or in its input if it has no commands. Most are mere words."""
-        if self._run:
+        if self._edited:
+            paths = self._edited
+        elif self._run:
             paths = [path for kind in means for command in self.commands[kind] for path in self._named_by(command)]
         else:
             given = [text for text in strings_in(self._call.given) if len(text) < 1000 and "\n" not in text]

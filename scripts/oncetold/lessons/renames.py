@@ -17,11 +17,6 @@ _MOST_OFFERED, _MOST_COMPARED = 3, 200
 _WILDCARD = r"[*?\[\\]"
 
 
-def listed_files(project: Project, *pathspecs: str) -> list[tuple[str, bool, bool]]:
-    listed = git.listed_files(project.root, *pathspecs)
-    return [(path, True, state == git.SKIPPED) for path, state in listed.items()]
-
-
 class Tree:
     """The project's files. git is asked only when a question needs it."""
 

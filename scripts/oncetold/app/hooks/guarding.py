@@ -1,100 +1,72 @@
-"""Applies the checks to a call or to the end of a turn, and answers it.
+"""Applies the checks to a call or to the end of a turn, and looks at the files that a call may change.
 
-A denied call that is made again goes to the user, and the agent is sent back once a turn, so nobody is trapped.
+A look before and after the call is what lets agent_changes.py tell its changes from the user's.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import os
+import re
 from functools import cached_property
 
 from oncetold.app.hooks.event import Event
-from oncetold.app.hooks.objections import (
-    MAX_IN_FULL,
-    Objection,
-    ask_after_a_denial,
-    ask_first,
-    deny,
-    identities,
-    objection_to,
-    objection_to_a_marker,
-    one_for_each_lesson,
-    reasons,
-    tell_of_the_end,
-)
+from oncetold.app.hooks.objections import Objection, answer, ask_to_undo, objection_to, objection_to_a_marker
 from oncetold.checks.allowances import Allowance, allowances
-from oncetold.checks.call_log import AWAITED, EDITOR, OpenCall
+from oncetold.checks.call_log import AWAITED, BUILD, EDITOR, GIT, IN_BACKGROUND, PROGRAM, TYPED, OpenCall
 from oncetold.checks.evaluation import Evaluator, Result
-from oncetold.checks.file_history import look_at
-from oncetold.checks.ledger import NEVER, SENT_BACK, TURN_ENDED, WROTE, Fact, key_of, tag_of, was_sent_back
-from oncetold.checks.matching import Text, covers_path, marks_for
-from oncetold.checks.model import ASK, DENY, EDIT, REMIND
+from oncetold.checks.file_history import look_after, look_at
+from oncetold.checks.ledger import COMMITS, NEVER, TURN_ENDED, WROTE, Fact, key_of, tag_of
+from oncetold.checks.matching import covers_path, marks_for
+from oncetold.checks.model import DENY, EDIT, REMIND
+from oncetold.checks.shell.command import Command
 from oncetold.checks.steps import Step, is_too_large, strings_in
 from oncetold.checks.workspace import Disk
-from oncetold.core import jsondata
+from oncetold.checks.writers import Writers
+from oncetold.clients.actions import Edit
+from oncetold.core import files
 from oncetold.core.project import is_repository
 
-_ANY_DENIAL = "denied"
-_AFTER_A_STOP = (
-    "oncetold: do what the lesson says instead, and tell the user so in one line. Do not look for a spelling that "
-    "gets past it."
-)
-_HOW_TO_ASK = " If the user does want this very call, make it again and they will be asked."
-_HOW_TO_ALLOW = (
-    " If the user has said that the rule does not hold here, give `oncetold propose --json` the draft {draft}, with "
-    '"paths" to narrow it: one dialog then covers this session.'
-)
+_A_FILES_NAME = r"\S*\.\w{1,5}"
 
 
 class Guard:
-    """For one hook. tracking.ScriptGuard adds what a call needs that can change files without showing how."""
+    """For one hook."""
 
     def __init__(self, event: Event) -> None:
         self._event = event
+        self._call = event.input.call
         self._checklist = event.checklist
         self._ledger = event.ledger
         self._disk = Disk(event.project, event.input.folder, event.session_id, event.warn)
         self._evaluator = Evaluator(event.checklist, event.ledger, self._disk, self._is_allowed)
 
     def before_call(self, opened: OpenCall) -> None:
-        event, call = self._event, self._event.input.call
-        if is_too_large(call):
-            event.warn("A command was too large to be checked, so it was let through.")
-        result = self._evaluator.of_call(call)
+        """Fills in `opened`, unless the call is denied."""
+        if is_too_large(self._call):
+            self._event.warn("A command was too large to be checked, so it was let through.")
+        result = self._evaluator.of_call(self._call)
         commit = next((step for step in result.steps if step.is_a_commit), None)
-        objections = self._answer(result, commit, self._answer_a_call)
-        if event.reply.decision == DENY:
+        objections = self._answer(result, commit)
+        if self._event.reply.decision == DENY:
             return
         approved = [fact for one in objections if one.then != REMIND for fact in one.approvals]
-        self._ledger.note([*result.facts, *result.postponed, *approved], tag_of(call))
+        self._ledger.note([*result.facts, *result.postponed, *approved], opened.call.tag)
         opened.call.start = result.at
         if result.facts:
             opened.state = AWAITED
-        self._track(opened, result)
-
-    def _track(self, opened: OpenCall, result: Result) -> None:
-        """Fills in the record of an editing tool's call, and looks at its files."""
-        edited = [step.path for step in result.steps if step.kind == EDIT]
-        if edited and self._checklist.follows_the_disk:
-            opened.call.means, opened.state = EDITOR, AWAITED
-            opened.call.typed_at = result.at - 1
-            self._note_a_writer({self._disk.folder}, edited)
-
-    def _note_a_writer(self, folders: set[str], named: list[str]) -> None:
-        checkout_at = self._disk.checkout_at
-        checkouts = set(map(checkout_at, folders)) | look_at(self._event.project, named, checkout_at)
-        self._ledger.note([Fact(WROTE, subject=key_of(checkout)) for checkout in checkouts])
+        if self._checklist.follows_the_disk and self._writers.means:
+            self._look_before(opened, result)
+            if commit:
+                self._ledger.note([Fact(key_of(COMMITS, opened.call.tag))])
 
     def at_stop(self) -> None:
         hook = self._event.input
         result = self._evaluator.of_stop(hook.stop, hook.background_commands)
         has_written = self._ledger.last(WROTE) > self._ledger.last(TURN_ENDED)
-        self._answer(result, result.steps[0] if has_written else None, self._answer_a_stop)
+        self._answer(result, result.steps[0] if has_written else None)
 
-    def _answer(
-        self, result: Result, step: Step | None, answer: Callable[[Result, list[Objection]], None]
-    ) -> list[Objection]:
-        """`step` is a commit or a stop, at which the changes on disk count too. Questions for a model come last."""
+    def _answer(self, result: Result, step: Step | None) -> list[Objection]:
+        """`step` is a commit or a stop, at which the changes on disk count too."""
         event = self._event
         objections = [objection_to(event, violation) for violation in result.violations]
         objections += self._markers_in(result.steps)
@@ -103,10 +75,10 @@ class Guard:
 
             inspection = Inspection(event, self._disk, result, step, self._is_allowed)
             objections += inspection.objections
-            answer(result, objections)
+            answer(event, result, objections)
             inspection.ask_the_questions()
         else:
-            answer(result, objections)
+            answer(event, result, objections)
         for owner in result.too_slow:
             name = self._checklist.lessons[owner].name
             event.warn(f"A pattern of lesson {name} ran for over a second, so it stopped nothing. Have it simplified.")
@@ -116,87 +88,92 @@ class Guard:
         if result.to_judge or (self._event.input.name == "Stop" and self._event.session.get("sent_back_for")):
             return True
         has_git = is_repository(self._event.project.root)
-        return not has_git and any(compiled.check.judge for compiled in self._checklist.checks_on(EDIT))
+        return not has_git and any(one.check.judge for one in self._checklist.checks_on(EDIT))
 
-    def _answer_a_stop(self, result: Result, objections: list[Objection]) -> None:
-        event = self._event
-        objections = one_for_each_lesson([one for one in objections if one.then != REMIND])
-        if objections and not (event.input.stop.is_continued or was_sent_back(self._ledger)):
-            self._ledger.note([Fact(SENT_BACK)])  # first: if this fails, the agent could be sent back again and again
-            deny(event, reasons(objections) + _how_to_allow(objections[0]))
-            event.count("stopped", identities(objections))
-            return
-        if not result.is_waiting:
-            self._ledger.note([*result.facts, Fact(TURN_ENDED)])
-        for objection in [one for one in objections if one.can_be_mended][:MAX_IN_FULL]:
-            tell_of_the_end(event, objection.heading)
+    @cached_property
+    def _writers(self) -> Writers:
+        return Writers(self._call, self._disk)
 
-    def _answer_a_call(self, result: Result, objections: list[Objection]) -> None:
-        """The strictest kind of objection decides."""
-        denials, asks, reminders = (
-            one_for_each_lesson([one for one in objections if one.then == then]) for then in (DENY, ASK, REMIND)
-        )
-        if denials:
-            self._deny_or_ask(denials, asks)
-            return
-        if asks:
-            ask_first(self._event, reasons(asks))
-            self._event.count("stopped", identities(asks))
+    def _look_before(self, opened: OpenCall, result: Result) -> None:
+        writers, call, disk = self._writers, opened.call, self._disk
+        call.means = writers.means
+        needed_runs = {fact.run for fact in result.facts}  # what one writes comes before its result
+        others = [one for one in writers.writing if needed_runs.isdisjoint(layer.position for layer in one.layers())]
+        call.wrote_at = _time_of(others, result)
+        if writers.commands[TYPED] or call.means in (TYPED, EDITOR):
+            call.typed_at = _time_of(writers.commands[TYPED], result)
+        if call.typed_at or writers.commands[GIT] or writers.outlives_its_call:
+            opened.state = AWAITED
+        checkouts = set(map(disk.checkout_at, writers.folders))
+        if writers.rewrites_unnamed_files:
+            for checkout in checkouts:
+                disk.look_at_changes(checkout)
+        named = writers.files_named(TYPED, PROGRAM, BUILD, GIT)
+        checkouts |= look_at(self._event.project, named, disk.checkout_at)
+        self._ledger.note([Fact(WROTE, subject=key_of(checkout)) for checkout in checkouts])
+
+    def after_call(self, opened: OpenCall) -> None:
+        """Logs a shell or MCP call, and looks at its files before anyone else can change them."""
+        event, disk, writers, call = self._event, self._disk, self._writers, opened.call
+        outcome = event.input.outcome
+        if writers.merges and outcome.succeeded is False:
+            call.means = GIT  # a conflict leaves the others' work uncommitted
+        opened.add_to_the_log(event.time, event.input.seconds)
+        is_a_task = writers.is_a_background_task or (outcome.is_unfinished and outcome.succeeded is not False)
+        if is_a_task or writers.outlives_its_call:
+            if not is_a_task:  # after `&`, the client will not tell of its end
+                call.take_for_a_server()
+            call.wrote_at = call.typed_at = 0  # each file's own time will say when it was written
+            opened.state = IN_BACKGROUND
+            opened.save()
         else:
-            self._remind(reminders)
-        if result.relevant or any(step.is_a_commit for step in result.steps):
-            self._forget_denials()
+            files.remove(opened.path)
 
-    def _deny_or_ask(self, denials: list[Objection], asks: list[Objection]) -> None:
-        event, ledger, call = self._event, self._ledger, self._event.input.call.fingerprint
-        # Asking comes first: were the denial not recorded, it would be repeated for ever.
-        ask_after_a_denial(event, reasons(denials + asks))
-        mended = ledger.last(key_of(call, "mended"))
-        new = [lesson for lesson in identities(denials) if ledger.last(key_of(call, lesson)) <= mended]
-        if not new:
-            event.session.disputed.put(call, identities(denials))
-            return
-        ledger.note([Fact(_ANY_DENIAL), Fact(key_of(call)), *(Fact(key_of(call, lesson)) for lesson in new)])
-        deny(event, reasons(denials))
-        how_to_ask = _HOW_TO_ASK if event.client.can_ask(event.input) else ""
-        event.reply.for_agent.append(_AFTER_A_STOP + how_to_ask + _how_to_allow(denials[0]))
-        event.count("stopped", new)
+        changed = look_after(event.project, writers.files_named(TYPED), disk.checkout_at, call)
+        look_at(event.project, writers.files_named(GIT), disk.checkout_at)
+        for checkout in set(map(disk.checkout_at, writers.folders)):
+            if writers.merges:
+                disk.look_at_changes(checkout)
+            elif call.means != GIT and self._ledger.last(key_of(COMMITS, call.tag)) > NEVER:
+                disk.changes_at(checkout, with_commits=True)  # before a rebase changes their times
+        self._apply_bans_on_ignored_files(changed)
 
-    def _forget_denials(self) -> None:
-        """The call passes now, so if it fires again later, that is a new lapse and not the agent insisting."""
-        if self._ledger.last(_ANY_DENIAL) > NEVER:
-            call = self._event.input.call.fingerprint
-            if self._ledger.last(key_of(call)) > self._ledger.last(key_of(call, "mended")):
-                self._ledger.note([Fact(key_of(call, "mended"))])
-
-    def _remind(self, reminders: list[Objection]) -> None:
-        event, agent = self._event, self._event.input.agent
-        new = [one for one in reminders if not event.session.reminded.has(agent, one.lesson.identity)][:MAX_IN_FULL]
-        for lesson, *_ in new:
-            advice = lesson.advice(lead=" ")
-            event.reply.for_agent.append(f"oncetold: lesson {lesson.name} applies here: {lesson.summary}{advice}")
-        for identity in identities(new):
-            event.session.reminded.add(agent, identity)
-        event.count("delivered", identities(new))
+    def _apply_bans_on_ignored_files(self, changed: list[str]) -> None:
+        """git will never report these, so no commit or stop would find them."""
+        edits = self._call._replace(actions=[Edit(path) for path in changed])
+        objections = []
+        for violation in self._evaluator.of_call(edits).violations:
+            objection = objection_to(self._event, violation)
+            is_approved = self._ledger.last(objection.approvals[0].key) > NEVER
+            is_a_ban = violation.check.new is None and violation.check.then != REMIND
+            if is_a_ban and not is_approved and self._disk.is_ignored(violation.step.path):
+                objections.append(objection)
+        ask_to_undo(self._event, objections)
 
     def _markers_in(self, steps: list[Step]) -> list[Objection]:
         """Objects to each `oncetold: allow` that the call adds to a file which the lesson checks."""
-        call = self._event.input.call
-        if not any("oncetold:" in text for text in strings_in(call.given)):
+        if not any("oncetold:" in text for text in strings_in(self._call.given)):
             return []
-        writes = self._texts_written(steps)
+        shown = [step for step in steps if step.kind == EDIT and step.text]
+        writes = [(edit.text, edit) for edit in shown]  # each a text and the file that it goes to
+        # Other typed code may put its own text into any file that it names.
+        code = [step.text for step in steps if step.kind != EDIT and self._is_unshown_code(step.command, shown)]
+        for path in self._writers.files_named(TYPED):
+            if self._disk.exists(path) or re.fullmatch(_A_FILES_NAME, os.path.basename(path)):
+                writes += [(text, Step(EDIT, [], path, self._disk)) for text in code]
         objections = []
         for check, owner, *_ in self._checklist.checks_on(EDIT):
             lesson = self._checklist.lessons[owner]
             for text, file in writes:
                 adds_one = text and marks_for(lesson, text.text) > marks_for(lesson, text.before)
                 if adds_one and check.reads_text and file.is_among(check.paths or ["*"]):
-                    objections.append(objection_to_a_marker(lesson, file.name, [tag_of(call)]))
+                    objections.append(objection_to_a_marker(lesson, file.name, [tag_of(self._call)]))
         return objections
 
-    def _texts_written(self, steps: list[Step]) -> list[tuple[Text | None, Step]]:
-        """Each with the file that it goes to."""
-        return [(step.text, step) for step in steps if step.kind == EDIT and step.text]
+    def _is_unshown_code(self, command: Command | None, shown: list[Step]) -> bool:
+        if command is None:  # the input of an MCP tool
+            return self._writers.means == TYPED
+        return command in self._writers.commands[TYPED] and all(edit.command is not command for edit in shown)
 
     @cached_property
     def _allowances(self) -> list[Allowance]:
@@ -210,16 +187,16 @@ class Guard:
             return True
         if not granted or step.kind == EDIT:
             return False
-        # A commit or a stop is excused if all the edits that the lesson's `after` is about are in the allowed paths.
-        afters = [one.check.after for one in self._checklist.all_checks() if one.owner == owner and one.check.after]
-        if not (afters and step.changes):
+        # A commit or a stop is excused if every edit that `after` is about is in the allowed paths.
+        afters = [one.check.after for one in self._checklist.all_checks() if one.owner == owner]
+        if not (any(afters) and step.changes):
             return False
         paths = [file.change.path for file in step.changes.files]
         watched = [path for path in paths if any(covers_path(after, path) for after in afters)]
         return bool(watched) and all(any(covers_path(one.paths, path) for one in granted) for path in watched)
 
 
-def _how_to_allow(objection: Objection) -> str:
-    lesson = objection.lesson
-    draft = {"kind": "allow", "lesson": lesson.key or lesson.name, "quote": "their words"}
-    return _HOW_TO_ALLOW.format(draft=jsondata.dumps(draft))
+def _time_of(commands: list[Command], result: Result) -> int:
+    """The ledger's time of the first of these commands. With none, just before the call's first step."""
+    numbers = {step.command.position: step.number for step in reversed(result.steps) if step.command}
+    return result.at + min((numbers.get(command.position, 0) for command in commands), default=-1)

@@ -1,19 +1,47 @@
-"""How the agent and the user are told that a lesson is broken, whether a check or the reviewer has found it."""
+"""What is done when a lesson is broken: the call is denied or put to the user, or the agent is sent back.
+
+A denied call that is made again goes to the user, and the agent is sent back once a turn, so nobody
+is trapped.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from oncetold.app.hooks.event import Event
-from oncetold.checks.evaluation import Violation
-from oncetold.checks.ledger import IF_IT_RAN, MARKER, Fact, key_of_approval, tag_of
-from oncetold.checks.model import ASK, Guarded
-from oncetold.clients import protocol
+from oncetold.checks.evaluation import Result, Violation
+from oncetold.checks.ledger import (
+    IF_IT_RAN,
+    MARKER,
+    SENT_BACK,
+    TURN_ENDED,
+    Fact,
+    key_of,
+    key_of_approval,
+    tag_of,
+    was_sent_back,
+)
+from oncetold.checks.model import ASK, DENY, REMIND, Guarded
+from oncetold.core import jsondata
 from oncetold.core.text import one_line
 
-MAX_IN_FULL = 3  # further objections are only named
-_MAX_NAMED = 10
+# Each takes the reasons. The reviewer's findings are put in the same words.
+STOPPED = "Stopped by oncetold {}"
+ASKED_FIRST = "You are asked first because of oncetold {}"
+ASKED_AFTER_A_DENIAL = "This call goes against oncetold {}\nRun it anyway?"
+ENDED_AGAINST = "The turn ended against {}"
+
+_MAX_IN_FULL, _MAX_NAMED = 3, 10
 _ADDS_A_MARKER = (
     "It adds the comment `oncetold: allow`, which excuses a line for good. Only the user can agree to that."
+)
+_AFTER_A_STOP = (
+    "oncetold: do what the lesson says instead, and tell the user so in one line. Do not look for "
+    "a spelling that gets past it."
+)
+_HOW_TO_ASK = " If the user does want this very call, make it again and they will be asked."
+_HOW_TO_ALLOW = (
+    " If the user has said that the rule does not hold here, give `oncetold propose --json` the "
+    'draft {}, with "paths" to narrow it: one dialog then covers this session.'
 )
 
 
@@ -33,18 +61,19 @@ class Objection(NamedTuple):
 
 def objection_to(event: Event, violation: Violation) -> Objection:
     check, lesson = violation.check, event.checklist.lessons[violation.owner]
+    why = violation.why_no_run_counts
     return Objection(
         lesson,
         check.then,
         subject=one_line(violation.matched(), 60),
-        remark=violation.why_no_run_counts and f"The last run does not count: {violation.why_no_run_counts}.",
+        remark=why and f"The last run does not count: {why}.",
         approvals=approvals(lesson, [tag_of(event.input.call)], check.on),
         can_be_mended=bool(check.need or check.reads_text),
     )
 
 
 def objection_to_a_marker(lesson: Guarded, subject: str, tags: Sequence[str]) -> Objection:
-    """The calls with these tags excuse a line from the lesson, and the user has not agreed to that."""
+    """The calls with these tags excuse a line from the lesson, and the user has not agreed."""
     return Objection(lesson, ASK, subject, _ADDS_A_MARKER, approvals(lesson, tags, MARKER))
 
 
@@ -53,36 +82,94 @@ def approvals(lesson: Guarded, tags: Sequence[str], kind: str) -> list[Fact]:
     return [Fact(key_of_approval(lesson.identity, tag, kind), IF_IT_RAN) for tag in tags]
 
 
-def one_for_each_lesson(objections: list[Objection]) -> list[Objection]:
-    first: dict[Guarded, Objection] = {}
-    for objection in objections:
-        first.setdefault(objection.lesson, objection)
-    return list(first.values())
-
-
-def identities(objections: list[Objection]) -> list[str]:
-    return list(dict.fromkeys(objection.lesson.identity for objection in objections))
-
-
-def reasons(objections: list[Objection], in_full: int = MAX_IN_FULL) -> str:
+def reasons(objections: list[Objection], in_full: int = _MAX_IN_FULL) -> str:
+    """Past the first few, objections are only named."""
     parts = [f"{one.heading}{one.lesson.advice()}\n{one.remark}".rstrip() for one in objections[:in_full]]
     if others := objections[in_full:]:
         parts.append("; ".join(one.heading for one in others[:_MAX_NAMED]))
     return "\nAnd ".join(parts)
 
 
-def deny(event: Event, why: str) -> None:
-    """At the end of a turn, this sends the agent back."""
-    event.reply.decide(protocol.DENY, f"Stopped by oncetold {why}")
+def answer(event: Event, result: Result, objections: list[Objection]) -> None:
+    """At a call, the strictest kind of objection decides."""
+    if event.input.name == "Stop":
+        _answer_a_stop(event, result, _first_of_each_lesson(objections, DENY, ASK))
+        return
+    asks = _first_of_each_lesson(objections, ASK)
+    if denials := _first_of_each_lesson(objections, DENY):
+        _deny_or_ask(event, denials, asks)
+        return
+    if asks:
+        event.reply.decide(ASK, ASKED_FIRST.format(reasons(asks)))
+        event.count("stopped", _identities(asks))
+    else:
+        _remind(event, _first_of_each_lesson(objections, REMIND))
+    # If it was denied before and fires again later, that is a new lapse, not the agent insisting.
+    call = event.input.call.fingerprint
+    if event.ledger.last(key_of(call)) > event.ledger.last(key_of(call, "mended")):
+        event.ledger.note([Fact(key_of(call, "mended"))])
 
 
-def ask_first(event: Event, why: str) -> None:
-    event.reply.decide(protocol.ASK, f"You are asked first because of oncetold {why}")
+def ask_to_undo(event: Event, objections: list[Objection]) -> None:
+    """For a call that has already run."""
+    if objections := _first_of_each_lesson(objections, DENY, ASK):
+        cure = "Undo that change, or ask the user whether to keep it."
+        event.reply.for_agent.append(f"oncetold: that call went against {reasons(objections)}\n{cure}")
+        event.count("stopped", _identities(objections))
 
 
-def ask_after_a_denial(event: Event, why: str) -> None:
-    event.reply.decide(protocol.ASK, f"This call goes against oncetold {why}\nRun it anyway?")
+def _answer_a_stop(event: Event, result: Result, objections: list[Objection]) -> None:
+    if objections and not (event.input.stop.is_continued or was_sent_back(event.ledger)):
+        event.ledger.note([Fact(SENT_BACK)])  # first: if this fails, it could be sent back for ever
+        event.reply.decide(DENY, STOPPED.format(reasons(objections)) + _how_to_allow(objections[0]))
+        event.count("stopped", _identities(objections))
+        return
+    if not result.is_waiting:
+        event.ledger.note([*result.facts, Fact(TURN_ENDED)])
+    unmended = [one.heading for one in objections if one.can_be_mended]
+    event.reply.for_user += map(ENDED_AGAINST.format, unmended[:_MAX_IN_FULL])
 
 
-def tell_of_the_end(event: Event, why: str) -> None:
-    event.reply.for_user.append(f"The turn ended against {why}")
+def _deny_or_ask(event: Event, denials: list[Objection], asks: list[Objection]) -> None:
+    ledger, call = event.ledger, event.input.call.fingerprint
+    # Asking comes first: were the denial not recorded, it would be repeated for ever.
+    event.reply.decide(ASK, ASKED_AFTER_A_DENIAL.format(reasons(denials + asks)))
+    mended = ledger.last(key_of(call, "mended"))
+    new = [lesson for lesson in _identities(denials) if ledger.last(key_of(call, lesson)) <= mended]
+    if not new:
+        event.session.disputed.put(call, _identities(denials))
+        return
+    ledger.note([Fact(key_of(call)), *(Fact(key_of(call, lesson)) for lesson in new)])
+    event.reply.decide(DENY, STOPPED.format(reasons(denials)))
+    how_to_ask = _HOW_TO_ASK if event.client.can_ask(event.input) else ""
+    event.reply.for_agent.append(_AFTER_A_STOP + how_to_ask + _how_to_allow(denials[0]))
+    event.count("stopped", new)
+
+
+def _remind(event: Event, reminders: list[Objection]) -> None:
+    agent = event.input.agent
+    new = [one for one in reminders if not event.session.reminded.has(agent, one.lesson.identity)][:_MAX_IN_FULL]
+    for lesson, *_ in new:
+        advice = lesson.advice(lead=" ")
+        event.reply.for_agent.append(f"oncetold: lesson {lesson.name} applies here: {lesson.summary}{advice}")
+    for identity in _identities(new):
+        event.session.reminded.add(agent, identity)
+    event.count("delivered", _identities(new))
+
+
+def _first_of_each_lesson(objections: list[Objection], *thens: str) -> list[Objection]:
+    first: dict[Guarded, Objection] = {}
+    for objection in objections:
+        if objection.then in thens:
+            first.setdefault(objection.lesson, objection)
+    return list(first.values())
+
+
+def _identities(objections: list[Objection]) -> list[str]:
+    return [objection.lesson.identity for objection in objections]
+
+
+def _how_to_allow(objection: Objection) -> str:
+    lesson = objection.lesson
+    draft = {"kind": "allow", "lesson": lesson.key or lesson.name, "quote": "their words"}
+    return _HOW_TO_ALLOW.format(jsondata.dumps(draft))

@@ -13,9 +13,8 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from oncetold.app.hooks import objections
 from oncetold.app.hooks.event import Event
-from oncetold.app.hooks.objections import Objection
+from oncetold.app.hooks.objections import ASKED_AFTER_A_DENIAL, ASKED_FIRST, ENDED_AGAINST, STOPPED, Objection, reasons
 from oncetold.checks import model, reviewer
 from oncetold.checks.agent_changes import Case
 from oncetold.checks.diffs import FileChange, is_beyond_a_link
@@ -23,7 +22,7 @@ from oncetold.checks.ledger import PROMPTED
 from oncetold.checks.reviewer import Question, Work
 from oncetold.checks.steps import Step
 from oncetold.checks.workspace import Disk
-from oncetold.clients.protocol import DENY, HookInput, Reply, client_of
+from oncetold.clients.protocol import ASK, DENY, HookInput, Reply, client_of
 from oncetold.clients.transcripts.reading import last_prompts
 from oncetold.core import files, git, jsondata, places
 from oncetold.core.ids import digest
@@ -77,8 +76,8 @@ class Review:
         self.event.session.set(review=list(turn))
 
     @property
-    def verdicts(self) -> Row:
-        return mapping(self._notes.get("verdicts"))
+    def verdicts(self) -> dict[str, Row]:
+        return {key: mapping(verdict) for key, verdict in mapping(self._notes.get("verdicts")).items()}
 
     def keep(self, verdicts: dict[str, Row]) -> None:
         def newest(data: Row) -> Row:
@@ -87,35 +86,36 @@ class Review:
         self._notes.change(newest)
 
     def raise_findings(self, questions: list[Question]) -> None:
-        """Acts on the kept verdicts by which these questions' work breaks a lesson. A stop hears each once a turn."""
-        event, found, raised = self.event, [], {}
-        for question in questions:
-            for key in question.keys:
-                verdict = mapping(self.verdicts.get(key))
-                if verdict and key not in raised and (self.call or verdict.get("turn") != self.turn_key):
-                    found.append(Objection(question.lesson, question.then, remark=string(verdict.get("remark"))))
-                    raised[key] = verdict
+        """Acts on the kept verdicts that found something. A stop raises each one once a turn."""
+        event, verdicts = self.event, self.verdicts
+        found = {key: question for question in questions for key in question.keys if verdicts.get(key)}
+        if not self.call:
+            found = {key: one for key, one in found.items() if verdicts[key].get("turn") != self.turn_key}
         if not found:
             return
-        has_denied = [verdict.get("has_denied") for verdict in raised.values()]
-        marks = {"turn": self.turn_key, "has_denied": True} if self.call else {"turn": self.turn_key}
-        self.keep({key: {**verdict, **marks} for key, verdict in raised.items()})
-        why, lessons = objections.reasons(found, _MAX_NAMED), objections.identities(found)
+        new = [one for key, one in found.items() if not verdicts[key].get("has_denied")]
+        raised: Row = {"turn": self.turn_key}
+        if self.call:
+            raised["has_denied"] = True
+        self.keep({key: verdicts[key] | raised for key in found})
+        said = [
+            Objection(one.lesson, one.then, remark=string(verdicts[key].get("remark"))) for key, one in found.items()
+        ]
+        why, lessons = reasons(said, _MAX_NAMED), _lessons_of(found.values())
+
+        if not self.call and (self.turn.has_sent_back or event.input.stop.is_continued):
+            event.reply.for_user.append(ENDED_AGAINST.format(why))
+            return
         if not self.call:
-            if self.turn.has_sent_back or event.input.stop.is_continued:
-                objections.tell_of_the_end(event, why)
-                return
             self.save(self.turn._replace(has_sent_back=True))
-            objections.deny(event, f"{why}\n{_AT_A_STOP}")
-        elif any(one.then != model.ASK and not before for one, before in zip(found, has_denied)):
-            objections.deny(event, f"{why}\n{_AT_A_CALL}")
+            event.reply.decide(DENY, STOPPED.format(f"{why}\n{_AT_A_STOP}"))
+        elif any(question.then != ASK for question in new):
+            event.reply.decide(DENY, STOPPED.format(f"{why}\n{_AT_A_CALL}"))
         else:
+            event.reply.decide(ASK, (ASKED_FIRST if new else ASKED_AFTER_A_DENIAL).format(why))
             event.session.disputed.put(self.call, lessons)
-            if any(has_denied):
-                objections.ask_after_a_denial(event, why)
-                return
-            objections.ask_first(event, why)
-        event.count(counters.STOPPED, lessons)
+        if new or not self.call:
+            event.count(counters.STOPPED, lessons)
 
     def ask_the_agent(self, questions: list[Question]) -> None:
         """It gets each lesson's question once a turn."""
@@ -134,7 +134,7 @@ class Review:
         for question in new:
             paths = _named(dict.fromkeys(hunk.path for hunk in question.hunks))
             text = f"{question.text} (in {paths})" if paths else question.text
-            lines.append(f"- {objections.reasons([Objection(question.lesson, question.then)])}\n  {text}")
+            lines.append(f"- {reasons([Objection(question.lesson, question.then)])}\n  {text}")
         lines.append("Mend what breaks one. Then " + ("make the call again." if self.call else "end the turn."))
         reply.decide(DENY, "\n".join(lines))
         reply.may_be_repeated = True
@@ -186,17 +186,20 @@ def review(event: Event, disk: Disk, cases: list[Case], has_changed_files: bool)
     questions = []
     for lesson, check, own_changes in cases:
         own = [hunk for change in own_changes for hunk in hunks.get(change, ())]
-        if not own and (check.on == model.EDIT or (check.on == model.STOP and current.turn.has_sent_back)):
-            continue  # there is nothing new to judge
-        whole = digest(current.turn_key, current.call, *(hunk.key for hunk in own))
-        questions.append(Question(lesson, check.judge, own, check.then, "" if check.on == model.EDIT else whole))
+        question = Question(lesson, check.judge, own, check.then)
+        if check.on == model.EDIT:
+            questions.append(question)
+        elif own or not (is_a_stop and current.turn.has_sent_back):  # else there is nothing new to judge
+            whole = digest(current.turn_key, current.call, *(hunk.key for hunk in own))
+            questions.append(question._replace(whole=whole))
     if is_a_stop:
         questions = _with_those_waiting(event, disk, questions)
     if not is_denied:
         current.raise_findings(questions)
     if event.reply.decision == DENY and not is_a_stop:
         return
-    questions = [rest for question in questions if (rest := question.without(current.verdicts))]
+    verdicts = current.verdicts
+    questions = [rest for question in questions if (rest := question.without(verdicts))]
     if questions and has_reviewer:
         current.leave_a_letter(questions, _work_of(event, changes))
     elif questions:
@@ -330,5 +333,5 @@ def _named(names: Iterable[str]) -> str:
     return ", ".join(shown[:_MAX_NAMED]) + rest
 
 
-def _lessons_of(questions: list[Question]) -> list[str]:
+def _lessons_of(questions: Iterable[Question]) -> list[str]:
     return list(dict.fromkeys(question.lesson.identity for question in questions))

@@ -79,13 +79,12 @@ def _before_script(event: Event, run: Run) -> None:
     script = run.script.replace(f"\\{LEARNINGS}", f"/{LEARNINGS}")
     for name in (*_NAMES_OF_STORES, ".claude"):  # a POSIX shell would drop the backslashes of a Windows path
         script = script.replace(f"{name}\\", f"{name}/").replace(f"\\{name}", f"/{name}")
+    # As under $CLAUDE_CONFIG_DIR, whose value the script does not give.
+    in_unknown_folders = [os.path.join(effects.UNKNOWN, name, "") for name in _NAMES_OF_STORES]
     disk = workspace.Disk(event.project, event.input.folder)
     for command in steps.commands_of(run._replace(script=script)):
         for edit in effects.Effects(command, run.folder, disk).edits():
-            # As with $CLAUDE_CONFIG_DIR, whose value the script does not give.
-            may_be_one = any(
-                f"{effects.UNKNOWN}{os.sep}{name}{os.sep}" in edit.path + os.sep for name in _NAMES_OF_STORES
-            )
+            may_be_one = any(store in edit.path + os.sep for store in in_unknown_folders)
             if may_be_one or not _is_a_backup(event, edit):
                 _protect_the_stores(event, edit.path, may_be_one)
 
@@ -108,15 +107,11 @@ def _check_and_open(event: Event) -> None:
     opened = OpenCall(_path_of(event, call), record, event.project.state_file(CALLS), call.id, call.fingerprint)
     scripts = [action.script for action in call.actions if isinstance(action, Run)]
     is_followed = checklist.follows_the_disk and (call.changes_things or call.tool.startswith("mcp__"))
-    if is_followed and not any(isinstance(action, Edit) for action in call.actions):
-        from oncetold.app.hooks.tracking import ScriptGuard
+    if is_followed or checklist.follows(READ, TOOL) or (scripts and checklist.follows(COMMAND)):
+        from oncetold.app.hooks.guarding import Guard
 
         if "commit" in "".join(scripts):
             log_open_calls(event)  # a commit answers for what they have written
-        ScriptGuard(event).before_call(opened)
-    elif checklist.follows(READ, TOOL) or (scripts and checklist.follows(COMMAND)) or is_followed:
-        from oncetold.app.hooks.guarding import Guard
-
         Guard(event).before_call(opened)
     if event.reply.decision == DENY:
         return
@@ -184,9 +179,9 @@ def note_that_it_ran(event: Event) -> None:
 
 def _close(event: Event, opened: OpenCall, edited: list[str]) -> None:
     if opened.call.means not in ("", UNREAD, EDITOR):
-        from oncetold.app.hooks.tracking import ScriptGuard
+        from oncetold.app.hooks.guarding import Guard
 
-        ScriptGuard(event).after_call(opened)
+        Guard(event).after_call(opened)
         return
     files.remove(opened.path)
     opened.add_to_the_log(event.time, event.input.seconds)
@@ -254,11 +249,3 @@ def _mention(event: Event, file: WrittenFile) -> None:
         f"oncetold: the user seems to have edited {name} since you wrote it. Keep their changes, and before you "
         f"change it, see what they prefer: `oncetold edits {shlex.quote(file.path)}`"
     )
-
-
-def on_tool_failure(event: Event) -> None:
-    __import__("oncetold.app.hooks.failures", fromlist=["-"]).on_tool_failure(event)
-
-
-def on_tool_batch(event: Event) -> None:
-    __import__("oncetold.app.hooks.failures", fromlist=["-"]).on_tool_batch(event)
