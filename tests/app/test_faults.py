@@ -24,9 +24,9 @@ def audit(event, args):
         left -= 1
         if left == 0:
             os.kill(os.getpid(), 9)
-import oncetold.proposals.decision, oncetold.proposals.question, oncetold.app.hooks.dispatch as dispatch
+import oncetold.proposals.decision, oncetold.app.hooks.dispatch as dispatch
 sys.addaudithook(audit)
-dispatch.answer_client()
+dispatch.answer_client(sys.stdin.buffer.read())
 """
 
 

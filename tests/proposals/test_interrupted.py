@@ -89,3 +89,19 @@ def test_a_change_that_was_cut_off_is_finished_in_the_renamed_project(world, sav
     renamed = world.at(world.home / "renamed")
     renamed.out("list")
     assert_whole(renamed)
+
+
+def test_a_file_that_was_deleted_before_a_failed_rename_is_put_back(world, monkeypatch):
+    world.save({"kind": "edit", "target": "a.md", "after": "Be brief.", "confidence": "high", "quote": "be brief"})
+    world.commit()
+    staged, rename = world.json("undo"), files.rename
+
+    def failing(source, target):
+        if target.endswith(".jsonl"):
+            raise PermissionError(errno.EPERM, "Operation not permitted")
+        rename(source, target)
+
+    monkeypatch.setattr(files, "rename", failing)
+    assert "cannot be replaced" in told(world.answer(staged))
+    assert world.read("a.md") == "Be brief.\n"
+    assert world.git("status", "--porcelain").stdout == ""

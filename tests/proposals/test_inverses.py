@@ -17,27 +17,34 @@ from oncetold.lessons.entries import parse_entries
 from oncetold.proposals.changes import (
     AddToList,
     AddToNumber,
-    Allow,
+    Append,
     ApplyContext,
     Change,
     Convert,
     ConvertBack,
+    Create,
+    Delete,
+    Replace,
     fingerprint,
+    rewrite,
+    spot_of,
 )
 from oncetold.proposals.entry_changes import (
     AddEntry,
+    AddRule,
+    Allow,
     Confirm,
     Count,
     NumberHeading,
     RemoveEntry,
+    RemoveRule,
     SetField,
     SetSection,
     guiding_words,
     pointer_to,
 )
 from oncetold.proposals.erasing import Erase, EraseFrom
-from oncetold.proposals.proposal import _OPERATIONS, change_from
-from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, RemoveRule, Replace, rewrite, spot_of
+from oncetold.proposals.proposal import OPERATIONS, change_from
 from support.world import entry
 
 PAGE, LESSONS = "notes.md", ".learnings/LEARNINGS.md"
@@ -252,7 +259,7 @@ def subclasses_of(kind):
 
 def test_every_operation_has_a_case():
     defined = {kind for kind in subclasses_of(Change) if "op" in vars(kind)}
-    assert {*defined, *_OPERATIONS.values()} == {*CASES, Allow, Convert, ConvertBack, Erase, EraseFrom}
+    assert {*defined, *OPERATIONS.values()} == {*CASES, Allow, Convert, ConvertBack, Erase, EraseFrom}
 
 
 @pytest.mark.parametrize("operation", CASES, ids=lambda operation: operation.op)

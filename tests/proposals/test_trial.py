@@ -2,9 +2,8 @@
 
 import pytest
 
-from oncetold.app.kinds import stage_draft
+from oncetold.app import kinds
 from oncetold.core.project import Project
-from oncetold.proposals import trial
 from support.past import Past
 from support.scenes import lesson_with
 from support.world import NPM_GUARD, decision
@@ -42,10 +41,9 @@ def test_only_the_last_thirty_sessions_are_read(world):
 def test_a_trial_with_no_time_claims_nothing(world, monkeypatch):
     Past(world).bash("npm install zod")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(world.config))
-    monkeypatch.setattr(trial, "_SECONDS_FOR_ONE", -1)
+    monkeypatch.setattr(kinds, "_SECONDS_FOR_ONE", -1)
     project = Project(str(world.project))
-    proposal = stage_draft(project, lesson_with([NO_NPM]))
-    trial.try_on_recent_sessions(project, proposal)
+    proposal = kinds.stage_and_try(project, lesson_with([NO_NPM]))
     assert proposal.card == []
 
 

@@ -1,4 +1,7 @@
-"""What every change can do, and the changes to a file's encoding and front matter."""
+"""What every change can do, and the changes to any file: to its text, its front matter and its encoding.
+
+Proposals, journals and histories store a change as its `op` and its fields, so neither may be renamed.
+"""
 
 from __future__ import annotations
 
@@ -9,36 +12,37 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import islice
 from typing import ClassVar
 
-from oncetold.checks.allowances import grant
-from oncetold.checks.wording import in_these_files
 from oncetold.core.errors import Stale
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.markdown import front_matter_end
 from oncetold.core.project import Project
 from oncetold.core.state import PRIVATE
-from oncetold.core.text import decoded
+from oncetold.core.text import decoded, newline_of, with_newline
 from oncetold.lessons.entries import insert
 from oncetold.lessons.history import History
+from oncetold.proposals.tracked import shared_ends, signed, tracked_lines
 
-LOCAL = f"{PRIVATE}/(local state)"  # the path of a change that touches no file, which keeps its record private
+# The path of a change that touches no file, which keeps its record private.
+LOCAL = f"{PRIVATE}/(local state)"
+_LINE_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
+_AROUND_A_SPOT = 80  # characters
 _NUMBER = re.compile(r"[ \t]*['\"]?(\d+)")
+_YAML_NULLS = ("", "null", "~")
 
 
+@dataclass
 class ApplyContext:
-    """What a change may consult as it is filled in under the lock."""
+    """What a change may consult, besides the text of its own file."""
 
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    project: Project
 
     @cached_property
     def history(self) -> History:
         return History(self.project)
-
-    def exists(self, label: str) -> bool:
-        return os.path.lexists(self.project.path(label))
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Change:
     path: str  # a label
 
     def apply(self, text: str | None) -> str | None:
-        """Raises Stale if the text has moved on."""
+        """The file's new text. Raises Stale if the change no longer fits it."""
         raise NotImplementedError
 
     def describe(self) -> list[str]:
@@ -60,31 +64,40 @@ class Change:
         """The lines of its description that the dialog opens with."""
         return []
 
+    def subheading(self) -> str:
+        """The part of the file that it concerns."""
+        return ""
+
     def inverse(self) -> Change | None:
-        """None when there is nothing to take back."""
+        """The change that undoes it; None when there is nothing to take back."""
         return None
 
     def expanded(self, context: ApplyContext) -> list[Change]:
         """The changes that it stands for, where those depend on which files there are now."""
         return [self]
 
-    def claim(self, context: ApplyContext) -> tuple[str, str] | None:
-        """A provisional name and the free one that replaces it in all of the proposal's changes."""
-        return None
+    def claim(self, context: ApplyContext) -> dict[str, str]:
+        """Its provisional name, with the free one that replaces it throughout the proposal."""
+        return {}
 
     def settled(self, text: str | None, context: ApplyContext) -> Change:
-        """The same change with its counts filled in."""
+        """The same change, with the fields filled in that depend on the file as it is now."""
         return self
 
-    def subheading(self) -> str:
-        """The part of the file that it concerns."""
-        return ""
+    def substituted(self, substitutions: dict[str, str]) -> Change:
+        texts = {name: value for name, value in vars(self).items() if isinstance(value, str)}
+        return replace(self, **{name: substituted(text, substitutions) for name, text in texts.items()})
 
     def to_row(self) -> Row:
         return {"op": self.op, **asdict(self)}
 
 
-@dataclass(frozen=True)
+def substituted(text: str, substitutions: dict[str, str]) -> str:
+    for old, new in substitutions.items():
+        text = text.replace(old, new)
+    return text
+
+
 class LocalChange(Change):
     """Changes this machine's state and no file of the user's. Its path is LOCAL."""
 
@@ -94,42 +107,276 @@ class LocalChange(Change):
 
 
 @dataclass(frozen=True)
-class Allow(LocalChange):
-    """Lifts a lesson's checks for one session."""
+class Create(Change):
+    op = "create"
+    text: str
+    if_taken: str = "refuse"  # or "keep" the file that is there, or "number" the new one
 
-    op = "allow"
-    session: str
-    lesson: str  # its identity
-    name: str
-    paths: list[str]
-    withdraws: bool = False
+    def claim(self, context: ApplyContext) -> dict[str, str]:
+        if self.if_taken != "number" or not os.path.lexists(context.project.path(self.path)):
+            return {}
+        stem, number = self.path.removesuffix(".md"), 2
+        while os.path.lexists(context.project.path(f"{stem}-{number}.md")):
+            number += 1
+        name = stem.rpartition("/")[2]
+        return {name: f"{name}-{number}"}
+
+    def apply(self, text: str | None) -> str:
+        if text is None:
+            return self.text
+        if self.if_taken != "keep":
+            raise Stale("the file exists already")
+        return text
 
     def describe(self) -> list[str]:
-        where = f" for {in_these_files(self.paths)}" if self.paths else ""
-        if self.withdraws:
-            return [f"The checks of {self.name} hold again{where}."]
-        return [f"The checks of {self.name} are off{where} until this session ends. No shared file is changed."]
+        lines = [line for line in signed("+", self.text.splitlines()) if line != "+"]
+        return lines or ["a new, empty file"]
 
-    def carry_out(self, project: Project) -> None:
-        grant(project, self.session, self.lesson, self.name, self.paths, self.withdraws)
+    def inverse(self) -> Change | None:
+        return None if self.if_taken == "keep" else Delete(self.path, self.text)
+
+
+@dataclass(frozen=True)
+class Delete(Change):
+    op = "delete"
+    text: str
+
+    def apply(self, text: str | None) -> None:
+        if text is None or with_newline(text) != with_newline(self.text):
+            raise Stale("the file has changed since it was written")
+
+    def describe(self) -> list[str]:
+        return ["delete the file"]
 
     def inverse(self) -> Change:
-        return replace(self, withdraws=not self.withdraws)
+        return Create(self.path, self.text)
 
 
-def signed(sign: str, text: str) -> list[str]:
-    return [f"{sign} {line}".rstrip() for line in text.splitlines()]
+@dataclass(frozen=True)
+class Append(Change):
+    """Adds whole lines at the end. With `once`, not if the file has them already."""
+
+    op = "append"
+    text: str
+    once: bool = False
+
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
+        """Empty if it adds nothing, so that an undo takes nothing out."""
+        return replace(self, text="") if self.apply(text) == text else self
+
+    def apply(self, text: str | None) -> str:
+        text = text or ""
+        if not self.text or (self.once and f"\n{self.text}" in f"\n{with_newline(text)}\n"):
+            return text
+        gap = "" if text[-1:] in "\r\n" else "\n"
+        return insert(text, len(text), gap + self.text)
+
+    def describe(self) -> list[str]:
+        return signed("+", self.text.strip("\n").splitlines())
+
+    def inverse(self) -> Change | None:
+        return Replace(self.path, self.text, "") if self.text else None
+
+
+@dataclass(frozen=True)
+class Replace(Change):
+    """Replaces one passage, which is found whatever its line ends."""
+
+    op = "replace"
+    before: str
+    after: str
+    lead: str = ""  # the text on either side, which stays
+    trail: str = ""
+    spot: str = ""  # from `spot_of`, where that text is too private to store
+
+    def apply(self, text: str | None) -> str:
+        text = text or ""
+        start, end = self._span(text)
+        own_ends = re.findall(_LINE_END, text[start:end])
+        usual = newline_of("".join(own_ends or re.findall(_LINE_END, text)) or self.after)
+        ends = iter(own_ends)
+        return text[:start] + re.sub(_LINE_END, lambda _: next(ends, usual), self.after) + text[end:]
+
+    def _span(self, text: str) -> tuple[int, int]:
+        offset = self.spot.partition(" ")[0][:12]
+        if offset.isdecimal():
+            match = re.compile(_pattern_for(self.before)).match(text, int(offset))
+            if match and spot_of(text, *match.span()) == self.spot:
+                return match.span()
+        found = find_passage(text, self.before, self.lead, self.trail)
+        if not found and self.before:  # an edit beside the passage is no reason to refuse
+            found = find_passage(text, self.before)
+        if not found:
+            raise Stale("the passage is not in the file")
+        if len(found) > 1:
+            raise Stale("the passage occurs more than once")
+        return found[0]
+
+    def describe(self) -> list[str]:
+        if self.before == self.after:  # it only makes sure that the passage is still there
+            return []
+        return tracked_lines(self.before, self.after)
+
+    def inverse(self) -> Change:
+        return Replace(self.path, self.after, self.before, self.lead, self.trail, self.spot)
+
+
+def find_passage(text: str, passage: str, lead: str = "", trail: str = "") -> list[tuple[int, int]]:
+    """The first two places where it stands, overlapping ones included."""
+    lead, passage, trail = map(_pattern_for, (lead, passage, trail))
+    matches = re.finditer(f"(?={lead}({passage}){trail})", text)
+    return [match.span(1) for match in islice(matches, 2)]
+
+
+def _pattern_for(passage: str) -> str:
+    return _LINE_END.join(map(re.escape, with_newline(passage).split("\n")))
+
+
+def spot_of(text: str, start: int, end: int) -> str:
+    """An offset, and a fingerprint of the text around it that is too short to give any away."""
+    return f"{start} {digest(text[:start][-_AROUND_A_SPOT:], text[end:][:_AROUND_A_SPOT])[-4:]}"
+
+
+def rewrite(path: str, old: str, new: str) -> Replace:
+    """The smallest run of whole lines that turns `old` into `new`, and that is unique in both."""
+    old_lines, new_lines = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    head, tail = shared_ends(old_lines, new_lines)
+    end = len(old_lines) - tail
+    before, after = "".join(old_lines[head:end]), "".join(new_lines[head : len(new_lines) - tail])
+    reach = 0
+    while True:
+        lead, trail = "".join(old_lines[max(0, head - reach) : head]), "".join(old_lines[end:][:reach])
+        places = (find_passage(text, part, lead, trail) for text, part in ((old, before), (new, after)))
+        if reach > len(old_lines) or all(len(found) == 1 for found in places):
+            return Replace(path, before, after, lead, trail)
+        reach = max(1, reach * 2)
+
+
+@dataclass(frozen=True)
+class AddToNumber(Change):
+    """Adds to a property of the front matter."""
+
+    op = "add_to_number"
+    name: str
+    step: int
+
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
+        """A count stops at zero, and an undo must not give back more than was taken."""
+        return replace(self, step=max(self.step, -_number(text, self.name)))
+
+    def apply(self, text: str | None) -> str:
+        text, start, end = _property(text, self.name)
+        if number := _NUMBER.match(text, start, end):
+            total = max(0, int(number[1]) + self.step)
+            return f"{text[: number.start(1)]}{total}{text[number.end(1) :]}"
+        if text[start:end].strip() not in _YAML_NULLS:
+            raise Stale(f"{self.name} is not a number")
+        return f"{text[:start]} {max(0, self.step)}{text[end:]}"
+
+    def describe(self) -> list[str]:
+        return [f"{self.name}: {self.step:+d}"]
+
+    def inverse(self) -> Change:
+        return replace(self, step=-self.step)
+
+
+@dataclass(frozen=True)
+class AddToList(Change):
+    """Adds an item to a list of the front matter, and raises `counter`. `remove` is the reverse."""
+
+    op = "add_to_list"
+    name: str
+    item: str
+    counter: str = ""
+    remove: bool = False
+    needless: bool = False  # once settled: the list was like that already
+
+    def settled(self, text: str | None, context: ApplyContext) -> Change:
+        text, start, end = _property(text, self.name)
+        name = re.escape(self.item.strip("[]"))
+        is_listed = bool(re.search(rf"(?<![\w-]){name}(?![\w-])", text[start:end]))
+        counter = self.counter
+        if self.remove and counter and not _number(text, counter):
+            counter = ""  # it can go no lower
+        return replace(self, counter=counter, needless=is_listed != self.remove)
+
+    def apply(self, text: str | None) -> str | None:
+        if self.needless:
+            return text
+        text, start, end = _property(text, self.name)
+        text = text[:start] + self._new_value(text[start:end], newline_of(text)) + text[end:]
+        return self._count.apply(text) if self.counter else text
+
+    @property
+    def _count(self) -> AddToNumber:
+        return AddToNumber(self.path, self.counter, -1 if self.remove else 1)
+
+    def _new_value(self, value: str, newline: str) -> str:
+        """A list keeps its spelling, one item to a line or in brackets. A plain value becomes one."""
+        quoted = json.dumps(self.item, ensure_ascii=False)
+        if self.remove:
+            item = re.escape(quoted)
+            return re.sub(rf"\r?\n[ \t]*- {item}|, {item}|{item}(?:, )?", "", value, count=1)
+        if block := re.search(r"\n([ \t]*)- ", value):
+            return f"{value}{newline}{block[1]}- {quoted}"
+        if flow := re.fullmatch(r"(?s)(\s*\[(?!\[[^\]]*\]\]\s*\Z).*?)(,?\s*\]\s*(?:#[^\]]*)?)", value):
+            comma = "" if flow[1].strip() == "[" else ", "
+            return flow[1] + comma + quoted + flow[2]
+        plain, mark, comment = value.partition(" #")
+        items = [item.strip(" '\"") for item in plain.split(",") if item.strip() not in _YAML_NULLS]
+        lines = [f"{newline}  - {json.dumps(item, ensure_ascii=False)}" for item in [*items, self.item]]
+        return mark + comment + "".join(lines)
+
+    def describe(self) -> list[str]:
+        if self.needless:
+            return []
+        sign = "-" if self.remove else "+"
+        lines = [f"{self.name}: {sign} {self.item}"]
+        if self.counter:
+            lines += self._count.describe()
+        return lines
+
+    def inverse(self) -> Change | None:
+        return None if self.needless else replace(self, remove=not self.remove)
+
+
+def property_span(text: str, name: str) -> tuple[int, int] | None:
+    """Where a top-level property's value lies, with the lines that continue it."""
+    value = r"[^\r\n]*(?:(?:\r?\n)+(?:[ \t]+\S|- |\])[^\r\n]*)*"
+    match = re.search(rf"(?m)^['\"]?{re.escape(name)}['\"]?[ \t]*:({value})", text[: front_matter_end(text)])
+    return match.span(1) if match else None
+
+
+def with_property_added(text: str, line: str) -> str:
+    closing = text.rfind("\n", 0, front_matter_end(text) - 1) + 1
+    return insert(text, closing, f"{line}\n")
+
+
+def _property(text: str | None, name: str) -> tuple[str, int, int]:
+    """The text, with the property added if it was missing, and where its value lies."""
+    if not text or not front_matter_end(text):
+        raise Stale("the file has no front matter")
+    if span := property_span(text, name):
+        return text, *span
+    return _property(with_property_added(text, f"{name}:"), name)
+
+
+def _number(text: str | None, name: str) -> int:
+    found = _NUMBER.match(*_property(text, name))
+    return int(found[1]) if found else 0
 
 
 @dataclass(frozen=True)
 class Convert(Change):
-    """It stores none of the file's text, which may be private. What the dialog shows is read afresh."""
+    """Converts a file to UTF-8. It stores none of the text, which may be private."""
 
     op = "convert"
     code_page: str
     found: str  # the fingerprint of the bytes that it was drafted against
-    oddities: list[str] = field(default_factory=list)  # from _oddities, for an undo
-    shown: str = ""
+    # Where encoding the new text would not give the old bytes: "LINE" is a line that was UTF-8
+    # already, and "LINE START END HEX" a character that has two spellings.
+    oddities: list[str] = field(default_factory=list)
+    shown: str = ""  # once settled: the lines that are not ASCII
 
     def recoded(self, data: bytes | None) -> bytes:
         """Takes the place of `apply`, which works on text."""
@@ -143,8 +390,17 @@ class Convert(Change):
     def settled(self, text: str | None, context: ApplyContext) -> Change:
         old = context.project.read(self.path) or b""
         new = self.recoded(old)
+        oddities = []
+        for number, (was, now) in enumerate(zip(old.splitlines(keepends=True), new.splitlines(keepends=True))):
+            encoded = now.decode().encode(self.code_page, "replace")
+            if was == now != encoded:
+                oddities.append(str(number))
+            elif was != encoded:
+                for step, start, end, first, last in SequenceMatcher(None, encoded, was).get_opcodes():
+                    if step != "equal":
+                        oddities.append(f"{number} {start} {end} {was[first:last].hex()}")
         shown = "\n".join(line for line in new.decode().splitlines() if not line.isascii())
-        return replace(self, oddities=_oddities(old, new, self.code_page), shown=shown)
+        return replace(self, oddities=oddities, shown=shown)
 
     def describe(self) -> list[str]:
         return [f"convert from {self.code_page} to UTF-8, to read:", *self.shown.splitlines()]
@@ -156,9 +412,8 @@ class Convert(Change):
         return {**super().to_row(), "shown": ""}
 
 
-@dataclass(frozen=True)
 class ConvertBack(Convert):
-    """Only if the result has the fingerprint of the bytes that were converted."""
+    """Undoes a conversion, if the result has the fingerprint of the bytes that were converted."""
 
     op = "convert_back"
 
@@ -170,7 +425,8 @@ class ConvertBack(Convert):
                 number, *patch = oddity.split(" ")
                 at = int(number)
                 if patch:
-                    lines[at] = lines[at][: int(patch[0])] + bytes.fromhex(patch[2]) + lines[at][int(patch[1]) :]
+                    start, end, spelling = patch
+                    lines[at] = lines[at][: int(start)] + bytes.fromhex(spelling) + lines[at][int(end) :]
                 else:
                     lines[at] = now[at]
             if fingerprint(b"".join(lines)) == self.found:
@@ -187,129 +443,6 @@ class ConvertBack(Convert):
         return Convert(self.path, self.code_page, self.found)
 
 
-def _oddities(old: bytes, new: bytes, code_page: str) -> list[str]:
-    """Where encoding the new text would not give the old bytes.
-
-    "LINE" is a line that was UTF-8 already, and "LINE START END HEX" a character that has two spellings.
-    """
-    found = []
-    for number, (was, now) in enumerate(zip(old.splitlines(keepends=True), new.splitlines(keepends=True))):
-        encoded = now.decode().encode(code_page, "replace")
-        if was == now != encoded:
-            found.append(str(number))
-        elif was != encoded:
-            steps = SequenceMatcher(None, encoded, was).get_opcodes()
-            found += [f"{number} {i} {j} {was[k:m].hex()}" for step, i, j, k, m in steps if step != "equal"]
-    return found
-
-
-def fingerprint(data: bytes) -> str:
-    return digest(data.decode("latin-1"))
-
-
-@dataclass(frozen=True)
-class AddToNumber(Change):
-    op = "add_to_number"
-    name: str
-    step: int
-
-    def settled(self, text: str | None, context: ApplyContext) -> Change:
-        """A count stops at zero, and an undo must not give back more than was taken."""
-        return replace(self, step=max(self.step, -_number(text, self.name)))
-
-    def apply(self, text: str | None) -> str:
-        text, start, end = _property(text, self.name)
-        number = _NUMBER.match(text, start, end)
-        if number:
-            return text[: number.start(1)] + str(max(0, int(number[1]) + self.step)) + text[number.end(1) :]
-        if text[start:end].strip() not in ("", "null", "~"):
-            raise Stale(f"{self.name} is not a number")
-        return f"{text[:start]} {max(0, self.step)}{text[end:]}"
-
-    def describe(self) -> list[str]:
-        return [f"{self.name}: {self.step:+d}"]
-
-    def inverse(self) -> Change:
-        return replace(self, step=-self.step)
-
-
-@dataclass(frozen=True)
-class AddToList(Change):
-    """Adds the item unless the list has it, and then raises `counter` too. With `remove`, does the opposite."""
-
-    op = "add_to_list"
-    name: str
-    item: str
-    counter: str = ""
-    remove: bool = False
-    needless: bool = False  # filled in under the lock: the list had it already
-
-    def settled(self, text: str | None, context: ApplyContext) -> Change:
-        text, start, end = _property(text, self.name)
-        name = re.escape(self.item.strip("[]"))
-        listed = re.search(rf"(?<![\w-]){name}(?![\w-])", text[start:end])
-        counter = self.counter
-        if self.remove and counter and not _number(text, counter):
-            counter = ""  # it can go no lower
-        return replace(self, counter=counter, needless=bool(listed) != self.remove)
-
-    def apply(self, text: str | None) -> str | None:
-        if self.needless:
-            return text
-        text = self._with_list_changed(text)
-        return self._count().apply(text) if self.counter else text
-
-    def _count(self) -> AddToNumber:
-        return AddToNumber(self.path, self.counter, -1 if self.remove else 1)
-
-    def _with_list_changed(self, text: str | None) -> str:
-        text, start, end = _property(text, self.name)
-        quoted, value = json.dumps(self.item, ensure_ascii=False), text[start:end]
-        if self.remove:
-            item = re.escape(quoted)
-            return (
-                text[:start] + re.sub(rf"\r?\n[ \t]*- {item}|, {item}|{item}(?:, )?", "", value, count=1) + text[end:]
-            )
-        if block := re.search(r"\n([ \t]*)- ", value):
-            return insert(text, end, f"\n{block[1]}- {quoted}")
-        if flow := re.fullmatch(r"(\s*\[(?!\[[^\]]*\]\]\s*\Z).*?)(,?\s*\]\s*(?:#[^\]]*)?)", value, re.DOTALL):
-            comma = "" if flow[1].strip() == "[" else ", "
-            return f"{text[:start]}{flow[1]}{comma}{quoted}{flow[2]}{text[end:]}"
-        plain, mark, comment = value.partition(" #")
-        items = [item.strip(" '\"") for item in plain.split(",") if item.strip() not in ("", "null", "~")]
-        lines = "".join(f"\n  - {json.dumps(item, ensure_ascii=False)}" for item in [*items, self.item])
-        return insert(text[:start] + text[end:], start, mark + comment + lines)
-
-    def describe(self) -> list[str]:
-        if self.needless:
-            return []
-        return [f"{self.name}: {'-' if self.remove else '+'} {self.item}", *(self.counter and self._count().describe())]
-
-    def inverse(self) -> Change | None:
-        return None if self.needless else replace(self, remove=not self.remove)
-
-
-def property_span(text: str, name: str) -> tuple[int, int] | None:
-    """Where a top-level property's value lies, with the lines that continue it."""
-    pattern = rf"^['\"]?{re.escape(name)}['\"]?[ \t]*:([^\r\n]*(?:(?:\r?\n)+(?:[ \t]+\S|- |\])[^\r\n]*)*)"
-    match = re.search(pattern, text[: front_matter_end(text)], re.MULTILINE)
-    return match.span(1) if match else None
-
-
-def _number(text: str | None, name: str) -> int:
-    found = _NUMBER.match(*_property(text, name))
-    return int(found[1]) if found else 0
-
-
-def _property(text: str | None, name: str) -> tuple[str, int, int]:
-    """The text, with the property added if it was missing, and where its value lies."""
-    if not text or not front_matter_end(text):
-        raise Stale("the file has no front matter")
-    if span := property_span(text, name):
-        return text, *span
-    return _property(with_property_added(text, f"{name}:"), name)
-
-
-def with_property_added(text: str, line: str) -> str:
-    closing = text.rfind("\n", 0, front_matter_end(text) - 1) + 1
-    return insert(text, closing, f"{line}\n")
+def fingerprint(data: bytes | None) -> str:
+    """Of a file's bytes; empty if there is no such file."""
+    return "" if data is None else digest(data.decode("latin-1"))

@@ -27,9 +27,8 @@ from oncetold.lessons.library import Library
 from oncetold.lessons.rule_files import MEMORY_FILES, PERSONAL_RULES_FILE, RULES_FILE
 from oncetold.lessons.sharing import Sharing
 from oncetold.masking.names import deny_lists, line_for, spans_of
-from oncetold.proposals.changes import ApplyContext, Change, LocalChange
+from oncetold.proposals.changes import Append, ApplyContext, Change, Create, Delete, LocalChange, find_passage
 from oncetold.proposals.plan import checked_target
-from oncetold.proposals.text_changes import Append, Create, Delete, find_passage
 from oncetold.proposals.tracked import tracked_lines
 
 ERASED = "(erased)"  # square brackets would make a list of it in YAML, and a class in a check's pattern

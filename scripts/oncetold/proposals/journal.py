@@ -1,8 +1,9 @@
 """Writes several files as one change.
 
-New contents are first written beside their targets, so a full disk changes nothing. Then the journal is marked as
-committed, and the files are renamed into place, the history last. The next process finishes that if this one dies.
-If the files have gone meanwhile, into a stash or with a renamed project, the journal is parked until they are back.
+New contents are first written beside their targets, so a full disk changes nothing. Then the journal
+is marked as committed, and the files are renamed into place, the history last. The next process
+finishes that if this one dies. If the files have gone meanwhile, into a stash or with a renamed
+project, the journal is parked until they are back.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import errno
 import json
 import os
 from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 
 from oncetold.core import files, jsondata, places
 from oncetold.core.errors import Problem, Stale, explain
@@ -30,34 +32,35 @@ def write_lock() -> Lock:
 
 
 def commit(plan: Plan, proposal: Proposal) -> list[str]:
-    """Call with the write lock held. Returns what went wrong with local changes, once the files were written."""
-    steps = [_step(file, proposal.id) for file in plan.files]
-    journal = {
-        "root": plan.project.root,
-        "proposal": proposal.id,
-        "signals": proposal.evidence.signals,
-        "steps": steps,
-        "local": [change.to_row() for change in plan.local_changes],
-        **bookkeeping.for_the_journal(plan),
-    }
-    _save({**journal, "committed": False})
-    done: list[FilePlan] = []
+    """Writes all files or none. Returns what then went wrong with local changes. Hold the write lock."""
+    steps = [(Step.of(file, proposal.id), file) for file in plan.files]
+    journal = Journal(
+        root=plan.project.root,
+        proposal=proposal.id,
+        signals=proposal.evidence.signals,
+        steps=[step for step, _ in steps],
+        marks=[mark for file in plan.files for mark in bookkeeping.new_marks(file)],
+        repeats=bookkeeping.repeats_written(plan.changes),
+        local=[change.to_row() for change in plan.local_changes],
+    )
+    journal.save(committed=False)
+    done = []
     try:
-        for file, step in zip(plan.files, steps):
-            _write_aside(file, step["aside"])
-        _save({**journal, "committed": True})
-        for file, step in zip(plan.files, steps):
-            _put_in_place(step)
-            done.append(file)
+        for step, file in steps:
+            step.write(step.aside, file.result)
+        journal.save(committed=True)
+        for step, file in steps:
+            step.put_in_place()
+            done.append((step, file))
     except (OSError, Problem):
-        for file in done:
-            _put_back(file, proposal.id)
+        for step, file in done:
+            step.put_back(file.data)
         with suppress(OSError):
-            _save({**journal, "committed": False})
-        _abandon(journal)
+            journal.save(committed=False)
+        journal.abandon()
         files.remove(places.journal())
         raise
-    failures = _close(journal)
+    failures = journal.close()
     files.remove(places.journal())
     return failures
 
@@ -66,13 +69,11 @@ def finish_interrupted() -> None:
     """Completes a committed change, or clears away one that never got that far. It never fails twice."""
     with write_lock():
         journal = _load(places.journal())
-        if journal is None:
-            return
-        if _is_out_of_reach(journal):
+        if journal and journal.is_out_of_reach():
             files.make_private_folder(staging.unfinished())
-            files.rename(places.journal(), staging.unfinished(journal["proposal"]))
+            files.rename(places.journal(), staging.unfinished(journal.proposal))
             resume_parked(find_project())
-        else:
+        elif journal:
             _finish(journal, places.journal())
 
 
@@ -80,191 +81,197 @@ def resume_parked(project: Project) -> list[Row]:
     """Finishes this project's parked changes whose files are back, and returns the others."""
     waiting = []
     for name in files.names_in(staging.unfinished()):
+        if not name.startswith("p-") or "." in name:
+            continue
         with write_lock():
-            journal = _load(staging.unfinished(name)) if name.startswith("p-") and "." not in name else None
-            if journal is None:
+            journal = _load(staging.unfinished(name))
+            if not (journal and journal.follow_to(project.root)):
                 continue
-            if not os.path.isdir(journal["root"]) and _has_files_aside(moved := _moved_to(project.root, journal)):
-                journal = moved
-            if journal["root"] != project.root:
-                continue
-            if _is_out_of_reach(journal):
-                waiting.append(journal)
+            if journal.is_out_of_reach():
+                waiting.append(asdict(journal))
             else:
                 _finish(journal, staging.unfinished(name))
     return waiting
 
 
-def _finish(journal: Row, path: str) -> None:
+def _load(path: str) -> Journal | None:
+    data = files.read(path)
+    if data is None:
+        return None
+    try:
+        row = jsondata.loads(data)
+        row["steps"] = [Step(**step) for step in row["steps"]]
+        return Journal(**row)
+    except (KeyError, TypeError, ValueError) as error:
+        files.rename(path, path + ".damaged")
+        raise Problem("the record of an unfinished change was damaged; check `git status`") from error
+
+
+def _finish(journal: Journal, path: str) -> None:
     failures = []
-    if journal["committed"]:
-        failures = _complete(journal)
+    if journal.committed:
+        failures = journal.complete()
     else:
-        _abandon(journal)
+        journal.abandon()
     files.remove(path)
     if failures:
         raise Problem(f"an interrupted change could not be finished: {'; '.join(failures)}; check `git status`")
 
 
-def _load(path: str) -> Row | None:
-    data = files.read(path)
-    if data is None:
-        return None
-    try:
-        return dict(jsondata.loads(data))
-    except (ValueError, TypeError) as error:
-        files.rename(path, path + ".damaged")
-        raise Problem("the record of an unfinished change was damaged; check `git status`") from error
+@dataclass
+class Step:
+    """The change to one file."""
 
+    path: str
+    aside: str  # where its new contents wait
+    found: str  # the fingerprint of its old contents
+    delete: bool
+    changes: list[Row]
 
-def _is_out_of_reach(journal: Row) -> bool:
-    """The history is renamed last, so it either waits beside its target or already names the proposal."""
-    if not os.path.isdir(journal["root"]):
-        return True
-    last = journal["steps"][-1]
-    if not journal["committed"] or os.path.exists(last["aside"]):
-        return False
-    return journal["proposal"].encode() not in (files.read(last["path"]) or b"")
+    @staticmethod
+    def of(file: FilePlan, proposal_id: str) -> Step:
+        folder, name = os.path.split(file.path)
+        aside = os.path.join(folder, f".{name[:100]}.{proposal_id}.tmp")
+        changes = [change.to_row() for change in file.changes]
+        return Step(file.path, aside, fingerprint(file.data), file.after is None, changes)
 
+    @property
+    def is_waiting(self) -> bool:
+        return os.path.exists(self.aside)
 
-def _has_files_aside(journal: Row) -> bool:
-    own = [step for step in journal["steps"] if files.is_within(step["aside"], journal["root"])]
-    return any(os.path.exists(step["aside"]) for step in own)
-
-
-def _moved_to(root: str, journal: Row) -> Row:
-    def moved(path: str) -> str:
-        return root + path[len(journal["root"]) :] if files.is_within(path, journal["root"]) else path
-
-    steps = [{**step, "path": moved(step["path"]), "aside": moved(step["aside"])} for step in journal["steps"]]
-    return {**journal, "root": root, "steps": steps}
-
-
-def _step(plan: FilePlan, token: str) -> Row:
-    return {
-        "path": plan.path,
-        "aside": _aside_of(plan.path, token),
-        "found": _fingerprint(plan.data),
-        "delete": plan.after is None,
-        "changes": [change.to_row() for change in plan.changes],
-    }
-
-
-def _aside_of(path: str, token: str) -> str:
-    folder, name = os.path.split(path)
-    return os.path.join(folder, f".{name[:100]}.{token}.tmp")
-
-
-def _save(journal: Row) -> None:
-    files.write_private(places.journal(), json.dumps(journal).encode(), durable=True)
-
-
-def _write_aside(plan: FilePlan, aside: str) -> None:
-    try:
-        if plan.data is not None and not os.access(plan.path, os.W_OK):
-            raise PermissionError(errno.EACCES, "The file is read-only")
-        os.makedirs(os.path.dirname(aside), exist_ok=True)
-        files.remove(aside)
-        files.write_new(aside, plan.result or b"", 0o666, durable=True)
-        if os.path.exists(plan.path):
-            os.chmod(aside, os.stat(plan.path).st_mode & 0o7777)
-    except OSError as error:
-        error.filename = plan.path
-        raise
-
-
-def _complete(journal: Row) -> list[str]:
-    """Returns what went wrong. After a file that cannot be replaced nothing more is tried, and the proposal stays."""
-    failures = []
-    is_under_way = _has_files_aside(journal) or os.path.exists(journal["steps"][-1]["aside"])
-    if not is_under_way:
-        return _close(journal)
-    for step in journal["steps"]:
+    def write(self, aside: str, data: bytes) -> None:
+        """Writes beside the file, with its permissions."""
         try:
-            if os.path.exists(step["aside"]) or _fingerprint(files.read(step["path"])) == step["found"]:
-                _put_in_place(step)
+            exists = os.path.exists(self.path)
+            if exists and not os.access(self.path, os.W_OK):
+                raise PermissionError(errno.EACCES, "The file is read-only")
+            os.makedirs(os.path.dirname(aside), exist_ok=True)
+            files.remove(aside)
+            files.write_new(aside, data, 0o666, durable=True)
+            if exists:
+                os.chmod(aside, os.stat(self.path).st_mode & 0o7777)
+        except OSError as error:
+            error.filename = self.path
+            raise
+
+    def put_in_place(self) -> None:
+        data = files.read(self.path)
+        was_edited = fingerprint(data) != self.found and not (self.delete and data is None)
+        if was_edited or not self.is_waiting:
+            self._redo(data)
+        try:
+            if self.delete:
+                files.remove(self.path)
+                files.remove(self.aside)
+            else:
+                files.rename(self.aside, self.path)
+        except OSError as error:
+            cure = "check who owns it and its folder, and that no program holds it open"
+            raise Problem(f"{self.path} cannot be replaced ({error.strerror}); {cure}") from error
+
+    def _redo(self, data: bytes | None) -> None:
+        """Makes the changes to the file as it is now, which keeps a hand edit."""
+        file = FilePlan("", self.path, data)
+        try:
+            for row in self.changes:
+                file.add(change_from(row))
         except Stale as error:
-            failures.append(str(error))
-        except (Problem, OSError) as error:
-            _abandon(journal)
-            return [*failures, str(error)]
-    return failures + _close(journal)
+            files.remove(self.aside)
+            raise Stale(f"{self.path} was edited meanwhile") from error
+        self._write_whole(self.aside, file.result)
+        self.delete = file.after is None
 
-
-def _close(journal: Row) -> list[str]:
-    """The change is made, so no trouble with local state may hold it up."""
-    project = Project(journal["root"])
-    for step in journal["steps"]:
-        if step["delete"]:
-            _remove_empty_folders(project, step["path"])
-    with suppress(Problem, OSError):
-        staging.discard(project, journal["proposal"])
-        SignalLog(project).close(journal["signals"], ACCEPTED)
-        bookkeeping.settle(project, journal)
-    try:
-        for change in map(change_from, journal.get("local", [])):
-            if isinstance(change, LocalChange):
-                change.carry_out(project)
-    except (Problem, OSError) as error:
-        return [explain(error)]
-    return []
-
-
-def _put_in_place(step: Row) -> None:
-    data, delete = files.read(step["path"]), step["delete"]
-    was_edited = _fingerprint(data) != step["found"] and not (delete and data is None)
-    if was_edited or not os.path.exists(step["aside"]):
-        delete = _write_aside_again(step, data)
-    try:
-        if delete:
-            files.remove(step["path"])
-            files.remove(step["aside"])
+    def put_back(self, data: bytes | None) -> None:
+        if data is None:
+            files.remove(self.path)
         else:
-            files.rename(step["aside"], step["path"])
-    except OSError as error:
-        cure = "check who owns it and its folder, and that no program holds it open"
-        raise Problem(f"{step['path']} cannot be replaced ({error.strerror}); {cure}") from error
+            self._write_whole(self.path, data)
+
+    def _write_whole(self, path: str, data: bytes) -> None:
+        """Once the journal is committed, half a file would be taken for the whole after a crash."""
+        self.write(self.aside + "2", data)
+        files.rename(self.aside + "2", path)
 
 
-def _write_aside_again(step: Row, data: bytes | None) -> bool:
-    """Makes the changes to the file as it is now, which keeps a hand edit. Says whether the file is to go."""
-    plan = FilePlan("", step["path"], data)
-    try:
-        for row in step["changes"]:
-            plan.add(change_from(row))
-    except Stale as error:
-        files.remove(step["aside"])
-        raise Stale(f"{step['path']} was edited meanwhile") from error
-    _write_aside(plan, step["aside"] + "2")
-    files.rename(step["aside"] + "2", step["aside"])
-    return plan.after is None
+@dataclass
+class Journal:
+    root: str
+    proposal: str
+    signals: list[str]
+    steps: list[Step]
+    marks: list[str]  # this and the next are for bookkeeping.settle
+    repeats: dict[str, bool] = field(default_factory=dict)
+    local: list[Row] = field(default_factory=list)  # the local changes
+    committed: bool = False
 
+    def save(self, committed: bool) -> None:
+        self.committed = committed
+        files.write_private(places.journal(), json.dumps(asdict(self)).encode(), durable=True)
 
-def _put_back(plan: FilePlan, token: str) -> None:
-    if plan.data is None:
-        files.remove(plan.path)
-    else:
-        aside = _aside_of(plan.path, token) + "2"
-        _write_aside(FilePlan(plan.label, plan.path, plan.data), aside)
-        files.rename(aside, plan.path)
+    def is_out_of_reach(self) -> bool:
+        """The history is renamed last, so it either waits beside its file or already names the proposal."""
+        if not os.path.isdir(self.root):
+            return True
+        if not self.committed or self.steps[-1].is_waiting:
+            return False
+        return self.proposal.encode() not in (files.read(self.steps[-1].path) or b"")
 
+    def follow_to(self, root: str) -> bool:
+        """Whether it belongs to this checkout. If that was renamed, the paths are brought up to date."""
+        if os.path.isdir(self.root):
+            return self.root == root
+        own = [step for step in self.steps if files.is_within(step.path, self.root)]
+        for step in own:
+            step.path = root + step.path[len(self.root) :]
+            step.aside = root + step.aside[len(self.root) :]
+        self.root = root
+        return any(step.is_waiting for step in own)
 
-def _abandon(journal: Row) -> None:
-    for step in journal["steps"]:
-        with suppress(OSError):
-            files.remove(step["aside"])
-    for step in reversed(journal["steps"]):
-        _remove_empty_folders(Project(journal["root"]), step["path"])
+    def complete(self) -> list[str]:
+        """Returns what went wrong. If a file cannot be replaced, it stops there and the proposal stays."""
+        own = [step for step in self.steps if files.is_within(step.path, self.root)]
+        if not any(step.is_waiting for step in [*own, self.steps[-1]]):
+            return self.close()
+        failures = []
+        for step in self.steps:
+            try:
+                if step.is_waiting or fingerprint(files.read(step.path)) == step.found:
+                    step.put_in_place()
+            except Stale as error:
+                failures.append(str(error))
+            except (Problem, OSError) as error:
+                self.abandon()
+                return [*failures, str(error)]
+        return failures + self.close()
 
+    def close(self) -> list[str]:
+        """The files are written, so no trouble with local state may hold the change up."""
+        project = Project(self.root)
+        for step in self.steps:
+            if step.delete:
+                self._remove_empty_folders(step.path)
+        with suppress(Problem, OSError):
+            staging.discard(project, self.proposal)
+            SignalLog(project).close(self.signals, ACCEPTED)
+            bookkeeping.settle(project, self.marks, self.repeats)
+        try:
+            for change in map(change_from, self.local):
+                if isinstance(change, LocalChange):
+                    change.carry_out(project)
+        except (Problem, OSError) as error:
+            return [explain(error)]
+        return []
 
-def _remove_empty_folders(project: Project, path: str) -> None:
-    tops = [project.root, *(os.path.realpath(places.config(store)) for store in ("loops", "skills"))]
-    folder = os.path.dirname(path)
-    with suppress(OSError):  # at the first that holds something
-        while folder not in tops and any(files.is_within(folder, top) for top in tops):
-            os.rmdir(folder)
-            folder = os.path.dirname(folder)
+    def abandon(self) -> None:
+        for step in reversed(self.steps):
+            with suppress(OSError):
+                files.remove(step.aside)
+            self._remove_empty_folders(step.path)
 
-
-def _fingerprint(data: bytes | None) -> str:
-    return "" if data is None else fingerprint(data)
+    def _remove_empty_folders(self, path: str) -> None:
+        tops = [self.root, *(os.path.realpath(places.config(store)) for store in ("loops", "skills"))]
+        folder = os.path.dirname(path)
+        with suppress(OSError):  # at the first that holds something
+            while folder not in tops and any(files.is_within(folder, top) for top in tops):
+                os.rmdir(folder)
+                folder = os.path.dirname(folder)

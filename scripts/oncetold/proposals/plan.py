@@ -1,20 +1,18 @@
-"""Works out what changes would do to the files as they are now, and which files they may touch. It writes nothing."""
+"""Which files a change may touch, and what changes would do to them now. It writes nothing."""
 
 from __future__ import annotations
 
 import difflib
 import os
-from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
-from oncetold.clients import codex, copilot
+from oncetold.clients.protocol import other_clients
 from oncetold.core import files, globs, places
 from oncetold.core.errors import Outside, Problem, Stale
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.settings import Settings
 from oncetold.core.text import HOW_TO_CONVERT, TextFile, readable
-from oncetold.proposals.changes import ApplyContext, Change, Convert, LocalChange
-from oncetold.proposals.text_changes import Create, Delete, rewrite
+from oncetold.proposals.changes import ApplyContext, Change, Convert, Create, Delete, LocalChange, rewrite
 
 # Files that run code or grant permissions. Compared in lower case, as macOS and Windows do.
 _NEVER = (
@@ -28,29 +26,26 @@ _NEVER = (
     *(".cursor-plugin", "**/.cursor/*.json", "**/.cursor/hooks"),
     *("opencode.json*", "**/.opencode/plugin*", "**/.opencode/tool*"),
 )
+# In the client's folder of settings:
+_OWN_SETTINGS = ("learnings/config.json", "settings.json", "settings.local.json", "hooks", "oncetold")
 _OWN_STORES = {"learnings": "*", "loops": "*.md", "rules": "/learned.md", "skills": "/*/SKILL.md", "agents": "/*.md"}
 
 
-@dataclass
 class FilePlan:
-    label: str
-    path: str
-    data: bytes | None  # as found
-    changes: list[Change] = field(default_factory=list)
+    """One file's text, before and after its changes. None is a file that does not exist."""
 
-    def __post_init__(self) -> None:
-        self._file = TextFile(self.data or b"")
-        self.before = self.after = None if self.data is None else self._file.text
+    def __init__(self, label: str, path: str, data: bytes | None) -> None:
+        self.label, self.path, self.data = label, path, data
+        self.changes: list[Change] = []
+        self._file = TextFile(data or b"")
+        self.before = self.after = None if data is None else self._file.text
 
     def add(self, change: Change) -> None:
+        self.changes.append(change)
         if isinstance(change, Convert):
             self._file = TextFile(change.recoded(self.data))
             self.before, self.after = None, self._file.text  # every line is to be seen anew
-        else:
-            self.after = self._applied(change)
-        self.changes.append(change)
-
-    def _applied(self, change: Change) -> str | None:
+            return
         try:
             text = change.apply(self.after)
             if text and not self._file.can_hold(text):
@@ -59,11 +54,11 @@ class FilePlan:
             if self._file.is_unicode:
                 raise
             raise Stale(f"{error}; it is not in UTF-8, so {HOW_TO_CONVERT} (give this file as `target`)") from error
-        return text
+        self.after = text
 
     @property
-    def result(self) -> bytes | None:
-        return None if self.after is None else self._file.encode(self.after)
+    def result(self) -> bytes:
+        return b"" if self.after is None else self._file.encode(self.after)
 
 
 class Plan:
@@ -71,17 +66,18 @@ class Plan:
         self.project = project
         self.context = ApplyContext(project)
         self.notes: list[str] = []  # for the dialog, about what was added to the plan afterwards
+        self.names: dict[str, str] = {}  # each provisional name, with the one that it gets
         self._files: dict[str, FilePlan] = {}  # by real path
         self._real_path = cache(partial(checked_target, project))
         changes = [part for change in changes for part in change.expanded(self.context)]
         for change in changes:
             if not isinstance(change, LocalChange):
-                self._real_path(change.path)  # a claim may read the file
-        self.names = dict(filter(None, (change.claim(self.context) for change in changes)))
-        self.changes = [self.add(with_substitutions(change, self.names)) for change in changes]
+                self._real_path(change.path)  # before a claim reads the file
+                self.names.update(change.claim(self.context))
+        self.changes = [self.add(change.substituted(self.names)) for change in changes]
 
     def add(self, change: Change) -> Change:
-        """Returns it with all filled in. Only the changes that the plan began with are shown and recorded."""
+        """Returns it settled. Only the changes that the plan began with are shown and recorded."""
         if isinstance(change, LocalChange):
             return change
         file = self.file(change.path)
@@ -117,17 +113,6 @@ class Plan:
         return "\n".join(lines) + "\n"
 
 
-def substituted(text: str, substitutions: dict[str, str]) -> str:
-    for old, new in substitutions.items():
-        text = text.replace(old, new)
-    return text
-
-
-def with_substitutions(change: Change, substitutions: dict[str, str]) -> Change:
-    texts = {name: value for name, value in vars(change).items() if isinstance(value, str)}
-    return replace(change, **{name: substituted(text, substitutions) for name, text in texts.items()})
-
-
 def change_between(label: str, old: str | None, new: str | None) -> Change:
     if old is None:
         return Create(label, new or "")
@@ -142,11 +127,10 @@ def checked_target(project: Project, label: str) -> str:
         raise Problem("a path cannot hold a NUL character")
     written, name = os.path.abspath(project.path(label)), project.display(label)
     real = os.path.realpath(written)
-    folder = _own_store(real) or _working_folder(project, real)
+    folder = _allowed_folder(project, real)
     if not folder:
         raise Outside(f"{name} is outside the project (links followed); choose a file inside it")
-    plugin = os.path.realpath(places.plugin())
-    if files.is_within(real, plugin) or files.is_within(real, os.path.realpath(places.PACKAGE)):
+    if any(files.is_within(real, os.path.realpath(own)) for own in (places.plugin(), places.PACKAGE)):
         raise Outside(f"{name} is part of the plugin, which is read-only; choose a file of your own")
     names = [files.relative(path, folder).lower() for path in (real, written) if files.is_within(path, folder)]
     if _is_settings(real) or any(globs.matches(pattern, path) for pattern in _NEVER for path in names):
@@ -154,11 +138,12 @@ def checked_target(project: Project, label: str) -> str:
     return real
 
 
-def notes_folder(settings: Settings) -> str | None:
-    return os.path.realpath(os.path.expanduser(settings.notes_home)) if settings.notes_home else None
-
-
-def _working_folder(project: Project, real: str) -> str | None:
+def _allowed_folder(project: Project, real: str) -> str | None:
+    """The store, checkout or folder of notes that holds this path."""
+    for name, pattern in _OWN_STORES.items():
+        store = os.path.realpath(places.config(name))
+        if files.is_within(real, store) and globs.matches(pattern, files.relative(real, store)):
+            return store
     config = os.path.realpath(places.config())
     if files.is_within(real, config) and not files.is_within(project.root, config):
         return None  # even when the project is the home folder
@@ -166,21 +151,18 @@ def _working_folder(project: Project, real: str) -> str | None:
         return project.root
     if files.is_within(real, project.main) and LEARNINGS in files.relative(real, project.main).split("/"):
         return project.main
-    notes = notes_folder(Settings(project))
-    return notes if notes and files.is_within(real, notes) else None
+    return notes_folder_of(real, Settings(project))
 
 
-def _own_store(real: str) -> str | None:
-    for name, pattern in _OWN_STORES.items():
-        store = os.path.realpath(places.config(name))
-        if files.is_within(real, store) and globs.matches(pattern, files.relative(real, store)):
-            return store
-    return None
+def notes_folder_of(path: str, settings: Settings) -> str | None:
+    """The folder that the setting `notes_home` names, if the path is in it."""
+    folder = os.path.realpath(os.path.expanduser(settings.notes_home or ""))
+    return folder if settings.notes_home and files.is_within(path, folder) else None
 
 
 def _is_settings(real: str) -> bool:
     """All that is in another client's folder counts, but for the checkouts that it keeps there."""
-    homes = [os.path.realpath(home) for home in (codex.home(), copilot.home())]
+    homes = [os.path.realpath(client.home()) for client in other_clients()]
     paths = [home for home in homes if not files.is_within(real, os.path.join(home, "worktrees"))]
-    paths += map(places.config, ("learnings/config.json", "settings.json", "settings.local.json", "hooks", "oncetold"))
+    paths += map(places.config, _OWN_SETTINGS)
     return any(files.is_within(real.lower(), os.path.realpath(path).lower()) for path in paths)

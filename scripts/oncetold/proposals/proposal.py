@@ -5,28 +5,21 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from typing import TypeVar
 
 from oncetold.core import dates, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.ids import random_id
 from oncetold.core.jsondata import Row
-from oncetold.proposals.changes import AddToList, AddToNumber, Allow, Change, Convert, ConvertBack
-from oncetold.proposals.entry_changes import AddEntry, Confirm, Count, NumberHeading, RemoveEntry, SetField, SetSection
-from oncetold.proposals.erasing import Erase, EraseFrom
-from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, RemoveRule, Replace
-
-_OPERATIONS: dict[str, type[Change]] = {
-    operation.op: operation
-    for operation in (
-        *(Create, Delete, Append, Replace, AddRule, RemoveRule, AddToList, AddToNumber, Convert),
-        *(AddEntry, RemoveEntry, SetField, SetSection, Confirm, Count, NumberHeading),
-        *(Allow, ConvertBack, Erase, EraseFrom),
-    )
-}
+from oncetold.core.project import Project
+from oncetold.proposals import changes, entry_changes, erasing
+from oncetold.proposals.changes import Change
+from oncetold.proposals.staging import ONE_OFF
+from oncetold.proposals.staging import SKIP as SKIP
 
 FORMAT = 1
-SKIP, LATER, ONE_OFF = "Skip", "Later", "One-off"
+OPEN, REDO, POSTPONED = "open", "redo", "later"  # states
+LATER = "Later"
 # The harmless answer comes first, because the client preselects it. The last one applies the change.
 ANSWERS = {
     "save": {SKIP: "Write nothing", "Save": "Write exactly this"},
@@ -35,9 +28,16 @@ ANSWERS = {
     "erase": {SKIP: "Leave it as it is", "Erase": "This cannot be undone"},
     "pattern": {LATER: "Keep it waiting", ONE_OFF: "It was just that once", "Make a rule": "Make this one edit"},
 }
-OPEN, REDO, POSTPONED = "open", "redo", "later"
-QUOTE_LEAD = "(?:The user said|A reviewer wrote|Evidence)"  # a pattern for what stands before a quote in a file
+QUOTE_LEAD = "(?:The user said|A reviewer wrote|Evidence)"  # what stands before a quote in a file
+
+OPERATIONS = {
+    kind.op: kind
+    for module in (changes, entry_changes, erasing)
+    for kind in vars(module).values()
+    if isinstance(kind, type) and issubclass(kind, Change) and hasattr(kind, "op")
+}
 _UNREADABLE = "is damaged or comes from a newer oncetold; upgrade, or draft it again"
+_Record = TypeVar("_Record", Change, "Evidence", "Proposal")
 
 
 @dataclass
@@ -74,8 +74,8 @@ class Proposal:
     state: str = OPEN
     root: str = ""  # the checkout that it was drafted in
     session: str = ""
-    card: list[str] = field(default_factory=list)  # what to check, in plain words; the dialog opens with it
-    unquoted: dict[str, str] = field(default_factory=dict)  # the changes' passages that quote, and each without it
+    card: list[str] = field(default_factory=list)  # what to check, in plain words; it opens the dialog
+    unquoted: dict[str, str] = field(default_factory=dict)  # each passage that quotes, without the quote
 
     @property
     def accept(self) -> str:
@@ -85,40 +85,63 @@ class Proposal:
     def accept_without_quote(self) -> str:
         return f"{self.accept} without the quote"
 
+    @property
+    def drafts_checks(self) -> bool:
+        return self.kind == "guard" or "checks" in self.draft
+
+    @property
+    def gist(self) -> str:
+        """Its summary while it waits, when a new lesson has no id yet."""
+        return re.sub(rf"\b[A-Z]+-\d+{entry_changes.UNNUMBERED} ", "", self.summary)
+
+    def checkout(self, project: Project) -> Project:
+        """Worktrees share the queue, and a change goes to the one that it was drafted in while that exists."""
+        if not self.root or "\0" in self.root:
+            return project
+        drafted_in = Project(self.root)
+        return drafted_in if drafted_in.state == project.state else project
+
     def encode(self) -> bytes:
         row = {"format": FORMAT, **asdict(self), "changes": [change.to_row() for change in self.changes]}
         return json.dumps(row).encode()
 
-    @classmethod
-    def decode(cls, data: bytes) -> Proposal:
+    @staticmethod
+    def decode(data: bytes) -> Proposal:
         try:
             row = dict(jsondata.loads(data))
             if row.pop("format") != FORMAT or row["answers"] not in ANSWERS or not row["changes"]:
                 raise ValueError("not a proposal of this format")
-            row.update(evidence=Evidence(**row["evidence"]), changes=list(map(change_from, row["changes"])))
-            proposal = cls(**row)
-            _check_types(proposal)
-            _check_types(proposal.evidence)
+            row["evidence"] = _checked(Evidence(**row["evidence"]))
+            row["changes"] = list(map(change_from, row["changes"]))
+            return _checked(Proposal(**row))
         except (KeyError, TypeError, ValueError) as error:
             raise Problem(f"it {_UNREADABLE}") from error
-        return proposal
+
+
+@dataclass
+class Batch:
+    """Proposals that were staged together. Those with checks come first, the most broken leading."""
+
+    proposals: list[Proposal]
+    refused: list[str]  # why each other one was not staged
+    sessions: int = 0  # that were read
+    broken_in: dict[str, int] = field(default_factory=dict)  # by a tried proposal's id, its sessions
 
 
 def change_from(row: Row) -> Change:
     values = dict(row)
     try:
-        change = _OPERATIONS[values.pop("op")](**values)
-        _check_types(change)
+        return _checked(OPERATIONS[values.pop("op")](**values))
     except (KeyError, TypeError) as error:
         raise Problem(f"a stored change {_UNREADABLE}") from error
-    return change
 
 
-def _check_types(record: Any) -> None:
-    """Of a dataclass that was read from a file."""
+def _checked(record: _Record) -> _Record:
+    """A record that was read from a file, if each field has the type that it declares."""
     for declared in fields(record):
         if not _fits(getattr(record, declared.name), str(declared.type)):
             raise TypeError(f"{declared.name} is not {declared.type}")
+    return record
 
 
 def _fits(value: object, annotation: str) -> bool:

@@ -1,12 +1,13 @@
-"""The proposals that wait for a decision, among them what was lost with a removed worktree and is offered again."""
+"""The proposals that wait for a decision, among them changes that were lost with a removed worktree."""
 
 from __future__ import annotations
 
 import json
 import os
 from contextlib import suppress
+from typing import NamedTuple
 
-from oncetold.clients.detection import current_session_id
+from oncetold.clients.protocol import current_session_id
 from oncetold.core import dates, files, git, jsondata
 from oncetold.core.errors import Problem, explain
 from oncetold.core.ids import digest
@@ -15,9 +16,8 @@ from oncetold.core.project import LEARNINGS, Project
 from oncetold.lessons import history
 from oncetold.masking.levels import mask_credentials
 from oncetold.proposals import bookkeeping, staging
-from oncetold.proposals.changes import LOCAL, Change
+from oncetold.proposals.changes import LOCAL, Change, Replace
 from oncetold.proposals.proposal import OPEN, REDO, Evidence, Proposal, change_from
-from oncetold.proposals.text_changes import Replace
 from oncetold.scanning.signals import SignalLog
 
 _WATCHED_DAYS = 90
@@ -26,7 +26,7 @@ _WATCHED_DAYS = 90
 class Queue:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.damaged: list[str] = []
+        self.damaged: list[str] = []  # a line on each file that `all` could not read
 
     def all(self) -> list[Proposal]:
         with suppress(Problem, OSError):  # from a sandbox; the next session start does it
@@ -44,21 +44,22 @@ class Queue:
         return self._load(proposal_id, path) if path else None
 
     def stage(self, proposal: Proposal, replacing: str = "") -> None:
-        """Tries the changes first, so that a person is only ever asked about something that can be done."""
+        """Tries the changes first, so that a person is only asked about something that can be done."""
         proposal.root, proposal.session = self.project.root, current_session_id()
         proposal.changes = bookkeeping.placed(self.project, proposal.changes)
         bookkeeping.planned(self.project, proposal.changes)
-        waiting = self.all()
-        replaced = [other for other in waiting if other.id == replacing or _replaces(proposal, other)]
+        waiting, replaced = self.all(), []
         for other in waiting:
-            if other not in replaced and _share_a_signal(proposal, other):
+            if other.id == replacing or _replaces(proposal, other):
+                replaced.append(other.id)
+            elif _compete_for_a_signal(proposal, other):
                 raise Problem(f"quote: these words already back {other.id}; have that decided, or quote other words")
         if len(waiting) - len(replaced) >= staging.MAX_OPEN:
             raise Problem(f"{staging.MAX_OPEN} proposals are waiting, which is the limit; run `oncetold review`")
         self.save(proposal)
-        for other in replaced:
+        for proposal_id in replaced:
             with suppress(OSError):  # from a sandbox; the old one can still be skipped
-                staging.discard(self.project, other.id)
+                staging.discard(self.project, proposal_id)
 
     def save(self, proposal: Proposal) -> None:
         data = proposal.encode()
@@ -67,11 +68,7 @@ class Queue:
         staging.save(self.project, f"{proposal.id}.json", data)
 
     def checkout_of(self, proposal: Proposal) -> Project:
-        """Worktrees share the queue, and a change goes to the one that it was drafted in while that exists."""
-        if not proposal.root or "\0" in proposal.root:
-            return self.project
-        drafted_in = Project(proposal.root)
-        return drafted_in if drafted_in.state == self.project.state else self.project
+        return proposal.checkout(self.project)
 
     def _load(self, proposal_id: str, path: str) -> Proposal | None:
         data = files.read(path, staging.MAX_BYTES)
@@ -80,40 +77,38 @@ class Queue:
         proposal = Proposal.decode(data)
         proposal.id = proposal_id
         if not files.is_within(path, self.project.state):
-            self._distrust(proposal)
+            self._check_again(proposal)
         return proposal
 
-    def _distrust(self, proposal: Proposal) -> None:
-        """Anyone could have put a file in the project, so what it says of itself is checked again."""
-        shown = "\n".join([proposal.evidence.quote, *proposal.unquoted.values(), *map(_text_of, proposal.changes)])
-        if mask_credentials(shown) != shown:
+    def _check_again(self, proposal: Proposal) -> None:
+        """Anyone could have put a file in the project, so what it says of itself is not believed."""
+        evidence = proposal.evidence
+        texts = [evidence.quote, *proposal.unquoted.values()]
+        for change in proposal.changes:
+            if isinstance(change, Replace):  # tracked changes could part a secret from its label
+                texts += [change.before, change.after]
+            else:
+                texts += change.describe()
+        if mask_credentials("\n".join(texts)) != "\n".join(texts):
             raise Problem("it holds a credential; delete it and draft it again")
-        said = [signal.quote for signal in SignalLog(self.project).all() if signal.id in proposal.evidence.signals]
-        proposal.evidence.captured &= any(proposal.evidence.quote in quote for quote in said)
-
-
-def _text_of(change: Change) -> str:
-    """Without the marks of tracked changes, which could part a secret from its label."""
-    if isinstance(change, Replace):
-        return f"{change.before}\n{change.after}"
-    return "\n".join(change.describe())
+        said = [signal.quote for signal in SignalLog(self.project).all() if signal.id in evidence.signals]
+        evidence.captured &= any(evidence.quote in quote for quote in said)
 
 
 def _replaces(new: Proposal, old: Proposal) -> bool:
     """Another session's open question is left alone: its user may be about to answer it."""
     same_words = old.evidence.quote == new.evidence.quote != ""
-    if old.state == REDO and (same_words or (old.kind == new.kind and old.lessons == new.lessons != [])):
+    same_lessons = old.kind == new.kind and old.lessons == new.lessons != []
+    if old.state == REDO and (same_words or same_lessons):
         return True
-    if _are_separate_edits(new, old) and same_words:
+    if old.subject != new.subject or (same_words and _are_separate_edits(new, old)):
         return False
-    same_hand = old.draft == new.draft or old.session == new.session != ""
-    return old.subject == new.subject and (old.state != OPEN or same_hand)
+    return old.state != OPEN or old.draft == new.draft or old.session == new.session != ""
 
 
-def _share_a_signal(new: Proposal, old: Proposal) -> bool:
+def _compete_for_a_signal(new: Proposal, old: Proposal) -> bool:
     """One signal backs lessons or edits, not both, and only one edit of any passage."""
-    shared = set(new.evidence.signals) & set(old.evidence.signals)
-    if not shared or new.evidence.quote != old.evidence.quote:
+    if set(new.evidence.signals).isdisjoint(old.evidence.signals) or new.evidence.quote != old.evidence.quote:
         return False
     return "edit" in (new.kind, old.kind) and not _are_separate_edits(new, old)
 
@@ -121,35 +116,49 @@ def _share_a_signal(new: Proposal, old: Proposal) -> bool:
 def _are_separate_edits(new: Proposal, old: Proposal) -> bool:
     if not new.kind == old.kind == "edit":
         return False
-    if new.changes[0].path != old.changes[0].path:
-        return True
     one, other = (str(edit.draft.get("before", "")) for edit in (new, old))
-    return one not in other and other not in one
+    return new.changes[0].path != old.changes[0].path or (one not in other and other not in one)
+
+
+class _Copy(NamedTuple):
+    """Of a change that was accepted in a linked worktree, in case that is removed before a merge."""
+
+    root: str
+    marker: str  # the version of its .git, which differs for a new worktree in the same place
+    row: Row  # of the history
+    order: int
 
 
 def keep_copy(project: Project, row: Row) -> None:
-    """Of an accepted change to a linked worktree's own store."""
     if project.main == project.root:
         return
     labels = [change["path"] for change in row["changes"] if change["path"] != LOCAL]
     if row.get("undoes"):
         files.remove(_copy_path(project, row["undoes"]))
     elif any(f"{LEARNINGS}/" in label for label in labels) and history.is_committed(labels[0]):
-        copy = {"root": project.root, "marker": _marker(project.root), "row": row, "order": len(_copies(project))}
-        files.write_private(_copy_path(project, row["id"]), json.dumps(copy).encode())
+        copy = _Copy(project.root, _marker(project.root), row, len(_copies(project)))
+        files.write_private(_copy_path(project, row["id"]), json.dumps(copy._asdict()).encode())
 
 
 def offer_again(project: Project) -> int:
-    """Stages what a removed worktree held and no branch does, a proposal for each lesson. Returns how many."""
-    orphans = [copy for copy in _copies(project) if _marker(copy["root"]) != copy["marker"]]
+    """Stages what a removed worktree held and no branch does. Returns the number of proposals."""
+    orphans = [copy.row for copy in _copies(project) if _marker(copy.root) != copy.marker]
     if not orphans:
         return 0
-    checkout = project
     if os.path.isdir(os.path.join(project.main, ".git")):  # a bare repository has no main checkout
-        checkout = Project(project.main)
+        project = Project(project.main)
     with project.state_lock():
-        lost = _lost_rows(checkout, orphans)
-        offers = list(filter(None, [_offer(checkout, rows) for rows in _by_lesson(lost)]))
+        arrived = {row["id"] for row in history.History(project).rows}
+        on_branches = git.changes_on_other_branches(project, history.PROJECT_PATHSPEC)
+        lost = []
+        for row in orphans:
+            path, is_on_a_branch = _copy_path(project, row["id"]), row["id"] in on_branches
+            # One on another branch is watched for a while, since that branch may be deleted too.
+            if row["id"] in arrived or (is_on_a_branch and row["at"] < dates.stamp(_WATCHED_DAYS)):
+                files.remove(path)
+            elif not is_on_a_branch and os.path.exists(path):  # or another process has offered it
+                lost.append(row)
+        offers = [offer for rows in _by_lesson(lost) if (offer := _offer(project, rows))]
         for offer in offers:
             staging.save(project, f"{offer.id}.json", offer.encode())
         for row in lost:
@@ -157,42 +166,27 @@ def offer_again(project: Project) -> int:
     return len(offers)
 
 
-def _lost_rows(checkout: Project, orphans: list[Row]) -> list[Row]:
-    """One on another branch is watched for a while longer, since that branch may be deleted too."""
-    arrived = {row["id"] for row in history.History(checkout).rows}
-    on_branches = git.changes_on_other_branches(checkout, history.PROJECT_PATHSPEC)
-    lost = []
-    for copy in orphans:
-        row, path = copy["row"], _copy_path(checkout, copy["row"]["id"])
-        is_on_a_branch = row["id"] in on_branches
-        if row["id"] in arrived or (is_on_a_branch and row["at"] < dates.stamp(_WATCHED_DAYS)):
-            files.remove(path)
-        elif not is_on_a_branch and os.path.exists(path):  # another process may have offered it meanwhile
-            lost.append(row)
-    return lost
-
-
 def _by_lesson(rows: list[Row]) -> list[list[Row]]:
-    """A later change builds on the earlier ones to the same lesson or loop, so they are offered together."""
+    """A later change builds on the earlier ones to the same lesson or loop, so they go together."""
+
+    def subjects(row: Row) -> set[str]:
+        return set(row["lessons"] or [change["path"] for change in row["changes"]])
+
     groups: list[list[Row]] = []
     for row in rows:
-        related = [group for group in groups if any(_subjects(row) & _subjects(other) for other in group)]
+        related = [group for group in groups if any(subjects(row) & subjects(other) for other in group)]
         groups = [group for group in groups if group not in related]
-        groups.append([*(other for group in related for other in group), row])
+        groups.append([other for group in related for other in group] + [row])
     return groups
 
 
-def _subjects(row: Row) -> set[str]:
-    return set(row["lessons"] or [change["path"] for change in row["changes"]])
-
-
-def _offer(checkout: Project, rows: list[Row]) -> Proposal | None:
+def _offer(project: Project, rows: list[Row]) -> Proposal | None:
     changes: list[Change] = []
     fitting = []
     for row in rows:
         with suppress(Problem):  # the main checkout has its own version by now
             more = list(map(change_from, row["changes"]))
-            if more and bookkeeping.planned(checkout, changes + more).files:
+            if more and bookkeeping.planned(project, changes + more).files:
                 changes += more
                 fitting.append(row)
     if not fitting:
@@ -206,16 +200,16 @@ def _offer(checkout: Project, rows: list[Row]) -> Proposal | None:
         subject=f"again {first['id']}",
         evidence=Evidence(first.get("quote", ""), first["captured"]),
         lessons=list(dict.fromkeys(identity for row in fitting for identity in row["lessons"])),
-        root=checkout.root,
+        root=project.root,
     )
 
 
-def _copies(project: Project) -> list[Row]:
-    copies = []
-    for name in files.names_in(project.state_file(staging.FROM_WORKTREES)):
-        with suppress(ValueError):
-            copies.append(jsondata.loads(files.read(project.state_file(staging.FROM_WORKTREES, name)) or b""))
-    return sorted(copies, key=lambda copy: (copy["row"]["at"], copy["order"]))
+def _copies(project: Project) -> list[_Copy]:
+    folder, copies = project.state_file(staging.FROM_WORKTREES), []
+    for name in files.names_in(folder):
+        with suppress(TypeError, ValueError):
+            copies.append(_Copy(**jsondata.loads(files.read(os.path.join(folder, name)) or b"")))
+    return sorted(copies, key=lambda copy: (copy.row["at"], copy.order))
 
 
 def _copy_path(project: Project, change_id: str) -> str:
@@ -223,5 +217,4 @@ def _copy_path(project: Project, change_id: str) -> str:
 
 
 def _marker(root: str) -> str:
-    """It differs for a new worktree in the same place."""
     return files.version_of(os.path.join(root, ".git"))

@@ -13,6 +13,7 @@ from oncetold.core.state import PRIVATE, Notes, hide_private_folder
 FROM_WORKTREES = "from-worktrees"  # copies of what was accepted there, which may have to be offered again
 MAX_OPEN = 500
 MAX_BYTES = 8 * 2**20
+SKIP, ONE_OFF = "Skip", "One-off"  # the answers that decline
 
 
 def staged_files(project: Project, prefix: str = "p-") -> dict[str, str]:
@@ -26,7 +27,8 @@ def staged_files(project: Project, prefix: str = "p-") -> dict[str, str]:
 
 
 def save(project: Project, name: str, data: bytes) -> str:
-    path = os.path.join(_folders(project)[0], name)
+    """Returns the path. From a sandbox, that is in the project's private folder."""
+    path = project.state_file("proposals", name)
     try:
         with project.state_lock():
             files.write_private(path, data)
@@ -59,6 +61,8 @@ def _folders(project: Project) -> list[str]:
 
 
 class Declined:
+    """Remembers each subject that the user declined, and the words that it has come up in since."""
+
     def __init__(self, project: Project) -> None:
         self._notes = Notes(project, "declined.json")
 

@@ -66,10 +66,10 @@ def tracked_lines(before: str, after: str) -> list[str]:
             lines.append("…")
         for step, old_start, old_end, new_start, new_end in group:
             if step == "equal":
-                lines += _signed(" ", [_shortened(line) for line in old[old_start:old_end]])
+                lines += signed(" ", [_shortened(line) for line in old[old_start:old_end]])
             else:
                 lines += _changed(old[old_start:old_end], new[new_start:new_end])
-    return lines or [*_signed("-", old), *_signed("+", new)]
+    return lines or [*signed("-", old), *signed("+", new)]
 
 
 def _changed(old: list[str], new: list[str]) -> list[str]:
@@ -80,8 +80,8 @@ def _changed(old: list[str], new: list[str]) -> list[str]:
     changed = [piece.text for piece in found if piece.kind != KEPT]
     can_be_marked = bool(changed) and all(map(str.strip, changed)) and _indents(old) == _indents(new)
     if not (is_alike and can_be_marked) or _A_MARK.search(f"{before}\n{after}"):
-        return [*_signed("-", old), *_signed("+", new)]
-    return _signed("~", "".join(map(_marked, found)).split("\n"))
+        return [*signed("-", old), *signed("+", new)]
+    return signed("~", "".join(map(_marked, found)).split("\n"))
 
 
 def _indents(lines: list[str]) -> list[str]:
@@ -134,5 +134,5 @@ def _shortened(text: str) -> str:
     return f"{start} … {end}"
 
 
-def _signed(sign: str, lines: list[str]) -> list[str]:
+def signed(sign: str, lines: list[str]) -> list[str]:
     return [f"{sign} {line}".rstrip() for line in lines]

@@ -19,7 +19,7 @@ from oncetold.app.kinds import stage_draft
 from oncetold.core.errors import Problem, explain
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
-from oncetold.core.project import find_project
+from oncetold.core.project import Project, find_project
 from oncetold.core.text import counted, one_line, read_text
 from oncetold.core.words import term_of, words
 from oncetold.lessons.entries import PRIORITIES
@@ -27,11 +27,11 @@ from oncetold.lessons.library import Library
 from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
 from oncetold.proposals.bookkeeping import planned
-from oncetold.proposals.decision import decide
+from oncetold.proposals.decision import Dialog, decide
 from oncetold.proposals.entry_changes import EntryChange
-from oncetold.proposals.proposal import LATER, ONE_OFF, SKIP, Proposal
-from oncetold.proposals.question import closing_and_answers, opening_lines
+from oncetold.proposals.proposal import LATER, Proposal
 from oncetold.proposals.queue import Queue
+from oncetold.proposals.staging import ONE_OFF, SKIP
 from oncetold.scanning.signals import SignalLog
 
 _EDIT = "Edit"
@@ -45,57 +45,62 @@ def configure_review(parser: argparse.ArgumentParser) -> None:
 
 
 def run_review(args: argparse.Namespace) -> None:
-    queue = Queue(find_project())
+    project = find_project()
+    queue = Queue(project)
     waiting = [proposal for proposal in queue.all() if not args.ids or proposal.id in args.ids]
     for problem in queue.damaged:
         warn(problem)
     if unknown := set(args.ids).difference(proposal.id for proposal in waiting):
         raise Problem(f"no proposal called {min(unknown)!r} is waiting; `oncetold list --waiting` lists them")
-    if waiting and not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise Problem("review needs a person at a terminal; run it in one, or type /oncetold:review in Claude Code")
-    try:
-        for proposal in waiting:
-            _review(queue, proposal)
-    except EOFError:
-        print("\nThe rest are still waiting.")
     if not waiting:
-        signals = SignalLog(queue.project).open()
+        signals = SignalLog(project).open()
         drafts = f" /oncetold:review in Claude Code drafts from {counted(len(signals), 'signal')}." if signals else ""
         print(f"No proposals are waiting.{drafts}")
+    elif _is_at_a_terminal():
+        _review(project, waiting)
+    else:
+        raise Problem("review needs a person at a terminal; run it in one, or type /oncetold:review in Claude Code")
 
 
-def _review(queue: Queue, proposal: Proposal) -> None:
-    while (answer := _ask(_show(queue, proposal))) == _EDIT:
-        try:
-            proposal = _edited(queue, proposal)
-        except (Problem, OSError) as error:
-            warn(f"{explain(error)}. The proposal is unchanged.")
-    outcome = decide(queue.project, proposal, answer)
-    waiting = " It waits for `oncetold review`." if answer == LATER else ""
-    print_lines([outcome.for_user or f"Nothing was written.{waiting}"])
+def _is_at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def _show(queue: Queue, proposal: Proposal) -> dict[str, str]:
+def _review(project: Project, proposals: list[Proposal]) -> None:
+    try:
+        for proposal in proposals:
+            checkout = proposal.checkout(project)
+            while (answer := _ask(_show(checkout, proposal))) == _EDIT:
+                try:
+                    proposal = stage_draft(checkout, _edited(proposal.draft), replacing=proposal.id)
+                except (Problem, OSError) as error:
+                    warn(f"{explain(error)}. The proposal is unchanged.")
+            waits = " It waits for `oncetold review`." if answer == LATER else ""
+            print_lines([decide(project, proposal, answer).for_user or f"Nothing was written.{waits}"])
+    except EOFError:
+        print("\nThe rest are still waiting.")
+
+
+def _show(project: Project, proposal: Proposal) -> dict[str, str]:
     """Returns the choices that the user has, each with its answer."""
     try:
-        plan = planned(queue.checkout_of(proposal), proposal.changes)
+        plan = planned(project, proposal.changes)
         diff, choices = plan.diff(), {"accept": proposal.accept}
     except (Problem, OSError) as error:
         plan, diff, choices = None, f"It cannot be applied as it is: {explain(error)}", {}
-    closing, answers = closing_and_answers(proposal, plan)
-    if proposal.accept_without_quote in answers:
+    dialog = Dialog(project, proposal, plan)
+    if proposal.accept_without_quote in dialog.answers:
         choices["without the quote"] = proposal.accept_without_quote
     # The few lines around a change seldom say which lesson it is in.
     lessons = [one_line(change.subheading()) for change in proposal.changes if isinstance(change, EntryChange)]
-    heading = [f"\n{one_line(proposal.title)} ({proposal.id})", *dict.fromkeys(lessons), opening_lines(proposal)]
+    heading = [f"\n{one_line(proposal.title)} ({proposal.id})", *dict.fromkeys(lessons), dialog.opening]
     console = Console(soft_wrap=True)
     console.print(Text("\n".join(heading).rstrip(), style="bold"))
     for line in diff.splitlines():
-        console.print(
-            Text(line, style=next((_DIFF_STYLES[lead] for lead in _DIFF_STYLES if line.startswith(lead)), ""))
-        )
-    console.print(Text(closing, style="yellow"))
-    return {**choices, "edit": _EDIT, "reject": ONE_OFF if ONE_OFF in answers else SKIP, "later": LATER}
+        style = next((style for lead, style in _DIFF_STYLES.items() if line.startswith(lead)), "")
+        console.print(Text(line, style=style))
+    console.print(Text(dialog.closing, style="yellow"))
+    return {**choices, "edit": _EDIT, "reject": ONE_OFF if ONE_OFF in dialog.answers else SKIP, "later": LATER}
 
 
 def _ask(choices: dict[str, str]) -> str:
@@ -123,12 +128,12 @@ def editor_command(windows: bool = os.name == "nt") -> list[str]:
     raise Problem(f"the editor {name} was not found; set EDITOR to another")
 
 
-def _edited(queue: Queue, proposal: Proposal) -> Proposal:
-    """The user edits the draft, not the file's text, so that the result is checked and masked like any other."""
+def _edited(draft: Row) -> Row:
+    """The user edits the draft, not the file, so that the result is checked and masked like any other."""
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "draft.yaml")
         with open(path, "w", encoding="utf-8") as file:
-            yaml.safe_dump(proposal.draft, file, allow_unicode=True, sort_keys=False, width=1000)
+            yaml.safe_dump(draft, file, allow_unicode=True, sort_keys=False, width=1000)
         if subprocess.run([*editor_command(), path]).returncode:
             raise Problem("the editor failed")
         try:
@@ -137,16 +142,16 @@ def _edited(queue: Queue, proposal: Proposal) -> Proposal:
             raise Problem(f"the draft is no longer valid YAML: {error}") from error
     if not isinstance(fields, dict):
         raise Problem("the draft must stay a list of `field: value` lines")
-    return stage_draft(queue.checkout_of(proposal), fields, replacing=proposal.id)
+    return fields
 
 
 def _propose_and_review(fields: Row) -> None:
     project = find_project()
     proposal = stage_draft(project, fields)
-    if sys.stdin.isatty() and sys.stdout.isatty():
+    if _is_at_a_terminal():
         proposal.evidence.source = "terminal"
         Queue(project).save(proposal)
-        run_review(argparse.Namespace(ids=[proposal.id]))
+        _review(project, [proposal])
     else:
         print_lines([f"Nothing is written yet. To decide, run `oncetold review {proposal.id}` in a terminal."])
 
@@ -165,26 +170,22 @@ def run_add(args: argparse.Namespace) -> None:
     text = one_line(" ".join(args.text))
     if not text:
         raise Problem("the lesson is empty; give one sentence")
+    # The key is the same only for the same words, so that another lesson is not taken for a recurrence.
+    said = words(mask(text[:600], denied_names(find_project())))
+    telling = [word[:20] for word in said if word.isalpha() and term_of(word)]
+    topic, ending = "-".join(telling[:2]) or "lesson", digest(*said, "" if said else text)[-4:]
     fields = {
         "kind": "lesson",
         "summary": text,
         "action": args.action or text,
         "quote": text,
-        "pattern_key": args.key or _key_for(text),
+        "pattern_key": args.key or f"general.{topic}.{ending}",
         "keywords": args.keywords,
         "priority": args.priority,
         "expires": args.expires,
         "scope": "personal" if args.personal else "project",
     }
     _propose_and_review(fields)
-
-
-def _key_for(text: str) -> str:
-    """The same only for the same words, so that a different lesson is never taken for a recurrence."""
-    said = words(mask(text[:600], denied_names(find_project())))
-    telling = [word[:20] for word in said if word.isalpha() and term_of(word)]
-    topic = "-".join(telling[:2]) or "lesson"
-    return f"general.{topic}.{digest(*said, '' if said else text)[-4:]}"
 
 
 def configure_reword(parser: argparse.ArgumentParser) -> None:

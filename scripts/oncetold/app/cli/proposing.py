@@ -1,6 +1,6 @@
 """`propose`, `import`, `adopt` and `undo`, which stage proposals and print what to ask.
 
-The kinds need libraries, so they are imported where they are used: without them, a draft is kept for `setup`.
+The kinds need libraries, so they are imported late: without them, a draft is kept for `setup`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import json
 
 from oncetold.app.cli.streams import print_json, print_lines, read_input
 from oncetold.app.install import libraries
-from oncetold.clients.detection import current_client
+from oncetold.clients.protocol import current_client
 from oncetold.core import files, jsondata
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
@@ -22,8 +22,8 @@ from oncetold.lessons.library import Library
 from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
 from oncetold.proposals import staging
-from oncetold.proposals.proposal import Proposal
-from oncetold.proposals.question import printed_question_for, question_for
+from oncetold.proposals.decision import printed_question_for, question_for
+from oncetold.proposals.proposal import Batch, Proposal
 
 MAX_DRAFT_BYTES = 256 * 1024
 _MAX_DEPTH = 4
@@ -45,7 +45,7 @@ def run_propose(args: argparse.Namespace) -> None:
     if args.many:
         from oncetold.app.kinds import stage_many
 
-        _announce_many(project, *stage_many(project, given), args.json)
+        _announce_many(project, stage_many(project, given), args.json)
     elif isinstance(given, dict):
         propose(project, given, args.json)
     else:
@@ -54,15 +54,12 @@ def run_propose(args: argparse.Namespace) -> None:
 
 def propose(project: Project, fields: Row, as_json: bool) -> None:
     try:
-        from oncetold.app.kinds import stage_draft
-        from oncetold.proposals.trial import try_on_recent_sessions
+        from oncetold.app.kinds import stage_and_try
     except ModuleNotFoundError as error:
-        _keep_draft(project, fields)
+        text = json.dumps(_masked(fields, denied_names(project), _MAX_DEPTH))
+        staging.save(project, f"draft-{digest(text)}.json", text.encode())
         raise Problem(f"{libraries.missing(error)}, which will stage this draft: it has been kept") from error
-    proposal = stage_draft(project, fields)
-    if proposal.kind == "guard" or "checks" in proposal.draft:
-        try_on_recent_sessions(project, proposal)
-    announce(project, proposal, as_json)
+    announce(project, stage_and_try(project, fields), as_json)
 
 
 def announce(project: Project, proposal: Proposal, as_json: bool) -> None:
@@ -74,60 +71,38 @@ def announce(project: Project, proposal: Proposal, as_json: bool) -> None:
         print_lines([question_for(project, proposal)["question"], "", _NOT_YET])
 
 
-def _announce_many(project: Project, proposals: list[Proposal], refused: list[str], as_json: bool) -> None:
-    """Those with checks come first, the most broken of them leading."""
-    from oncetold.proposals.kinds.checks import checks_of
-    from oncetold.proposals.trial import try_on_all_sessions
-
-    results: Row = {"sessions": 0, "lessons": []}
-    if checked := list(filter(checks_of, proposals)):
-        results = try_on_all_sessions(project, checked)
-    tried = {row["id"]: row for row in results["lessons"]}
-    by_id = {proposal.id: proposal for proposal in proposals}
-    proposals = [by_id[proposal_id] for proposal_id in {**tried, **by_id}]
-    rows = [_described(proposal, tried.get(proposal.id, {})) for proposal in proposals]
-    if not as_json:
-        print_lines(_as_lines(len(tried), results["sessions"], rows, refused))
+def _announce_many(project: Project, batch: Batch, as_json: bool) -> None:
+    rows = []
+    for proposal in batch.proposals:
+        key = proposal.draft.get("pattern_key") or proposal.draft.get("lesson")
+        row: Row = {"id": proposal.id, "key": key, "summary": proposal.gist}
+        if rule := proposal.hints.get("rule"):
+            row.update(at=rule["at"], written=rule["written"][:10])
+        if tried := proposal.hints.get("tried"):
+            row.update(tried, sessions=batch.broken_in[proposal.id])
+        rows.append(row)
+    if as_json:
+        client = current_client()
+        questions, size = [printed_question_for(project, one) for one in batch.proposals], client.QUESTIONS_AT_ONCE
+        asks = [client.dialog_input(questions[start : start + size]) for start in range(0, len(questions), size)]
+        how = {"ask_with": client.DIALOG_TOOL, "asks": asks}
+        print_json({"sessions": batch.sessions, "proposals": rows, "refused": batch.refused, **how})
         return
-    client = current_client()
-    questions, size = [printed_question_for(project, proposal) for proposal in proposals], client.QUESTIONS_AT_ONCE
-    asks = [client.dialog_input(questions[start : start + size]) for start in range(0, len(questions), size)]
-    how = {"ask_with": client.DIALOG_TOOL, "asks": asks}
-    print_json({"sessions": results["sessions"], "proposals": rows, "refused": refused, **how})
-
-
-def _described(proposal: Proposal, row: Row) -> Row:
-    described = {"id": proposal.id, "key": proposal.draft.get("pattern_key") or proposal.draft.get("lesson")}
-    described["summary"] = proposal.summary
-    if rule := proposal.hints.get("rule"):
-        described.update(at=rule["at"], written=rule["written"][:10])
-    described.update(proposal.hints.get("tried", {}))
-    if "sessions" in described:
-        described["sessions"] = row["after"]["sessions"]
-    return described
-
-
-def _as_lines(tried: int, sessions: int, ranked: list[Row], refused: list[str]) -> list[str]:
     lines = []
-    if tried:
-        lines.append(f"{counted(tried, 'check')} tried on {counted(sessions, 'session')}, the most broken first.")
-    for row in ranked:
+    if batch.broken_in:
+        checks, sessions = counted(len(batch.broken_in), "check"), counted(batch.sessions, "session")
+        lines.append(f"{checks} tried on {sessions}, the most broken first.")
+    for row in rows:
         count = f": fired on {row['fired']:,} of {row['of']:,}" if "fired" in row else ""
         lines.append(one_line(f"{row['id']} {row['key']} {row.get('at', '')}") + count)
         lines += [f"    {hit}" for hit in row.get("hits", ())]
-    lines += [f"Not staged: {problem}" for problem in refused]
-    if not ranked:
-        return [*lines, "Nothing new to offer."]
-    return [*lines, "", _NOT_YET]
-
-
-def _keep_draft(project: Project, fields: Row) -> None:
-    text = json.dumps(_masked(fields, denied_names(project), _MAX_DEPTH))
-    staging.save(project, f"draft-{digest(text)}.json", text.encode())
+    lines += [f"Not staged: {problem}" for problem in batch.refused]
+    lines += ["", _NOT_YET] if rows else ["Nothing new to offer."]
+    print_lines(lines)
 
 
 def kept_drafts(project: Project) -> dict[str, Row]:
-    """By path."""
+    """Those that wait for the libraries, by path."""
     found = {}
     for path in staging.staged_files(project, "draft-").values():
         try:
@@ -153,10 +128,10 @@ def configure_import(parser: argparse.ArgumentParser) -> None:
 
 
 def run_import(args: argparse.Namespace) -> None:
-    from oncetold.proposals.kinds.importing import stage_lessons
+    from oncetold.app.kinds import stage_import
 
     project = find_project()
-    _announce_many(project, *stage_lessons(project, args.source), args.json)
+    _announce_many(project, stage_import(project, args.source), args.json)
 
 
 def configure_adopt(parser: argparse.ArgumentParser) -> None:

@@ -1,10 +1,9 @@
-"""Drafts that give checks to a lesson or to a written rule, and the `allow` draft that lifts them for a session."""
+"""Drafts that give checks to a lesson or to a written rule, and `allow`, which lifts them for a session."""
 
 from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 from itertools import chain
 
 from oncetold.checks import storage
@@ -12,85 +11,83 @@ from oncetold.checks.examples import examples_for, fires_on, sparing_its_remedy,
 from oncetold.checks.model import DENY, Check, check_of
 from oncetold.checks.wording import as_code, in_these_files
 from oncetold.checks.workspace import Disk
-from oncetold.clients.detection import current_session_id
+from oncetold.clients.protocol import current_session_id
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import string
-from oncetold.core.project import CONFIG, LEARNINGS, MAIN, Project
+from oncetold.core.project import CONFIG, LEARNINGS, MAIN
 from oncetold.core.text import one_line, readable
 from oncetold.lessons import enforced
 from oncetold.lessons.entries import escape
 from oncetold.lessons.library import Lesson
-from oncetold.proposals.changes import LOCAL, Allow, Change
-from oncetold.proposals.drafts import MAX_QUOTE, Draft, evidence_of
-from oncetold.proposals.kinds import revise
+from oncetold.proposals.changes import LOCAL
+from oncetold.proposals.drafts import MAX_QUOTE, Draft
+from oncetold.proposals.entry_changes import Allow
+from oncetold.proposals.kinds.revise import Revision, live_lesson
 from oncetold.proposals.proposal import Evidence, Proposal
 
-# What only looks private in a check: a wildcard for a password, a robot's mailbox, the mere start of a host's name.
+# What only looks private in a check: a wildcard for a password, a robot's mailbox, the start of a host.
 _NOBODYS = re.compile(r"\*|\bno-?reply@|://(?=\w+\.(?!\w))")
-
 _MAX_RULE, _EXAMPLE_LENGTH = 2000, 70
 
 
 def guard(draft: Draft) -> Proposal:
-    lesson = revise.require_live(draft.lesson())
+    revision = Revision(draft, live_lesson(draft))
     if draft.has("checks"):
-        changes = new_checks(draft, lesson)
+        set_drafted_checks(revision)
     else:
-        changes = revise.set_guard(lesson, storage.SECTION, _simple_lines(draft))
-    if not changes:
-        raise Problem(f"lesson: {lesson.name} has these checks already; there is nothing to propose")
-    return revise.about(lesson, "guard", "Enforce this lesson?", "got a guard", changes)
+        checks = storage.simple_checks(*(draft.lines(name, exact=True) for name in storage.SIMPLE_FIELDS))
+        if not checks:
+            raise Problem("checks: missing; give checks, or else commands, paths or words")
+        revision.set_checks(_proved_section(draft, checks, draft.line("instead"), needs_examples=True))
+    if not revision.changes:
+        raise Problem(f"lesson: {revision.lesson.name} has these checks already; there is nothing to propose")
+    return revision.proposal("guard", "Enforce this lesson?", "got a guard")
 
 
 def allow(draft: Draft) -> Proposal:
-    lesson = revise.require_live(draft.lesson())
+    lesson, root = live_lesson(draft), draft.project.root
     if not lesson.stored_checks.checks:
         raise Problem(f"lesson: {lesson.name} has no check, so there is nothing to lift; just do as the user says")
     session, identity = current_session_id(), lesson.entry.identity
     if not session:
         raise Problem("kind: an `allow` holds for one session of an agent, and this is none; propose it from there")
-    paths = [_from_the_root(draft.project, path) for path in draft.lines("paths", exact=True)]
+    paths = []
+    for path in draft.lines("paths", exact=True):
+        real = os.path.realpath(path)
+        if os.path.isabs(path) and files.is_within(real, root):  # a check reads "/" as the project's root
+            path = "/" + files.relative(real, root)
+        paths.append(path)
     if {".", "./", "/", "/."} & set(paths):  # the whole project
         paths = []
-    change = Allow(LOCAL, session, identity, lesson.name, storage.items_from("paths", paths) if paths else [])
     where = f" for {in_these_files(paths)}," if paths else ""
     return Proposal(
-        "allow",
-        f'Make an exception to "{one_line(lesson.summary, 120)}" in this session?',
-        f"{lesson.name} was lifted{where} for one session",
-        [change],
+        kind="allow",
+        title=f'Make an exception to "{one_line(lesson.summary, 120)}" in this session?',
+        summary=f"{lesson.name} was lifted{where} for one session",
+        changes=[Allow(LOCAL, session, identity, lesson.name, paths and storage.items_from("paths", paths))],
         subject=f"allow {identity}",
-        evidence=evidence_of(draft)[0],
+        evidence=draft.evidence(),
         lessons=[identity],
         answers="allow",
     )
 
 
-def _from_the_root(project: Project, path: str) -> str:
-    """Agents name a file by its whole path, which a check would read as one inside the project."""
-    if os.path.isabs(path) and files.is_within(os.path.realpath(path), project.root):
-        return "/" + files.relative(os.path.realpath(path), project.root)
-    return path
+def set_drafted_checks(revision: Revision) -> bool:
+    """Puts the draft's checks, if it has any, in place of the lesson's. Returns whether they differ."""
+    lesson, earlier = revision.lesson, len(revision.changes)
+    if section := drafted_section(revision.draft, one_line(lesson.entry.action or lesson.summary)):
+        revision.set_checks(section)
+    return len(revision.changes) > earlier
 
 
-def new_checks(draft: Draft, lesson: Lesson) -> list[Change]:
-    """The draft's checks, if it has any, in place of those that the lesson has."""
-    lines = drafted_lines(draft, one_line(lesson.entry.action or lesson.summary))
-    return revise.set_guard(lesson, storage.SECTION, lines) if lines else []
-
-
-def drafted_lines(draft: Draft, action: str) -> str:
-    """The section that holds the draft's checks; empty if it has none. Without `instead`, it says `action`."""
+def drafted_section(draft: Draft, action: str) -> str:
+    """The text of the draft's checks, if it has any. Without `instead`, they tell the agent `action`."""
     if not draft.has("checks"):
         if draft.has("instead"):
             raise Problem("checks: missing; `instead` is what a check tells the agent, so give both or neither")
         return ""
-    return _proved_lines(draft, _checks(draft), _instead(draft, action))
-
-
-def _checks(draft: Draft) -> list[Check]:
     given = draft.fields["checks"]
     items = [given] if isinstance(given, dict) else draft.items("checks")
     if len(items) > storage.MAX_CHECKS:
@@ -103,61 +100,46 @@ def _checks(draft: Draft) -> list[Check]:
         except Problem as error:
             raise Problem(f"checks: item {number}: {error}") from error
     draft.cleaned["checks"] = [check.fields for check in checks]
-    return checks
+    return _proved_section(draft, checks, draft.line("instead", required=not action) or action)
 
 
 def _refuse_private_values(draft: Draft, check: Check) -> None:
     """Masking one would leave a check that no longer does its job."""
     lists = (check.commands, check.tools, check.paths, check.branches, check.words, check.after, check.asked)
     for value in chain([check.pattern, check.unless, check.judge], check.needed, *lists):
-        if draft.masked(value) == value:
-            continue
         plain = _NOBODYS.sub("", value.replace("\\.", "."))
-        if (masked := draft.masked(plain)) != plain:
+        if draft.masked(value) != value and (masked := draft.masked(plain)) != plain:
             cure = "match around it, or, if the user wants a host or an address stored, list it in `keep`"
             raise Problem(f"{one_line(masked, 80)!r} holds a private value; {cure}")
 
 
-def _simple_lines(draft: Draft) -> str:
-    """From the `guard` draft's simple form, which has `commands`, `paths` and `words` in place of `checks`."""
-    checks = storage.simple_checks(*(draft.lines(name, exact=True) for name in storage.SIMPLE_FIELDS))
-    if not checks:
-        raise Problem("checks: missing; give checks, or else commands, paths or words")
-    return _proved_lines(draft, checks, _instead(draft, ""), needs_examples=True)
-
-
-def _instead(draft: Draft, default: str) -> str:
-    return draft.line("instead", required=not default) or default
-
-
-def _proved_lines(draft: Draft, checks: list[Check], instead: str, needs_examples: bool = False) -> str:
+def _proved_section(draft: Draft, checks: list[Check], instead: str, needs_examples: bool = False) -> str:
+    """The checks as text, once they have passed the draft's examples and their own advice."""
     checks = [sparing_its_remedy(check, instead) for check in checks]
-    _prove(checks, instead, draft.texts("blocks", needs_examples), draft.texts("allows", needs_examples))
-    if label := string(draft.cleaned.get("enforces")):
-        checks = [enforced.within_its_folder(check, label, draft.project) for check in checks]
-        draft.cleaned["checks"] = [check.fields for check in checks]
-    lines = storage.lines_of_checks(checks, escape(instead))
-    stored = storage.read_checks(lines)
-    if stored.problems or [check.fields for check in stored.checks] != [check.fields for check in checks]:
-        cause = "".join(stored.problems[:1]) or "a value would change"
-        raise Problem(f"checks: would not read back from the lesson as they are ({cause}); simplify them")
-    return lines
-
-
-def _prove(checks: list[Check], instead: str, blocks: list[str], allows: list[str]) -> None:
+    blocks, allows = draft.texts("blocks", needs_examples), draft.texts("allows", needs_examples)
     for example in blocks:
         if not any(fires_on(check, example) for check in checks):
             raise Problem(f"blocks: the check would let {one_line(example, 120)!r} through; add a pattern for it")
     for example in allows:
-        if any(fires_on(check, example) for check in checks if not check.judge):  # a model may yet clear it
+        if any(fires_on(check, example) for check in checks if not check.judge):  # a model may clear it
             raise Problem(f"allows: the check would stop {one_line(example, 120)!r}; narrow its patterns")
     for check in checks:
         for remedy, _ in stopped_remedies(check, instead):
             cure = "narrow the check, or recommend something else"
             raise Problem(f"instead: the check would stop {one_line(remedy, 120)!r}, its own advice; {cure}")
+    if label := draft.cleaned.get("enforces"):
+        checks = [enforced.within_its_folder(check, label, draft.project) for check in checks]
+        draft.cleaned["checks"] = [check.fields for check in checks]
+    section = storage.lines_of_checks(checks, escape(instead))
+    stored = storage.read_checks(section)
+    if stored.problems or [check.fields for check in stored.checks] != [check.fields for check in checks]:
+        cause = next(iter(stored.problems), "a value would change")
+        raise Problem(f"checks: would not read back from the lesson as they are ({cause}); simplify them")
+    return section
 
 
 def checks_of(proposal: Proposal) -> list[Check]:
+    """Those that its draft gave."""
     draft = proposal.draft
     checks = [check_of(fields) for fields in draft.get("checks", ())]
     if proposal.kind == "guard" and not checks:
@@ -167,39 +149,50 @@ def checks_of(proposal: Proposal) -> list[Check]:
 
 def example_lines(proposal: Proposal) -> list[str]:
     """For the dialog, so that nobody has to approve a regular expression by reading it."""
+
+    def shown(example: str) -> str:
+        return as_code(one_line(example, _EXAMPLE_LENGTH))
+
     blocks, allows = proposal.draft.get("blocks", []), proposal.draft.get("allows", [])
     lines = []
-    for check in [check for check in checks_of(proposal) if check.pattern or check.unless]:
+    for check in checks_of(proposal):
+        if not (check.pattern or check.unless):
+            continue
         stopped, spared = examples_for(check, blocks, allows)
         if check.judge and stopped and allows and spared not in allows:
-            lines.append(f"For example, it catches both {_shown(stopped)} and {_shown(allows[0])}; the model decides.")
+            lines.append(f"For example, it catches both {shown(stopped)} and {shown(allows[0])}; the model decides.")
         elif stopped and spared:
             verb = "catches" if check.judge or check.then != DENY else "stops"
-            lines.append(f"For example, it {verb} {_shown(stopped)} and lets {_shown(spared)} through.")
+            lines.append(f"For example, it {verb} {shown(stopped)} and lets {shown(spared)} through.")
         else:
             lines.append("Its pattern comes with no example. To see one, choose Skip and ask your agent for it.")
     return list(dict.fromkeys(lines))
 
 
-def _shown(example: str) -> str:
-    return as_code(one_line(example, _EXAMPLE_LENGTH))
-
-
-@dataclass
 class WrittenRule:
-    label: str
-    place: str  # the file and the line, as a person would type them
-    text: str
-    written: str  # empty if git does not know the file
+    """The sentence of the user's own file that a draft `enforces`."""
 
-    @property
-    def fields(self) -> dict[str, str]:
-        return {"Enforces": self.label, "Rule-Text": self.text, "Rule-Written": self.written}
-
-    @property
-    def evidence(self) -> Evidence:
+    def __init__(self, draft: Draft) -> None:
+        if not draft.has("checks"):
+            raise Problem("checks: missing; a rule that is written already needs a lesson only for its checks")
+        self.label = _enforced_file(draft)
+        self._file = draft.project.display(self.label)
+        text, quote = enforced.text_of(draft.project, self.label), draft.unmasked("quote", _MAX_RULE)
+        lines = enforced.lines_of_rule(text, quote)
+        if lines is None:
+            raise Problem(f"quote: {self._file} does not hold these words; copy the rule's sentence from it")
+        self.place = f"{self._file}:{lines[0]}"
+        sentence = one_line(readable(enforced.whole_sentences(text, quote)))
+        self.text = draft.keep("quote", sentence.replace("**", ""))  # bold would start a field
+        if len(self.text) > _MAX_RULE:
+            raise Problem(f"quote: its sentence in {self._file} is over {_MAX_RULE:,} characters; quote a shorter one")
+        if draft.masked(self.text) != self.text:
+            cure = "leave out `enforces`, and word the lesson without it"
+            raise Problem(f"quote: the sentence at {self.place} holds a private value; {cure}")
+        self.written = enforced.date_of_rule(draft.project.inside(self.label), quote)  # or empty
+        self.fields = {"Enforces": self.label, "Rule-Text": self.text, "Rule-Written": self.written}
         occurrence = f"o-{digest(self.label, self.text)}"
-        return Evidence(one_line(self.text, MAX_QUOTE), captured=True, occurrence=occurrence, source="file")
+        self.evidence = Evidence(one_line(self.text, MAX_QUOTE), captured=True, occurrence=occurrence, source="file")
 
     def scope(self, wanted: str) -> str:
         """A lesson holds wherever its rule's file does."""
@@ -209,48 +202,27 @@ class WrittenRule:
         return scope
 
     def present(self, proposal: Proposal) -> None:
-        since = f", written on {self.written[:10]}" if self.written else ", written on an unknown date"
-        proposal.title = f"Enforce this rule of {self.place.rpartition(':')[0]}?"
-        proposal.card.append(f"The rule is at {self.place}{since}. That file is not changed.")
+        day = self.written[:10] or "an unknown date"
+        proposal.title, proposal.evidence = f"Enforce this rule of {self._file}?", self.evidence
+        proposal.card.append(f"The rule is at {self.place}, written on {day}. That file is not changed.")
         proposal.hints["rule"] = {"at": self.place, "written": self.written}
 
     def for_a_known_lesson(self, draft: Draft, lesson: Lesson) -> Proposal:
         """After a rule is reworded, this ties its lesson to the new words."""
-        changes = new_checks(draft, lesson)
+        revision = Revision(draft, lesson)
+        set_drafted_checks(revision)
         if enforced.file_of(lesson.entry) != self.label or not enforced.is_still_written(draft.project, lesson.entry):
-            changes += [
-                c for name, value in self.fields.items() if value for c in revise.set_field(lesson, name, value)
-            ]
+            revision.reword({name: value for name, value in self.fields.items() if value})
         elif not enforced.lines_of_rule(lesson.entry.value("Rule-Text"), self.text):
             raise Problem(f"pattern_key: {lesson.name} has it, for another rule; choose another key")
-        if not changes:
+        if not revision.changes:
             raise Problem(f"quote: {lesson.name} enforces this rule already; there is nothing to propose")
-        proposal = revise.about(lesson, "guard", "", f"enforces the rule at {self.place}", changes)
-        proposal.evidence = self.evidence
+        proposal = revision.proposal("guard", "", f"enforces the rule at {self.place}")
         self.present(proposal)
         return proposal
 
 
-def written_rule(draft: Draft) -> WrittenRule:
-    if not draft.has("checks"):
-        raise Problem("checks: missing; a rule that is written already needs a lesson only for its checks")
-    label = _label(draft)
-    name, text = draft.project.display(label), enforced.text_of(draft.project, label)
-    quote = draft.unmasked("quote", _MAX_RULE)
-    lines = enforced.lines_of_rule(text, quote)
-    if lines is None:
-        raise Problem(f"quote: {name} does not hold these words; copy the rule's sentence from it")
-    rule = one_line(readable(enforced.whole_sentences(text, quote))).replace("**", "")  # bold would start a field
-    if len(rule) > _MAX_RULE:
-        raise Problem(f"quote: its sentence in {name} is over {_MAX_RULE:,} characters; quote a shorter one")
-    if draft.masked(rule) != rule:
-        cure = "leave out `enforces`, and word the lesson without it"
-        raise Problem(f"quote: the sentence at {name}:{lines[0]} holds a private value; {cure}")
-    draft.keep("quote", rule)
-    return WrittenRule(label, f"{name}:{lines[0]}", rule, enforced.date_of_rule(draft.project.inside(label), quote))
-
-
-def _label(draft: Draft) -> str:
+def _enforced_file(draft: Draft) -> str:
     project, given = draft.project, draft.unmasked("enforces", 1000).strip()
     path = files.absolute(project.path(given.replace("\0", "")), project.root)
     label = project.label(path)

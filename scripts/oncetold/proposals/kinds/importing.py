@@ -1,8 +1,8 @@
 """Offers another repository's lessons: those that are new, and those that have changed there but not here.
 
-They are read from its git objects, so nothing is checked out or run. An imported lesson says where it came from, with
-a fingerprint of its words, which tells which side has changed since. A copy that lost a name to the deny-list has a
-second one, since teammates' lists differ.
+They are read from its git objects, so nothing is checked out or run. An imported lesson says where
+it came from, with a fingerprint of its words, which tells which side has changed since. A copy that
+lost a name to the deny-list has a second one, since teammates' lists differ.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Sequence
 
 from oncetold.core.errors import Problem
-from oncetold.core.git import GitError, NoRepository, run_git
+from oncetold.core.git import GitError, NoRepository, git_text, run_git
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
 from oncetold.core.project import LEARNINGS, Project
@@ -26,11 +26,11 @@ from oncetold.masking.levels import mask
 from oncetold.masking.names import denied_names
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.kinds import revise
-from oncetold.proposals.kinds.checks import example_lines, new_checks
-from oncetold.proposals.kinds.lesson import KEY, entry_values, new_lesson, project_home
-from oncetold.proposals.proposal import SKIP, Evidence, Proposal
+from oncetold.proposals.kinds.checks import example_lines, set_drafted_checks
+from oncetold.proposals.kinds.lesson import KEY, NewEntry, new_lesson, project_home
+from oncetold.proposals.proposal import Evidence, Proposal
 from oncetold.proposals.queue import Queue
-from oncetold.proposals.staging import Declined
+from oncetold.proposals.staging import SKIP, Declined
 
 MAX_OFFERS = 100
 FETCH_SECONDS = 90  # a client stops a command after two minutes
@@ -42,18 +42,18 @@ _SECRET_PARTS = re.compile(r"(?<=://).*@|^[^/]*@|[?#].*")  # a user and password
 _OFFLINE = ("-c", "protocol.allow=never")  # a partial clone would fetch what it lacks, in a way that it chooses
 
 
-def stage_lessons(project: Project, source: str) -> tuple[list[Proposal], list[str]]:
-    """From a folder or a git URL. The proposals, and why each lesson that differs from ours is not among them."""
-    name, lessons = _read_source(source)
-    importer = _Importer(project, name)
-    queue = Queue(project)
+def stage_lessons(project: Project, given: str) -> tuple[list[Proposal], list[str]]:
+    """From a folder or a git URL. Returns the proposals, and why any lesson that differs is left out."""
+    source, lessons = _read_source(given)
+    library, queue, names = Library(project), Queue(project), denied_names(project)
+    source = mask(one_line(source.removesuffix(".git"), 200), names)
     waiting = {proposal.subject: proposal.id for proposal in queue.all()}
     latest = {_key_of(lesson): lesson for lesson in sorted(lessons, key=lambda lesson: lesson.live)}
     staged: list[Proposal] = []
     refused = []
     for key, lesson in latest.items():
         try:
-            proposal = importer.proposal_for(key, lesson)
+            proposal = _offer(library, names, source, key, lesson)
             if proposal and len(staged) == MAX_OFFERS:
                 refused.append(f"more than {MAX_OFFERS} are new; decide on these, then import again for the rest")
                 break
@@ -65,61 +65,50 @@ def stage_lessons(project: Project, source: str) -> tuple[list[Proposal], list[s
     return staged, refused
 
 
-class _Importer:
-    def __init__(self, project: Project, name: str) -> None:
-        self.project, self.library = project, Library(project)
-        self.names = denied_names(project)
-        self.name = mask(one_line(name, 200), self.names)
+def _offer(library: Library, names: list[str], source: str, key: str, theirs: Lesson) -> Proposal | None:
+    """None where there is nothing to ask."""
+    keyed = [lesson for lesson in library.lessons if lesson.key == key and not lesson.personal]
+    ours = max(keyed, key=lambda lesson: lesson.live, default=None)
+    is_retired = theirs.entry.status == "archived"
+    if not (theirs.live or (is_retired and ours)) or (ours and ours.entry.status == "archived"):
+        return None
+    version, masked = "archived" if is_retired else _fingerprint(theirs), _fingerprint(theirs, names)
+    subject, occurrence = f"import {key}", f"o-{digest(key, version)}"
+    saved = [row["id"] for row in library.history.rows if row.get("occurrence") == occurrence]
+    was_taken_back = saved and (ours is None or saved[-1] in library.history.undone)
+    if was_taken_back or Declined(library.project).was_said(SKIP, subject, occurrence):
+        return None
+    if ours and not _is_behind(ours, source, version, masked):
+        return None
 
-    def proposal_for(self, key: str, theirs: Lesson) -> Proposal | None:
-        """None where there is nothing to ask."""
-        keyed = [lesson for lesson in self.library.lessons if lesson.key == key and not lesson.personal]
-        ours = max(keyed, key=lambda lesson: lesson.live, default=None)
-        is_retired = theirs.entry.status == "archived"
-        if not (theirs.live or (is_retired and ours)) or (ours and ours.entry.status == "archived"):
-            return None
-        version = "archived" if is_retired else _fingerprint(theirs)
-        subject, occurrence = f"import {key}", f"o-{digest(key, version)}"
-        masked = _fingerprint(theirs, self.names)
-        if self._was_turned_down(subject, occurrence, ours):
-            return None
-        if ours and not self._is_behind(ours, version, masked):
-            return None
-        if theirs.stored_checks.problems and not is_retired:
-            raise Problem(f"its checks cannot be read ({theirs.stored_checks.problems[0]}); mend them there")
-        fields = {"kind": "lesson", "pattern_key": key, **_fields_of(theirs)}
-        if ours and is_retired:
-            fields = {"kind": "archive", "lesson": ours.place, "reason": f"archived in {self.name}"}
-        draft = Draft(self.project, fields)
-        draft.library = self.library
-        versions = version if masked == version else f"{version}, masked {masked}"
-        proposal = _proposal(draft, ours, f"{self.name} (version {versions})")
-        proposal.draft = draft.cleaned
-        proposal.subject, proposal.evidence = subject, Evidence(occurrence=occurrence, source="import")
-        proposal.card.append(f"Imported from {self.name}, as {key}.")
-        proposal.card += example_lines(proposal)
-        return proposal
+    fields = {"kind": "lesson", "pattern_key": key, **_fields_of(theirs)}
+    if ours and is_retired:
+        fields = {"kind": "archive", "lesson": ours.place, "reason": f"archived in {source}"}
+    elif theirs.stored_checks.problems:
+        raise Problem(f"its checks cannot be read ({theirs.stored_checks.problems[0]}); mend them there")
+    draft = Draft(library.project, fields)
+    draft.library = library
+    versions = version if masked == version else f"{version}, masked {masked}"
+    proposal = _proposal(draft, ours, f"{source} (version {versions})")
+    proposal.draft = draft.cleaned
+    proposal.subject, proposal.evidence = subject, Evidence(occurrence=occurrence, source="import")
+    proposal.card += [f"Imported from {source}, as {key}.", *example_lines(proposal)]
+    return proposal
 
-    def _was_turned_down(self, subject: str, occurrence: str, ours: Lesson | None) -> bool:
-        """In the dialog, by an undo, or by taking the lesson out again."""
-        history = self.library.history
-        saved = [row for row in history.rows if row.get("occurrence") == occurrence]
-        if saved and (ours is None or saved[-1]["id"] in history.undone):
-            return True
-        return Declined(self.project).was_said(SKIP, subject, occurrence)
 
-    def _is_behind(self, ours: Lesson, version: str, masked: str) -> bool:
-        origin = _ORIGIN.fullmatch(ours.entry.value(_FIELD))
-        own_version = _fingerprint(ours)
-        if own_version in (version, masked) or (origin and origin["version"] == version):
+def _is_behind(ours: Lesson, source: str, version: str, masked: str) -> bool:
+    """Whether it has changed there and not here. Raises if it differs for another reason."""
+    origin = _ORIGIN.fullmatch(ours.entry.value(_FIELD))
+    own_version = _fingerprint(ours)
+    if own_version in (version, masked) or (origin and origin["version"] == version):
+        return False
+    if origin is None or _repository(origin["source"]) != _repository(source):
+        if version == "archived":
             return False
-        if origin is None or _repository(origin["source"]) != _repository(self.name):
-            if version == "archived":
-                return False
-            raise Problem(f"{ours.name} has this key here and did not come from {self.name}, so it stays as it is")
-        if own_version != (origin["masked"] or origin["version"]):
-            raise Problem(f"it has changed there, but {ours.name} was changed here too, so it stays as it is")
-        return True
+        raise Problem(f"{ours.name} has this key here and did not come from {source}, so it stays as it is")
+    if own_version != (origin["masked"] or origin["version"]):
+        raise Problem(f"it has changed there, but {ours.name} was changed here too, so it stays as it is")
+    return True
 
 
 def _fingerprint(lesson: Lesson, names: Sequence[str] = ()) -> str:
@@ -131,18 +120,22 @@ def _fingerprint(lesson: Lesson, names: Sequence[str] = ()) -> str:
 def _proposal(draft: Draft, ours: Lesson | None, origin: str) -> Proposal:
     if draft.choice("kind", ("lesson", "archive")) == "archive":
         return revise.archive(draft)
-    values = entry_values(draft)
-    draft.keep("quote", values["summary"])  # for a person who edits the draft in `review`
+    entry = NewEntry(draft)
+    draft.keep("quote", entry.summary)  # for a person who edits the draft in `review`
     if ours is None:
-        return new_lesson(draft, project_home(draft, values["key"]), {**values, "rule_fields": {_FIELD: origin}})
+        entry.more_fields[_FIELD] = origin
+        return new_lesson(draft, project_home(draft, entry), entry)
     draft.keep("supersedes", ours.name)
-    changes = new_checks(draft, ours) if draft.has("checks") else revise.set_guard(ours)
-    changes += revise.set_field(ours, _FIELD, origin)
-    changes += revise.reworded(ours, {name: values[name] for name in _TAKEN_OVER})
-    proposal = revise.about(ours, "revise", "Take over this lesson's new version?", "was imported again", changes)
+    revision = revise.Revision(draft, ours)
+    if draft.has("checks"):
+        set_drafted_checks(revision)
+    else:
+        revision.set_checks(None)
+    revision.set_field(_FIELD, origin)
+    revision.reword({name: getattr(entry, name) for name in _TAKEN_OVER})
     if ours.entry.status == "promoted":
-        proposal.notes.append(revise.OLD_RULE_STAYS)
-    return proposal
+        revision.notes.append(revise.OLD_RULE_STAYS)
+    return revision.proposal("revise", "Take over this lesson's new version?", "was imported again")
 
 
 def _fields_of(lesson: Lesson) -> Row:
@@ -184,7 +177,8 @@ def _read_source(given: str) -> tuple[str, list[Lesson]]:
     folder = os.path.realpath(os.path.expanduser(given))
     if given and os.path.isdir(folder):
         folder = folder.removesuffix(os.sep + LEARNINGS)
-        return _read(folder, "HEAD", os.path.basename(folder))
+        name = os.path.basename(folder)
+        return name, _lessons_at(folder, "HEAD", name)
     public = _SECRET_PARTS.sub("", given)
     if not _URL.match(given):
         raise Problem(f"{one_line(public, 200)!r} is no folder, and no https, ssh, git or file URL; check the spelling")
@@ -197,7 +191,7 @@ def _read_source(given: str) -> tuple[str, list[Lesson]]:
         except GitError as error:
             cause = re.sub(r"(?<=://)\S*@|\?[^\s']*", "", str(error).replace(given, public))
             raise Problem(cause.replace(f"in {scratch}", f"on {name}")) from None
-        return _read(scratch, "refs/heads/source", name)
+        return name, _lessons_at(scratch, "refs/heads/source", name)
 
 
 def _fetch(url: str, scratch: str) -> None:
@@ -216,20 +210,21 @@ def _fetch(url: str, scratch: str) -> None:
         run_git(scratch, *fetch, *wanted, seconds=FETCH_SECONDS)
 
 
-def _read(folder: str, commit: str, name: str) -> tuple[str, list[Lesson]]:
+def _lessons_at(folder: str, commit: str, name: str) -> list[Lesson]:
     try:
         if not run_git(folder, *_OFFLINE, "rev-parse", "--quiet", "--verify", commit, worst_status=1):
             raise Problem(f"{name} has no commit on its current branch; commit its lessons there first")
     except NoRepository:
         raise Problem(f"{folder} is no git repository, and only committed lessons are imported; name one") from None
-    listing = run_git(folder, *_OFFLINE, "ls-tree", "-r", "-l", "-z", commit, "--", LEARNINGS, *homes.SKILL_FOLDERS)
+    listing = git_text(folder, *_OFFLINE, "ls-tree", "-r", "-l", "-z", commit, "--", LEARNINGS, *homes.SKILL_FOLDERS)
     lessons, room = [], MAX_CHARACTERS
-    for line in filter(None, os.fsdecode(listing).split("\0")):
+    for line in filter(None, listing.split("\0")):
         about, _, label = line.partition("\t")
         mode, _, blob, size = about.split()
         if not (mode.startswith("100") and homes.is_lesson_file(label)):  # neither a link nor a submodule
             continue
-        if (room := room - int(size)) < 0:
+        room -= int(size)
+        if room < 0:
             raise Problem(f"the lessons of {name} are over the limit of {MAX_CHARACTERS // 2**20} MB; split them there")
         file = TextFile(run_git(folder, *_OFFLINE, "cat-file", "blob", blob))
         if not file.is_unicode:
@@ -237,4 +232,4 @@ def _read(folder: str, commit: str, name: str) -> tuple[str, list[Lesson]]:
         lessons += lessons_in(file.text, label)
     if not lessons:
         raise Problem(f"{name} commits no lessons in {LEARNINGS}/; commit them there first, or name another source")
-    return name.removesuffix(".git"), lessons
+    return lessons

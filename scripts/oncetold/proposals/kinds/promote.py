@@ -8,8 +8,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from oncetold.clients import claude
-from oncetold.clients.detection import current_client
+from oncetold.clients.protocol import current_client
 from oncetold.core.errors import Problem
 from oncetold.core.git import ask_git
 from oncetold.core.markdown import front_matter_end
@@ -23,13 +22,14 @@ from oncetold.lessons.library import RULE_AT, Lesson
 from oncetold.lessons.postings import specificity
 from oncetold.lessons.sharing import MAX_TARGETS, TARGETS_FILE, Sharing, can_be_a_target, is_ignored, targets_of
 from oncetold.masking.levels import mask
-from oncetold.proposals.changes import Change
+from oncetold.proposals.changes import Append, Create
 from oncetold.proposals.drafts import Draft
-from oncetold.proposals.kinds import revise
-from oncetold.proposals.kinds.checks import new_checks
+from oncetold.proposals.entry_changes import AddRule
+from oncetold.proposals.kinds.checks import set_drafted_checks
+from oncetold.proposals.kinds.revise import Revision, live_lesson
+from oncetold.proposals.plan import change_between
 from oncetold.proposals.proposal import Proposal
 from oncetold.proposals.templates import render
-from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, rewrite
 
 # What the client acts on when it loads a skill, and the spelling that it leaves alone.
 _AS_TEXT = (
@@ -40,21 +40,18 @@ _AS_TEXT = (
     (r"```!", "``` !"),
     (r"(?<![^\s\u3000-\u303f\uff00-\uffef])@(?=\S)", r"\\@"),
 )
-
-_A_PATH_ALONE = re.compile(r"[\w./\\:-]+\.(?:md|mdc|txt)|\.\.?/[^\r\n]+|(?:[\w-]*/)*\.\w+rules", re.IGNORECASE)
+_A_PATH_ALONE = re.compile(r"(?i)[\w./\\:-]+\.(?:md|mdc|txt)|\.\.?/[^\r\n]+|(?:[\w-]*/)*\.\w+rules")
 _HIDES_AGENTS_FILE = re.compile(r"(?P<folder>(?:.*?/)??)(?:\.claude/CLAUDE|CLAUDE|CLAUDE\.local)\.md")
-
 # The settings and source folders of tools that write every client's instruction files from one source.
 _GENERATORS = (".rulesync", "rulesync.jsonc", ".ruler", ".ai-rulez", "ai-rulez.yaml", "ai-rules/ai-rules-config.yaml")
 _WRITTEN_BY_GENERATORS = re.compile(
     r"(?!<)(?P<folder>(?:.*?/)??)(?:(?:CLAUDE|AGENTS|GEMINI)\.md|\.(?:claude|cursor|github)/.+)"
 )
-_TEMPLATE_ENDINGS = (".j2", ".jinja", ".tmpl", ".in")
+_GENERAL_TITLES = frozenset(terms("rules conventions guidelines standards guardrails preferences"))
 
 _LONGEST_PASSAGE = 2000
 _LESSON_WEIGHT = 0.6  # of a word that the lesson has and the rule has not
 _ENOUGH = 0.45
-_GENERAL_TITLES = frozenset(terms("rules conventions guidelines standards guardrails preferences"))
 _LINES_SHOWN, _LINES_LISTED = 3, 8  # to the user, and to the agent
 _MEND = (
     "These lines share words with the rule. If one contradicts it, say so before you ask, and after a Save offer to "
@@ -62,10 +59,164 @@ _MEND = (
 )
 
 
+def promote(draft: Draft) -> Proposal:
+    project, revision = draft.project, _promotion(draft)
+    lesson, rule = revision.lesson, draft.line("rule", 400)
+    target = draft.target("target") if draft.has("target") else _default_target(project, lesson)
+    if not target.lower().endswith((".md", ".mdc", ".txt")) or homes.is_lesson_file(target) or "," in target:
+        raise Problem(f"target: {target} cannot hold a rule; name CLAUDE.md, AGENTS.md, a rules file or a SKILL.md")
+    _refuse_a_link(project, target)
+    revision.add_to_field("Promoted-To", history.name_of(project, target, into=lesson.label))
+    revision.changes += [old for old in revision.rules() if old.path == target]
+    revision.changes.append(_added_rule(target, rule, lesson, _fitting_section(draft, lesson, target)))
+    title = "Make this lesson a rule, and enforce it?" if set_drafted_checks(revision) else "Make this lesson a rule?"
+    proposal = revision.proposal("promote", title, f"became a rule: {rule}")
+
+    if why := rule_files.why_not_loaded(project, target):
+        proposal.notes.append(f"{project.display(target)}: {why}. The lesson will keep loading.")
+    proposal.notes += _warnings_about(project, target, "the rule")
+    if not {"promote", "guard"} & set(draft.library.flags(lesson)) and lesson.entry.status == "active":
+        proposal.notes.append(f"Its count is {lesson.count}; a lesson is usually promoted at {RULE_AT}.")
+    related = _related_passages(project, target, rule, lesson)[:_LINES_LISTED]
+    related = [passage._replace(text=mask(passage.text, draft.names, passage.text)) for passage in related]
+    for file, line, text in related[:_LINES_SHOWN]:
+        proposal.notes.append(f'{file}:{line} already says: "{one_line(text, 160)}"')
+    if related:
+        proposal.hints.update(related_lines=[passage._asdict() for passage in related], hint=_MEND)
+    return proposal
+
+
+def _promotion(draft: Draft) -> Revision:
+    lesson = live_lesson(draft)
+    if "promoted" not in STATUSES[lesson.type]:
+        raise Problem(f"lesson: {lesson.name} is a feature request; revise its status to implemented or wont_fix")
+    if not lesson.entry.id or lesson.entry.expires:
+        raise Problem(f"lesson: {lesson.name} has no id or is due to expire, and a rule lasts; revise it first")
+    revision = Revision(draft, lesson)
+    revision.set_field("Status", "promoted")
+    return revision
+
+
+def _default_target(project: Project, lesson: Lesson) -> str:
+    if lesson.personal:
+        return rule_files.PERSONAL_RULES_FILE
+    client = current_client()
+    if client.KEY == "claude" and (skill := _domain_skill(project, lesson)):
+        return skill
+    return client.INSTRUCTION_FILES[0]
+
+
+def _domain_skill(project: Project, lesson: Lesson) -> str | None:
+    skill = homes.domain_skill(project, lesson.key.partition(".")[0])
+    return skill and f"{skill}/SKILL.md"
+
+
+def _added_rule(target: str, rule: str, lesson: Lesson, section: str = "") -> AddRule:
+    words = rules.inert(rule)
+    if target.endswith("SKILL.md"):
+        words = as_skill_text(words)
+    return AddRule(target, rules.rule_line(words, lesson.name), section)
+
+
+def _fitting_section(draft: Draft, lesson: Lesson, target: str) -> str:
+    """The one that the draft names, else the one most about the lesson. Empty means one of our own."""
+    text = rule_files.text_or_nothing(draft.project, target)
+    titles = rules.section_titles(text)
+    if wanted := draft.line("section", required=False).lstrip("# ").casefold():
+        if named := [title for title in titles if title.casefold() == wanted]:
+            return named[0]
+        raise Problem(f"section: the target has no such heading; it has: {one_line(', '.join(titles), 300) or 'none'}")
+    if len(titles) > 1 and "\n# " in f"\n{text}":
+        titles = titles[1:]  # the first is the file's own title
+    about = set(terms(" ".join([lesson.key, lesson.summary, *lesson.entry.values("Keywords")])))
+
+    def fit(title: str) -> int:
+        words = set(terms(title))
+        return 2 * len(about & words) + len(_GENERAL_TITLES & words)
+
+    return max((title for title in titles if fit(title) and "<!--" not in title), key=fit, default="")
+
+
 class _Passage(NamedTuple):
-    label: str
-    number: int  # of its first line
+    file: str
+    line: int
     text: str
+
+
+def _related_passages(project: Project, target: str, rule: str, lesson: Lesson) -> list[_Passage]:
+    """Of the target and the files that load beside it, the closest first.
+
+    One telling word is enough: opposites often have no more in common.
+    """
+    wanted = dict.fromkeys([*lesson.topic, *terms(lesson.key.partition(".")[2])], _LESSON_WEIGHT)
+    wanted.update(dict.fromkeys(terms(rule), 1.0))
+    labels: dict[str, str] = {}  # by their text, since one file may be a link to another
+    for label in (target, *rule_files.instruction_files(project)):
+        labels.setdefault(rule_files.text_or_nothing(project, label), label)
+    shared = {}
+    for text, label in labels.items():
+        body = front_matter_end(text)
+        for lines in rules.passages(text):
+            words = rules.text_of(text, lines)[:_LONGEST_PASSAGE]
+            is_prose = lines[0].start >= body and not lines[0].heading and rules.visible_text(words).strip()
+            is_its_own = lesson.name in words or f"[{lesson.key}]" in words  # its rule or shared line
+            if is_prose and not is_its_own:
+                shared[_Passage(project.display(label), lines[0].number, words)] = wanted.keys() & terms(words)
+    uses = Counter(term for found in shared.values() for term in found)
+    weights = {}
+    for passage, found in shared.items():
+        if sum(wanted[term] * specificity(term) for term in found) >= _ENOUGH:
+            weights[passage] = sum(wanted[term] * specificity(term) / uses[term] ** 0.5 for term in found)
+    return sorted(weights, key=weights.__getitem__, reverse=True)
+
+
+def _refuse_a_link(project: Project, target: str) -> None:
+    """Where `core.symlinks` is false, git checks a link out as a file that holds its path."""
+    text = rule_files.text_or_nothing(project, target)
+    linked = posixpath.normpath(posixpath.join(posixpath.dirname(target), text.strip()))
+    if _A_PATH_ALONE.fullmatch(text) or (len(text.split()) == 1 and os.path.isfile(project.path(linked))):
+        raise Problem(
+            f"target: {target} is a link that git checked out as text, and writing to it would break it; "
+            f"name {one_line(linked, 200)}, which it points to"
+        )
+
+
+def _warnings_about(project: Project, target: str, what_it_gets: str) -> list[str]:
+    warnings, name = [], project.display(target)
+    if why := _why_generated(project, target):
+        warnings.append(f"{name} {why}, so {what_it_gets} may be written over. Its source is safer.")
+    if found := _HIDES_AGENTS_FILE.fullmatch(target):
+        agents_file = f"{found['folder']}AGENTS.md"
+        is_hidden_now = any(os.path.exists(project.path(found["folder"] + file)) for file in rule_files.MEMORY_FILES)
+        if project.text_if_readable(agents_file) and not is_hidden_now:
+            warnings.append(f"Once {name} exists, Claude Code no longer loads {agents_file}.")
+    return warnings
+
+
+def _why_generated(project: Project, target: str) -> str:
+    """Empty if nothing suggests that a program writes the file."""
+    if rules.notice_in(rule_files.text_or_nothing(project, target)):
+        return "says that it is generated"
+    sources = [target + ending for ending in (".j2", ".jinja", ".tmpl", ".in")]
+    if found := _WRITTEN_BY_GENERATORS.fullmatch(target):
+        sources += [folder + source for folder in (found["folder"], "") for source in _GENERATORS]
+    for source in sources:
+        if os.path.lexists(project.path(source)) and not target.startswith(f"{source}/"):
+            return f"seems to be generated from {project.display(source)}"
+    attribute = ask_git(project.root, "check-attr", "linguist-generated", "--", target) or b""
+    return "is marked as generated in .gitattributes" if attribute.rstrip().endswith((b": set", b": true")) else ""
+
+
+def extract(draft: Draft) -> Proposal:
+    revision = _promotion(draft)
+    lesson = revision.lesson
+    name, skill = new_skill(draft, "personal" if lesson.personal else "project", origin=f"lesson {lesson.name}")
+    written: list[Create | AddRule] = [skill]
+    if not lesson.personal and (parent := _domain_skill(draft.project, lesson)):
+        written.append(_added_rule(parent, f"Use the {name} skill for this: {lesson.summary}", lesson))
+    revision.add_to_field("Promoted-To", *(change.path for change in written))
+    revision.changes += written
+    return revision.proposal("extract", "Turn this lesson into a skill?", f"became the skill {name}")
 
 
 def new_skill(
@@ -90,211 +241,16 @@ def as_skill_text(text: str) -> str:
     return text
 
 
-def promote(draft: Draft) -> Proposal:
-    lesson, rule = _promotable(draft), draft.line("rule", 400)
-    target = draft.target("target") if draft.has("target") else _default_target(draft, lesson)
-    if not target.lower().endswith((".md", ".mdc", ".txt")) or homes.is_lesson_file(target) or "," in target:
-        raise Problem(f"target: {target} cannot hold a rule; name CLAUDE.md, AGENTS.md, a rules file or a SKILL.md")
-    _refuse_a_link(draft.project, target)
-    text = rule_files.text_or_nothing(draft.project, target)
-    reworded = [rule for rule in revise.rules_of(draft.library, lesson) if rule.path == target]
-    added = AddRule(target, _line_for(target, rule, lesson), _fitting_section(draft, lesson, text))
-    notes = _warnings_about(draft.project, target, "the rule")
-    if why := rule_files.why_not_loaded(draft.project, target):
-        notes.insert(0, f"{draft.project.display(target)}: {why}. The lesson will keep loading.")
-    if not {"promote", "guard"} & set(draft.library.flags(lesson)) and lesson.entry.status == "active":
-        notes.append(f"Its count is {lesson.count}; a lesson is usually promoted at {RULE_AT}.")
-    checks = new_checks(draft, lesson)
-    proposal = revise.about(
-        lesson,
-        "promote",
-        "Make this lesson a rule, and enforce it?" if checks else "Make this lesson a rule?",
-        f"became a rule: {rule}",
-        [*_promoted(lesson, history.name_of(draft.project, target, into=lesson.label)), *reworded, added, *checks],
-        notes,
-    )
-    _offer_to_mend(draft, proposal, _related_passages(draft.project, target, rule, lesson))
-    return proposal
-
-
-def extract(draft: Draft) -> Proposal:
-    lesson = _promotable(draft)
-    name, skill = new_skill(draft, "personal" if lesson.personal else "project", origin=f"lesson {lesson.name}")
-    parent = None if lesson.personal else _domain_skill(draft, lesson)
-    changes = [*_promoted(lesson, skill.path, *filter(None, [parent])), skill]
-    if parent:
-        pointer = f"Use the {name} skill for this: {lesson.summary}"
-        changes.append(AddRule(parent, _line_for(parent, pointer, lesson)))
-    return revise.about(lesson, "extract", "Turn this lesson into a skill?", f"became the skill {name}", changes)
-
-
-def _line_for(target: str, rule: str, lesson: Lesson) -> str:
-    words = rules.inert(rule)
-    if target.endswith("SKILL.md"):
-        words = as_skill_text(words)
-    return rules.rule_line(words, lesson.name)
-
-
-def _offer_to_mend(draft: Draft, proposal: Proposal, passages: list[_Passage]) -> None:
-    listed = []
-    for passage in passages[:_LINES_LISTED]:
-        text = mask(passage.text, draft.names, passage.text)
-        listed.append({"file": draft.project.display(passage.label), "line": passage.number, "text": text})
-    for row in listed[:_LINES_SHOWN]:
-        proposal.notes.append(f'{row["file"]}:{row["line"]} already says: "{one_line(str(row["text"]), 160)}"')
-    if listed:
-        proposal.hints.update(related_lines=listed, hint=_MEND)
-
-
-def _related_passages(project: Project, target: str, rule: str, lesson: Lesson) -> list[_Passage]:
-    """The closest first. One telling word is enough: opposites often have no more in common."""
-    wanted = dict.fromkeys([*lesson.topic, *terms(lesson.key.partition(".")[2])], _LESSON_WEIGHT)
-    wanted.update(dict.fromkeys(terms(rule), 1.0))
-    shared = {}
-    for passage in _passages(project, target):
-        is_its_own = lesson.name in passage.text or f"[{lesson.key}]" in passage.text  # its rule, or its shared line
-        if not is_its_own:
-            shared[passage] = wanted.keys() & set(terms(passage.text))
-    uses = Counter(term for found in shared.values() for term in found)
-    weights = {}
-    for passage, found in shared.items():
-        if sum(wanted[term] * specificity(term) for term in found) >= _ENOUGH:
-            weights[passage] = sum(wanted[term] * specificity(term) / uses[term] ** 0.5 for term in found)
-    return sorted(weights, key=weights.__getitem__, reverse=True)
-
-
-def _passages(project: Project, target: str) -> list[_Passage]:
-    """Of the target, and of the files that load beside it."""
-    labels: dict[str, str] = {}  # by their text, since one file may be a link to another
-    for label in (target, *rule_files.instruction_files(project)):
-        labels.setdefault(rule_files.text_or_nothing(project, label), label)
-    found = []
-    for text, label in labels.items():
-        body = front_matter_end(text)
-        for lines in rules.passages(text):
-            words = rules.text_of(text, lines)[:_LONGEST_PASSAGE]
-            if lines[0].start >= body and not lines[0].heading and rules.visible_text(words).strip():
-                found.append(_Passage(label, lines[0].number, words))
-    return found
-
-
-def _refuse_a_link(project: Project, target: str) -> None:
-    """Where `core.symlinks` is false, git checks a link out as a file that holds its path."""
-    text = rule_files.text_or_nothing(project, target)
-    linked = posixpath.normpath(posixpath.join(posixpath.dirname(target), text.strip()))
-    if _A_PATH_ALONE.fullmatch(text) or (len(text.split()) == 1 and os.path.isfile(project.path(linked))):
-        raise Problem(
-            f"target: {target} is a link that git checked out as text, and writing to it would break it; "
-            f"name {one_line(linked, 200)}, which it points to"
-        )
-
-
-def _warnings_about(project: Project, target: str, what_it_gets: str) -> list[str]:
-    warnings = []
-    if why := _why_generated(project, target):
-        warnings.append(f"{project.display(target)} {why}, so {what_it_gets} may be written over. Its source is safer.")
-    if found := _HIDES_AGENTS_FILE.fullmatch(target):
-        agents_file = f"{found['folder']}AGENTS.md"
-        is_hidden_now = any(os.path.exists(project.path(found["folder"] + name)) for name in rule_files.MEMORY_FILES)
-        if project.text_if_readable(agents_file) and not is_hidden_now:
-            warnings.append(f"Once {project.display(target)} exists, Claude Code no longer loads {agents_file}.")
-    return warnings
-
-
-def _why_generated(project: Project, target: str) -> str:
-    """Empty if nothing suggests that a program writes the file."""
-    if rules.notice_in(rule_files.text_or_nothing(project, target)):
-        return "says that it is generated"
-    sources = [target + ending for ending in _TEMPLATE_ENDINGS]
-    if found := _WRITTEN_BY_GENERATORS.fullmatch(target):
-        sources += [folder + source for folder in (found["folder"], "") for source in _GENERATORS]
-    for source in sources:
-        if os.path.lexists(project.path(source)) and not target.startswith(f"{source}/"):
-            return f"seems to be generated from {project.display(source)}"
-    attribute = ask_git(project.root, "check-attr", "linguist-generated", "--", target) or b""
-    return "is marked as generated in .gitattributes" if attribute.rstrip().endswith((b": set", b": true")) else ""
-
-
-def _promotable(draft: Draft) -> Lesson:
-    lesson = revise.require_live(draft.lesson())
-    if "promoted" not in STATUSES[lesson.type]:
-        raise Problem(f"lesson: {lesson.name} is a feature request; revise its status to implemented or wont_fix")
-    if not lesson.entry.id or lesson.entry.expires:
-        raise Problem(f"lesson: {lesson.name} has no id or is due to expire, and a rule lasts; revise it first")
-    return lesson
-
-
-def _promoted(lesson: Lesson, *targets: str) -> list[Change]:
-    return [*revise.set_field(lesson, "Status", "promoted"), *revise.add_to_field(lesson, "Promoted-To", *targets)]
-
-
-def _domain_skill(draft: Draft, lesson: Lesson) -> str | None:
-    skill = homes.domain_skill(draft.project, lesson.key.partition(".")[0])
-    return skill and f"{skill}/SKILL.md"
-
-
-def _default_target(draft: Draft, lesson: Lesson) -> str:
-    if lesson.personal:
-        return rule_files.PERSONAL_RULES_FILE
-    client = current_client()
-    skill = _domain_skill(draft, lesson) if client is claude else None
-    return skill or client.INSTRUCTION_FILES[0]
-
-
-def _fitting_section(draft: Draft, lesson: Lesson, text: str) -> str:
-    """The one that the draft names, else the one most about the lesson, else a general one. Empty means our own."""
-    titles = rules.section_titles(text)
-    if wanted := draft.line("section", required=False).lstrip("# ").casefold():
-        if named := [title for title in titles if title.casefold() == wanted]:
-            return named[0]
-        raise Problem(f"section: the target has no such heading; it has: {one_line(', '.join(titles), 300) or 'none'}")
-    about = set(terms(" ".join([lesson.key, lesson.summary, *lesson.entry.values("Keywords")])))
-    below_the_title = titles[1:] if len(titles) > 1 and "\n# " in f"\n{text}" else titles
-    fit = {t: 2 * len(about & set(terms(t))) + len(_GENERAL_TITLES & set(terms(t))) for t in below_the_title}
-    return max((title for title in fit if fit[title] and "<!--" not in title), key=fit.__getitem__, default="")
-
-
 def share(draft: Draft) -> Proposal:
-    if _is_stop(draft):
-        return _stop(draft)
-    target = _new_target(draft)
-    wanted = Sharing(draft.project).wanted(target)
-    promise = f"Each change that you accept from now on updates it, within {BUDGET:,} characters."
-    proposal = Proposal(
-        kind="share",
-        title=f"Share the project's lessons in {target}?",
-        summary=f"lessons are shared in {target}",
-        changes=[Append(TARGETS_FILE, f"{target}\n", once=True)],
-        subject=f"share {target}",
-        notes=_warnings_about(draft.project, target, "the lessons"),
-    )
-    if why := rule_files.why_not_loaded(draft.project, target):
-        proposal.notes.insert(0, f"Claude Code without the plugin would miss them: {why}.")
-    proposal.card = ["Any agent that reads the file gets this block. Personal lessons stay out.", promise, *wanted]
-    return proposal
-
-
-def usual_target(project: Project) -> str:
-    """Most agents read AGENTS.md. Claude Code does not where there is a CLAUDE.md, unless that imports it."""
-    memory = [name for name in ("CLAUDE.md", ".claude/CLAUDE.md") if os.path.exists(project.path(name))]
-    if memory and rule_files.why_not_loaded(project, "AGENTS.md"):
-        return memory[0]
-    return "AGENTS.md"
-
-
-def _is_stop(draft: Draft) -> bool:
-    stop = draft.fields["stop"] if draft.has("stop") else False
+    project, listed = draft.project, targets_of(draft.project)
+    stop = draft.cleaned["stop"] = draft.fields["stop"] if draft.has("stop") else False
     if not isinstance(stop, bool):
         raise Problem("stop: must be true or false")
-    draft.cleaned["stop"] = stop
-    return stop
-
-
-def _new_target(draft: Draft) -> str:
-    project = draft.project
+    if stop:
+        return _stop_sharing(draft, listed)
     if not draft.has("target"):
         draft.fields["target"] = usual_target(project)
-    target, listed = draft.target("target"), targets_of(project)
+    target = draft.target("target")
     if not can_be_a_target(target):
         raise Problem(f"target: {target} cannot hold them; name this project's AGENTS.md, CLAUDE.md or a rules file")
     if target in listed:
@@ -304,23 +260,42 @@ def _new_target(draft: Draft) -> str:
     if history.private_among(project, [target]):
         raise Problem(f"target: {target} is ignored or local, so no teammate would get it; name a committed file")
     if is_ignored(project, f"{LEARNINGS}/{homes.FILES['learning']}"):
-        raise Problem(
-            f"kind: git ignores the lessons in {LEARNINGS}/, which keeps them private; stop ignoring it first"
-        )
+        cure = "stop ignoring it first"
+        raise Problem(f"kind: git ignores the lessons in {LEARNINGS}/, which keeps them private; {cure}")
     _refuse_a_link(project, target)
-    return target
+    notes = _warnings_about(project, target, "the lessons")
+    if why := rule_files.why_not_loaded(project, target):
+        notes.insert(0, f"Claude Code without the plugin would miss them: {why}.")
+    return Proposal(
+        kind="share",
+        title=f"Share the project's lessons in {target}?",
+        summary=f"lessons are shared in {target}",
+        changes=[Append(TARGETS_FILE, f"{target}\n", once=True)],
+        subject=f"share {target}",
+        notes=notes,
+        card=[
+            "Any agent that reads the file gets this block. Personal lessons stay out.",
+            f"Each change that you accept from now on updates it, within {BUDGET:,} characters.",
+            *Sharing(project).wanted(target),
+        ],
+    )
 
 
-def _stop(draft: Draft) -> Proposal:
-    listed = targets_of(draft.project)
+def usual_target(project: Project) -> str:
+    """Most agents read AGENTS.md. Claude Code does not where there is a CLAUDE.md that does not import it."""
+    memory = [name for name in ("CLAUDE.md", ".claude/CLAUDE.md") if os.path.exists(project.path(name))]
+    if memory and rule_files.why_not_loaded(project, "AGENTS.md"):
+        return memory[0]
+    return "AGENTS.md"
+
+
+def _stop_sharing(draft: Draft, listed: list[str]) -> Proposal:
     ending = [draft.target("target")] if draft.has("target") else listed
     if not ending or ending[0] not in listed:
         raise Problem(f"stop: the lessons are shared in {', '.join(listed) or 'no file'}, so there is nothing to stop")
-    old = draft.project.read_text(TARGETS_FILE)
-    change: Change = Delete(TARGETS_FILE, old)
+    old, new = draft.project.read_text(TARGETS_FILE), None
     if ending != listed:
-        kept = [line for line in old.splitlines(keepends=True) if line.strip() not in ending]
-        change = rewrite(TARGETS_FILE, old, "".join(kept))
+        new = "".join(line for line in old.splitlines(keepends=True) if line.strip() not in ending)
     names = ", ".join(ending)
     title, summary = f"Stop sharing the lessons in {names}?", f"lessons are no longer shared in {names}"
-    return Proposal("share", title, summary, [change], f"share {names}")
+    return Proposal("share", title, summary, [change_between(TARGETS_FILE, old, new)], f"share {names}")
