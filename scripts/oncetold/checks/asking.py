@@ -1,4 +1,4 @@
-"""Whether the user has asked for something, or the agent has offered or claimed it, and what the ledger keeps of that.
+"""Whether the user has asked for something, or the agent has offered or claimed it.
 
 A word counts only where a sentence orders or permits it. In doubt it is no request: the user can say so again.
 """
@@ -113,7 +113,7 @@ def asks_for(typed: str, words: Sequence[str]) -> bool:
 
 
 def offers(message: str, words: Sequence[str]) -> bool:
-    """Whether the agent's message asks for leave to do it. Such a question is read as the order that it invites."""
+    """Whether the agent asks for leave to do it. Its question is read as the order it invites."""
     message = message[-_MAX_LENGTH:]
     words = _mentioned(words, message)
     if not words:
@@ -168,7 +168,7 @@ def _own_lines(text: str) -> str:
 
 
 def _unquoted(quote: re.Match[str]) -> str:
-    """Quoted text stays only where it is an option, a file's name, or a command that the user gives."""
+    """Replaces a quotation with "it", unless it is an option, a file or a command to run."""
     text, before = "".join(quote.groups("")), quote.string[max(0, quote.start() - 10) : quote.start()]
     is_a_command = re.search(_BEFORE_A_COMMAND, before) or (quote[0].startswith("`") and text and not before)
     return text if is_a_command or re.fullmatch(r"-.*|[\w/-]+\.\w+", text) else "it"
@@ -183,7 +183,7 @@ def _is_a_question(sentence: str) -> bool:
 
 
 def _orders(sentence: str, words: Sequence[str]) -> bool:
-    """Whether one of the words is the verb of an order, the thing to make or change, or the means."""
+    """Whether a word is the verb of an order, the thing to make or change, or the means."""
     if not any(word in sentence for word in words):
         return False
     for (order, is_addressed), word in product(_orders_in(sentence), words):
@@ -199,7 +199,7 @@ def _orders(sentence: str, words: Sequence[str]) -> bool:
 
 
 def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
-    """Each part that could be an order, from its verb on, and whether a "please" or the like makes it one."""
+    """Each part that could be an order, from its verb on, and whether it has a "please" or such."""
     needs_an_address = _is_a_question(sentence) and not sentence.endswith("please?")
     for clause in re.split(_CLAUSE_END, re.sub(f"{_RULED_OUT_LIST}|{_CONDITION}", ", ", sentence)):
         is_addressed = False

@@ -1,4 +1,4 @@
-"""Tries checks on examples, makes some up for a pattern, and keeps a check from stopping its own advice."""
+"""Tries checks on examples, makes examples up, and keeps a check from stopping its own advice."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from oncetold.clients.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
 _MAX_MADE_UP, _ALTERNATIVES = 300, 3
 _ANY_CHARACTER = "\0"
 _REPEAT = r"(?:[*+?]|\{[\d,]+\})[?+]?"
-# The parts of a regular expression: an escape, a class, the start of a group, a repeat, and any other character.
+# A repeat, an escape, a class, the start of a group, or any other character of a pattern.
 _PATTERN_PART = re.compile(
     _REPEAT + r"|\\(?:x\w\w|u\w{4}|U\w{8}|.)|\[\^?\]?(?:\\.|[^\]])*\]|\((?:\?(?:P<\w+>|<?[=!]|[a-z-]*:?))?|."
 )
@@ -36,7 +36,7 @@ _PLACEHOLDER = re.compile(r"\s+(?:<[^>]*>|\.\.\.|…|\[[^\]]*\]|[A-Z_]{3,}(?!\S)
 
 
 def fires_on(check: Check, example: str) -> Violation | None:
-    """An example is a command, a path or a text, as the check needs. Fields about the session are taken to hold."""
+    """Tries the check on a command, a path or a text. Its fields about the session all hold."""
     fields = {name: value for name, value in check.fields.items() if name not in _OF_THE_SESSION}
     path = os.path.abspath(os.path.join(EXAMPLE_ROOT, os.path.expanduser(example.replace("\0", ""))))
     action: ToolCall | Stop
@@ -59,7 +59,7 @@ def fires_on(check: Check, example: str) -> Violation | None:
 
 
 def examples_for(check: Check, blocks: Sequence[str], allows: Sequence[str]) -> tuple[str, str]:
-    """A line that a check's pattern stops and one that it lets through: the draft's own, or else made up.
+    """A line that a check's pattern stops and one that it allows, from the draft or made up.
 
     Making one up is a guess, so each is tried on the check. Empty where none holds.
     """
@@ -73,7 +73,7 @@ def examples_for(check: Check, blocks: Sequence[str], allows: Sequence[str]) -> 
 
 
 def _texts_for(pattern: str) -> Iterator[str]:
-    """What the pattern spells out, with and without spare blanks, and the same with one word changed."""
+    """Texts that may match the pattern, and near misses of them with one word changed."""
     for choice in range(_ALTERNATIVES):
         spelled = _spelled_out(iter(_PATTERN_PART.findall(pattern)), choice).replace(_ANY_CHARACTER, ".")
         if not spelled.strip():
@@ -88,7 +88,7 @@ def _texts_for(pattern: str) -> Iterator[str]:
 
 
 def _spelled_out(parts: Iterator[str], choice: int) -> str:
-    """Text for a pattern, up to the end of its group. It takes the same alternative of each group, and few repeats."""
+    """Text for a pattern or group. It takes alternative `choice` everywhere, and few repeats."""
     branches: list[list[str]] = [[""]]
     for part in parts:
         pieces = branches[-1]
@@ -142,7 +142,7 @@ def _as_an_example(check: Check, text: str) -> str:
 
 
 def stopped_remedies(check: Check, instead: str) -> list[tuple[str, Command]]:
-    """The commands that `instead` recommends and the check would stop, whatever the session or the folder."""
+    """The commands that `instead` recommends and that the check would always stop."""
     is_conditional = not check.fields.keys().isdisjoint(("paths", *_OF_THE_SESSION))
     is_a_sample = check.in_message and "<" in instead  # as in `git commit -m "<type>: <subject>"`
     if check.on != COMMAND or check.then != DENY or is_conditional or is_a_sample:
@@ -173,7 +173,7 @@ def _remedies(instead: str, commands: Sequence[str]) -> Iterator[str]:
 
 
 def sparing_its_remedy(check: Check, instead: str) -> Check:
-    """Adds an exception for each such command, where one can be written that leaves the check something to stop."""
+    """Adds an exception for each such command, if the check then still stops something."""
     patterns = [words for command in check.commands if command[0] != "!" and (words := pattern_words(command))]
     if not patterns:
         return check

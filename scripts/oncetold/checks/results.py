@@ -1,4 +1,4 @@
-"""Whether a command passed. A pass is shown: by its exit status if that can be known, else by the runner's summary."""
+"""Whether a command passed: by its exit status if that is known, else by the runner's summary."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ _QUIET = (
     r"go (?:vet|build)|nest build|cargo (?:fmt|check|build|clippy)|mypy|ruff|g?cc"
 )
 
-# The patterns below match from the start of a line, less its colours and what a task runner puts in front.
+# The patterns below match from the start of a line, less colours and a task runner's prefix.
 _COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
 _TASK_PREFIX = r"^(?:\[[\w:@/.-]+\] |[\w@/.-]+[ :](?:test|lint|build|check|typecheck)[\w:-]*: )"
 _CLOSING_REMARK = r"Shell cwd was reset|Finished in \d|Done in \d|Scope: |Done$"
@@ -50,7 +50,7 @@ _NAMES_A_TEST = (
 _LABEL = r"(?:Tests?|Test Files|Test Suites|Errors|Found|Summary \[.*\])\W+"
 _TOTALS = rf"[\W_]*(?:{_LABEL})?(?:\d+ [a-z]+(?: run)?\W+)*"  # the start of a line of counts
 
-# Totals that would have named any failure: of tests or of all of a project's tasks, and of a checker or a build.
+# Totals that would have named any failure: of tests or tasks, and then of checkers or builds.
 _TESTS_PASSED = (
     _TOTALS + r"[1-9]\d* (?:tests? )?passed\b|"
     r"\W*0 fail(?:ed|ures)?$|[#ℹ] fail 0$|(?:.*\W)?[1-9]\d* (?:tests?|examples?|runs),.* 0 failures|"
@@ -94,7 +94,7 @@ _RAN_TESTS = rf"(?:.*\W)?[1-9]\d* (?:tests? )?pass|Ran [1-9]|{_GO_PACKAGE}|{_PAS
 
 
 def only_looks(command: Command, needed_words: Collection[str] = ()) -> bool:
-    """Whether it runs nothing, like `pytest --version`. Such an option may be among the words that a check needs."""
+    """Whether it runs nothing, like `pytest --version`, by an option not in `needed_words`."""
     options = _ONLY_LOOKING.intersection(word.partition("=")[0] for word in command.words[1:])
     for layer in command.layers():
         if " ".join(layer.words[:2]) in _LOOKING_COMMANDS:
@@ -146,7 +146,7 @@ class _Run:
         return next((at for at in reversed(range(len(lines))) if match(lines[at])), -1)
 
     def by_its_status(self) -> bool | None:
-        """Whether it succeeded, by the call's exit status or one that the script prints. None if that is hidden."""
+        """Whether it succeeded, by the call's exit status or a printed one. None if hidden."""
         command, script = self.command, self.command.script
         if statuses := self._printed_statuses():
             return not any(statuses)
@@ -181,7 +181,7 @@ class _Run:
         return [int(found[1]) for found in map(template.fullmatch, self.lines) if found]
 
     def ran_no_tests(self) -> bool:
-        if self.command.words[0] == "git":  # its hooks may say so, and it has done its own job all the same
+        if self.command.words[0] == "git":  # its hooks may say so, yet it has done its own job
             return False
         if self.last(_RAN_TESTS) >= 0:
             return False
@@ -189,8 +189,10 @@ class _Run:
         return self.last(_RAN_NO_TESTS) >= 0 or (is_whole and self.last(_AN_EMPTY_SUITE) >= 0)
 
     def by_its_output(self) -> str:
+        """A key of REASONS, or nothing if the output shows a pass."""
         if not _reaches_the_output(self.command):
             return NOT_SHOWN
+        # What the script itself echoes, and the names of passing tests, say nothing of the run.
         names_a_test, echoed = re.compile(_NAMES_A_TEST).match, set(self.echoed)
         self.lines = [line for line in self.lines if line not in echoed and not names_a_test(line)]
         if self.last(_FAILURE) >= 0:
@@ -208,7 +210,7 @@ class _Run:
         return "" if summary >= 0 or self._is_rightly_silent() else NOT_SHOWN
 
     def _would_show(self, failure: str) -> bool:
-        """Whether a line with this pattern, at the end of its output, would have come through its pipeline."""
+        """Whether a last line with this pattern would have come through its pipeline."""
         for stage in self.command.pipeline:
             program, arguments = stage.words[0], " ".join(stage.words[1:])
             if program in _SEARCHERS:
@@ -230,7 +232,7 @@ class _Run:
         return bool(output) and output.count("\n") + 1 + _BLANK_LINES >= most
 
     def _is_rightly_silent(self) -> bool:
-        """For some checkers, no output is the summary. A task runner prints the one that it started last."""
+        """Whether it is a checker that prints nothing, or a task runner that last started one."""
         started = self.command.layers()
         may_be_silenced = any(layer.words[0].endswith("timeout") or layer.writes for layer in started)
         shows_one_line = any(re.fullmatch("tail -(?:n ?)?1", stage.written()) for stage in self.command.pipeline)
@@ -239,7 +241,7 @@ class _Run:
         if lines := [line for line in self.lines if not re.match(_CLOSING_REMARK, line)]:
             if not (lines[-1].startswith(("> ", "$ ")) or self.command.words[0] in ("make", "just")):
                 return False
-            from oncetold.checks.shell.parser import commands_in  # hooks that see no script need no parser
+            from oncetold.checks.shell.parser import commands_in  # which most hooks never load
 
             started = commands_in(lines[-1].lstrip(">$"))
         return any(re.match(rf"(?:{_QUIET})(?: |$)", " ".join(other.words)) for other in started)

@@ -54,7 +54,7 @@ _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 _BETWEEN_VALUES = re.compile(r"(?:[\s,;./，、。]|\b(?:or|and)\b)*")
 _QUOTED = r""""[^"]+"|'[^']+'|“[^”]+”|‘[^’]+’"""
 _SEPARATOR = r"(?i)\s*[,;，；、](?![^{]*\})\s*(?:(?:or|and)\s+)?|\s+(?:or|and)\s+"
-# Without backticks, these are likelier several values, a remark or a formatting mark than one value.
+# Without backticks, these are likelier a list, a remark or formatting than one value.
 _UNCLEAR = {
     "commands": (
         r" [/-]>? | \(.*\)|\w: |\w(?:!|\.\.\.|…)$|^\*\*\w|^(?!bin/|scripts?/)[a-z]+/[a-z]+ |"
@@ -65,7 +65,7 @@ _UNCLEAR = {
     "branches": r"[ |]|^(?:main|master)/",
     "tools": "[ |]",
 }
-# Outside quotes: an operator, a prompt, a comment, a placeholder, the joints of a list, a typeset dash.
+# Outside quotes: an operator, a prompt, a comment, a placeholder, a list, a typeset dash.
 _NOT_ONE_COMMAND = r"(?:^| )(?:\|\|?|&&?|;|>>?|\$|#|<\w+>|or)(?: |$)|(?:^| )[a-z]+[,;] | [–—]"
 _SPELLINGS = {"command": "commands", "tool": "tools", "path": "paths", "branch": "branches", "word": "words"}
 
@@ -73,7 +73,7 @@ Lines = list[tuple[str, str]]  # the label and the value of each
 
 
 def check_from(given: object) -> Check:
-    """The check that a draft's fields describe. Raises a Problem that names the first field at fault."""
+    """The check that a draft's fields describe. A Problem names the first field at fault."""
     if not isinstance(given, dict):
         raise Problem('must be an object, such as {"on": "command", "commands": ["git push"]}')
     given = {name: value for name, value in given.items() if value is not None}
@@ -195,7 +195,7 @@ def lines_of_checks(checks: Sequence[Check], instead: str) -> str:
 
 @dataclass
 class Stored:
-    """What a lesson's lines say. A check that cannot be understood is left out, and named among the problems."""
+    """What a lesson's lines say. A check that is not understood is only among the problems."""
 
     checks: list[Check] = field(default_factory=list)
     instead: str = ""
@@ -311,7 +311,7 @@ def _without_quotes(text: str) -> str:
 
 
 def _labelled_lines(section: str) -> Lines:
-    """A formatter may have wrapped a line. A bullet may lack a label; a paragraph of prose is left out."""
+    """Joins the lines that a formatter has wrapped, and leaves out paragraphs of prose."""
     lines: list[str] = []
     in_a_bullet = False
     for line in re.sub(r"(?ms)^\s*<!--.*?-->|^```\w*$", "", section).splitlines():
@@ -330,7 +330,7 @@ def _labelled_lines(section: str) -> Lines:
 
 
 def _may_go_on(line: str) -> bool:
-    """Whether it ends in prose, a label or a code span, which a formatter may wrap before a word with a colon."""
+    """Whether it ends in prose, a label or a code span, which may wrap before a colon's word."""
     is_prose = bool(re.match(r"(?i)\W*(?:instead|judge|note|block|allow)", line))
     return is_prose or not _LABELLED.match(line) or "`" in _CODE.sub("", line)
 

@@ -1,4 +1,4 @@
-"""What a check does, in plain words. Every field shows, since this is the text that a person approves."""
+"""What a check does, in plain words. A person approves this text, so every field shows."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Credentials by their form, by their place in a command and by their look; then what only might be one."""
+"""Finds credentials by their form, their place in a command or their look, and possible ones."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ LOGIN = (
 )
 ORACLE = "sqlplus |impdp |expdp |thin:"  # user/password@database
 PROMPT = "asks for a password|asks for the password|password prompt"
-# Where a password stands: words of which the line must hold one, and a pattern for what comes just before it.
+# Where a password stands: words of which the line holds one, and what comes just before it.
 PLACES = (
     ("login|redis-cli|mongo|sqlcmd|ldap|zip|smbclient|ipmitool|mosquitto|keytool", " -(?:[apw]|storepass) "),
     ("echo ", "echo (?:-n )?(?=.{0,120}(?:sudo -s|chpasswd|-stdin))"),
@@ -88,7 +88,7 @@ def is_labelled_secret(found: Found) -> bool:
 
 
 def is_set_literally(found: Found) -> bool:
-    """A plain word counts in `password="word"` and `PASSWORD=word`, where it cannot be prose or a variable."""
+    """Whether it is set as in `password="word"` or `PASSWORD=word`, where any word counts."""
     lead, value = found.before, found.value
     quoted = lead.endswith(('"', "'")) and lead[:-1].rstrip("\\ ").endswith(("=", ":", "=>", " BY", " PASSWORD"))
     exported = lead.endswith("=") and lead[-4:].isupper()
@@ -176,7 +176,7 @@ def is_encoded(found: Found) -> bool:
 
 
 def is_random_run(found: Found) -> bool:
-    """Random text, a key in hexadecimal, or a long capitalised word with a number, such as Mapleotter42."""
+    """Random text, a hexadecimal key, or a long word with a number, such as Mapleotter42."""
     word = found.value
     name = word.rstrip("0123456789")
     is_numbered = len(word) >= max(10, len(name) + 2) and not found.after.startswith(("(", "/"))
@@ -271,7 +271,7 @@ def _is_a_revision(found: Found) -> bool:
 
 
 def _is_a_joined_name(found: Found) -> bool:
-    """bg-amber-900 and maple-otter-42 have one shape, so it takes a sign that this is a name and no password."""
+    """Whether it is a name like bg-amber-900. That takes a sign, as maple-otter-42 is a password."""
     word = found.value
     if not shapes.is_compound_name(word):
         return False
@@ -285,7 +285,7 @@ def _is_a_joined_name(found: Found) -> bool:
 
 
 def _is_a_name_in_code(found: Found) -> bool:
-    """Words and a term, as in sha256Hash; or one digit, as in useAuthV2. People's passwords have more digits."""
+    """Words with a term (sha256Hash) or one digit (useAuthV2). Passwords have more digits."""
     word = found.value
     if not word.replace("-", "_").isidentifier() or shapes.is_random(word):
         return False

@@ -34,7 +34,7 @@ HINTS = listed(
     "토큰 인증번호"
 )
 UNSPACED_LINKS = "是为為成はがを는은"
-# Words that may stand between the link and the value, and those that open an aside: "the password for x is".
+# Words between the link and the value, and those that open an aside: "the password for x is".
 FILLERS = listed("now just still actually simply currently always übrigens bearer basic jetzt maintenant ahora agora")
 QUALIFIERS = listed("for of on to at in should should've must will would here there i we you that if since van voor")
 # Words that announce the value, besides English "is" and "to".
@@ -113,7 +113,7 @@ class _Label:
                 yield found.start, found.end
 
     def odd_values(self) -> Iterator[Span]:
-        """The nearer a word is to the label, and the surer the label, the less odd it has to look."""
+        """Words that look like secrets. The nearer to a surer label, the less odd they must look."""
         following = self.text[self.end : self.end + 2]
         is_in_a_name = re.match(r"[-/.+@]?[A-Za-z0-9}]", following)  # password-reset, ${PASSWORD}
         if is_in_a_name or self.name in _EVERYDAY:
@@ -149,7 +149,7 @@ class _Label:
         return None
 
     def _words_after(self) -> Iterator[tuple[Found, list[str], bool]]:
-        """Each word near the label, with the words passed on the way and whether "is" or ":" announces it."""
+        """Each nearby word, with those before it and whether "is" or ":" announces it."""
         text, previous_end = self.text, self.end
         passed: list[str] = []
         for start, end in islice(_words(text, self.end), NEAR):
@@ -167,7 +167,7 @@ class _Label:
             previous_end = end
 
     def _leads_up_to(self, passed: list[str], is_last: bool) -> bool:
-        """Whether the value comes now: after "password is" or "set the password to", but not "password form is"."""
+        """True after "password is" or "set the password to", and not after "password form is"."""
         words = [word for word in passed if word not in FILLERS]
         if not words:
             return self.lead.endswith(VALUE_FOLLOWS)
@@ -178,7 +178,7 @@ class _Label:
         return words[-1] in LINKS or (words[-1] in OFFERS and is_last)
 
     def _stands_out(self, word: str, passed: list[str], is_last: bool) -> bool:
-        """A Latin word after a label in another script, or a long word that ends the line just after a label."""
+        """A Latin word after a label in another script, or a long word that ends a label's line."""
         if "\u036f" < self.lead[-1] < "\u1e00" or _is_unspaced(self.lead[-1]):
             return word.isascii()
         return is_last and len(word) >= LONG_WORD and len(passed) <= 1
@@ -252,7 +252,7 @@ def _is_odd(word: str, quoted: bool) -> bool:
 
 
 def _phrase_end(text: str, start: int) -> int:
-    """The end of the sentence, or of the paragraph, since a list of words or codes may take several lines."""
+    """The end of the sentence, or of the paragraph for a list of words or codes."""
     rest = text[start : start + REACH].partition("\n\n")[0]
     if "1. " not in text[max(start - LEAD, 0) : start]:
         rest = rest.partition(". ")[0]
@@ -260,6 +260,6 @@ def _phrase_end(text: str, start: int) -> int:
 
 
 def _is_word_list(text: str, start: int) -> bool:
-    """Whether two more words follow that no sentence would put there, as in a password of several words."""
+    """Whether two uncommon words follow, as in a password of several words."""
     words = text[start : start + REACH].partition("\n")[0].split(" ")[:3]
     return len(words) == 3 and not words[0] and all(word.isalnum() and not _is_common(word) for word in words[1:])

@@ -23,12 +23,12 @@ _WORD_CHARACTERS = bytes(range(0x21, 0x7F)).decode()
 
 
 def mask_credentials(text: str) -> str:
-    """Credentials alone, with few false alarms: for private notes, and to check that a file holds no secret."""
+    """Masks only credentials, with few false alarms, as private notes and checks of files need."""
     return _settle(text, *_CREDENTIALS)
 
 
 def mask(text: str, names: Sequence[str] = (), known: str = "") -> str:
-    """Credentials, contacts, addresses, hosts, home folders and `names`, in text that a person will read.
+    """Masks credentials, contacts, addresses, hosts, home folders and `names`, for a reader.
 
     A contact, address, host or home folder stays if the text `known` holds it too. Credentials and `names` never do.
     """
@@ -41,7 +41,7 @@ def mask_bluntly(text: str, names: Sequence[str] = ()) -> str:
 
 
 def _settle(text: str, *steps: _Step) -> str:
-    """Repeats the steps until nothing changes, since one placeholder can bring another secret into a rule's reach."""
+    """Repeats the steps until nothing changes: a placeholder can bring another secret into reach."""
     marked = text
     for mark, placeholder in PLACEHOLDERS.items():
         marked = marked.replace(mark, "\ufffd").replace(placeholder, mark)
@@ -56,7 +56,7 @@ def _settle(text: str, *steps: _Step) -> str:
 
 
 def short_quote(text: str, names: Sequence[str] = (), limit: int = 300) -> str:
-    """The start of `text` on one line, bluntly masked and then cut to at most `limit` characters."""
+    """The start of `text` on one line, bluntly masked and cut to `limit` characters."""
     opening, is_whole = _masked_opening(text.strip(), names, limit + _MARGIN)
     # Joining lines, and then cutting, can each give a rule something new to see.
     line = mask_bluntly(" ".join(opening.split()), names)
@@ -70,7 +70,7 @@ def short_quote(text: str, names: Sequence[str] = (), limit: int = 300) -> str:
 
 
 def _masked_opening(text: str, names: Sequence[str], size: int) -> tuple[str, bool]:
-    """Masks two windows and keeps what they agree on: a secret that the edge of one splits is whole in the other."""
+    """Masks two windows and keeps what they agree on, since the edge of one may split a secret."""
     wider = size + _MARGIN + max(map(len, names), default=0)
     if len(text) <= wider:
         return mask_bluntly(text, names), True
@@ -81,7 +81,7 @@ def _masked_opening(text: str, names: Sequence[str], size: int) -> tuple[str, bo
 
 
 def _cut(line: str, room: int) -> str:
-    """At most `room` characters, ending with a whole word where there are words, and never inside a placeholder."""
+    """Cuts to `room` characters, after a whole word if it can, and never inside a placeholder."""
     if len(line) <= room:
         return line
     space = line.rfind(" ", max(room - _LONGEST_WORD, 0), room + 1)

@@ -25,8 +25,9 @@ _REMARK = r"[(（]|\s<|\s(?:--?|–|—)\s"
 _BETWEEN_NAMES = r"""[,:;|=•→\t，、；：]|\s\s|(?<!\b\w)/|["']\s["']|\s(?:->|aka|a\.k\.a\.)\s"""
 _WRAPPING = " \t\"'`“”‘’«»„*_|,;!@®™[]{}()（）<>/\\\ufeff"
 _LEGAL_FORMS = listed(
-    "ab ag aps asa bhd bv co company corp corporation ev gbr gmbh group holding holdings inc incorporated kft kg kk "
-    "limited llc llp lp ltd ltda nv oy oyj plc pllc pte pty pvt sa sarl sas sdn se sl sp spa srl sro tbk ug a/s"
+    "ab ag aps asa bhd bv co company corp corporation ev gbr gmbh group holding holdings inc "
+    "incorporated kft kg kk limited llc llp lp ltd ltda nv oy oyj plc pllc pte pty pvt sa sarl sas "
+    "sdn se sl sp spa srl sro tbk ug a/s"
 )
 # Those that stand before a name, with titles, and those that no space parts from it.
 _BEFORE_A_NAME = r"(?i)^(?:(?:the|dr|prof|mr|mrs|ms|pt|ооо|оао|пао|зао|ао|тов)\.?\s+)+"
@@ -34,7 +35,7 @@ _UNSPACED_LEGAL_FORMS = "株式会社|有限会社|合同会社|股份有限公�
 _HEADINGS = listed("the name names client clients customer customers companies people")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
 
-# Scripts that put no space after a name: Thai and Lao, Myanmar, Hangul letters, Khmer, and the CJK blocks.
+# Scripts that put no space after a name: Thai, Lao, Myanmar, Hangul letters, Khmer, CJK.
 UNSPACED = ((0xE00, 0xEFF), (0x1000, 0x11FF), (0x1780, 0x17FF), (0x2E80, 0xFAFF), (0xFF66, 0xFFDC), (0x20000, 0x3FFFF))
 _SEPARATORS = str.maketrans(dict.fromkeys("-‐‑–—_.,·・'’‘ʼ`´", " "))
 _INVISIBLE = dict.fromkeys([*range(0x300, 0x370), 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])  # accents too
@@ -52,7 +53,7 @@ def denied_names(project: Project) -> list[str]:
 
 
 def deny_lists(project: Project) -> list[str]:
-    """Each private/deny-list.txt, and whatever was saved for one, such as denylist.txt or "Deny List.md"."""
+    """Each private/deny-list.txt, and any misnamed one, such as denylist.txt or "Deny List.md"."""
     homes = [PERSONAL, *(prefix + LEARNINGS for prefix in project.checkouts())]
     labels = [f"{home}/private/deny-list.txt" for home in homes]
     for folder in [*homes, *(f"{home}/private" for home in homes)]:
@@ -79,7 +80,7 @@ def line_for(name: str) -> str:
 
 
 def _names_on(line: str) -> list[str]:
-    """The whole entry, and the names that it may be made of: "Globex, Initech Inc. (clients)" gives both."""
+    """The entry and the names in it: "Globex, Initech Inc. (clients)" gives both companies."""
     if line.startswith(_EXACTLY + '"'):
         with suppress(ValueError):
             return [json.loads(line.removeprefix(_EXACTLY))]
@@ -96,7 +97,7 @@ def _names_on(line: str) -> list[str]:
 
 
 def _bare(name: str) -> list[str]:
-    """As people say it: with no title, middle initial, domain ending or legal form. A legal form also ends a name."""
+    """The names without title, middle initial, domain ending or legal form, which ends one."""
     name = re.sub(_BEFORE_A_NAME, "", re.sub(_UNSPACED_LEGAL_FORMS, " ", name))
     name = re.sub(r"(?<=\w\w) [A-Z]\.(?= [A-Z]\w)", "", name)
     if domain := re.fullmatch(r"(?:www\.)?([\w-]{4,})\.[A-Za-z]{2,3}", name):
@@ -139,7 +140,7 @@ def _fold(text: str) -> str:
     """Less its case, its accents and what parts its words."""
     text = text.translate(_SEPARATORS)
     if not text.isascii():
-        # A character at a time, because normalising a long run of accents at once takes quadratic time.
+        # One at a time, because normalising a long run of accents takes quadratic time.
         text = "".join(unicodedata.normalize("NFKD", char) for char in text.replace("ı", "i"))
     return "".join(text.casefold().translate(_INVISIBLE).split())
 

@@ -8,14 +8,15 @@ from oncetold.masking import rules
 from oncetold.masking.rules import CONTACT, HOST, SERVER_IP, USER, Found, Rule, listed, run_of
 from oncetold.masking.shapes import has_digit, is_file_name
 
-# These and all their subdomains. A domain that hands subdomains to its customers belongs in PUBLIC_HOSTS instead.
+# With all their subdomains. One that hands subdomains to customers belongs in PUBLIC_HOSTS.
 PUBLIC_DOMAINS = listed(
-    "amazon.com anthropic.com apple.com astral.sh bbc.co.uk claude.ai claude.com cloudflare.com crates.io "
-    "djangoproject.com docker.com docker.io europa.eu facebook.com figma.com github.com github.io "
-    "githubusercontent.com gitlab.com go.dev google.com googleapis.com gov.uk jsdelivr.net k8s.io kubernetes.io "
-    "linkedin.com microsoft.com mongodb.com mysql.com npmjs.com openai.com paypal.com readthedocs.io reddit.com "
-    "stackexchange.com stripe.com terraform.io twitter.com ubuntu.com vercel.com x.com yarnpkg.com youtube.com "
-    "discord.com npmjs.org example.com example.net example.org localhost"
+    "amazon.com anthropic.com apple.com astral.sh bbc.co.uk claude.ai claude.com cloudflare.com "
+    "crates.io djangoproject.com docker.com docker.io europa.eu facebook.com figma.com github.com "
+    "github.io githubusercontent.com gitlab.com go.dev google.com googleapis.com gov.uk "
+    "jsdelivr.net k8s.io kubernetes.io linkedin.com microsoft.com mongodb.com mysql.com npmjs.com "
+    "openai.com paypal.com readthedocs.io reddit.com stackexchange.com stripe.com terraform.io "
+    "twitter.com ubuntu.com vercel.com x.com yarnpkg.com youtube.com discord.com npmjs.org "
+    "example.com example.net example.org localhost"
 )
 PUBLIC_HOSTS = listed("api.slack.com hooks.slack.com api.telegram.org host.docker.internal s3.amazonaws.com")
 # The labels of a name that is published, and those of a company's own machines.
@@ -23,8 +24,9 @@ _PUBLISHED = listed(
     "www docs doc documentation developer developers learn help support blog pkg go guides reference fonts"
 )
 _IN_HOUSE = listed(
-    "admin api app auth bastion build ci confluence corp db dev git gitlab grafana int internal intra intranet jenkins "
-    "jira mail portal preprod private prod qa redis registry sso stage staging svc test uat vault vpn wiki"
+    "admin api app auth bastion build ci confluence corp db dev git gitlab grafana int internal "
+    "intra intranet jenkins jira mail portal preprod private prod qa redis registry sso stage "
+    "staging svc test uat vault vpn wiki"
 )
 _PRIVATE_ENDINGS = listed(
     "corp example home internal intra intranet invalid lan local localdomain private prod staging test"
@@ -32,18 +34,19 @@ _PRIVATE_ENDINGS = listed(
 _MANUAL_PATHS = ("/doc", "/guide", "/tutorial", "/reference", "/latest", "/stable", "/en/", "/manual", "/advanced")
 # Last labels that mark a host wherever they stand, and those that are also words or file types.
 SURE_ENDINGS = listed(
-    "ai au biz br ch cn co com corp cz de dk edu eu fi fr gov internal intra intranet io jp kr lan local localdomain "
-    "mil mx net nl nz org ru se tw ua uk xyz za"
+    "ai au biz br ch cn co com corp cz de dk edu eu fi fr gov internal intra intranet io jp kr lan "
+    "local localdomain mil mx net nl nz org ru se tw ua uk xyz za"
 )
 DOUBTFUL_ENDINGS = listed(
-    "app at be ca cloud dev es example home in info invalid it me no online pl private prod pt site staging store "
-    "tech test tv us"
+    "app at be ca cloud dev es example home in info invalid it me no online pl private prod pt "
+    "site staging store tech test tv us"
 )
 HOST_LABELS = listed("corp example internal intranet svc www herokuapp vercel netlify fly ngrok")
 HOST_LEADS = listed("ssh ping curl host hostname server domain -h --host dig telnet visit")
 CODE_STEMS = listed(
-    "args cfg claude com compose config ctx docker-compose env java javax kotlin messages obj options org os props "
-    "readme scala scipy self settings skimage std sys system tf this threading torchvision values vb ado window"
+    "args cfg claude com compose config ctx docker-compose env java javax kotlin messages obj "
+    "options org os props readme scala scipy self settings skimage std sys system tf this "
+    "threading torchvision values vb ado window"
 )
 NETWORK_SCHEMES = ("http", "ws", "ftp", "sftp", "ssh", "postgres", "mysql", "mongo", "redis", "amqp", "ldap", "smb")
 REMOTE_COMMANDS = ("ssh", "scp", "sftp", "rsync", "mosh", "ssh-copy-id")
@@ -90,7 +93,7 @@ def _is_public(found: Found) -> bool:
 
 
 def _is_addressed(found: Found) -> bool:
-    """Whether it stands where only a host can: in a URL, or in the user@host of a remote command or a prompt."""
+    """Whether it stands where only a host can: in a URL, or in a login's user@host."""
     if not found.before.endswith(("://", "@")) or found.after.startswith("@"):
         return False
     lead = found.before.split()[-1]
@@ -138,7 +141,7 @@ def is_ipv4(found: Found) -> bool:
     is_called_a_version = found.follows(VERSION_LEADS) or found.before.endswith(("==", ">=", "<=", "~=", "^"))
     if parts[0] in ("0", "127", "255") or is_called_a_version:
         return False
-    # Few public addresses are made of small numbers, so those are versions unless they are used as addresses.
+    # Few public addresses have only small numbers, so those are versions unless used as hosts.
     numbers = list(map(int, parts))
     is_small = numbers[0] != 10 and max(numbers[1:3]) < 20 and max(numbers) < 100
     has_port = found.after[:1] in (":", "/") and found.after[1:2].isdigit()
@@ -190,7 +193,7 @@ def details_in(text: str) -> list[str]:
 
 
 def _spelling(found: Found, mark: str) -> str:
-    """A user's name is known only as a home folder: the same word in a sentence gives no path away."""
+    """The detail as it is looked up. A user's name goes with its home folder, unlike a mere word."""
     if mark != USER:
         return found.value
     lead = found.before.lower()
@@ -198,7 +201,7 @@ def _spelling(found: Found, mark: str) -> str:
 
 
 def holds(known: str, detail: str) -> bool:
-    """Whether `detail` stands whole in `known`: 10.0.0.1 is not in 10.0.0.12, nor bo@a.com in jo.bo@a.com."""
+    """Whether `known` holds all of it: 10.0.0.1 is not in 10.0.0.12, nor bo@a.com in jo.bo@a.com."""
     known, detail = known.lower(), detail.lower()
     whole = rf"(?<![a-z0-9])(?<![a-z0-9][._+-]){re.escape(detail)}(?![._-]?[a-z0-9])"
     return detail in known and re.search(whole, known) is not None

@@ -1,4 +1,4 @@
-"""What the masking tables are written in: placeholders, and rules that find candidates and test them.
+"""Placeholders, and the rules that find candidates for them and test those.
 
 While rules run, a placeholder is a mark of one control character, so that none takes it for a word or a value.
 """
@@ -65,7 +65,7 @@ class Rule:
 
 
 def run_of(joiners: str, shortest: int, trim: str = "") -> str:
-    """A pattern for a run of letters, digits and `joiners` that neither starts nor ends in `trim`."""
+    """A pattern for a run of letters, digits and `joiners`, with no `trim` at either end."""
     run = rf"[0-9a-z{re.escape(joiners)}]{{{shortest},}}"
     return f"(?![{re.escape(trim)}]){run}(?<![{re.escape(trim)}])" if trim else run
 
@@ -80,7 +80,7 @@ def listed(words: str) -> tuple[str, ...]:
 
 
 def cover_spans(text: str, spans: Iterable[Span], mark: str) -> str:
-    """Puts a mark in place of each line of each span. Spans come in order of their start, and may overlap."""
+    """Puts a mark in place of each line of each span. Spans are sorted, and may overlap."""
     parts, done = [], 0
     for start, end in spans:
         if start >= done:

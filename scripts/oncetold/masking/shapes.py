@@ -15,17 +15,19 @@ FOLLOWERS = {
     "v": "aeio", "w": "aehinor", "x": "ceipt", "y": "enops", "z": "aeio",
 }  # fmt: skip
 TERMS = listed(
-    "aes argon base base64url bcrypt blake ed25519 es256 fido hs256 hs512 int md5 oauth pbkdf pkcs rs256 rsa scrypt "
-    "sha uint utf uuid varchar x509 x86 1password auth0 python windows ubuntu postgres secp"
+    "aes argon base base64url bcrypt blake ed25519 es256 fido hs256 hs512 int md5 oauth pbkdf pkcs "
+    "rs256 rsa scrypt sha uint utf uuid varchar x509 x86 1password auth0 python windows ubuntu "
+    "postgres secp"
 )
 EXTENSIONS = listed(
-    "bak c cfg conf cpp crt cs css csv db doc docx env gif go gz h html ini java jpeg jpg js json jsx key kt lock log "
-    "md mjs p12 pdf pem php png pub py rb rs sh sql svg tf tgz toml ts tsx txt webp xlsx xml yaml yml zip "
-    "cjs dart dll exs ipynb jar jsonl mdx mp4 patch proto ps1 scss snap svelte swift vue whl woff2"
+    "bak c cfg conf cpp crt cs css csv db doc docx env gif go gz h html ini java jpeg jpg js json "
+    "jsx key kt lock log md mjs p12 pdf pem php png pub py rb rs sh sql svg tf tgz toml ts tsx txt "
+    "webp xlsx xml yaml yml zip cjs dart dll exs ipynb jar jsonl mdx mp4 patch proto ps1 scss snap "
+    "svelte swift vue whl woff2"
 )
 _ABBREVIATIONS = listed(
-    "aes api aws by cbc cfg cli cmd css ctx db dns ecdsa gcm html http https id io ipv is js json jwt of pkcs rsa sdk "
-    "sha sql src ssh ssl str tcp tls to ui url utf uuid xml"
+    "aes api aws by cbc cfg cli cmd css ctx db dns ecdsa gcm html http https id io ipv is js json "
+    "jwt of pkcs rsa sdk sha sql src ssh ssl str tcp tls to ui url utf uuid xml"
 )
 BLANKS = ("your", "xxxx", "***", "...", "redacted", "placeholder", "changeme", "dummy")
 SECRET_NAMES = ("password", "passwd", "pass", "pwd", "pw", "secret", "token", "key")
@@ -150,7 +152,7 @@ def is_file_name(value: str) -> bool:
 
 
 def is_reference(value: str) -> bool:
-    """Whether the value only stands for a secret: a variable, code, a pattern, a path or a blank."""
+    """Whether it only stands for a secret: a variable, code, a pattern, a path or a blank."""
     lowered = value.lower()
     is_blank = lowered in SECRET_NAMES or lowered.startswith(BLANKS) or value.endswith(BLANKS)
     is_a_template = value.startswith(("${", "$(", "{", "<", "[", "%(", "%s", "#{"))
@@ -180,7 +182,7 @@ def _is_code(value: str) -> bool:
 
 
 def looks_like_password(value: str) -> bool:
-    """Whether a person might have made it up as one, where no word of a sentence would look like that."""
+    """Whether it could be a person's password, and could not be a word of a sentence."""
     if len(value) < 5 or is_reference(value) or is_term(value):
         return False
     if len(pieces(value)) > 1 and any(piece.isdigit() for piece in pieces(value)) and value.islower():
@@ -207,7 +209,7 @@ def is_known_form(word: str) -> bool:
 
 
 def is_compound_name(value: str) -> bool:
-    """Words and numbers, joined as people name classes, branches and migrations: bg-amber-900, 0042_add_users."""
+    """Whether it is named like a class, branch or migration: bg-amber-900, 0042_add_users."""
     parts = re.split("[-_]+", value.strip("-_"))
     is_numbered = re.fullmatch(r"V?\d+", parts[0]) is not None
     if len(parts) < 2 or (mixes_case(value) and not is_numbered):  # Otter-Maple-42 is a password
@@ -232,7 +234,7 @@ def is_in_file_name(found: Found) -> bool:
 
 
 def is_harmless(found: Found) -> bool:
-    """Whether something that looks random is a known form, part of a file's name, public data or an id."""
+    """Whether random text is a known form, part of a file's name, public data or an id."""
     word = found.value
     if (is_known_form(word) and not has_random_piece(word.partition("-")[2])) or is_in_file_name(found):
         return True

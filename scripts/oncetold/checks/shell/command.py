@@ -46,13 +46,14 @@ _VALUED_OPTIONS = {
 
 
 class Command:
-    """A simple command. A redirect that stands alone or follows a block belongs to the null command, `:`."""
+    """A simple command. A redirect with no program, or after a block, belongs to `:`."""
 
     document: str | None = None  # its here-document or here-string
     piped_from: Command | None = None
     folder = ""  # as written, from where the script starts
     is_hidden_by_pipe = False  # whether a pipe hides its exit status
-    # Reaching any command before this position shows that it succeeded. With None, so does the script's success.
+    # To reach a command before this position shows that this one succeeded.
+    # With None, so does the success of the whole script.
     certain_until: int | None = None
     cut_by = ""  # what stands at that position
     only_quotes = False  # it is the `cat` of `$(cat <<EOF)`, the usual way to write a long word
@@ -62,13 +63,13 @@ class Command:
     expansions: Collection[str] = ()  # those of the whole script whose value is unknown
     exports: Sequence[Command] = ()  # the `export` commands before it
     wrapper: Command | None = None  # the command that runs it
-    lead: Sequence[str] = ()  # in a nested script, the words that started that, such as `sudo bash -c`
+    lead: Sequence[str] = ()  # the words that started its script, as in `sudo bash -c`
 
     def __init__(self, typed: list[str]) -> None:
         self.typed = typed  # its words without their quotes
         self.words = with_bare_program(typed)
         self.assignments: list[str] = []
-        self.redirects: list[tuple[str, str]] = []  # the operator with its descriptor, and the target
+        self.redirects: list[tuple[str, str]] = []  # such as ("2>", "log")
         self.writes: list[str] = []  # the targets that are written to
         self.pipeline: list[Command] = []  # the commands that its output goes through
         self.wrapped: list[Command] = []  # what it runs directly, with no script between
@@ -83,7 +84,7 @@ class Command:
 
     @property
     def output(self) -> str:
-        """What it prints, if it is one of the few commands that only repeat the script's own text."""
+        """What it prints, if it only repeats the script's own text, as `echo` does."""
         program, *arguments = self.words
         if program == "cat" and arguments in ([], ["-"]):
             return self.document or ""
@@ -100,7 +101,7 @@ class Command:
 
     @property
     def text(self) -> str:
-        """From its variables and wrappers to the end of its pipeline, and then a line for each export."""
+        """Its line, from variables and wrappers to the pipeline's end, then each export's."""
         first = self.outermost
         own = " ".join([*first.lead, first.written()])
         line = " | ".join([own, *map(Command.written, first.pipeline)])
@@ -169,7 +170,7 @@ def is_interpreter(program: str) -> bool:
 def all_options(
     arguments: list[str], valued: Collection[str], only_leading: bool = False
 ) -> tuple[list[tuple[str, str]], list[str]]:
-    """The options with their values, and the operands, as GNU programs read them. Only `valued` ones take a value."""
+    """The options, with a value for the `valued` ones, and the operands, as GNU reads them."""
     options = []
     operands = []
     rest = iter(arguments)
@@ -181,7 +182,7 @@ def all_options(
             if name in valued and not equals:
                 value = next(rest, "")
             options.append((name, value))
-        elif word.startswith("-") and (word != "-" or only_leading):  # a lone dash is an option to `su` and `env`
+        elif word.startswith("-") and (word != "-" or only_leading):  # as in `su - root`
             for end, letter in enumerate(word[1:], start=2):
                 if f"-{letter}" in valued:
                     options.append((f"-{letter}", word[end:] or next(rest, "")))
@@ -210,7 +211,7 @@ def from_subcommand(words: list[str]) -> list[str]:
 
 
 def pattern_words(pattern: str) -> list[str]:
-    """The words of a command that a check names. There are none, so nothing matches, if a quote is left open."""
+    """Splits a command that a check names. With an open quote it has no words."""
     import shlex  # everyday hooks get patterns that are split already
 
     real_star = "\2"
@@ -245,7 +246,7 @@ def fits(pattern: list[str], words: list[str]) -> bool:
 
 
 def _take(word: str, stack: list[str], has_bundles: bool) -> bool:
-    """Pops arguments up to the one that holds the word. What is left of that one goes back for the next word."""
+    """Pops arguments until one holds the word, and puts back what is left of that one."""
     while stack:
         argument = stack.pop()
         if _is_word(word, argument):

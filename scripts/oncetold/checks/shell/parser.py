@@ -1,4 +1,4 @@
-"""Every command that a script would run: the shell's grammar, and the scripts and commands that those start."""
+"""Parses a shell script, and lists every command that it would run."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ _PLAIN_WORDS = r"(?:[ \t]*[\w./:@%,+*~-]+(?=[ \t\n;&|)]|\Z))*"
 
 
 def read_commands(script: str, is_powershell: bool = False) -> list[Command]:
-    """Every simple command that the script would run, on any branch; none if it is unparsable. Raises OverLimit."""
+    """The commands on any branch; none if the script is unparsable. Raises OverLimit."""
     if len(script) > MAX_SCRIPT_LENGTH:
         raise OverLimit
     walk = _Walk()
@@ -60,7 +60,7 @@ def commands_in(script: str, is_powershell: bool = False) -> list[Command]:
 
 
 class _Walk:
-    """Lists a script's commands, each followed by those that it starts as a wrapper, a shell or a function."""
+    """Lists a script's commands. After a wrapper, a shell or a function come those that it runs."""
 
     def __init__(self) -> None:
         self.commands: list[Command] = []
@@ -85,7 +85,7 @@ class _Walk:
         self._functions.update(flow.functions)
         self._expansions.update(flow.expansions)
 
-        # The parser counted positions among its own commands. Each of those now becomes a run of the whole list.
+        # The parser's positions count only its own commands, so they are mapped to the whole list.
         starts = [len(self.commands)]
         for command in flow.commands:
             command.lead = lead
@@ -124,7 +124,7 @@ class _Walk:
 
     def _visit_function(self, caller: Command) -> None:
         name, *arguments = caller.typed
-        body, variables = self._functions.pop(name)  # so that one that calls itself is followed once
+        body, variables = self._functions.pop(name)  # so recursion is followed once
         with self._budget:
             self.visit_script(Script(body, arguments, variables=variables), caller, caller.assignments)
         self._functions[name] = body, variables
@@ -134,6 +134,7 @@ class _Walk:
         with self._budget:
             if isinstance(inner, Script):
                 words = [*first.lead, *first.assignments, *first.typed]
+                self._budget.spend(len(words))
                 script_at = next((at for at, word in enumerate(words) if inner.text.startswith(word)), None)
                 self.visit_script(inner, wrapper, words[:script_at])
             elif inner.typed:
@@ -162,7 +163,7 @@ class _Parser(WordReader):
         return token
 
     def _read_chain(self, token: str) -> str:
-        """Reads pipelines that are joined by `&&` and `||`. Takes the first token, and shows the one after them."""
+        """Reads pipelines joined by `&&` and `||` from `token` on, and returns the next token."""
         certain = len(self.flow.certain)
         token = self._read_pipeline(token)
         assigned = len(self.flow.assigned)
@@ -224,7 +225,7 @@ class _Parser(WordReader):
         return command
 
     def _times_a_compound(self) -> bool:
-        """Whether `time` is a keyword here. In front of a simple command it is a wrapper like any other."""
+        """Whether `time` is a keyword here. Before a simple command it is a wrapper."""
         start = self.position
         self.take("time")
         self.accept("-p")
@@ -344,7 +345,7 @@ class _Parser(WordReader):
         self.take("esac")
 
     def _read_test(self) -> None:
-        """Inside `[[ ]]` operators compare and group, and a `#` is likelier part of a pattern than a comment."""
+        """Inside `[[ ]]` operators only compare, and a `#` is likelier in a pattern than a comment."""
         while True:
             self.scan(BLANKS)
             if self.char() in WORD_ENDS + "#":

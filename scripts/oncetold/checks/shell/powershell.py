@@ -122,7 +122,7 @@ class _Translator(Cursor):
         return f"{{ {' ; '.join(statements)} ; }}" if blocks else statements[0]
 
     def _take_head(self, words: list[str], is_expression: bool, is_called: bool) -> bool:
-        """Reads a word where a command could start. Returns whether the statement is an expression so far."""
+        """Reads a word where a command could start, and says if this is an expression so far."""
         start = self.position
         word = self._word()
         written = self.text[start : self.position].lower()

@@ -15,20 +15,20 @@ from functools import cache
 from oncetold.checks.shell.command import UNCERTAIN, Command
 
 MAX_SCRIPT_LENGTH = 500_000
-# Blocks, substitutions and wrappers inside one another. It also keeps the parser within Python's stack.
+# Of blocks, substitutions and wrappers. It also keeps the parser within Python's stack.
 MAX_NESTING = 50
-# Characters read or copied in all: nested scripts are read again, and variables and functions multiply text.
+# Characters read or copied in all, since nested scripts and variables multiply text.
 MAX_WORK = 10 * MAX_SCRIPT_LENGTH
 STEP = 20  # what a word, an expansion or a command costs on top of its characters
 _MAX_FOLDER = 4096
 
 END = ""
-FIELD_BREAK = "\0"  # marks where an expansion splits a word in two; no script can hold this character
+FIELD_BREAK = "\0"  # where an expansion splits a word in two; no script can hold this character
 BLANKS = r"(?:[ \t]|\\\n)*"
 WORD_ENDS = " \t\n;&|<>()"
 PROCESS_SUBSTITUTIONS = ("<(", ">(")
 
-# An operator, or else the start of a word: no more than any keyword has, so that looking ahead costs a constant.
+# An operator, or a word's start that is as long as any keyword, so that a peek costs little.
 _TOKEN = re.compile(rf"{BLANKS}(?:#[^\n]*)?([<>]\(|;;?&?|&[&>]|\|[|&]|[\n;&|<>()]|[^{WORD_ENDS}]{{0,24}})")
 _UNQUOTED = rf"""[^{WORD_ENDS}'"\\$`]*"""
 _EXTENDED_GLOBS = ("?", "*", "+", "@", "!")
@@ -47,7 +47,7 @@ class OverLimit(Exception):
 
 
 class Budget:
-    """What has been spent on one script and on every script inside it. `with` goes one level deeper."""
+    """The work done on a script and on those inside it. `with` goes one level deeper."""
 
     _work = 0
     _depth = 0
@@ -77,8 +77,8 @@ class Flow:
         self.arguments = arguments
         self.assigned: list[str] = []  # the names of variables, in order
         self.commands: list[Command] = []
-        self.certain: list[Command] = []  # those that must have succeeded for the script to get this far
-        self.functions: dict[str, tuple[str, dict[str, str]]] = {}  # each one's body and the variables that it sees
+        self.certain: list[Command] = []  # they succeeded if the script gets this far
+        self.functions: dict[str, tuple[str, dict[str, str]]] = {}  # body, and the variables then
         self.expansions: set[str] = set()  # as written, those whose value is unknown
         self.has_pipefail = False
         self.folder = ""
@@ -91,7 +91,7 @@ class Flow:
             command.folder = self.folder
             self.commands.append(command)
             self.certain.append(command)
-        name, *arguments = command.typed or ["declare", *command.assignments]
+        name, *arguments = command.typed or ["declare", *command.assignments]  # a bare `x=1`
         if name in _DECLARERS:
             for word in filter(is_assignment, arguments):
                 variable, _, value = word.partition("=")
@@ -132,7 +132,7 @@ class Flow:
         self.assigned.append(name)
 
     def forget(self, start: int) -> None:
-        """After a branch or a subshell, the assignments after the first `start` may or may not hold."""
+        """Drops the values assigned after the first `start`, as a branch or a subshell ends."""
         while len(self.assigned) > start:
             self.variables[self.assigned.pop()] = ""
 
@@ -183,7 +183,7 @@ class WordReader(Cursor, ABC):
         self.flow = flow
         self.budget = flow.budget
         self.budget.spend(len(text) + 10 * STEP)
-        self._documents: list[tuple[Command, str, bool, str]] = []  # for `_read_document`, once this line has ended
+        self._documents: list[tuple[Command, str, bool, str]] = []  # announced on this line
         self._in_substitution = False
         self._not_arithmetic: set[int] = set()
 
@@ -192,7 +192,7 @@ class WordReader(Cursor, ABC):
         """Parses commands up to one of `closers`, which is consumed and returned."""
 
     def peek(self) -> str:
-        """Skips blanks and a comment, then shows the next operator, the start of the next word, or END."""
+        """Skips blanks and a comment, and returns the next token without consuming it."""
         token = _TOKEN.match(self.text, self.position)
         assert token  # the empty word matches anywhere
         self.position = token.start(1)
@@ -208,7 +208,7 @@ class WordReader(Cursor, ABC):
             raise Unparsable
 
     def skip_lines(self) -> str:
-        """Passes over line ends and the here-documents that follow them, and shows the next token."""
+        """Skips line ends, reads the here-documents after them, and peeks."""
         while (token := self.peek()) == "\n":
             self.take(token)
             documents, self._documents = self._documents, []
@@ -217,7 +217,7 @@ class WordReader(Cursor, ABC):
         return token
 
     def read_written_input(self, operator: str, command: Command) -> None:
-        """Reads a here-string, or the delimiter of a here-document, whose body comes when the line has ended."""
+        """Reads a here-string, or the delimiter of a here-document that follows this line."""
         self.scan(BLANKS)
         start = self.position
         word = self.read_word()
@@ -277,7 +277,7 @@ class WordReader(Cursor, ABC):
         return self._read_expansion(quoted=False)
 
     def _read_quoted(self, closer: str) -> str:
-        """Reads double-quoted text up to `closer`, or with END the body of an unquoted here-document."""
+        """Reads up to a closing `"`, or with END the body of an unquoted here-document."""
         parts = []
         while True:
             parts.append(_unescaped(self.scan(rf"(?:[^\\$`{closer}]+|\\.?)*"), closer))
@@ -313,12 +313,12 @@ class WordReader(Cursor, ABC):
         return self.flow.value_of(name, default if is_literal else "")
 
     def _read_substitution(self, quoted: bool) -> str:
-        """Passes over backticks, `$( )`, `$(( ))`, `<( )` or a glob's brackets. Returns the value if that is known."""
+        """Reads backticks, `$( )`, `$(( ))`, `<( )` or `@( )`, and returns its value if known."""
         first = len(self.flow.commands)
         opener = self.scan(".")
         if opener == "`":
             script = _unescaped(self.scan(r"((?:[^`\\]|\\.)*)`"), '"' if quoted else "")
-            with suppress(Unparsable):  # the shell parses these as it expands them, and carries on after an error
+            with suppress(Unparsable):  # the shell too carries on after an error in here
                 type(self)(script, self.flow).read_list(END)
         elif opener == "(":
             self._skip_enclosed("()")
@@ -337,7 +337,7 @@ class WordReader(Cursor, ABC):
         return ""
 
     def skip_arithmetic(self) -> bool:
-        """Passes over `((...))`, and stays put if that turns out to be one subshell inside another."""
+        """Skips `((...))`, unless that turns out to be one subshell inside another."""
         start, first = self.position, len(self.flow.commands)
         if start in self._not_arithmetic or not self.take("(("):
             return False
@@ -351,7 +351,7 @@ class WordReader(Cursor, ABC):
         return False
 
     def _skip_enclosed(self, brackets: str, quoted: bool = False) -> None:
-        """Passes over text that is no command, though substitutions in it run. Only parentheses nest."""
+        """Skips text that is no command, though substitutions in it run. Braces do not nest."""
         depth = 1
         while depth:
             self.scan(rf"""[^{brackets}'"\\$`]*""")

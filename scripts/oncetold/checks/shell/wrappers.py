@@ -1,4 +1,4 @@
-"""What a command runs in its turn. Programs that run things elsewhere, such as ssh and docker, are not followed."""
+"""What a command runs in its turn, except on another machine, as ssh and docker do."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -41,22 +41,23 @@ class Wrapper(NamedTuple):
 
 _NPM = "-p -w -C --package --workspace --prefix --registry --cache --userconfig --loglevel --node-options"
 _UV = (
-    "-p -w -C -f -i -P --python --with --with-editable --with-requirements --from --project --directory --package "
-    "--extra --no-extra --group --no-group --only-group --env-file --index --index-url --default-index --color "
-    "--extra-index-url --find-links --config-file --cache-dir --resolution --prerelease --exclude-newer --link-mode "
-    "--python-preference --upgrade-package --reinstall-package --refresh-package --constraints --overrides"
+    "-p -w -C -f -i -P --python --with --with-editable --with-requirements --from --project "
+    "--directory --package --extra --no-extra --group --no-group --only-group --env-file --index "
+    "--index-url --default-index --color --extra-index-url --find-links --config-file --cache-dir "
+    "--resolution --prerelease --exclude-newer --link-mode --python-preference --upgrade-package "
+    "--reinstall-package --refresh-package --constraints --overrides"
 )
 _SUDO = (
-    "-u -g -h -p -C -D -R -r -t -T -U --user --group --host --prompt --close-from --chdir --chroot --role --type "
-    "--command-timeout --other-user"
+    "-u -g -h -p -C -D -R -r -t -T -U --user --group --host --prompt --close-from --chdir --chroot "
+    "--role --type --command-timeout --other-user"
 )
 _XARGS = "-a -d -E -I -J -L -n -P -R -s -S --arg-file --delimiter --max-args --max-procs --max-chars --process-slot-var"
 
-# `pnpm jest` is short for `pnpm exec jest`. Any other word there may be a script, or the manager's own command.
+# `pnpm jest` is short for `pnpm exec jest`. Other words there may be scripts or subcommands.
 _TAKE_A_BARE_PROGRAM = ("bun", "pnpm", "yarn")
 _PACKAGED_PROGRAMS = (
-    "biome changeset cypress drizzle-kit eslint expo jest mocha next nx oxlint playwright prettier prisma stylelint "
-    "supabase tsc tsx turbo typeorm vercel vite vitest vue-tsc wrangler"
+    "biome changeset cypress drizzle-kit eslint expo jest mocha next nx oxlint playwright prettier "
+    "prisma stylelint supabase tsc tsx turbo typeorm vercel vite vitest vue-tsc wrangler"
 )
 
 _WRAPPERS = {
