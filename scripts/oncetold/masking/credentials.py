@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from oncetold.masking import shapes
-from oncetold.masking.rules import ANY_DIGIT, Found, Rule, Test, holds_any, listed, run_of
+from oncetold.masking.rules import Found, Rule, Test, holds_any, listed, run_of
 from oncetold.masking.shapes import COMMON, is_reference, looks_like_password, looks_like_token, looks_random
 
 NOT_VALUES = ("true", "false", "none", "null", "nil", "undefined", "str", "string", "required", "yes", "no", "prompt")
@@ -317,8 +317,8 @@ SUSPECTS = (
     Rule(run_of("$./", shortest=8, trim="."), is_dotted_password, ".|$"),
     Rule(run_of("!#$%&*+@^~_-=()", shortest=24), is_symbol_soup),
     Rule(run_of("!#$%&*+@^~_-", shortest=8, trim="*_-"), is_suspect),
-    Rule(r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}", cues=ANY_DIGIT),  # a card or account number
-    Rule(rf"\b(?:{_CODE_LEADS})[^\n\d.]{{0,30}}(?<![\w-])(\d{{3}} \d{{3}}|\d{{5,8}})\b", cues=_CODE_LEADS),
-    Rule(r"(?<![\w-])\d{3}-\d\d-\d{4}\b", cues="-"),  # a social security number
+    Rule(r"(?<![\w-])\d{4,6}(?:[ -]\d{4,7}){2,}", digits=12),  # a card or account number
+    Rule(rf"\b(?:{_CODE_LEADS})[^\n\d.]{{0,30}}(?<![\w-])(\d{{3}} \d{{3}}|\d{{5,8}})\b", digits=5),
+    Rule(r"(?<![\w-])\d{3}-\d\d-\d{4}\b", digits=9),  # a social security number
     Rule(r"\b[a-z0-9]{4}(?: [a-z0-9]{4}){3,}\b", is_grouped_code),
 )

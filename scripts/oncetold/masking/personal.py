@@ -169,11 +169,11 @@ def is_own_home(found: Found) -> bool:
 
 RULES = (
     Rule(run_of("@._%+-", shortest=6, trim=".-@"), is_email, "@", CONTACT),
-    Rule(run_of(".", shortest=7, trim="."), is_ipv4, ".", SERVER_IP),
+    Rule(run_of(".", shortest=7, trim="."), is_ipv4, ".", SERVER_IP, digits=4),
     Rule(IPV6, is_ipv6, ":", SERVER_IP),
     Rule(run_of("._-", shortest=2, trim="._-"), is_private_host, ".|://|@", HOST),
-    Rule(PHONE, is_phone, rules.ANY_DIGIT, CONTACT),
-    Rule(ANNOUNCED_PHONE, cues=PHONE_LEADS, mark=CONTACT),
+    Rule(PHONE, is_phone, mark=CONTACT, digits=8),
+    Rule(ANNOUNCED_PHONE, cues=PHONE_LEADS, mark=CONTACT, digits=9),
     Rule(HOME, is_own_home, "/home/|/users/|\\users\\", USER),
 )
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 CREDENTIAL, CONTACT, SERVER_IP, HOST, USER, CLIENT = MARKS = "\x01", "\x02", "\x03", "\x04", "\x05", "\x06"
 PLACEHOLDERS = dict(zip(MARKS, ("[CREDENTIAL]", "[CONTACT]", "[SERVER_IP]", "[HOST]", "[USER]", "[CLIENT]")))
-ANY_DIGIT = "|".join("0123456789")  # as a rule's cues
 _REACH = 120  # how far a test sees to either side, which keeps the whole linear
 
 Span = tuple[int, int]
@@ -47,14 +46,19 @@ class Rule:
     """Masks the last group of each match, in any case, if it passes the test.
 
     A pattern stays linear by opening with a literal or a look-behind, and by bounding what may fail
-    later. It is compiled only for a text that holds one of the `cues`: lower case, parted by `|`.
+    later. Compiling one is dear, so it is tried only on a text that has as many `digits`, and one
+    of the `cues`, which are in lower case and parted by `|`.
     """
 
-    def __init__(self, pattern: str, test: Test = bool, cues: str = "", mark: str = CREDENTIAL) -> None:
-        self.pattern, self.test, self.cues, self.mark = pattern, test, cues.split("|"), mark
+    def __init__(
+        self, pattern: str, test: Test = bool, cues: str = "", mark: str = CREDENTIAL, digits: int = 0
+    ) -> None:
+        self.pattern, self.test, self.mark = pattern, test, mark
+        self.cues, self.digits = cues.split("|"), digits
 
     def find(self, text: str) -> list[Found]:
-        if not holds_any(text.lower(), self.cues):
+        lacks_digits = self.digits and sum(map(text.count, "0123456789")) < self.digits
+        if lacks_digits or not holds_any(text.lower(), self.cues):
             return []
         matches = re.finditer(self.pattern, text, re.ASCII | re.IGNORECASE)
         candidates = (Found(text, *match.span(match.lastindex or 0)) for match in matches)
