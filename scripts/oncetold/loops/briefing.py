@@ -1,4 +1,4 @@
-"""What the agent is told of a loop: before a run, after a verdict, and when it asks to see the loop."""
+"""What the agent is told of a loop: before a run, after a verdict, and by `show`."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _VERDICTS_CITED = 10
 
 
 def corrections_for(loop: Loop) -> list[str]:
-    """For `recall`: what the user approved, and then the loop's steps. Nothing else is given as a thing to apply."""
+    """For `recall`. Only what the user approved is given as something to apply."""
     if loop.status == ENDED:
         return [f"The feedback loop of {loop.name} has ended. There is nothing to apply, and nothing to ask."]
     library, log = Library(loop.project), VerdictLog(loop)
@@ -44,10 +44,11 @@ def corrections_for(loop: Loop) -> list[str]:
 
 def _steps(loop: Loop, log: VerdictLog) -> str:
     claim, posted, recorded = "THE CLAIM IN THAT POST", "", {}
-    for last in [run for run in LocalRuns(loop).all() if run.claim][-1:]:
+    if last := next((run for run in reversed(LocalRuns(loop).all()) if run.claim), None):
         claim, posted = last.claim, last.at[:10]
-        for verdict in log.standing:  # a reply in Slack that was recorded twice would count as said twice
-            if verdict.timestamp >= last.at and verdict.run in ("", last.id) and gist(verdict.assertion) == gist(claim):
+        for verdict in log.standing:  # a reply that was recorded twice would count as said twice
+            is_on_that_run = verdict.timestamp >= last.at and verdict.run in ("", last.id)
+            if is_on_that_run and gist(verdict.assertion) == gist(claim):
                 recorded[one_line(verdict.source, 60)] = verdict.verdict
     return render(
         "loop_steps.md.j2",
@@ -86,8 +87,9 @@ def loop_lines(loop: Loop) -> list[str]:
         lines.append(f"{run.at[:10]}{read}: {one_line(run.claim, 200) or 'no claim noted'}")
         for verdict in run.verdicts[-_VERDICTS_SHOWN:]:
             who = verdict.source if verdict.is_owners else f"{verdict.source}, not counted"
-            line = f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({one_line(who)})"
-            lines.append(f"{line}: {one_line(verdict.correction, 200)}".removesuffix(": "))
+            lines.append(f"- {verdict.id} {verdict.timestamp[:10]} {verdict.verdict} ({one_line(who)})")
+            if verdict.correction:
+                lines[-1] += f": {one_line(verdict.correction, 200)}"
         lines += [f"- then approved: {correction}" for correction in run.corrections]
     lines += [_conflict_line(own, other) for own, other in log.conflicts()[-_VERDICTS_SHOWN:]]
     return [*lines, *log.damage, *loop.faults(), *_offers(loop, _undecided(log, library))]

@@ -1,4 +1,4 @@
-"""The drafts `loop`, which sets up or changes a feedback loop, and `correction`, which its later runs apply."""
+"""The drafts `loop`, which sets up or changes a feedback loop, and `correction`."""
 
 from __future__ import annotations
 
@@ -112,7 +112,7 @@ def _card(facts: Facts) -> list[str]:
 
 def _changed_facts(draft: Draft, known: Loop, given: dict[str, str]) -> dict[str, str]:
     names = given.get("owner_names", "").split(", ")
-    if given.get("owner") in (None, known.facts.owner):  # a new owner does not inherit the other names
+    if given.get("owner") in (None, known.facts.owner):  # a new owner inherits no names
         names = known.owner_names[1:] + names
     given = {**given, "owner_names": ", ".join(dict.fromkeys(filter(None, names)))}
     status, until = draft.choice("status", store.STATUSES, ""), draft.date("until")
@@ -120,7 +120,7 @@ def _changed_facts(draft: Draft, known: Loop, given: dict[str, str]) -> dict[str
         raise Problem('until: is the last day of a pause; add "status": "paused"')
     if status in (PAUSED, ENDED):
         given.update(status=status, paused_until=until)
-    elif status and known.status != ACTIVE:  # the day is noted so that the pause is not taken for silence
+    elif status and known.status != ACTIVE:  # with the day, so that the pause is no silence
         given.update(status=status, paused_until="", resumed=dates.today())
     return {name: value for name, value in given.items() if value != getattr(known.facts, name)}
 

@@ -1,4 +1,4 @@
-"""A run's record and an agent's note, whichever tool wrote them: reading them, and filling a record's gaps."""
+"""Reads a run's record or an agent's note, whichever tool wrote it, and completes a record."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ _LABEL = r"[*_]*(?P<label>[^\W_][^:*·|]{1,40}?)[*_]*:[*_]*[ \t]*"
 _NEXT_FIELD = r" [·|] [^:·|]{1,44}:|[,;] (?:[A-Z*][\w*-]*|time|tokens|wall-clock|shipped|termination|state):"
 _FIELD = re.compile(rf"{_LABEL}(?P<value>(?:(?!{_NEXT_FIELD}).)*)", re.DOTALL)
 
-# The patterns for the titles of a roster's columns. The first that fits decides, so "Agent model" is a model.
+# The titles of a roster's columns. The first that fits decides, so "Agent model" is a model.
 _COLUMNS = {"tools": "tool", "model": "model", "role": "role|job|purpose", "name": "agent|name|type"}
 _HOW_MANY = re.compile(r"^\d+ ?[x×] |\s*\(.*\)$|(?:\s+x|\s*×) ?\d+$")
 _EMPTY_CELLS = ("-", "—", "–", "?", "n/a", "none", "todo")
@@ -108,7 +108,7 @@ class Note:
 
 
 class PastRun(Note):
-    """Whatever its record leaves out is empty, and so is its outcome until someone has judged it."""
+    """What its record leaves out is empty, as is its outcome until someone has judged it."""
 
     def __init__(self, name: str, text: str, properties: Row) -> None:
         super().__init__(name, text, properties)
@@ -201,11 +201,12 @@ class Completion:
     is_a_revision: bool  # the record was completed before
 
     def with_title(self, text: str) -> str:
-        for title in [line for line in body_lines(text) if line.heading and line.heading[0] == 1][:1]:
-            if found := _OUTCOME_IN_TITLE.search(title.text):
-                start, end = found.span(found.lastindex or 0)
-                return text[: title.start + start] + self.said["outcome"] + text[title.start + end :]
-        return text
+        titles = [line for line in body_lines(text) if line.heading and line.heading[0] == 1]
+        found = titles and _OUTCOME_IN_TITLE.search(text, titles[0].start, titles[0].end)
+        if not found:
+            return text
+        start, end = found.span(found.lastindex or 0)
+        return text[:start] + self.said["outcome"] + text[end:]
 
     def with_topology(self, text: str) -> str:
         return self._with_details(text, _TOPOLOGY, if_unsaid="")
@@ -265,7 +266,7 @@ class Completion:
         return _JUDGED.match(line, start) if name == "outcome" else None
 
     def _with_added(self, text: str, section: str, names: list[str]) -> str:
-        """An item for each of these that belongs in the section, and of which something was said."""
+        """Adds an item for each of these that was said and belongs in the section."""
         names = [name for name in names if _LABELS[name].section == section and self.said.get(name)]
         items = "".join(f"\n- **{_LABELS[name].title}:** {self.said[name]}" for name in names)
         if not items:
@@ -297,8 +298,10 @@ def _fields(line: Line, section: str) -> list[tuple[str, re.Match[str]]]:
 
 def _name_of(written: str, section: str) -> str:
     bare = re.sub(r"^\W*(?:what )?", "", one_line(written).lower())
-    names = [name for name, label in _LABELS.items() if label.section == section and re.match(label.pattern, bare)]
-    return "".join(names[:1])
+    for name, label in _LABELS.items():
+        if label.section == section and re.match(label.pattern, bare):
+            return name
+    return ""
 
 
 def _after_bullet(line: str) -> int:

@@ -1,4 +1,4 @@
-"""The drafts `run`, which records a multi-agent run, and `graduate`, which makes a skill of those that worked."""
+"""The drafts `run`, which records a multi-agent run, and `graduate`, which makes a skill."""
 
 from __future__ import annotations
 
@@ -47,32 +47,32 @@ def run(draft: Draft) -> Proposal:
     store = RunStore(draft.project)
     record = store.find(draft.keep("record", draft.unmasked("record"))) if draft.has("record") else None
     said = _what_is_said(draft, is_new=not record)
-    task_type: str | list[str] = draft.lines("task_type", required=not record)
-    roster = _roster(draft, store, record)
+    task_types, roster = draft.lines("task_type", required=not record), _roster(draft, store, record)
+    outcome, notes = said["outcome"], []
     if record:
         name, subject, heading = record.name, f"run {record.name}", f"Completes {record.name}"
         changes = _completion(record, said)
-        differing = {key: old for key, old in record.details.items() if old and said[key] not in ("", old)}
-        notes = [f"{DETAILS[key].title} stays as recorded: {one_line(old, 80)}" for key, old in differing.items()]
+        for key, old in record.details.items():
+            if old and said[key] not in ("", old):
+                notes.append(f"{DETAILS[key].title} stays as recorded: {one_line(old, 80)}")
     else:
-        title = one_line(said["task"], 100)
-        name = f"{records.RECORD}{slug(title, 50) or 'run'}-{dates.today()}"
-        subject, heading = f"run {digest(said['task'], said['outcome'])}", f"Task: {title}"
-        if isinstance(draft.fields["task_type"], str):
-            task_type = task_type[0]
-        text = render("run.md.j2", **said, title=title, task_type=task_type, roster=roster, today=dates.today())
+        title, today = one_line(said["task"], 100), dates.today()
+        name = f"{records.RECORD}{slug(title, 50) or 'run'}-{today}"
+        subject, heading = f"run {digest(said['task'], outcome)}", f"Task: {title}"
+        task_type = task_types[0] if isinstance(draft.fields["task_type"], str) else task_types
+        text = render("run.md.j2", **said, title=title, task_type=task_type, roster=roster, today=today)
         changes = [Create(f"{records.FOLDER}/{name}.md", text, if_taken="number")]
-        waiting = [other.name for other in store.records if not other.outcome]
-        notes = [f"This is a new record; {other} is still waiting for its outcome." for other in waiting[:1]]
+        if waiting := [other.name for other in store.records if not other.outcome]:
+            notes.append(f"This is a new record; {waiting[0]} is still waiting for its outcome.")
     for file in dict.fromkeys(member.file for member in roster):
         if file in store.broken:
             notes.append(f"{file}.md is left alone, because {store.broken[file]}.")
         else:
             member = next(member for member in roster if member.file == file)
-            changes += _note_changes(store, member, name, record, said["outcome"] == "worked")
-    question, summary = f"Record this run as {said['outcome']}?", f"{name} ({said['outcome']})"
-    card = _card(heading, said, roster)
-    return Proposal("run", question, summary, changes, subject, evidence_of(draft)[0], notes=notes, card=card)
+            changes += _note_changes(store, member, name, record, outcome == "worked")
+    question, card = f"Record this run as {outcome}?", _card(heading, said, roster)
+    evidence = evidence_of(draft)[0]
+    return Proposal("run", question, f"{name} ({outcome})", changes, subject, evidence, notes=notes, card=card)
 
 
 def _what_is_said(draft: Draft, is_new: bool) -> dict[str, str]:
@@ -169,7 +169,7 @@ def _note_changes(store: RunStore, member: Member, run_name: str, record: PastRu
     if not note:
         note = Note(member.file, render("agent.md.j2", member=member, worked=worked), {})
         changes.append(Create(note.label, note.text, if_taken="keep"))
-    elif worked and not note.successes:  # until now it held a model and tools that nothing had proven
+    elif worked and not note.successes:  # until now, nothing had proven its model and tools
         proven: dict[str, str | list[str]] = {"agent_model": member.model, "agent_tools": member.tools}
         for name, value in proven.items():
             line = _property_line(note, name)
@@ -235,7 +235,7 @@ def graduate(draft: Draft) -> Proposal:
 
 
 def _chosen(draft: Draft, proven: dict[str, Setup]) -> list[Setup]:
-    """All that the client does not have itself, unless the draft names some, or none with an empty list."""
+    """Those that the draft lists, or else all that the client does not have itself."""
     wanted = on_offer = [key for key in proven if key not in _BUILT_IN]
     if "agents" in draft.fields:
         wanted = draft.cleaned["agents"] = list(map(agent_key, draft.lines("agents")))
@@ -255,7 +255,7 @@ def _agent_file(setup: Setup, note: Note) -> str:
         "subagent.md.j2",
         name=setup.key,
         role=setup.agent.role or note.word("agent_role") or setup.key,
-        model="".join(re.findall(r"claude-[\w.-]+|opus|sonnet|haiku", setup.model)[:1]),
+        model=next(iter(re.findall(r"claude-[\w.-]+|opus|sonnet|haiku", setup.model)), ""),
         tools=tools,
         did_well=_without_links(note.remarks("When it did well")),
         struggled=_without_links(note.remarks("When it struggled")),

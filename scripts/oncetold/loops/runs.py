@@ -1,10 +1,10 @@
-"""The user's records of multi-agent runs, which agents they prove, and what the next plan is told of them."""
+"""The user's records of multi-agent runs, and what the next plan is told of them."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import frontmatter
 import yaml
@@ -57,7 +57,7 @@ class RunStore:
         return self.agents.get(key) or Note(AGENT + key, "", {})
 
     def named(self, wanted: str) -> Note | None:
-        """An agent's note or a record, to read. None if nothing here is called anything like that."""
+        """An agent's note or a record. None if nothing here has a name like that."""
         name = _bare(wanted)
         if name == "latest" and self.records:
             return self.records[0]
@@ -105,7 +105,7 @@ class Setup:
     agent: Agent  # from the newest run that worked, else from the newest
     wins: int = 0
     uses: int = 0
-    lost: list[PastRun] = field(default_factory=list)  # partial or failed
+    last_loss: PastRun | None = None  # partial or failed
 
 
 def setups_in(runs: list[PastRun]) -> list[Setup]:
@@ -117,7 +117,7 @@ def setups_in(runs: list[PastRun]) -> list[Setup]:
             setup = found.setdefault((key, model), Setup(key, model, agent))
             setup.uses += 1
             if run.outcome != "worked":
-                setup.lost.append(run)
+                setup.last_loss = setup.last_loss or run
                 continue
             if not setup.wins:
                 setup.agent = agent
@@ -136,7 +136,7 @@ def proven_in(runs: list[PastRun]) -> dict[str, Setup]:
 
 
 def runs_for(store: RunStore, text: str) -> list[str]:
-    """What the agent reads before it plans: the runs of that kind, and the agents that they proved."""
+    """For `recall --runs`: the runs of that kind, and the agents that they proved."""
     runs = store.records
     if text:
         fit = {run: _fit(run, set(terms(text))) for run in runs}
@@ -229,14 +229,15 @@ def _about_an_agent(store: RunStore, best: Setup, everywhere: list[Setup]) -> st
     for setup in setups:
         on_model = f"as {setup.model}" if setup.model else f"with the model {UNKNOWN}"
         scores.append(f"{setup.wins} of {setup.uses} {on_model}")
-        for run in setup.lost[:1]:
+        if run := setup.last_loss:
             link, where = f" ([[{run.name}]])", f"{on_model} in {run.name} ({run.outcome})"
             if told := [remark for remark in struggles if remark.endswith(link)]:
                 losses.append(f"Struggled {where}" + one_line(f": {told[-1].removesuffix(link)}", _WIDTH))
                 struggles = [remark for remark in struggles if remark not in told]
             elif link not in praise:  # else the run fell short for another reason
                 losses.append(f"Took part {where}")
-    losses += [f"Struggled: {one_line(remark, _WIDTH)}" for remark in struggles[-1:]]
+    if struggles:
+        losses.append(f"Struggled: {one_line(struggles[-1], _WIDTH)}")
     kit = filter(None, [best.model or note.word("agent_model"), *(best.agent.tools or note.words("agent_tools"))])
     role = best.agent.role or note.word("agent_role")
     line = f"- {note.name} ({', '.join(kit) or UNKNOWN}): {role}; worked in {', '.join(scores)}"

@@ -1,4 +1,4 @@
-"""A feedback loop: its page and corrections in the project, and its runs and claims on this machine.
+"""A feedback loop: its files in the project, and its runs and claims on this machine.
 
 Hooks read these, so front matter is read here without a YAML library.
 """
@@ -32,6 +32,7 @@ _SHORTEST_QUOTABLE_CLAIM = 20  # characters
 _PROPERTY = re.compile(r"^(\w+)[ \t]*:(.*(?:\n(?:[ \t]|- ).*)*)", re.MULTILINE)
 _CORRECTION = re.compile(r"^(?![#\n]|[<=>|]{7}|[-*_ ]+$).+(?:\n[ \t]+(?![-*+] )\S.*)*", re.MULTILINE)
 _ID = re.compile(r"\[c-\w+\]")
+_UNTIL = re.compile(r"\([Uu]ntil ([^()]*\d[^()]*)\)\W*$")
 
 # In days. The longest unit that is named decides, as in "the first Monday of the month".
 _UNITS = (
@@ -70,10 +71,10 @@ class Correction:
         self.written = written
         self.line = one_line(written.partition("<!--")[0])
         head, _, words = self.line.partition(": ")
-        self.id = "".join(_ID.findall(self.line[:20])[:1])
+        self.id = next(iter(_ID.findall(self.line[:20])), "")
         self.day = head[-10:]
         self.words = words or self.line
-        self.until = "".join(re.findall(r"\([Uu]ntil ([^()]*\d[^()]*)\)\W*$", self.line))
+        self.until = next(iter(_UNTIL.findall(self.line)), "")
 
 
 class Loop:
@@ -238,7 +239,7 @@ class LocalRun:
 
 
 class LocalRuns:
-    """The runs on this machine: a line for each reading of the corrections and each claim, under the run's id."""
+    """The runs on this machine. Each `recall` and each claim is a line, under its run's id."""
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
@@ -256,14 +257,14 @@ class LocalRuns:
 
     def note_claim(self, claim: str, due: str) -> None:
         """It belongs to the run that has just read its corrections, unless that one has made another claim."""
-        run_id = random_id("r")
-        for last in self.all()[-1:]:
-            if last.at > dates.stamp(self.loop.days / 2) and gist(last.claim) in ("", gist(claim)):
-                run_id = last.id
-        self._append(run_id, claim=claim, due=due)
+        runs, recently = self.all(), dates.stamp(self.loop.days / 2)
+        if runs and runs[-1].at > recently and gist(runs[-1].claim) in ("", gist(claim)):
+            self._append(runs[-1].id, claim=claim, due=due)
+        else:
+            self._append(random_id("r"), claim=claim, due=due)
 
     def judged_by(self, assertion: str) -> Optional[LocalRun]:
-        """The run that a verdict given now is about: the last that made this claim, or else that delivered."""
+        """The run that a verdict is about: the last with this claim, or the last that delivered."""
         runs, days = self.all(), self.loop.days
         is_in_slack = self.loop.facts.surface == "slack"
         is_particular = gist(assertion) not in ("", gist(self.loop.facts.claim))

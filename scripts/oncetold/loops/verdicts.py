@@ -35,7 +35,7 @@ class Verdict:
         self.correction = str(row.get("correction") or "")
         self.source = str(row.get("source") or "")
         self.person = self.source.rpartition(":")[2].strip()
-        self.run = str(row.get("run") or "")  # empty if the machine that recorded it had not seen the run
+        self.run = str(row.get("run") or "")  # its id, if the machine had seen the run
         self.id = str(row.get("id") or f"v-{digest(self.timestamp, self.assertion, self.source)[:10]}")
         self.verdict = str(row["verdict"])
         if row.get("partly") is True:  # as release 0.2.0 wrote it
@@ -103,7 +103,7 @@ class VerdictLog:
         return [run.owners.verdict for run in self.runs if run.owners]
 
     def _judged_runs(self) -> list[Run]:
-        """Verdicts that name their run go by that. The rest go by their claim, and by how close in time they are."""
+        """Groups the verdicts by the run that they name, or else by their claim and time."""
         former_claims = [string(row.get("former_claim")) for row in self._rows]
         general = set(map(gist, ["", self.loop.facts.claim, *former_claims]))
         days = self.loop.days
@@ -126,7 +126,7 @@ class VerdictLog:
         return runs
 
     def attach_corrections(self, lessons: list[Lesson]) -> None:
-        """Each goes to the last run whose verdicts it cites or, if it cites none, to the last run up to its day."""
+        """Each goes to the last run whose verdicts it cites, or else to the last up to its day."""
         approved = [(dates.iso_date(one.day), one.words, one.written) for one in self.loop.corrections()]
         for lesson in lessons:
             if self.loop.name in lesson.domains:
@@ -134,8 +134,8 @@ class VerdictLog:
         for day, said, source in approved:
             cited = [run for run in self.runs if any(verdict.id in source for verdict in run.verdicts)]
             earlier = [run for run in self.runs if run.at[:10] <= day]
-            for run in (cited or earlier)[-1:]:
-                run.corrections.append(one_line(said))
+            if runs := cited or earlier:
+                runs[-1].corrections.append(one_line(said))
 
     def conflicts(self) -> list[tuple[Verdict, Verdict]]:
         """The owner's verdict and another person's, where they judge one run differently."""
@@ -171,7 +171,7 @@ def _was_the_owners(row: Row, owners: list[tuple[str, list[str]]]) -> bool:
 
 
 def _is_about(verdict: Verdict, run: Run, is_general: bool, cadence: float) -> bool:
-    """Whether a verdict on a run's claim is about that run, and not a later one with the same claim."""
+    """Whether a verdict is about this run, and not a later one with the same claim."""
     if run.id and verdict.run:
         return False
     gap = _days_apart(run.at, verdict.timestamp)
@@ -205,7 +205,7 @@ def _days_apart(first: str, second: str) -> float:
 
 
 class _Point:
-    """A correction's terms, and which of them it ranks over which: "cash over delays" is not "delays over cash"."""
+    """A correction's terms and their order: "cash over delays" is not "delays over cash"."""
 
     def __init__(self, text: str) -> None:
         self.terms = set(terms(text)) or {text}
@@ -231,7 +231,7 @@ def is_owner(source: str, owner_names: Sequence[str]) -> bool:
 
 
 def masked_name(person: str, denied: Sequence[str]) -> str:
-    """With a short mark, so that two people who get the same placeholder can still be told apart."""
+    """A placeholder gets a short mark, so that two people can still be told apart."""
     masked, name = one_line(mask(person, denied)), person.rpartition(":")[2]
     if masked.rpartition(":")[2] == one_line(person).rpartition(":")[2]:
         return masked

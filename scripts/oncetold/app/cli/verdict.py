@@ -1,4 +1,4 @@
-"""`oncetold verdict`: records or withdraws a verdict on a run, and tells the agent what follows from it."""
+"""`oncetold verdict`: records or withdraws a verdict, and tells the agent what follows."""
 
 from __future__ import annotations
 

@@ -82,9 +82,9 @@ def points_to_a_loop(event: Event, words: str) -> bool:
     candidates = []
     try:
         for loop in loops_of(event.project):
-            for run in LocalRuns(loop).all()[-1:]:
-                if loop.status == ACTIVE and _may_be_about(event, words, loop, run):
-                    candidates.append((run.session == event.session_id, run.at, loop.name))
+            runs = LocalRuns(loop).all()
+            if runs and loop.status == ACTIVE and _may_be_about(event, words, loop, runs[-1]):
+                candidates.append((runs[-1].session == event.session_id, runs[-1].at, loop.name))
     except (Problem, OSError):  # a loop that cannot be read must not cost the user a correction
         return False
     if candidates:

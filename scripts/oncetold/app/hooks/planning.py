@@ -1,4 +1,4 @@
-"""Tells the agent, once a session, that there are records of multi-agent runs when it may be planning another."""
+"""Points the agent to past multi-agent runs, once a session, when it may be planning another."""
 
 from __future__ import annotations
 

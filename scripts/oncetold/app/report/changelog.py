@@ -1,4 +1,4 @@
-"""The history as a changelog: whole for the terminal, and for the page without the words that have gone since."""
+"""The history as a changelog: whole for the terminal, and for the page less the words now gone."""
 
 from __future__ import annotations
 
@@ -122,7 +122,7 @@ def changelog_lines(entry: Logged, whole: bool = False) -> list[str]:
 def _changes_of(row: Row) -> list[Change]:
     changes = []
     for stored in row["changes"]:
-        with suppress(Problem):  # a teammate's newer release may have written it; the rest can still be listed
+        with suppress(Problem):  # a teammate's newer release may have written it
             changes.append(change_from(stored))
     return changes
 

@@ -1,4 +1,4 @@
-"""The report as one file of HTML. It is made to be forwarded, so what is private stays off and all text is masked."""
+"""The report's page. It is made to be forwarded, so what is private stays off and all is masked."""
 
 from __future__ import annotations
 
@@ -43,7 +43,8 @@ REPORT_HEAD = re.compile(
     re.DOTALL,
 )
 _UNUSED, _LESSON, _RULE, _CHECK = range(4)  # the steps of the ladder
-_NEVER_MASKED = ("verdict", "scores", "outcome", "direction", "flags", "monday", "first", "last")  # our own words
+# Fields that hold our own words and dates, by which the templates choose.
+_NEVER_MASKED = ("verdict", "scores", "outcome", "direction", "flags", "monday", "first", "last")
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.{1,500}?)(?<!`)\1(?!`)")
 _LONGEST_KEPT, _LONGEST_CHANGED = 240, 1500  # characters of one piece of a passage
 _BRIEF_LINES = 3
@@ -76,7 +77,7 @@ class Page:
         self.changes = list(changelog.items.values())[::-1]
         self.edits = figures.repeated_edits(figures.recent)
         for edit in self.edits:
-            edit.summary = "".join(passage.after for passage in changelog.items[edit.id].passages[:1])
+            edit.summary = next((passage.after for passage in changelog.items[edit.id].passages), "")
         in_force = set(library.in_force)
         self.lessons = [_Card(figures, changelog, lesson, lesson in in_force) for lesson in lessons]
         self.loops = list(map(VerdictLog, loops))
@@ -112,7 +113,7 @@ class Page:
 
 
 def _files_of(library: Library, row: Row) -> set[str]:
-    """Those that hold a row of the history, and those that it changed, since git may ignore one only since."""
+    """Those that hold a row of the history, and those that it changed: git may ignore them now."""
     return {*library.history.sources[row["id"]], *(string(change.get("path")) for change in row["changes"])}
 
 
@@ -171,7 +172,7 @@ class _Breaks:
 
 
 class _Masked:
-    """A record as a template sees it: each text in it, at any depth, is masked as a lesson's would be.
+    """A record as a template sees it: each text, at any depth, is masked as a lesson's would be.
 
     People and other tools write to the stores too. Methods cannot be called, so no text gets past.
     """

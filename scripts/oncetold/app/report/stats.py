@@ -1,4 +1,4 @@
-"""What each lesson did, and whether repeats are getting rarer: the figures of `stats` and of the page."""
+"""The figures of `stats` and of the page: what each lesson did, and whether repeats are rarer."""
 
 from __future__ import annotations
 
@@ -125,17 +125,19 @@ class Figures:
     """
 
     def __init__(self, library: Library, lessons: list[Lesson], changes: list[Row], month: str = "") -> None:
-        self.library, self._month, tally = library, month, library.tally
-        self.times: dict[str, Counter[str]] = defaultdict(Counter)  # by a lesson's identity or an edit's id
+        self.library, tally = library, library.tally
+        self.machine_since = tally.since
+        self.times: dict[str, Counter[str]] = defaultdict(Counter)  # by lesson or edit
         self.recent: dict[str, Counter[str]] = defaultdict(Counter)  # the same, within the weeks
         self.total: Counter[str] = Counter()
         self._weeks = {monday: Week(monday) for monday in mondays()}
         self._edits = [row for row in changes if row["kind"] == "edit" and row["changes"]]
         began = {row["id"]: dates.iso_date(row["at"]) for row in self._edits}
         began.update((lesson.entry.identity, lesson.entry.date("Logged")) for lesson in lessons)
-        self._count_repeats(began)
+        self._count_repeats(began, month)
         for event in tally.events:
-            if subjects := began.keys() & map(str, event["lessons"]):
+            subjects = began.keys() & map(str, event["lessons"])
+            if subjects and event["at"].startswith(month):
                 self._count(event["event"], event["at"], subjects, event["times"])
         self.weeks = list(self._weeks.values())
         self.trend = None if month else trend_of(self.weeks)
@@ -144,7 +146,7 @@ class Figures:
         self.steps = [Step(lesson, flags) for lesson in most_repeated if (flags := library.flags(lesson))]
         self.steps.sort(key=lambda step: _rank(step.flag))
 
-    def _count_repeats(self, began: dict[str, str]) -> None:
+    def _count_repeats(self, began: dict[str, str], month: str) -> None:
         """Sessions count only on machines that repeats came from, so a teammate who just reads sees the same weeks."""
         tally = self.library.tally
         repeats = [repeat for repeat in tally.repeats if repeat.subject in began]
@@ -154,18 +156,17 @@ class Figures:
         for monday, week in self._weeks.items():
             if monday >= first_week:
                 week.sessions = sum(by_week[monday] for by_week in sessions.values())
+        repeats = [repeat for repeat in repeats if repeat.day.startswith(month)]
         for repeat in repeats:
-            if counted_in := self._count(_REPEATED, repeat.day, {repeat.subject}):
-                counted_in.repeats += 1
-                counted_in.rated_repeats += bool(sessions[repeat.machine][counted_in.monday])
-        self.undated_repeats = 0 if self._month else len(repeats) - len(dated)
-        self.machine_since = tally.since
-        self.since = min([tally.since, *(day for day in dated if day.startswith(self._month))])
+            self._count(_REPEATED, repeat.day, {repeat.subject})
+            if its_week := self._weeks.get(monday_of(repeat.day)):
+                its_week.repeats += 1
+                its_week.rated_repeats += bool(sessions[repeat.machine][its_week.monday])
+        self.undated_repeats = sum(not repeat.day for repeat in repeats)
+        self.since = min([tally.since, *(repeat.day for repeat in repeats if repeat.day)])
 
-    def _count(self, name: str, day: str, subjects: set[str], times: int = 1) -> Week | None:
-        """A call that two lessons stopped is one stop, though it is in the row of each. Returns the day's week."""
-        if not day.startswith(self._month):
-            return None
+    def _count(self, name: str, day: str, subjects: set[str], times: int = 1) -> None:
+        """A call that two lessons stopped is one stop, though it is in the row of each."""
         week = self._weeks.get(monday_of(day))
         for subject in subjects:
             self.times[subject][name] += times
@@ -174,7 +175,6 @@ class Figures:
         self.total[name] += times * len(subjects) if name == counters.DELIVERED else times
         if week and name == counters.STOPPED:
             week.stops += times
-        return week
 
     def repeated_edits(self, times: dict[str, Counter[str]]) -> list[EditRow]:
         edits = []
