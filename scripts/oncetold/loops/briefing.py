@@ -11,8 +11,7 @@ from oncetold.lessons.indexing import line_of
 from oncetold.lessons.library import Library
 from oncetold.loops.store import ENDED, PAUSED, LocalRuns, Loop, gist
 from oncetold.loops.verdicts import Verdict, VerdictLog, subject_of
-from oncetold.proposals.proposal import SKIP
-from oncetold.proposals.staging import Declined
+from oncetold.proposals.staging import SKIP, Declined
 from oncetold.proposals.templates import render
 
 _FACTS_SHOWN = ("process", "claim", "cadence", "surface", "owner", "owner_names", "load_in")

@@ -20,12 +20,11 @@ from oncetold.loops import store
 from oncetold.loops.store import ACTIVE, ENDED, PAUSED, Correction, Facts, Loop
 from oncetold.loops.verdicts import Verdict, VerdictLog, masked_name, subject_of
 from oncetold.masking.levels import mask
-from oncetold.proposals.changes import Change, property_span, with_property_added
-from oncetold.proposals.drafts import Draft, evidence_of
+from oncetold.proposals.changes import Append, Change, Create, Replace, property_span, rewrite, with_property_added
+from oncetold.proposals.drafts import Draft
 from oncetold.proposals.kinds.lesson import lesson
 from oncetold.proposals.proposal import Evidence, Proposal
 from oncetold.proposals.templates import render
-from oncetold.proposals.text_changes import Append, Create, Replace, rewrite
 
 _PROSE = (".md", ".mdc", ".markdown", ".txt", ".rst", ".prompt", "")
 _INDEX = f"{LEARNINGS}/INDEX.md"
@@ -59,7 +58,7 @@ def loop(draft: Draft) -> Proposal:
         raise Problem(f"{missing[0]}: missing; no loop is called {name} (known: {others}), and a new one needs it")
     else:
         proposal = _new_loop(draft, Facts(process=name, created=dates.today(), **given), candidate)
-    proposal.evidence = evidence_of(draft)[0]
+    proposal.evidence = draft.evidence()
     if "load_in" in given and not history.may_quote(draft.project, given["load_in"], into=_INDEX):
         note = f"{given['load_in']} is private, but its name goes into the loop's page, which git shares."
         proposal.notes.append(note)
@@ -238,7 +237,7 @@ def _verdicts_behind(draft: Draft, process: Loop, text: str) -> list[Verdict]:
 
 def _as_a_line(draft: Draft, process: Loop, text: str, old: Correction | None, group: list[Verdict]) -> Proposal:
     path, title = process.corrections_file, f"Apply this correction in every run of {process.name}?"
-    evidence = evidence_of(draft, required=not (group or old))[0]
+    evidence = draft.evidence(required=not (group or old))
     line = f"- [{random_id('c')[:8]}] {dates.today()}: {rules.inert(text)}"
     change: Change
     if old:
@@ -263,7 +262,7 @@ def _uncommented(line: str) -> str:
 
 def _as_a_lesson(draft: Draft, process: Loop, route: str, text: str, group: list[Verdict]) -> Proposal:
     """What holds beyond one process is an ordinary lesson. Its area names the process, whose runs load it too."""
-    key = draft.keep("pattern_key", draft.unmasked("pattern_key"))
+    key = draft.exact("pattern_key")
     domain = key.partition(".")[0]
     if route == "domain" and not homes.domain_skill(draft.project, domain):
         raise Problem("pattern_key: must start with the name of one of the project's skills; else route to workspace")

@@ -15,12 +15,12 @@ from oncetold.lessons.rules import section_titles
 from oncetold.loops import records
 from oncetold.loops.records import AGENT, DETAILS, LESSONS, UNKNOWN, Agent, Completion, Note, PastRun, agent_key
 from oncetold.loops.runs import RunStore, Setup, proven_in
-from oncetold.proposals.changes import AddToList, AddToNumber, Change, property_span
-from oncetold.proposals.drafts import Draft, evidence_of
+from oncetold.proposals.changes import AddToList, AddToNumber, Append, Change, Create, Replace, property_span, rewrite
+from oncetold.proposals.drafts import Draft
+from oncetold.proposals.entry_changes import AddRule
 from oncetold.proposals.kinds.promote import new_skill
 from oncetold.proposals.proposal import Proposal
 from oncetold.proposals.templates import render, yaml_value
-from oncetold.proposals.text_changes import AddRule, Append, Create, Replace, rewrite
 
 # Draft field: a word by which to know its section, and the title to give it where a note has none.
 _REMARKS = {
@@ -45,7 +45,7 @@ class Member(Agent):
 
 def run(draft: Draft) -> Proposal:
     store = RunStore(draft.project)
-    record = store.find(draft.keep("record", draft.unmasked("record"))) if draft.has("record") else None
+    record = store.find(draft.exact("record")) if draft.has("record") else None
     said = _what_is_said(draft, is_new=not record)
     task_types, roster = draft.lines("task_type", required=not record), _roster(draft, store, record)
     outcome, notes = said["outcome"], []
@@ -71,8 +71,7 @@ def run(draft: Draft) -> Proposal:
             member = next(member for member in roster if member.file == file)
             changes += _note_changes(store, member, name, record, outcome == "worked")
     question, card = f"Record this run as {outcome}?", _card(heading, said, roster)
-    evidence = evidence_of(draft)[0]
-    return Proposal("run", question, f"{name} ({outcome})", changes, subject, evidence, notes=notes, card=card)
+    return Proposal("run", question, f"{name} ({outcome})", changes, subject, draft.evidence(), notes=notes, card=card)
 
 
 def _what_is_said(draft: Draft, is_new: bool) -> dict[str, str]:
@@ -193,7 +192,7 @@ def _note_changes(store: RunStore, member: Member, run_name: str, record: PastRu
 
 def graduate(draft: Draft) -> Proposal:
     store = RunStore(draft.project)
-    record = store.find(draft.keep("record", draft.unmasked("record")))
+    record = store.find(draft.exact("record"))
     if record.outcome != "worked":
         state = record.outcome or "not judged yet"
         raise Problem(f"record: {record.name} is {state}; only a run that worked graduates")

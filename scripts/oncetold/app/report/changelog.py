@@ -17,11 +17,21 @@ from oncetold.lessons.entries import CHECK_TITLES, Entry, parse_entries
 from oncetold.lessons.history import History
 from oncetold.lessons.homes import is_lesson_file
 from oncetold.lessons.library import Lesson, Library
-from oncetold.proposals import entry_changes
-from oncetold.proposals.changes import Change
-from oncetold.proposals.entry_changes import AddEntry, Confirm, Count, EntryChange, RemoveEntry, SetField, SetSection
+from oncetold.proposals.changes import Append, Change, Create, Delete, Replace
+from oncetold.proposals.entry_changes import (
+    AddEntry,
+    AddRule,
+    Confirm,
+    Count,
+    EntryChange,
+    RemoveEntry,
+    RemoveRule,
+    SetField,
+    SetSection,
+    check_lines,
+    entry_lines,
+)
 from oncetold.proposals.proposal import change_from
-from oncetold.proposals.text_changes import AddRule, Append, Create, Delete, RemoveRule, Replace
 from oncetold.proposals.tracked import ADDED, pieces, tracked_lines
 
 REVIEW_AFTER_DAYS = 90
@@ -138,7 +148,7 @@ def _versions_of(change: Change) -> tuple[str, str]:
     if isinstance(change, (Create, Append)):
         return "", change.text
     if isinstance(change, RemoveEntry):
-        return "\n".join(entry_changes.entry_lines(change.text)), ""
+        return "\n".join(entry_lines(change.text)), ""
     if isinstance(change, Delete):
         return change.text, ""
     if isinstance(change, AddRule):
@@ -243,8 +253,8 @@ class PageChangelog:
         """None if its words are not to be shown."""
         before, after = _versions_of(change)
         if isinstance(change, SetSection) and change.name in CHECK_TITLES:
-            before = "\n".join(entry_changes.guard_lines(change.name, change.before or ""))
-            after = "\n".join(entry_changes.guard_lines(change.name, change.after or "")) or "It has no check."
+            before = "\n".join(check_lines(change.name, change.before or ""))
+            after = "\n".join(check_lines(change.name, change.after or "")) or "It has no check."
         is_an_edit = row["kind"] == "edit" and not is_lesson_file(change.path)
         is_wordless = isinstance(change, Count) or (isinstance(change, SetField) and change.name in _WORDLESS_FIELDS)
         if (before or after) and not (self._with_personal or is_wordless):
@@ -273,7 +283,7 @@ class PageChangelog:
         if text == saved.text:
             return after
         # Its words are as they were, but its checks may not be.
-        now = one_line(" ".join(entry_changes.entry_lines("\n".join(map(str.rstrip, text.splitlines())))))
+        now = one_line(" ".join(entry_lines("\n".join(map(str.rstrip, text.splitlines())))))
         return "\n".join(line for line in after.splitlines() if one_line(line) in now)
 
     def _may_show_replaced(self, before: str, after: str) -> bool:
