@@ -93,9 +93,6 @@ class Claude(Client):
 
 
 CLIENT = Claude()
-NAME, DIALOG_TOOL, QUESTIONS_AT_ONCE = CLIENT.NAME, CLIENT.DIALOG_TOOL, CLIENT.QUESTIONS_AT_ONCE  # old form
-KEY, SKILL_FOLDER, INSTRUCTION_FILES = CLIENT.KEY, CLIENT.SKILL_FOLDER, CLIENT.INSTRUCTION_FILES  # old form
-dialog_input = CLIENT.dialog_input  # old form
 
 
 def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall:

@@ -123,7 +123,6 @@ class Codex(Client):
 
 
 CLIENT = Codex()
-home = CLIENT.home  # old form
 
 
 def _last(hook: HookInput, *texts: str) -> Row:

@@ -13,9 +13,20 @@ from oncetold.core.jsondata import Row, mapping, rows, string
 
 # Transcripts have the names on the left. Hooks get most of those on the right.
 _TOOLS = {
-    **{"bash": "Bash", "powershell": "PowerShell", "create": "Write", "edit": "Edit", "view": "Read"},
-    **{"grep": "Grep", "rg": "Grep", "glob": "Glob", "skill": "Skill", "task": "Agent", "Task": "Agent"},
-    **{"web_fetch": "WebFetch", "web_search": "WebSearch", "ask_user": "AskUserQuestion"},
+    "bash": "Bash",
+    "powershell": "PowerShell",
+    "create": "Write",
+    "edit": "Edit",
+    "view": "Read",
+    "grep": "Grep",
+    "rg": "Grep",
+    "glob": "Glob",
+    "skill": "Skill",
+    "task": "Agent",
+    "Task": "Agent",
+    "web_fetch": "WebFetch",
+    "web_search": "WebSearch",
+    "ask_user": "AskUserQuestion",
 }
 _FIELDS = {
     "path": "file_path",
@@ -111,7 +122,6 @@ class Copilot(Client):
 
 
 CLIENT = Copilot()
-home = CLIENT.home  # old form
 
 
 def _last(hook: HookInput, *texts: str) -> Row:

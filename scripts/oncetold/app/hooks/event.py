@@ -7,14 +7,13 @@ import time
 from contextlib import suppress
 from functools import cached_property
 
-from oncetold.checks.ledger import LOOKED, Fact, Ledger, key_of, ledger_path
+from oncetold.checks.ledger import Ledger, ledger_path
 from oncetold.checks.model import Checklist
 from oncetold.clients.protocol import Client, HookInput, Reply
 from oncetold.core import files, places
-from oncetold.core.errors import Problem
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import integer
-from oncetold.core.project import Project, find_project, is_repository
+from oncetold.core.project import Project, find_project
 from oncetold.core.state import Notes, session_file
 from oncetold.lessons.cache import load_checks
 
@@ -125,18 +124,6 @@ class Event:
     @cached_property
     def checklist(self) -> Checklist:
         return load_checks(self.project, self.warn)
-
-    def load_checks(self) -> Checklist:  # old form
-        return load_checks(self.project, self.warn)
-
-    def look_at_the_checkout(self) -> None:
-        """Before the agent works under checks that follow the disk: what is uncommitted now is none of its doing."""
-        from oncetold.checks.authorship import look_at_changes
-
-        root, head = self.project.root, ""
-        with suppress(Problem):  # the first commit or stop will say what is wrong with git
-            head = look_at_changes(self.project, root) if is_repository(root) else ""
-        self.ledger.note([Fact(LOOKED), Fact(key_of(root, head))])
 
     def count(self, name: str, identities: list[str]) -> None:
         """Adds one to that counter of each of these lessons."""

@@ -251,7 +251,7 @@ def _about_other_stores(event: Event, told: Notes) -> None:
     names = ", ".join(one_line(folder, 80) for folder in folders[:3]) + _and_more(folders[3:])
     line = f"Lessons in {names} belong to another project and do not load here."
     event.reply.for_agent.append(f"{line} Before working there, read its {LEARNINGS}/.")
-    if not set(folders).issubset(told.items("next_door")):
+    if not set(folders).issubset(told.items("next_door")):  # as earlier releases named the note
         event.reply.for_user.append(f"{line} Start the session there, or move it with /cd.")
         told.set(next_door=folders)
 

@@ -1,2 +1,0 @@
-# moved
-Finding = tuple[bool, str]
