@@ -26,9 +26,9 @@ def main() -> int:
 
         answer_module(arguments[1])
     elif arguments == ["codex-dialog"]:
-        from oncetold.clients.codex_server import serve
+        from oncetold.clients.codex import serve_dialog
 
-        serve()
+        serve_dialog()
     else:
         from oncetold.app.cli.main import run
 

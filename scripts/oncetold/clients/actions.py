@@ -95,7 +95,7 @@ class ToolCall(NamedTuple):
 
     @property
     def run(self) -> Optional[Run]:
-        """Of the client's own shell, whose script a hook may allow or rewrite. A server's is only among `actions`."""
+        """The script, if the tool is the client's own shell. A server's is only among `actions`."""
         if self.actions and isinstance(self.actions[0], Run):
             return self.actions[0]
         return None
@@ -113,7 +113,7 @@ class Outcome(NamedTuple):
 
 
 def patch_call(patch: str, folder: str, call_id: str = "") -> ToolCall:
-    """It counts as the tool Write if it only adds files, and otherwise as Edit."""
+    """A patch counts as the tool Write if it only adds files, and otherwise as Edit."""
     edits = edits_in(patch, folder)
     tool = "Write" if all(edit.content is not None for edit in edits) else "Edit"
     paths = " ".join(edit.path for edit in edits)
@@ -121,8 +121,14 @@ def patch_call(patch: str, folder: str, call_id: str = "") -> ToolCall:
 
 
 def edits_in(patch: str, folder: str) -> list[Edit]:
+    sections: list[tuple[str, list[str]]] = []
+    for line in patch.replace("\r\n", "\n").split("\n"):
+        if line.strip().startswith((_ADD, _UPDATE, _DELETE)):  # the tool forgives an indent
+            sections.append((line.strip(), []))
+        elif sections and line.rstrip() != "*** End Patch":
+            sections[-1][1].append(line)
     edits = []
-    for heading, lines in _sections(patch):
+    for heading, lines in sections:
         path = _path_in(heading, folder)
         if heading.startswith(_ADD):
             edits.append(Edit(path, "".join(f"{line[1:]}\n" for line in lines if line.startswith("+"))))
@@ -133,18 +139,6 @@ def edits_in(patch: str, folder: str) -> list[Edit]:
         else:
             edits.append(_updated(path, lines))
     return edits
-
-
-def _sections(patch: str) -> list[tuple[str, list[str]]]:
-    sections: list[tuple[str, list[str]]] = []
-    for line in patch.replace("\r\n", "\n").split("\n"):
-        if line.rstrip() == "*** End Patch":
-            continue
-        if line.strip().startswith((_ADD, _UPDATE, _DELETE)):  # the tool forgives an indented heading too
-            sections.append((line.strip(), []))
-        elif sections:
-            sections[-1][1].append(line)
-    return sections
 
 
 def _path_in(heading: str, folder: str) -> str:

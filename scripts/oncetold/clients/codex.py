@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from contextlib import suppress
 
+from oncetold import __version__
 from oncetold.clients import claude
 from oncetold.clients.actions import Outcome, Run, ToolCall, patch_call
 from oncetold.clients.protocol import ALLOW, ASK, DENY, Client, HookInput, Question, Reply
@@ -28,11 +30,29 @@ _AS_JSON = {'"': '\\"', "\n": "\\n", "\t": "\\t", "\\'": "'", "\\`": "`", "\\$":
 _ENABLED = r'(?m)^\[plugins\."oncetold@[^"]+"\][^\[]*?^enabled *= *true'
 _HOOK_STATE = r'(?m)^\[hooks\.state\."oncetold@[^"]+:pre_tool_use:[^"]+"\]([^\[]*)'
 
+# The dialog's server
+_ABOUT = {
+    "protocolVersion": "2025-06-18",  # the first with elicitation
+    "capabilities": {"tools": {}},
+    "serverInfo": {"name": "oncetold", "version": __version__},
+}
+_TOOL = {
+    "name": "ask",
+    "description": "Asks the user about a staged proposal, and waits. Pass the `ask` that `oncetold propose` printed.",
+    "inputSchema": {"type": "object", "properties": {"proposal": {"type": "string"}}, "required": ["proposal"]},
+    "annotations": {"destructiveHint": False, "openWorldHint": False},  # or a permission prompt comes first
+}
+_FIXED_RESULTS = {"initialize": _ABOUT, "ping": {}, "tools/list": {"tools": [_TOOL]}}
+_NOT_STAGED = (
+    "Nothing was asked: no such proposal is waiting, or oncetold's hooks are not trusted yet (see /hooks). "
+    "The user can decide with `oncetold review` in a terminal."
+)
+
 
 class Codex(Client):
     KEY, NAME = "codex", "Codex"
     HOME_VARIABLE = "CODEX_HOME"
-    DIALOG_TOOL = "mcp__oncetold__ask"  # see codex_server.py
+    DIALOG_TOOL = "mcp__oncetold__ask"  # see serve_dialog
     DESCRIBES_SKILLS = False
     MANIFEST = ".codex-plugin"
     ADD, REMOVE = "add", "remove"
@@ -226,3 +246,62 @@ def _answers(payload: Row) -> dict[str, str]:
     if not said:
         return {}
     return {string(said.get("shown")): string(said.get("answer"))}
+
+
+def serve_dialog() -> None:
+    """An MCP server on standard input and output, whose one tool puts a text to the user.
+
+    It reads and writes no file. The hook before the call supplies the staged text, and the hook after it carries out
+    the answer, as in every client.
+    """
+    can_elicit = False
+    waiting: dict[str, tuple[object, Row]] = {}  # by the id of our question: the call's id and its input
+    for line in sys.stdin.buffer:
+        try:
+            message = mapping(jsondata.loads(line))
+        except ValueError:
+            continue
+        if "id" not in message:  # a notification
+            continue
+        message_id, method = message["id"], string(message.get("method"))
+        params = mapping(message.get("params"))
+        if method == "initialize":
+            can_elicit = "elicitation" in mapping(params.get("capabilities"))
+
+        if method in _FIXED_RESULTS:
+            _send(message_id, result=_FIXED_RESULTS[method])
+        elif method == "tools/call":
+            given = mapping(params.get("arguments"))
+            if not (string(given.get("text")) and isinstance(given.get("answers"), list)):
+                _send(message_id, result={"content": [{"type": "text", "text": _NOT_STAGED}]})
+            elif can_elicit:
+                waiting[f"question-{message_id}"] = (message_id, given)
+                _ask(f"question-{message_id}", given)
+            else:
+                _report(message_id, given, {})
+        elif method:
+            _send(message_id, error={"code": -32601, "message": "Method not found"})
+        elif string(message_id) in waiting:
+            call_id, given = waiting.pop(message_id)
+            _report(call_id, given, mapping(message.get("result")))
+
+
+def _ask(question_id: str, given: Row) -> None:
+    field = {"type": "string", "title": "Your answer", "enum": given["answers"]}
+    form = {"type": "object", "properties": {"answer": field}, "required": ["answer"]}
+    _send(question_id, method="elicitation/create", params={"message": given["text"], "requestedSchema": form})
+
+
+def _report(call_id: object, given: Row, result: Row) -> None:
+    """Codex declines by itself when approvals are off, and cancels when headless. Neither is an answer."""
+    answer = string(mapping(result.get("content")).get("answer"))
+    if result.get("action") != "accept" or answer not in given["answers"]:
+        answer = ""
+    text = f"The user answered: {answer}" if answer else "No person answered."
+    for_the_hook = {"oncetold": {"shown": given["text"], "answer": answer}}
+    _send(call_id, result={"content": [{"type": "text", "text": text}], "_meta": for_the_hook})
+
+
+def _send(message_id: object, **fields: object) -> None:
+    sys.stdout.buffer.write(jsondata.encode_lines([{"jsonrpc": "2.0", "id": message_id, **fields}]))
+    sys.stdout.flush()

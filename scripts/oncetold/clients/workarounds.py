@@ -25,7 +25,7 @@ def with_exports(script: str, project_root: str) -> str:
 
 
 def without_exports(script: str) -> str:
-    """An agent that has seen them may write them itself. Only the exact form goes, so nothing can hide in it."""
+    """An agent may imitate the exports. Only the exact form goes, so nothing can hide in it."""
     if script.startswith(_START):
         exports, _, rest = script.removeprefix(_START).partition(_END)
         with suppress(ValueError, IndexError):

@@ -146,7 +146,7 @@ def add_slots(project: Project) -> list[str]:
 
 
 def install_driver(project: Project) -> None:
-    """All inside .git: the command names a path of this machine, so it cannot be committed."""
+    """Writes only inside .git: the command names a path of this machine, so it cannot be committed."""
     path = _attributes_file(project)
     write_launcher()
     launcher = shlex.quote(places.launcher()).replace("%", "%%")

@@ -137,7 +137,7 @@ class Event:
 
 
 def warn_once(reply: Reply, session_id: str, problem: str) -> None:
-    """Once a session for each cause. The mark is an empty file, which even a full disk will usually take."""
+    """Tells the user once a session. The mark is an empty file, which even a full disk usually takes."""
     cause = problem.partition(" (")[0]
     if any(line.startswith(cause) for line in reply.for_user):
         return

@@ -12,16 +12,17 @@ from oncetold.app.hooks import delivery
 from oncetold.app.hooks.delivery import HOW_TO_USE, count_delivery, index_of
 from oncetold.app.hooks.event import Event, SessionState
 from oncetold.app.hooks.turn_end import look_at_the_checkout
-from oncetold.app.install import launcher, libraries
+from oncetold.app.install import libraries
+from oncetold.app.install.launcher import shell_path, write_launcher
 from oncetold.checks.ledger import BEGAN, Fact
 from oncetold.core import dates, files, places
 from oncetold.core.errors import Problem, explain
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import integer
-from oncetold.core.project import LEARNINGS, likely_earlier_state, take_news_of_move
+from oncetold.core.project import ANCHOR_VARIABLE, LEARNINGS, likely_earlier_state, take_news_of_move
 from oncetold.core.settings import Settings
 from oncetold.core.state import PRIVATE, Notes, hide_private_folder, told_notes
-from oncetold.core.text import counted, one_line
+from oncetold.core.text import counted, one_line, single_quoted
 from oncetold.lessons import counters
 from oncetold.lessons.homes import nearby_stores
 from oncetold.lessons.recall import START_BUDGET, Card
@@ -62,7 +63,7 @@ def on_subagent_start(event: Event) -> None:
 
 
 def _start(event: Event) -> None:
-    for step in (_recover, _set_up_the_shell, _protect_private_files, _add_notices, delivery.forget_unloaded_files):
+    for step in (_recover, _put_on_path, _protect_private_files, _add_notices, delivery.forget_unloaded_files):
         try:
             step(event)
         except (Problem, OSError) as error:  # no side task may cost the session its lessons
@@ -102,8 +103,14 @@ def _recover(event: Event) -> None:
         event.reply.tell_both(f"A removed worktree took {lost} with it, now offered again.")
 
 
-def _set_up_the_shell(event: Event) -> None:
-    launcher.put_on_path(event.project)
+def _put_on_path(event: Event) -> None:
+    """The client hands what is written to its env file to the agent's shell."""
+    write_launcher()
+    if env_file := os.environ.get("CLAUDE_ENV_FILE"):
+        folder = single_quoted(shell_path(os.path.dirname(places.launcher())))
+        root = single_quoted(event.project.root)
+        with open(env_file, "ab") as file:
+            file.write(os.fsencode(f'\nexport PATH={folder}:"$PATH"\nexport {ANCHOR_VARIABLE}={root}\n'))
 
 
 def _protect_private_files(event: Event) -> None:
@@ -112,7 +119,7 @@ def _protect_private_files(event: Event) -> None:
 
 
 def _give_lessons(event: Event) -> list[Card]:
-    """As many as fit beside the notices, which follow them."""
+    """Gives as many as fit beside the notices, and puts them first."""
     reply, overview = event.reply, index_of(event).overview
     notices, reply.for_agent = reply.for_agent, []
     room = START_BUDGET - _RESERVED - len(_HEADING)
@@ -183,7 +190,7 @@ def _repeat_corrections(event: Event) -> None:
 
 
 def _about_faults(event: Event, told: Notes) -> None:
-    """Each is told once, and again if it comes back after it was cured. Each checkout has its own.
+    """Each fault is told once, and again if it comes back after it was cured. Each checkout has its own.
 
     What a headless run was told, a person has yet to see.
     """
@@ -213,16 +220,15 @@ def _about_arrivals(event: Event, told: Notes) -> None:
     if fingerprint == told.get("marks"):
         return
     new = Counter(mark[0] for mark in counters.acknowledge(event.project, marks))
-    if news := _both_counted(new["l"], "new lesson", new["g"], "new check"):
+    if news := _counts({"new lesson": new["l"], "new check": new["g"]}):
         event.reply.for_user.append(f"{news} arrived through git or an edit; see `oncetold list`.")
     if new["j"] and Settings(event.project).reviewer:
         event.reply.for_user.append(_CALLS_A_MODEL.format(counted(new["j"], "lesson")))
     told.set(marks=fingerprint)
 
 
-def _both_counted(first: int, first_noun: str, second: int, second_noun: str) -> str:
-    counts = ((first, first_noun), (second, second_noun))
-    return " and ".join(counted(count, noun) for count, noun in counts if count)
+def _counts(by_noun: dict[str, int]) -> str:
+    return " and ".join(counted(count, noun) for noun, count in by_noun.items() if count)
 
 
 def _about_the_store(event: Event, told: Notes) -> None:
@@ -266,7 +272,7 @@ def _about_what_waits(event: Event, told: Notes) -> None:
     proposals = list(staging.staged_files(event.project))
     newest = [*queued[-100:], *proposals[-100:]]
     if not set(newest).issubset(told.items("waiting")):
-        waiting = _both_counted(len(queued), "signal", len(proposals), "proposal")
+        waiting = _counts({"signal": len(queued), "proposal": len(proposals)})
         event.reply.tell_both(f"{waiting} waiting from earlier; /oncetold:review goes through them.")
         told.set(waiting=newest)
     elif notice := Reviews(event.project).take_notice():

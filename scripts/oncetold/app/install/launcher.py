@@ -6,7 +6,6 @@ import os
 import sys
 
 from oncetold.core import files, places
-from oncetold.core.project import ANCHOR_VARIABLE, Project
 from oncetold.core.text import single_quoted
 
 _GONE = "oncetold: the plugin or its Python is gone; start a new session, or run install again"
@@ -37,16 +36,6 @@ def write_launcher(windows: bool = os.name == "nt", plugin: str = "") -> None:
     for path, text in texts.items():
         if files.read(path) != os.fsencode(text):
             files.write_private(path, os.fsencode(text), 0o700)
-
-
-def put_on_path(project: Project) -> None:
-    """The client hands what is written to its env file to the agent's shell."""
-    write_launcher()
-    if env_file := os.environ.get("CLAUDE_ENV_FILE"):
-        folder = single_quoted(shell_path(os.path.dirname(places.launcher())))
-        exports = f'\nexport PATH={folder}:"$PATH"\nexport {ANCHOR_VARIABLE}={single_quoted(project.root)}\n'
-        with open(env_file, "ab") as file:
-            file.write(os.fsencode(exports))
 
 
 def shell_path(path: str, windows: bool = os.name == "nt") -> str:

@@ -24,7 +24,7 @@ _PATIENCE = 300  # seconds
 
 
 def download(requirements: list[str], folder: str) -> None:
-    """Into a new folder that is then renamed, so that a broken download leaves no half of a library behind."""
+    """Fills a new folder and then renames it, so that a broken download leaves nothing behind."""
     parent = os.path.dirname(folder)
     try:
         os.makedirs(parent, exist_ok=True)
@@ -62,7 +62,7 @@ def _way_round() -> str:
 
 
 def _failure_of(command: list[str]) -> str:
-    """Empty on success. It runs in the user's folder, from which the paths in pip's settings may start."""
+    """Runs the installer, and returns its error if it fails. pip's settings may name relative paths."""
     env = {name: value for name, value in os.environ.items() if name not in _PIP_IGNORED}
     try:
         result = subprocess.run(
