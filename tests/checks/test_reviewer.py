@@ -395,6 +395,25 @@ def test_a_change_that_is_made_again_meets_its_finding_again_with_no_request(ses
     assert session.prompts() == []
 
 
+def test_a_kept_finding_that_can_send_nobody_back_is_told_to_the_user(session):
+    session.write("src/a.py", SWALLOWS)
+    session.stop()
+    session.answer("except OSError:")
+    session.world.prompt("try again")
+    session.write("src/a.py", "")
+    session.write("src/a.py", SWALLOWS)
+    assert "The turn ended against" in told(session.stop(stop_hook_active=True))
+
+
+def test_a_question_with_ask_puts_its_finding_to_the_user_at_once(world):
+    session = Reviewed(world, {**NO_FALLBACK, "then": "ask"})
+    session.write("src/a.py", SWALLOWS)
+    session.commit()
+    assert session.answer("except OSError:")["reason"].startswith("You are asked first")
+    assert decision(session.commit()) == "ask"
+    assert session.counts() == ["reviewed", "found", "stopped"]
+
+
 def test_a_finding_that_the_user_has_overruled_at_a_commit_sends_nobody_back(session):
     session.write("src/a.py", SWALLOWS)
     session.commit()
