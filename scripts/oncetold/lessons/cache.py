@@ -20,6 +20,7 @@ from oncetold.core.project import Project
 from oncetold.lessons import homes
 
 CHECKS, OVERVIEW, RECALL = "checks", "overview", "recall"
+_FORMAT = f"{__version__} 2"  # raise the number when a cache changes its shape between releases
 
 
 def load_checks(project: Project, warn: Callable[[str], None] | None = None) -> Checklist:
@@ -36,7 +37,7 @@ class Cache:
         self._watched: dict[str, str] = {}
         versions = self._versions(homes.lesson_files(project))
         # The day is a source too, since lessons expire.
-        self._sources = digest(__version__, dates.today(), *versions, *versions.values())
+        self._sources = digest(_FORMAT, dates.today(), *versions, *versions.values())
 
     def load(self, name: str) -> Row:
         if name not in self._loaded:

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from oncetold.app.cli.proposing import announce
 from oncetold.app.cli.streams import print_json, print_lines, warn
 from oncetold.app.report.changelog import REVIEW_AFTER_DAYS, Logged, changelog, changelog_lines, edits_in_force, logged
-from oncetold.clients.detection import current_client, current_session_id
+from oncetold.clients.protocol import current_client, current_session_id
 from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.core.ids import slug
@@ -26,9 +26,9 @@ from oncetold.lessons.library import Lesson, Library, lessons_in
 from oncetold.loops import briefing
 from oncetold.loops.runs import RunStore, runs_for
 from oncetold.loops.store import LocalRuns, find_loop, loops_of
+from oncetold.proposals.decision import question_for
 from oncetold.proposals.kinds.edit import in_review_order, render_sheet
 from oncetold.proposals.proposal import OPEN, POSTPONED
-from oncetold.proposals.question import question_for
 from oncetold.proposals.queue import Queue
 
 _MAX_MATCHES, _MAX_LISTED = 3, 40
@@ -79,7 +79,7 @@ def _waiting(project: Project) -> tuple[list[str], list[Row]]:
     queue = Queue(project)
     lines, rows = [], []
     for one in queue.all():
-        lines.append(f"{one.id}  {one.kind}{_STATES.get(one.state, '')}: {one_line(one.summary, 200)}")
+        lines.append(f"{one.id}  {one.kind}{_STATES.get(one.state, '')}: {one_line(one.gist, 200)}")
         rows.append({"id": one.id, "kind": one.kind, "summary": one.summary, "state": one.state})
     for problem in queue.damaged:
         warn(problem)
@@ -155,7 +155,7 @@ def run_show(args: argparse.Namespace) -> None:
     elif not name:
         raise Problem("name what to show; `oncetold list` has the ids")
     elif proposal := Queue(project).get(name):
-        announce(Queue(project).checkout_of(proposal), proposal, args.json)
+        announce(project, proposal, args.json)
     elif name.startswith(("h-", "p-")):
         history = History(project)
         print_lines(changelog_lines(logged(project, history, history.find(name)), whole=True))
@@ -197,16 +197,18 @@ def _lesson(library: Library, name: str) -> tuple[list[str], Row]:
 
 
 def _sheet(project: Project, title: str) -> None:
-    queue, session = Queue(project), current_session_id()
-    waiting = [proposal for proposal in queue.all() if proposal.state in (OPEN, POSTPONED)]
-    due = [proposal for proposal in waiting if proposal.state == OPEN or not session or proposal.session != session]
+    session, due = current_session_id(), []
+    for proposal in Queue(project).all():
+        is_of_this_session = session and proposal.session == session
+        if proposal.state == OPEN or (proposal.state == POSTPONED and not is_of_this_session):
+            due.append(proposal)
     groups = in_review_order(due)
     print_lines([render_sheet(project, title, *groups)])
     client = current_client()
     size = client.QUESTIONS_AT_ONCE
     for group in groups:  # a dialog never mixes the two
         for start in range(0, len(group), size):
-            questions = [question_for(queue.checkout_of(edit), edit) for edit in group[start : start + size]]
+            questions = [question_for(project, edit) for edit in group[start : start + size]]
             print(f"ask: {json.dumps(client.dialog_input(questions))}")
 
 
