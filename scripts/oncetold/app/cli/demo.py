@@ -22,9 +22,9 @@ from oncetold.core.jsondata import Row
 from oncetold.core.project import LEARNINGS, Project
 from oncetold.core.state import Notes
 from oncetold.lessons import counters
-from oncetold.lessons.counters import Repeat, RepeatLog
 from oncetold.lessons.entries import identity_of
 from oncetold.lessons.library import Library
+from oncetold.lessons.tally import Repeat, RepeatLog
 from oncetold.scanning.replaying import replay_saved_checks
 
 _USE_PNPM = {
