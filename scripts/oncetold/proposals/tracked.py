@@ -22,46 +22,11 @@ class Piece(NamedTuple):
     text: str
 
 
-def pieces(before: str, after: str) -> list[Piece]:
-    """The kept and added pieces make up `after`. Words that were only wrapped anew are kept."""
-    old, new = _WORD.findall(before), _WORD.findall(after)
-    found: list[Piece] = []
-    old_at = new_at = 0
-    for old_start, new_start, size in _shared_runs(old, new):
-        removed = "".join(old[old_at:old_start])
-        added = "".join(new[new_at:new_start])
-        space = _space_before(added)
-        if removed and size and not (added or _space_before(old[old_start])):  # as the bracket in "= (a" goes
-            space, new[new_start] = _space_before(new[new_start]), new[new_start].lstrip()
-        if removed:
-            found += [Piece(KEPT, space), Piece(REMOVED, removed.removeprefix(space))]
-            added = added.lstrip()
-        found.append(Piece(ADDED, added))
-        for at in range(size):
-            follows_a_change = at == 0 and bool(removed or added)
-            found += _kept(old[old_start + at], new[new_start + at], follows_a_change)
-        old_at, new_at = old_start + size, new_start + size
-    return _joined(found)
-
-
-def _kept(old: str, new: str, follows_a_change: bool) -> list[Piece]:
-    """One word, with the space before it. In code that space counts: `./ build` is not `./build`."""
-    was, now = _space_before(old), _space_before(new)
-    if follows_a_change or was == now or {was, now} == {" ", "\n"}:
-        return [Piece(KEPT, new)]
-    return [Piece(REMOVED, was), Piece(ADDED, now), Piece(KEPT, new.lstrip())]
-
-
-def _space_before(text: str) -> str:
-    return text.removesuffix(text.lstrip())
-
-
 def tracked_lines(before: str, after: str) -> list[str]:
     """Each line starts with its sign: - goes, + comes, ~ has marked words, and a space stays."""
     old, new = before.splitlines(), after.splitlines()
-    steps = SequenceMatcher(None, old, new).get_grouped_opcodes(1)
     lines: list[str] = []
-    for group in steps:
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(1):
         if lines:
             lines.append("…")
         for step, old_start, old_end, new_start, new_end in group:
@@ -69,61 +34,28 @@ def tracked_lines(before: str, after: str) -> list[str]:
                 lines += signed(" ", [_shortened(line) for line in old[old_start:old_end]])
             else:
                 lines += _changed(old[old_start:old_end], new[new_start:new_end])
-    return lines or [*signed("-", old), *signed("+", new)]
+    return lines or signed("-", old) + signed("+", new)
+
+
+def signed(sign: str, lines: list[str]) -> list[str]:
+    return [f"{sign} {line}".rstrip() for line in lines]
 
 
 def _changed(old: list[str], new: list[str]) -> list[str]:
+    """With marked words where that is clear, and otherwise as whole lines."""
     before, after = "\n".join(old), "\n".join(new)
     found = pieces(before, after)
     kept = sum(len(piece.text.strip()) for piece in found if piece.kind == KEPT)
     is_alike = kept > _MIN_SHARE_KEPT * min(len(before), len(after))
     changed = [piece.text for piece in found if piece.kind != KEPT]
-    can_be_marked = bool(changed) and all(map(str.strip, changed)) and _indents(old) == _indents(new)
-    if not (is_alike and can_be_marked) or _A_MARK.search(f"{before}\n{after}"):
-        return [*signed("-", old), *signed("+", new)]
-    return signed("~", "".join(map(_marked, found)).split("\n"))
-
-
-def _indents(lines: list[str]) -> list[str]:
-    return [indent for indent, _ in groupby(map(_space_before, lines))]
-
-
-def _shared_runs(old: list[str], new: list[str]) -> list[tuple[int, int, int]]:
-    """Where each run of shared words starts in both, and its length. The last run ends both."""
-    old, new = [word.strip() for word in old], [word.strip() for word in new]
-    head, tail = shared_ends(old, new)
-    old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
-    runs = [(0, 0, head)]
-    if max(len(old_middle), len(new_middle)) <= _MAX_WORDS:
-        matcher = SequenceMatcher(None, old_middle, new_middle)
-        for old_start, new_start, size in matcher.get_matching_blocks():
-            # A stray "the" or comma between two changes only makes them harder to read.
-            if len("".join(old_middle[old_start : old_start + size])) > 3 or size > 2:
-                runs.append((head + old_start, head + new_start, size))
-    return [*runs, (len(old) - tail, len(new) - tail, tail)]
-
-
-def shared_ends(old: list[str], new: list[str]) -> tuple[int, int]:
-    """How many items the two start with alike, and how many of the rest they end with."""
-    shortest = min(len(old), len(new))
-    head = next((at for at in range(shortest) if old[at] != new[at]), shortest)
-    return head, next((at for at in range(shortest - head) if old[-1 - at] != new[-1 - at]), shortest - head)
-
-
-def _joined(found: list[Piece]) -> list[Piece]:
-    joined: list[Piece] = []
-    for piece in found:
-        if joined and joined[-1].kind == piece.kind:
-            joined[-1] = Piece(piece.kind, joined[-1].text + piece.text)
-        elif piece.text:
-            joined.append(piece)
-    return joined
-
-
-def _marked(piece: Piece) -> str:
-    if piece.kind == KEPT:
-        return _shortened(piece.text)
-    return _space_before(piece.text) + _MARKS[piece.kind].format(piece.text.lstrip())
+    old_indents, new_indents = ([indent for indent, _ in groupby(map(_space_before, lines))] for lines in (old, new))
+    only_words_change = changed and all(map(str.strip, changed)) and old_indents == new_indents
+    if not (is_alike and only_words_change) or _A_MARK.search(f"{before}\n{after}"):
+        return signed("-", old) + signed("+", new)
+    marked = ""
+    for kind, text in found:
+        marked += _shortened(text) if kind == KEPT else _space_before(text) + _MARKS[kind].format(text.lstrip())
+    return signed("~", marked.split("\n"))
 
 
 def _shortened(text: str) -> str:
@@ -134,5 +66,52 @@ def _shortened(text: str) -> str:
     return f"{start} … {end}"
 
 
-def signed(sign: str, lines: list[str]) -> list[str]:
-    return [f"{sign} {line}".rstrip() for line in lines]
+def pieces(before: str, after: str) -> list[Piece]:
+    """The kept and added pieces make up `after`. Words that were only wrapped anew are kept."""
+    old, new = _WORD.findall(before), _WORD.findall(after)  # each with the space before it
+    found: list[Piece] = []
+    old_at = new_at = 0
+    for old_start, new_start, size in _shared_runs(old, new):
+        removed, added = "".join(old[old_at:old_start]), "".join(new[new_at:new_start])
+        if removed:
+            space = _space_before(added)
+            if size and not (added or _space_before(old[old_start])):  # as the bracket in "= (a" goes
+                space, new[new_start] = _space_before(new[new_start]), new[new_start].lstrip()
+            found += [Piece(KEPT, space), Piece(REMOVED, removed.removeprefix(space))]
+            added = added.lstrip()
+        found.append(Piece(ADDED, added))
+        old_at, new_at = old_start + size, new_start + size
+        for at, (old_word, word) in enumerate(zip(old[old_start:old_at], new[new_start:new_at])):
+            was, now = _space_before(old_word), _space_before(word)
+            if (at == 0 and (removed or added)) or was == now or {was, now} == {" ", "\n"}:
+                found.append(Piece(KEPT, word))
+            else:  # in code that space counts: `./ build` is not `./build`
+                found += [Piece(REMOVED, was), Piece(ADDED, now), Piece(KEPT, word.lstrip())]
+    runs = groupby((piece for piece in found if piece.text), key=lambda piece: piece.kind)
+    return [Piece(kind, "".join(piece.text for piece in run)) for kind, run in runs]
+
+
+def _space_before(text: str) -> str:
+    return text.removesuffix(text.lstrip())
+
+
+def _shared_runs(old: list[str], new: list[str]) -> list[tuple[int, int, int]]:
+    """Where each run of shared words starts in both, and its length. The last run ends both."""
+    old, new = [word.strip() for word in old], [word.strip() for word in new]
+    head, tail = shared_ends(old, new)
+    old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
+    runs = [(0, 0, head)]
+    if max(len(old_middle), len(new_middle)) <= _MAX_WORDS:
+        for old_start, new_start, size in SequenceMatcher(None, old_middle, new_middle).get_matching_blocks():
+            # A stray "the" or comma between two changes only makes them harder to read.
+            if len("".join(old_middle[old_start : old_start + size])) > 3 or size > 2:
+                runs.append((head + old_start, head + new_start, size))
+    return [*runs, (len(old) - tail, len(new) - tail, tail)]
+
+
+def shared_ends(old: list[str], new: list[str]) -> tuple[int, int]:
+    """How many items the two start with alike, and how many of the rest they end with."""
+    shortest = min(len(old), len(new))
+    head = next((at for at in range(shortest) if old[at] != new[at]), shortest)
+    tail = next((at for at in range(shortest - head) if old[-1 - at] != new[-1 - at]), shortest - head)
+    return head, tail
