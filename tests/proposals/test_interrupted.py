@@ -1,6 +1,7 @@
 """A change that cannot be finished fails alone, and one that was cut off follows its files."""
 
 import errno
+import json
 
 import pytest
 
@@ -105,3 +106,33 @@ def test_a_file_that_was_deleted_before_a_failed_rename_is_put_back(world, monke
     assert "cannot be replaced" in told(world.answer(staged))
     assert world.read("a.md") == "Be brief.\n"
     assert world.git("status", "--porcelain").stdout == ""
+
+
+@pytest.fixture
+def cut_off(world, save_failing_at):
+    """The journal of a save that was killed halfway."""
+    with pytest.raises(Killed):
+        save_failing_at("CLAUDE.md", Killed())
+    return world.config / "oncetold" / "journal.json"
+
+
+def test_a_journal_with_the_fields_of_earlier_releases_is_finished(world, cut_off):
+    stored = json.loads(cut_off.read_text())
+    names = ("root", "proposal", "signals", "marks", "steps", "committed")
+    cut_off.write_text(json.dumps({name: stored[name] for name in names}))
+    world.start()
+    assert_whole(world)
+
+
+@pytest.mark.parametrize("damage", ["{", "[]", "{}", '{"steps": [1]}'])
+def test_a_damaged_journal_is_reported_once(world, cut_off, damage):
+    cut_off.write_text(damage)
+    assert "was damaged" in world.run("list").stderr
+    assert world.run("list").stderr == ""
+
+
+def test_a_hand_edit_of_a_file_that_still_waits_is_kept(world, cut_off):
+    world.write("CLAUDE.md", "# Rules\n\nBy hand.\n")
+    world.start()
+    assert_whole(world)
+    assert "By hand." in world.read("CLAUDE.md")

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from oncetold.core import dates
+from support.past import Past
 from support.world import NPM_GUARD, PNPM, context, decision, entry, told
 
 KEY, RULES = PNPM["pattern_key"], ".claude/rules/learned.md"
@@ -280,3 +281,22 @@ def test_a_recurrence_and_a_repeat_that_was_noted_earlier_count_once_each(world)
     assert world.json("list")[0]["recurrence_count"] == 3
     world.answer(world.json("undo"))
     assert world.json("list")[0]["recurrence_count"] == 1
+
+
+def test_a_repair_finds_a_rule_in_a_private_file(world):
+    lesson = world.learn()
+    world.save(PROMOTE, target="CLAUDE.local.md")
+    assert "nothing to repair" in world.bad_draft({"kind": "repair"})
+    world.write(".learnings/ERRORS.md", entry(lesson, "The build needs the VPN.", "build.network.vpn"))
+    world.save({"kind": "repair"})
+    ids = {row["pattern_key"]: row["id"] for row in world.json("list")}
+    assert len(set(ids.values())) == 2
+    assert f"(lesson {ids[KEY]})" in world.read("CLAUDE.local.md")
+
+
+def test_any_kind_may_cite_a_digest_in_place_of_a_quote(world):
+    world.learn()
+    Past(world).user("Build the shop.").say("Done.").user("we have dropped pnpm, stop bringing it up")
+    (prompt,) = world.json("scan", "--digest")["prompts"]
+    staged = world.propose({"kind": "archive", "lesson": KEY, "reason": "dropped", "refs": [prompt["ref"]]})
+    assert f'Evidence (captured by a scan): "{prompt["text"]}"' in world.question(staged)

@@ -1,4 +1,4 @@
-"""The kinds of draft, and the way from a draft to a staged proposal whose checks have been tried."""
+"""The kinds of draft, and the way from a draft to a staged and tried proposal."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ def stage_and_try(project: Project, fields: Row) -> Proposal:
 
 
 def stage_many(project: Project, drafts: object) -> Batch:
-    """The batch holds all of this session's open checks, so that a narrowed draft is ranked among them."""
+    """Returns all of this session's open checks, so that a narrowed draft is ranked among them."""
     if not isinstance(drafts, list) or len(drafts) > MAX_DRAFTS:
         raise Problem(f"--many takes a JSON list of up to {MAX_DRAFTS} drafts")
     refused = []
@@ -115,7 +115,7 @@ def _ranked(project: Project, proposals: list[Proposal], refused: list[str]) -> 
 
 
 def _try(project: Project, proposals: list[Proposal], most_sessions: int | None, seconds: float) -> Row:
-    """Replays their checks on the latest sessions, and adds what would have happened to each dialog."""
+    """Replays their checks on the latest sessions, and adds the result to each dialog."""
     subjects = []
     for proposal in proposals:
         summary = string(proposal.draft.get("summary") or proposal.draft.get("quote"))

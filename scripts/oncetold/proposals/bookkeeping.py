@@ -36,7 +36,7 @@ _MERGED_AS_A_UNION = (history.FILE, "INDEX.md", "signals.jsonl", "corrections.md
 
 
 def placed(project: Project, changes: list[Change]) -> list[Change]:
-    """No commit can carry a file that git ignores, so a new lesson in one goes to the main checkout."""
+    """In a worktree, sends a new lesson to the main checkout if git ignores its file."""
     new = [change.path for change in changes if isinstance(change, AddEntry) and history.is_committed(change.path)]
     moving: set[str] = set()
     if new and project.main != project.root:
@@ -90,7 +90,7 @@ def _update_block(plan: Plan, target: str, sharing: Sharing) -> None:
 
 
 def planned_for_saving(project: Project, proposal: Proposal) -> Plan:
-    """With the counts that lag, which go first since they have to find the lesson as it still is."""
+    """Adds the counts that lag. They go first, to find the lesson before it changes."""
     counts = []
     if any(map(Tally(project, []).noted, proposal.lessons)):  # which saves reading the lessons
         counts = _counts_to_catch_up(Library(project), proposal)
@@ -160,7 +160,7 @@ def new_marks(file: FilePlan) -> set[str]:
 
 
 def settle(project: Project, marks: list[str], repeats: dict[str, bool]) -> None:
-    """So that new words are not announced as a teammate's, and no other branch writes the same repeats."""
+    """Notes on this machine that the new words are its own, and which repeats are counted."""
     counters.acknowledge(project, marks)
     for repeat, is_written in repeats.items():
         RepeatLog(project).mark([repeat], is_written)
@@ -177,7 +177,7 @@ def flags_raised(project: Project, proposal: Proposal) -> list[str]:
 
 
 class Record:
-    """A proposal's row of history: the `whole`, and the `shared` part that is fit to commit, if any."""
+    """A proposal's row of history: the `whole`, and any `shared` part that may be committed."""
 
     def __init__(self, plan: Plan, proposal: Proposal) -> None:
         self._plan = plan
@@ -248,7 +248,7 @@ class Record:
 
 
 def _holds_an_unshared_address(project: Project, change: Change) -> bool:
-    """An edit may keep an address that its file holds, and that file may never have been committed."""
+    """An edit may keep an address that its file holds, though git has never seen it."""
     if not isinstance(change, Replace) or f"{LEARNINGS}/" in change.path:
         return False
     text = "\n".join([change.lead, change.before, change.after, change.trail])

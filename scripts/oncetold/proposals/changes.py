@@ -1,4 +1,4 @@
-"""What every change can do, and the changes to any file: to its text, its front matter and its encoding.
+"""What every change can do, and the changes to any file's text, front matter and encoding.
 
 Proposals, journals and histories store a change as its `op` and its fields, so neither may be renamed.
 """
@@ -312,7 +312,7 @@ class AddToList(Change):
         return AddToNumber(self.path, self.counter, -1 if self.remove else 1)
 
     def _new_value(self, value: str, newline: str) -> str:
-        """A list keeps its spelling, one item to a line or in brackets. A plain value becomes one."""
+        """A list keeps its form, in lines or in brackets. A plain value becomes a list."""
         quoted = json.dumps(self.item, ensure_ascii=False)
         if self.remove:
             item = re.escape(quoted)

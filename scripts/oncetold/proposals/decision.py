@@ -44,7 +44,7 @@ def question_for(project: Project, proposal: Proposal) -> Question:
 
 
 def printed_question_for(project: Project, proposal: Proposal) -> Question:
-    """For the agent to ask. Where it has just drafted every word, the tag will do: the hook fills it in."""
+    """For the agent to ask. Of words that it has just drafted, the hook supplies the text."""
     if proposal.kind not in ("lesson", "guard"):
         return question_for(project, proposal)
     return _question(f"Save? {_tag(proposal)}", {label: label for label in ANSWERS[proposal.answers]})

@@ -31,7 +31,7 @@ _OTHER_WORDINGS = 2
 
 
 class Draft:
-    """Each reader raises a Problem that starts with the field's name, and notes the value in `cleaned`."""
+    """Its methods check a field and note it in `cleaned`, or raise a Problem that names it."""
 
     def __init__(self, project: Project, fields: Row) -> None:
         self.project = project
@@ -103,7 +103,7 @@ class Draft:
         return value
 
     def texts(self, name: str, required: bool = False, exact: bool = False) -> list[str]:
-        """With `exact`, an item that masking would change is refused: it would no longer do its job."""
+        """With `exact`, an item that masking would change, and so spoil, is refused."""
         found = []
         for item in self.items(name, required):
             text = readable(string(item)).strip()
@@ -167,7 +167,7 @@ class Draft:
         return [*denied_names(self.project), *sorted(reviewers)]
 
     def masked(self, text: str, known: str = "") -> str:
-        """A host or an address stays if `known`, a committed file or the draft's `keep` holds it."""
+        """A host or an address stays if `known`, a committed file or `keep` holds it."""
         details = [detail for detail in details_in(text) if not holds(known, detail)]
         public = [detail for detail in details if holds(self._lines_holding(*details), detail)]
         wanted = [detail for detail in details if detail not in public and holds(self._to_keep, detail)]
@@ -200,7 +200,7 @@ class Draft:
     # Evidence
 
     def evidence(self, required: bool = True) -> Evidence:
-        """What the draft quotes or cites, with the open signals that a decision on it will settle."""
+        """What the draft quotes or cites, with the open signals that a decision will close."""
         if self.has("refs"):
             return self._cited_evidence()
         quote = self.keep("quote", one_line(self.text("quote", 20_000, required), MAX_QUOTE))

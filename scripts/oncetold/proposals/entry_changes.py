@@ -15,7 +15,7 @@ from oncetold.core.errors import Stale
 from oncetold.core.markdown import unescape
 from oncetold.core.project import Project
 from oncetold.core.text import one_line, readable
-from oncetold.lessons import merging, placement, rules
+from oncetold.lessons import merging, rules
 from oncetold.lessons.entries import CHECK_TITLES, Entry, parse_entries, with_field, with_section
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.homes import is_lesson_file
@@ -103,11 +103,11 @@ class AddEntry(Change):
         if not self.id.endswith(UNNUMBERED):
             return {}
         stem = self.id.removesuffix(UNNUMBERED)
-        return {self.id: placement.new_id(stem, self.text, context.project.read_text(self.path))}
+        return {self.id: merging.new_id(stem, self.text, context.project.read_text(self.path))}
 
     def apply(self, text: str | None) -> str:
         if text is None:
-            text = placement.with_slots(self.starter) if is_committed(self.path) else self.starter
+            text = merging.with_slots(self.starter) if is_committed(self.path) else self.starter
         entries = parse_entries(self.text)
         if not is_lesson_file(self.path) or [entry.id for entry in entries] != [self.id]:
             raise Stale("this would not read back as one entry of a lesson file")
@@ -115,7 +115,7 @@ class AddEntry(Change):
         for old in parse_entries(text):
             if key and old.pattern_key == key and old.is_live:
                 raise Stale(f"{old.id} has the same key by now, so this is a recurrence")
-        result = placement.with_entries(text, entries)
+        result = merging.with_entries(text, entries)
         if _headings(result) != sorted([*_headings(text), heading]):
             raise Stale("the entry would not read back as one entry; look for an open code fence or comment")
         if merging.sides(result) and heading not in _headings(merging.resolved(result)):
@@ -142,7 +142,7 @@ def _headings(text: str) -> list[str]:
 
 
 class NumberHeading(Replace):
-    """Gives an id to an entry that has none. `after` holds a provisional one until it is settled."""
+    """Gives an id to an entry that has none. Until settled, `after` has a provisional one."""
 
     op = "number_heading"
 
@@ -150,7 +150,7 @@ class NumberHeading(Replace):
         found = re.search(rf"\[([\w-]+){UNNUMBERED}\]", self.after)
         if not found:
             return self
-        new_id = placement.new_id(found[1], self.after, text or "")
+        new_id = merging.new_id(found[1], self.after, text or "")
         return replace(self, after=self.after.replace(found[0], f"[{new_id}]", 1))
 
 
@@ -186,7 +186,7 @@ class RemoveEntry(EntryChange):
         entry = self.locate(text)
         if _words(entry.text) != _words(self.text):
             raise Stale(f"{self.called} has changed since it was added; archive it instead")
-        return placement.without(text or "", entry)
+        return merging.without(text or "", entry)
 
     def describe(self) -> list[str]:
         return ["take the entry out"]
@@ -244,7 +244,7 @@ class SetSection(SetField):
 
 @dataclass(frozen=True)
 class Confirm(EntryChange):
-    """Writes nothing. It shows the words that are about to load, and refuses if they have changed."""
+    """Writes nothing. It shows the words that will load, and refuses if they have changed."""
 
     op = "confirm"
     words: str

@@ -24,7 +24,6 @@ from oncetold.lessons import homes, rules
 from oncetold.lessons.block import BEGIN, END, items_in
 from oncetold.lessons.entries import parse_entries
 from oncetold.lessons.library import Library
-from oncetold.lessons.rule_files import MEMORY_FILES, PERSONAL_RULES_FILE, RULES_FILE
 from oncetold.lessons.sharing import Sharing
 from oncetold.masking.names import deny_lists, line_for, spans_of
 from oncetold.proposals.changes import Append, ApplyContext, Change, Create, Delete, LocalChange, find_passage
@@ -85,7 +84,7 @@ class Erase(LocalChange):
             written[label] += [passage, *passage.splitlines()]
             if change.get("op") == Create.op:
                 created.add(label)
-        labels = [*written, RULES_FILE, PERSONAL_RULES_FILE, *MEMORY_FILES, *sharing.targets]
+        labels = [*written, rules.RULES_FILE, rules.PERSONAL_RULES_FILE, *rules.MEMORY_FILES, *sharing.targets]
         labels += [label for lesson in Library(project).lessons for label in lesson.entry.values("Promoted-To")]
         for label in dict.fromkeys(labels):
             if not label or homes.is_in_a_store(project.path(label)):
@@ -100,7 +99,7 @@ class Erase(LocalChange):
             yield from erasure.moved_to(self._renamed(project, label) if is_ours else label, text)
 
     def _renamed(self, project: Project, label: str) -> str:
-        """A skill is named by its folder, unless that holds other files. The user's folders stay."""
+        """The file's name without the text. A folder is renamed only if it is a lone skill's."""
         folder = os.path.dirname(label)
         if files.names_in(project.path(folder)) == ["SKILL.md"]:
             folder = os.path.dirname(folder)
@@ -186,7 +185,7 @@ class EraseFrom(Change):
 
 
 def _structure(text: str) -> list[object]:
-    """What a file is read by. Without "active", "Summary" or a year, lessons would no longer load."""
+    """The parts that a file is read by, such as "active", "Summary" or a year."""
     entries = [
         (one.id, one.status, one.priority, *one.fields, *one.sections, *map(one.date, one.fields))
         for one in parse_entries(text)
@@ -219,7 +218,7 @@ def holds(text: str, words: str) -> bool:
 
 @lru_cache(maxsize=16)  # a plan asks about each file several times
 def erased(text: str, words: str) -> str:
-    """The words are found as the deny-list finds a name, and also escaped, marked up or cut short."""
+    """Finds the words as the deny-list does, and also escaped, marked up or cut short."""
     spans = _spans(text, words)
     plain = _ESCAPE.sub(_unescaped, text)
     if plain != text and (escaped := _spans(plain, re.sub(r"[\\*]", "", words))):
@@ -287,7 +286,7 @@ def _erased_from_json(text: str, words: str) -> str:
 
 
 def _without_stump(name: str, value: str, words: str) -> str:
-    """An edit keeps a few characters on either side of its passage, which may cut through the words."""
+    """Drops the part of the words at the edge of an edit's `lead` or `trail`."""
     for size in range(len(words) - 1, _SHORTEST_STUMP - 1, -1):
         if name == "lead" and value.lower().startswith(words[-size:].lower()):
             return value[size:]

@@ -32,7 +32,7 @@ def write_lock() -> Lock:
 
 
 def commit(plan: Plan, proposal: Proposal) -> list[str]:
-    """Writes all files or none. Returns what then went wrong with local changes. Hold the write lock."""
+    """Writes all files or none, under the write lock. Returns any failure of a local change."""
     steps = [(Step.of(file, proposal.id), file) for file in plan.files]
     journal = Journal(
         root=plan.project.root,
@@ -66,7 +66,7 @@ def commit(plan: Plan, proposal: Proposal) -> list[str]:
 
 
 def finish_interrupted() -> None:
-    """Completes a committed change, or clears away one that never got that far. It never fails twice."""
+    """Completes a committed change, or clears away another. It never fails twice."""
     with write_lock():
         journal = _load(places.journal())
         if journal and journal.is_out_of_reach():
@@ -209,7 +209,7 @@ class Journal:
         files.write_private(places.journal(), json.dumps(asdict(self)).encode(), durable=True)
 
     def is_out_of_reach(self) -> bool:
-        """The history is renamed last, so it either waits beside its file or already names the proposal."""
+        """Whether its files have gone. The history either still waits, or names the proposal."""
         if not os.path.isdir(self.root):
             return True
         if not self.committed or self.steps[-1].is_waiting:
@@ -217,7 +217,7 @@ class Journal:
         return self.proposal.encode() not in (files.read(self.steps[-1].path) or b"")
 
     def follow_to(self, root: str) -> bool:
-        """Whether it belongs to this checkout. If that was renamed, the paths are brought up to date."""
+        """Whether it belongs to this checkout. Updates its paths if that has been renamed."""
         if os.path.isdir(self.root):
             return self.root == root
         own = [step for step in self.steps if files.is_within(step.path, self.root)]
@@ -228,7 +228,7 @@ class Journal:
         return any(step.is_waiting for step in own)
 
     def complete(self) -> list[str]:
-        """Returns what went wrong. If a file cannot be replaced, it stops there and the proposal stays."""
+        """Returns what went wrong. It stops at a file that cannot be replaced."""
         own = [step for step in self.steps if files.is_within(step.path, self.root)]
         if not any(step.is_waiting for step in [*own, self.steps[-1]]):
             return self.close()

@@ -30,7 +30,7 @@ ANSWERS = {
 }
 QUOTE_LEAD = "(?:The user said|A reviewer wrote|Evidence)"  # what stands before a quote in a file
 
-OPERATIONS = {
+OPERATIONS = {  # every class of change, by its stored name
     kind.op: kind
     for module in (changes, entry_changes, erasing)
     for kind in vars(module).values()
@@ -95,7 +95,7 @@ class Proposal:
         return re.sub(rf"\b[A-Z]+-\d+{entry_changes.UNNUMBERED} ", "", self.summary)
 
     def checkout(self, project: Project) -> Project:
-        """Worktrees share the queue, and a change goes to the one that it was drafted in while that exists."""
+        """The worktree that it was drafted in, while that exists. Worktrees share one queue."""
         if not self.root or "\0" in self.root:
             return project
         drafted_in = Project(self.root)
@@ -120,7 +120,7 @@ class Proposal:
 
 @dataclass
 class Batch:
-    """Proposals that were staged together. Those with checks come first, the most broken leading."""
+    """Proposals staged together. Those with checks come first, the most broken leading."""
 
     proposals: list[Proposal]
     refused: list[str]  # why each other one was not staged

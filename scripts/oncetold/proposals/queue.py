@@ -1,4 +1,4 @@
-"""The proposals that wait for a decision, among them changes that were lost with a removed worktree."""
+"""The proposals that wait for a decision, and changes lost with a removed worktree."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Queue:
         return self._load(proposal_id, path) if path else None
 
     def stage(self, proposal: Proposal, replacing: str = "") -> None:
-        """Tries the changes first, so that a person is only asked about something that can be done."""
+        """Tries the changes first, so that nobody is asked about what cannot be done."""
         proposal.root, proposal.session = self.project.root, current_session_id()
         proposal.changes = bookkeeping.placed(self.project, proposal.changes)
         bookkeeping.planned(self.project, proposal.changes)
@@ -81,7 +81,7 @@ class Queue:
         return proposal
 
     def _check_again(self, proposal: Proposal) -> None:
-        """Anyone could have put a file in the project, so what it says of itself is not believed."""
+        """Anyone could have put a proposal in the project, so its claims are not believed."""
         evidence = proposal.evidence
         texts = [evidence.quote, *proposal.unquoted.values()]
         for change in proposal.changes:
@@ -121,7 +121,7 @@ def _are_separate_edits(new: Proposal, old: Proposal) -> bool:
 
 
 class _Copy(NamedTuple):
-    """Of a change that was accepted in a linked worktree, in case that is removed before a merge."""
+    """A change that was accepted in a linked worktree, which may be removed before a merge."""
 
     root: str
     marker: str  # the version of its .git, which differs for a new worktree in the same place

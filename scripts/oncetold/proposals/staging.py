@@ -74,7 +74,7 @@ class Declined:
         self._notes.add("seen", digest(answer, subject) + digest(quote))
 
     def sightings(self, answer: str, subject: str) -> int:
-        """In how many different words it has come up since that answer, counting the time it was given."""
+        """In how many wordings it has come up, counting the one that got that answer."""
         return len({item for item in self._notes.items("seen") if item.startswith(digest(answer, subject))})
 
     def was_said(self, answer: str, subject: str, quote: str) -> bool:

@@ -29,7 +29,7 @@ def _environment() -> jinja2.Environment:
 
 
 def yaml_value(value: str | list[str]) -> str:
-    """JSON is valid YAML. Quoting keeps `no`, `off` and [[links]] from being read as something else."""
+    """JSON is valid YAML. Quotes keep `no`, `off` and [[links]] from being misread."""
     if isinstance(value, list):
         return f"[{', '.join(map(yaml_value, value))}]"
     return value if _PLAIN_YAML.fullmatch(value) else json.dumps(value, ensure_ascii=False)

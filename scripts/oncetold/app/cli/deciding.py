@@ -1,4 +1,4 @@
-"""`review`, and the commands that change a lesson from a terminal: `add`, `reword`, `archive` and `unguard`"""
+"""`review`, and the commands that change a lesson from a terminal."""
 
 from __future__ import annotations
 
@@ -129,7 +129,7 @@ def editor_command(windows: bool = os.name == "nt") -> list[str]:
 
 
 def _edited(draft: Row) -> Row:
-    """The user edits the draft, not the file, so that the result is checked and masked like any other."""
+    """The user edits the draft, not the file, so the result is checked and masked as usual."""
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "draft.yaml")
         with open(path, "w", encoding="utf-8") as file:

@@ -1,4 +1,4 @@
-"""Drafts that give checks to a lesson or to a written rule, and `allow`, which lifts them for a session."""
+"""Drafts that give checks to a lesson or a written rule, or lift them for a session."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ def allow(draft: Draft) -> Proposal:
 
 
 def set_drafted_checks(revision: Revision) -> bool:
-    """Puts the draft's checks, if it has any, in place of the lesson's. Returns whether they differ."""
+    """Replaces the lesson's checks with the draft's, if any. Returns whether they differ."""
     lesson, earlier = revision.lesson, len(revision.changes)
     if section := drafted_section(revision.draft, one_line(lesson.entry.action or lesson.summary)):
         revision.set_checks(section)
@@ -83,7 +83,7 @@ def set_drafted_checks(revision: Revision) -> bool:
 
 
 def drafted_section(draft: Draft, action: str) -> str:
-    """The text of the draft's checks, if it has any. Without `instead`, they tell the agent `action`."""
+    """The draft's checks as text, if it has any. `action` stands in for a missing `instead`."""
     if not draft.has("checks"):
         if draft.has("instead"):
             raise Problem("checks: missing; `instead` is what a check tells the agent, so give both or neither")

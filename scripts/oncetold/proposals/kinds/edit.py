@@ -125,7 +125,7 @@ def _replacement(draft: Draft, target: str, file: TextFile) -> Replace:
 
 
 def _is_explicit(draft: Draft, settings: Settings, evidence: Evidence, subject: str) -> bool:
-    """Only the user's own words make it so. A pattern does not become explicit by being drafted again."""
+    """Whether the user said it outright. Drafting a pattern again does not make it so."""
     is_claimed = draft.choice("confidence", ("high", "medium")) == "high"
     signals = draft.signals_of(evidence)
     heard = max(len(signals), 1)
@@ -147,7 +147,7 @@ def _is_explicit(draft: Draft, settings: Settings, evidence: Evidence, subject: 
 
 
 def _after_a_one_off(declined: Declined, subject: str, quote: str) -> list[str]:
-    """Refuses a pattern that the user called a one-off, until it has come up often enough to say so."""
+    """Refuses a pattern that the user called a one-off, until it has come up often enough."""
     if not declined.sightings(ONE_OFF, subject):
         return []
     declined.see_again(ONE_OFF, subject, quote)
@@ -168,7 +168,7 @@ def _times(edit: Proposal) -> int:
 
 
 def in_review_order(proposals: list[Proposal]) -> tuple[list[Proposal], list[Proposal]]:
-    """Explicit edits, and patterns. In each, the one to make first leads, then the most repeated."""
+    """Explicit edits, and patterns. One with a `why` leads, then the most repeated."""
     edits = [proposal for proposal in proposals if proposal.kind == "edit"]
     edits.sort(key=lambda edit: (not edit.draft.get("why"), -_times(edit)))
     high = [edit for edit in edits if edit.answers != "pattern"]

@@ -1,4 +1,4 @@
-"""Offers another repository's lessons: those that are new, and those that have changed there but not here.
+"""Offers another repository's lessons: those that are new, or have changed there but not here.
 
 They are read from its git objects, so nothing is checked out or run. An imported lesson says where
 it came from, with a fingerprint of its words, which tells which side has changed since. A copy that
@@ -43,7 +43,7 @@ _OFFLINE = ("-c", "protocol.allow=never")  # a partial clone would fetch what it
 
 
 def stage_lessons(project: Project, given: str) -> tuple[list[Proposal], list[str]]:
-    """From a folder or a git URL. Returns the proposals, and why any lesson that differs is left out."""
+    """From a folder or a git URL. Returns the proposals, and why others were left out."""
     source, lessons = _read_source(given)
     library, queue, names = Library(project), Queue(project), denied_names(project)
     source = mask(one_line(source.removesuffix(".git"), 200), names)
@@ -72,7 +72,8 @@ def _offer(library: Library, names: list[str], source: str, key: str, theirs: Le
     is_retired = theirs.entry.status == "archived"
     if not (theirs.live or (is_retired and ours)) or (ours and ours.entry.status == "archived"):
         return None
-    version, masked = "archived" if is_retired else _fingerprint(theirs), _fingerprint(theirs, names)
+    version = "archived" if is_retired else _fingerprint(theirs)
+    masked = _fingerprint(theirs, names)
     subject, occurrence = f"import {key}", f"o-{digest(key, version)}"
     saved = [row["id"] for row in library.history.rows if row.get("occurrence") == occurrence]
     was_taken_back = saved and (ours is None or saved[-1] in library.history.undone)

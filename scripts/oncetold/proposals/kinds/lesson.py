@@ -14,8 +14,7 @@ from oncetold.core.text import counted, one_line, readable
 from oncetold.core.words import same_topic, terms
 from oncetold.lessons import faults, history, homes
 from oncetold.lessons.entries import PREFIXES, PRIORITIES, escape, identity_of
-from oncetold.lessons.library import Lesson
-from oncetold.lessons.similarity import neighbours
+from oncetold.lessons.library import Lesson, neighbours
 from oncetold.lessons.tally import fields_of_a_count, id_of_this_turn
 from oncetold.masking.levels import mask_credentials, short_quote
 from oncetold.masking.names import spans_of
@@ -126,7 +125,7 @@ def project_home(draft: Draft, entry: NewEntry) -> str:
 
 
 def _with_key(draft: Draft, entry: NewEntry, scope: str, superseded: Lesson | None) -> Lesson | None:
-    """With no scope given, a personal lesson counts only if it says the same: a project may overrule it."""
+    """The lesson that has this key. With no scope, a personal one only if it says the same."""
 
     def counts(other: Lesson) -> bool:
         if scope:
@@ -145,7 +144,7 @@ def _with_key(draft: Draft, entry: NewEntry, scope: str, superseded: Lesson | No
 
 
 def _add_evidence(draft: Draft, entry: NewEntry, evidence: Evidence) -> str:
-    """Gives the entry its count and its quote. Returns its details as they would be without the quote."""
+    """Gives the entry its count and its quote. Returns its details without the quote."""
     signals = draft.signals_of(evidence)
     said = [signal for signal in signals if signal.kind != "approval"]
     entry.count = max(1, len(said))
@@ -167,7 +166,7 @@ def _add_evidence(draft: Draft, entry: NewEntry, evidence: Evidence) -> str:
 
 
 def _said_again(draft: Draft, signals: list[Signal]) -> list[str]:
-    """The open signals in which the user said the same in that session. One decision settles them all."""
+    """The open signals in which the user said the same in that session."""
     topics = [(signal.session, set(terms(signal.quote))) for signal in signals]
     others = [one for one in draft.signals.values() if one.is_users and one.kind != "approval" and not one.outcome]
     return [
@@ -285,7 +284,7 @@ def _count_again(draft: Draft, lesson: Lesson, evidence: Evidence) -> Count:
 
 
 def _repeat_of_the_quote(draft: Draft, identity: str, evidence: Evidence) -> list[str]:
-    """The id of the repeat that was noted for these words, or that would be in this turn, if any."""
+    """The id of the repeat that was noted for these words, or else this turn's, if any."""
     tally = draft.library.tally
     session, noted = current_session_id(), tally.noted(identity)
     for repeat in noted:

@@ -15,7 +15,7 @@ from oncetold.core.markdown import front_matter_end
 from oncetold.core.project import CONFIG, LEARNINGS, Project
 from oncetold.core.text import one_line
 from oncetold.core.words import terms
-from oncetold.lessons import history, homes, rule_files, rules
+from oncetold.lessons import history, homes, rules
 from oncetold.lessons.block import BUDGET
 from oncetold.lessons.entries import STATUSES
 from oncetold.lessons.library import RULE_AT, Lesson
@@ -72,7 +72,7 @@ def promote(draft: Draft) -> Proposal:
     title = "Make this lesson a rule, and enforce it?" if set_drafted_checks(revision) else "Make this lesson a rule?"
     proposal = revision.proposal("promote", title, f"became a rule: {rule}")
 
-    if why := rule_files.why_not_loaded(project, target):
+    if why := rules.why_not_loaded(project, target):
         proposal.notes.append(f"{project.display(target)}: {why}. The lesson will keep loading.")
     proposal.notes += _warnings_about(project, target, "the rule")
     if not {"promote", "guard"} & set(draft.library.flags(lesson)) and lesson.entry.status == "active":
@@ -99,7 +99,7 @@ def _promotion(draft: Draft) -> Revision:
 
 def _default_target(project: Project, lesson: Lesson) -> str:
     if lesson.personal:
-        return rule_files.PERSONAL_RULES_FILE
+        return rules.PERSONAL_RULES_FILE
     client = current_client()
     if client.KEY == "claude" and (skill := _domain_skill(project, lesson)):
         return skill
@@ -119,8 +119,8 @@ def _added_rule(target: str, rule: str, lesson: Lesson, section: str = "") -> Ad
 
 
 def _fitting_section(draft: Draft, lesson: Lesson, target: str) -> str:
-    """The one that the draft names, else the one most about the lesson. Empty means one of our own."""
-    text = rule_files.text_or_nothing(draft.project, target)
+    """The heading that the draft names, else the one that fits best, else none."""
+    text = rules.text_or_nothing(draft.project, target)
     titles = rules.section_titles(text)
     if wanted := draft.line("section", required=False).lstrip("# ").casefold():
         if named := [title for title in titles if title.casefold() == wanted]:
@@ -151,8 +151,8 @@ def _related_passages(project: Project, target: str, rule: str, lesson: Lesson) 
     wanted = dict.fromkeys([*lesson.topic, *terms(lesson.key.partition(".")[2])], _LESSON_WEIGHT)
     wanted.update(dict.fromkeys(terms(rule), 1.0))
     labels: dict[str, str] = {}  # by their text, since one file may be a link to another
-    for label in (target, *rule_files.instruction_files(project)):
-        labels.setdefault(rule_files.text_or_nothing(project, label), label)
+    for label in (target, *rules.instruction_files(project)):
+        labels.setdefault(rules.text_or_nothing(project, label), label)
     shared = {}
     for text, label in labels.items():
         body = front_matter_end(text)
@@ -172,7 +172,7 @@ def _related_passages(project: Project, target: str, rule: str, lesson: Lesson) 
 
 def _refuse_a_link(project: Project, target: str) -> None:
     """Where `core.symlinks` is false, git checks a link out as a file that holds its path."""
-    text = rule_files.text_or_nothing(project, target)
+    text = rules.text_or_nothing(project, target)
     linked = posixpath.normpath(posixpath.join(posixpath.dirname(target), text.strip()))
     if _A_PATH_ALONE.fullmatch(text) or (len(text.split()) == 1 and os.path.isfile(project.path(linked))):
         raise Problem(
@@ -187,7 +187,7 @@ def _warnings_about(project: Project, target: str, what_it_gets: str) -> list[st
         warnings.append(f"{name} {why}, so {what_it_gets} may be written over. Its source is safer.")
     if found := _HIDES_AGENTS_FILE.fullmatch(target):
         agents_file = f"{found['folder']}AGENTS.md"
-        is_hidden_now = any(os.path.exists(project.path(found["folder"] + file)) for file in rule_files.MEMORY_FILES)
+        is_hidden_now = any(os.path.exists(project.path(found["folder"] + file)) for file in rules.MEMORY_FILES)
         if project.text_if_readable(agents_file) and not is_hidden_now:
             warnings.append(f"Once {name} exists, Claude Code no longer loads {agents_file}.")
     return warnings
@@ -195,7 +195,7 @@ def _warnings_about(project: Project, target: str, what_it_gets: str) -> list[st
 
 def _why_generated(project: Project, target: str) -> str:
     """Empty if nothing suggests that a program writes the file."""
-    if rules.notice_in(rule_files.text_or_nothing(project, target)):
+    if rules.notice_in(rules.text_or_nothing(project, target)):
         return "says that it is generated"
     sources = [target + ending for ending in (".j2", ".jinja", ".tmpl", ".in")]
     if found := _WRITTEN_BY_GENERATORS.fullmatch(target):
@@ -264,7 +264,7 @@ def share(draft: Draft) -> Proposal:
         raise Problem(f"kind: git ignores the lessons in {LEARNINGS}/, which keeps them private; {cure}")
     _refuse_a_link(project, target)
     notes = _warnings_about(project, target, "the lessons")
-    if why := rule_files.why_not_loaded(project, target):
+    if why := rules.why_not_loaded(project, target):
         notes.insert(0, f"Claude Code without the plugin would miss them: {why}.")
     return Proposal(
         kind="share",
@@ -282,9 +282,9 @@ def share(draft: Draft) -> Proposal:
 
 
 def usual_target(project: Project) -> str:
-    """Most agents read AGENTS.md. Claude Code does not where there is a CLAUDE.md that does not import it."""
+    """AGENTS.md, which most agents read, unless a CLAUDE.md hides it from Claude Code."""
     memory = [name for name in ("CLAUDE.md", ".claude/CLAUDE.md") if os.path.exists(project.path(name))]
-    if memory and rule_files.why_not_loaded(project, "AGENTS.md"):
+    if memory and rules.why_not_loaded(project, "AGENTS.md"):
         return memory[0]
     return "AGENTS.md"
 

@@ -14,11 +14,10 @@ from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, string
 from oncetold.core.project import LEARNINGS, MAIN, Project
 from oncetold.core.text import TextFile, counted, likely_code_pages, one_line
-from oncetold.lessons import block, history, homes, merging, placement, rules
+from oncetold.lessons import block, history, homes, merging, rules
 from oncetold.lessons.entries import PREFIXES, parse_entries, renamed, with_lines
 from oncetold.lessons.library import Lesson, Library, lessons_in, sharing_an_id
 from oncetold.lessons.postings import specificity
-from oncetold.lessons.rule_files import MEMORY_FILES, RULES_FILE, Rulebook, text_or_nothing
 from oncetold.lessons.sharing import TARGETS_FILE, Sharing, described, targets_of
 from oncetold.masking.names import deny_lists
 from oncetold.proposals.bookkeeping import planned
@@ -137,10 +136,12 @@ def _listed(names: list[str]) -> str:
 
 
 def repair(draft: Draft) -> Proposal:
-    """Converts one file to UTF-8, since the rest needs the files read right. Else mends what a merge left."""
+    """Converts one file to UTF-8 if any needs it, and otherwise mends what a merge left."""
     project = draft.project
-    labels = [*deny_lists(project), *homes.lesson_files(project), RULES_FILE, *MEMORY_FILES, "AGENTS.md"]
-    for label in [draft.target("target")] if draft.has("target") else labels:
+    labels = [*deny_lists(project), *homes.lesson_files(project), rules.RULES_FILE, *rules.MEMORY_FILES, "AGENTS.md"]
+    if draft.has("target"):
+        labels = [draft.target("target")]
+    for label in labels:
         try:
             data = project.read(label) or b""
         except Outside:
@@ -203,7 +204,7 @@ def _arrived(project: Project, lessons: list[Lesson]) -> list[Lesson] | None:
 
 
 def _comparison(arrived: list[Lesson], lessons: list[Lesson], new_ids: dict[Lesson, str]) -> Row:
-    """For the agent to read. Opposites may share one word or none, so a small library is listed whole."""
+    """Lessons for the agent to compare. Opposites may share no word, so a few are all listed."""
 
     def row(lesson: Lesson) -> Row:
         return {"id": new_ids.get(lesson, lesson.name), "summary": one_line(lesson.summary, 200)}
@@ -223,10 +224,10 @@ def _comparison(arrived: list[Lesson], lessons: list[Lesson], new_ids: dict[Less
 
 
 class _Mender:
-    """Works out the `changes` that settle conflicts, duplicate ids, rules, shared blocks and counts."""
+    """Works out the `changes` to conflicts, duplicate ids, rules, shared blocks and counts."""
 
     def __init__(self, library: Library) -> None:
-        self._library, self._project = library, library.project
+        self._library, self._project, self._book = library, library.project, rules.Rulebook(library)
         self.lessons = [lesson for lesson in library.lessons if not lesson.label.startswith(MAIN)]
         copies = {
             second
@@ -266,9 +267,11 @@ class _Mender:
                 self._texts[label] = rules.with_both_sides_rules(block.tidied(text))
             except Stale as error:
                 raise Problem(f"{label}: {error}, then propose the repair again") from error
-        with_rules = {RULES_FILE, *(name for lesson in self.lessons for name in lesson.entry.values("Promoted-To"))}
+        with_rules = {rules.RULES_FILE}
+        for lesson in self.lessons:  # only the history names a private file
+            with_rules.update(lesson.entry.values("Promoted-To"), self._book.targets_of(lesson))
         for label in sorted(with_rules - self._found.keys()):
-            text = self._found[label] = text_or_nothing(project, label)
+            text = self._found[label] = rules.text_or_nothing(project, label)
             self._texts[label] = rules.with_both_sides_rules(text)
 
     def _renumber(self) -> None:
@@ -277,7 +280,7 @@ class _Mender:
         lines: dict[str, dict[int, str]] = defaultdict(dict)  # the new ones, by file and number
         for twins in sharing_an_id(self.lessons):
             for lesson in twins[1:]:
-                new = self.new_ids[lesson] = placement.new_id(_stem_for(lesson), lesson.entry.text, taken)
+                new = self.new_ids[lesson] = merging.new_id(_stem_for(lesson), lesson.entry.text, taken)
                 taken += f" {new}"
                 self.notes.append(f"{lesson.name} is now {new}: {one_line(lesson.summary, 80)}")
                 referrers = [other for other in self.lessons if self._means(other, lesson, twins)]
@@ -288,7 +291,7 @@ class _Mender:
             self._texts[label] = merging.without_copies(with_lines(self._texts[label], lines[label]))
 
     def _means(self, referrer: Lesson, lesson: Lesson, twins: list[Lesson]) -> bool:
-        """Whether a mention of the shared id means this holder: by the history, the side or the order."""
+        """Whether a mention of a duplicate id means this lesson, by history, side or order."""
         if referrer in twins or not any(lesson.name in line.text for line in referrer.entry.lines):
             return False
         linked = {name for row in self._library.history.about(referrer.entry.identity) for name in row["lessons"]}
@@ -311,11 +314,10 @@ class _Mender:
         }
 
     def _mend_rules(self) -> list[Change]:
-        """Gives each rule its lesson's id. Returns the changes that take out those of archived lessons."""
-        book = Rulebook(self._library)
+        """Gives each rule its lesson's id. Returns the removals of archived lessons' rules."""
         removals: list[Change] = []
         for lesson in self.lessons:
-            for label, line in book.rules_of(lesson):
+            for label, line in self._book.rules_of(lesson):
                 if lesson.entry.status == "archived":
                     removals.append(RemoveRule(label, line))
                 else:
@@ -324,7 +326,7 @@ class _Mender:
         return removals
 
     def _rebuild_blocks(self) -> None:
-        """Notes each line that goes and is no lesson's, since no other kind of change takes one out."""
+        """A line that was written by hand goes, and the dialog gets a note on it."""
         sharing = Sharing(self._project, self._texts)
         for target in targets_of(self._project):
             if not sharing.is_in_step(target):

@@ -14,7 +14,6 @@ from oncetold.lessons import entries, homes, rules
 from oncetold.lessons.entries import ACTION_TITLES, CHECK_TITLES, PRIORITIES, SUMMARY_TITLES, escape, parse_entries
 from oncetold.lessons.history import UNNAMED
 from oncetold.lessons.library import Lesson
-from oncetold.lessons.rule_files import Rulebook
 from oncetold.proposals.changes import Change
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.entry_changes import (
@@ -40,7 +39,7 @@ _REMOVABLE = ("guard", "rule", "expires")
 
 
 class Revision:
-    """Gathers changes to one lesson, with notes for the dialog. What would change nothing is left out."""
+    """Gathers the changes to one lesson, and notes for the dialog."""
 
     def __init__(self, draft: Draft, lesson: Lesson) -> None:
         self.draft, self.lesson, self.entry = draft, lesson, lesson.entry
@@ -66,7 +65,7 @@ class Revision:
             self.set_section(title, section if title == storage.SECTION else None)
 
     def reword(self, values: Row) -> None:
-        """An empty value takes its part out. Give the summary last: it tells apart entries with one id."""
+        """An empty value removes its part. Give the summary last: it may identify the entry."""
         for name, value in values.items():
             if titles := _SECTIONS.get(name):
                 self.set_section(next(filter(self.entry.section, titles), titles[0]), escape(value) or None)
@@ -80,7 +79,7 @@ class Revision:
 
     def rules(self) -> list[RemoveRule]:
         """Those in the user's files now, each as the change that would take it out."""
-        book = Rulebook(self.draft.library)
+        book = rules.Rulebook(self.draft.library)
         found = book.rules_of(self.lesson)
         return [RemoveRule(label, line, rules.section_of(book.texts[label], line)) for label, line in found]
 
@@ -189,7 +188,7 @@ def _set_status(revision: Revision, status: str) -> None:
 
 
 def _move(revision: Revision) -> Proposal:
-    """To the other store. It keeps its key and its time, by which its counts and its history follow."""
+    """To the other store. It keeps its key and time, so its counts and history follow it."""
     draft, lesson = revision.draft, revision.lesson
     if others := draft.fields.keys() - {"kind", "lesson", "scope", "quote", "refs", "keep"}:
         raise Problem(f"{one_line(min(others), 40)}: a move changes nothing else; propose that separately")
@@ -226,7 +225,7 @@ def added_entry(home: str, entry_type: str, entry_id: str, text: str) -> AddEntr
 
 
 def _fit_to_commit(draft: Draft, text: str) -> str:
-    """Masked for this project, and without the user's quoted words and the fields that no dialog shows."""
+    """Masked for this project, without the user's quote or the fields that no dialog shows."""
     text = _with_fields(text, dict.fromkeys(("Area", "See Also", "Supersedes")))
     (entry,) = parse_entries(text)
     text = entries.with_section(text, entry, "Details", without_quotes(entry.section_text("Details") or "") or None)
