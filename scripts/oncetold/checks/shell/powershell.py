@@ -101,10 +101,10 @@ class _Translator(Cursor):
         return " ".join(parts)
 
     def _statement(self) -> str:
+        """A command stays one, an expression becomes an `echo`, and their blocks follow them."""
         words: list[str] = []
-        blocks: list[str] = []
-        is_expression = False
-        is_called = False
+        blocks = []
+        is_expression = is_called = False
         while self._skip(" \t") not in "\n;|)}" and not self.at("&&"):
             self._budget.spend(STEP)
             if self.take("&") or (not words and self.take(". ")):
@@ -115,27 +115,24 @@ class _Translator(Cursor):
                 words.append(self._redirect())
             elif words and not is_expression:
                 words.append(self._word())
-            else:
-                is_expression = self._take_head(words, is_expression, is_called)
+            else:  # a command could start here
+                start = self.position
+                word = self._word()
+                written = self.text[start : self.position].lower()
+                assigns = written.startswith(("$", "[")) and "=" in written.partition("(")[0]
+                is_a_value = not is_called and written.startswith(tuple("$'\"@([!-"))
+                if assigns or written in _BEFORE_A_COMMAND:
+                    self.position = start + (written.find("=") + 1 or len(written))
+                    words, is_expression = [], False
+                elif is_expression or is_a_value or written in _KEYWORDS:
+                    words.append(word)
+                    is_expression = True
+                else:
+                    words.append(_SAME_AS.get(written) or word.lower())
         command = " ".join(["echo", *words] if is_expression else words)
-        statements = [*filter(None, [command]), *blocks] or [":"]
-        return f"{{ {' ; '.join(statements)} ; }}" if blocks else statements[0]
-
-    def _take_head(self, words: list[str], is_expression: bool, is_called: bool) -> bool:
-        """Reads a word where a command could start, and says if this is an expression so far."""
-        start = self.position
-        word = self._word()
-        written = self.text[start : self.position].lower()
-        if written in _BEFORE_A_COMMAND or (written.startswith(("$", "[")) and "=" in written.partition("(")[0]):
-            self.position = start + (written.find("=") + 1 or len(written))
-            words.clear()
-            return False
-        is_a_value = not is_called and written.startswith(("$", "'", '"', "@", "(", "[", "!", "-"))
-        if is_expression or is_a_value or written in _KEYWORDS:
-            words.append(word)
-            return True
-        words.append(_SAME_AS.get(written) or word.lower())
-        return False
+        if not blocks:
+            return command or ":"
+        return "{ " + " ; ".join(filter(None, [command, *blocks])) + " ; }"
 
     def _redirect(self) -> str:
         stream = self.scan("([2*]?)>")
@@ -146,47 +143,45 @@ class _Translator(Cursor):
         return f"{operator} {'/dev/null' if self.take('$null') else self._word()}"
 
     def _word(self) -> str:
-        if self.take("("):
-            return f'"$( {self.block(")")} )"'
+        if self.at("("):
+            return self._expansion()
         parts = []
         while self.char() not in _WORD_ENDS:
-            parts.append(self._part())
+            if self.take("@'\n"):
+                parts.append(single_quoted(self.scan("(.*?)\n'@")))
+            elif self.take('@"\n'):
+                parts += self._expanding('\n"@')
+            elif self.take("'"):
+                parts.append(single_quoted(self.scan("((?:[^']|'')*)'").replace("''", "'")))
+            elif self.take('"'):
+                parts += self._expanding('"')
+            elif self.take("`"):
+                parts.append(single_quoted(self.scan(".")))
+            elif self.match(r"\$|@(?=\()"):
+                parts.append(self._expansion())
+            elif self.take("@"):
+                parts.append("@")
+            else:
+                parts.append(single_quoted(self.scan(f"[^{_WORD_ENDS}'\"`$]+").replace("\\", "/")))
         return "".join(parts) or "''"
 
-    def _part(self) -> str:
-        if self.take("@'\n"):
-            return single_quoted(self.scan("(.*?)\n'@"))
-        if self.take('@"\n'):
-            return self._expanding('\n"@')
-        if self.take("'"):
-            return single_quoted(self.scan("((?:[^']|'')*)'").replace("''", "'"))
-        if self.take('"'):
-            return self._expanding('"')
-        if self.take("`"):
-            return single_quoted(self.scan("."))
-        if self.take("$") or self.take("@"):
-            return self._expansion()
-        return single_quoted(self.scan(f"[^{_WORD_ENDS}'\"`$]+").replace("\\", "/"))
-
-    def _expanding(self, closer: str) -> str:
+    def _expanding(self, closer: str) -> list[str]:
+        """The parts of a string in which variables and escapes count."""
         parts = ["''"]
         while not self.take(closer):
-            char = self.scan(".")
-            if char == "$":
+            if self.take("$"):
                 parts.append(self._expansion())
-            elif char == "`":
+            elif self.take("`"):
                 escaped = self.scan(".")
                 parts.append(single_quoted(_ESCAPES.get(escaped, escaped)))
             else:
-                parts.append(single_quoted(char + self.scan(f"[^$`{closer[0]}]*")))
-        return "".join(parts)
+                parts.append(single_quoted(self.scan(f".[^$`{closer[0]}]*")))
+        return parts
 
     def _expansion(self) -> str:
-        mark = self.text[self.position - 1]
+        """Statements in brackets, or a variable's name."""
         if self.take("("):
             return f'"$( {self.block(")")} )"'
-        if mark == "@":
-            return "@"
         name = self.scan(r"\{[^}]*\}|[\w:]*").strip("{}")
         name = _VARIABLES.get(name.lower()) or "".join(filter(str.isalnum, name.removeprefix("env:")))
         return f'"${name}"' if name else "'$'"
