@@ -20,9 +20,8 @@ from recall import read_cases
 
 from oncetold.app.hooks.prompt import suspects
 from oncetold.clients.speech import own_words
-from oncetold.lessons.cards import Card
 from oncetold.lessons.postings import Wording, build_postings
-from oncetold.lessons.scoring import Postings, match_strengths
+from oncetold.lessons.recall import Card, Postings, match_strengths
 from oncetold.scanning.detector import detect
 
 UNRELATED_LESSONS = (0, 40, 150)

@@ -15,9 +15,8 @@ from oncetold.core.project import Project, find_project
 from oncetold.core.settings import Settings
 from oncetold.core.state import session_notes
 from oncetold.core.text import counted, one_line
-from oncetold.lessons.counters import Repeat, RepeatLog, id_of_this_turn
 from oncetold.lessons.library import Library
-from oncetold.lessons.tally import Tally
+from oncetold.lessons.tally import Repeat, RepeatLog, Tally, id_of_this_turn
 from oncetold.loops.store import Claims, LocalRuns, find_loop
 from oncetold.masking.levels import mask, short_quote
 from oncetold.masking.names import denied_names

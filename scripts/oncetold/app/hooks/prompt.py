@@ -15,7 +15,7 @@ from oncetold.core.state import told_notes
 from oncetold.core.text import one_line
 from oncetold.core.words import same_topic, terms
 from oncetold.lessons import counters
-from oncetold.lessons.cards import Card
+from oncetold.lessons.recall import Card
 from oncetold.scanning.detector import SIGNALS, detect, is_wrap_up
 
 _MOST_RECALLED, _MOST_NAMED = 3, 2  # lessons
