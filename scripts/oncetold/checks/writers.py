@@ -26,7 +26,7 @@ def _names(words: str) -> frozenset[str]:
 
 
 # Programs that write only through a redirect, or with an option that `_has_a_writing_option` knows.
-_READERS = _names(
+READERS = _names(
     ": [ [[ awk basename cat cd chmod cmp column comm curl cut date df diff dirname du echo egrep "
     "env exit export false fd fgrep file find gawk get-childitem gh git grep head jq kill less ls "
     "lsof mkdir more nl oncetold pgrep popd printf ps pushd pwd read readlink realpath rg sed "
@@ -153,7 +153,7 @@ class Writers:
             return TYPED
         if subcommand in _GIT_MERGING or subcommand in _GIT_MOVING or command.words[:3] == ["gh", "pr", "checkout"]:
             return GIT
-        if program.lower() in _READERS:
+        if program.lower() in READERS:
             redirects = any(not to.startswith("/dev/") for layer in command.layers() for to in layer.writes)
             return TYPED if redirects or _has_a_writing_option(command) else ""
         if program == "tee":  # which keeps a program's output, if there is one before it
