@@ -59,7 +59,7 @@ class ChangedFile(NamedTuple):
     edited_at: int  # by the agent, the last time
 
     def by(self, shares: Sequence[Share]) -> FileChange:
-        """The change as if only these calls had made one, and everything else had been there before."""
+        """The change as if these calls alone had made it, and the rest had been there before."""
         change = self.change
         if not any(share.is_structural for share in shares):
             change = change._replace(old_path=change.path, status=MODIFIED)
@@ -73,7 +73,7 @@ class ChangedFile(NamedTuple):
 
 
 class Case(NamedTuple):
-    """A check with `judge` whose other fields hold, and the agent's changes that its question is about."""
+    """A `judge` check whose other fields hold, with the changes that it asks about."""
 
     lesson: Guarded
     check: Check
@@ -117,7 +117,7 @@ class AgentChanges:
         return latest
 
     def standing(self, edits: Iterable[Entry]) -> Iterator[Entry]:
-        """Those edits from the ledger that the disk does not show to be undone, or ignored by git."""
+        """The ledger's edits, without those that have been undone or that git ignores."""
         paths = {path for file in self.files for path in (file.change.path, file.change.old_path)}
         changed = {key_of_file(self.full_path(path)) for path in (*paths, *self.left_out)}
         gone_at = dict.fromkeys(changed, NEVER)  # by a file's key: when it was seen without a change of the agent's
@@ -135,7 +135,7 @@ class AgentChanges:
         return Ledger(ledger_path(self._project, session), until)
 
     def ledgers_since(self, when: int) -> list[Ledger]:
-        """Those of every session that has been at work since then."""
+        """The ledgers of all sessions that have been at work since then."""
         folder = self._project.state_file(FOLDER)
         paths = [os.path.join(folder, name) for name in files.names_in(folder) if name.endswith(ENDING)]
         return [Ledger(path) for path in paths if changed_at(path) > when - SECOND]
@@ -147,7 +147,7 @@ class AgentChanges:
         return f"Checks did not read all that the agent changed ({left_out}). They read {limits}."
 
     def _read_own_commits(self) -> tuple[str, list[FileChange]]:
-        """The commit before the first of them, if there are any, and what a pull or a switch has brought since."""
+        """Returns the base of the session's new commits, and what git has brought since them."""
         moves = git.moves_of_head(self.root, _MAX_MOVES_OF_HEAD)
         own: list[int] = []
         for number, move in enumerate(moves):
@@ -169,7 +169,7 @@ class AgentChanges:
         return moves[own[0] - 1].commit if own[0] else git.empty_tree(self.root), brought
 
     def _has_committed(self, second: int) -> bool:
-        """git cuts the time to the second, so a call that started within that second has to show that it commits."""
+        """Whether the commit of that second is ours. A call begun within it must hold a commit."""
         calls = self._calls.between(second, second + SECOND)
         own = [call for call in calls if call.session == self.session and call.means != EDITOR]
         return any(call.start <= second or self.ledger.last(key_of(COMMITS, call.tag)) > NEVER for call in own)
@@ -195,7 +195,7 @@ class AgentChanges:
         return path in self._histories
 
     def _with_authors(self, path: str, revisions: list[Revision]) -> Iterator[Authored]:
-        """git's revisions are passed over, so that the agent's work is still its own after `git stash pop`."""
+        """Pairs each revision with its call. Skips git's, so `git stash pop` changes no author."""
         by_hand_at = NEVER
         for revision in revisions:
             call = self._calls.at(revision.at)
@@ -213,7 +213,7 @@ class AgentChanges:
                 yield revision, None
 
     def _was_saved_by_hand(self, path: str, call: Call, last_by_hand: int) -> bool:
-        """Whether the user, and not the program that was running, is likelier to have saved the file."""
+        """Whether the user is likelier to have saved the file than the running program."""
         if call.end - call.start < _LONG_CALL:
             return False
         folder, name = os.path.split(self.full_path(path))
@@ -253,7 +253,7 @@ class _UnclaimedLines:
         self._added = {fingerprint: [[line] for line in lines] for fingerprint, lines in added.items()}
 
     def added_by(self, revision: Revision) -> Counter[str]:
-        """A line that it only laid out anew is left for whoever wrote it, under its earlier fingerprint."""
+        """Claims the lines that it added. One that it only reformatted is left for its author."""
         pairs = [*((old, old) for old in revision.removed or ()), *revision.wrapped]
         earlier_form = {wording(new): old for new, old in pairs if old not in self._committed}
         claimed: Counter[str] = Counter()
@@ -269,7 +269,7 @@ class _UnclaimedLines:
         return claimed
 
     def removed_by(self, revision: Revision) -> Counter[str]:
-        """A file's first revision answers for all that was missing by then."""
+        """Claims the lines that it removed. A first revision claims all that are left."""
         removed = self._removed
         if revision.removed is None:
             self._removed = {}
@@ -278,7 +278,7 @@ class _UnclaimedLines:
 
 
 def _structural(change: FileChange, revisions: list[Revision]) -> Optional[Revision]:
-    """The revision that created, moved or deleted the file, or that changed one which is no text."""
+    """The revision that created, moved or deleted the file, or changed a binary one."""
     if change.status == DELETED or change.before is None or change.after is None:
         return revisions[-1]
     if change.status == MODIFIED:
@@ -320,7 +320,7 @@ def _by_fingerprint(lines: Counter[str]) -> dict[int, list[str]]:
 
 
 def _undone(text: str, added: Counter[str], removed: Counter[str]) -> str:
-    """The text without the added lines. The removed ones come back where the first of those stood."""
+    """The text without the added lines, and with the removed ones in their place."""
     kept: list[str] = []
     place = 0
     left = added.copy()

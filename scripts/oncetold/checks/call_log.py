@@ -40,7 +40,7 @@ IN_BACKGROUND = "background"  # its hook has come, but it goes on
 
 
 class Call:
-    """`tag` names it in the ledger, and `session` is a digest. With no `means`, it changes no files."""
+    """A tool call. `tag` is its name in the ledger. With no `means`, it changes no files."""
 
     means = ""
     end = 0
@@ -70,13 +70,13 @@ class Call:
         return call
 
     def take_for_a_server(self) -> None:
-        """For a program that has not been seen to finish its work."""
+        """Blames less on a program that was never seen to finish, and so may be a server."""
         if self.means == PROGRAM:
             self.means = BUILD
 
 
 class OpenCall:
-    """A call that is under way. `log` is the folder of its project's log; `id` is empty if the client gives none."""
+    """A call under way. `log` is its project's CALLS folder. Not every client gives an `id`."""
 
     def __init__(self, path: str, call: Call, log: str, id: str, fingerprint: str, state: str = PLAIN) -> None:
         self.path = path
@@ -99,7 +99,7 @@ class OpenCall:
         files.write_private(self.path, os.fsencode("\0".join(fields)))
 
     def add_to_the_log(self, end: int, seconds: float | None = None) -> None:
-        """`seconds` is how long the client says that it ran. Before that it waited for the user."""
+        """`seconds` is how long it ran. Any time before that was a wait for permission."""
         call = self.call
         call.end = end
         if seconds is not None and seconds * SECOND + _HOOK_DELAY < end - call.start:
@@ -130,7 +130,7 @@ def end_if_plain(session_id: str, call_id: str, milliseconds: str) -> bool:
 
 
 def changed_at(path: str) -> int:
-    """Not the time of its content, which a copy or a move keeps. For a file that is gone, its folder's."""
+    """When a file last changed, even by a copy or a move. If it is gone, its folder's time."""
     while not os.path.lexists(path) and path != os.path.dirname(path):
         path = os.path.dirname(path)
     try:
@@ -141,7 +141,7 @@ def changed_at(path: str) -> int:
 
 
 class CallLog:
-    """The calls that have ended, in a file for each hour. `state` is the folder of a project's local state."""
+    """The calls that have ended, read from a project's state folder, a file for each hour."""
 
     def __init__(self, state: str) -> None:
         self._folder = os.path.join(state, CALLS)
@@ -156,7 +156,7 @@ class CallLog:
         return min(running, key=lambda call: (call.start > when, call.end), default=None)
 
     def between(self, start: int, end: int) -> list[Call]:
-        """A call that was logged before its end is there again, and its last row holds."""
+        """The calls that overlap this span. Of a call that was logged twice, the last row holds."""
         calls = self._ended_in(start // HOUR) + self._ended_in(start // HOUR + 1)
         return list({call.tag: call for call in calls if call.start <= end and start <= call.end}.values())
 

@@ -1,4 +1,4 @@
-"""Changed files with their texts, and which of their lines break a check. Hooks and `oncetold check` share this."""
+"""Changed files with their texts, and which lines break a check, for hooks and `check`."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _MAX_COMPARISONS = 10_000  # of a deleted file with a new one, in search of a re
 
 
 class FileChange(NamedTuple):
-    """Paths are relative to the repository. A text is empty where there is no file, and None where it is no text."""
+    """Paths are from the root. A text is empty for no file, and None for a binary or unread one."""
 
     path: str
     old_path: str  # differs from `path` only after a rename
@@ -30,7 +30,7 @@ class FileChange(NamedTuple):
     after: Optional[str]
 
     def touches(self, paths: Sequence[str], created_only: Optional[bool] = False) -> bool:
-        """Whether it changes a file among these paths. A file that only moves among them is not created."""
+        """Whether it changes a file among these paths. A move among them creates none."""
         if not paths:
             return False
         is_there = covers_path(paths, self.path)
@@ -87,7 +87,7 @@ class Differ:
         return changes
 
     def uncommitted(self, since: str = "", is_wanted: Callable[[str], bool] = bool) -> list[FileChange]:
-        """The files on disk, new ones included, against HEAD or an earlier commit. Only wanted paths are read."""
+        """The working tree against HEAD or `since`, new files too. Reads only wanted paths."""
         _, old_blobs = git.status(self._root, self._seconds)
         if since:
             committed = git.diff(self._root, "--no-renames", since, "HEAD", seconds=self._seconds)
@@ -185,7 +185,7 @@ def is_path_ban(check: Check) -> bool:
 
 
 class Inspector:
-    """Applies a check's `paths`, `new`, `words`, `pattern` and `unless` to one changed file at a time."""
+    """Applies a check's `paths`, `new`, `words`, `pattern` and `unless` to a changed file."""
 
     def __init__(self, checklist: Checklist) -> None:
         self.too_slow: set[int] = set()  # the lessons with a pattern that was given up on

@@ -73,7 +73,7 @@ def key_of_file(real_path: str) -> str:
 
 
 def look_at(project: Project, paths: list[str], checkout_at: Callable[[str], str]) -> set[str]:
-    """So that what these files hold now is not blamed on the next call. Returns the checkouts that they are in."""
+    """Updates the histories of these files. Returns the checkouts that they are in."""
     checkouts = set()
     for path, checkout, history in _histories(project, paths, checkout_at):
         checkouts.add(checkout)
@@ -91,7 +91,7 @@ def look_at_changes(project: Project, checkout: str) -> str:
 
 
 def look_after(project: Project, paths: list[str], checkout_at: Callable[[str], str], call: Call) -> list[str]:
-    """Marks as the call's own what it did to the files that it names. Returns those that it changed."""
+    """Looks at the files that a call named, marks its changes, and returns the changed paths."""
     changed = []
     gone: list[tuple[list[int], list[Revision]]] = []  # the lines and revisions of each file that it took away
     for path, checkout, history in _histories(project, sorted(paths, key=os.path.lexists), checkout_at):
@@ -122,7 +122,7 @@ def _histories(
 
 
 def _deleted_at(path: str) -> int:
-    """0 if the folder's time is that of another file's arrival, and so says nothing of when this one went."""
+    """When the file went, by its folder's time. 0 if another file's arrival set that time."""
     at, folder = changed_at(path), os.path.dirname(path)
     while not os.path.isdir(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
@@ -158,7 +158,7 @@ def wording(fingerprint: int) -> int:
 
 
 def _wrapped(text: str, lines: list[int], added: set[int], removed: list[int]) -> Iterator[tuple[int, int]]:
-    """Finds each run of added lines that has the wording of one removed line, as after a formatter."""
+    """Finds each run of added lines into which a formatter has wrapped one removed line."""
     by_wording = {wording(old): old for old in removed}
     bare = text.encode(errors="replace").translate(None, _LAYOUT).split(b"\n")
     starts = [at for at, line in enumerate(lines) if line in added and bare[at]]

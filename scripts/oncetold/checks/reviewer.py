@@ -1,4 +1,4 @@
-"""What a model is asked about checks that have a `judge` question, and what its reply means. Nothing here writes."""
+"""Builds the reviewer's requests for checks with `judge`, and reads its replies."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ def question_from(stored: list[Any]) -> Question:
 
 
 def hunks_of(change: FileChange) -> list[Hunk]:
-    """A change with no lines to show, such as a rename or a binary file, has one that is only a heading."""
+    """The change in hunks. A bare rename or a binary file has one, which is only a heading."""
     if change.before is None or change.after is None:
         return [_hunk(change, [], [])]
     before, after = _without_private_keys(change.before), _without_private_keys(change.after)
@@ -126,7 +126,7 @@ def hunks_of(change: FileChange) -> list[Hunk]:
 
 
 def _without_private_keys(text: str) -> str:
-    """A hunk may hold only the middle of one, which has no shape to go by."""
+    """Masks them in the whole file, since a hunk may hold only the shapeless middle of one."""
     return _PRIVATE_KEY.sub(lambda block: mask_credentials(block[0]), text)
 
 
@@ -160,8 +160,9 @@ def _above(lines: list[str], number: int) -> list[str]:
 
 
 def _marked(mark: str, line: str) -> list[str]:
-    """A long line is wrapped if it changed, and cut if not. The space keeps the mark out of the first word."""
+    """Puts the diff's mark before a line. A long line is wrapped if it changed, and cut if not."""
     parts = _PART_OF_A_LINE.findall(line) or [""]
+    # The space keeps the mark out of the first word.
     return [f"{mark} {part}" for part in (parts[:1] if mark == " " else parts)]
 
 
@@ -238,13 +239,13 @@ def _template(name: str) -> Template:
 
 
 def _safe(text: str, work: Work) -> str:
-    """Masks it. Hosts and addresses stay, since a rule may be about them and the agent's model has seen them."""
+    """Masks the text. Hosts and addresses stay: rules may be about them, and the agent saw them."""
     text = readable(text)
     return mask(text, work.denied_names, known=text)
 
 
 def _masked(hunk: Hunk, work: Work) -> Hunk:
-    """Each side is masked as its file has it, since the diff's marks would part a value from the label above it."""
+    """Masks each side without the diff's marks, which would part a value from its label above."""
     lines = readable(hunk.text).split("\n")
     lead = readable(hunk.lead).split("\n")
     for marks in (("  ", "- "), ("  ", "+ ")):
@@ -264,7 +265,7 @@ def _shortened(text: str, work: Work) -> str:
 
 
 def findings_in(reply: str, questions: Sequence[Question], context: str) -> list[Finding] | None:
-    """None for junk. A finding counts only if its lesson was asked about and its quote is in what was sent."""
+    """The findings on a lesson that was asked about, with a quote that was sent. None for junk."""
     try:
         broken = mapping(json.JSONDecoder().raw_decode(reply, reply.index("{"))[0]).get("broken")
     except (ValueError, RecursionError):

@@ -66,7 +66,7 @@ _MAX_SCRIPT = 50_000  # characters of a script's file that are searched for name
 
 
 class Writers:
-    """The commands of a call, sorted by their means of changing files. Those with none are under ""."""
+    """The commands of a call, sorted by their means of changing files."""
 
     def __init__(self, call: ToolCall, workspace: Workspace) -> None:
         self._call = call
@@ -87,7 +87,7 @@ class Writers:
 
     @cached_property
     def means(self) -> str:
-        """The whole call's, for a file that it does not name. In doubt it is the one that blames the agent least."""
+        """The means of the call as a whole. In doubt, the one that blames the agent least."""
         if self._edited:
             return EDITOR
         if self._run is None:
@@ -115,7 +115,7 @@ class Writers:
 
     @property
     def rewrites_unnamed_files(self) -> bool:
-        """As a formatter, a patch, `xargs`, a script with a wildcard or `git stash` does."""
+        """Whether it holds a formatter, a patch, `xargs`, a wildcard, `git stash` or the like."""
         if self.merges or any(self._says(command, _GENERATING) for command in self.commands[PROGRAM]):
             return True
         return any(self._says(command, _REWRITING) or self._finds_files(command) for command in self.writing)
@@ -126,12 +126,12 @@ class Writers:
 
     @property
     def folders(self) -> set[str]:
-        """Those that it writes from."""
+        """The folders in which its writing commands run."""
         commands = {command.folder: command for command in self.writing + self.commands[GIT]}
         return {self._effects(command).path_of() for command in commands.values()} or {self._workspace.folder}
 
     def files_named(self, *means: str) -> list[str]:
-        """The paths in its commands of these kinds, or in its input if it has no commands. Most are mere words."""
+        """All that could be a path in its commands of these kinds, or else in its input."""
         if self._edited:
             paths = self._edited
         elif self._run:
@@ -177,7 +177,7 @@ class Writers:
         return PROGRAM
 
     def _is_a_scratch_script(self, command: Command) -> bool:
-        """One that is not the project's: the call writes it, or gives it to an interpreter from elsewhere."""
+        """Whether it runs a script that the call itself writes, or one from outside the project."""
         if command.words[0] in self._written:
             return True
         if not (command.wrapper and _is_an_interpreter(command.wrapper) and "." in command.words[0]):
@@ -190,7 +190,7 @@ class Writers:
         return self.is_a_background_task or (is_detached and not is_awaited)
 
     def _says(self, command: Command, names: frozenset[str]) -> bool:
-        """Whether one of these is in its program's name, among its first words, or in its task in package.json."""
+        """Whether its program, its first words or its task in package.json hold one of the names."""
         words = [command.words[0].partition(".")[0], *command.words[1:8]]
         words = [word for word in words if " " not in word]
         if command.words[0] in ("npm", "pnpm", "yarn", "bun"):
@@ -284,5 +284,5 @@ def _brings_other_work(command: Command) -> bool:
 
 
 def _commits_what_it_brings(merge: Command) -> bool:
-    """If its call succeeds. Whatever is uncommitted afterwards is then another command's doing."""
+    """Whether it leaves nothing uncommitted, given that its call succeeds."""
     return _LEAVE_UNCOMMITTED.isdisjoint(merge.words) and merge.certain_until is None and not merge.is_hidden_by_pipe

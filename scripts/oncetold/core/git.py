@@ -1,4 +1,4 @@
-"""Everything that is asked of git. It runs within a time limit, with no prompt and no program of the repository's."""
+"""Runs git and reads its answers: with a time limit, no prompt and no repository's program."""
 
 import os
 import re
@@ -60,7 +60,7 @@ class NoRepository(GitError):
 
 
 class Changed(NamedTuple):
-    """A changed file, with the ids of its two versions. An id is empty where git holds no such version."""
+    """A changed file with the blob ids of its two versions. An absent version has no id."""
 
     path: str
     old_path: str  # differs from `path` only after a rename
@@ -169,7 +169,7 @@ def empty_tree(root: str) -> str:
 
 
 def listed_files(root: str, *pathspecs: str, untracked: bool = False) -> dict[str, str]:
-    """Each path with TRACKED, UNTRACKED or SKIPPED. There are none unless `root` is a repository."""
+    """Each path with TRACKED, UNTRACKED or SKIPPED. Empty unless `root` is a repository."""
     if not os.path.lexists(os.path.join(root, ".git")):
         return {}
     others = ("--others", "--exclude-standard") if untracked else ()
@@ -182,7 +182,7 @@ def listed_files(root: str, *pathspecs: str, untracked: bool = False) -> dict[st
 
 
 def status(root: str, seconds: float = SECONDS) -> tuple[str, dict[str, str]]:
-    """The commit at HEAD, and the path of each uncommitted file with its blob in HEAD. A new file has none."""
+    """The commit at HEAD, and each uncommitted path with its blob in HEAD, if it has one."""
     form = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind")
     scope = ("--untracked-files=all", "--no-renames", "--ignore-submodules=all")
     head, old_blobs = "", {}
@@ -263,7 +263,7 @@ def moves_of_head(root: str, most: int) -> list[Move]:
 
 
 def lines_holding(project: Project, words: list[str]) -> str:
-    """From the last commit, since a file that is only staged or edited has not been shared with anyone."""
+    """The lines of HEAD that hold these words. Only what is committed has been shared."""
     patterns = [part for word in words for part in ("-e", word)]
     found = ask_git(project.root, "grep", "-h", "-I", "-i", "-F", "--no-color", *patterns, "HEAD", "--")
     return (found or b"").decode("utf-8", "replace")
@@ -301,7 +301,7 @@ def ignored(project: Project, paths: list[str]) -> Optional[set[str]]:
 
 
 class IgnoreRules(ExitStack):
-    """Says of one path after another whether git ignores it, through a single process. Use it in a `with`."""
+    """Asks one git process whether each path is ignored. Use it in a `with`."""
 
     def __init__(self, root: str, seconds: float = SECONDS) -> None:
         super().__init__()

@@ -106,7 +106,7 @@ def run_check(args: argparse.Namespace) -> int:
 
 
 def needs_a_session(check: Check) -> bool:
-    """Whether a diff and a commit's message are too little to tell. So it is for a reminder, which nobody would get."""
+    """Whether a diff and a message are too little to apply the check. A reminder needs an agent."""
     if check.asked or check.judge or check.tools or check.then == REMIND or check.need not in ("", CHANGED):
         return True
     if check.on == EDIT:
@@ -195,7 +195,7 @@ class _WholeDiff:
 
 
 def _lessons_of(project: Project) -> list[Lesson]:
-    """The project's own that have checks. Lessons that cannot be read must not pass for a clean result."""
+    """The project's lessons with checks. Raises if any is unreadable, which is no clean result."""
     library = Library(project, partial=True)
     problems = [why for label, why in library.unread.items() if not label.startswith(PERSONAL)]
     problems += [fault.text for fault in missing_stores(project) if fault.fails_the_check]
@@ -205,14 +205,14 @@ def _lessons_of(project: Project) -> list[Lesson]:
 
 
 def _is_skipped(lesson: Lesson, branch: str) -> bool:
-    """In whole or in part. A detached HEAD is on no branch that a check could name."""
+    """Whether any of its checks is skipped. A detached HEAD is on no branch."""
     if lesson.stored_checks.problems:
         return True
     return any(needs_a_session(check) or (check.branches and not branch) for check in lesson.checks)
 
 
 def _not_committed(differ: Differ, is_staged: bool, since: str) -> list[FileChange]:
-    """Against HEAD, if `since` is empty."""
+    """The index or the working tree against `since`, or against HEAD if that is empty."""
     if not is_staged:
         return differ.uncommitted(since)
     return differ.between("--cached", since) if since else differ.between("--cached")
@@ -261,7 +261,7 @@ def _messages_since(root: str, base: str) -> dict[str, str]:
 
 
 def _message_in(root: str, path: str) -> str:
-    """As git will store it. git tells its hooks that no editor was opened by naming `:`, and then keeps comments."""
+    """The message as git will store it. Comments stay if no editor was opened (GIT_EDITOR=:)."""
     text = read_text(path)
     if text is None:
         raise Problem(f"there is no file {path!r}; give --message the file that holds the commit's message")

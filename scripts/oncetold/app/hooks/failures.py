@@ -28,7 +28,7 @@ def on_tool_failure(event: Event) -> None:
 
 
 def _bring_up_the_fix(event: Event) -> None:
-    """Even one that session start listed: this is when it matters. Once for each agent."""
+    """Gives each agent a known fix once, even if session start listed it: now it matters."""
     agent, given = event.input.agent, event.session.fixes
     error, run = event.input.outcome.output, event.input.call.run
     script = run.script[:200] if run else ""
@@ -42,7 +42,7 @@ def _bring_up_the_fix(event: Event) -> None:
 
 
 def _notice_a_second_failure(event: Event) -> None:
-    """The same way means the same tool and the same message, its numbers aside."""
+    """Signals a second failure with the same tool and the same message, numbers aside."""
     call, error = event.input.call, event.input.outcome.output
     shape = failure_shape(error) or call.fingerprint
     times_before = event.session.failures.times(call.tool, shape)
@@ -68,6 +68,6 @@ def on_tool_batch(event: Event) -> None:
 
 
 def _is_bare_feedback(call: ToolCall, result: str) -> bool:
-    """A program that hosts the client passes the user's words on with nothing to mark them, or words of its own."""
+    """Whether the result is the user's words, which an SDK host passes on unmarked."""
     is_the_tools_report = any(isinstance(action, Edit) and action.path in result for action in call.actions)
     return not is_the_tools_report and detect(result, after_denial=True) not in ("none", "approval")

@@ -30,7 +30,7 @@ _A_FILES_NAME = r"\S*\.\w{1,5}"
 
 
 class Guard:
-    """For one hook."""
+    """Applies the checks within one run of a hook."""
 
     def __init__(self, event: Event) -> None:
         self._event = event
@@ -41,7 +41,7 @@ class Guard:
         self._evaluator = Evaluator(event.checklist, event.ledger, self._disk, self._is_allowed)
 
     def before_call(self, opened: OpenCall) -> None:
-        """Fills in `opened`, unless the call is denied."""
+        """Checks the call and, unless it is denied, fills in `opened` with how it can write."""
         if is_too_large(self._call):
             self._event.warn("A command was too large to be checked, so it was let through.")
         result = self._evaluator.of_call(self._call)
@@ -66,7 +66,7 @@ class Guard:
         self._answer(result, result.steps[0] if has_written else None)
 
     def _answer(self, result: Result, step: Step | None) -> list[Objection]:
-        """`step` is a commit or a stop, at which the changes on disk count too."""
+        """Gathers and answers all objections. At `step`, a commit or a stop, the disk counts too."""
         event = self._event
         objections = [objection_to(event, violation) for violation in result.violations]
         objections += self._markers_in(result.steps)
@@ -139,7 +139,7 @@ class Guard:
         self._apply_bans_on_ignored_files(changed)
 
     def _apply_bans_on_ignored_files(self, changed: list[str]) -> None:
-        """git will never report these, so no commit or stop would find them."""
+        """Applies bans on paths to the ignored files among these, which git will never report."""
         edits = self._call._replace(actions=[Edit(path) for path in changed])
         objections = []
         for violation in self._evaluator.of_call(edits).violations:
@@ -151,7 +151,7 @@ class Guard:
         ask_to_undo(self._event, objections)
 
     def _markers_in(self, steps: list[Step]) -> list[Objection]:
-        """Objects to each `oncetold: allow` that the call adds to a file which the lesson checks."""
+        """Objects to each `oncetold: allow` that the call adds to a checked file."""
         if not any("oncetold:" in text for text in strings_in(self._call.given)):
             return []
         shown = [step for step in steps if step.kind == EDIT and step.text]
@@ -180,7 +180,7 @@ class Guard:
         return allowances(self._event.project)
 
     def _is_allowed(self, owner: int, step: Step, author: str = "") -> bool:
-        """Whether the user has made an exception, in this session or in that of an edit's author."""
+        """Whether the user has granted an exception, in this session or in the edit's own."""
         identity, sessions = self._checklist.lessons[owner].identity, (self._event.session_key, author)
         granted = [one for one in self._allowances if one.lesson == identity and one.session in sessions]
         if any(not one.paths or step.is_among(one.paths) for one in granted):
@@ -197,6 +197,6 @@ class Guard:
 
 
 def _time_of(commands: list[Command], result: Result) -> int:
-    """The ledger's time of the first of these commands. With none, just before the call's first step."""
+    """When the first of these commands starts, in the ledger's time; with none, before all."""
     numbers = {step.command.position: step.number for step in reversed(result.steps) if step.command}
     return result.at + min((numbers.get(command.position, 0) for command in commands), default=-1)

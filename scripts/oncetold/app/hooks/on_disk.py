@@ -1,4 +1,4 @@
-"""Applies the checks to the agent's changes on disk, and gathers the changes that a model is to judge."""
+"""Applies the checks to the agent's changes on disk, and gathers those for the reviewer."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ IsAllowed = Callable[[int, Step, str], bool]  # takes a lesson's position, a ste
 
 
 class Inspection:
-    """`step` is the commit or the stop, if there is one. What the ledger must keep is added to `result`."""
+    """Inspects the disk at `step`, a commit or a stop. Adds facts for the ledger to `result`."""
 
     def __init__(self, event: Event, disk: Disk, result: Result, step: Step | None, is_allowed: IsAllowed) -> None:
         self._event = event
@@ -53,7 +53,7 @@ class Inspection:
         result.too_slow |= self._inspector.too_slow
 
     def ask_the_questions(self) -> None:
-        """Once the other checks have had their say. A call that is denied anyway will be made differently."""
+        """Has `judge` questions answered, unless another check has denied the call."""
         event = self._event
         if event.reply.decision == DENY and not self._is_a_stop:
             return
@@ -67,7 +67,7 @@ class Inspection:
             review(event, self._disk, cases, any(checkout.changed for checkout in self._checkouts))
 
     def _case_of(self, violation: Violation) -> Case:
-        """For a question that is not on edits: all the agent's changes, or those that `after` is about."""
+        """The case for a check that is not on edits: all changes, or those that `after` names."""
         check, step = violation.check, violation.step
         changed = _in_scope(step, step.changes, self._turn_began) if step.changes else []
         chosen = [file.by(file.shares) for file in changed]
@@ -76,7 +76,7 @@ class Inspection:
         return Case(self._event.checklist.lessons[violation.owner], check, chosen)
 
     def _cases_without_git(self) -> Iterator[Case]:
-        """There the edits that calls show are all that can be judged, and only when the turn ends."""
+        """Without git, keeps each file's text before its first edit, and compares at the stop."""
         checklist = self._event.checklist
         questions = [one for one in checklist.checks_on(EDIT) if one.check.judge and not one.check.branches]
         folder = places.outbox(self._event.session_id, "originals")  # which goes with the session
@@ -168,7 +168,7 @@ class Checkout:
         return bool(past.holds(compiled, edit, asks_git=False))
 
     def _find_markers(self, compiled: CompiledCheck, changed: list[ChangedFile]) -> None:
-        """Objects to each `oncetold: allow` that a call has added and the user has not agreed to."""
+        """Objects to each `oncetold: allow` that a call added without the user's approval."""
         lesson = self._checklist.lessons[compiled.owner]
         lines, tags = [], []
         for file in changed:
@@ -186,7 +186,7 @@ class Checkout:
             self.objections.append(objection_to_a_marker(lesson, _named(lines), tags))
 
     def _owed_by_commits(self) -> Iterator[Violation]:
-        """A commit cannot be checked against what its own call will write, so the stop makes up for that."""
+        """Finds the checks on commits that could not see what the committing call itself wrote."""
         past, stop = Past(self._checklist, self._changes.ledger), self._step
         calls = [share.call for file in self.changed for share in file.shares]
         for compiled in self._checklist.checks_on(COMMAND, "git"):
@@ -203,14 +203,14 @@ class Checkout:
                 yield Violation(check, owner, stop, past.why_no_run_counts(at_the_stop, stop))
 
     def _was_postponed_in_vain(self, compiled: CompiledCheck) -> bool:
-        """A commit was let through since a program before it might make the needed change. It did not."""
+        """Whether a commit passed on the chance that its call made the needed change, in vain."""
         if compiled.check.need != CHANGED:
             return False
         postponed = self._changes.ledger.last(key_of_postponed(compiled.keys[CHANGED]))
         return postponed > self._turn_began and not self._has_the_needed_change(compiled.check)
 
     def _was_committed_unseen(self, compiled: CompiledCheck) -> bool:
-        """The last edit that `after` is about was made by the very call that committed it."""
+        """Whether the last edit that `after` names was made by the call that committed it."""
         if not compiled.check.after or compiled.check.reads_text:
             return False
         watch = self._checklist.watch(compiled.keys[AFTER])
@@ -218,7 +218,7 @@ class Checkout:
         return 0 <= self._changes.ledger.last(compiled.keys[COMMAND]) - edited < _STEPS_OF_A_CALL
 
     def _committed_edits(self) -> Iterator[Fact]:
-        """A turn's commits will not be looked at again, but a later push still follows their edits."""
+        """Facts for the edits that this turn committed, which a check on a push still needs."""
         for watch in self._checklist.watches_on(EDIT):
             edited, _ = self._changes.last_edit(watch, with_earlier_sessions=False)
             if NEVER < edited <= self._changes.committed_until:
@@ -240,7 +240,7 @@ class Checkout:
 
 
 def _in_scope(step: Step, changes: AgentChanges, turn_began: int) -> list[ChangedFile]:
-    """The end of a turn answers for that turn. Anything else answers for all that is still there."""
+    """A stop covers this turn's changes. Any other step covers all that are still there."""
     if step.kind != STOP:
         return changes.files
     return _narrowed(changes.files, lambda call: call.session == changes.session and call.end > turn_began)
@@ -264,7 +264,7 @@ def _take_edits(folder: str, disk: Disk) -> Iterator[tuple[Step, FileChange]]:
 
 
 def _narrowed(changed: list[ChangedFile], counts: Callable[[Call], bool]) -> list[ChangedFile]:
-    """With only the shares of the calls that count."""
+    """The files, with only the shares of the calls that count."""
     narrowed = (file._replace(shares=[share for share in file.shares if counts(share.call)]) for file in changed)
     return [file for file in narrowed if file.shares]
 

@@ -118,7 +118,7 @@ class Review:
             event.count(counters.STOPPED, lessons)
 
     def ask_the_agent(self, questions: list[Question]) -> None:
-        """It gets each lesson's question once a turn."""
+        """Stops the agent with the questions, each lesson's once a turn."""
         reply, turn = self.event.reply, self.turn
         new = [question for question in questions if question.lesson.identity not in turn.asked]
         sends_back = bool(new) and not self.call
@@ -171,7 +171,7 @@ class Review:
 
 
 def review(event: Event, disk: Disk, cases: list[Case], has_changed_files: bool) -> None:
-    """At a call or a stop. If a stop is denied already, the work is about to change, so no model is asked yet."""
+    """Has the cases judged. No model is asked at a denied stop: the work is about to change."""
     is_a_stop, is_denied = event.input.name == "Stop", event.reply.decision == DENY
     if is_a_stop:
         _notice_an_override(event, has_changed_files)
@@ -207,7 +207,7 @@ def review(event: Event, disk: Disk, cases: list[Case], has_changed_files: bool)
 
 
 def _has_reviewer(event: Event) -> bool:
-    """The module names the session's outbox. A client that was started from this one inherits the wrong name."""
+    """Whether review.js runs for this session. A nested client inherits its parent's variable."""
     announced = os.path.realpath(os.environ.get(places.REVIEWER_VARIABLE) or os.sep)
     is_running = announced == os.path.realpath(places.outbox(event.session_id))
     if event.client.KEY == "claude":
@@ -216,7 +216,7 @@ def _has_reviewer(event: Event) -> bool:
 
 
 def _fit_to_be_sent(event: Event, disk: Disk, changes: list[FileChange]) -> list[FileChange]:
-    """No lesson is, no file that a check bans from being read, and none that git ignores, even if it tracks it."""
+    """Leaves out lessons, files banned from reading, and ignored files, even tracked ones."""
     root = event.project.root
     paths = {path for change in changes for path in (change.path, change.old_path)}
     hidden = set()
@@ -232,7 +232,7 @@ def _fit_to_be_sent(event: Event, disk: Disk, changes: list[FileChange]) -> list
 
 
 def _with_those_waiting(event: Event, disk: Disk, questions: list[Question]) -> list[Question]:
-    """Another hook may have kept the turn going, and then the last stop's letter has not been carried."""
+    """Adds the last stop's questions, which were not sent if another hook kept the turn going."""
     letter = _take_letter(places.outbox(event.session_id, "stop.json"))
     if not letter:
         return questions
@@ -275,7 +275,7 @@ def _work_of(event: Event, changes: list[FileChange]) -> Work:
 
 
 def answer_module(path: str) -> None:
-    """Takes the model's replies to that letter on standard input, and prints what the module is to do."""
+    """Reads the model's replies from standard input, and prints what review.js is to do."""
     letter, reply = _take_letter(path), Reply()
     event = Event(client_of({}), HookInput("", letter["session"], letter["root"]), reply)
     event.project = Project(letter["root"])
@@ -316,7 +316,7 @@ def _why_not(answer: Row) -> str:
 
 
 def _notice_an_override(event: Event, has_changed_files: bool) -> None:
-    """An agent that was sent back and changed nothing has set the finding aside, and the user should know."""
+    """Tells the user if the agent was sent back for a finding and changed nothing."""
     lessons = mapping(event.session.get("sent_back_for"))
     # A mend that only takes the agent's own lines out again leaves no change for git to report.
     versions = mapping(event.session.get("sent_back_files"))

@@ -101,7 +101,7 @@ def _protect_the_stores(event: Event, path: str, may_be_in_one: bool = False) ->
 
 
 def _check_and_open(event: Event) -> None:
-    """Applies the checks. Unless they deny the call, it is noted as under way if anything needs its end."""
+    """Applies the checks, then records the call as under way if anything needs its end."""
     call, checklist = event.input.call, event.checklist
     record = Call(tag_of(call), event.session_key, call.tool, event.time)
     opened = OpenCall(_path_of(event, call), record, event.project.state_file(CALLS), call.id, call.fingerprint)
@@ -192,7 +192,7 @@ def _close(event: Event, opened: OpenCall, edited: list[str]) -> None:
 
 
 class WrittenFile:
-    """A file that the agent wrote, to tell the user's edits by. Only a fingerprint of its wording is kept."""
+    """A fingerprint of a file as the agent wrote it, by which the user's edits are noticed."""
 
     def __init__(self, project: Project, path: str) -> None:
         self.path = os.path.realpath(path)
@@ -225,7 +225,7 @@ class WrittenFile:
 
 
 def before_actions(event: Event, actions: Sequence[Action]) -> None:
-    """Tells the agent of the user's edits to a file that it is about to read. A subagent could not ask why."""
+    """Mentions the user's edits to a file about to be read. Not to a subagent: it cannot ask."""
     with suppress(Problem, OSError):  # a hint is not worth a warning
         for action in actions:
             if isinstance(action, Read) and not event.in_subagent:

@@ -37,7 +37,7 @@ def follow_prompt(event: Event, is_from_the_user: bool) -> None:
 
 
 def look_at_the_checkout(event: Event) -> None:
-    """Before the agent works under checks that follow the disk: what is uncommitted now is none of its doing."""
+    """Records what is uncommitted now, so that it is not blamed on the agent later."""
     from oncetold.checks.file_history import look_at_changes
 
     root, head = event.project.root, ""
@@ -127,7 +127,7 @@ def _apply_checks(event: Event) -> None:
 
 
 def propose_at_the_break(event: Event) -> None:
-    """The user sees whatever a hook says at the end of a turn, so the agent gets its part now, out of sight."""
+    """Briefs the agent now, since the user would see whatever a hook says at the stop."""
     if event.input.is_attended and not event.session.at_break:
         event.reply.for_agent.append(
             "oncetold: if asked later what is worth a lesson, offer only what will still matter in three months. "
