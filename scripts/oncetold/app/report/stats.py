@@ -9,7 +9,7 @@ from oncetold.checks.allowances import allowances
 from oncetold.core import dates
 from oncetold.core.dates import monday_of
 from oncetold.core.jsondata import Row, string
-from oncetold.lessons import counters
+from oncetold.lessons.counters import CONTEXT, DELIVERED, FOUND, NOT_JUDGED, OVERRIDDEN, REVIEWED, STOPPED, WEEKS
 from oncetold.lessons.entries import LIVE
 from oncetold.lessons.library import ADVICE, WHAT_TO_SAY, Lesson, Library
 from oncetold.loops.store import loops_of
@@ -19,7 +19,10 @@ PER_SESSIONS = 10  # a rate is the repeats in this many sessions
 _FEWEST_WEEKS, _FEWEST_SESSIONS = 2, 5  # on each side of a comparison
 _FEWEST_REPEATS = 3  # on both sides together
 _NEARLY_THE_SAME = 0.8
-_REPEATED, _ALLOWED = "repeated", "allowed"  # counted like the events of `counters`
+
+# The stored events that count. An earlier release also stored guesses at repeats.
+_EVENTS = (DELIVERED, STOPPED, OVERRIDDEN, REVIEWED, FOUND, NOT_JUDGED)
+_REPEATED, _ALLOWED = "repeats", "allowances"  # counted like those
 
 # Any other flag says that a lesson is not in force as it seems, which comes before all of these.
 _URGENCY = ("guard", "overridden", "retire", "promote", "duplicate", "extract", "stale", "expired")
@@ -28,12 +31,12 @@ _URGENCY = ("guard", "overridden", "retire", "promote", "duplicate", "extract", 
 class Counts:
     def __init__(self, times: Counter[str]) -> None:
         self.repeats = times[_REPEATED]
-        self.deliveries = times[counters.DELIVERED]
-        self.stops = times[counters.STOPPED]
-        self.overrides = times[counters.OVERRIDDEN]
-        self.requests = times[counters.REVIEWED]
-        self.findings = times[counters.FOUND]
-        self.not_judged = times[counters.NOT_JUDGED]
+        self.deliveries = times[DELIVERED]
+        self.stops = times[STOPPED]
+        self.overrides = times[OVERRIDDEN]
+        self.requests = times[REVIEWED]
+        self.findings = times[FOUND]
+        self.not_judged = times[NOT_JUDGED]
         self.allowances = times[_ALLOWED]
 
 
@@ -115,7 +118,7 @@ def trend_of(weeks: list[Week]) -> Trend | None:
 
 def mondays() -> list[str]:
     """The last is this week's."""
-    return [monday_of(dates.today(7 * back)) for back in reversed(range(counters.WEEKS))]
+    return [monday_of(dates.today(7 * back)) for back in reversed(range(WEEKS))]
 
 
 class Figures:
@@ -137,7 +140,7 @@ class Figures:
         self._count_repeats(began, month)
         for event in tally.events:
             subjects = began.keys() & map(str, event["lessons"])
-            if subjects and event["at"].startswith(month):
+            if subjects and event["event"] in _EVENTS and event["at"].startswith(month):
                 self._count(event["event"], event["at"], subjects, event["times"])
         self.weeks = list(self._weeks.values())
         self.trend = None if month else trend_of(self.weeks)
@@ -172,8 +175,8 @@ class Figures:
             self.times[subject][name] += times
             if week:
                 self.recent[subject][name] += times
-        self.total[name] += times * len(subjects) if name == counters.DELIVERED else times
-        if week and name == counters.STOPPED:
+        self.total[name] += times * len(subjects) if name == DELIVERED else times
+        if week and name == STOPPED:
             week.stops += times
 
     def repeated_edits(self, times: dict[str, Counter[str]]) -> list[EditRow]:
@@ -238,7 +241,7 @@ class Stats(Figures):
         self.edits = self.repeated_edits(self.times)
         self.loops = [LoopRow(VerdictLog(loop), month) for loop in loops_of(library.project)]
         self.changes = [row for row in changes if month and row["at"].startswith(month)]
-        context = [event for event in library.tally.events if event["event"] == counters.CONTEXT]
+        context = [event for event in library.tally.events if event["event"] == CONTEXT]
         self.characters = sum(event["times"] for event in context if event["at"].startswith(month))
 
     def as_json(self) -> dict[str, object]:
