@@ -284,11 +284,6 @@ class Draft:
         return list(cited.values())
 
 
-def evidence_of(draft: Draft, required: bool = True) -> tuple[Evidence, list[Signal]]:
-    evidence = draft.evidence(required)
-    return evidence, draft.signals_of(evidence)
-
-
 def overlap(quote: str, said: str) -> bool:
     short, long = sorted((_plain(quote), _plain(said)), key=len)
     return bool(short) and (short == long or (len(short) >= _TOO_SHORT_TO_PLACE and short in long))

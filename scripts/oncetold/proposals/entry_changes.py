@@ -71,9 +71,6 @@ def check_lines(title: str, section: str) -> list[str]:
     return lines
 
 
-guard_lines = check_lines
-
-
 def _what_checks_do(sections: dict[str, str]) -> list[str]:
     return list(map(in_plain_words, read_sections(sections).checks))
 

@@ -14,8 +14,7 @@ from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
 from oncetold.proposals import changes, entry_changes, erasing
 from oncetold.proposals.changes import Change
-from oncetold.proposals.staging import ONE_OFF
-from oncetold.proposals.staging import SKIP as SKIP
+from oncetold.proposals.staging import ONE_OFF, SKIP
 
 FORMAT = 1
 OPEN, REDO, POSTPONED = "open", "redo", "later"  # states

@@ -67,9 +67,6 @@ class Queue:
             raise Problem("the change is over the limit of 8 MB; make it in parts")
         staging.save(self.project, f"{proposal.id}.json", data)
 
-    def checkout_of(self, proposal: Proposal) -> Project:
-        return proposal.checkout(self.project)
-
     def _load(self, proposal_id: str, path: str) -> Proposal | None:
         data = files.read(path, staging.MAX_BYTES)
         if data is None:

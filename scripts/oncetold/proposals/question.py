@@ -1,2 +1,0 @@
-# moved
-from oncetold.proposals.decision import question_for as question_for
