@@ -58,6 +58,16 @@ def test_doctor_names_a_pinned_python_that_is_gone(world, monkeypatch):
     assert "FIX The hooks are pinned to /gone/python3" in world.out("doctor")
 
 
+def test_a_pinned_copy_is_pinned_again_in_the_same_way(world, monkeypatch):
+    first, second = world.root / "first", world.root / "second"
+    plugin.assemble(str(first))
+    monkeypatch.setattr("oncetold.core.places.PACKAGE", str(first / "scripts" / "oncetold"))
+    plugin.assemble(str(second))
+    for name, ending in (("hooks", "hook || exit 1"), (".github/plugin", "hook; exit 0")):
+        assert (second / name / "hooks.json").read_text() == (first / name / "hooks.json").read_text()
+        assert ending in (second / name / "hooks.json").read_text()
+
+
 def test_the_launcher_finds_the_version_that_replaced_its_own(world):
     versions = world.config / "plugins" / "cache" / "oncetold" / "oncetold"
     launcher.write_launcher(plugin=str(versions / "0.1.0"))

@@ -23,8 +23,8 @@ from oncetold.lessons import block, faults, homes, merging
 from oncetold.lessons.history import is_committed
 from oncetold.lessons.sharing import is_ignored, targets_of
 from oncetold.proposals import journal
+from oncetold.proposals.changes import Append
 from oncetold.proposals.plan import Plan, change_between
-from oncetold.proposals.text_changes import Append
 
 SETTINGS = ".claude/settings.json"
 _FOR_CI = "In CI, run `oncetold check --base origin/main` and `oncetold doctor --check`."
@@ -122,8 +122,6 @@ def set_up_merges(project: Project) -> None:
 
 def add_slots(project: Project) -> list[str]:
     """Two branches that each create a file conflict, so all three are made now. Returns the files that changed."""
-    from oncetold.proposals.templates import render  # `setup` loads this module before the libraries are there
-
     faults.require_stores(project)
     labels = [homes.spellings(project, f"{LEARNINGS}/{name}")[0] for name in homes.FILES.values()]
     labels += [label for label in homes.lesson_files(project) if is_committed(label) and label not in labels]
@@ -133,7 +131,8 @@ def add_slots(project: Project) -> list[str]:
         for label in labels:
             if label not in private:
                 found = plan.file(label).before
-                text = found or render(f"starters/{label.rpartition('/')[2].removesuffix('.md').upper()}.md")
+                name = label.rpartition("/")[2].removesuffix(".md").upper()
+                text = found or Path(places.plugin("templates", "starters", f"{name}.md")).read_text("utf-8")
                 plan.add(change_between(label, found, merging.with_slots(text)))
         for target in targets_of(project):
             if text := plan.file(target).before or "":

@@ -14,7 +14,7 @@ from oncetold.core import dates, files, places
 from oncetold.core.project import Project, is_orphan
 from oncetold.core.state import told_notes
 from oncetold.lessons import counters
-from oncetold.lessons.counters import RepeatLog
+from oncetold.lessons.tally import RepeatLog
 from oncetold.proposals import staging
 from oncetold.scanning.signals import SignalLog
 

@@ -128,7 +128,8 @@ def _pin_hooks(path: Path, has_a_shell: bool) -> None:
     hooks = [hook for groups in manifest["hooks"].values() for group in groups for hook in group["hooks"]]
     for hook in hooks:
         if has_a_shell:
-            on_failure = hook["command"].rpartition(")")[2]  # the exit status that blocks nothing
+            # Each manifest ends with the exit status that blocks nothing in its client.
+            on_failure = "; exit 0" if hook["command"].endswith("exit 0") else " || exit 1"
             hook["command"] = f'{shlex.quote(sys.executable)} -S -I "{_SCRIPTS}/run.py" hook{on_failure}'
         else:
             hook.update(command=sys.executable, args=["-S", "-I", "-c", _START, _SCRIPTS, "hook"])
