@@ -80,7 +80,7 @@ def _waiting(project: Project) -> tuple[list[str], list[Row]]:
     lines, rows = [], []
     for one in queue.all():
         lines.append(f"{one.id}  {one.kind}{_STATES.get(one.state, '')}: {one_line(one.gist, 200)}")
-        rows.append({"id": one.id, "kind": one.kind, "summary": one.gist, "state": one.state})
+        rows.append({"id": one.id, "kind": one.kind, "summary": one.summary, "state": one.state})
     for problem in queue.damaged:
         warn(problem)
     return lines or ["No proposals are waiting."], rows
