@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import cached_property
@@ -10,15 +9,96 @@ from typing import NamedTuple
 
 from oncetold.core import dates
 from oncetold.core.errors import Problem
+from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, mapping, string
 from oncetold.core.project import Project
+from oncetold.core.state import OPEN_DAYS, LocalLog, session_notes
 from oncetold.lessons import counters
-from oncetold.lessons.counters import Repeat as Repeat
-from oncetold.lessons.counters import RepeatLog as RepeatLog
-from oncetold.lessons.counters import fields_of_a_count as fields_of_a_count
-from oncetold.lessons.counters import id_of_this_turn as id_of_this_turn
 
 _LARGEST_STEP, _MOST_DIGITS = 1000, 6  # the history comes through git, and may claim anything
+
+
+class Repeat(NamedTuple):
+    """A time that the user had to ask again, as the agent noted it on this machine."""
+
+    id: str
+    subject: str  # a lesson's identity, or the id of an accepted edit
+    at: str
+    session: str = ""
+    quote: str = ""  # masked
+    signal: str = ""  # what a hook made of the same prompt
+    status: str = ""  # the lesson's, at the time
+    is_written: bool = False  # into a lesson file, on whichever branch
+
+
+class RepeatLog:
+    def __init__(self, project: Project) -> None:
+        self._log = LocalLog(project, "repeats.jsonl")
+        self.paths = self._log.paths
+
+    def add(self, repeat: Repeat) -> None:
+        self._log.append([repeat._asdict()])
+
+    def retract(self, repeat: Repeat) -> None:
+        self._log.append([{"retract": repeat.id, "at": repeat.at}])
+
+    def mark(self, ids: list[str], is_written: bool) -> None:
+        self._log.append([{"mark": name, "is_written": is_written} for name in ids])
+
+    def all(self) -> list[Repeat]:
+        """The oldest first."""
+        rows = self._log.rows()
+        # Gathered first, since what a sandbox wrote comes after the rows about it.
+        retracted = {(string(row.get("retract")), string(row.get("at"))) for row in rows}
+        marks = {string(row.get("mark")): row.get("is_written") for row in rows}
+        found: dict[str, Repeat] = {}
+        for row in rows:
+            texts = {name: string(row.get(name)) for name in Repeat._fields if name != "is_written"}
+            repeat = Repeat(**texts, is_written=marks.get(texts["id"], row.get("is_written")) is True)
+            if repeat.id and repeat.subject and (repeat.id, repeat.at) not in retracted:
+                found.setdefault(repeat.id, repeat)
+        oldest = dates.stamp(counters.KEPT_DAYS)
+        return sorted([one for one in found.values() if one.at >= oldest], key=lambda one: one.at)
+
+    def compact(self) -> None:
+        """The words are kept no longer than a signal's."""
+
+        def kept_rows() -> list[Row]:
+            rows = [repeat._asdict() for repeat in self.all()]
+            for row in rows:
+                if row["at"] < dates.stamp(OPEN_DAYS):
+                    row["quote"] = ""
+            return rows
+
+        self._log.rewrite(kept_rows)
+
+
+def id_of_this_turn(project: Project, session: str, subject: str) -> str:
+    """One message of the user's is one repeat. Empty where no hook has counted the messages."""
+    turn = session_notes(project, session).get("turn")
+    return f"r-{digest(session, str(turn), subject)}" if turn else ""
+
+
+def fields_of_a_count(project: Project, ids: list[str], times: list[str]) -> dict[str, str]:
+    """What a teammate needs to date the repeats, and to set them against this machine's sessions."""
+    fields = {"repeats": ids, "repeat_days": sorted(time[:10] for time in times)}
+    weeks = sorted(_sessions_by_week(Tally(project, []).events).items())
+    oldest = dates.today(7 * counters.WEEKS)
+    if counts := [f"{monday}:{count}" for monday, count in weeks if monday > oldest]:
+        fields["sessions"] = [counters.machine_id(project), *counts]
+    return {name: " ".join(words) for name, words in fields.items() if any(words)}
+
+
+def _sessions_by_week(events: list[Row]) -> Counter[str]:
+    """By Monday. The week of an upgrade is left out, since its first sessions were not counted."""
+    sessions = [row for row in events if row["event"] == counters.SESSION]
+    weeks: Counter[str] = Counter()
+    for row in sessions:
+        weeks[dates.monday_of(row["at"])] += row["times"]
+    first_day = min((row["at"] for row in sessions), default="")
+    if any(row["at"] < first_day for row in events):
+        del weeks[dates.monday_of(first_day)]
+    return weeks
 
 
 def carried_by(pointer: Row) -> list[str]:
@@ -168,8 +248,10 @@ class Tally:
     def sessions(self) -> dict[str, Counter[str]]:
         """By machine, then by Monday. A teammate's are known up to the last count that they saved."""
         found: dict[str, Counter[str]] = defaultdict(Counter)
-        found[counters.machine_id(self._project)] = counters.sessions_by_week(self.events)
+        found[counters.machine_id(self._project)] = _sessions_by_week(self.events)
         for count in self._counts:
-            for week, number in re.findall(r"([^\s:]*):(\d+)(?!\S)", string(count.pointer.get("sessions"))):
-                found[count.machine] |= Counter({week: int(number[:_MOST_DIGITS])})
+            for word in string(count.pointer.get("sessions")).split():
+                monday, _, number = word.partition(":")
+                if number.isdecimal():
+                    found[count.machine] |= Counter({monday: int(number[:_MOST_DIGITS])})
         return {machine: weeks for machine, weeks in found.items() if machine}
