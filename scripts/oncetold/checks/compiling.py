@@ -9,77 +9,50 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
+from oncetold.checks import model
 from oncetold.checks.ledger import key_of
-from oncetold.checks.model import (
-    AFTER,
-    ASKED,
-    CHANGED,
-    COMMAND,
-    EDIT,
-    PROMPT,
-    RAN,
-    READ,
-    STOP,
-    TOOL,
-    TRIED,
-    USED,
-    WAS_READ,
-    Check,
-    Checklist,
-    Commands,
-    Guarded,
-    Watch,
-    place_in_index,
-)
-from oncetold.checks.shell.commands import ANY, fits, pattern_words
+from oncetold.checks.model import AFTER, ASKED, COMMAND, RAN, Check, Checklist, Commands, Guarded, Watch
+from oncetold.checks.shell.command import ANY, fits, pattern_words
 from oncetold.core import jsondata
 from oncetold.core.jsondata import Row
 
 _WATCHED_ACTIONS = {
-    AFTER: [EDIT],
-    CHANGED: [EDIT],
-    WAS_READ: [READ],
+    AFTER: [model.EDIT],
+    model.CHANGED: [model.EDIT],
+    model.WAS_READ: [model.READ],
     RAN: [COMMAND],
-    USED: [TOOL, PROMPT],
-    ASKED: [PROMPT, STOP],
+    model.USED: [model.TOOL, model.PROMPT],
+    ASKED: [model.PROMPT, model.STOP],
 }
 
 
 def compile_checks(lessons: Iterable[tuple[Guarded, Sequence[Check]]]) -> Row:
-    """What `Checklist` takes, as data that JSON can hold."""
-    guarded: list[Guarded] = []
-    rows: list[tuple[Row, int, Commands, dict[str, str], list[str]]] = []
+    """Returns what `Checklist` takes, as data that JSON can hold."""
+    lessons = list(lessons)
+    checks = [(owner, check) for owner, (_, own) in enumerate(lessons) for check in own]
+    rows = []
     watches: dict[str, Watch] = {}
-    checks_on: dict[str, list[int]] = {}
-    for lesson, checks in lessons:
-        for check in checks:
-            commands, own = _split(check.commands), _watches_of(check)
-            for program in _programs(commands):
-                checks_on.setdefault(place_in_index(check.on, program), []).append(len(rows))
-            fields = {
-                name: value for name, value in check._asdict().items() if value != Check._field_defaults.get(name)
-            }
-            keys = {role: watch.key for role, watch in own.items()}
-            rows.append((fields, len(guarded), commands, keys, literals_of(check.pattern)))
-            watches.update({watch.key: watch for watch in own.values()})
-        guarded.append(lesson)
+    checks_on: Row = {}
+    for number, (owner, check) in enumerate(checks):
+        commands = _split(check.commands)
+        keys = {}
+        for role, watch in _watches_of(check).items():
+            watches[watch.key] = watch
+            keys[role] = watch.key
+        rows.append((check.fields, owner, commands, keys, literals_of(check.pattern)))
+        _add_to_index(checks_on, check.on, commands, number)
+    watches_on: Row = {}
+    for key, watch in watches.items():
+        for kind in _WATCHED_ACTIONS[watch.kind]:
+            _add_to_index(watches_on, kind, watch.commands, key)
     return {
-        "lessons": guarded,
+        "lessons": [lesson for lesson, _ in lessons],
         "checks": rows,
         "checks_on": checks_on,
         "watches": watches,
-        "watches_on": _index_of(watches.values()),
-        "has_a_judge": any("judge" in fields for fields, *_ in rows),
+        "watches_on": watches_on,
+        "has_a_judge": any(check.judge for _, check in checks),
     }
-
-
-def _index_of(watches: Iterable[Watch]) -> dict[str, list[str]]:
-    index: dict[str, list[str]] = {}
-    for watch in watches:
-        for kind in _WATCHED_ACTIONS[watch.kind]:
-            for program in _programs(watch.commands if watch.kind == RAN else ()):
-                index.setdefault(place_in_index(kind, program), []).append(watch.key)
-    return index
 
 
 def checklist_of(checks: Sequence[Check]) -> Checklist:
@@ -87,23 +60,34 @@ def checklist_of(checks: Sequence[Check]) -> Checklist:
     return Checklist(compile_checks([(Guarded(""), checks)]))
 
 
+def _add_to_index(index: Row, kind: str, commands: Commands, entry: int | str) -> None:
+    """What is on a command is found by its program, since a script can hold thousands of commands."""
+    programs = {""}
+    if kind == COMMAND and commands and not any(ANY in words[0] for words in commands[0]):
+        programs = {words[0].lower() for words in commands[0]}
+    for program in sorted(programs):
+        index.setdefault(kind, {}).setdefault(program, []).append(entry)
+
+
 def _watches_of(check: Check) -> dict[str, Watch]:
     watches = {}
-    runs = _split(check.needed) if check.need in (RAN, TRIED) else ()
-    if check.asked:
-        watches[ASKED] = _watch(ASKED, check.asked)
-    if check.after:
-        watches[AFTER] = _watch(AFTER, check.after, runs, created_only=bool(check.new) and check.on != EDIT)
-    if runs:
+    runs: Commands = ()
+    if check.need in (RAN, model.TRIED):
+        runs = _split(check.needed)
         watches[check.need] = _watch(RAN, (), runs)
     elif check.need:
         watches[check.need] = _watch(check.need, check.needed)
+    if check.asked:
+        watches[ASKED] = _watch(ASKED, check.asked)
+    if check.after:
+        watches[AFTER] = _watch(AFTER, check.after, runs, created_only=bool(check.new) and check.on != model.EDIT)
     if check.commands and (check.after or check.need):
         watches[COMMAND] = _watch(RAN, (), _split(check.commands))
     return watches
 
 
 def _watch(kind: str, names: Sequence[str], commands: Commands = (), created_only: bool = False) -> Watch:
+    """Equal watches have the same key, so checks share them."""
     key = key_of(jsondata.dumps([kind, names, commands, created_only]))
     return Watch(key, kind, names, commands, created_only)
 
@@ -125,13 +109,6 @@ def _excuse(command: str, wanted: list[list[str]]) -> list[str]:
     if written.count("/") > 1:
         written = written.removeprefix("./")
     return [written, *words[1:]]
-
-
-def _programs(commands: Commands) -> list[str]:
-    """An empty name stands for any program, or for an action that has none."""
-    if not commands or any(ANY in words[0] for words in commands[0]):
-        return [""]
-    return sorted({words[0].lower() for words in commands[0]})
 
 
 def literals_of(pattern: str) -> list[str]:

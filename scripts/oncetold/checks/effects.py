@@ -6,8 +6,7 @@ import os
 import re
 from collections.abc import Callable
 
-from oncetold.checks.shell.calls import Call, all_options, output_of
-from oncetold.checks.shell.commands import Command, from_subcommand
+from oncetold.checks.shell.command import Command, all_options, from_subcommand, split_options
 from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import Edit, Read, edits_in
 from oncetold.core import files, globs
@@ -66,6 +65,7 @@ _MESSAGE_OPTIONS = {
 }
 _PRINTS_A_FILE = r"""(?:\$\(|`)(?:cat +|< *)["']?([^\s"'`$()|<>;&]+)["']?[)`]"""
 
+_NAMING_A_BRANCH = ["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]
 _PUSH_OPTIONS = ["-o", "--push-option", "--repo", "--receive-pack", "--exec", "--recurse-submodules"]
 _NAMES_THE_CURRENT_BRANCH = (
     "HEAD",
@@ -77,19 +77,50 @@ _NAMES_THE_CURRENT_BRANCH = (
 
 
 class Effects:
-    """Of one command, in a script that starts in the folder `start`."""
+    """What one command does, in a script that starts in the folder `start`."""
 
     def __init__(self, command: Command, start: str, workspace: Workspace) -> None:
-        self._command = command
-        self._start = start
+        self.command = command
         self._workspace = workspace
+        self.folder = self._resolved(command.folder, start) if command.folder else start
+        self.git_arguments = from_subcommand(command.words) if command.words[0] == "git" else []
 
     def path_of(self, word: str = "") -> str:
         """With no word, the folder that the command runs in."""
-        folder = self._start
-        if self._command.folder:
-            folder = self._resolved(self._command.folder, folder)
-        return self._resolved(word, folder) if word else folder
+        return self._resolved(word, self.folder) if word else self.folder
+
+    def repository_folder(self) -> str:
+        """The folder that it runs in, or the one that `git -C` names."""
+        if self.command.words[0] != "git":
+            return self.folder
+        options, _ = split_options(self.command.words[1:], ["-C", "-c"])
+        return self.path_of(options.get("-C", ""))
+
+    def makes_a_checkout(self) -> bool:
+        return self.git_arguments[:1] in (["clone"], ["init"]) or self.git_arguments[:2] == ["worktree", "add"]
+
+    def branch_after(self) -> str | None:
+        """None if it stays on its branch; empty if it goes to one that the script does not spell out."""
+        if self.command.words[0] == "gh" and from_subcommand(self.command.words)[:2] == ["pr", "checkout"]:
+            return ""
+        arguments = self.git_arguments
+        if arguments[:1] not in (["switch"], ["checkout"]) or "--" in arguments[:-1]:
+            return None
+        given, operands = all_options(arguments[1:], _NAMING_A_BRANCH)
+        options = dict(given)
+        if named := [options[name] for name in _NAMING_A_BRANCH if name in options]:
+            branch = named[0]
+        elif "--detach" in options or "-d" in options or operands == ["-"]:
+            return ""
+        elif len(operands) != 1 or "-p" in options:
+            return None
+        else:
+            branch = operands[0]
+            if arguments[0] == "checkout" and (branch == "." or self._workspace.exists(self.path_of(branch))):
+                return None
+            if "-t" in options or "--track" in options:
+                branch = branch.partition("/")[2]
+        return branch if self.command.is_known(branch) else ""
 
     def _resolved(self, path: str, folder: str) -> str:
         if "$" in path or "`" in path:
@@ -97,12 +128,12 @@ class Effects:
                 for name in names:
                     if path == name or path.startswith(name + "/"):
                         path = value + path[len(name) :]
-            for expansion in ("$OLDPWD", *self._command.expansions):
+            for expansion in ("$OLDPWD", *self.command.expansions):
                 path = path.replace(expansion, UNKNOWN)
         return files.absolute(path.replace("{}", UNKNOWN), folder)  # which find and xargs fill in
 
     def reads(self) -> list[Read]:
-        program, *arguments = self._command.words
+        program, *arguments = self.command.words
         names = []
         if program in _PRINTERS:
             names = all_options(arguments, _PRINTERS[program].split())[1]
@@ -111,20 +142,22 @@ class Effects:
             names = [] if program in _IN_PLACE_EDITORS and _is_in_place(options) else operands
         elif program == "dd":
             names = [word.removeprefix("if=") for word in arguments if word.startswith("if=")]
-        elif program == "git" and from_subcommand(self._command.words)[:1] in (["show"], ["cat-file"]):
+        elif self.git_arguments[:1] in (["show"], ["cat-file"]):
             names = [word.partition(":")[2] for word in arguments if not word.startswith("-")]
         elif program.rstrip("0123456789.") in _INTERPRETERS:
-            names = re.findall(_OPENS_A_FILE, " ".join([*arguments, self._command.call.stdin.known_text()]))
-        if program != "wc":
-            names += [target for operator, target in self._command.call.redirects if operator == "<"]
+            names = re.findall(_OPENS_A_FILE, " ".join([*arguments, self.command.input]))
+        for operator, target in self.command.redirects:
+            if operator == "<" and program != "wc":
+                names.append(target)
         return [Read(path, program in _SEARCHERS) for path in self._paths(names)]
 
     def edits(self) -> list[Edit]:
-        found = self._by_the_program() + [self._by_redirect(target) for target in self._command.writes]
-        return [edit for edit in found if not edit.path.startswith("/dev/") and edit.path[-4:].lower() != "\\nul"]
+        found = self._by_the_program()
+        found += map(self._by_redirect, self.command.writes)
+        return list(filter(_is_of_a_file, found))
 
     def _by_the_program(self) -> list[Edit]:
-        program, *arguments = self._command.words
+        program, *arguments = self.command.words
         if program == "git" and arguments[:1] in (["mv"], ["rm"]) and {"--cached", "-n"}.isdisjoint(arguments):
             program, *arguments = arguments
         if program in _IN_PLACE_EDITORS:
@@ -133,14 +166,14 @@ class Effects:
         if program == "tee":
             given, names = all_options(arguments, [])
             appends = any(name in ("-a", "--append") for name, _ in given)
-            text = self._command.call.stdin.known_text()
+            text = self.command.input
             return [self._written(path, text, appends) for path in self._paths(names)]
         if program in ("rm", "unlink"):
             return [self._deleted(path) for path in self._paths(all_options(arguments, [])[1])]
         if program == "truncate":
             return [Edit(path) for path in self._paths(all_options(arguments, ["-s", "-r", "--size"])[1])]
         if program in ("apply_patch", "applypatch"):
-            return edits_in(" ".join(arguments) or self._command.call.stdin.known_text(), self.path_of())
+            return edits_in(" ".join(arguments) or self.command.input, self.path_of())
         if program in ("cp", "mv"):
             return self._copied(arguments, removes_the_source=program == "mv")
         return []
@@ -162,16 +195,15 @@ class Effects:
         return Edit(path, deletes=True, is_folder=self._workspace.is_folder(path))
 
     def _by_redirect(self, target: str) -> Edit:
-        call = self._command.call
-        operator = next((operator for operator, to in call.redirects if to == target), "")
-        text = output_of(call) if operator in _STANDARD_OUTPUT else ""
-        if text and call.words[0] == "echo":
+        operator = next((operator for operator, to in self.command.redirects if to == target), "")
+        text = self.command.output if operator in _STANDARD_OUTPUT else ""
+        if text and self.command.typed[0] == "echo":
             text += "\n"
         return self._written(self.path_of(target), text, operator.endswith(">>"))
 
     def _written(self, path: str, text: str, appends: bool) -> Edit:
-        has_gaps = not self._command.is_known(text)
-        for expansion in self._command.expansions:
+        has_gaps = not self.command.is_known(text)
+        for expansion in self.command.expansions:
             text = text.replace(expansion, "")
         if appends:
             return Edit(path, addition=text or None, has_gaps=has_gaps)
@@ -179,8 +211,12 @@ class Effects:
 
     def _paths(self, names: list[str]) -> list[str]:
         """The files that wildcards stand for. As in the shell, they stay if there are none."""
-        paths = [self.path_of(name) for name in names if name not in ("", "-")]
-        return [found for path in paths for found in self._matching(path) or [path]]
+        paths = []
+        for name in names:
+            if name not in ("", "-"):
+                path = self.path_of(name)
+                paths += self._matching(path) or [path]
+        return paths
 
     def _matching(self, path: str) -> list[str]:
         if _WILDCARDS.isdisjoint(path) or UNKNOWN in path or path.count(os.sep) > _MAX_DEPTH:
@@ -191,6 +227,11 @@ class Effects:
             visible = [name for name in self._workspace.names_in(folder) if name[0] != "." or pattern[:1] == "."]
             found += [os.path.join(folder, name) for name in visible if globs.matches(pattern, name)]
         return found[:_MAX_MATCHES]
+
+
+def _is_of_a_file(edit: Edit) -> bool:
+    """As opposed to a device."""
+    return not edit.path.startswith("/dev/") and edit.path[-4:].lower() != "\\nul"
 
 
 def clears_for_a_generator(command: Command) -> bool:
@@ -249,21 +290,14 @@ def _spelled_out(text: str, command: Command, read: ReadFile) -> str | None:
 
 def _text_of(name: str, command: Command, read: ReadFile) -> str | None:
     if name in ("-", "/dev/stdin"):
-        if text := command.call.stdin.known_text():
-            return _spelled_out(text, command, read)
-        name = _input_file(command.call)
+        if command.input:
+            return _spelled_out(command.input, command, read)
+        source = command.piped_from
+        if source and len(source.words) == 2 and source.words[0] == "cat":
+            name = source.words[1]
+        else:
+            name = dict(command.redirects).get("<", "")
     return (read(name) or None) if name else None
-
-
-def _input_file(call: Call) -> str:
-    source = call.stdin.piped_from
-    if source and len(source.words) == 2 and source.words[0] == "cat":
-        return source.words[1]
-    return dict(call.redirects).get("<", "")
-
-
-def is_push(command: Command) -> bool:
-    return command.words[0] == "git" and from_subcommand(command.words)[:1] == ["push"]
 
 
 def pushed_branches(command: Command, current: str | None, upstream_of: Callable[[str], str]) -> list[str] | None:

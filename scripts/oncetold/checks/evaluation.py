@@ -1,21 +1,21 @@
-"""Which checks fire on what the agent does. The hooks and replay both ask here, and nothing here writes."""
+"""Which checks fire on what the agent does. The hooks and replay both ask here, and nothing here writes.
 
-# Annotations are not postponed here: everyday hooks import this, and NamedTuple would compile each one.
+A check's field holds, does not hold, or cannot be known, which is None. It fires only if all are known to hold.
+"""
 
 import os
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Optional, Union
 
-from oncetold.checks.conditions import Past, is_a_run_for, key_of_postponed
+from oncetold.checks.conditions import Past, key_of_postponed, why_it_does_not_count
 from oncetold.checks.effects import EVERY_BRANCH, clears_for_a_generator
-from oncetold.checks.ledger import IF_IT_RAN, Fact, Ledger
-from oncetold.checks.matching import Stopwatch, TooSlow, is_listed, names_any
-from oncetold.checks.model import CHANGED, EDIT, RAN, READ, STOP, TRIED, Check, Checklist, CompiledCheck
-from oncetold.checks.shell.commands import commands_in
-from oncetold.checks.steps import Step, steps_of
+from oncetold.checks.ledger import IF_IT_RAN, Entry, Fact, Ledger
+from oncetold.checks.matching import Stopwatch, Target, TooSlow, is_a_run_of, is_listed, names_any
+from oncetold.checks.model import CHANGED, EDIT, RAN, READ, STOP, TRIED, Check, Checklist, CompiledCheck, Watch
+from oncetold.checks.steps import Step, commands_of, steps_of
 from oncetold.checks.workspace import Workspace
-from oncetold.checks.writers import Writers
-from oncetold.clients.actions import Stop, ToolCall
+from oncetold.clients.actions import Run, Stop, ToolCall
 
 EXAMPLE_ROOT = os.path.abspath("/project")
 
@@ -26,7 +26,11 @@ class Violation(NamedTuple):
     check: Check
     owner: int  # the position of its lesson
     step: Step
-    why_no_run_counts: str = ""
+    last_run: Optional[Entry] = None  # of the command that the check needs
+
+    @property
+    def why_no_run_counts(self) -> str:
+        return why_it_does_not_count(self.last_run)
 
     def matched(self) -> str:
         """The word, the command's name or the file that it is about; empty if there is no such thing."""
@@ -36,20 +40,19 @@ class Violation(NamedTuple):
             return next(filter(text.gains_word, check.words), "")
         if step.kind in (EDIT, READ):
             return step.name
-        command = step.command
-        return next((pattern for pattern in check.commands if command and command.matches(pattern)), "")
+        return next(filter(step.command.matches, check.commands), "") if step.command else ""
 
 
 class Result:
     """The sets hold lessons, by their position in the checklist."""
 
-    def __init__(self, at: int) -> None:
-        self.at = at  # when the call starts, as the ledger tells time
+    def __init__(self, past: Past) -> None:
+        self.at = past.now  # when the call starts, as the ledger tells time
+        self.facts = past.facts  # for the ledger, if the action goes ahead
+        self.postponed: list[Fact] = []  # the same, of checks that are left to the end of the turn
         self.steps: list[Step] = []
         self.violations: list[Violation] = []  # at most one for each check
         self.to_judge: list[Violation] = []  # of checks with `judge`, which stop nothing until a model says yes
-        self.facts: list[Fact] = []  # for the ledger, if the action goes ahead
-        self.postponed: list[Fact] = []  # the same, of checks that are left to the end of the turn
         self.relevant: set[int] = set()  # a check is on this command, tool or file, whatever came of it
         self.unknown: set[int] = set()  # it might have fired, but something that it asks cannot be known
         self.too_slow: set[int] = set()
@@ -57,38 +60,44 @@ class Result:
 
 
 class Evaluator:
-    """Of one call, or one end of a turn."""
+    """Evaluates one call, or one end of a turn."""
+
+    judges_edits = False  # the hooks ask a question on edits about the changes on disk, never at each edit
 
     def __init__(
         self, checklist: Checklist, ledger: Ledger, workspace: Workspace, is_allowed: Optional[IsAllowed] = None
     ) -> None:
         self._checklist = checklist
         self._workspace = workspace
-        self._is_allowed = is_allowed or (lambda owner, step: False)
+        self._is_allowed = is_allowed
         self._past = Past(checklist, ledger)
         self._stopwatch = Stopwatch()
         self._fired: set[int] = set()
-        self._result = Result(self._past.now)
+        self._result = Result(self._past)
 
     def of_call(self, call: ToolCall) -> Result:
         self._result.steps = steps_of(call, self._checklist, self._workspace)
         for step in self._result.steps:
-            for compiled in self._checklist.checks_on(step.kind, step.program):
-                self._apply(compiled, step, call)
-            for watch in self._checklist.watches_on(step.kind, step.program):
+            if step.kind not in self._checklist.kinds:
+                continue
+            checks, watches = _chosen(self._checklist, step.kind, step.program, step.tools, step.target)
+            for compiled in checks:
+                if not compiled.commands or (step.command and is_listed(compiled.commands, step.command)):
+                    self._apply(compiled, step, call)
+            for watch in watches:
                 self._past.notice(watch, step)
-        self._result.facts = self._past.facts
         return self._result
 
     def of_stop(self, stop: Stop, background_scripts: Sequence[str] = ()) -> Result:
         """A check waits for a needed run that is going on in the background, unless that one watches and never ends."""
         step = Step(STOP, [], "", self._workspace)
-        step.said = stop.message
+        step.given = stop.message
         self._result.steps = [step]
-        running = [command for script in background_scripts if "watch" not in script for command in commands_in(script)]
-        for compiled in self._checklist.checks_on(STOP):
+        scripts = [Run(script, "") for script in background_scripts if "watch" not in script]
+        running = [command for script in scripts for command in commands_of(script)]
+        for compiled in _chosen(self._checklist, STOP, "", step.tools, step.target)[0]:
             needed = compiled.keys.get(RAN) or compiled.keys.get(TRIED)
-            if needed and any(is_a_run_for(self._checklist.watch(needed), command) for command in running):
+            if needed and any(is_a_run_of(self._checklist.watch(needed).commands, command) for command in running):
                 self._result.is_waiting |= bool(self._past.holds(compiled, step))
             else:
                 self._apply(compiled, step)
@@ -96,9 +105,10 @@ class Evaluator:
 
     def _apply(self, compiled: CompiledCheck, step: Step, call: Optional[ToolCall] = None) -> None:
         check, owner, result = compiled.check, compiled.owner, self._result
-        if id(compiled) in self._fired or not _is_on(compiled, step):
+        is_put_off = check.judge and step.kind == EDIT
+        if id(compiled) in self._fired or (is_put_off and not self.judges_edits):
             return
-        if check.judge and step.kind == EDIT:  # it is asked about the changes on disk, never at each edit
+        if step.deletes and step.command and check.new is None and clears_for_a_generator(step.command):
             return
         result.relevant.add(owner)
         try:
@@ -109,31 +119,21 @@ class Evaluator:
         if holds and call and self._may_yet_be_changed(check, step, call):
             result.postponed.append(Fact(key_of_postponed(compiled.keys[CHANGED]), IF_IT_RAN))
             holds = None
-        if holds is None:
+        if holds is None and not is_put_off:
             result.unknown.add(owner)
-        elif holds and not self._is_allowed(owner, step):
+        if holds and not (self._is_allowed and self._is_allowed(owner, step)):
             self._fired.add(id(compiled))
-            violation = Violation(check, owner, step, self._past.why_no_run_counts(compiled, step))
-            (result.to_judge if check.judge else result.violations).append(violation)
-
-    def _may_yet_be_changed(self, check: Check, step: Step, call: ToolCall) -> bool:
-        """What a commit needs, by its own call, as in `alembic revision && git commit`. The disk will show it."""
-        if not (check.need == CHANGED and step.is_a_commit and step.command) or check.judge:
-            return False
-        writers = Writers(call, self._workspace)
-        named = [Step(EDIT, [], path, self._workspace) for path in writers.files_named_by_code()]
-        is_generated = any(command.position < step.command.position for command in writers.generators)
-        return is_generated or any(edit.is_among(check.needed) for edit in named)
+            found = result.to_judge if check.judge else result.violations
+            found.append(Violation(check, owner, step, self._past.last_run(compiled, step)))
 
     def _holds(self, compiled: CompiledCheck, step: Step) -> Optional[bool]:
-        """Those that may ask git come last."""
-        is_certain = True
+        """The fields that may ask git come last."""
+        answers = []
         for test in (self._holds_its_text, self._past.holds, _is_as_new, _is_on_its_branch):
-            holds = test(compiled, step)
-            if holds is False:
+            answers.append(test(compiled, step))
+            if answers[-1] is False:
                 return False
-            is_certain &= holds is not None
-        return is_certain or None
+        return all(answers) or None
 
     def _holds_its_text(self, compiled: CompiledCheck, step: Step) -> Optional[bool]:
         check = compiled.check
@@ -151,18 +151,33 @@ class Evaluator:
                 return False
         return text.meets(compiled, self._stopwatch)
 
+    def _may_yet_be_changed(self, check: Check, step: Step, call: ToolCall) -> bool:
+        """Whether the call may make the change that its commit needs, as `alembic revision && git commit` does."""
+        if not (check.need == CHANGED and step.is_a_commit and step.command) or check.judge:
+            return False
+        from oncetold.checks.writers import Writers
 
-def _is_on(compiled: CompiledCheck, step: Step) -> bool:
-    check = compiled.check
-    if compiled.commands and not (step.command and is_listed(compiled.commands, step.command)):
-        return False
-    if check.tools and not names_any(check.tools, step.tools):
-        return False
-    if step.command and step.deletes and check.new is None and clears_for_a_generator(step.command):
-        return False
-    if check.paths:
-        return step.is_among(check.paths)
-    return step.kind not in (EDIT, READ) or step.is_inside
+        writers = Writers(call, self._workspace)
+        named = [Step(EDIT, [], path, self._workspace) for path in writers.files_named_by_code()]
+        is_generated = any(command.position < step.command.position for command in writers.generators)
+        return is_generated or any(edit.is_among(check.needed) for edit in named)
+
+
+@lru_cache(maxsize=4096)  # sessions come back to the same files and programs
+def _chosen(
+    checklist: Checklist, kind: str, program: str, tools: tuple[str, ...], target: Target
+) -> tuple[list[CompiledCheck], list[Watch]]:
+    """The checks and watches whose kind, program, tools and paths take a step in."""
+    is_a_file = kind in (EDIT, READ)
+    checks = []
+    for compiled in checklist.checks_on(kind, program):
+        check = compiled.check
+        if check.tools and not names_any(check.tools, tools):
+            continue
+        if target.is_among(check.paths) or (not check.paths and (target.is_inside or not is_a_file)):
+            checks.append(compiled)
+    watches = [watch for watch in checklist.watches_on(kind, program) if not is_a_file or target.is_among(watch.names)]
+    return checks, watches
 
 
 def _is_as_new(compiled: CompiledCheck, step: Step) -> Optional[bool]:
@@ -174,7 +189,7 @@ def _is_as_new(compiled: CompiledCheck, step: Step) -> Optional[bool]:
 def _is_on_its_branch(compiled: CompiledCheck, step: Step) -> Optional[bool]:
     if not compiled.check.branches:
         return True
-    branches = step.branches
+    branches = step.branches()
     if branches is None:
         return None
     return any(branch == EVERY_BRANCH or names_any(compiled.check.branches, [branch]) for branch in branches)

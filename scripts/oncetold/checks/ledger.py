@@ -4,13 +4,11 @@ A line holds a fact's fingerprint and never a word of what was said or run, so t
 are noted before their call runs, and the call's result follows on a line of its own.
 """
 
-# Annotations are not postponed here: everyday hooks import this, and NamedTuple would compile each one.
-
 import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Optional
 
 from oncetold.clients.actions import Outcome, ToolCall
@@ -47,14 +45,20 @@ class Fact(NamedTuple):
     at: int = 0  # in nanoseconds; by default, when it is noted
 
 
-class Entry(NamedTuple):
+class Entry:
     """A fact that counts."""
 
-    at: int
-    result: str = ""
-    subject: str = ""
+    def __init__(self, at: int, result: str = PASSED, subject: str = "") -> None:
+        self.at = at
+        self.subject = subject
+        self._result = result
+
+    @property
+    def result(self) -> str:
+        return self._result
 
 
+@lru_cache
 def key_of(*parts: str) -> str:
     return digest(*parts)[:12]
 
@@ -99,20 +103,24 @@ class Ledger:
     def now(self) -> int:
         return time.time_ns()
 
-    def entries(self, key: str) -> Iterator[Entry]:
-        """The latest first."""
+    def entries(self, key: str, since: int = NEVER) -> Iterator[Entry]:
+        """The facts with this key that count, from the latest back to `since`."""
         at = len(self._data)
         while (at := self._data.rfind(f"\n{key} ".encode(), 0, at)) >= 0:
             fields = self._fields_at(at)
             if not fields or (self._until is not None and int(fields[2]) > self._until):
                 continue
             _, tag, when, condition, subject = fields
+            if int(when) <= since:
+                return
             result = PASSED if condition == ALWAYS else self._result(tag, at)
             if counts(condition, result):
                 yield Entry(int(when), result, subject)
 
     def last(self, key: str) -> int:
-        return next((entry.at for entry in self.entries(key)), NEVER)
+        for entry in self.entries(key):
+            return entry.at
+        return NEVER
 
     @cached_property
     def began(self) -> int:

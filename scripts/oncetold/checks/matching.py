@@ -3,33 +3,30 @@
 Paths are as in .gitignore, except that the last match always decides. A pattern runs under a time limit.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import sys
 from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
+from typing import NamedTuple, Optional
 
 from oncetold.checks.model import ANYWHERE, HOME, INSIDE, Commands, CompiledCheck, Guarded, Place
 from oncetold.checks.results import only_looks
-from oncetold.checks.shell.commands import Command, fits, from_subcommand
+from oncetold.checks.shell.command import Command, fits, from_subcommand
 from oncetold.core import globs, jsondata, places
 from oncetold.core.text import comparable, count_of
 
 _THE_ROOT = (".", "./", "/")
-
 _NOT_A_SLASH = "\ue000"  # a character for private use
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
-
-SECONDS = 1
 
 _MARKER_IN_A_COMMENT = (
     r"(?im)(?:#|//|/\*|<!--|--|;|%|\(\*|^\s*(?:\*|'|rem\b|\.\.)).*?\boncetold: ?allow +([\w.-]+(?:, *[\w.-]+)*)"
 )
+_SECONDS = 1  # for each pattern
 _MAX_OVERRUNS = 3  # after these, no other pattern is tried on the same call
 _MARGIN = 200  # characters on each side of a change
-_STEPS = (20 * _MARGIN, _MARGIN)  # in which two versions are compared
+_STEPS = (25 * _MARGIN, 5 * _MARGIN, _MARGIN)  # in which two versions are compared
 _REACHES_FAR = ("\\n", "\n", "[^", "(?s", "(?is", "(?ms", "\\A", "\\Z", "\\S]", "[\\S", "\\W", "\\D")
 _COMPARE = (
     "import json, sys; sys.path[:0] = sys.argv[1:]; from oncetold.checks.matching import has_more_matches; "
@@ -37,50 +34,54 @@ _COMPARE = (
 )
 
 
-@lru_cache(maxsize=4096)  # many checks list the same paths, and a session comes back to its files
-def covers(
-    patterns: tuple[str, ...], spellings: tuple[Place, ...], is_folder: bool = False, deletes: bool = False
-) -> bool:
-    """`spellings` are those of one path. To delete a folder is to delete what lies beneath it."""
+class Target(NamedTuple):
+    """The file or folder that `paths` are matched against."""
+
+    spellings: tuple[Place, ...]  # a link gives a path two
+    is_folder: bool = False
+    deletes: bool = False
+    ignores_case: bool = False
+
+    @property
+    def is_inside(self) -> bool:
+        return any(start == INSIDE for start, _ in self.spellings)
+
+    def is_among(self, patterns: Sequence[str]) -> bool:
+        return _covers(tuple(patterns), self)
+
+
+def covers_path(patterns: Sequence[str], path: str) -> bool:
+    """`path` is a file's, from the project's root."""
+    return Target(((INSIDE, path),)).is_among(patterns)
+
+
+@lru_cache(maxsize=4096)  # many checks list the same paths
+def _covers(patterns: tuple[str, ...], target: Target) -> bool:
     for pattern in reversed(patterns):
         excludes = pattern.startswith("!")
-        glob = pattern.removeprefix("!")
-        for place in spellings:
-            if _matches(glob, place, is_folder):
+        start, glob = INSIDE, pattern.removeprefix("!")
+        if glob.startswith((HOME, ANYWHERE)):
+            start, glob = glob[:2], glob[1:]
+        for path in [path for own_start, path in target.spellings if own_start == start]:
+            if target.ignores_case:
+                glob, path = glob.lower(), path.lower()
+            if _matches(start, glob, path, target.is_folder):
                 return not excludes
-            if is_folder and deletes and not excludes and _lies_beneath(glob, place):
+            is_beneath = target.is_folder and glob.removeprefix(".").lstrip("/").startswith(path + "/")
+            if is_beneath and target.deletes and not excludes:  # to delete a folder is to delete what it holds
                 return True
     return False
 
 
-def covers_path(patterns: Sequence[str], path: str) -> bool:
-    """For a file's path from the project's root."""
-    return covers(tuple(patterns), ((INSIDE, path),))
-
-
-def _matches(pattern: str, place: Place, is_folder: bool) -> bool:
-    start, glob = _split(pattern)
-    if start != place[0]:
-        return False
-    if not place[1]:
+def _matches(start: str, glob: str, path: str, is_folder: bool) -> bool:
+    if not path:
         return glob in _THE_ROOT or not glob.strip("*/")
     if glob in _THE_ROOT:
         return start != INSIDE
     plain_start = re.split(r"\W", glob.lstrip("*./"))[0]
-    if glob.isascii() and plain_start not in place[1]:  # which rules most globs out without parsing them
+    if glob.isascii() and plain_start not in path:  # which rules most globs out without parsing them
         return False
-    return globs.matches(glob, place[1] + "/" * is_folder)
-
-
-def _lies_beneath(pattern: str, folder: Place) -> bool:
-    start, glob = _split(pattern)
-    return start == folder[0] and glob.removeprefix(".").lstrip("/").startswith(folder[1] + "/")
-
-
-def _split(pattern: str) -> Place:
-    if pattern.startswith((HOME, ANYWHERE)):
-        return pattern[:2], pattern[1:]
-    return INSIDE, pattern
+    return globs.matches(glob, path + "/" * is_folder)
 
 
 def names_any(patterns: Sequence[str], names: Sequence[str]) -> bool:
@@ -93,57 +94,75 @@ def names_any(patterns: Sequence[str], names: Sequence[str]) -> bool:
     return False
 
 
-def is_listed(commands: Commands, command: Command, in_any_spelling: bool = False) -> bool:
+def is_listed(commands: Commands, command: Command, words: Optional[list[str]] = None) -> bool:
+    """`words` are another spelling of the command's own."""
     wanted, excused = commands
-    spellings = _spellings(command.words) if in_any_spelling else [command.words]
-    if not _fits_any(wanted, spellings):
-        return False
-    return not any(fits(_as_run(pattern, layer), layer.words) for pattern in excused for layer in command.layers())
-
-
-def _fits_any(patterns: Sequence[list[str]], spellings: list[list[str]]) -> bool:
-    for words in spellings:
-        for pattern in patterns:
-            lacks_its_verb = len(pattern) > 1 and pattern[1].isalpha() and pattern[1] not in words
-            if not lacks_its_verb and fits(pattern, words):
-                return True
+    words = words or command.words
+    for pattern in wanted:
+        lacks_its_verb = len(pattern) > 1 and pattern[1] not in words and pattern[1].isalpha()
+        if not lacks_its_verb and fits(pattern, words):
+            return not _is_excused(excused, command)
     return False
 
 
-def is_a_commit(command: Command) -> bool:
-    return command.words[0] == "git" and from_subcommand(command.words)[:1] == ["commit"] and not only_looks(command)
+def is_a_run_of(commands: Commands, command: Command) -> bool:
+    """Whether it is a run that a check needs. `pnpm test` and `pnpm run test` are one, and `pytest --help` is none."""
+    program = command.words[0]
+    is_one = is_listed(commands, command)
+    if not is_one and program in _SCRIPT_RUNNERS:
+        script = from_subcommand(command.words)
+        if script[:1] == ["run"]:
+            script = script[1:]
+        is_one = any(is_listed(commands, command, [program, *run, *script]) for run in ([], ["run"]))
+    return is_one and not only_looks(command, [word for words in commands[0] for word in words])
 
 
-def _as_run(excuse: list[str], command: Command) -> list[str]:
+def _is_excused(excused: Sequence[list[str]], command: Command) -> bool:
     """An excuse that names its program's folder holds only for a command that does so too."""
-    if "/" in excuse[0] and "".join(command.call.words[:1]).endswith(excuse[0]):
-        return [command.words[0], *excuse[1:]]
-    return excuse
-
-
-def _spellings(words: list[str]) -> list[list[str]]:
-    """`pnpm test` and `pnpm run test` are one run, so either will do where one is needed."""
-    if words[0] not in _SCRIPT_RUNNERS:
-        return [words]
-    rest = from_subcommand(words)
-    script = rest[1:] if rest[:1] == ["run"] else rest
-    return [words, [words[0], *script], [words[0], "run", *script]]
+    for program, *arguments in excused:
+        for layer in command.layers():
+            names_the_folder = "/" in program and "".join(layer.typed[:1]).endswith(program)
+            if fits([layer.words[0] if names_the_folder else program, *arguments], layer.words):
+                return True
+    return False
 
 
 class TooSlow(Exception):
     pass
 
 
+class Stopwatch:
+    """Runs the patterns of one call, and gives each a second."""
+
+    def __init__(self) -> None:
+        self._overrun: set[str] = set()
+
+    def has_more_matches(self, pattern: str, text: str, other: Optional[str]) -> bool:
+        """Raises TooSlow."""
+        if pattern in self._overrun or len(self._overrun) >= _MAX_OVERRUNS:
+            raise TooSlow
+        if _is_surely_quick(pattern, len(text) + len(other or "")):
+            return has_more_matches(pattern, text, other)
+        try:
+            return _with_an_alarm(pattern, text, other)
+        except TooSlow:
+            self._overrun.add(pattern)
+            raise
+
+
 class Text:
-    """`before` is what a file held. Unless `is_whole`, there may be more to it than can be seen."""
+    """What `words`, `pattern` and `unless` read. Of a file, only what it has gained since `before` counts."""
 
     def __init__(self, text: str, before: str = "", is_whole: bool = True) -> None:
         self.text = text
         self.before = before
-        self.is_whole = is_whole
+        self.is_whole = is_whole  # if not, there may be more to it than can be seen
+        start, end = _unchanged_ends(before, text)
+        self.near_the_change = before[start : len(before) - end], text[start : len(text) - end]
+        self._has_a_marker = "oncetold:" in text or "oncetold:" in self.near_the_change[0]
 
-    def meets(self, compiled: CompiledCheck, stopwatch: Stopwatch) -> bool | None:
-        """Whether its `words`, `pattern` and `unless` hold. None if that cannot be known. Raises TooSlow."""
+    def meets(self, compiled: CompiledCheck, stopwatch: Stopwatch) -> Optional[bool]:
+        """None if that cannot be known. Raises TooSlow."""
         check = compiled.check
         if check.words and not any(map(self.gains_word, check.words)):
             return False
@@ -161,31 +180,20 @@ class Text:
         return word in after and count_of(word, after) > count_of(word, before)
 
     def gains_match(self, pattern: str, stopwatch: Stopwatch, literals: Sequence[str] = ("",)) -> bool:
-        before, after = self.near_the_change
-        if reaches_far(pattern):
-            before, after = self.before, self.text
-        if not any(literal in after for literal in literals):
-            return False
-        return stopwatch.has_more_matches(pattern, after, before or None)
+        before, after = (self.before, self.text) if reaches_far(pattern) else self.near_the_change
+        for literal in literals:
+            if literal in after:
+                return stopwatch.has_more_matches(pattern, after, before or None)
+        return False
 
-    def without_allowed_lines(self, lesson: Guarded) -> Text:
+    def without_allowed_lines(self, lesson: Guarded) -> "Text":
         if not self._has_a_marker:
             return self
         return Text(_blanked(self.text, lesson), _blanked(self.before, lesson), self.is_whole)
 
     @cached_property
-    def _has_a_marker(self) -> bool:
-        return "oncetold:" in self.text or "oncetold:" in self.before
-
-    @cached_property
     def _comparable(self) -> list[str]:
         return list(map(comparable, self.near_the_change))
-
-    @cached_property
-    def near_the_change(self) -> list[str]:
-        """Before and after."""
-        start, end = _unchanged_ends(self.before, self.text)
-        return [version[start : len(version) - end] for version in (self.before, self.text)]
 
 
 @cache
@@ -197,6 +205,8 @@ def reaches_far(pattern: str) -> bool:
 def _unchanged_ends(before: str, after: str) -> tuple[int, int]:
     """How many characters at the start and at the end are whole lines that are alike, and far from the change."""
     shortest = min(len(before), len(after))
+    if shortest < _MARGIN:
+        return 0, 0
     start = end = 0
     for step in _STEPS:
         while start + step <= shortest and after.startswith(before[start : start + step], start):
@@ -226,40 +236,22 @@ def _blanked(text: str, lesson: Guarded) -> str:
     return "\n".join("" if at in marked else line for at, line in enumerate(lines))
 
 
-def has_more_matches(pattern: str, text: str, other: str | None) -> bool:
+def has_more_matches(pattern: str, text: str, other: Optional[str]) -> bool:
+    """With no other text, any match will do."""
     compiled = re.compile(pattern, re.MULTILINE)
     if not compiled.search(text):
         return False
     return other is None or len(compiled.findall(text)) > len(compiled.findall(other))
 
 
-class Stopwatch:
-    """Gives each pattern a second."""
-
-    def __init__(self) -> None:
-        self._overrun: set[str] = set()
-
-    def has_more_matches(self, pattern: str, text: str, other: str | None) -> bool:
-        """Raises TooSlow."""
-        if pattern in self._overrun or len(self._overrun) >= _MAX_OVERRUNS:
-            raise TooSlow
-        try:
-            if _is_surely_quick(pattern, len(text) + len(other or "")):
-                return has_more_matches(pattern, text, other)
-            return _with_an_alarm(pattern, text, other)
-        except TooSlow:
-            self._overrun.add(pattern)
-            raise
-
-
 def _is_surely_quick(pattern: str, length: int) -> bool:
-    """Too little to backtrack over to be worth timing."""
+    """Whether there is too little to backtrack over for the pattern to be worth timing."""
     repeats = sum(map(pattern.count, "*+{"))
     repeats_a_group = any(f"){repeat}" in pattern for repeat in "*+{")
     return not repeats_a_group and length ** (repeats + 1) * 2 ** pattern.count("?") < 10**8
 
 
-def _with_an_alarm(pattern: str, text: str, other: str | None) -> bool:
+def _with_an_alarm(pattern: str, text: str, other: Optional[str]) -> bool:
     import signal
 
     try:
@@ -267,7 +259,7 @@ def _with_an_alarm(pattern: str, text: str, other: str | None) -> bool:
     except (AttributeError, ValueError):  # Windows has no such alarm, and only the main thread can take one
         return _in_a_process(pattern, text, other)
     try:
-        signal.setitimer(timer, SECONDS)  # of this process's own time, so that a busy machine switches no check off
+        signal.setitimer(timer, _SECONDS)  # of this process's own time, so that a busy machine switches no check off
         return has_more_matches(pattern, text, other)
     finally:
         signal.setitimer(timer, 0)
@@ -278,7 +270,7 @@ def _give_up(*_: object) -> None:
     raise TooSlow
 
 
-def _in_a_process(pattern: str, text: str, other: str | None) -> bool:
+def _in_a_process(pattern: str, text: str, other: Optional[str]) -> bool:
     if _is_surely_quick(pattern, max(map(len, f"{text}\n{other}".split("\n")))):
         return has_more_matches(pattern, text, other)
     import subprocess
@@ -286,6 +278,6 @@ def _in_a_process(pattern: str, text: str, other: str | None) -> bool:
     command = [sys.executable, "-S", "-I", "-c", _COMPARE, os.path.dirname(places.PACKAGE)]
     given = jsondata.dumps([pattern, text, other]).encode()
     try:
-        return subprocess.run(command, input=given, capture_output=True, timeout=SECONDS + 1).returncode == 10
+        return subprocess.run(command, input=given, capture_output=True, timeout=_SECONDS + 1).returncode == 10
     except subprocess.TimeoutExpired:
         raise TooSlow from None

@@ -1,8 +1,6 @@
 """A check, and the checks of a whole project as they are evaluated."""
 
-# Annotations are not postponed here: everyday hooks import this, and NamedTuple would compile each one.
-
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple, Optional
 
@@ -45,7 +43,7 @@ class Check(NamedTuple):
 
     @property
     def fields(self) -> Row:
-        """As a draft writes them, without those that are not set."""
+        """The fields that are set, named as a draft names them."""
         fields: Row = {}
         for name, value in self._asdict().items():
             if name == "needed" or value == self._field_defaults.get(name):
@@ -60,7 +58,7 @@ class Check(NamedTuple):
 
 
 def check_of(fields: Row) -> Check:
-    """From fields that are known to be valid, as a draft writes them."""
+    """The reverse of `Check.fields`. The fields must be known to be valid."""
     given = {name: value for name, value in fields.items() if name not in ("in", "needs")}
     for need, needed in fields.get("needs", {}).items():
         given.update(need=need, needed=needed)
@@ -77,7 +75,7 @@ class Guarded(NamedTuple):
     instead: str = ""
 
     def advice(self, lead: str = " Instead: ") -> str:
-        """To follow the summary. Empty if it would only repeat that."""
+        """The words that follow the summary. Empty if they would only repeat it."""
         return lead + self.instead if self.instead not in ("", self.summary) else ""
 
 
@@ -85,37 +83,31 @@ class CompiledCheck(NamedTuple):
     check: Check
     owner: int  # the position of its lesson
     commands: Commands
-    keys: dict[str, str]  # of the facts that it asks the ledger about: by AFTER, ASKED, COMMAND or its need
+    keys: dict[str, str]  # of the watches that it relies on: by AFTER, ASKED, COMMAND or its need
     literals: Sequence[str]  # each match of its `pattern` holds one of these
 
 
 class Watch(NamedTuple):
-    """Something that a check will want to know later, such as an edit of certain files. Checks share equal ones."""
+    """Something that the ledger must note because a check asks about it later, such as an edit of certain files."""
 
     key: str
     kind: str  # AFTER, ASKED or one of NEEDS
-    names: Sequence[str] = ()
+    names: Sequence[str] = ()  # paths, tools or the user's words
     commands: Commands = ()  # with AFTER, the runs whose own logs are no edits
     created_only: bool = False
 
 
-def place_in_index(kind: str, program: str = "") -> str:
-    """Checks and watches on a command are found by its program, since a script can hold thousands of commands."""
-    return f"{kind} {program.lower()}".rstrip()
-
-
 class Checklist:
-    """Takes what `compile_checks` gives. A call meets few of the checks, so each is built when it is first needed."""
+    """Looks checks and watches up in what `compile_checks` gives. A call meets few, so each is built on demand."""
 
     def __init__(self, compiled: Row) -> None:
         self._compiled = compiled
         self._check = cache(self._build_check)
-        self._checks_on = lru_cache(self._find_checks)
-        self._watches_on = lru_cache(self._find_watches)
-        self._switched_off: set[int] = set()
-        self._kinds = {place.partition(" ")[0] for place in (*compiled["checks_on"], *compiled["watches_on"])}
+        self.watch = cache(self._build_watch)
+        self.watches_on = lru_cache(self._find_watches)
+        self.kinds = {*compiled["checks_on"], *compiled["watches_on"]}
         self.has_watches = bool(compiled["watches"])
-        self.follows_the_disk: bool = EDIT in self._kinds or compiled["has_a_judge"]
+        self.follows_the_disk: bool = EDIT in self.kinds or compiled["has_a_judge"]
 
     @cached_property
     def lessons(self) -> list[Guarded]:
@@ -123,40 +115,26 @@ class Checklist:
 
     def follows(self, *kinds: str) -> bool:
         """Whether any check is on one of these kinds of action, or depends on it."""
-        return not self._kinds.isdisjoint(kinds)
+        return not self.kinds.isdisjoint(kinds)
 
     def all_checks(self) -> list[CompiledCheck]:
         return list(map(self._check, range(len(self._compiled["checks"]))))
 
     def checks_on(self, kind: str, program: str = "") -> list[CompiledCheck]:
-        return self._checks_on(kind, program)
+        return list(map(self._check, _look_up(self._compiled["checks_on"], kind, program)))
 
-    def watches_on(self, kind: str, program: str = "") -> list[Watch]:
-        return self._watches_on(kind, program)
-
-    def watch(self, key: str) -> Watch:
-        return Watch(*self._compiled["watches"][key])
-
-    def switch_off(self, owners: Collection[int]) -> None:
-        """The patterns of these lessons. One that takes a second on one call could take hours on a whole history."""
-        for number, (check, owner, *_) in enumerate(self.all_checks()):
-            if owner in owners and (check.pattern or check.unless):
-                self._switched_off.add(number)
-        self._checks_on.cache_clear()
-
-    def _find_checks(self, kind: str, program: str) -> list[CompiledCheck]:
-        numbers = self._look_up("checks_on", kind, program)
-        return [self._check(number) for number in numbers if number not in self._switched_off]
-
-    def _find_watches(self, kind: str, program: str) -> list[Watch]:
-        return list(map(self.watch, self._look_up("watches_on", kind, program)))
-
-    def _look_up(self, index: str, kind: str, program: str) -> list[Any]:
-        found: list[Any] = self._compiled[index].get(kind, [])
-        if program:
-            return found + list(self._compiled[index].get(place_in_index(kind, program), ()))
-        return found
+    def _find_watches(self, kind: str, program: str = "") -> list[Watch]:
+        return list(map(self.watch, _look_up(self._compiled["watches_on"], kind, program)))
 
     def _build_check(self, number: int) -> CompiledCheck:
         fields, *rest = self._compiled["checks"][number]
-        return CompiledCheck(Check(**fields), *rest)
+        return CompiledCheck(check_of(fields), *rest)
+
+    def _build_watch(self, key: str) -> Watch:
+        return Watch(*self._compiled["watches"][key])
+
+
+def _look_up(index: Row, kind: str, program: str) -> list[Any]:
+    """The index is by kind and then by program. An empty name stands for any program."""
+    by_program = index.get(kind, {})
+    return [found for name in dict.fromkeys(["", program.lower()]) for found in by_program.get(name, ())]

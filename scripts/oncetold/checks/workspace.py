@@ -33,17 +33,18 @@ class Workspace:
         self.folder = root  # where the agent is
         self.home = os.path.expanduser("~")
 
-    def places_of(self, path: str) -> list[Place]:
+    def places_of(self, path: str) -> tuple[Place, ...]:
+        """The ways in which a check's `paths` could name it."""
         if files.is_within(path, self.root):
-            return [inside(path, self.root)]
+            return (inside(path, self.root),)
         return self._outside(path)
 
-    def _outside(self, path: str) -> list[Place]:
+    def _outside(self, path: str) -> tuple[Place, ...]:
         drive, rest = os.path.splitdrive(path)
-        found = [(ANYWHERE, (drive.rstrip(":").lower() + rest).replace(os.sep, "/").strip("/"))]
+        anywhere = ANYWHERE, (drive.rstrip(":").lower() + rest).replace(os.sep, "/").strip("/")
         if files.is_within(path, self.home):
-            found.append((HOME, inside(path, self.home)[1]))
-        return found
+            return anywhere, (HOME, inside(path, self.home)[1])
+        return (anywhere,)
 
     def key_of_file(self, path: str) -> str:
         """By which the ledger can tell later whether an edit of this file has been undone."""
@@ -105,7 +106,7 @@ class Disk(Workspace):
         self._git = cache(self._ask_git)
         self._changes = cache(self._find_changes)
 
-    def places_of(self, path: str) -> list[Place]:
+    def places_of(self, path: str) -> tuple[Place, ...]:
         return self._places(path)
 
     def key_of_file(self, path: str) -> str:
@@ -168,10 +169,10 @@ class Disk(Workspace):
         root = self.checkout_at(folder) if self._session_id and folder else ""
         return self._changes(root, with_commits) if root else None
 
-    def _find_places(self, path: str) -> list[Place]:
+    def _find_places(self, path: str) -> tuple[Place, ...]:
         spellings = dict.fromkeys((path, os.path.realpath(path)))
         found = [inside(spelling, root) for spelling in spellings if (root := self._root_above(spelling))]
-        return found or [place for spelling in spellings for place in self._outside(spelling)]
+        return tuple(found or [place for spelling in spellings for place in self._outside(spelling)])
 
     def _root_above(self, path: str) -> str:
         project, config = self._project, places.config()

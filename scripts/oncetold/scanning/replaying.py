@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from oncetold.checks.compiling import compile_checks
+from oncetold.checks.conditions import why_it_does_not_count
 from oncetold.checks.evaluation import Result, Violation
-from oncetold.checks.matching import Stopwatch, TooSlow, is_a_commit
+from oncetold.checks.matching import Stopwatch, TooSlow
 from oncetold.checks.model import EDIT, READ, REMIND, STOP, Check, Checklist, Guarded
 from oncetold.clients.actions import Stop, ToolCall
 from oncetold.clients.transcripts.events import TranscriptEvent
@@ -26,12 +27,13 @@ from oncetold.lessons.library import Library
 from oncetold.masking.levels import short_quote
 from oncetold.masking.names import denied_names
 from oncetold.scanning import sources
-from oncetold.scanning.past_session import PastSession, Remembered, Roots
+from oncetold.scanning.past_session import PastSession, Remembered, roots_of_a_session
 
 MAX_EXAMPLES = 5
 _KEPT_OF_AN_EXAMPLE = 1000  # of a text, which is more than masking looks at for a quote
 _EXAMPLE_LENGTH = 160
 _MAX_MATCHES = 200
+_AN_ID = re.compile(r"[0-9a-f-]{1,36}|(?:toolu|call)_\w{1,40}")  # a client's, which masking would take for a secret
 
 
 @dataclass
@@ -120,19 +122,16 @@ def replayed(
 
 class _Replay:
     def __init__(self, project: Project, lessons: list[Subject], scope: Scope, ignores: IgnoreRules) -> None:
-        self.hits = [Hits(lesson, scope.examples) for lesson in lessons]
+        self.hits = [_Hits(lesson, scope.examples) for lesson in lessons]
         self.spans: dict[str, tuple[str, str]] = {}  # by session, its first and last times
         self.calls = self.copied_calls = 0
-        # A question on edits is put at a commit or the end of a turn, so those checks are compiled apart, after all
-        # the lessons, to show only which edits they choose.
-        checks = [(Guarded(one.name), one.checks) for one in lessons]
-        choosers = [(Guarded(one.name), _choosing_edits(one.checks)) for one in lessons]
-        self._checklist = Checklist(compile_checks([*checks, *choosers]))
-        self._chosen: dict[int, tuple[Violation, TranscriptEvent]] = {}  # by lesson, an edit that awaits its question
-        self._roots = Roots(project, scope.roots)
+        self._project = project
+        self._roots = scope.roots
         self._ignores = ignores
         self._since = dates.stamp_of(scope.since) if scope.since else ""
+        self._checklist = self._compile()
         self._seen: set[int] = set()
+        self._to_judge: dict[int, tuple[Violation, TranscriptEvent]] = {}  # by lesson, an edit that awaits its question
 
     def add(self, events: Iterable[TranscriptEvent], undated: str) -> None:
         """`undated` is the time for events that have none. What is old or copied is still the session's past."""
@@ -141,67 +140,63 @@ class _Replay:
             if isinstance(event.action, ToolCall) and not event.action.tool:  # a result whose call the file lacks
                 continue
             if session is None or event.opens:
-                workspace = Remembered(self._roots.of_a_session(event.folder), self._ignores)
-                session = PastSession(self._checklist, workspace)
-                self._chosen.clear()
+                roots = roots_of_a_session(self._project, event.folder, self._roots)
+                session = PastSession(self._checklist, Remembered(roots, self._ignores))
+                self._to_judge.clear()
             result = session.evaluate(event)
             if result and result.too_slow:
-                self._checklist.switch_off(result.too_slow)
+                for owner in result.too_slow:
+                    self.hits[owner].is_too_slow = True
+                session.checklist = self._checklist = self._compile()
             event.at = event.at or undated
-            self._count(event, result)
+            if event.at >= self._since:
+                self._count(event, result)
+
+    def _compile(self) -> Checklist:
+        """Leaves out the patterns of a lesson that was too slow. A second on each call could add up to hours."""
+        lessons = []
+        for hits in self.hits:
+            checks = hits.lesson.checks
+            if hits.is_too_slow:
+                checks = [check for check in checks if not (check.pattern or check.unless)]
+            lessons.append((Guarded(hits.lesson.name), checks))
+        return Checklist(compile_checks(lessons))
 
     def _count(self, event: TranscriptEvent, result: Result | None) -> None:
-        if event.at < self._since:
-            return
         is_a_call = isinstance(event.action, ToolCall)
         if event.key and hash(event.key) in self._seen:
             self.copied_calls += is_a_call
             return
         self._seen.add(hash(event.key))
         self.calls += is_a_call
-        first, last = self.spans.get(event.session, (event.at, event.at))
-        self.spans[event.session] = min(first, event.at), max(last, event.at)
-        if result:
+        first, last = self.spans.setdefault(event.session, (event.at, event.at))
+        if not first <= event.at <= last:
+            self.spans[event.session] = min(first, event.at), max(last, event.at)
+        if result and result.relevant:
             self._count_hits(event, result)
-        if self._chosen and _ends_a_change(event, result):
-            for owner, (violation, edit) in self._chosen.items():
-                self.hits[owner].add_question(violation, edit)
-            self._chosen.clear()
+        if not self._to_judge:
+            return
+        # A question on edits is put at a commit or the end of a turn.
+        if isinstance(event.action, Stop) or (result and any(step.is_a_commit for step in result.steps)):
+            for owner, (violation, edit) in self._to_judge.items():
+                self.hits[owner].add(violation, edit)
+            self._to_judge.clear()
 
     def _count_hits(self, event: TranscriptEvent, result: Result) -> None:
-        violations = {violation.owner: violation for violation in reversed(result.violations)}
-        questions = {violation.owner: violation for violation in reversed(result.to_judge)}
+        """An event counts once for a lesson, however many of its checks it met."""
+        found: dict[int, Violation] = {}
+        for violation in result.violations + result.to_judge:
+            if not (violation.check.judge and violation.check.on == EDIT):
+                found.setdefault(violation.owner, violation)
+            elif event.outcome and event.outcome.succeeded:
+                self._to_judge.setdefault(violation.owner, (violation, event))
         for owner in result.relevant:
-            if owner >= len(self.hits):
-                self._count_a_chosen_edit(owner - len(self.hits), violations.get(owner), event, result)
-                continue
-            hits = self.hits[owner]
-            period = hits.period_of(event)
-            period.relevant += 1
-            if owner in violations:
-                hits.add(violations[owner], event)
-            elif owner in questions:
-                hits.add_question(questions[owner], event)
+            period = self.hits[owner].period_of(event)
+            period.occasions += 1
+            if owner in found:
+                self.hits[owner].add(found[owner], event)
             elif owner in result.unknown:
                 period.unknown += 1
-                hits.is_too_slow |= owner in result.too_slow
-
-    def _count_a_chosen_edit(
-        self, owner: int, chosen: Violation | None, event: TranscriptEvent, result: Result
-    ) -> None:
-        if owner not in result.relevant:
-            self.hits[owner].period_of(event).relevant += 1
-        if chosen and event.outcome and event.outcome.succeeded:
-            self._chosen.setdefault(owner, (chosen, event))
-
-
-def _choosing_edits(checks: list[Check]) -> list[Check]:
-    return [check._replace(judge="") for check in checks if check.judge and check.on == EDIT]
-
-
-def _ends_a_change(event: TranscriptEvent, result: Result | None) -> bool:
-    commands = [step.command for step in result.steps if step.command] if result else []
-    return isinstance(event.action, Stop) or any(map(is_a_commit, commands))
 
 
 def _how_broken(row: Row) -> tuple[int, int, int]:
@@ -211,66 +206,69 @@ def _how_broken(row: Row) -> tuple[int, int, int]:
 
 
 @dataclass
-class Period:
-    """Of calls and ends of turns, each once, however many of a lesson's checks it met."""
+class _Period:
+    """Counts of calls and ends of turns."""
 
     fired: int = 0
-    relevant: int = 0  # a check was on the command, file or tool, whatever came of it
+    occasions: int = 0  # a check was on the command, file or tool, whatever came of it
     unknown: int = 0  # it might have fired, but the transcript does not show enough
     sessions: set[str] = field(default_factory=set)  # in which it fired
+    examples: Counter[str] = field(default_factory=Counter)  # how many each session has offered
 
-    def __add__(self, other: Period) -> Period:
-        sums = (self.fired + other.fired, self.relevant + other.relevant, self.unknown + other.unknown)
-        return Period(*sums, self.sessions | other.sessions)
 
-    def as_row(self) -> Row:
-        return {
-            "fired": self.fired,
-            "sessions": len(self.sessions),
-            "occasions": self.relevant,
-            "unknown": self.unknown,
-        }
+def _totals(*periods: _Period) -> Row:
+    return {
+        "fired": sum(period.fired for period in periods),
+        "sessions": len({session for period in periods for session in period.sessions}),
+        "occasions": sum(period.occasions for period in periods),
+        "unknown": sum(period.unknown for period in periods),
+    }
 
 
 @dataclass
-class Hits:
-    """Of one lesson, before and after its rule was written."""
+class _Hits:
+    """What one lesson's checks would have done, before and after its rule was written."""
 
     lesson: Subject
     most_examples: int
-    before: Period = field(default_factory=Period)
-    after: Period = field(default_factory=Period)
+    before: _Period = field(default_factory=_Period)
+    after: _Period = field(default_factory=_Period)
     never_ran: int = 0  # of those that fired: the call was refused, stopped or invalid
     stopped: int = 0  # of those, by oncetold itself
     by_day: Counter[str] = field(default_factory=Counter)
     would_have: Counter[str] = field(default_factory=Counter)  # after the rule, by answer
-    examples: list[Example] = field(default_factory=list)
+    examples: list[_Example] = field(default_factory=list)
     is_too_slow: bool = False
-    _times: Counter[tuple[str, bool]] = field(default_factory=Counter)  # by session and side of the rule's date
 
-    def period_of(self, event: TranscriptEvent) -> Period:
+    def period_of(self, event: TranscriptEvent) -> _Period:
         return self.after if event.at >= self.lesson.written else self.before
 
     def add(self, violation: Violation, event: TranscriptEvent) -> None:
-        period = self.period_of(event)
-        is_after = period is self.after
-        period.fired += 1
-        period.sessions.add(event.session)
-        self.by_day[event.at[:10]] += 1
-        if is_after:
-            self.would_have[STOP if violation.check.on == STOP else violation.check.then] += 1
-        if isinstance(event.action, ToolCall) and event.outcome is None:
-            self.never_ran += 1
-            self.stopped += event.was_stopped
-        self._keep_an_example(violation, event, is_after)
-
-    def add_question(self, violation: Violation, event: TranscriptEvent) -> None:
-        """A check with `judge` would have asked a model. What it would have answered is unknown."""
-        period = self.period_of(event)
-        period.unknown += 1
+        check, period = violation.check, self.period_of(event)
+        if check.judge:  # a model would have been asked, and its answer is unknown
+            period.unknown += 1
+            answer = "judge"
+        else:
+            period.fired += 1
+            period.sessions.add(event.session)
+            self.by_day[event.at[:10]] += 1
+            if isinstance(event.action, ToolCall) and event.outcome is None:
+                self.never_ran += 1
+                self.stopped += event.was_stopped
+            answer = STOP if check.on == STOP else check.then
         if period is self.after:
-            self.would_have["judge"] += 1
-        self._keep_an_example(violation, event, period is self.after)
+            self.would_have[answer] += 1
+
+        period.examples[event.session] += 1
+        if period.examples[event.session] <= self.most_examples:
+            self.examples.append(_Example(violation, event, is_after=period is self.after))
+        if len(self.examples) > self.most_examples:
+            self._drop_an_example()
+
+    def _drop_an_example(self) -> None:
+        """Hits since the rule say more than earlier ones, and hits in several sessions more than a run in one."""
+        times = Counter(example.session for example in self.examples)
+        self.examples.remove(min(self.examples, key=lambda one: (one.is_after, times[one.session] == 1, one.at)))
 
     def as_row(self, spans: list[tuple[str, str]], names: list[str]) -> Row:
         lesson = self.lesson
@@ -278,12 +276,12 @@ class Hits:
         return {
             "id": lesson.name,
             "summary": lesson.summary,
-            **(self.before + self.after).as_row(),
+            **_totals(self.before, self.after),
             "examples": [example.as_row(names) for example in examples],
             "written": lesson.written[:10],
             "enforces": lesson.enforces,
-            "before": {**self.before.as_row(), "all_sessions": sum(first < lesson.written for first, _ in spans)},
-            "after": {**self.after.as_row(), "all_sessions": sum(last >= lesson.written for _, last in spans)},
+            "before": {**_totals(self.before), "all_sessions": sum(first < lesson.written for first, _ in spans)},
+            "after": {**_totals(self.after), "all_sessions": sum(last >= lesson.written for _, last in spans)},
             "would_have": dict(self.would_have),
             "never_ran": self.never_ran,
             "stopped": self.stopped,
@@ -291,55 +289,36 @@ class Hits:
             "too_slow": self.is_too_slow,
         }
 
-    def _keep_an_example(self, violation: Violation, event: TranscriptEvent, is_after: bool) -> None:
-        self._times[event.session, is_after] += 1
-        if self._times[event.session, is_after] <= self.most_examples:
-            self.examples.append(_example(violation, event, is_after))
-        if len(self.examples) > self.most_examples:
-            self.examples.remove(_least_telling(self.examples))
 
+class _Example:
+    """Keeps little of a hit, and masks nothing until it is shown."""
 
-@dataclass
-class Example:
-    """Keeps little of the call, and masks nothing until it is shown."""
-
-    at: str
-    session: str
-    call: str
-    text: str
-    note: str
-    is_after: bool  # its rule had been written
-    by_a_subagent: bool
+    def __init__(self, violation: Violation, event: TranscriptEvent, is_after: bool) -> None:
+        self.at, self.session, self.by_a_subagent = event.at, event.session, event.by_a_subagent
+        self.is_after = is_after  # its rule had been written
+        self.call = event.key if isinstance(event.action, ToolCall) else ""
+        parts = _subject(violation), _telling_line(violation, event)
+        self.text = ": ".join(filter(None, parts))[:_KEPT_OF_AN_EXAMPLE]
+        self.branches = violation.step.branches() if violation.check.branches else None
+        self.last_run = violation.last_run
 
     def as_row(self, names: Sequence[str]) -> Row:
         """`names` is the deny-list."""
+        notes = []
+        if self.branches is not None:
+            notes.append(f"on {', '.join(self.branches)}")
+        if why := why_it_does_not_count(self.last_run):
+            notes.append(f"the last run: {why.partition('; ')[0]}")
         return {
             "date": self.at[:10],
             "at": self.at,
-            "session": self.session if _is_an_id(self.session) else short_quote(self.session, names, 60),
-            "call": self.call if _is_an_id(self.call) else "",
+            "session": self.session if _AN_ID.fullmatch(self.session) else short_quote(self.session, names, 60),
+            "call": self.call if _AN_ID.fullmatch(self.call) else "",
             "text": short_quote(self.text, names, _EXAMPLE_LENGTH),
-            "note": short_quote(self.note, names, _EXAMPLE_LENGTH),
+            "note": short_quote("; ".join(notes), names, _EXAMPLE_LENGTH),
             "after_rule": self.is_after,
             "subagent": self.by_a_subagent,
         }
-
-
-def _example(violation: Violation, event: TranscriptEvent, is_after: bool) -> Example:
-    call = event.key if isinstance(event.action, ToolCall) else ""
-    text = ": ".join(filter(None, (_subject(violation), _telling_line(violation, event))))[:_KEPT_OF_AN_EXAMPLE]
-    notes = []
-    if violation.check.branches:
-        notes.append(f"on {', '.join(violation.step.branches or [])}")
-    if violation.why_no_run_counts:
-        notes.append(f"the last run: {violation.why_no_run_counts.partition('; ')[0]}")
-    return Example(event.at, event.session, call, text, "; ".join(notes), is_after, event.by_a_subagent)
-
-
-def _least_telling(examples: list[Example]) -> Example:
-    """Hits since the rule say more than earlier ones, and hits in several sessions more than a run in one."""
-    times = Counter(example.session for example in examples)
-    return min(examples, key=lambda example: (example.is_after, times[example.session] == 1, example.at))
 
 
 def _subject(violation: Violation) -> str:
@@ -352,7 +331,7 @@ def _subject(violation: Violation) -> str:
 
 
 def _telling_line(violation: Violation, event: TranscriptEvent) -> str:
-    """Of the text that was written or said: the new line with a match."""
+    """The first new line with a match, in the text that was written or said."""
     check, step = violation.check, violation.step
     text, old = step.said, ""
     if step.edit:
@@ -377,8 +356,3 @@ def _lines_with_a_match(check: Check, text: str) -> list[str]:
         return []
     starts = [match.start() + match[0].startswith("\n") for match in re.finditer(check.pattern, text, re.MULTILINE)]
     return [text[text.rfind("\n", 0, start) + 1 :].partition("\n")[0] for start in starts[:_MAX_MATCHES]]
-
-
-def _is_an_id(name: str) -> bool:
-    """One that a client made, which masking would take for a secret."""
-    return bool(re.fullmatch(r"[0-9a-f-]{1,36}|(?:toolu|call)_\w{1,40}", name))

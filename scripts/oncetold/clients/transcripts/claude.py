@@ -33,16 +33,16 @@ class ClaudeReader(Reader):
 
     def read(self, record: Row) -> None:
         kind = record.get("type")
-        if kind == "assistant":
+        if kind in ("assistant", "user"):
             self._locate(record)
-            self._assistant(record)
-        elif kind == "user":
+            self._message(record)
+        elif kind == "progress" and mapping(record.get("data")).get("type") == "agent_progress":
+            self._locate(record)  # some versions keep a subagent's lines inside the session's own
+            self.in_subagent = True
+            self._message(mapping(record["data"].get("message")))
+        elif kind == "attachment" and mapping(record.get("attachment")).get("type") == "queued_command":
             self._locate(record)
-            self._user(record)
-        elif kind == "progress":
-            self._progress(record)
-        elif kind == "attachment":
-            self._attachment(record)
+            self._queued_message(record, record["attachment"])
         elif kind == "queue-operation":
             self._queue_operation(record)
         elif kind == "system" and record.get("subtype") in _ENDS_OF_A_TURN and not record.get("isSidechain"):
@@ -63,52 +63,59 @@ class ClaudeReader(Reader):
     def _locate(self, record: Row) -> None:
         """A fork goes on under a new id from the lines that it copied; a line with no parent starts afresh."""
         self.in_subagent = bool(record.get("isSidechain"))
-        session = string(record.get("sessionId"))
-        if session not in ("", self.session) and (self.is_new or not self.in_subagent):
-            if record.get("type") in ("user", "assistant") and not record.get("parentUuid"):
+        session = record.get("sessionId")
+        if session != self.session and string(session) and (self.is_new or not self.in_subagent):
+            if record["type"] in ("user", "assistant") and not record.get("parentUuid"):
                 self.finish()
                 self.is_new = True
-            self.session = session
+            self.session = string(session)
         self.time = record.get("timestamp")
         self.folder = string(record.get("cwd")) or self.folder
         branch = string(record.get("gitBranch"))
         self.branch = None if branch in ("", "HEAD") else branch
 
-    def _assistant(self, record: Row) -> None:
-        message, content = mapping(record.get("message")), _content_of(record)
-        calls = _blocks(content, "tool_use")
+    def _message(self, record: Row) -> None:
+        message = record.get("message")
+        content = message.get("content") if isinstance(message, dict) else message
+        if record.get("type") == "assistant":
+            self._reply(record, *_parts_of(content, "tool_use"))
+            return
+        text, results = _parts_of(content, "tool_result")
+        if results:
+            self._results(record, text, results)
+        elif not self.in_subagent:
+            self._users_message(record, text)
+
+    def _reply(self, record: Row, text: str, calls: list[Row]) -> None:
         if not self.in_subagent:
             self._queue.note_a_reply()
+            message = mapping(record.get("message"))
             if calls or message.get("stop_reason") == "tool_use":
                 self._emit_absorbed()
                 self.last_words = None
             elif message.get("model") != "<synthetic>":
-                self.agent_says(string(record.get("uuid")), _text_of(content))
+                self.agent_says(string(record.get("uuid")), text)
         for block in calls:
             given = mapping(block.get("input"))
             self.start_call(claude.tool_call(string(block.get("name")), given, self.folder, string(block.get("id"))))
 
-    def _progress(self, record: Row) -> None:
-        """Some versions keep a subagent's lines inside the session's own."""
-        data = mapping(record.get("data"))
-        if data.get("type") != "agent_progress":
-            return
-        self._locate(record)
-        self.in_subagent = True
-        nested = mapping(data.get("message"))
-        if nested.get("type") == "assistant":
-            self._assistant(nested)
-        else:
-            self._user(nested)
+    def _results(self, record: Row, remark: str, results: list[Row]) -> None:
+        details = mapping(record.get("toolUseResult")) if len(results) == 1 else {}
+        if record.get("isMeta") or self.in_subagent:
+            remark = ""
+        for result in results:
+            event = self.take_call(string(result.get("tool_use_id")), string(record.get("uuid")))
+            said, loaded_tools = _parts_of(result.get("content"), "tool_reference")  # with a remark of the client's
+            if result.get("is_error") is True:
+                _note_failure(event, said, record)
+            else:
+                _note_success(event, said, details)
+            if remark and result is results[-1] and not (event.remark or loaded_tools):
+                event.remark = persons_text(remark)
+            if event.key or event.error is not None or event.was_refused or event.remark:
+                self.emit(event)
 
-    def _user(self, record: Row) -> None:
-        content = _content_of(record)
-        if results := _blocks(content, "tool_result"):
-            self._results(record, results, _text_of(content))
-        elif not self.in_subagent:
-            self._message(record, _text_of(content))
-
-    def _message(self, record: Row, text: str) -> None:
+    def _users_message(self, record: Row, text: str) -> None:
         if text.startswith("[Request interrupted by user"):
             self.interrupt()
         elif text.startswith(("<local-command-stdout>", "<local-command-stderr>")):
@@ -140,12 +147,8 @@ class ClaudeReader(Reader):
             return self.event(Prompt(text), key)
         return None
 
-    def _attachment(self, record: Row) -> None:
-        attached = mapping(record.get("attachment"))
-        if attached.get("type") != "queued_command":
-            return
-        self._locate(record)
-        text = _text_of(attached.get("prompt"))
+    def _queued_message(self, record: Row, attached: Row) -> None:
+        text, _ = _parts_of(attached.get("prompt"))
         is_new = self._queue.note_an_attachment(text)
         is_a_prompt = attached.get("commandMode", "prompt") == "prompt"
         is_typed = is_a_prompt and _is_from_a_person(record) and _is_from_a_person(attached)
@@ -153,7 +156,8 @@ class ClaudeReader(Reader):
             self.emit(prompt)
 
     def _queue_operation(self, record: Row) -> None:
-        operation, text = record.get("operation"), _text_of(record.get("content"))
+        operation = record.get("operation")
+        text, _ = _parts_of(record.get("content"))
         if operation == "enqueue":
             self._queue.put(text, record.get("timestamp"))
         elif operation == "popAll":
@@ -176,25 +180,8 @@ class ClaudeReader(Reader):
             self._command = None
 
     def _emit_absorbed(self) -> None:
-        for prompt in self._queue.release():
+        while prompt := self._queue.release():
             self.emit(prompt)
-
-    def _results(self, record: Row, results: list[Row], remark: str) -> None:
-        details = mapping(record.get("toolUseResult")) if len(results) == 1 else {}
-        if record.get("isMeta") or self.in_subagent:
-            remark = ""
-        for result in results:
-            event = self.take_call(string(result.get("tool_use_id")), string(record.get("uuid")))
-            said = _text_of(result.get("content"))
-            if result.get("is_error") is True:
-                _note_failure(event, said, record)
-            else:
-                _note_success(event, said, details)
-            loads_a_tool = remark and _blocks(result.get("content"), "tool_reference")  # the remark is the client's
-            if remark and result is results[-1] and not (event.remark or loads_a_tool):
-                event.remark = persons_text(remark)
-            if event.key or event.error is not None or event.was_refused or event.remark:
-                self.emit(event)
 
 
 class _Queue:
@@ -226,10 +213,13 @@ class _Queue:
         if not _discard(self._attached, text):
             self._held.append((text, prompt))
 
-    def release(self) -> list[TranscriptEvent]:
-        held, self._held = self._held, []
-        self._released.extend(text for text, prompt in held if not prompt.may_be_withdrawn)
-        return [prompt for _, prompt in held]
+    def release(self) -> TranscriptEvent | None:
+        if not self._held:
+            return None
+        text, prompt = self._held.pop(0)
+        if not prompt.may_be_withdrawn:
+            self._released.append(text)
+        return prompt
 
     def note_an_attachment(self, text: str) -> bool:
         """Says whether its message has yet to become an event."""
@@ -341,19 +331,18 @@ def whole_file(call: ToolCall, outcome: Outcome) -> str | None:
     return "\n".join(line for _, line in numbered)
 
 
-def _content_of(record: Row) -> object:
-    message = record.get("message")
-    return message.get("content") if isinstance(message, dict) else message
-
-
-def _blocks(content: object, kind: str) -> list[Row]:
+def _parts_of(content: object, kind: str = "text") -> tuple[str, list[Row]]:
+    """The text of a message's content, and its blocks of one kind."""
     if not isinstance(content, list):
-        return []
-    return [block for block in content if isinstance(block, dict) and block.get("type") == kind]
-
-
-def _text_of(content: object) -> str:
-    if not isinstance(content, list):
-        return string(content)
-    texts = [part.get("text") if isinstance(part, dict) and part.get("type") == "text" else part for part in content]
-    return "\n".join(text for text in texts if isinstance(text, str))
+        return string(content), []
+    texts, blocks = [], []
+    for part in content:
+        if isinstance(part, str):
+            texts.append(part)
+        elif not isinstance(part, dict):
+            continue
+        elif part.get("type") == "text" and isinstance(part.get("text"), str):
+            texts.append(part["text"])
+        elif part.get("type") == kind:
+            blocks.append(part)
+    return "\n".join(texts), blocks
