@@ -193,6 +193,5 @@ def test_in_a_crowded_dialog_the_notes_give_way_to_the_lesson(world):
 
 
 def test_a_waiting_lesson_is_named_without_its_provisional_id(world):
-    draft = {**PNPM, "checks": [{"on": "command", "commands": ["npm install"]}]}
-    staged = json.loads(world.out("propose", "--many", "--json", stdin=json.dumps([draft])))
-    assert staged["proposals"][0]["summary"] == PNPM["summary"]
+    staged = world.propose(PNPM)
+    assert f"{staged['id']}  lesson: {PNPM['summary']}" in world.out("list", "--waiting")

@@ -75,7 +75,7 @@ def _announce_many(project: Project, batch: Batch, as_json: bool) -> None:
     rows = []
     for proposal in batch.proposals:
         key = proposal.draft.get("pattern_key") or proposal.draft.get("lesson")
-        row: Row = {"id": proposal.id, "key": key, "summary": proposal.gist}
+        row: Row = {"id": proposal.id, "key": key, "summary": proposal.summary}
         if rule := proposal.hints.get("rule"):
             row.update(at=rule["at"], written=rule["written"][:10])
         if tried := proposal.hints.get("tried"):

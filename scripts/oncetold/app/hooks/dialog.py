@@ -5,26 +5,17 @@ Most questions are not oncetold's, so `decision` is imported only for one that n
 
 from __future__ import annotations
 
-import os
-import time
-from contextlib import suppress
-
 from oncetold.app.hooks.event import Event
 from oncetold.app.hooks.turn_end import look_at_the_checkout
 from oncetold.checks.asking import facts_of_answer
 from oncetold.checks.model import PROMPT
-from oncetold.clients.actions import Stop
 from oncetold.clients.protocol import Question
 from oncetold.core import jsondata
 from oncetold.core.errors import Problem, explain
-from oncetold.core.git import IgnoreRules
 from oncetold.core.jsondata import mapping, rows, string
 from oncetold.core.state import require_writable_state
 from oncetold.lessons.cache import load_checks
 from oncetold.proposals import staging
-
-_SECONDS = 2
-_LAST_BYTES = 16 * 2**20
 
 
 def before_question(event: Event) -> None:
@@ -63,8 +54,10 @@ def after_question(event: Event) -> None:
             event.reply.for_user.append(f"Not saved yet: {explain(error)}")
             event.reply.for_agent.append(f"oncetold: the answer could not be carried out: {explain(error)}")
     if has_new_checks:
+        from oncetold.scanning.past_session import facts_so_far
+
         event.checklist = load_checks(event.project, event.warn)
-        _fill_ledger(event)
+        event.ledger.note(facts_so_far(event.project, event.checklist, event.input.transcript))
         if event.checklist.follows_the_disk:
             look_at_the_checkout(event)
     if answers and answers == event.input.answers:
@@ -104,24 +97,3 @@ def _in_short(questions: list[Question], answers: dict[str, str]) -> list[tuple[
         first_line, last_line = text.partition("\n")[0], text.rpartition("\n")[2]
         short.append(({**question, "question": f"{first_line} {last_line}"}, answers[text]))
     return short
-
-
-def _fill_ledger(event: Event) -> None:
-    """Adds all that the transcript shows, or nothing: half of it could hold an edit but not its test run."""
-    from oncetold.clients.transcripts.reading import OutOfTime, Transcript
-    from oncetold.scanning.past_session import PastSession, Remembered
-
-    checklist = event.checklist
-    if not checklist.has_watches or not os.path.isfile(event.input.transcript):
-        return
-    with IgnoreRules(event.project.root) as is_ignored, suppress(OutOfTime, OSError):
-        session = PastSession(checklist, Remembered([event.project.root, event.project.main], is_ignored))
-        events = Transcript(event.input.transcript).events(last_bytes=_LAST_BYTES, deadline=time.monotonic() + _SECONDS)
-        held = None
-        for past in events:
-            if held:
-                session.evaluate(held)
-            held = past
-        if held and not isinstance(held.action, Stop):  # the turn goes on, even if the file does not show it yet
-            session.evaluate(held)
-        event.ledger.note(session.latest_facts())
