@@ -200,7 +200,7 @@ class Checkout:
             if not is_owed or any(self._is_approved(owner, call, COMMAND) for call in calls):
                 continue
             if self._is_on_its_branch(check) and not self._is_allowed(owner, stop, ""):
-                yield Violation(check, owner, stop, past.why_no_run_counts(at_the_stop, stop))
+                yield Violation(check, owner, stop, past.last_run(at_the_stop, stop))
 
     def _was_postponed_in_vain(self, compiled: CompiledCheck) -> bool:
         """Whether a commit passed on the chance that its call made the needed change, in vain."""

@@ -158,7 +158,7 @@ def settle(event: Event, call: ToolCall, outcome: Outcome | None) -> None:
         return
     of_runs = dict.fromkeys(runs, result_of(None))
     if runs and outcome:
-        from oncetold.checks.conditions import results_of_runs
+        from oncetold.checks.steps import results_of_runs
 
         of_runs = results_of_runs(call, outcome, runs)
     event.ledger.settle(tag, result_of(outcome), of_runs)
