@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from oncetold.checks import steps
+from oncetold.checks.shell import parser
 from oncetold.clients import speech
 from oncetold.launch import ends_early
 from support.scenes import Scene, accept, lesson_with
@@ -91,8 +91,8 @@ def test_nor_is_a_call_that_speaks_of_batches(given):
 
 def test_a_script_is_parsed_once(world, monkeypatch):
     accept(world, lesson_with(CHECKS))
-    scene, parsed, parse = Scene(world), [], steps.read_commands
-    monkeypatch.setattr(steps, "read_commands", lambda *given: parsed.append(given) or parse(*given))
+    scene, parsed, parse = Scene(world), [], parser.read_commands
+    monkeypatch.setattr(parser, "read_commands", lambda *given: parsed.append(given) or parse(*given))
     scene.hook("PreToolUse", tool_name="Bash", tool_input={"command": "cat .learnings/once.md && pnpm test"})
     assert len(parsed) == 1
 
