@@ -1,7 +1,6 @@
 """The stores, open proposals and local state that earlier releases wrote, used by today's code."""
 
 import os
-import re
 
 import pytest
 
@@ -47,18 +46,13 @@ def test_a_project_keeps_the_name_of_its_state_folder():
     ("command", "names"),
     [
         ("list", ("id", "status", "priority", "summary", "pattern_key", "recurrence_count")),
-        ("list --waiting", ("id", "kind", "state")),
+        ("list --waiting", ("id", "kind", "summary", "state")),
         ("list --history", ("id", "at", "kind", "summary", "undone")),
         ("signals", ("id", "kind", "quote", "session", "at", "source")),
     ],
 )
 def test_everything_is_listed_as_the_release_listed_it(upgraded, printed, command, names):
     assert columns(upgraded.json(*command.split()), *names) == columns(printed[command], *names)
-
-
-def test_a_waiting_lesson_keeps_its_summary_but_not_its_unfinished_id(upgraded, printed):
-    summaries = {row["id"]: re.sub(r"^[A-Z]+-\d+-XXX ", "", row["summary"]) for row in printed["list --waiting"]}
-    assert {row["id"]: row["summary"] for row in upgraded.json("list", "--waiting")} == summaries
 
 
 @only_later
