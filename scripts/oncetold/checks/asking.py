@@ -237,10 +237,11 @@ def _is_the_object(before: str, word: str, after: str) -> bool:
 def facts_of_prompt(checklist: Checklist, prompt: Prompt, ledger: Ledger) -> list[Fact]:
     if not persons_text(prompt.text):
         return []
-    typed = typed_in(prompt.text)
     facts = [Fact(TURN_ENDED)] if was_sent_back(ledger) else []
     facts.append(Fact(PROMPTED))
-    for watch in checklist.watches_on(PROMPT):
+    watches = checklist.watches_on(PROMPT)
+    typed = typed_in(prompt.text) if watches else ""
+    for watch in watches:
         if watch.kind == ASKED:
             holds = asks_for(typed, watch.names) or (_was_just_offered(watch.key, ledger) and is_a_yes(typed))
         else:

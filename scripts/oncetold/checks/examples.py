@@ -10,11 +10,15 @@ import string
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from oncetold.checks.evaluation import EXAMPLE_ROOT, Violation, violation_by
+from oncetold.checks.compiling import checklist_of
+from oncetold.checks.evaluation import Evaluator, Violation
+from oncetold.checks.ledger import Ledger
 from oncetold.checks.model import COMMAND, DENY, EDIT, READ, STOP, Check, check_of
 from oncetold.checks.shell.command import ANY, Command, fits, pattern_words
+from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import Edit, Read, Run, Stop, ToolCall, ToolUse
 
+EXAMPLE_ROOT = os.path.abspath("/project")
 _MAX_MADE_UP, _ALTERNATIVES = 300, 3
 _ANY_CHARACTER = "\0"
 _REPEAT = r"(?:[*+?]|\{[\d,]+\})[?+]?"
@@ -33,6 +37,11 @@ _ORDERS_IT = re.compile(r"(?i)(?:^|\b(?:run|use) )$")
 _ENDS_THE_ORDER = re.compile(r"[.,;!]|$| instead\b| first\b")
 _UNMARKED = re.compile(r"(\b[Rr]un |^[Uu]se )[\"']?(\w[^,;\"']*?)(?=[\"',;]|\.(?: |$)| instead| first|$)")
 _PLACEHOLDER = re.compile(r"\s+(?:<[^>]*>|\.\.\.|…|\[[^\]]*\]|[A-Z_]{3,}(?!\S))")
+
+
+class _EmptyProject(Workspace):
+    def text_of(self, path: str) -> str:
+        return ""
 
 
 def fires_on(check: Check, example: str) -> Violation | None:
@@ -55,7 +64,9 @@ def fires_on(check: Check, example: str) -> Violation | None:
         action = ToolCall(example, {}, [ToolUse(example)])
     if check.on != COMMAND and (check.reads_text or check.on in (EDIT, READ)):
         fields.pop("tools", None)
-    return violation_by(check_of(fields), action)
+    evaluator = Evaluator(checklist_of([check_of(fields)]), Ledger(), _EmptyProject(EXAMPLE_ROOT))
+    result = evaluator.of_stop(action) if isinstance(action, Stop) else evaluator.of_call(action)
+    return next(iter(result.violations), None)
 
 
 def examples_for(check: Check, blocks: Sequence[str], allows: Sequence[str]) -> tuple[str, str]:

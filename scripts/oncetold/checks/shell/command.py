@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 # Why getting further in a script no longer shows that a command succeeded.
@@ -143,12 +143,6 @@ class Command:
         inner.piped_from = self.piped_from
         return inner
 
-    @property
-    def call(self) -> Call:
-        """Until its last callers have moved to `typed`, `input` and `piped_from`."""
-        stdin = Input(lambda: self.input, self.piped_from)
-        return Call(self.typed, self.redirects, self.output, stdin)
-
     def matches(self, pattern: str) -> bool:
         return fits(pattern_words(pattern), self.words)
 
@@ -270,17 +264,3 @@ def _is_word(wanted: str, word: str) -> bool:
         return wanted == word
     escaped = re.sub(r"[*?[]", r"[\g<0>]", wanted)
     return fnmatchcase(word, escaped.replace(ANY, "*"))
-
-
-class Input:
-    def __init__(self, known_text: Callable[[], str], piped_from: Command | None) -> None:
-        self.known_text, self.piped_from = known_text, piped_from
-
-
-class Call:
-    def __init__(self, words: list[str], redirects: list[tuple[str, str]], output: str, stdin: Input) -> None:
-        self.words, self.redirects, self.output, self.stdin = words, redirects, output, stdin
-
-
-def output_of(call: Call) -> str:
-    return call.output

@@ -100,10 +100,9 @@ class _Walk:
                         inner.certain_until, inner.cut_by = command.certain_until, command.cut_by
 
     def _visit(self, command: Command, wrapper: Command | None) -> None:
-        # Callers look for each unknown expansion in each command's text.
-        self._budget.spend(len(" ".join(command.typed + command.writes)) + len(self._expansions) // 4)
+        self._budget.spend(len(self._expansions) // 4)  # each is looked for in each command's text
         if wrapper:
-            self._budget.spend(len(wrapper.pipeline) + len(wrapper.folder))
+            self._budget.spend(len(" ".join(command.typed)) + len(wrapper.pipeline) + len(wrapper.folder))
             command.wrapper = wrapper
             command.folder = joined(wrapper.folder, command.folder) if command.folder else wrapper.folder
             command.pipeline += wrapper.pipeline

@@ -1,7 +1,7 @@
 """What a command runs in its turn, except on another machine, as ssh and docker do."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import dropwhile, takewhile
 from typing import NamedTuple, Union
 
@@ -18,7 +18,7 @@ class Script(NamedTuple):
     variables: Mapping[str, str] = {}
 
 
-Started = Iterator[Union[Command, Script]]  # a command may have no words, and is then passed over
+Started = Iterable[Union[Command, Script]]  # a command may have no words, and is then passed over
 
 
 class Wrapper(NamedTuple):
@@ -129,17 +129,18 @@ _WRAPPERS = {
 
 
 def run_by(command: Command) -> Started:
-    program, *arguments = command.words
+    program = command.words[0]
     if program in _IRREGULAR:
-        yield from _IRREGULAR[program](command, arguments)
-    elif program in _WRAPPERS:
-        yield from _regular(command, arguments)
-    elif is_interpreter(program):
-        yield from _python(command, arguments)
-    elif program.endswith(("-content", "-file", "-item", "-object", "-string")):
+        return _IRREGULAR[program](command, command.words[1:])
+    if program in _WRAPPERS:
+        return _regular(command, command.words[1:])
+    if is_interpreter(program):
+        return _python(command, command.words[1:])
+    if program.endswith(("-content", "-file", "-item", "-object", "-string")):
         from oncetold.checks.shell.powershell import posix_twin
 
-        yield posix_twin(command)
+        return [posix_twin(command)]
+    return []
 
 
 def _regular(command: Command, arguments: list[str]) -> Started:
