@@ -1,2 +1,0 @@
-# moved
-from oncetold.lessons.library import neighbours as neighbours
