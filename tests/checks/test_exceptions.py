@@ -3,7 +3,7 @@
 import pytest
 
 from oncetold.checks import allowances
-from oncetold.checks.shell import commands
+from oncetold.checks.shell.words import MAX_SCRIPT_LENGTH
 from oncetold.core.project import Project
 from oncetold.lessons.library import Library
 from support.scenes import Scene
@@ -180,7 +180,7 @@ def test_the_last_of_thirty_thousand_statements_is_checked(scene_with, statement
 
 def test_a_command_past_the_limit_is_let_through_and_named(scene_with):
     scene = scene_with({"on": "command", "commands": ["npm install"]})
-    assert scene.play(f"npm install {'a' * commands.MAX_SCRIPT_LENGTH}") == "pass"
+    assert scene.play(f"npm install {'a' * MAX_SCRIPT_LENGTH}") == "pass"
     assert "too large to be checked" in told(scene.reply)
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from oncetold.app.hooks.dispatch import reply_to
 from oncetold.app.kinds import stage_draft
-from oncetold.checks.authorship import CLOCK_LAG
-from oncetold.checks.open_calls import SECOND
+from oncetold.checks.call_log import CLOCK_LAG, SECOND
 from oncetold.core.project import Project
 from oncetold.proposals.decision import decide
 from support.world import REPO, context, decision, told

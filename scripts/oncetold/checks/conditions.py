@@ -3,30 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from oncetold.checks import ledger as facts
+from oncetold.checks import model
 from oncetold.checks.ledger import NEVER, PASSED, Entry, Fact, Ledger, key_of
 from oncetold.checks.matching import is_a_run_of, names_any
-from oncetold.checks.model import (
-    AFTER,
-    ASKED,
-    CHANGED,
-    COMMAND,
-    RAN,
-    STOP,
-    USED,
-    WAS_READ,
-    Checklist,
-    CompiledCheck,
-    Watch,
-)
+from oncetold.checks.model import AFTER, CHANGED, COMMAND, RAN, STOP, WAS_READ, Checklist, CompiledCheck, Watch
 from oncetold.checks.results import IN_BACKGROUND, NOT_SHOWN, REASONS, why_hidden
 from oncetold.checks.steps import Step, names_of_a_skill
-from oncetold.checks.steps import results_of_runs as results_of_runs
-
-if TYPE_CHECKING:
-    from oncetold.checks.agent_changes import AgentChanges
+from oncetold.checks.workspace import Changes
 
 UNSEEN_EDIT = "unseen"  # in a transcript: a call that may have changed files, and does not show which
 
@@ -58,7 +43,7 @@ class Past:
         if watch.kind == RAN and command:
             is_watched = is_a_run_of(watch.commands, command)
             run = command.position
-        elif watch.kind == USED:
+        elif watch.kind == model.USED:
             is_watched = names_any(watch.names, [*step.tools, *names_of_a_skill(step.starts)])
         elif watch.kind == WAS_READ:
             is_watched = not step.is_search
@@ -76,7 +61,7 @@ class Past:
     def holds(self, compiled: CompiledCheck, step: Step, asks_git: bool = True) -> bool | None:
         """None if it turns on what an earlier call did to files, and that cannot be known."""
         check, ledger = compiled.check, self._ledger
-        if check.asked and self._or_lost(ledger.last(compiled.keys[ASKED])) > ledger.last(facts.PROMPTED):
+        if check.asked and self._or_lost(ledger.last(compiled.keys[model.ASKED])) > ledger.last(facts.PROMPTED):
             return False
         start = self._start(compiled, step)
         if not check.after and check.need != CHANGED:
@@ -97,8 +82,6 @@ class Past:
             return Entry(self.now, PASSED if _has_passed(runs[-1], step) else why_hidden(runs[-1].command))
         return next(self._ledger.entries(key, self._start(compiled, step)), None)
 
-    why_no_run_counts = last_run
-
     def _start(self, compiled: CompiledCheck, step: Step) -> int:
         """From when edits and runs count: the end of the last turn, or the last pass of the check's own command."""
         if compiled.check.on == STOP:
@@ -107,9 +90,7 @@ class Past:
             return self._last_pass(compiled.keys[COMMAND], step, (PASSED, NOT_SHOWN), NEVER)
         return NEVER
 
-    def _holds_by_edits(
-        self, compiled: CompiledCheck, step: Step, start: int, changes: AgentChanges | None
-    ) -> bool | None:
+    def _holds_by_edits(self, compiled: CompiledCheck, step: Step, start: int, changes: Changes) -> bool | None:
         check = compiled.check
         edited, session = start, ""
         if check.after:
@@ -124,13 +105,11 @@ class Past:
         if not is_edited:
             may_hold = unseen > start and self._is_missing(compiled, step, unseen)
             return None if may_hold else False
-        if check.need and changes and session != changes.session and _was_met_elsewhere(compiled, changes, edited):
+        if check.need and _was_met_elsewhere(compiled, changes, edited, session):
             return False
         return self._is_missing(compiled, step, edited)
 
-    def _last_edit(
-        self, compiled: CompiledCheck, role: str, step: Step, changes: AgentChanges | None
-    ) -> tuple[int, str]:
+    def _last_edit(self, compiled: CompiledCheck, role: str, step: Step, changes: Changes) -> tuple[int, str]:
         """Its time and its session. The disk adds the edits that no call showed, and drops those that are undone."""
         key, ledger, workspace = compiled.keys[role], self._ledger, step.workspace
         session = changes.session if changes else ""
@@ -193,8 +172,10 @@ def _has_passed(run: Step, later: Step) -> bool:
     return run.command.certain_until is None or later.command.position < run.command.certain_until
 
 
-def _was_met_elsewhere(compiled: CompiledCheck, changes: AgentChanges, edited: int) -> bool:
+def _was_met_elsewhere(compiled: CompiledCheck, changes: Changes, edited: int, author: str) -> bool:
     """What an earlier session's edit needs may have been done by any session since, in the same checkout."""
+    if changes is None or author == changes.session:
+        return False
     need = compiled.check.need
     since = NEVER if need == WAS_READ else edited
     for ledger in changes.ledgers_since(edited):

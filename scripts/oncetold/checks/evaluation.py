@@ -3,21 +3,20 @@
 A check's field holds, does not hold, or cannot be known, which is None. It fires only if all are known to hold.
 """
 
-import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Optional, Union
+from typing import NamedTuple, Optional
 
 from oncetold.checks.conditions import Past, key_of_postponed, why_it_does_not_count
 from oncetold.checks.effects import EVERY_BRANCH, clears_for_a_generator
 from oncetold.checks.ledger import IF_IT_RAN, Entry, Fact, Ledger
 from oncetold.checks.matching import Stopwatch, Target, TooSlow, is_a_run_of, is_listed, names_any
-from oncetold.checks.model import CHANGED, EDIT, RAN, READ, STOP, TRIED, Check, Checklist, CompiledCheck, Watch
+from oncetold.checks.model import CHANGED, EDIT, RAN, READ, STOP, TOOL, TRIED, Check, Checklist, CompiledCheck, Watch
 from oncetold.checks.steps import Step, commands_of, steps_of
 from oncetold.checks.workspace import Workspace
-from oncetold.clients.actions import Run, Stop, ToolCall
+from oncetold.clients.actions import Read, Run, Stop, ToolCall, ToolUse
 
-EXAMPLE_ROOT = os.path.abspath("/project")
+_NO_FILE = Target(())
 
 IsAllowed = Callable[[int, Step], bool]  # whether the user has excused this step from the lesson at that position
 
@@ -128,12 +127,13 @@ class Evaluator:
 
     def _holds(self, compiled: CompiledCheck, step: Step) -> Optional[bool]:
         """The fields that may ask git come last."""
-        answers = []
+        holds: Optional[bool] = True
         for test in (self._holds_its_text, self._past.holds, _is_as_new, _is_on_its_branch):
-            answers.append(test(compiled, step))
-            if answers[-1] is False:
+            answer = test(compiled, step)
+            if answer is False:
                 return False
-        return all(answers) or None
+            holds = holds and answer
+        return holds
 
     def _holds_its_text(self, compiled: CompiledCheck, step: Step) -> Optional[bool]:
         check = compiled.check
@@ -161,6 +161,20 @@ class Evaluator:
         named = [Step(EDIT, [], path, self._workspace) for path in writers.files_named_by_code()]
         is_generated = any(command.position < step.command.position for command in writers.generators)
         return is_generated or any(edit.is_among(check.needed) for edit in named)
+
+
+def concerns_no_check(call: ToolCall, checklist: Checklist, workspace: Workspace) -> bool:
+    """Whether a call changes nothing, and no check or watch is on it. So it is with half of all calls."""
+    for action in call.actions:
+        if isinstance(action, Read) and not action.is_search:
+            kind, target = READ, Target(workspace.places_of(action.path), ignores_case=workspace.ignores_case)
+        elif isinstance(action, ToolUse):
+            kind, target = TOOL, _NO_FILE
+        else:
+            return False
+        if any(_chosen(checklist, kind, "", (call.tool, *call.other_names), target)):
+            return False
+    return True
 
 
 @lru_cache(maxsize=4096)  # sessions come back to the same files and programs
@@ -193,17 +207,3 @@ def _is_on_its_branch(compiled: CompiledCheck, step: Step) -> Optional[bool]:
     if branches is None:
         return None
     return any(branch == EVERY_BRANCH or names_any(compiled.check.branches, [branch]) for branch in branches)
-
-
-class _EmptyProject(Workspace):
-    def text_of(self, path: str) -> str:
-        return ""
-
-
-def violation_by(check: Check, action: Union[ToolCall, Stop]) -> Optional[Violation]:
-    """As the first action of a session in an empty project at EXAMPLE_ROOT, and whatever its `judge` would say."""
-    from oncetold.checks.compiling import checklist_of
-
-    evaluator = Evaluator(checklist_of([check._replace(judge="")]), Ledger(), _EmptyProject(EXAMPLE_ROOT))
-    result = evaluator.of_stop(action) if isinstance(action, Stop) else evaluator.of_call(action)
-    return next(iter(result.violations), None)

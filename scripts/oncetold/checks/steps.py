@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING
 
 from oncetold.checks.effects import UNKNOWN, Effects, message_of, pushed_branches
 from oncetold.checks.ledger import PASSED, PENDING
@@ -13,12 +12,9 @@ from oncetold.checks.matching import Target, Text
 from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
 from oncetold.checks.results import IN_BACKGROUND, only_looks, why_no_pass
 from oncetold.checks.shell.command import Command
-from oncetold.checks.workspace import Workspace
+from oncetold.checks.workspace import Changes, Workspace
 from oncetold.clients.actions import NOTHING, Edit, Outcome, Read, Run, ToolCall, ToolUse
 from oncetold.core.project import LEARNINGS
-
-if TYPE_CHECKING:
-    from oncetold.checks.agent_changes import AgentChanges
 
 ANY_SHELL = "Bash"
 _MAX_EDITS_OF_A_FILE = 100  # in one call, that are applied to its text
@@ -81,7 +77,7 @@ class Step:
         return os.path.dirname(self.path) if self.kind in (EDIT, READ) else self.workspace.folder
 
     @property
-    def changes(self) -> AgentChanges | None:
+    def changes(self) -> Changes:
         """What the agent has changed on disk. For a commit, only what is not committed yet."""
         if self.kind in (COMMAND, EDIT, READ):
             return self.workspace.changes_at(self.folder, with_commits=not self.is_a_commit)

@@ -5,25 +5,26 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Optional, TypeVar
 
-from oncetold.checks.authorship import key_of_file, look_at_changes
+from oncetold.checks.file_history import key_of_file, look_at_changes
 from oncetold.checks.ledger import key_of
 from oncetold.checks.model import ANYWHERE, HOME, INSIDE, Place
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
-from oncetold.core.git import GitError, NoRepository, run_git
+from oncetold.core.git import GitError, NoRepository, git_text
 from oncetold.core.project import Project, is_repository
-from oncetold.core.text import read_text, with_newline
+from oncetold.core.text import MAX_TEXT_BYTES, read_text, with_newline
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # only a commit or a stop may load it
     from oncetold.checks.agent_changes import AgentChanges
 
-MAX_TEXT_BYTES = 4 * 2**20
+Changes = Optional["AgentChanges"]
+_Answer = TypeVar("_Answer")
 
 
 class Workspace:
-    """This one knows where the project is and nothing else, as with an example or a transcript."""
+    """Knows where the project is and nothing else, which is enough for an example."""
 
     ignores_case = False
 
@@ -47,7 +48,7 @@ class Workspace:
         return (anywhere,)
 
     def key_of_file(self, path: str) -> str:
-        """By which the ledger can tell later whether an edit of this file has been undone."""
+        """The ledger keeps this with an edit, so that the disk can show later whether that was undone."""
         return ""
 
     def exists(self, path: str) -> bool | None:
@@ -77,7 +78,7 @@ class Workspace:
         """The branch that git's settings push this one to, if any."""
         return ""
 
-    def changes_at(self, folder: str, with_commits: bool) -> AgentChanges | None:
+    def changes_at(self, folder: str, with_commits: bool) -> Changes:
         """What the agent has changed in the checkout that holds this folder."""
         return None
 
@@ -103,7 +104,7 @@ class Disk(Workspace):
         self._warn = warn or (lambda problem: None)
         self._git_failed = False
         self._places = cache(self._find_places)
-        self._git = cache(self._ask_git)
+        self._git = cache(self._run_git)
         self._changes = cache(self._find_changes)
 
     def places_of(self, path: str) -> tuple[Place, ...]:
@@ -159,13 +160,10 @@ class Disk(Workspace):
         return [root for root in roots if key_of(root) in others]
 
     def look_at_changes(self, checkout: str) -> None:
-        try:
-            if checkout and not self._git_failed:
-                look_at_changes(self._project, checkout)
-        except GitError as error:
-            self._do_without_git(error)
+        if checkout:
+            self._unless_git_fails(lambda: look_at_changes(self._project, checkout))
 
-    def changes_at(self, folder: str, with_commits: bool) -> AgentChanges | None:
+    def changes_at(self, folder: str, with_commits: bool) -> Changes:
         root = self.checkout_at(folder) if self._session_id and folder else ""
         return self._changes(root, with_commits) if root else None
 
@@ -187,36 +185,32 @@ class Disk(Workspace):
     def _is_a_checkout(self, repository: str) -> bool:
         return repository == self._project.root or Project(repository).main == self._project.main
 
-    def _find_changes(self, root: str, with_commits: bool) -> AgentChanges | None:
+    def _find_changes(self, root: str, with_commits: bool) -> Changes:
         from oncetold.checks.agent_changes import AgentChanges
 
-        if self._git_failed:
-            return None
-        try:
-            changes = AgentChanges(self._project, root, self._session_id, with_commits)
-        except GitError as error:
-            self._do_without_git(error)
-            return None
-        if changes.left_out:
+        changes = self._unless_git_fails(lambda: AgentChanges(self._project, root, self._session_id, with_commits))
+        if changes and changes.left_out:
             self._warn(changes.what_was_left_out)
         return changes
 
-    def _ask_git(self, root: str, *arguments: str, worst_status: int = 1) -> str | None:
+    def _run_git(self, root: str, *arguments: str, worst_status: int = 1) -> str | None:
         """Empty for a no, and outside a repository."""
         if not root:
             return ""
+        return self._unless_git_fails(lambda: git_text(root, *arguments, worst_status=worst_status).strip())
+
+    def _unless_git_fails(self, ask: Callable[[], _Answer]) -> _Answer | None:
+        """After one failure git is not asked again, so that one which hangs is waited for once."""
         if self._git_failed:
             return None
         try:
-            return os.fsdecode(run_git(root, *arguments, worst_status=worst_status)).strip()
-        except GitError as error:
-            self._do_without_git(error)
+            return ask()
+        except NoRepository:
             return None
-
-    def _do_without_git(self, error: GitError) -> None:
-        if not isinstance(error, NoRepository):
-            self._git_failed = True  # so that a git which hangs is waited for once
+        except GitError as error:
+            self._git_failed = True
             self._warn(f"Checks see only the agent's calls, not the files or the branch ({error})")
+            return None
 
 
 def _in_its_repository(path: str) -> tuple[str, str]:

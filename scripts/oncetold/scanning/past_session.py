@@ -10,10 +10,10 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from oncetold.checks.asking import facts_of_answer, facts_of_prompt, facts_of_speech
-from oncetold.checks.authorship import PROGRAM
+from oncetold.checks.call_log import PROGRAM
 from oncetold.checks.conditions import UNSEEN_EDIT
 from oncetold.checks.effects import UNKNOWN, Effects
-from oncetold.checks.evaluation import Evaluator, Result
+from oncetold.checks.evaluation import Evaluator, Result, concerns_no_check
 from oncetold.checks.ledger import NEVER, PASSED, TURN_ENDED, Entry, Fact, Ledger, counts, result_of
 from oncetold.checks.model import AFTER, EDIT, PROMPT, STOP, Checklist, Place
 from oncetold.checks.shell.command import all_options
@@ -79,9 +79,9 @@ class PastSession:
         result = None
         if isinstance(action, Prompt):
             self._workspace.trust_the_record()
-            if checklist.follows(PROMPT):
+            if PROMPT in checklist.kinds:
                 ledger.note(facts_of_prompt(checklist, action, ledger))
-        elif checklist.follows(STOP):
+        elif STOP in checklist.kinds:
             if not action.is_continued:
                 result = Evaluator(checklist, ledger, self._workspace).of_stop(action)
             ledger.note([*facts_of_speech(checklist, action), Fact(TURN_ENDED)])
@@ -98,21 +98,21 @@ class PastSession:
         if event.key and hash(event.key) in self._calls:  # a subagent's call can be in two files
             return None
         self._calls.add(hash(event.key))
-        result = None
-        if call.tool and not _is_our_own(call):
-            evaluator = Evaluator(self.checklist, self._ledger, self._workspace)
+        checklist, outcome, result = self.checklist, event.outcome, None
+        if call.tool and not concerns_no_check(call, checklist, self._workspace) and not _is_our_own(call):
+            evaluator = Evaluator(checklist, self._ledger, self._workspace)
             evaluator.judges_edits = True
             result = evaluator.of_call(call)
-            if event.outcome:
-                if call.run and EDIT in self.checklist.kinds:
-                    self._note_unseen_edits(call, result)
-                for fact in result.facts:
-                    self._note(fact, result.steps[fact.at - result.at], call, event.outcome)
-        for question, answer in event.answers.items():
+        if outcome and result:
+            if call.run and EDIT in checklist.kinds:
+                self._note_unseen_edits(call, result)
+            for fact in result.facts:
+                self._note(fact, result.steps[fact.at - result.at], call, outcome)
+        if outcome:
+            self._workspace.after(call, outcome)
+        for question in event.answers:
             if _OUR_DIALOG not in question:
-                self._ledger.note(facts_of_answer(self.checklist, question, answer))
-        if event.outcome:
-            self._workspace.after(call, event.outcome)
+                self._ledger.note(facts_of_answer(checklist, question, event.answers[question]))
         return result
 
     def _note(self, fact: Fact, step: Step, call: ToolCall, outcome: Outcome) -> None:
@@ -126,7 +126,7 @@ class PastSession:
 
     def _note_unseen_edits(self, call: ToolCall, result: Result) -> None:
         """Only the disk could have shown what typed code or a generator wrote, so what turns on that is unknown."""
-        if all(step.program in READERS for step in result.steps if step.program):
+        if READERS.issuperset([step.program for step in result.steps if step.program]):
             return
         writers = Writers(call, self._workspace)
         named = [Step(EDIT, [], path, self._workspace) for path in writers.files_named_by_code() if _FILE.search(path)]

@@ -93,7 +93,7 @@ def replayed(
         for transcript in transcripts:
             undated = dates.stamp_of(sources.modified(transcript.path) or time.time())
             try:
-                replay.add(transcript.events(track, deadline=deadline), undated)
+                replay.add(transcript.events(track, deadline=deadline, skims=True), undated)
             except OutOfTime:
                 is_complete = False
             except OSError as error:  # the client may delete a transcript at any time
@@ -191,10 +191,11 @@ class _Replay:
             elif event.outcome and event.outcome.succeeded:
                 self._to_judge.setdefault(violation.owner, (violation, event))
         for owner in result.relevant:
-            period = self.hits[owner].period_of(event)
+            hits = self.hits[owner]
+            period = hits.period_of(event)
             period.occasions += 1
             if owner in found:
-                self.hits[owner].add(found[owner], event)
+                hits.add(found[owner], event)
             elif owner in result.unknown:
                 period.unknown += 1
 

@@ -14,7 +14,7 @@ from io import FileIO
 from typing import cast
 
 from oncetold.app.cli.streams import print_json, print_lines, warn
-from oncetold.checks.authorship import KEPT_DAYS
+from oncetold.checks.call_log import KEPT_DAYS
 from oncetold.clients.transcripts.reading import Tracker
 from oncetold.core import dates, files
 from oncetold.core.errors import Problem

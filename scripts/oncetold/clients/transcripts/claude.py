@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import deque
 
@@ -23,6 +24,11 @@ _ENDS_OF_A_TURN = ("stop_hook_summary", "turn_duration")
 _NUMBERED = re.compile(r"^ *(\d{1,9})[\t→](.*)$", re.MULTILINE)
 _READ_STOPS_AT = 2000  # lines, and characters of a line
 _LONGEST_QUEUE = 50
+# The line of a Read's result holds the file's text twice. No string can hold the marks that open the two.
+_RESULT_OPENS, _RESULT_ENDS = '"type":"tool_result","content":"', '"}]}'
+_FILE_OPENS = ',"toolUseResult":{"type":"text","file":{'
+_FILE_ENDS = re.compile(r'"(?:,"\w+":\d+)*\}\}((?:,"\w+":(?:"[^"]*"|\w+))*\})\s*\Z')
+_LONGEST_ENDING = 500
 
 
 class ClaudeReader(Reader):
@@ -52,7 +58,8 @@ class ClaudeReader(Reader):
             self.checkouts = [path for name in ("originalCwd", "worktreePath") if (path := string(entered.get(name)))]
 
     def emit(self, event: TranscriptEvent) -> None:
-        self._emit_command()
+        if self._command:
+            self._emit_command()
         super().emit(event)
 
     def finish(self) -> None:
@@ -70,9 +77,10 @@ class ClaudeReader(Reader):
                 self.is_new = True
             self.session = string(session)
         self.time = record.get("timestamp")
-        self.folder = string(record.get("cwd")) or self.folder
-        branch = string(record.get("gitBranch"))
-        self.branch = None if branch in ("", "HEAD") else branch
+        folder, branch = record.get("cwd"), record.get("gitBranch")
+        if (folder, branch) != (self.folder, self.branch):
+            self.folder = string(folder) or self.folder
+            self.branch = None if branch == "HEAD" else string(branch) or None
 
     def _message(self, record: Row) -> None:
         message = record.get("message")
@@ -180,8 +188,8 @@ class ClaudeReader(Reader):
             self._command = None
 
     def _emit_absorbed(self) -> None:
-        while prompt := self._queue.release():
-            self.emit(prompt)
+        while self._queue.held:
+            self.emit(self._queue.release())
 
 
 class _Queue:
@@ -189,7 +197,7 @@ class _Queue:
 
     def __init__(self) -> None:
         self.waiting: deque[tuple[str, object]] = deque(maxlen=_LONGEST_QUEUE)  # each with the time of its line
-        self._held: list[tuple[str, TranscriptEvent]] = []  # taken in, and no other line stands for them yet
+        self.held: list[tuple[str, TranscriptEvent]] = []  # taken in, and no other line stands for them yet
         self._attached: deque[str] = deque(maxlen=_LONGEST_QUEUE)  # told of by an attachment, before their removal
         self._released: deque[str] = deque(maxlen=_LONGEST_QUEUE)  # and these, before any attachment
         self._is_just_taken = False
@@ -211,12 +219,10 @@ class _Queue:
     def hold(self, text: str, prompt: TranscriptEvent) -> None:
         self._is_just_taken = True
         if not _discard(self._attached, text):
-            self._held.append((text, prompt))
+            self.held.append((text, prompt))
 
-    def release(self) -> TranscriptEvent | None:
-        if not self._held:
-            return None
-        text, prompt = self._held.pop(0)
+    def release(self) -> TranscriptEvent:
+        text, prompt = self.held.pop(0)
         if not prompt.may_be_withdrawn:
             self._released.append(text)
         return prompt
@@ -238,9 +244,9 @@ class _Queue:
         self._attached.clear()
 
     def _drop_held(self, text: str) -> bool:
-        for message in reversed(self._held):
+        for message in reversed(self.held):
             if persons_text(message[0]) == persons_text(text):
-                self._held.remove(message)
+                self.held.remove(message)
                 return True
         return False
 
@@ -310,13 +316,35 @@ def _note_the_original(event: TranscriptEvent, edit: Edit, said: str, details: R
     """A subagent's result has no details, but its words still tell a new file from an old one."""
     original = details.get("originalFile", details.get("originalFileContents"))
     if details.get("type") == "create" or said.startswith("File created successfully"):
-        event.existed[edit.path] = False
-        event.originals[edit.path] = ""
+        event.existed = {edit.path: False}
+        event.originals = {edit.path: ""}
     elif isinstance(original, str) and not original.endswith(CUT):
-        event.existed[edit.path] = bool(original) or edit.content is not None
-        event.originals[edit.path] = original.replace("\r\n", "\n") if "\r" in original else original
+        event.existed = {edit.path: bool(original) or edit.content is not None}
+        if "\r" in original:  # far quicker to look for than the pair
+            original = original.replace("\r\n", "\n")
+        event.originals = {edit.path: original}
     elif edit.replacements or details.get("type") == "update" or "has been updated" in said[:1000]:
-        event.existed[edit.path] = True
+        event.existed = {edit.path: True}
+
+
+def skimmed(line: str) -> Row | None:
+    """The record of a Read's result, without the file's text. None if the line is, or may hold, anything else.
+
+    No check reads that text, and replay needs this short cut to stay within its budget.
+    """
+    if len(line) < 2 * _LONGEST_ENDING:
+        return None
+    message, *details = line.split(_FILE_OPENS)
+    if len(details) != 1:
+        return None
+    opening, *results = message.split(_RESULT_OPENS)
+    ending = _FILE_ENDS.search(details[0][-_LONGEST_ENDING:])
+    if len(results) != 1 or not ending:
+        return None
+    try:
+        return mapping(json.loads(opening + _RESULT_OPENS + results[0][results[0].rfind(_RESULT_ENDS) :] + ending[1]))
+    except ValueError:
+        return None
 
 
 def whole_file(call: ToolCall, outcome: Outcome) -> str | None:
@@ -331,18 +359,17 @@ def whole_file(call: ToolCall, outcome: Outcome) -> str | None:
     return "\n".join(line for _, line in numbered)
 
 
-def _parts_of(content: object, kind: str = "text") -> tuple[str, list[Row]]:
+def _parts_of(content: object, kind: str = "") -> tuple[str, list[Row]]:
     """The text of a message's content, and its blocks of one kind."""
     if not isinstance(content, list):
         return string(content), []
     texts, blocks = [], []
     for part in content:
-        if isinstance(part, str):
+        if isinstance(part, dict):
+            if part.get("type") == kind:
+                blocks.append(part)
+            elif part.get("type") == "text" and isinstance(part.get("text"), str):
+                texts.append(part["text"])
+        elif isinstance(part, str):
             texts.append(part)
-        elif not isinstance(part, dict):
-            continue
-        elif part.get("type") == "text" and isinstance(part.get("text"), str):
-            texts.append(part["text"])
-        elif part.get("type") == kind:
-            blocks.append(part)
     return "\n".join(texts), blocks

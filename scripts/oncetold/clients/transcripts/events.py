@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
-from oncetold.clients.actions import Action, Edit, Outcome, Prompt, Stop, ToolCall, ToolUse
+from oncetold.clients.actions import NOTHING, Action, Edit, Outcome, Prompt, Stop, ToolCall, ToolUse
 from oncetold.clients.speech import persons_text
 from oncetold.core.dates import stamp_of
 from oncetold.core.jsondata import Row
@@ -17,33 +16,34 @@ _MAX_OPEN_CALLS = 200
 _OUR_STOP = "Stopped by oncetold "
 
 
-@dataclass
 class TranscriptEvent:
     """A person's prompt, the end of a turn, or a tool call together with what came of it."""
 
-    action: Prompt | Stop | ToolCall
-    key: str  # the same in every copy of it; empty if it has no identity
-    session: str
-    at: str = ""  # empty if the line has no time
-    folder: str = ""  # where the agent was
+    at = ""  # empty if the line has no time
+    folder = ""  # where the agent was
     branch: str | None = None  # as the client recorded it
-    by_a_subagent: bool = False
+    by_a_subagent = False
     checkouts: Sequence[str] = ()  # worktrees of the project that the client has entered
-    opens: bool = False  # it is the first of a session, so nothing that came before it in the file bears on it
+    opens = False  # it is the first of a session, so nothing that came before it in the file bears on it
 
     # Of a prompt.
-    command: str = ""  # the name of a slash command. The prompt's text is then `/name arguments`
-    may_be_withdrawn: bool = False  # it left the queue, and nothing shows whether the agent took it in
+    command = ""  # the name of a slash command. The prompt's text is then `/name arguments`
+    may_be_withdrawn = False  # it left the queue, and nothing shows whether the agent took it in
 
     # Of a call.
     outcome: Outcome | None = None  # None if it never ran: it was refused or invalid, or the transcript ends
     error: str | None = None  # what the agent was told of a call that failed or could not run
-    was_refused: bool = False  # by the user
-    remark: str = ""  # what the user typed into the permission dialog, beside a yes or a no
-    result_key: str = ""  # as `key`, of the line that holds the result
-    originals: dict[str, str] = field(default_factory=dict)  # by path, what a file held before the call
-    existed: dict[str, bool] = field(default_factory=dict)  # by path, whether a file was there before the call
-    answers: dict[str, str] = field(default_factory=dict)  # by question, what the user chose in a dialog
+    was_refused = False  # by the user
+    remark = ""  # what the user typed into the permission dialog, beside a yes or a no
+    result_key = ""  # as `key`, of the line that holds the result
+    originals: Mapping[str, str] = NOTHING  # by path, what a file held before the call
+    existed: Mapping[str, bool] = NOTHING  # by path, whether a file was there before the call
+    answers: Mapping[str, str] = NOTHING  # by question, what the user chose in a dialog
+
+    def __init__(self, action: Prompt | Stop | ToolCall, key: str, session: str) -> None:
+        self.action = action
+        self.key = key  # the same in every copy of it; empty if it has no identity
+        self.session = session
 
     @property
     def was_stopped(self) -> bool:
@@ -103,10 +103,13 @@ class Reader:
         self.end_turn()
 
     def event(self, action: Prompt | Stop | ToolCall, key: str) -> TranscriptEvent:
-        at = stamp_of(self.time)
-        return TranscriptEvent(
-            action, key, self.session, at, self.folder, self.branch, self.in_subagent, self.checkouts
-        )
+        event = TranscriptEvent(action, key, self.session)
+        event.at = stamp_of(self.time)
+        event.folder = self.folder
+        event.branch = self.branch
+        event.by_a_subagent = self.in_subagent
+        event.checkouts = self.checkouts
+        return event
 
     def emit(self, event: TranscriptEvent) -> None:
         event.opens = self.is_new

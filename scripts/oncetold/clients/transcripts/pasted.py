@@ -49,9 +49,11 @@ def pasted_events(lines: Iterable[str], origin: str) -> Iterator[TranscriptEvent
         elif speech.speaker == _AGENT:
             yield TranscriptEvent(Stop(text), "", session)
         elif speech.speaker == _PERSON and persons_text(text):
-            command = _COMMAND.match(text)
             session = session or SESSION_PREFIX + digest(origin or history)
-            yield TranscriptEvent(Prompt(text), history, session, command=command[1] if command else "")
+            event = TranscriptEvent(Prompt(text), history, session)
+            if command := _COMMAND.match(text):
+                event.command = command[1]
+            yield event
 
 
 def _speeches(lines: Iterable[str]) -> Iterator[_Speech]:

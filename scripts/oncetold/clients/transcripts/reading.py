@@ -6,7 +6,6 @@ import heapq
 import io
 import json
 import os
-import re
 import sys
 import time
 from collections import defaultdict, deque
@@ -31,7 +30,7 @@ _RECENT_BYTES = 8 * 2**20
 _LONG_LINE = 2**21
 _KEPT_OF_A_STRING = 2**18
 _LONGEST_ESCAPE = len(r"\u0000")
-_NOT_PADDING = re.compile(r"[^\ufeff\0 \t\r\n]")
+_PADDING = "\ufeff\0 \t\r\n"
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -54,31 +53,29 @@ class Transcript:
         return [self.path, *self.of_subagents]
 
     def events(
-        self, track: Tracker | None = None, last_bytes: int = 0, deadline: float | None = None
+        self, track: Tracker | None = None, last_bytes: int = 0, deadline: float | None = None, skims: bool = False
     ) -> Iterator[TranscriptEvent]:
-        """With `last_bytes`, only the end of a longer file is read. Past the monotonic `deadline`, raises OutOfTime."""
-        records = self._records(self.path, track, deadline, last_bytes)
+        """Raises OutOfTime past the monotonic `deadline`.
+
+        With `last_bytes`, only the end of a longer file is read. With `skims`, the text of a file that the agent read
+        may be left out.
+        """
+
+        def records_in(path: str, last_bytes: int = 0) -> Iterator[Row]:
+            lines = text_of(path, track, last_bytes)
+            if deadline is not None:
+                lines = _until(deadline, lines)
+            return records_of(lines, self._note_damage, skims)
+
+        records = records_in(self.path, last_bytes)
         if self.of_subagents:
-            is_cut = 0 < last_bytes < os.path.getsize(self.path)
             opening = list(islice(records, _RECORDS_TO_A_TIME))
+            is_cut = 0 < last_bytes < os.path.getsize(self.path)
             start = _first_time(opening) if is_cut else ""
-            others = [self._when_needed(path, start, track, deadline) for path in self.of_subagents]
+            others = [_opened_late(path, records_in(path), start) for path in self.of_subagents]
             merged = heapq.merge(_timed(chain(opening, records)), *others, key=lambda pair: pair[0])
             records = (record for _, record in merged)
         return events_of(records, self.path)
-
-    def _when_needed(
-        self, path: str, start: str, track: Tracker | None, deadline: float | None
-    ) -> Iterator[tuple[str, Row]]:
-        """A session can have more subagents than a process may have open files."""
-        first = _first_time(records_of(islice(text_of(path), _RECORDS_TO_A_TIME)))
-        if first >= start:
-            yield first, {}
-            yield from _timed(self._records(path, track, deadline))
-
-    def _records(self, path: str, track: Tracker | None, deadline: float | None, last_bytes: int = 0) -> Iterator[Row]:
-        pieces = text_of(path, track, last_bytes)
-        return records_of(pieces if deadline is None else _until(deadline, pieces), self._note_damage)
 
     def _note_damage(self) -> None:
         self.damaged_lines += 1
@@ -150,6 +147,14 @@ def _until(deadline: float, lines: Iterator[str]) -> Iterator[str]:
         yield line
 
 
+def _opened_late(path: str, records: Iterator[Row], start: str) -> Iterator[tuple[str, Row]]:
+    """A session can have more subagents than a process may have open files, so each is opened when its time comes."""
+    first = _first_time(records_of(islice(text_of(path), _RECORDS_TO_A_TIME)))
+    if first >= start:
+        yield first, {}
+        yield from _timed(records)
+
+
 def _first_time(records: Iterable[Row]) -> str:
     return next(filter(None, (string(record.get("timestamp")) for record in records)), "")
 
@@ -177,22 +182,27 @@ def text_of(path: str, track: Tracker | None = None, last_bytes: int = 0) -> Ite
             yield piece.decode("utf-8", "surrogateescape")
 
 
-def records_of(pieces: Iterable[str], on_damage: Callable[[], None] = lambda: None) -> Iterator[Row]:
+def records_of(
+    pieces: Iterable[str], on_damage: Callable[[], None] = lambda: None, skims: bool = False
+) -> Iterator[Row]:
     """A record may be padded, and two writers may have left theirs on one line."""
     rest = iter(pieces)
     for line in rest:
         if len(line) > _KEPT_OF_A_STRING and not line.endswith("\n"):
             line = _shortened(_with_plain_quotes(line, rest))
-        end = 0
-        while start := _NOT_PADDING.search(line, end):
+        elif skims and (record := claude.skimmed(line)):
+            yield record
+            continue
+        while line := line.lstrip(_PADDING):
             try:
-                record, end = _DECODER.raw_decode(line, start.start())
+                record, end = _DECODER.raw_decode(line)
             except (ValueError, RecursionError):
                 record = None
             if not isinstance(record, dict):
                 on_damage()
                 break
             yield record
+            line = line[end:]
 
 
 def _with_plain_quotes(piece: str, rest: Iterator[str]) -> Iterator[str]:
