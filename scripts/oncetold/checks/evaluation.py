@@ -181,14 +181,13 @@ def concerns_no_check(call: ToolCall, checklist: Checklist, workspace: Workspace
 def _chosen(
     checklist: Checklist, kind: str, program: str, tools: tuple[str, ...], target: Target
 ) -> tuple[list[CompiledCheck], list[Watch]]:
-    """The checks and watches whose kind, program, tools and paths take a step in."""
+    """The checks and watches that are on a step, as far as its kind, program, tools and path can tell."""
     is_a_file = kind in (EDIT, READ)
     checks = []
     for compiled in checklist.checks_on(kind, program):
         check = compiled.check
-        if check.tools and not names_any(check.tools, tools):
-            continue
-        if target.is_among(check.paths) or (not check.paths and (target.is_inside or not is_a_file)):
+        is_in_scope = target.is_among(check.paths) if check.paths else target.is_inside or not is_a_file
+        if is_in_scope and (not check.tools or names_any(check.tools, tools)):
             checks.append(compiled)
     watches = [watch for watch in checklist.watches_on(kind, program) if not is_a_file or target.is_among(watch.names)]
     return checks, watches

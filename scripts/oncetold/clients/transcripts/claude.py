@@ -341,9 +341,10 @@ def skimmed(line: str) -> Row | None:
     ending = _FILE_ENDS.search(details[0][-_LONGEST_ENDING:])
     if len(results) != 1 or not ending:
         return None
+    after_the_text = results[0][results[0].rfind(_RESULT_ENDS) :]
     try:
-        return mapping(json.loads(opening + _RESULT_OPENS + results[0][results[0].rfind(_RESULT_ENDS) :] + ending[1]))
-    except ValueError:
+        return mapping(json.loads(opening + _RESULT_OPENS + after_the_text + ending[1]))
+    except (ValueError, RecursionError):
         return None
 
 

@@ -6,6 +6,7 @@ import heapq
 import io
 import json
 import os
+import re
 import sys
 import time
 from collections import defaultdict, deque
@@ -30,7 +31,7 @@ _RECENT_BYTES = 8 * 2**20
 _LONG_LINE = 2**21
 _KEPT_OF_A_STRING = 2**18
 _LONGEST_ESCAPE = len(r"\u0000")
-_PADDING = "\ufeff\0 \t\r\n"
+_NOT_PADDING = re.compile(r"[^\ufeff\0 \t\r\n]")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -193,16 +194,16 @@ def records_of(
         elif skims and (record := claude.skimmed(line)):
             yield record
             continue
-        while line := line.lstrip(_PADDING):
+        end = 0
+        while line[end : end + 1] != "\n" and (start := _NOT_PADDING.search(line, end)):
             try:
-                record, end = _DECODER.raw_decode(line)
+                record, end = _DECODER.raw_decode(line, start.start())
             except (ValueError, RecursionError):
                 record = None
             if not isinstance(record, dict):
                 on_damage()
                 break
             yield record
-            line = line[end:]
 
 
 def _with_plain_quotes(piece: str, rest: Iterator[str]) -> Iterator[str]:
