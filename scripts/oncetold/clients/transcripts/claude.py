@@ -28,7 +28,7 @@ _LONGEST_QUEUE = 50
 _RESULT_OPENS, _RESULT_ENDS = '"type":"tool_result","content":"', '"}]}'
 _FILE_OPENS = ',"toolUseResult":{"type":"text","file":{'
 _FILE_ENDS = re.compile(r'"(?:,"\w+":\d+)*\}\}((?:,"\w+":(?:"[^"]*"|\w+))*\})\s*\Z')
-_LONGEST_ENDING = 500
+_LONGEST_OPENING, _LONGEST_ENDING = 1500, 500
 
 
 class ClaudeReader(Reader):
@@ -332,14 +332,14 @@ def skimmed(line: str) -> Row | None:
 
     No check reads that text, and replay needs this short cut to stay within its budget.
     """
-    if len(line) < 2 * _LONGEST_ENDING:
+    if len(line) < _LONGEST_OPENING or _RESULT_OPENS not in line[:_LONGEST_OPENING]:
+        return None
+    ending = _FILE_ENDS.search(line[-_LONGEST_ENDING:])
+    if not ending:
         return None
     message, *details = line.split(_FILE_OPENS)
-    if len(details) != 1:
-        return None
     opening, *results = message.split(_RESULT_OPENS)
-    ending = _FILE_ENDS.search(details[0][-_LONGEST_ENDING:])
-    if len(results) != 1 or not ending:
+    if len(results) != 1 or len(details) != 1 or len(details[0]) < len(ending[0]):
         return None
     after_the_text = results[0][results[0].rfind(_RESULT_ENDS) :]
     try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 
 from oncetold.clients.actions import NOTHING, Action, Edit, Outcome, Prompt, Stop, ToolCall, ToolUse
 from oncetold.clients.speech import persons_text
@@ -11,7 +10,7 @@ from oncetold.core.dates import stamp_of
 from oncetold.core.jsondata import Row
 
 CUT = "\0"  # ends a string that was too long to keep whole
-_BATCH = 100  # records. To decode, read and evaluate by turns, one at a time, takes a fifth longer
+_BATCH = 100  # events. To read and to evaluate by turns, one event at a time, takes a seventh longer
 _MAX_OPEN_CALLS = 200
 _OUR_STOP = "Stopped by oncetold "
 
@@ -85,12 +84,11 @@ class Reader:
 
     def events(self, records: Iterable[Row]) -> Iterator[TranscriptEvent]:
         """A call comes when its result does."""
-        rest = iter(records)
-        while batch := list(islice(rest, _BATCH)):
-            for record in batch:
-                self.read(record)
-            yield from self._ready
-            self._ready.clear()
+        for record in records:
+            self.read(record)
+            if len(self._ready) >= _BATCH:
+                yield from self._ready
+                self._ready.clear()
         self.finish()
         yield from self._ready
 
