@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import sys
 
@@ -121,17 +120,9 @@ def test_what_main_did_is_not_the_branchs_doing_even_while_it_is_merged(world):
     assert check(world) == (1, [("mine.ts", 1, "error")])
 
 
-@pytest.mark.skipif(not shutil.which("ps"), reason="only ps can show that git is amending")
-def test_in_a_hook_an_amended_commit_is_checked_whole(world):
-    with_checks(world, CHANGELOG)
-    command = shlex.join([sys.executable, str(REPO / "scripts" / "run.py"), "check", "--staged"])
-    world.write(".git/hooks/pre-commit", f"#!/bin/sh\n{command}\n").chmod(0o755)
-    world.env["GIT_AUTHOR_DATE"] = "@1700000000 +0100"  # so that the date alone does not tell
-    world.write("CHANGELOG.md", "- A\n")
-    world.commit()
-    world.write("src/old.ts", "1\n")
-    assert "CHANGELOG.md has not changed" in world.git("commit", "-am", "more", check=False).stderr
-    assert "0 errors and 0 warnings in 2 changed files" in world.git("commit", "-a", "--amend", "--no-edit").stderr
+def test_a_clean_result_is_one_line(world):
+    with_checks(world, NO_ANY)
+    assert world.out("check") == "0 errors and 0 warnings in 0 changed files.\n"
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
-import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -17,7 +15,7 @@ from oncetold.checks.diffs import MAX_DIFF_BYTES, Differ, FileChange, Inspector,
 from oncetold.checks.matching import Text, covers_path, is_listed, names_any, reaches_far
 from oncetold.checks.model import ASK, CHANGED, COMMAND, EDIT, REMIND, Check, Checklist, CompiledCheck, Guarded
 from oncetold.checks.shell.parser import commands_in
-from oncetold.core import files, git
+from oncetold.core import git
 from oncetold.core.errors import Problem
 from oncetold.core.project import LEARNINGS, PERSONAL, Project
 from oncetold.core.text import MAX_TEXT_BYTES, comparable, counted, one_line, read_text, with_newline
@@ -41,7 +39,7 @@ class Finding(NamedTuple):
     line: int
     level: str
     lesson: Guarded
-    unchanged: str  # the files, one of which had to change too
+    needed: str  # the files of which one had to change too
     is_in_a_message: bool
 
     def as_json(self) -> dict[str, object]:
@@ -49,8 +47,8 @@ class Finding(NamedTuple):
 
     def as_line(self) -> str:
         line = f"{self.path}:{self.line}: {self.level}: {self.lesson.name}: {self.lesson.summary}"
-        if self.unchanged:
-            line += f" ({self.unchanged} has not changed)"
+        if self.needed:
+            line += f" ({self.needed} has not changed)"
         return one_line(line + self.lesson.advice())
 
     def as_annotation(self) -> str:
@@ -75,9 +73,10 @@ def run_check(args: argparse.Namespace) -> int:
     checker = Checker(checklist, os.environ.get("GITHUB_HEAD_REF") or _git(root, "branch", "--show-current"))
     is_merging = git.commit_of(root, "MERGE_HEAD")
 
-    differ, messages = Differ(root, _GIT_SECONDS), {}
+    differ = Differ(root, _GIT_SECONDS)
+    messages = {}  # by the name of what holds each
     if args.base is None:
-        changes = _not_committed(differ, args.staged, _parent_if_amending(root))
+        changes = _not_committed(differ, args.staged)
     else:
         base = _merge_base(root, args.base)
         changes = differ.between(base, "HEAD")
@@ -100,8 +99,7 @@ def run_check(args: argparse.Namespace) -> int:
             warn(notice)
         print_json({"findings": [finding.as_json() for finding in findings], "skipped": skipped})
     else:
-        _print_findings(findings, notices)
-        print_lines(_summary(findings, changes, lessons, skipped))
+        print_lines(_lines_of(findings, notices) + _summary(findings, changes, lessons, skipped))
     return int(any(finding.level == ERROR for finding in findings))
 
 
@@ -136,7 +134,8 @@ class Checker:
         whole = _WholeDiff(changes)
         for compiled in self._checks:
             check = compiled.check
-            causes = whole.touching(check.after, check.on != EDIT and check.new) if check.after else changes
+            created_only = check.on != EDIT and check.new
+            causes = whole.touching(check.after, created_only) if check.after else changes
             if check.in_message or not causes or whole.touching(check.needed):
                 continue
             if check.on != EDIT:
@@ -156,8 +155,8 @@ class Checker:
     def _finding(self, compiled: CompiledCheck, line: Line) -> Finding:
         check = compiled.check
         level = WARNING if is_path_ban(check) or check.then == ASK else ERROR
-        unchanged = " or ".join(path for path in check.needed if not path.startswith("!"))
-        return Finding(line.path, line.number, level, self._lessons[compiled.owner], unchanged, check.in_message)
+        needed = " or ".join(path for path in check.needed if not path.startswith("!"))
+        return Finding(line.path, line.number, level, self._lessons[compiled.owner], needed, check.in_message)
 
 
 class _WholeDiff:
@@ -211,34 +210,11 @@ def _is_skipped(lesson: Lesson, branch: str) -> bool:
     return any(needs_a_session(check) or (check.branches and not branch) for check in lesson.checks)
 
 
-def _not_committed(differ: Differ, is_staged: bool, since: str) -> list[FileChange]:
+def _not_committed(differ: Differ, is_staged: bool, since: str = "") -> list[FileChange]:
     """The index or the working tree against `since`, or against HEAD if that is empty."""
     if not is_staged:
         return differ.uncommitted(since)
     return differ.between("--cached", since) if since else differ.between("--cached")
-
-
-def _parent_if_amending(root: str) -> str:
-    """In a hook of `git commit --amend`, what the new commit will be compared with. Otherwise empty.
-
-    git tells its hooks the commit's author date, which an amendment keeps, but not its own arguments.
-    """
-    date, ps = os.environ.get("GIT_AUTHOR_DATE"), files.find_program("ps")
-    if not (date and ps and git.commit_of(root, "HEAD")) or git.commit_of(root, "HEAD^2"):
-        return ""
-    if date.removeprefix("@") != _git(root, "log", "-1", "--date=raw", "--format=%ad"):
-        return ""
-    process = str(os.getppid())
-    with suppress(OSError, ValueError, subprocess.SubprocessError):  # once there is no further parent
-        while True:
-            asked = [ps, "-ww", "-o", "ppid=", "-o", "args=", "-p", process]
-            listed = subprocess.run(asked, capture_output=True, timeout=5).stdout
-            process, program, *arguments = os.fsdecode(listed).split()
-            if os.path.basename(program) == "git" and "commit" in arguments:
-                break
-        if "--amend" in arguments:
-            return git.commit_of(root, "HEAD^") or git.empty_tree(root)
-    return ""
 
 
 def _merge_base(root: str, ref: str) -> str:
@@ -283,7 +259,7 @@ def _warn_of_gaps(lessons: list[Lesson], too_slow: list[Guarded], unread: set[st
 
 
 def _notices_of_lessons(changes: list[FileChange]) -> list[str]:
-    """The checks are the checkout's, so a change can take out the very one that it breaks."""
+    """Says if the lessons change too, since a change can remove the very check that it breaks."""
     paths = {path for change in changes for path in (change.path, change.old_path)}
     names = ", ".join(sorted(path for path in paths if re.fullmatch(_LESSON_FILE, path))[:_MAX_NAMED])
     if not names:
@@ -291,11 +267,10 @@ def _notices_of_lessons(changes: list[FileChange]) -> list[str]:
     return [one_line(f"This changes the lessons too ({names}), and was checked by them as they are now.", 1000)]
 
 
-def _print_findings(findings: list[Finding], notices: list[str]) -> None:
+def _lines_of(findings: list[Finding], notices: list[str]) -> list[str]:
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        print_lines([*map(Finding.as_annotation, findings), *(f"::notice::{_escaped(line)}" for line in notices)])
-    else:
-        print_lines([*map(Finding.as_line, findings), *notices])
+        return [*map(Finding.as_annotation, findings), *(f"::notice::{_escaped(line)}" for line in notices)]
+    return [*map(Finding.as_line, findings), *notices]
 
 
 def _escaped(text: str, also: str = "") -> str:
