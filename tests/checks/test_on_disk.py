@@ -67,6 +67,8 @@ def test_one_here_document_meets_four_checks(scene_with, shop):
     assert reason(scene.reply).count("lesson LRN") == 3
 
 
+TWO_LINES = {"user_runs": "printf 'a\\nb\\n' > src/a.ts; git add src; git commit -qm two"}
+SWAPPED = {"disk": {"src/a.ts": "b\na\n"}}
 STORIES = {
     # The user's own edits
     "the user's line": (NO_ANY, "pass", by_hand(ANY), generated(FINE, "src/legacy.ts"), STOP),
@@ -94,6 +96,21 @@ STORIES = {
         *({"run": "python3 -S -c \"import os; os.rename('src/cart.ts', 'src/basket.ts')\""}, STOP),
     ),
     "a new line moves with its file": (NO_ANY, "deny", typed(ANY, "a.ts"), {"run": "mv a.ts b.ts"}, STOP),
+    # The same lines in another order
+    "reordered by a tool": (TESTS_FIRST, "deny", TWO_LINES, {"write": "src/a.ts", "text": "b\na\n"}, COMMIT),
+    "reordered by a program": (TESTS_FIRST, "deny", TWO_LINES, {"bash": "isort src", **SWAPPED}, COMMIT),
+    "cut and pasted": (
+        *(TESTS_FIRST, "deny", TWO_LINES, {"write": "src/a.ts", "text": "b\n"}),
+        *(typed("a", "src/a.ts"), COMMIT),
+    ),
+    "reordered after the tests": (
+        *(TESTS_FIRST, "deny", typed("a\\nb", "src/a.ts"), "pnpm test"),
+        *({"bash": "isort src", **SWAPPED}, COMMIT),
+    ),
+    "reordered by the user": (
+        *(TESTS_FIRST, "pass", TWO_LINES, {"by_hand": SWAPPED["disk"]}),
+        *({"run": "touch src/a.ts"}, COMMIT),
+    ),
     # git
     "stashed": (NO_ANY, "pass", typed(ANY), {"run": "git stash"}, STOP),
     "stashed and back": (NO_ANY, "deny", generated(ANY), {"run": "git stash"}, {"run": "git stash pop"}, STOP),

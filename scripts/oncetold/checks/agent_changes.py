@@ -50,7 +50,7 @@ class Share(NamedTuple):
     is_typed: bool  # the agent made the change itself, and no program that it called by name
     added: Counter[str]
     removed: Counter[str]
-    is_structural: bool  # it created, moved or deleted the file, or changed one that is no text
+    is_structural: bool  # it created, moved, deleted or only reordered the file, or changed a binary one
 
 
 class ChangedFile(NamedTuple):
@@ -234,10 +234,10 @@ class AgentChanges:
         for revision, call in reversed(history):
             added, removed = lines.added_by(revision), lines.removed_by(revision)
             is_structural = revision is structural
-            if call and (added or removed or is_structural):
+            if call and (added or removed or is_structural or revision.is_reordered):
                 is_typed = revision.is_typed or call.means in (EDITOR, TYPED)
                 shares.append(Share(call, is_typed, added, removed, is_structural))
-            if call and (revision.added or revision.removed or is_structural):
+            if call and (revision.changes_lines or is_structural):
                 step_at = call.typed_at if revision.is_typed else call.wrote_at
                 edited_at = max(edited_at, step_at or revision.at)
         return ChangedFile(change, shares, edited_at)
@@ -278,11 +278,13 @@ class _UnclaimedLines:
 
 
 def _structural(change: FileChange, revisions: list[Revision]) -> Optional[Revision]:
-    """The revision that created, moved or deleted the file, or changed a binary one."""
+    """The revision behind what no line shows: a new, moved or deleted file, binary data or order."""
     if change.status == DELETED or change.before is None or change.after is None:
         return revisions[-1]
-    if change.status == MODIFIED:
+    if change.status == MODIFIED and any(_difference(change)):
         return None
+    if change.status == MODIFIED:
+        return next((revision for revision in reversed(revisions) if revision.changes_lines), None)
     since_it_appeared = list(takewhile(lambda revision: revision.exists, reversed(revisions)))
     return since_it_appeared[-1] if since_it_appeared else None
 

@@ -34,6 +34,11 @@ class Revision(NamedTuple):
     exists: bool
     is_typed: bool = False  # the call that ended at `at` names this file, and has changed it
     wrapped: Sequence[tuple[int, int]] = ()  # added lines that are only a part of a removed one, each with that
+    is_reordered: bool = False  # it has the same lines in another order
+
+    @property
+    def changes_lines(self) -> bool:
+        return bool(self.added or self.removed or self.is_reordered)
 
 
 class FileHistory:
@@ -59,7 +64,8 @@ class FileHistory:
         removed = list((old - new).elements()) if self.revisions else None
         wrapped = list(_wrapped(text, lines, set(added), removed)) if text and removed else []
         at = changed_at(path) if version else _deleted_at(path)
-        self.revisions.append(Revision(at, added, removed, bool(version), wrapped=wrapped))
+        is_reordered = lines != self.lines and not (added or removed)
+        self.revisions.append(Revision(at, added, removed, bool(version), wrapped=wrapped, is_reordered=is_reordered))
         self.checkout, self._version, self.lines = key_of(checkout), version, lines
         return True
 
