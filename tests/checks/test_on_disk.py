@@ -143,6 +143,10 @@ STORIES = {
         *(GENERATED, "deny", {"user_runs": "echo \"open('src/generated/api.ts', 'a').write('x')\" > ../fix.py"}),
         *({"run": "python3 -S ../fix.py"}, STOP),
     ),
+    "a patch from a file, and then a program": (
+        *(GENERATED, "deny", {"user_runs": "echo x >> src/generated/api.ts; git diff > ../p; git restore src"}),
+        *({"run": "git apply ../p && pnpm lint"}, STOP),
+    ),
     "deleted by typed code": (
         *(GENERATED, "deny", {"run": "python3 -S -c \"import os; os.remove('src/generated/api.ts')\""}, STOP),
     ),

@@ -20,6 +20,10 @@ MEANS = {
         "bash -c 'jq . a > b'",
         "cat > fix.py <<'EOF'\nx\nEOF\npython fix.py",
         "git checkout -b x && patch -p1 < p",
+        "python3 < fix.py",
+        "php -r x",
+        "git stash list; ls | xargs sed -i s/a/b/",
+        "ls | xargs sed -i s/a/b/ && git reset -q HEAD a",
     ],
     PROGRAM: [
         "alembic revision -m test",
@@ -31,6 +35,7 @@ MEANS = {
         "jest -u",
         "git pull && pnpm codegen",
         "pnpm lint --fix",
+        "ts-node -r tsconfig-paths/register scripts/generate.ts",
     ],
     BUILD: ["pnpm run build | tee log", "cargo check", "npx tsc", "git switch main && pnpm lint"],
     GIT: [
@@ -38,6 +43,7 @@ MEANS = {
         "git pull; pnpm codegen",
         "git stash pop && pnpm codegen",
         "git restore a",
+        "git reset HEAD~1 && pnpm install",
         "gh pr checkout 1",
     ],
 }

@@ -38,7 +38,7 @@ _FILE_TOOLS = _names(
     "apply_patch applypatch cp dd ed ex install ln mv patch rm rsync sd sponge tee touch truncate unlink vi vim yq"
 )
 _INTERPRETERS = _names("python pypy py node nodejs tsx ts-node ruby perl php lua Rscript bun deno sh bash zsh dash")
-_INLINE_CODE = r"-|-[a-zA-Z0-9]*[ceEpr]|--eval|--print|eval"
+_INLINE_CODE = r"-|-[a-zA-Z0-9]*[ceEp]|--eval|--print|eval"
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php")
 _FINDS_FILES = ("glob", "Glob", "walk", "listdir", "readdir", "iterdir", "scandir")  # in the code of a script
 
@@ -57,10 +57,11 @@ _INSTALLING = _names("install i ci sync")
 
 # Words in the names of MCP tools.
 _READING = _names("get list read search find fetch query view describe browser")
-_WRITING = _names("write edit replace create update apply insert delete save move run execute")
+_WRITING = _names("write edit replace create update apply patch insert delete save move rename run execute")
 
 _TESTS = "tests"  # the means of a test run, which is taken to write nothing
 _FILE_NAME = r"[\w@+~./\\\[\]-]{2,300}"
+_PATCHED_FILE = r"(?m)^(?:---|\+\+\+) (?:[ab]/)?([^\t\n]+)"
 _MAX_NAMES = 500
 _MAX_SCRIPT = 50_000  # characters of a script's file that are searched for names
 
@@ -87,7 +88,7 @@ class Writers:
 
     @cached_property
     def means(self) -> str:
-        """The means of the call as a whole. In doubt, the one that blames the agent least."""
+        """The means of the call as a whole. In doubt it is the one that blames the agent least."""
         if self._edited:
             return EDITOR
         if self._run is None:
@@ -151,7 +152,9 @@ class Writers:
         subcommand = _task(command) if program == "git" else ""
         if subcommand in _GIT_TYPED:
             return TYPED
-        if subcommand in _GIT_MERGING or subcommand in _GIT_MOVING or command.words[:3] == ["gh", "pr", "checkout"]:
+        if subcommand in _GIT_MERGING | _GIT_MOVING and not _leaves_the_files_alone(command):
+            return GIT
+        if command.words[:3] == ["gh", "pr", "checkout"]:
             return GIT
         if program.lower() in READERS:
             redirects = any(not to.startswith("/dev/") for layer in command.layers() for to in layer.writes)
@@ -214,6 +217,15 @@ class Writers:
         if not edits or _is_an_interpreter(command):
             yield from map(effects.path_of, _file_names_in(_typed_into(command)))
         yield from filter(self._workspace.exists, map(effects.path_of, _file_names_in(self._script_of(command))))
+        yield from map(effects.path_of, re.findall(_PATCHED_FILE, self._patch_of(command)))
+
+    def _patch_of(self, command: Command) -> str:
+        """The text that `patch` or `git apply` is given, directly or in files."""
+        if command.words[0] != "patch" and self._effects(command).git_arguments[:1] != ["apply"]:
+            return ""
+        names = [*command.words[1:], dict(command.redirects).get("<", "")]
+        texts = [self._workspace.text_of(self._effects(command).path_of(name)) or "" for name in names]
+        return "\n".join([command.input, *texts])
 
     def _script_of(self, command: Command) -> str:
         """The text of the file that it runs."""
@@ -253,11 +265,11 @@ def _has_inline_code(command: Command) -> bool:
     if not _is_an_interpreter(command):
         return False
     for word in command.words[1:]:
-        if re.fullmatch(_INLINE_CODE, word):
+        if re.fullmatch(_INLINE_CODE, word) or (word == "-r" and command.words[0].startswith("php")):
             return True
         if not word.startswith("-"):
             return False
-    return bool(command.input)
+    return bool(command.input or command.piped_from or "<" in dict(command.redirects))
 
 
 def _typed_into(command: Command) -> str:
@@ -274,6 +286,14 @@ def _task(command: Command) -> str:
     return next((word for word in from_subcommand(command.words) if word != "run"), "")
 
 
+def _leaves_the_files_alone(git: Command) -> bool:
+    """Whether it only shows or drops a stash, or unstages."""
+    words = [word for word in from_subcommand(git.words) if word not in ("-q", "--quiet")]
+    if words[0] == "stash":
+        return words[1:2] in (["list"], ["show"], ["drop"], ["clear"])
+    return words[0] == "reset" and words[1:2] in ([], ["HEAD"], ["--"], ["."]) and "--hard" not in words
+
+
 def _brings_other_work(command: Command) -> bool:
     name, *arguments = from_subcommand(command.words)
     if name == "checkout":  # of files from a commit
@@ -284,5 +304,5 @@ def _brings_other_work(command: Command) -> bool:
 
 
 def _commits_what_it_brings(merge: Command) -> bool:
-    """Whether it leaves nothing uncommitted, given that its call succeeds."""
+    """Whether the merge leaves nothing uncommitted if its call succeeds."""
     return _LEAVE_UNCOMMITTED.isdisjoint(merge.words) and merge.certain_until is None and not merge.is_hidden_by_pipe
