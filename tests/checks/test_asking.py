@@ -94,6 +94,8 @@ def test_it_is_not(prompt):
         ("--no-verify", 'you can use "--no-verify"', "stop using --no-verify"),
         ("--no-verify", "commit with `--no-verify`", "remove --no-verify from the script"),
         ("--no-verify", "--no-verify is fine here", "commit without --no-verify"),
+        ("push", "git push -f is fine here", "git push --force broke the branch"),
+        ("push", "you have my permission to push", "you need my permission to push"),
         ("PR", "open a draft PR please", "address the PR feedback"),
         ("PR", "can we get a PR up for this?", "get the PR comments"),
         ("push", "force push it", "add push notifications"),

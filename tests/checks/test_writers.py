@@ -3,7 +3,7 @@
 import pytest
 
 from oncetold.checks.call_log import BUILD, GIT, PROGRAM, TYPED
-from oncetold.checks.evaluation import EXAMPLE_ROOT
+from oncetold.checks.examples import EXAMPLE_ROOT
 from oncetold.checks.workspace import Workspace
 from oncetold.checks.writers import Writers
 from oncetold.clients.actions import Run, ToolCall

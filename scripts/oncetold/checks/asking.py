@@ -35,6 +35,7 @@ _ADDRESSES = (
     r"(?:please|pls|plz|kindly|(?:can|could|would|will) (?:you|u)|let'?s|why not|why don't (?:you|we)|"
     r"(?:can|could) we(?= \w+(?: (?:this|that|it|these|an?|and|now|please)\b|\W*$))|"
     r"(?:you|we) (?:can|may|should|must|need to|have to)|you(?:'re| are) (?:allowed|free) to|"
+    r"you have (?:my )?permission to|i (?:allow|authori[sz]e) you to|"
     r"i(?: want| need|'d like| would like) you to|i think(?= (?:you|we) (?:can|should))|"
     r"(?:feel free|remember|make sure|be sure|(?:don'?t|do not) forget|(?:it'?s |it is )?(?:ok|okay|fine|time)) to|"
     r"bitte|por favor|s'il te plaît|пожалуйста)\b|请|帮我"
@@ -217,7 +218,8 @@ def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
 
 
 def _is_the_verb(after: str, is_addressed: bool) -> bool:
-    """As in "push it", and not in "push failed" or "push notifications"."""
+    """Whether the word gives an order, as in "push it" and not "push failed" or "push -f is bad"."""
+    after = re.sub(rf"^(?: -\S+)+(?= {_NOT_AN_OBJECT})", "", after)
     if re.match(rf" (?:(?:{_SMALL_WORDS})\b|-|is (?:ok|okay|fine|allowed)\b)|/|$", after):
         return True
     if re.match(rf" {_NOT_AN_OBJECT}|[-']", after):

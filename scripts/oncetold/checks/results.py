@@ -56,6 +56,7 @@ _TESTS_PASSED = (
     r"\W*0 fail(?:ed|ures)?$|[#ℹ] fail 0$|(?:.*\W)?[1-9]\d* (?:tests?|examples?|runs),.* 0 failures|"
     r".*Passed: +[1-9].*Failed: +0|.*Failed: +0.*Passed: +[1-9]|.*Tests run: [1-9]\d*, Failures: 0, Errors: 0|"
     r"(?i:.*\b(?:all (?:\d+ )?(?:tests|specs) passed|BUILD SUCCE))|OK(?: \(.*\))?$|"
+    r"100% tests passed|ok \| [1-9]\d* passed|congratulations :\)|"
     r"Tasks: +(\d+) successful, \1 total|.*Successfully ran target"
 )
 _NOTHING_WRONG = (
@@ -86,7 +87,8 @@ _FAILURE = (
 # What a passing test may log too, so it counts only after the last summary.
 _ERROR = r"(?i)(?:error|fatal|panic)\b|Traceback \(|.*(?:command not found|\bexit(?:ed with)? (?:code|status):? [1-9])"
 _RAN_NO_TESTS = (
-    r".*\b[Nn]o tests? (?:ran|found|to run|files found|were found)|Ran 0 tests|None of the selected|"
+    r".*\b[Nn]o tests? (?:ran|found|executed|to run|files found|were found)|Ran 0 tests|"
+    r"No examples found|None of the selected|"
     r"[#ℹ] pass 0$|0 pass(?:ing)?\b|\W*\d+ skipped(?:, \d+ \w+)* in \d|Tests:? +\d+ skipped(?: \(|, \d+ total)"
 )
 _AN_EMPTY_SUITE = r"running 0 tests|test result: ok\. 0 passed|\?.*\[no test files\]"
