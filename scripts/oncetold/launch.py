@@ -1,7 +1,7 @@
 """The one entry point. Each way in imports only its own part, since a hook runs at every tool call.
 
-Three hooks run for each shell call in Claude Code, and two mostly have nothing to say. Those end here, without
-importing even `json`.
+Three hooks run for each shell call in Claude Code, and two mostly have nothing to say. Those end here. They read
+their few fields from the raw bytes, since importing `json` would take the call's hooks over their budget.
 """
 
 import os
@@ -41,11 +41,13 @@ def _run_hook() -> None:
         data = sys.stdin.buffer.read(MAX_INPUT_BYTES) if sys.stdin else b""
     except OSError:
         return
-    calls_that_ran = _follow_the_batch(data)
+    is_hosted = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    if is_hosted and _text_of("hook_event_name", data) in ("PostToolUse", "PostToolUseFailure"):
+        _note_that_it_ran(data)
     if not ends_early(data):
         from oncetold.app.hooks.dispatch import answer_client
 
-        answer_client(data, calls_that_ran)
+        answer_client(data)
 
 
 def ends_early(data: bytes) -> bool:
@@ -58,40 +60,35 @@ def ends_early(data: bytes) -> bool:
     if name == "PostToolBatch":
         return not any(sign in data for sign in _SIGNS_OF_A_REFUSAL)
     call_id = _text_of("tool_use_id", data)
-    is_claudes = _text_of("tool_name", data) == "Bash" and _value_of("tool_response", data).startswith("{")
-    if not (is_claudes and call_id) or _value_of("backgroundTaskId", data):
+    is_from_claude = _value_of("tool_response", data).startswith("{")  # Codex gives a string
+    is_a_shell_call = is_from_claude and _text_of("tool_name", data) == "Bash"
+    if not (is_a_shell_call and call_id) or _value_of("backgroundTaskId", data):
         return False
     from oncetold.checks.call_log import end_if_plain
 
     return end_if_plain(session_id, call_id, _value_of("duration_ms", data).strip("} \r\n"))
 
 
-def _follow_the_batch(data: bytes) -> list[str]:
-    """Notes the id of each call that has run, and returns them at the end of their batch.
+def _note_that_it_ran(data: bytes) -> None:
+    """Logs the call's id, so that its output is never taken for the words of a refusal.
 
-    A program that hosts the client can allow a call, and see it end, before its permission prompt is noted. Nothing
-    else would then tell the call's output from the words of a refusal.
+    Only a hosting program needs this. It passes a refusal on unmarked, and can allow a call so quickly that the call
+    ends before the hook of its permission prompt does.
     """
-    name, call_id = _text_of("hook_event_name", data), _text_of("tool_use_id", data)
-    path = places.prompted(_text_of("session_id", data)) + ".ran"
-    is_from_codex = bool(_value_of("turn_id", data))  # which has no batches
+    path = places.calls_that_ran(_text_of("session_id", data))
     try:
-        if name in ("PostToolUse", "PostToolUseFailure") and call_id and not is_from_codex:
-            os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-            with open(path, "ab") as log:
-                log.write(call_id.encode() + b"\n")
-        elif name == "PostToolBatch":
-            with open(path, "rb") as log:
-                call_ids = log.read().decode(errors="replace").split()
-            os.remove(path)
-            return call_ids
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        with open(path, "ab") as log:
+            log.write(_text_of("tool_use_id", data).encode() + b"\n")
     except OSError:
         pass
-    return []
 
 
 def _value_of(name: str, data: bytes) -> str:
-    """A field's JSON, up to a comma. Empty unless the name stands once: inside a text, its quotes are escaped."""
+    """Returns a field's raw JSON up to the next comma, or nothing unless exactly one field has that name.
+
+    The name cannot be found inside a string, where its quotes would be escaped.
+    """
     key = f'"{name}"'.encode()
     if data.count(key) != 1:
         return ""
@@ -100,6 +97,6 @@ def _value_of(name: str, data: bytes) -> str:
 
 
 def _text_of(name: str, data: bytes) -> str:
-    """A field's text, if it has no escapes."""
+    """Returns a string field's value, or nothing if it holds an escape."""
     parts = _value_of(name, data).split('"')
     return parts[1] if len(parts) == 3 and "\\" not in parts[1] else ""

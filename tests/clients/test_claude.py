@@ -90,9 +90,18 @@ def test_a_servers_tool_may_run_a_command_but_is_not_the_clients_shell(tmp_path,
 @pytest.mark.parametrize(("ending", "signals"), [("PostToolUse", 0), ("PostToolUseFailure", 0), (None, 1)])
 def test_the_output_of_a_call_that_ended_before_its_prompt_was_noted_is_no_refusal(world, ending, signals):
     call = {"tool_name": "Bash", "tool_input": {"command": "cat notes"}}
+    hosted = {"CLAUDE_CODE_SESSION_ATTENDED": "0"}
     world.hook("PreToolUse", **call, tool_use_id="call-1")
     if ending:
-        world.hook(ending, **call, tool_use_id="call-1", tool_response={"stdout": "no, use pnpm instead"})
+        world.hook(ending, hosted, **call, tool_use_id="call-1", tool_response={"stdout": "no, use pnpm instead"})
     world.hook("PermissionRequest", **call)
     world.hook("PostToolBatch", tool_calls=[{**call, "tool_use_id": "call-1", "tool_response": "no, use pnpm instead"}])
     assert len(world.json("signals")) == signals
+    world.hook("SessionEnd")
+    assert list((world.config / "oncetold" / "prompted").iterdir()) == []
+
+
+def test_in_the_terminal_the_end_of_a_plain_call_writes_nothing(world):
+    call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "call-1"}
+    world.hook("PostToolUse", {"CLAUDE_CODE_SESSION_ATTENDED": "1"}, **call, tool_response={"stdout": ""})
+    assert not world.config.exists()

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from oncetold.clients.actions import Action, Edit, Outcome, Prompt, Read, Run, Stop, ToolCall, ToolUse
 from oncetold.clients.protocol import DENY, Client, HookInput, Reply
 from oncetold.core import files, places
+from oncetold.core.errors import Problem
 from oncetold.core.jsondata import Row, mapping, rows, string
 
 EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell")
 _SOURCES_OF_A_PERSON = ("", "user", "sdk")  # of a prompt. Most payloads have none
+_RECENT_BYTES = 8 * 1024
 
 
 class Claude(Client):
@@ -31,7 +34,6 @@ class Claude(Client):
         is_scoped = payload.get("load_reason") in ("path_glob_match", "nested_traversal")
         duration = payload.get("duration_ms")
         response = mapping(payload.get("tool_response"))
-        batch = rows(payload.get("tool_calls"))
         commands = [string(task.get("command")) for task in rows(payload.get("background_tasks"))]
         hook = HookInput(
             name=name,
@@ -49,7 +51,6 @@ class Claude(Client):
             call=_call_in(payload, folder),
             outcome=outcome_in(response),
             seconds=duration / 1000 if isinstance(duration, (int, float)) else None,
-            results=[(_call_in(row, folder), string(row.get("tool_response"))) for row in batch],
             stop=Stop(string(payload.get("last_assistant_message")), bool(payload.get("stop_hook_active"))),
             has_background_work=bool(payload.get("background_tasks")),
             background_commands=list(filter(None, commands)),
@@ -58,6 +59,8 @@ class Claude(Client):
         if name == "PostToolUseFailure":
             error, is_interrupted = string(payload.get("error")), bool(payload.get("is_interrupt"))
             hook = hook._replace(outcome=Outcome(False, error, is_interrupted))
+        if batch := rows(payload.get("tool_calls")):
+            hook = hook._replace(results=_results_of(batch, hook))
         if hook.call.tool == self.DIALOG_TOOL:
             questions = rows(hook.call.given.get("questions"))
             hook = hook._replace(questions=questions, answers=answers_in(response))
@@ -102,6 +105,15 @@ def tool_call(tool: str, given: Row, folder: str, call_id: str = "") -> ToolCall
 def _call_in(row: Row, folder: str) -> ToolCall:
     given = mapping(row.get("tool_input"))
     return tool_call(string(row.get("tool_name")), given, folder, string(row.get("tool_use_id")))
+
+
+def _results_of(batch: list[Row], hook: HookInput) -> list[tuple[ToolCall, str]]:
+    """Leaves out the output of each call that is known to have run, which can be no refusal."""
+    ran = []
+    with suppress(OSError, Problem):
+        ran = os.fsdecode(files.read_end(places.calls_that_ran(hook.session), _RECENT_BYTES)).split()
+    calls = [(_call_in(row, hook.folder), string(row.get("tool_response"))) for row in batch]
+    return [(call, "" if call.id in ran else result) for call, result in calls]
 
 
 def _actions(tool: str, given: Row, folder: str) -> list[Action]:

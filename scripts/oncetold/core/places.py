@@ -39,13 +39,18 @@ def prompted(*session_id: str) -> str:
     return _named_by_ids("prompted", session_id)
 
 
+def calls_that_ran(session_id: str) -> str:
+    """The ids of a hosted session's calls, one a line."""
+    return prompted(session_id) + ".ran"
+
+
 def running(*session_and_call_id: str) -> str:
     """Marks the calls that are under way."""
     return _named_by_ids("running", session_and_call_id)
 
 
 def _named_by_ids(folder: str, ids: tuple[str, ...]) -> str:
-    """With none, the folder itself."""
+    """A file in that folder of local state or, given no ids, the folder itself."""
     return local(folder, "-".join(one.encode(errors="replace").hex()[-72:] or "0" for one in ids))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 
 from oncetold.app.hooks.event import Event, warn_once
@@ -34,15 +33,8 @@ _UNSUPPORTED = (
 )
 
 
-def answer_client(data: bytes, calls_that_ran: Sequence[str] = ()) -> None:
-    try:
-        payload = jsondata.mapping(jsondata.loads(data))
-    except ValueError:
-        return
-    for result in jsondata.rows(payload.get("tool_calls")):
-        if result.get("tool_use_id") in calls_that_ran:  # so this is its output, and no refusal
-            result["tool_response"] = ""
-    if answer := reply_to(payload):
+def answer_client(data: bytes) -> None:
+    if answer := reply_to(jsondata.object_in(data) or {}):
         sys.stdout.buffer.write(json.dumps(answer).encode() + b"\n")
         sys.stdout.flush()
 

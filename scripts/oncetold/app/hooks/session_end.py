@@ -26,6 +26,7 @@ _DAYS_OF_USE = 14
 def on_session_end(event: Event) -> None:
     event.session.ended.set()
     log_open_calls(event)
+    files.remove(places.calls_that_ran(event.session_id))
     shutil.rmtree(places.outbox(event.session_id), ignore_errors=True)
     tidy_daily(event.project)
 
