@@ -232,7 +232,8 @@ class Passage:
         self._everywhere = set(range(self._end + 1))
         self.spans = _index([*tokens, "."], with_stems)
         for name, *members in map(str.split, cues.get("classes", [])):
-            self.spans[name].update({start: start + 1 for start in self._starts(members)})
+            for start in self._starts(members):  # a class with no member here stays out of the index
+                self.spans[name][start] = start + 1
         self._pauses, self._stops = self._starts(PUNCTUATION), self._starts(_STOPS)
         self.spans["_"] = {start: start + 1 for start in self._everywhere - self._pauses}
 
@@ -250,22 +251,25 @@ class Passage:
         for idiom in self.spans.keys() & listed("idioms"):
             for start, end in self.spans[idiom].items():
                 self._hidden.update(range(start, end))
-        for pattern in cues.get("suppositions", []):
+        for pattern in self._candidates(cues.get("suppositions", [])):
             clause = _spread(self.ends(pattern), self._pauses, _SUPPOSITION * self._scale)
             self._hidden |= clause - self._pauses
 
     def strength(self, patterns: list[str]) -> float:
         """1 for a match near the start or the end, less for one in the middle, and 0 for none."""
         ends: set[int] = set()
-        words = self.spans.keys()
-        for pattern in patterns:
-            if not words.isdisjoint(_first_words(pattern)):  # most fail this, which is far cheaper
-                ends |= self.ends(pattern)
+        for pattern in self._candidates(patterns):
+            ends |= self.ends(pattern)
         if not ends:
             return 0
         if min(ends) < _OPENING * self._scale or max(ends) > self._end - _CLOSING * self._scale:
             return 1
         return _BURIED
+
+    def _candidates(self, patterns: list[str]) -> list[str]:
+        """The patterns whose first word occurs. Most fail this test, which is far cheaper than a match."""
+        words = self.spans.keys()
+        return [pattern for pattern in patterns if not words.isdisjoint(_first_words(pattern))]
 
     def ends(self, pattern: str) -> set[int]:
         """The places just after each match."""
@@ -331,5 +335,7 @@ def _spread(places: set[int], barriers: set[int], steps: int) -> set[int]:
     reached = set(places)
     for _ in range(steps):
         places = {place + 1 for place in places - barriers}
+        if not places:
+            break
         reached |= places
     return reached
