@@ -99,6 +99,13 @@ def test_a_teammate_reads_the_same_headline(world, lesson, teammate):
     assert headline(teammate) == headline(world) == "Repeated corrections fell from 6.2 to 3.8 per 10 sessions."
 
 
+def test_with_no_repeat_the_headline_does_not_depend_on_when_a_machine_began(world, tmp_path):
+    with weeks_ago(5):
+        world.start()
+    world.learn()
+    assert headline(world) == headline(teammate_of(world, tmp_path / "teammate")) == "It is too early to tell."
+
+
 def test_two_who_both_saved_repeats_read_the_same_headline(world, lesson, teammate):
     work(teammate, lesson, [(4, 0), (4, 0), (4, 4), (4, 4), IDLE])
     teammate.save({"kind": "repeats"})

@@ -72,7 +72,9 @@ class Page:
         self.today = dates.today()
         self.missing = [fault.text for fault in missing_stores(project)]
         self.figures = figures = Figures(library, lessons, changes)
-        self.since = min([figures.since, *filter(None, (dates.iso_date(row["at"]) for row in changes))])
+        days = filter(None, (dates.iso_date(row["at"]) for row in changes))
+        self.first_change = min(days, default=figures.since)  # the same for teammates, as `since` is not
+        self.since = min(figures.since, self.first_change)
         changelog = PageChangelog(library, lessons, changes, with_personal)
         self.changes = list(changelog.items.values())[::-1]
         self.edits = figures.repeated_edits(figures.recent)
