@@ -36,6 +36,8 @@ def test_weeks_are_taken_wherever_a_date_is(world):
     [
         ("every Monday", 7),
         ("Mondays at 9", 7),
+        ("9:30 Mondays", 7),
+        ("at 8 daily", 1),
         ("each weekday morning", 1),
         ("every other Friday", 14),
         ("bi-weekly", 14),

@@ -45,6 +45,7 @@ _UNITS = (
     (1.0, ("day", "daily", "morning", "afternoon", "evening", "night")),
     (1 / 24, ("hour",)),
 )
+_TIME_OF_DAY = r"\d+[:.]\d\d|\b(?:at|by) \d+(?![\d:.])"
 _NUMBERS = {"other": 2, "second": 2, "two": 2, "third": 3, "three": 3, "four": 4, "six": 6}
 
 
@@ -203,7 +204,8 @@ def _yaml_value(written: str) -> str:
 
 def days_between_runs(cadence: str) -> Optional[float]:
     """None if the words name no unit of time, as "before each release" does not."""
-    words = ["every", *re.findall(r"[^\W_]+", cadence.lower().replace("bi-week", "biweek"))]
+    text = re.sub(_TIME_OF_DAY, "", cadence.lower()).replace("bi-week", "biweek")
+    words = ["every", *re.findall(r"[^\W_]+", text)]
     for days, names in _UNITS:
         for at, word in enumerate(words):
             if not word.startswith(names):
