@@ -153,3 +153,15 @@ def test_a_torn_log_and_a_commented_out_load_step_are_reported(world):
 def test_the_dialog_says_when_a_private_file_would_be_named(world):
     world.write("brief.local.md", "Write the brief.")
     assert "brief.local.md is private" in world.question(world.propose(LOOP, load_in="brief.local.md"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["note", "Prices will rise", "--process", ""], "no loop is called ''"),
+        (["verdict", "weekly-brief", "--withdraw", ""], "--withdraw: no such verdict"),
+        (["note", "--retract", "nothing"], "--retract: no lesson"),
+    ],
+)
+def test_a_name_that_is_empty_or_unknown_is_refused_as_that(world, arguments, cause):
+    assert cause in world.refused(*arguments)

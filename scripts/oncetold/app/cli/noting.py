@@ -47,7 +47,7 @@ def run_note(args: argparse.Namespace) -> None:
         text = read_input(_MAX_INPUT_BYTES)
     if not text.strip():
         raise Problem("the note is empty; give one line of text")
-    if args.process:
+    if args.process is not None:
         _note_claim(project, args.process, text, args.due)
     elif args.due:
         raise Problem("--due: only a claim is due; add --process")
@@ -88,7 +88,7 @@ def _note_claim(project: Project, process: str, text: str, when: str) -> None:
 
 def _note_repeat(project: Project, session: str, name: str, text: str) -> None:
     library, log = Library(project), SignalLog(project)
-    subject, name, status = _subject_named(library, name)
+    subject, name, status = _subject_named(library, name, "--repeat")
     turn = str(session_notes(project, session).get("turn"))
     of_this_turn = [one for one in log.all() if one.is_users and (one.session, one.turn) == (session, turn)]
     signal = of_this_turn[-1] if of_this_turn else None
@@ -128,7 +128,7 @@ def _is_counted(library: Library, subject: str, repeat_id: str, signal: Signal |
 
 def _retract_repeat(project: Project, name: str) -> None:
     library = Library(project)
-    subject, name, _ = _subject_named(library, name)
+    subject, name, _ = _subject_named(library, name, "--retract")
     unwritten = library.tally.unwritten(subject)
     if not unwritten:
         cure = "for one that is in its file's count, undo that change"
@@ -137,7 +137,7 @@ def _retract_repeat(project: Project, name: str) -> None:
     print_lines([f"Took back the repeat of {name} that was noted on {unwritten[-1].at[:10]}."])
 
 
-def _subject_named(library: Library, name: str) -> tuple[str, str, str]:
+def _subject_named(library: Library, name: str, option: str) -> tuple[str, str, str]:
     """The key of a lesson's or an edit's count, its proper name, and a lesson's status."""
     edit = name.strip("[] ")
     try:
@@ -152,7 +152,7 @@ def _subject_named(library: Library, name: str) -> tuple[str, str, str]:
             raise Problem(f"{lesson.name} is not in use, so it has no repeats; {cure}")
         return lesson.entry.identity, lesson.name, lesson.entry.status or ""
     except Problem as error:
-        raise Problem(f"--repeat: {error}") from error
+        raise Problem(f"{option}: {error}") from error
 
 
 def configure_signals(parser: argparse.ArgumentParser) -> None:

@@ -41,7 +41,7 @@ def configure_verdict(parser: argparse.ArgumentParser) -> None:
 
 def run_verdict(args: argparse.Namespace) -> None:
     loop = find_loop(find_project(), args.process)
-    if args.withdraw:
+    if args.withdraw is not None:
         if args.withdraw not in [verdict.id for verdict in VerdictLog(loop).standing]:
             raise Problem(f"--withdraw: no such verdict stands; `oncetold show {loop.name}` has the ids")
         _append(loop, {"withdraws": args.withdraw})
@@ -61,7 +61,7 @@ def _row(loop: Loop, args: argparse.Namespace) -> Row:
         if len(getattr(args, name)) > _MAX_TEXT:
             raise Problem(f"--{name}: too long; keep it within {_MAX_TEXT:,} characters")
     # Without a thumb's skin tone, or the colons around its name in Slack.
-    reaction = re.sub(r"[^ -~👍👎]", "", (args.verdict or "").lower()).strip(": ").partition(":")[0]
+    reaction = re.sub(r"[^ -~👍👎]", "", args.verdict.lower()).strip(": ").partition(":")[0]
     if reaction not in _REACTIONS:
         raise Problem("--verdict: must be sound or off, or partly")
     denied, runs = denied_names(loop.project), LocalRuns(loop)
