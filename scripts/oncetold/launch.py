@@ -1,7 +1,7 @@
 """The one entry point. Each way in imports only its own part, since a hook runs at every tool call.
 
-Three hooks run for each shell call in Claude Code, and two mostly have nothing to say. Those end here. They read
-their few fields from the raw bytes, since importing `json` would take the call's hooks over their budget.
+Three hooks run for each shell call in Claude Code, and two mostly have nothing to say. Those end
+here, and read their few fields from the raw bytes: importing `json` would exceed their budget.
 """
 
 import os
@@ -72,8 +72,8 @@ def ends_early(data: bytes) -> bool:
 def _note_that_it_ran(data: bytes) -> None:
     """Logs the call's id, so that its output is never taken for the words of a refusal.
 
-    Only a hosting program needs this. It passes a refusal on unmarked, and can allow a call so quickly that the call
-    ends before the hook of its permission prompt does.
+    Only a hosting program needs this. It passes a refusal on unmarked, and can allow a call so
+    quickly that the call ends before the hook of its permission prompt does.
     """
     path = places.calls_that_ran(_text_of("session_id", data))
     try:
@@ -85,7 +85,7 @@ def _note_that_it_ran(data: bytes) -> None:
 
 
 def _value_of(name: str, data: bytes) -> str:
-    """Returns a field's raw JSON up to the next comma, or nothing unless exactly one field has that name.
+    """Returns a field's raw JSON up to the next comma, if exactly one field has that name.
 
     The name cannot be found inside a string, where its quotes would be escaped.
     """

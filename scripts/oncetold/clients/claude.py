@@ -151,7 +151,7 @@ def _edit(tool: str, given: Row, folder: str) -> Edit:
 
 
 def _script_for_a_server(given: Row) -> str:
-    """Its `command` is a script, a list of words, or a program with `args`."""
+    """An MCP tool's `command` may be a script, a list of words, or a program with `args`."""
     import shlex
 
     command = given["command"]
@@ -163,7 +163,7 @@ def _script_for_a_server(given: Row) -> str:
 
 
 def outcome_in(response: Row) -> Outcome:
-    """For a call that the client reports as a success, to a hook or in a transcript."""
+    """The outcome of a call that the client reports as a success, to a hook or in a transcript."""
     is_excused = bool(response.get("returnCodeInterpretation"))
     return Outcome(
         succeeded=not is_excused,

@@ -117,7 +117,7 @@ class Codex(Client):
         return {"permissionDecision": ALLOW, "updatedInput": given}
 
     def dialog_input(self, questions: list[Question]) -> Row:
-        """Only the tag that ends the question: the hook supplies the rest."""
+        """The agent passes only the tag that ends the question. The hook supplies the rest."""
         return {"proposal": string(questions[0].get("question")).rpartition(" ")[2].rstrip("]")}
 
     def has_the_plugin(self) -> bool:
@@ -192,10 +192,7 @@ def _value_of(literal: str) -> str:
 
 def arguments_of(request: Row) -> Row:
     """The arguments of a function that the model called, as the transcript has it."""
-    try:
-        return mapping(jsondata.loads(string(request.get("arguments"))))
-    except ValueError:
-        return {}
+    return jsondata.object_in(string(request.get("arguments"))) or {}
 
 
 def _outcome(hook: HookInput, payload: Row) -> Outcome:
@@ -233,10 +230,10 @@ def _has_a_person(transcript: str) -> bool:
     """The transcript's first line names the program that started the session."""
     try:
         with open(files.open_regular(transcript), "rb") as file:
-            opening = jsondata.loads(file.readline(2**20))
+            opening = jsondata.object_in(file.readline(2**20)) or {}
     except (OSError, ValueError, Problem):
         return False
-    return mapping(mapping(opening).get("payload")).get("originator") == "codex-tui"
+    return mapping(opening.get("payload")).get("originator") == "codex-tui"
 
 
 def _answers(payload: Row) -> dict[str, str]:
@@ -257,10 +254,7 @@ def serve_dialog() -> None:
     can_elicit = False
     waiting: dict[str, tuple[object, Row]] = {}  # by the id of our question: the call's id and its input
     for line in sys.stdin.buffer:
-        try:
-            message = mapping(jsondata.loads(line))
-        except ValueError:
-            continue
+        message = jsondata.object_in(line) or {}
         if "id" not in message:  # a notification
             continue
         message_id, method = message["id"], string(message.get("method"))

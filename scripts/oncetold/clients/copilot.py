@@ -117,7 +117,7 @@ class Copilot(Client):
         return {"message": questions[0]["question"], "requestedSchema": form}
 
     def has_the_plugin(self) -> bool:
-        """Its JSON has comments, and it writes this line itself."""
+        """The client's JSON has comments, so this looks for the line that the client writes."""
         return bool(re.search(r'"oncetold@[^"]+"\s*:\s*true', settings_text(self.home("settings.json"))))
 
 
@@ -130,7 +130,7 @@ def _last(hook: HookInput, *texts: str) -> Row:
 
 
 def _let_the_transcript_catch_up(hook: HookInput) -> None:
-    """It is written about a tenth of a second late, and has a line for the start of each hook."""
+    """Waits until this hook's own start is logged, about a tenth of a second late."""
 
     def is_up_to_date() -> bool:
         record = last_record_with(hook.transcript, '"hook.start"')
@@ -159,7 +159,7 @@ def _is_from_a_hook(hook: HookInput) -> bool:
 
 
 def _last_refusal(hook: HookInput) -> list[tuple[ToolCall, str]]:
-    """No hook is told what the user typed into a permission dialog."""
+    """Only the transcript has what the user typed into a permission dialog."""
     answered = _last(hook, '"permission.completed"', '"feedback"')
     feedback = string(mapping(answered.get("result")).get("feedback"))
     call_id = string(answered.get("toolCallId"))

@@ -54,13 +54,13 @@ class Comment(NamedTuple):
     is_outsiders: bool
 
 
-def wrote(items: Sequence[object]) -> bool:
-    """Whether GitHub wrote these. A repository without comments gives an empty page."""
+def is_from_github(items: Sequence[object]) -> bool:
+    """No items count too, since a repository without comments gives an empty page."""
     return not items or any(_is_a_comment(item) or _is_an_error(item) for item in items)
 
 
-def checked(items: Sequence[object], name: str) -> list[Row]:
-    """The comments. Refuses an error even after good pages, whose count alone would mislead."""
+def comment_rows(items: Sequence[object], name: str) -> list[Row]:
+    """Raises on an error from GitHub even after good pages, whose count alone would mislead."""
     for item in items:
         if _is_an_error(item):
             message = one_line(mapping(item)["message"], 200)
@@ -121,7 +121,7 @@ def _is_by_a_bot(row: Row) -> bool:
 
 
 def _own_words(body: str, logins: set[str]) -> str:
-    """Without code blocks, quotations, and the comments that GitHub's page would hide."""
+    """Takes out code blocks, quotations, hidden HTML comments and people's names."""
 
     def unnamed(found: re.Match[str]) -> str:
         word = found[0]

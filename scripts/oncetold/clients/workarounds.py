@@ -59,7 +59,11 @@ def last_record_with(path: str, *texts: str) -> Row:
 
 
 def settings_text(path: str) -> str:
-    """Empty if the file cannot be read."""
+    """A settings file that cannot be read counts as empty, as it does for its client."""
     with suppress(Problem, OSError):
         return read_text(path) or ""
     return ""
+
+
+def settings_in(path: str) -> Row:
+    return jsondata.object_in(settings_text(path)) or {}

@@ -49,7 +49,7 @@ def monday_of(text: str) -> str:
 
 
 def stamp_of(value: object) -> str:
-    """In the form of `stamp`, from ISO text or a count since 1970. Empty if it is neither."""
+    """Converts ISO text or a Unix time to the form of `stamp`. Empty if it is neither."""
     if isinstance(value, str) and re.fullmatch(_CLIENT_TIME, value):
         return value[:19] + "Z"
     from datetime import datetime, timezone
@@ -64,6 +64,16 @@ def stamp_of(value: object) -> str:
     except (ValueError, OverflowError, OSError):
         return ""
     return in_utc.isoformat()[:19] + "Z"
+
+
+def seconds_between(first: str, second: str, if_unreadable: float) -> float:
+    from datetime import datetime
+
+    try:
+        gap = datetime.fromisoformat(first[:19]) - datetime.fromisoformat(second[:19])
+    except (ValueError, TypeError):
+        return if_unreadable
+    return abs(gap.total_seconds())
 
 
 def iso_date(text: str) -> str:
@@ -100,7 +110,7 @@ def _days_in(text: str) -> list[str]:
 
 
 def _real_days(*candidates: tuple[str | int, ...]) -> list[str]:
-    """Those that the calendar has, in order. Each is a year, a month and a day."""
+    """Keeps the (year, month, day) candidates that are real dates, sorted."""
     from datetime import date
 
     days = set()
@@ -111,7 +121,7 @@ def _real_days(*candidates: tuple[str | int, ...]) -> list[str]:
 
 
 def _month_in(text: str) -> int:
-    """0 if it names none."""
+    """The number of the month that the text names, or 0."""
     found = re.search(rf"(?<![a-z]){_MONTH}", text)
     return _MONTHS.index(found[0][:3]) + 1 if found else 0
 

@@ -107,6 +107,14 @@ def version_of(path: str) -> str:
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}:{status.st_ino}"
 
 
+def modified(path: str) -> float:
+    """The file's modification time, or 0 if it is gone."""
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return 0
+
+
 def size_of(path: str) -> int:
     try:
         return os.stat(path).st_size
@@ -121,13 +129,13 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def absolute(path: str, folder: str) -> str:
-    """A path that an agent gave, from the folder that it was in."""
+    """Resolves a path that an agent gave against the folder that the agent was in."""
     path = os.path.join(folder, os.path.expanduser(path.replace("\0", "")))
     return os.path.abspath(path.encode(errors="replace").decode())  # no name can hold a lone surrogate
 
 
 def relative(path: str, folder: str) -> str:
-    """With forward slashes, on any system."""
+    """The result has forward slashes on any system."""
     return os.path.relpath(path, folder).replace(os.sep, "/")
 
 

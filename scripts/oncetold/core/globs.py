@@ -35,7 +35,7 @@ def is_too_wide(pattern: str) -> bool:
 
 
 def _expand(pattern: str) -> tuple[list[str], list[str]]:
-    """The patterns that are done, and those that still held braces at the limit."""
+    """Returns the expanded patterns, and those that still held braces at the limit."""
     done: list[str] = []
     pending = [re.sub(r"\\.|\[[^][]+\]", lambda literal: literal[0].translate(_HIDE), pattern)]
     while pending and len(done) + len(pending) <= _MAX_EXPANSIONS:
@@ -53,7 +53,7 @@ def _expand(pattern: str) -> tuple[list[str], list[str]]:
 
 @lru_cache(maxsize=4096)
 def _parsed(pattern: str) -> list[list[str]]:
-    """For each pattern that it spells out, a part for each name on the way down from the root."""
+    """Expands the braces, and splits each result into path segments from the root down."""
     parsed = []
     for plain in filter(None, expanded(normalize("NFC", pattern))):
         parts = plain.removesuffix("/").split("/")

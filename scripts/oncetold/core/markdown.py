@@ -35,7 +35,7 @@ class Line(NamedTuple):
 
     @property
     def heading(self) -> tuple[int, str] | None:
-        """Level and title."""
+        """Its level and title, if the line is a heading."""
         match = _HEADING.match(self.text)
         if self.hidden or not match:
             return None

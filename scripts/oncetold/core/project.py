@@ -83,6 +83,9 @@ class Project:
         except (Problem, OSError, ValueError):
             return ""
 
+    def has_loops(self) -> bool:
+        return any(os.path.isdir(self.path(f"{prefix}{LEARNINGS}/loops")) for prefix in self.checkouts())
+
     def checkouts(self) -> list[str]:
         """The label prefixes of this checkout and, from a worktree, of the main one."""
         return [""] if self.main == self.root else ["", MAIN]
@@ -121,7 +124,7 @@ def _root_of(start: str, state_counts: bool = False) -> str:
 
 
 def is_repository(folder: str) -> bool:
-    """Not for the empty .git that Codex's sandbox makes beside .codex, and leaves if it is killed."""
+    """The empty .git that Codex's sandbox may leave beside .codex does not count."""
     marker = os.path.join(folder, ".git")
     if os.path.isdir(marker) and os.path.isdir(os.path.join(folder, ".codex")):
         marker = os.path.join(marker, "HEAD")
@@ -221,7 +224,7 @@ def folder_name_of(folder: str) -> str:
 
 
 def likely_earlier_state(project: Project) -> str:
-    """Guesses by the inode alone, for a folder without git. A new one may get a deleted one's."""
+    """Guesses, by the inode, which state a folder without git had before it was renamed."""
     birthmark, inode = _identity(project.main)
     if birthmark:
         return ""
@@ -257,7 +260,7 @@ def _note_owner(project: Project) -> None:
 
 
 def _identity(folder: str) -> tuple[str, str]:
-    """What a renaming keeps: a birthmark, from a file that git writes only once, and the inode."""
+    """What survives a renaming: a birthmark, from a file that git writes once, and the inode."""
     birthmark = inode = ""
     with suppress(OSError):
         inode = str(os.stat(folder).st_ino)
@@ -267,7 +270,7 @@ def _identity(folder: str) -> tuple[str, str]:
 
 
 def _read_note(path: str) -> list[str]:
-    """Its three fields, which are empty if it is missing or damaged."""
+    """Returns the note's three fields, which are empty if it is missing or damaged."""
     with suppress(OSError, Problem):
         fields = os.fsdecode(files.read(path) or b"").split("\0")
         if len(fields) == 3:

@@ -24,7 +24,7 @@ _SHAPES = {
 
 
 class Settings:
-    """What cannot be read may have been meant to turn a switch off, so it does until it is mended."""
+    """What cannot be read turns `signals` and `reviewer` off, as it may have been meant to."""
 
     def __init__(self, project: Project) -> None:
         self.problems: list[str] = []  # files or values that could not be used
@@ -73,7 +73,7 @@ class Settings:
         return usable | off
 
     def _report(self, problem: str, *switches: str) -> Row:
-        """Returns the settings that turn these switches off."""
+        """Records the problem, and returns the settings that turn these switches off."""
         if switches:
             problem += ". Until then, " + " and ".join(_SWITCHES[name] for name in switches)
         self.problems.append(problem)

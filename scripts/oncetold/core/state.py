@@ -156,7 +156,7 @@ class LocalLog:
                 raise
 
     def _spare_path(self) -> str:
-        """Empty unless something waits there, and no link leads elsewhere."""
+        """The file of rows that a sandboxed command left, unless it is absent or a link."""
         path = self.paths[1]
         if os.path.exists(path) and not os.path.islink(path):
             with suppress(Outside):

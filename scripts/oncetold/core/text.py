@@ -66,7 +66,7 @@ def has_stray_bytes(text: str) -> bool:
 
 
 def likely_code_pages(data: bytes) -> list[str]:
-    """The best first, and Windows-1252 on a tie. It is a guess, so show the result. Not for hooks."""
+    """Guesses the encoding, the likeliest first. It needs a library, which hooks lack."""
     from charset_normalizer import from_bytes
 
     sample = b"\n".join(line for line in data.splitlines() if not TextFile(line).is_unicode)
@@ -76,7 +76,7 @@ def likely_code_pages(data: bytes) -> list[str]:
 
 
 def decoded_in_any_encoding(data: bytes) -> str:
-    """By the likeliest code page, for text that is never written back. Not for hooks."""
+    """Guesses the code page, so use it outside hooks, for text that is never written back."""
     file = TextFile(data)
     if file.is_unicode:
         return file.text
@@ -105,7 +105,7 @@ def read_text(path: str, limit: int = files.MAX_FILE_BYTES) -> str | None:
 
 
 def newline_of(text: str) -> str:
-    """The line end that it uses most."""
+    """The line end that the text uses most."""
     windows = text.count("\r\n")
     counts = {"\n": text.count("\n") - windows, "\r\n": windows, "\r": text.count("\r") - windows}
     return max(counts, key=counts.__getitem__)

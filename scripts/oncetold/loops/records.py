@@ -173,7 +173,7 @@ def _column(title: str) -> str:
 
 
 def _cells(line: str) -> list[str]:
-    """Without links, bold and backticks."""
+    """A table row's cells, without links, bold and backticks."""
     line = re.sub(r"\[\[([^\]|\\]*)[^\]]*\]\]", r"\1", line).strip().removeprefix("|")
     cells = []
     for cell in re.split(r"(?<!\\)\|", line):
@@ -290,7 +290,7 @@ def _place_of_lesson(text: str, name: str) -> tuple[int, int] | None:
 
 
 def _fields(line: Line, section: str) -> list[tuple[str, re.Match[str]]]:
-    """Each with its name, if it is known. A line may hold several, as in `Time: 6 min · Tokens: 40k`."""
+    """The fields in a line such as `Time: 6 min · Tokens: 40k`, each with its name if known."""
     if line.heading:
         return []
     return [(_name_of(field["label"], section), field) for field in _FIELD.finditer(line.text)]

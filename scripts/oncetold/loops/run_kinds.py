@@ -95,7 +95,7 @@ def _what_is_said(draft: Draft, is_new: bool) -> dict[str, str]:
 
 
 def _card(heading: str, said: dict[str, str], roster: list[Member]) -> list[str]:
-    """What a later plan will go by."""
+    """The dialog's summary of the run, which is what a later plan will go by."""
     lines = [heading]
     if agents := dict.fromkeys(f"{member.name} ({member.model or UNKNOWN})" for member in roster):
         lines.append(f"Agents: {', '.join(agents)}")
@@ -123,13 +123,13 @@ def _completion(record: PastRun, said: dict[str, str]) -> list[Change]:
 
 
 def _property_line(note: Note, name: str) -> str:
-    """With the lines that continue it. Empty if the front matter has no such property."""
+    """A front matter property with the lines that continue it, or nothing if it is absent."""
     span = property_span(note.text, name)
     return note.text[note.text.rfind("\n", 0, span[0]) + 1 : span[1]] if span else ""
 
 
 def _roster(draft: Draft, store: RunStore, record: PastRun | None) -> list[Member]:
-    """The draft's, and then whoever else the record names."""
+    """The agents that the draft lists, and then any others that the record names."""
     roster = []
     draft.cleaned["roster"] = []
     for number, item in enumerate(draft.items("roster", required=not record), 1):
@@ -262,5 +262,5 @@ def _agent_file(setup: Setup, note: Note) -> str:
 
 
 def _without_links(lines: list[str]) -> list[str]:
-    """They lead nowhere outside the folder of records."""
+    """Drops [[links]], which lead nowhere outside the folder of records."""
     return [re.sub(r" ?\(?\[\[.*?\]\]\)?", "", line) for line in lines]

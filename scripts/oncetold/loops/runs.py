@@ -53,7 +53,7 @@ class RunStore:
                 self.agents[agent_key(name)] = Note(name, text, properties)
 
     def note_on(self, key: str) -> Note:
-        """An empty one, if the agent has none."""
+        """The agent's note, or an empty one if it has none."""
         return self.agents.get(key) or Note(AGENT + key, "", {})
 
     def named(self, wanted: str) -> Note | None:
@@ -88,7 +88,7 @@ class RunStore:
 
 
 def _bare(name: str) -> str:
-    """From a path or a [[link]]."""
+    """The file's name without .md, from a path or a [[link]]."""
     return name.replace("\\", "/").rpartition("/")[2].strip("[]").removesuffix(".md")
 
 
@@ -109,7 +109,7 @@ class Setup:
 
 
 def setups_in(runs: list[PastRun]) -> list[Setup]:
-    """Over the judged runs, the most proven first."""
+    """Scores each agent on each model over the judged runs. The most proven come first."""
     found: dict[tuple[str, str], Setup] = {}
     for run in [run for run in runs if run.outcome]:
         agents = {(agent_key(agent.name), agent.model.casefold()): agent for agent in run.roster}

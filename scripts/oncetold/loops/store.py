@@ -109,7 +109,7 @@ class Loop:
 
     @property
     def days(self) -> float:
-        """From one run to the next. A week, if the cadence does not say."""
+        """The days from one run to the next: seven, if the cadence does not say."""
         return days_between_runs(self.facts.cadence) or 7
 
     def is_unwired(self) -> bool:
@@ -126,7 +126,7 @@ class Loop:
         return with_newline(self.project.read_text(self.corrections_file, _MAX_FILE_BYTES))
 
     def corrections(self) -> list[Correction]:
-        """All but headings, rules, comments and conflict markers, so that a line added by hand counts too."""
+        """Any line counts but a heading, rule, comment or conflict marker, as people add some."""
         text = re.sub(r"(?ms)^<!--.*?(?:-->|\Z)", "", self.corrections_text)
         # A merge that keeps both sides' lines brings back one that was withdrawn or replaced.
         retired = _ID.findall(" ".join(COMMENT.findall(self.corrections_text)))
@@ -258,7 +258,7 @@ class LocalRuns:
         self._append(random_id("r"), read=True)
 
     def note_claim(self, claim: str, due: str) -> None:
-        """It belongs to the run that has just read its corrections, unless that one has made another claim."""
+        """The claim goes to the run that just read its corrections, unless that has another."""
         runs, recently = self.all(), dates.stamp(self.loop.days / 2)
         if runs and runs[-1].at > recently and gist(runs[-1].claim) in ("", gist(claim)):
             self._append(runs[-1].id, claim=claim, due=due)
@@ -291,7 +291,7 @@ class LocalRuns:
 
 
 class Claim(NamedTuple):
-    """One that a later session asks about. It is stored as these three, parted by tabs."""
+    """A claim that a later session asks about. It is stored as its three fields, parted by tabs."""
 
     process: str
     due: str

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 
 from oncetold.core import dates, jsondata
@@ -126,7 +125,7 @@ class VerdictLog:
         return runs
 
     def attach_corrections(self, lessons: list[Lesson]) -> None:
-        """Each goes to the last run whose verdicts it cites, or else to the last up to its day."""
+        """Gives each correction to the last run that it cites, or else the last before it."""
         approved = [(dates.iso_date(one.day), one.words, one.written) for one in self.loop.corrections()]
         for lesson in lessons:
             if self.loop.name in lesson.domains:
@@ -160,7 +159,7 @@ class VerdictLog:
 
 
 def _was_the_owners(row: Row, owners: list[tuple[str, list[str]]]) -> bool:
-    """So that a new owner does not rescore the past. `owners` has until when each decided, and their names."""
+    """Goes by who was the owner at the time. `owners` has each one's end of term and names."""
     source = str(row.get("source") or "")
     if row.get("by_owner") is True or is_owner(source, []):
         return True
@@ -196,12 +195,7 @@ def _without_second_looks(runs: list[Run], cadence: float) -> list[Run]:
 
 
 def _days_apart(first: str, second: str) -> float:
-    """0 if either timestamp cannot be read."""
-    try:
-        gap = datetime.fromisoformat(first[:19]) - datetime.fromisoformat(second[:19])
-    except (ValueError, TypeError):
-        return 0
-    return abs(gap.total_seconds()) / dates.DAY
+    return dates.seconds_between(first, second, if_unreadable=0) / dates.DAY
 
 
 class _Point:

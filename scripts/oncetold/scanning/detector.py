@@ -232,7 +232,7 @@ class Passage:
         self._everywhere = set(range(self._end + 1))
         self.spans = _index([*tokens, "."], with_stems)
         for name, *members in map(str.split, cues.get("classes", [])):
-            for start in self._starts(members):  # a class with no member here stays out of the index
+            for start in self._starts(members):  # an empty class stays out of the index
                 self.spans[name][start] = start + 1
         self._pauses, self._stops = self._starts(PUNCTUATION), self._starts(_STOPS)
         self.spans["_"] = {start: start + 1 for start in self._everywhere - self._pauses}
@@ -267,7 +267,7 @@ class Passage:
         return _BURIED
 
     def _candidates(self, patterns: list[str]) -> list[str]:
-        """The patterns whose first word occurs. Most fail this test, which is far cheaper than a match."""
+        """The patterns whose first word occurs, a test that is far cheaper than a match."""
         words = self.spans.keys()
         return [pattern for pattern in patterns if not words.isdisjoint(_first_words(pattern))]
 

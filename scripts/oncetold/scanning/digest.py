@@ -74,7 +74,7 @@ _SAYS_HOW = re.compile(r"(?i)(?:please )?(?:use|keep|be|stay|stick|answer|reply|
 
 
 def newest_prompts(remarks: Iterable[Remark]) -> tuple[list[Remark], bool]:
-    """Those that may ask for something, oldest first, and whether older ones were left out."""
+    """The prompts that may ask for something, oldest first, and whether any were too old."""
     prompts = filter(None, map(_as_prompt, remarks))
     newest = heapq.nlargest(MAX_PROMPTS + 1, prompts, key=lambda prompt: prompt.at)
     return sorted(newest[:MAX_PROMPTS], key=lambda prompt: prompt.at), len(newest) > MAX_PROMPTS
@@ -319,7 +319,7 @@ class Line:
 
 
 class Page:
-    """One page's lines, in order of time. It takes the cheapest that earlier pages left."""
+    """One page's lines, in order of time: the best-ranked of those that earlier pages left."""
 
     def __init__(self, project: Project, prompts: list[Remark], number: int, only_new: bool) -> None:
         names = denied_names(project)

@@ -9,7 +9,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import datetime
 from functools import cache, lru_cache, partial
 from itertools import accumulate
 from typing import NamedTuple
@@ -26,7 +25,7 @@ from oncetold.masking.levels import short_quote
 from oncetold.masking.names import denied_names
 from oncetold.scanning.detector import detect
 from oncetold.scanning.signals import MAX_LOG_BYTES, Signal, SignalLog, new_signal, signal_id_of
-from oncetold.scanning.sources import memory_notes, modified
+from oncetold.scanning.sources import memory_notes
 from oncetold.scanning.survey import ASIDE, REJECTION, SIDE_REJECTION, TOOL_ERROR, TURN, Remark
 from oncetold.scanning.topics import Topic, open_topics
 
@@ -123,7 +122,8 @@ def feedback_notes(project: Project) -> Iterator[Remark]:
         if not text and (description := _DESCRIPTION.search(front)):
             text = description[1].strip("\"' ")
         if text and _IS_FEEDBACK.search(_DESCRIPTION.sub("", front)):
-            name, text, at = os.path.basename(path), text[:_KEPT_OF_A_TEXT], dates.stamp_of(modified(path))
+            name, text = os.path.basename(path), text[:_KEPT_OF_A_TEXT]
+            at = dates.stamp_of(files.modified(path))
             yield Remark("memory", text, signal_id_of(f"{name} {text}"), "memory", at, f"saved the note {name}")
 
 
@@ -134,7 +134,7 @@ class Intake(NamedTuple):
 
 
 def take_in(project: Project, findings: list[Remark], store: bool, alone: bool) -> Intake:
-    """Adds what is new to the log. With `alone`, other waiting signals make no topics."""
+    """Logs the new findings. With `alone`, the topics leave out other signals that wait."""
     log, found = SignalLog(project), _as_signals(findings, denied_names(project))
     known = log.all()
     twins = twins_of(found, known)
@@ -202,8 +202,4 @@ def _is_pasted(known: Signal, found: Signal) -> bool:
 
 
 def _seconds_apart(one: Signal, other: Signal) -> float:
-    try:
-        gap = datetime.fromisoformat(one.at[:19]) - datetime.fromisoformat(other.at[:19])
-    except (ValueError, TypeError):
-        return math.inf
-    return abs(gap.total_seconds())
+    return dates.seconds_between(one.at, other.at, if_unreadable=math.inf)

@@ -188,7 +188,7 @@ class Reviews(LocalLog):
             self.rewrite(lambda: [row for row in self.rows() if string(row.get("at")) >= oldest])
 
     def note_unreviewed(self, count: int) -> None:
-        """What a scan found. It is mentioned once, and again only when as many more have come."""
+        """Notes how many prompts wait. A notice is due each time WORTH_A_REVIEW more have come."""
         mentioned, review = integer(self._notes.get("mentioned")), self._last_review()
         if self._notes.get("review") != review:
             mentioned = 0

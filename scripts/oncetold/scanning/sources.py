@@ -11,10 +11,12 @@ from unicodedata import normalize
 
 from oncetold.clients.protocol import client_named
 from oncetold.clients.transcripts.reading import STANDARD_INPUT, files_under, launch_folder
+from oncetold.clients.workarounds import settings_in
 from oncetold.core import files, jsondata, places
 from oncetold.core.errors import Problem
+from oncetold.core.files import modified as modified
 from oncetold.core.project import FOLDER_NAME_VARIABLE, LONGEST_FOLDER_NAME, Project, folder_name_of, is_repository
-from oncetold.core.text import counted, one_line, read_text
+from oncetold.core.text import counted, one_line
 
 _COMPRESSED = ".jsonl.zst"  # Codex packs its older sessions
 
@@ -42,13 +44,12 @@ def latest_transcripts(project: Project, since: float = 0) -> Iterator[str]:
     """Newest first. Each is opened only in its turn, so a few cost little among thousands."""
     checkouts = _Checkouts(project)
     found = [(path, folder) for folder in checkouts.likely_folders() for path in files_under(folder, ".jsonl")]
-    of_copilot = glob.glob(
-        os.path.join(glob.escape(client_named("copilot").home("session-state")), "*", "events.jsonl")
-    )
+    copilots_folder = client_named("copilot").home("session-state")
+    of_copilot = glob.glob(os.path.join(glob.escape(copilots_folder), "*", "events.jsonl"))
     of_codex = [path for folder in _codex_folders() for path in files_under(folder, ".jsonl")]
     found += [(path, "") for path in [*of_codex, *of_copilot]]
     for time, path, folder in sorted([(modified(path), path, folder) for path, folder in found], reverse=True):
-        if time >= since and checkouts.own([path], folder):
+        if time >= since and checkouts.have_any_of([path], folder):
             yield path
 
 
@@ -74,7 +75,7 @@ def memory_notes(project: Project) -> list[str]:
     checkouts, folders = _Checkouts(project), []
     for folder in checkouts.likely_folders():
         memory = os.path.join(folder, "memory")
-        if os.path.isdir(memory) and checkouts.own(files_under(folder, ".jsonl"), folder):
+        if os.path.isdir(memory) and checkouts.have_any_of(files_under(folder, ".jsonl"), folder):
             folders.append(memory)
     if relocated := _relocated_memory(project):
         folders.append(relocated)
@@ -87,19 +88,10 @@ def _relocated_memory(project: Project) -> str:
     names, roots = ("settings.local.json", "settings.json"), (project.root, project.main)
     in_the_project = [os.path.join(root, ".claude", name) for name in names for root in roots]
     for path in [*in_the_project, places.config("settings.json")]:
-        with suppress(Problem, OSError):  # the client passes over such a file too
-            settings = jsondata.object_in(read_text(path) or "") or {}
-            folder = jsondata.string(settings.get("autoMemoryDirectory"))
-            if folder and "\0" not in folder:
-                return os.path.join(project.root, os.path.expanduser(folder))
+        folder = jsondata.string(settings_in(path).get("autoMemoryDirectory"))
+        if folder and "\0" not in folder:
+            return os.path.join(project.root, os.path.expanduser(folder))
     return ""
-
-
-def modified(path: str) -> float:
-    try:
-        return os.path.getmtime(path)
-    except OSError:
-        return 0
 
 
 class _Checkouts:
@@ -116,9 +108,9 @@ class _Checkouts:
         self._roots = {normalize("NFC", root) for root in roots}
 
     def likely_folders(self) -> Iterator[str]:
-        """Of Claude Code's transcripts. A name keeps only a path's letters and digits, so it proves nothing.
+        """The folders where Claude Code may keep their transcripts. A name alone proves nothing.
 
-        One that the user chose may hold any project, and an evening scan lacks the variable that chose it.
+        One that the user named may hold any project, and an evening scan cannot tell which.
         """
         starts = [_letters(root) for root in self._roots]
         for name in files.names_in(places.config("projects")):
@@ -128,7 +120,7 @@ class _Checkouts:
             if is_alike or not is_a_path:
                 yield places.config("projects", name)
 
-    def own(self, transcripts: list[str], folder: str) -> bool:
+    def have_any_of(self, transcripts: list[str], folder: str) -> bool:
         """Whether any of these began in the project. If none says, their folder's name decides."""
         began = []
         for path in transcripts:
@@ -136,11 +128,11 @@ class _Checkouts:
                 cwd = launch_folder(path)
                 began.append(os.path.realpath(cwd) if os.path.isabs(cwd) else cwd)
         if any(began):
-            return any(map(self._hold, filter(None, began)))
+            return any(map(self._contain, filter(None, began)))
         names = [*map(folder_name_of, self._roots), os.environ.get(FOLDER_NAME_VARIABLE)]
         return bool(folder) and os.path.basename(folder) in names
 
-    def _hold(self, cwd: str) -> bool:
+    def _contain(self, cwd: str) -> bool:
         """A repository inside the project is a project of its own."""
         folder = normalize("NFC", cwd)
         while os.path.normcase(folder) not in map(os.path.normcase, self._roots):

@@ -16,13 +16,12 @@ from oncetold.clients.speech import persons_text
 from oncetold.clients.transcripts.events import TranscriptEvent
 from oncetold.clients.transcripts.pasted import SESSION_PREFIX, opens_a_speech, pasted_events
 from oncetold.clients.transcripts.reading import STANDARD_INPUT, Tracker, events_of, records_of, text_of
-from oncetold.core import dates
+from oncetold.core import dates, files
 from oncetold.core.errors import Problem, explain
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row, rows, string
 from oncetold.core.text import decoded_in_any_encoding, has_stray_bytes, one_line, readable
 from oncetold.scanning.signals import COMMENT, signal_id_of
-from oncetold.scanning.sources import modified
 
 TURN, REJECTION, TOOL_ERROR = "turn", "rejection", "tool error"
 SIDE_REJECTION = "side rejection"  # of a subagent's call
@@ -95,7 +94,7 @@ class Survey:
 
     def _new_remarks(self, path: str, track: Tracker | None) -> Iterator[Remark]:
         """Leaves out the lines that a resumed session copied. Each pasted text is counted whole."""
-        file_time = dates.stamp() if path == STANDARD_INPUT else dates.stamp_of(modified(path))
+        file_time = dates.stamp() if path == STANDARD_INPUT else dates.stamp_of(files.modified(path))
         for remark in _Conversation().remarks(self._events(path, track)):
             remark.at = remark.at or file_time
             is_new = remark.id not in self._seen
@@ -119,8 +118,8 @@ class Survey:
                 cure = "give only what `gh api` prints, without -i"
                 raise Problem(f"{name} has other text before GitHub's JSON; {cure}")
             return self._pasted(text, name, "" if path == STANDARD_INPUT else os.path.abspath(path))
-        if github.wrote(items):
-            self.from_github = [*(self.from_github or []), *github.checked(items, name)]
+        if github.is_from_github(items):
+            self.from_github = [*(self.from_github or []), *github.comment_rows(items, name)]
             return []
         if any(record.get("type") in ("user", "assistant") for record in rows(items)):
             return events_of(rows(items), path)
@@ -146,7 +145,7 @@ def _opening(lines: Iterator[str], path: str) -> tuple[list[str], bool]:
         opening.append(line)
         start = line[:100].lstrip(_PADDING)
         if start.startswith("{") and '"type"' in line:
-            return opening, not github.wrote([next(records_of([line]), None)])
+            return opening, not github.is_from_github([next(records_of([line]), None)])
         is_an_empty_array = "]" in line and '"' not in line
         is_an_array = len(opening) == 1 and _OPENS_AN_ARRAY.match(start) and not is_an_empty_array
         if is_an_array or opens_a_speech(line):
@@ -177,7 +176,7 @@ def _json_items(text: str, name: str) -> list[object] | None:
             is_text = opening.startswith("[") and not _OPENS_AN_ARRAY.match(opening)
             if is_text or any(map(opens_a_speech, text.splitlines()[:_LINES_TO_DECIDE])):
                 return None
-            github.checked(items, name)  # gh's own message may follow an error
+            github.comment_rows(items, name)  # gh's own message may follow an error
             line = getattr(error, "lineno", 1)
             raise Problem(f"{name} has JSON that is cut short or damaged, at line {line}; get it again") from None
         for item in _as_list(page):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ from oncetold.core import dates, jsondata, places
 from oncetold.core.errors import Problem
 from oncetold.core.git import ask_git
 from oncetold.core.jsondata import Row
-from oncetold.core.project import LEARNINGS, Project
+from oncetold.core.project import LEARNINGS, Project, folder_name_of
 from oncetold.core.state import Notes
 from oncetold.lessons import counters
 from oncetold.lessons.entries import identity_of
@@ -282,7 +281,7 @@ def _log(project: Project, kind: str, at: str, quote: str, change: Row, lessons:
 def _write_sessions(project: Project) -> None:
     """As Claude Code keeps them."""
     Notes(project, counters.MACHINE_FILE).set(id="m-sample")
-    folder = places.config("projects", re.sub("[^a-zA-Z0-9]", "-", project.root))
+    folder = places.config("projects", folder_name_of(project.root))
     edit = {"file_path": project.path("src/cart.ts"), "old_string": "a", "new_string": "b"}
     calls = {step: {"name": "Bash", "input": {"command": command}} for step, command in _COMMANDS.items()}
     calls["e"] = {"name": "Edit", "input": edit}

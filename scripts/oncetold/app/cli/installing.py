@@ -7,7 +7,6 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 
 from oncetold import __version__
 from oncetold.app.cli import team
@@ -19,7 +18,7 @@ from oncetold.app.install.launcher import shell_path
 from oncetold.app.report import health
 from oncetold.checks.shell.plain import literal
 from oncetold.clients.protocol import SUPPORTED, client_named, other_clients
-from oncetold.clients.workarounds import settings_text
+from oncetold.clients.workarounds import settings_in
 from oncetold.core import files, jsondata, places
 from oncetold.core.errors import Problem, explain
 from oncetold.core.project import LEARNINGS, Project, find_project
@@ -159,8 +158,7 @@ def _check_hooks(project: Project) -> Iterator[tuple[bool, str]]:
 
     for client in other_clients():
         if client.has_the_plugin():
-            mark = places.local("clients", client.KEY)
-            yield client.hooks_status(os.path.getmtime(mark) if os.path.exists(mark) else 0)
+            yield client.hooks_status(files.modified(places.local("clients", client.KEY)))
         elif os.path.isdir(client.home()):  # one that has never run here is not mentioned
             install = f"oncetold install --client {client.KEY}"
             yield True, f"{client.NAME} does not have the plugin on; `{install}` adds it."
@@ -169,7 +167,7 @@ def _check_hooks(project: Project) -> Iterator[tuple[bool, str]]:
 def _check_installation(project: Project) -> Iterator[tuple[bool, str]]:
     for key in sorted(SUPPORTED):
         install = "oncetold install" if key == "claude" else f"oncetold install --client {key}"
-        manifest = _json_file(os.path.join(plugin.copy_for(key), ".claude-plugin", "plugin.json"))
+        manifest = settings_in(os.path.join(plugin.copy_for(key), ".claude-plugin", "plugin.json"))
         version = manifest.get("version", __version__)
         if version != __version__:
             yield False, f"The registered plugin is {version} and this is {__version__}; run `{install}` again."
@@ -194,11 +192,5 @@ def _is_enabled_in_claude(project: Project) -> bool:
     plugins = {}
     in_project = map(project.path, (".claude/settings.json", ".claude/settings.local.json"))
     for path in [places.config("settings.json"), *in_project]:
-        plugins.update(jsondata.mapping(_json_file(path).get("enabledPlugins")))
+        plugins.update(jsondata.mapping(settings_in(path).get("enabledPlugins")))
     return any(is_on for name, is_on in plugins.items() if name.startswith("oncetold@"))
-
-
-def _json_file(path: str) -> jsondata.Row:
-    with suppress(ValueError):
-        return jsondata.mapping(jsondata.loads(settings_text(path)))
-    return {}

@@ -118,7 +118,7 @@ def _note_repeat(project: Project, session: str, name: str, text: str) -> None:
 
 
 def _is_counted(library: Library, subject: str, repeat_id: str, signal: Signal | None) -> bool:
-    """By an earlier note, or by a `recur` draft."""
+    """Whether an earlier note or a `recur` draft has counted this repeat."""
     tally = library.tally
     if tally.is_in_the_file(repeat_id) or any(other.id == repeat_id for other in tally.noted(subject)):
         return True

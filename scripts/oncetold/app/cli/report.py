@@ -97,7 +97,7 @@ def _write_outside(name: str, html: bytes) -> str:
 
 
 def _library() -> Library:
-    """Says what is missing from it, since every figure is then too low."""
+    """Loads the lessons, and warns of any that are missing, since every figure is then too low."""
     library = Library(find_project())
     _warn_of([*library.problems, *(fault.text for fault in missing_stores(library.project))])
     if damaged := library.history.damaged:
@@ -171,7 +171,7 @@ def _print_summary(console: Console, stats: Stats) -> None:
 
 
 def _print_weeks(console: Console, stats: Stats) -> None:
-    """From the first week in which anything happened: a quiet week after that is news."""
+    """Starts at the first week in which anything happened. A quiet week after that is news."""
     repeats = {week.monday: week.repeats for week in stats.weeks}
     stops = {week.monday: week.stops for week in stats.weeks}
     for title, counts in (("Repeats", repeats), ("Stops", stops)):

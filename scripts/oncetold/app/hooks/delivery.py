@@ -23,7 +23,7 @@ _PATIENCE, _BETWEEN_REPORTS, _PAUSE = 1.5, 0.5, 0.01  # seconds
 
 @lru_cache(maxsize=1)
 def index_of(event: Event) -> Index:
-    """It is no part of the event, since the hooks around a call must not load it."""
+    """The index is kept out of `Event`, since the hooks around a call must not import it."""
     return Index(event.project, event.warn)
 
 
@@ -58,7 +58,7 @@ def is_loaded(event: Event, labels: list[str]) -> bool:
 
 
 def loaded_among(event: Event, labels: Iterable[str]) -> set[str]:
-    """The files that this agent has, as they stand now."""
+    """Those of these files that are in the agent's context, and have not changed since."""
     versions = _loaded_versions(event)
     loaded = set()
     for label in labels:
@@ -69,7 +69,7 @@ def loaded_among(event: Event, labels: Iterable[str]) -> set[str]:
 
 
 def wait_until_loaded(event: Event, labels: list[str]) -> None:
-    """The client reports its files side by side with the start, and in one burst."""
+    """Waits for the client to report its files, which it does in one burst while this hook runs."""
     deadline = time.monotonic() + _PATIENCE
     heard = 0
     while len(loaded_among(event, labels)) < len(labels) and time.monotonic() < deadline:

@@ -19,7 +19,7 @@ from oncetold.lessons.cache import load_checks
 
 
 class _Field:
-    """One name in a session's notes. It is true when it holds anything."""
+    """A field of a session's notes. It is true when it holds anything."""
 
     def __init__(self, notes: Notes, name: str) -> None:
         self._notes = notes

@@ -39,7 +39,7 @@ def at_session_start(event: Event) -> None:
 
 
 def _ask_about_a_due_claim(event: Event, statuses: dict[str, str]) -> None:
-    """One a session. A paused loop's claims wait for it."""
+    """Asks about one claim a session. A paused loop's claims wait until it resumes."""
     claims = Claims(event.project)
     for process, due, claim in claims.open():
         status = statuses.get(process, ENDED)
@@ -98,7 +98,7 @@ def points_to_a_loop(event: Event, words: str) -> bool:
 
 
 def _may_be_about(event: Event, words: str, loop: Loop, run: LocalRun) -> bool:
-    """Just after the run, any reaction may be. Later it takes the process's name, or a thumb that opens a session."""
+    """A later reaction must name the process, or open a session with a thumb."""
     prompts_since = integer(event.session.get("turn")) - run.turn
     if run.session == event.session_id and prompts_since <= _PROMPTS_AFTER_A_RUN:
         return True

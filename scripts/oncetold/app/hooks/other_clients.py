@@ -95,7 +95,7 @@ def _allows_a_call(event: Event) -> bool:
 
 
 def _notice_a_refusal(event: Event) -> None:
-    """The client found it in its transcript, and will find it there again at every later call."""
+    """Handles a refusal once, though it is found in the transcript again at every later call."""
     call, _ = event.input.results[0]
     if call.id in event.session.items(_NOTICED):
         return

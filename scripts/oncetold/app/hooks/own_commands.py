@@ -114,7 +114,7 @@ def after_failed_command(event: Event, run: Run) -> None:
 
 
 def give_the_path(event: Event) -> None:
-    """For a session that the plugin joined after its start."""
+    """Tells the agent where the command is, in a session that the plugin joined late."""
     if _refresh_launcher():
         event.reply.for_agent.append(f"In this session the `oncetold` command is {_posix_command()}.")
 
@@ -124,7 +124,7 @@ def _posix_command() -> str:
 
 
 def _refresh_launcher() -> bool:
-    """An update may have removed the folder that it points to. Says whether there is one."""
+    """An update may have removed the launcher's target. Returns whether there is a launcher."""
     try:
         write_launcher()
     except OSError:

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import os
-
 from oncetold.app.hooks import planning
 from oncetold.app.hooks.delivery import HOW_TO_USE, count_delivery, deliver, index_of, is_loaded
 from oncetold.app.hooks.event import Event, scheduled_fingerprint
 from oncetold.app.hooks.turn_end import follow_prompt, propose_at_the_break
 from oncetold.clients.speech import own_words
-from oncetold.core.project import LEARNINGS
 from oncetold.core.settings import Settings
 from oncetold.core.state import told_notes
 from oncetold.core.text import one_line
@@ -77,13 +74,12 @@ def _respond(event: Event, words: str, is_typed: bool) -> None:
 
 
 def _label(event: Event, words: str) -> str:
-    """The detector's, unless the words are a verdict on a feedback loop's run."""
+    """The detector's label, or `none` if the words seem to be a verdict on a loop's run."""
     project, session, label = event.project, event.session, "none"
     settings = Settings(project)
     if settings.signals:
         label = detect(event.input.prompt.text, bool(session.fresh), bool(session.prompted), settings.cues)
-    loop_folders = [project.path(f"{prefix}{LEARNINGS}/loops") for prefix in project.checkouts()]
-    if (label != "none" or _may_be_a_verdict(words)) and any(map(os.path.isdir, loop_folders)):
+    if (label != "none" or _may_be_a_verdict(words)) and project.has_loops():
         from oncetold.app.hooks.loops import points_to_a_loop
 
         if points_to_a_loop(event, words):
@@ -108,7 +104,7 @@ def suspects(matches: list[Card], label: str) -> list[Card]:
 
 
 def _is_in_the_context(event: Event, card: Card) -> bool:
-    """An edit of a playbook counts as there: it is named, and never given."""
+    """A playbook edit always counts as there, since it is only ever named and never delivered."""
     return card.type == "edit" or card.identity in event.session.delivered.all() or is_loaded(event, card.files)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import time
-from contextlib import suppress
 
 from oncetold.app.hooks.event import Event
 from oncetold.app.hooks.turn_end import log_open_calls
@@ -40,7 +39,7 @@ def tidy_daily(project: Project) -> None:
 
     # A clock can be set years ahead, so a proposal must also have been passed over on many days of use.
     for path in _older_than(_PROPOSAL_DAYS, project.state_file("proposals")):
-        staged_on = time.strftime("%Y-%m-%d", time.gmtime(os.path.getmtime(path)))
+        staged_on = time.strftime("%Y-%m-%d", time.gmtime(files.modified(path)))
         if len(days_of_use) == _DAYS_OF_USE and min(days_of_use) > staged_on:
             files.remove(path)
 
@@ -69,11 +68,5 @@ def tidy_daily(project: Project) -> None:
 def _older_than(days: int, *folders: str) -> list[str]:
     """The paths in these folders that have not changed for so long."""
     limit = time.time() - days * dates.DAY
-    old = []
-    for folder in folders:
-        for name in files.names_in(folder):
-            path = os.path.join(folder, name)
-            with suppress(FileNotFoundError):
-                if os.path.getmtime(path) < limit:
-                    old.append(path)
-    return old
+    paths = [os.path.join(folder, name) for folder in folders for name in files.names_in(folder)]
+    return [path for path in paths if files.modified(path) < limit]

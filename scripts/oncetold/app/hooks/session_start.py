@@ -51,7 +51,7 @@ def on_session_start(event: Event) -> None:
 
 
 def on_move(event: Event) -> None:
-    """At the first prompt after the user has moved the session to another project."""
+    """Runs at the first prompt after the user has moved the session to another project."""
     line = f"oncetold: the project is now {event.project.root}; no other project's lessons apply."
     event.reply.for_agent.append(line)
     _start(event)
@@ -119,7 +119,7 @@ def _protect_private_files(event: Event) -> None:
 
 
 def _give_lessons(event: Event) -> list[Card]:
-    """Gives as many as fit beside the notices, and puts them first."""
+    """Gives as many lessons as fit beside the notices, and puts the lessons first."""
     reply, overview = event.reply, index_of(event).overview
     notices, reply.for_agent = reply.for_agent, []
     room = START_BUDGET - _RESERVED - len(_HEADING)
@@ -168,7 +168,7 @@ def _add_notices(event: Event) -> None:
         _about_the_store(event, told)
         _about_other_stores(event, told)
         _about_what_waits(event, told)
-    if any(os.path.isdir(project.path(f"{checkout}{LEARNINGS}/loops")) for checkout in project.checkouts()):
+    if project.has_loops():
         from oncetold.app.hooks.loops import at_session_start
 
         at_session_start(event)
@@ -179,7 +179,7 @@ def _and_more(rest: list[str]) -> str:
 
 
 def _repeat_corrections(event: Event) -> None:
-    """Compaction may have summarised this session's away. They never reach another session."""
+    """Repeats this session's own corrections, which a compaction may have summarised away."""
     quotes = []
     for signal in SignalLog(event.project).recent():
         is_own = signal.session == event.session_id and signal.source == "hook"
@@ -287,4 +287,4 @@ def _is_running(event: Event, session_id: str) -> bool:
     state = SessionState(event.project, session_id)
     if not state.started or state.ended:
         return False
-    return os.path.getmtime(state.path) > time.time() - _STILL_RUNNING_SECONDS
+    return files.modified(state.path) > time.time() - _STILL_RUNNING_SECONDS

@@ -65,11 +65,8 @@ def is_due(project: Project) -> bool:
     """Whether to offer `setup`. Someone who said no is left in peace for a while, unless a draft waits."""
     if not absent_for_commands():
         return False
-    with suppress(OSError):
-        age = time.time() - os.path.getmtime(places.local("setup-asked"))
-        if abs(age) < _QUIET_DAYS * dates.DAY:
-            return bool(staging.staged_files(project, "draft-"))
-    return True
+    age = time.time() - files.modified(places.local("setup-asked"))
+    return abs(age) >= _QUIET_DAYS * dates.DAY or bool(staging.staged_files(project, "draft-"))
 
 
 def ask() -> str:

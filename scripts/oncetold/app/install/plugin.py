@@ -29,7 +29,7 @@ class Program:
     """A client's own command, through which the plugin is installed."""
 
     def __init__(self, client: Client, named: str | None = None) -> None:
-        """One that is not on the PATH has to be `named`, but only the first time."""
+        """A program that is not on the PATH has to be `named` once, and is then remembered."""
         self.client = client
         name = named or client.KEY
         note = places.local("clients", f"{client.KEY}-program")
@@ -96,7 +96,7 @@ class Program:
 
 
 def copy_for(key: str) -> str:
-    """Each client has its own, so that leaving one breaks no other."""
+    """Each client has its own copy of the plugin, so that leaving one breaks no other."""
     return places.local("plugin" if key == "claude" else f"plugin-{key}")
 
 

@@ -128,7 +128,7 @@ def _leaked_rows(project: Project) -> Iterator[Fault]:
     """Private rows in the committed history, where the first release wrote all. It quotes none of their words."""
     label, numbered = history.PROJECT_FILE, []
     for number, line in enumerate((project.read(label) or b"").splitlines(), 1):
-        for row in jsondata.parse_lines(line)[0]:
+        if row := jsondata.object_in(line):
             # The default rules file only repeats committed lessons, and many projects ignore its folder.
             paths = {string(change.get("path")) for change in rows(row.get("changes"))} - {"", RULES_FILE}
             numbered.append((number, row, paths))
@@ -183,9 +183,8 @@ def _written_lines(book: Rulebook, stored: list[str]) -> dict[str, list[Line]]:
 
 def _words_in_row(line: str) -> str:
     """What people wrote in a log's row, without the ids, which look like keys."""
-    try:
-        row = mapping(jsondata.loads(line))
-    except ValueError:
+    row = jsondata.object_in(line)
+    if row is None:
         return line
     parts = [row, *rows(row.get("changes"))]
     parts += [mapping(part.get("entry")) for part in parts]

@@ -73,7 +73,7 @@ class Page:
         self.missing = [fault.text for fault in missing_stores(project)]
         self.figures = figures = Figures(library, lessons, changes)
         days = filter(None, (dates.iso_date(row["at"]) for row in changes))
-        self.first_change = min(days, default=figures.since)  # the same for teammates, as `since` is not
+        self.first_change = min(days, default=figures.since)  # the same for teammates
         self.since = min(figures.since, self.first_change)
         changelog = PageChangelog(library, lessons, changes, with_personal)
         self.changes = list(changelog.items.values())[::-1]
@@ -115,7 +115,7 @@ class Page:
 
 
 def _files_of(library: Library, row: Row) -> set[str]:
-    """Those that hold a row of the history, and those that it changed: git may ignore them now."""
+    """The files that hold this row of the history, and those that it changed."""
     return {*library.history.sources[row["id"]], *(string(change.get("path")) for change in row["changes"])}
 
 

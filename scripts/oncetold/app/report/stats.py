@@ -122,7 +122,7 @@ def mondays() -> list[str]:
 
 
 class Figures:
-    """Of the given lessons and edits alone, so that whatever is in a total has a row.
+    """Counts the given lessons and edits alone, so that whatever is in a total has a row.
 
     With `month` (YYYY-MM), only what happened in it is counted. The flags and the steps are always today's.
     """
@@ -189,7 +189,7 @@ class Figures:
 
 
 class Score:
-    """Of the runs that a loop's owner judged."""
+    """The verdicts of a loop's owner, counted."""
 
     def __init__(self, verdicts: list[str]) -> None:
         self.verdicts = len(verdicts)
