@@ -37,10 +37,15 @@ def test_a_name_is_found_however_its_line_is_set_out(typed):
         *[("acme-corp", "Acme Corp"), ("AcmeCorp", "acme corp"), ("Müller", "Muller"), ("3M", "3m")],
         *[("Smith & Sons Ltd", "Smith and Sons"), ("株式会社山田商事", "山田商事")],
         *[("Dr. Priya K. Sharma", "Priya Sharma"), ("Müller GmbH", "Mueller")],
+        *[("Bluebird", "BlueBird"), ("mcdonald", "McDonald")],
     ],
 )
 def test_a_name_is_found_however_it_is_spelt(typed, written):
     assert masked(f"Ask {written} today", typed) == "Ask [CLIENT] today"
+
+
+def test_a_name_is_found_beside_capitals_in_code():
+    assert masked("IGlobexService, GLOBEXClient", "Globex") == "I[CLIENT]Service, [CLIENT]Client"
 
 
 @pytest.mark.parametrize(

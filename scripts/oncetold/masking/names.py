@@ -131,7 +131,7 @@ def _spans(names: Sequence[str], text: str) -> list[Span]:
             while "\u0300" <= text[end : end + 1] <= "\u036f":
                 end += 1
             is_whole = not (splits_a_character or _joins(text, start) or _joins(text, end))
-            if is_whole and _breaks(text[start:end]) <= _breaks(name):  # "Notable" is not "not able"
+            if is_whole and _breaks(text[start:end].lower()) <= _breaks(name):  # "Notable" is not "not able"
                 spans.append((start, end))
     return sorted(spans)
 
@@ -159,11 +159,12 @@ def _breaks(name: str) -> set[int]:
 
 
 def _joins(text: str, index: int) -> bool:
-    """Whether one word goes on across `index`. GlobexClient and globex2 are two words each."""
+    """Whether one word goes on across `index`. GlobexClient, IGlobex and globex2 are two each."""
     left, right = text[max(index - 1, 0) : index], text[index : index + 1]
     if not (_is_spaced_letter(left) and _is_spaced_letter(right)) or left.isdigit() != right.isdigit():
         return False
-    return not (left.islower() and right.isupper())
+    starts_a_word = right.isupper() and (left.islower() or text[index + 1 : index + 2].islower())
+    return not starts_a_word
 
 
 def _is_spaced_letter(char: str) -> bool:
