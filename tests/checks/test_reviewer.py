@@ -128,6 +128,18 @@ def test_a_mend_that_only_takes_lines_out_is_no_override(session, kept):
     assert session.counts() == ["reviewed", "found", "stopped"]
 
 
+def test_a_marked_line_is_not_judged_and_its_marker_is_put_to_the_user(session):
+    text = "first = 1\n" + SWALLOWS.replace("OSError:", "OSError:  # oncetold: allow rules.case.one")
+    assert (
+        decision(session.world.tool("Write", file_path=str(session.world.project / "src/a.py"), content=text)) == "ask"
+    )
+    session.write("src/a.py", text)
+    session.stop()
+    (prompt,) = session.prompts()
+    assert "first = 1" in prompt
+    assert "OSError" not in prompt
+
+
 def test_no_change_is_asked_about_twice(session):
     old = session.world.read("src/old.py")
     session.write("src/old.py", "first = 1\n" + old)

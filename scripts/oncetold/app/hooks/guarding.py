@@ -166,7 +166,7 @@ class Guard:
             lesson = self._checklist.lessons[owner]
             for text, file in writes:
                 adds_one = text and marks_for(lesson, text.text) > marks_for(lesson, text.before)
-                if adds_one and check.reads_text and file.is_among(check.paths or ["*"]):
+                if adds_one and (check.reads_text or check.judge) and file.is_among(check.paths or ["*"]):
                     objections.append(objection_to_a_marker(lesson, file.name, [tag_of(self._call)]))
         return objections
 

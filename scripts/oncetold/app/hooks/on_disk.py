@@ -128,7 +128,7 @@ class Checkout:
         unseen = _narrowed(self.changed, lambda call: call.means != EDITOR)  # its edits were checked beforehand
         for compiled in event.checklist.checks_on(EDIT):
             self._apply(compiled, self.changed if compiled.check.judge else unseen)
-            if compiled.check.reads_text:
+            if compiled.check.reads_text or compiled.check.judge:
                 self._find_markers(compiled, unseen)
 
     def _apply(self, compiled: CompiledCheck, changed: list[ChangedFile]) -> None:

@@ -19,6 +19,7 @@ from oncetold.checks import model, reviewer
 from oncetold.checks.agent_changes import Case
 from oncetold.checks.diffs import FileChange, is_beyond_a_link
 from oncetold.checks.ledger import PROMPTED
+from oncetold.checks.matching import Text
 from oncetold.checks.reviewer import Question, Work
 from oncetold.checks.steps import Step
 from oncetold.checks.workspace import Disk
@@ -181,6 +182,7 @@ def review(event: Event, disk: Disk, cases: list[Case], has_changed_files: bool)
     if has_reviewer and is_denied:
         return
     current = Review(event, event.ledger.last(PROMPTED), "" if is_a_stop else event.input.call.fingerprint)
+    cases = list(map(_without_allowed_lines, cases))
     changes = _fit_to_be_sent(event, disk, [change for case in cases for change in case.changes])
     hunks = {change: reviewer.hunks_of(change) for change in changes}
     questions = []
@@ -213,6 +215,17 @@ def _has_reviewer(event: Event) -> bool:
     if event.client.KEY == "claude":
         files.write_private(places.reviewer_note(), b"running" if is_running else b"absent")
     return is_running and Settings(event.project).reviewer
+
+
+def _without_allowed_lines(case: Case) -> Case:
+    """Blanks the lines that a marker excuses from the lesson, as is done for a pattern."""
+    changes = []
+    for change in case.changes:
+        if case.check.on == model.EDIT and change.before is not None and change.after is not None:
+            text = Text(change.after, change.before).without_allowed_lines(case.lesson)
+            change = change._replace(before=text.before, after=text.text)
+        changes.append(change)
+    return case._replace(changes=changes)
 
 
 def _fit_to_be_sent(event: Event, disk: Disk, changes: list[FileChange]) -> list[FileChange]:
