@@ -138,11 +138,13 @@ def test_what_was_undone_or_archived_here_is_not_offered_again(world, source):
     assert offered(world, source) == []
 
 
-def test_a_lesson_that_was_archived_there_is_offered_for_archiving(world, source):
+def test_lessons_that_were_archived_there_are_offered_for_archiving(world, source):
     answer_all(world, source.project)
-    source.save({"kind": "archive", "lesson": KEY, "reason": "over"})
+    for key in (KEY, TABS["pattern_key"]):
+        source.save({"kind": "archive", "lesson": key, "reason": "over"})
     source.commit()
     answer_all(world, source.project)
+    assert [lesson["status"] for lesson in world.json("list")] == ["archived", "archived"]
     assert decision(world.tool("Bash", command="npm i zod")) is None
     assert offered(world, source) == []
 
@@ -219,3 +221,12 @@ def test_importing_twice_before_deciding_leaves_one_proposal_each(world, source)
     revise(source, summary="Use pnpm 9.")
     world.later().out("import", source.project)
     assert len(json.loads(world.out("list", "--waiting", "--json"))) == 2
+
+
+@pytest.mark.parametrize("wrapped", ["The user\nsaid: ", "The user said:\n"])
+def test_a_quote_stays_behind_however_it_is_wrapped(world, source, wrapped):
+    source.write(".learnings/LEARNINGS.md", source.read().replace("The user said: ", wrapped))
+    source.commit()
+    answer_all(world, source.project)
+    assert PNPM["summary"] in world.read()
+    assert "walrus" not in world.read()

@@ -143,7 +143,7 @@ class Dialog:
 
     def _described(self, change: Change) -> list[str]:
         """Without its headline and the quote, which the opening and the closing show."""
-        quoting = re.compile(rf'(?:^Why: | |^){QUOTE_LEAD}: "{re.escape(self._proposal.evidence.quote)}"\.?$')
+        quoting = re.compile(rf'(?:^Why: | |^){QUOTE_LEAD}"{re.escape(self._proposal.evidence.quote)}"\.?$')
         headline, lines = change.headline(), []
         for line in change.describe():
             if line not in headline:

@@ -27,7 +27,8 @@ ANSWERS = {
     "erase": {SKIP: "Leave it as it is", "Erase": "This cannot be undone"},
     "pattern": {LATER: "Keep it waiting", ONE_OFF: "It was just that once", "Make a rule": "Make this one edit"},
 }
-QUOTE_LEAD = "(?:The user said|A reviewer wrote|Evidence)"  # what stands before a quote in a file
+# What stands before a quote in a lesson, however a formatter has wrapped it.
+QUOTE_LEAD = r"(?:The\s+user\s+said|A\s+reviewer\s+wrote|Evidence):\s+"
 
 OPERATIONS = {  # every class of change, by its stored name
     kind.op: kind

@@ -72,8 +72,9 @@ def _offer(library: Library, names: list[str], source: str, key: str, theirs: Le
     is_retired = theirs.entry.status == "archived"
     if not (theirs.live or (is_retired and ours)) or (ours and ours.entry.status == "archived"):
         return None
-    version = "archived" if is_retired else _fingerprint(theirs)
-    masked = _fingerprint(theirs, names)
+    version = masked = "archived"
+    if not is_retired:
+        version, masked = _fingerprint(theirs), _fingerprint(theirs, names)
     subject, occurrence = f"import {key}", f"o-{digest(key, version)}"
     saved = [row["id"] for row in library.history.rows if row.get("occurrence") == occurrence]
     was_taken_back = saved and (ours is None or saved[-1] in library.history.undone)

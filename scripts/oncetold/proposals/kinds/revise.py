@@ -240,7 +240,7 @@ def _fit_to_commit(draft: Draft, text: str) -> str:
 
 def without_quotes(details: str) -> str:
     """A lesson's details, less the words that it was learnt from."""
-    return re.sub(rf'\s*{QUOTE_LEAD}: "(?:(?!\n\n).)*"\.?', "", details, flags=re.DOTALL)
+    return re.sub(rf'\s*{QUOTE_LEAD}"(?:(?!\n\n).)*"\.?', "", details, flags=re.DOTALL)
 
 
 def _with_fields(text: str, values: Row) -> str:
