@@ -416,6 +416,7 @@ class TestMissingStores:
         assert check_fails(world)
         assert "No lessons can be read here" in world.out("list")
         assert "git sparse-checkout add .learnings" in world.bad_draft(PNPM)
+        assert "git sparse-checkout add .learnings" in world.bad_draft({"kind": "erase", "text": "ferns"})
         world.git("sparse-checkout", "add", ".learnings")
         assert "ferns" in world.loaded()
 

@@ -6,9 +6,11 @@ from unittest import mock
 import pytest
 
 from oncetold.lessons import sharing
-from oncetold.lessons.block import BEGIN, BUDGET, END, gist, items_in
+from oncetold.lessons.block import BUDGET, gist, items_in
+from oncetold.lessons.homes import BEGIN, END
 from oncetold.lessons.merging import PLACES
 from support.prettier import STYLES, prettier
+from support.terminal import at_a_terminal
 from support.world import PNPM, entry
 
 SHARE = {"kind": "share", "target": "AGENTS.md"}
@@ -289,3 +291,25 @@ def test_lessons_without_a_key_are_worded_once_and_not_once_for_each_item(world)
     with mock.patch.object(sharing, "mask", wraps=sharing.mask) as masked:
         assert check(world).returncode == 0
     assert 0 < masked.call_count <= 2 * 60
+
+
+def test_starts_and_stops_can_all_be_undone(shared):
+    shared.save(STOP)
+    shared.save(SHARE)
+    for _ in range(3):
+        shared.save({"kind": "undo"})
+    assert shared.read("AGENTS.md") == OWN_TEXT
+
+
+def test_a_draft_that_shares_can_be_edited_in_a_terminal(shared):
+    shared.propose(STOP)
+    assert "unchanged" not in at_a_terminal(shared, "review", typing="e\na\n", EDITOR="true")
+    assert shared.read("AGENTS.md") == OWN_TEXT
+
+
+@pytest.mark.extended
+def test_steps_stay_in_step_when_a_formatter_renumbers_them(shared):
+    shared.save(PNPM, **{**TABS, "action": "1) Select all. 2) Press tab."})
+    shared.write(".learnings/LEARNINGS.md", prettier(shared.read()))
+    assert "1. Select all." in shared.read()
+    assert check(shared).returncode == 0

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.past import Past
-from support.world import decision
+from support.world import decision, told
 
 RULES = "# Shop\n\n- **Never** push to main. It deploys.\n- Install packages with `pnpm`, and\n  never with npm.\n"
 NO_PUSH = {
@@ -134,3 +134,34 @@ def test_a_bad_draft_is_told_why(world, change, words):
     world.write("CLAUDE.local.md", RULES)
     world.write("../outside.md", RULES)
     assert words in world.bad_draft(NO_PUSH, **change)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '---\nglobs: "*.go"\n---\nNever push to main\n',
+        "Git\n===\nNever push to main\n***\nMore.\n",
+        "<important>\nNever push to main\n</important>\n",
+        "- Never push to main on a Friday.\n- Never push to main\n",
+        "Never push to main on a Friday. Never push to main\n",
+    ],
+)
+def test_a_rule_is_its_own_sentence_and_no_more(world, text):
+    world.write("CLAUDE.md", text)
+    world.save(NO_PUSH)
+    assert world.json("list")[0]["summary"] == "Never push to main"
+    assert decision(world.tool("Bash", command="git push")) == "deny"
+
+
+def test_a_longer_sentence_above_a_rule_does_not_switch_it_off(world):
+    world.save(NO_PUSH)
+    world.write("CLAUDE.md", f"Agents that never push to main are the best.\n\n{RULES}")
+    assert decision(world.tool("Bash", command="git push")) == "deny"
+
+
+def test_its_line_in_a_shared_block_is_not_taken_for_the_rule(world):
+    world.save(NO_PUSH)
+    world.save({"kind": "share", "target": "AGENTS.md"})
+    world.write("CLAUDE.md", "# Shop\n")
+    assert "was removed from CLAUDE.md" in told(world.start())
+    assert "does not hold these words" in world.bad_draft(NO_PUSH, enforces="AGENTS.md")

@@ -77,3 +77,10 @@ def test_recurrences_are_offered_again_with_their_lesson(world, tree):
     remove(world, tree)
     assert "Saved" in told(accept_what_waits(world))
     assert world.json("list")[0]["recurrence_count"] == 3
+
+
+def test_the_dialog_says_that_the_main_checkouts_block_stays_behind(world, tree):
+    lesson = world.learn()
+    world.save({"kind": "share"})
+    staged = tree.propose({"kind": "archive", "lesson": lesson, "reason": "over"})
+    assert "shared lessons of the main checkout are not updated" in tree.question(staged)

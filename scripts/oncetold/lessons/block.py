@@ -15,9 +15,8 @@ from oncetold.core.markdown import SLOT, Line, lines_of
 from oncetold.core.text import newline_of, readable, with_newline
 from oncetold.lessons import merging, rules
 from oncetold.lessons.entries import insert
+from oncetold.lessons.homes import BEGIN, END
 
-BEGIN = "<!-- BEGIN oncetold lessons -->"
-END = "<!-- END oncetold lessons -->"
 OPENING = "Follow these lessons, which this project's team approved. To change one, change it in `.learnings/`."
 CLOSING = "More lessons, which did not fit here, are in `.learnings/`."
 BUDGET = 6000  # characters
@@ -56,6 +55,7 @@ def _gist_of_prose(text: str) -> str:
     text = re.sub(r"\\([^\w\s]|_)", r"\1", text)
     text = re.sub(r"(?<!\*)\*(?!\*)", "_", text)
     text = re.sub(r"\s+", " ", text)
+    text = re.sub(r"(?<= \d)\) ", ". ", text)  # in its lesson, "1) " opens a list, and becomes "1. "
     return re.sub(f" (?={_UNSPACED})|(?<={_UNSPACED}) ", "", text)
 
 

@@ -9,9 +9,10 @@ import os
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from oncetold.checks.model import COMMAND, EDIT, READ, STOP, Check
 from oncetold.core import git
@@ -20,8 +21,9 @@ from oncetold.core.markdown import COMMENT
 from oncetold.core.project import CONFIG, MAIN, Project
 from oncetold.core.text import TextFile, readable
 from oncetold.lessons.entries import Entry
+from oncetold.lessons.homes import BEGIN, END
 
-_MAX_VERSIONS = 1000
+_MAX_VERSIONS, _MAX_PLACES = 1000, 20
 _GIT_SECONDS = 10
 _IN_A_FOLDER = re.compile(  # the files that clients load only for work in their own folder
     r"(?P<folder>[^<~/.].*?)/(?:\.claude/CLAUDE\.md|\.(?:claude|cursor)/rules/.+|\.cursorrules"
@@ -29,6 +31,10 @@ _IN_A_FOLDER = re.compile(  # the files that clients load only for work in their
     re.IGNORECASE,
 )
 _LEAD = re.compile(r"^\s*(?:(?:[-*+>]|#+|\d{1,3}[.)]|\[[ xX]\])\s+)*")  # bullets and the like
+# A blank line, a heading, a row of a table, a fence, the edge of front matter, or a tag by itself.
+_NO_PROSE = re.compile(r"\s*(?:#|\||```|(?:[-=*_]{3,}|</?\w+>)?\s*$)")
+# The shared block only repeats the lessons, so a rule is no more written there than in a comment.
+_NOT_RULES = re.compile(f"{BEGIN}(?:(?!{BEGIN}).)*?{END}|{COMMENT.pattern}", re.DOTALL)
 _PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "*_`\\\ufeff")
 
 _readable = lru_cache(maxsize=8)(readable)  # many lessons name one file
@@ -61,38 +67,50 @@ def has_lost_its_rule(project: Project, entry: Entry, label: str = "") -> bool:
 
 def lines_of_rule(text: str, quote: str) -> tuple[int, int] | None:
     """The numbers of its first and last line, from 1. A rule that is commented out is not there."""
+    return next(_places_of(text, quote), None)
+
+
+def _places_of(text: str, quote: str) -> Iterator[tuple[int, int]]:
     wanted = _bare(quote)
     joined, ends = _searchable(text)
     start = joined.find(wanted)
-    if start < 0 or not wanted:
-        return None
-    return bisect_right(ends, start) + 1, bisect_right(ends, start + len(wanted) - 1) + 1
+    while wanted and start >= 0:
+        yield bisect_right(ends, start) + 1, bisect_right(ends, start + len(wanted) - 1) + 1
+        start = joined.find(wanted, start + len(wanted))
 
 
 def whole_sentences(text: str, quote: str) -> str:
     """The quote, with the rest of the sentences that it is a part of; empty if it is not in the text.
 
     An exception that is added to a rule, as in "Never push, unless asked", so changes what this gives.
+    Of several places, one where the quote is all of its sentences wins, or else the first.
     """
-    place = lines_of_rule(text, quote)
-    if place is None:
-        return ""
-    lines = _uncommented(text).splitlines()
-    first, last = place[0] - 1, place[1]
-    fences = sum(line.lstrip().startswith(("```", "~~~")) for line in lines[:first])
+    longer = ""
+    for first, last in islice(_places_of(text, quote), _MAX_PLACES):
+        paragraph = _paragraph_around(text, first - 1, last)
+        sentences = re.sub(r"([.!?][*_)\"”]*) |([。！？])", r"\1\2\n", paragraph)
+        for start, end in list(islice(_places_of(sentences, quote), _MAX_PLACES)) or [(1, len(sentences))]:
+            found = " ".join(sentences.split("\n")[start - 1 : end])
+            if _bare(found) == _bare(quote):
+                return found
+            longer = longer or found
+    return longer
+
+
+def _paragraph_around(text: str, start: int, end: int) -> str:
+    """The lines from `start` up to `end` and those that they run on with, as one line."""
+    lines = _rules_only(text).splitlines()
+    fences = sum(line.lstrip().startswith(("```", "~~~")) for line in lines[:start])
     if fences % 2 == 0:  # in code, each line stands alone
-        while first > 0 and _are_one_paragraph(lines[first - 1], lines[first]):
-            first -= 1
-        while last < len(lines) and _are_one_paragraph(lines[last - 1], lines[last]):
-            last += 1
-    paragraph = " ".join(word for line in lines[first:last] for word in _LEAD.sub("", line).split())
-    sentences = re.sub(r"([.!?][*_)\"”]*) |([。！？])", r"\1\2\n", paragraph)
-    start, end = lines_of_rule(sentences, quote) or (1, len(sentences))
-    return " ".join(sentences.split("\n")[start - 1 : end])
+        while start > 0 and _are_one_paragraph(lines[start - 1], lines[start]):
+            start -= 1
+        while end < len(lines) and _are_one_paragraph(lines[end - 1], lines[end]):
+            end += 1
+    return " ".join(word for line in lines[start:end] for word in _LEAD.sub("", line).split())
 
 
 def _are_one_paragraph(line: str, following: str) -> bool:
-    if any(not one.strip() or one.lstrip().startswith(("#", "|", "```")) for one in (line, following)):
+    if _NO_PROSE.match(line) or _NO_PROSE.match(following):
         return False
     lead = following.removesuffix(_LEAD.sub("", following))
     return not lead.strip("> \t")
@@ -101,14 +119,15 @@ def _are_one_paragraph(line: str, following: str) -> bool:
 @lru_cache(maxsize=8)
 def _searchable(text: str) -> tuple[str, list[int]]:
     """Its bare lines as one text, and where each of them ends."""
-    lines = _bare_lines(_uncommented(text))
+    lines = _bare_lines(_rules_only(text))
     return "".join(lines), list(accumulate(map(len, lines)))
 
 
-def _uncommented(text: str) -> str:
+def _rules_only(text: str) -> str:
+    """Comments and the shared block become blank lines."""
     if "-->" not in text:
         return text
-    return COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+    return _NOT_RULES.sub(lambda found: "\n" * found[0].count("\n"), text)
 
 
 def _bare(rule: str) -> str:

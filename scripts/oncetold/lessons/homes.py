@@ -1,4 +1,4 @@
-"""The folders that hold lesson files."""
+"""Where lessons are kept: the folders that hold lesson files, and the marks around a shared block."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ FILES = {"learning": "LEARNINGS.md", "error": "ERRORS.md", "feature_request": "F
 TYPES = {name.lower(): entry_type for entry_type, name in FILES.items()}
 MAX_SKILLS = 1000
 SKILL_FOLDERS = (".claude/skills", "skills")
+BEGIN, END = "<!-- BEGIN oncetold lessons -->", "<!-- END oncetold lessons -->"
 
 _MAX_FOLDERS = 300
 

@@ -21,7 +21,7 @@ from oncetold.lessons import counters, faults, history, homes
 from oncetold.lessons.entries import parse_entries
 from oncetold.lessons.index import Index
 from oncetold.lessons.library import Lesson, Library, marks_of
-from oncetold.lessons.sharing import Sharing
+from oncetold.lessons.sharing import TARGETS_FILE, Sharing
 from oncetold.lessons.tally import RepeatLog, Tally, carried_by, fields_of_a_count
 from oncetold.masking.levels import mask
 from oncetold.masking.personal import details_in
@@ -76,6 +76,9 @@ def planned(project: Project, changes: list[Change]) -> Plan:
             if starts_or_stops:  # otherwise the lesson matters more than the block
                 raise Stale(f"{target}: {explain(error)}") from error
             plan.notes.append(f"The shared lessons in {target} are not updated: {explain(error)}")
+    in_main = [file.label for file in plan.files if file.label.startswith(MAIN)]
+    if any(map(homes.is_lesson_file, in_main)) and project.text_if_readable(MAIN + TARGETS_FILE):
+        plan.notes.append("The shared lessons of the main checkout are not updated; ask for a repair there.")
     return plan
 
 

@@ -122,11 +122,11 @@ class Create(Change):
         return {name: f"{name}-{number}"}
 
     def apply(self, text: str | None) -> str:
-        if text is None:
-            return self.text
-        if self.if_taken != "keep":
+        if text is not None and self.if_taken == "keep":
+            return text
+        if text:  # the undo of an Append may leave an empty file
             raise Stale("the file exists already")
-        return text
+        return self.text
 
     def describe(self) -> list[str]:
         lines = [line for line in signed("+", self.text.splitlines()) if line != "+"]

@@ -128,6 +128,13 @@ class Draft:
         self.cleaned[name] = value
         return value
 
+    def flag(self, name: str) -> bool:
+        value = str(self.has(name) and self.fields[name]).lower()  # `review` reads it as text
+        if value not in ("true", "false"):
+            raise Problem(f"{name}: must be true or false")
+        self.cleaned[name] = value == "true"
+        return value == "true"
+
     def date(self, name: str) -> str:
         return self.keep(name, day_from(name, self.unmasked(name, required=False)))
 

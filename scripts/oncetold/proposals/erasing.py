@@ -21,8 +21,9 @@ from oncetold.core.project import CONFIG, LEARNINGS, MAIN, PERSONAL, Project
 from oncetold.core.state import IGNORE_EVERYTHING, PRIVATE
 from oncetold.core.text import HOW_TO_CONVERT, TextFile, has_stray_bytes, read_text
 from oncetold.lessons import homes, rules
-from oncetold.lessons.block import BEGIN, END, items_in
+from oncetold.lessons.block import items_in
 from oncetold.lessons.entries import parse_entries
+from oncetold.lessons.faults import require_stores
 from oncetold.lessons.library import Library
 from oncetold.lessons.sharing import Sharing
 from oncetold.masking.names import deny_lists, line_for, spans_of
@@ -55,6 +56,7 @@ class Erase(LocalChange):
     def expanded(self, context: ApplyContext) -> list[Change]:
         if any(holds(name, self.text) for name in _OWN_NAMES):
             raise Stale(_TOO_COMMON)
+        require_stores(context.project)
         changes = [*self._in_the_stores(context.project), *self._in_the_users_files(context)]
         denying = [context.project.checkouts()[-1] + LEARNINGS]  # the main checkout outlasts a worktree
         if any(change.path.startswith(CONFIG) for change in changes):
@@ -191,7 +193,7 @@ def _structure(text: str) -> list[object]:
         for one in parse_entries(text)
     ]
     properties = re.findall(r"(?m)^\w+:", text[: front_matter_end(text)])
-    return [entries, properties, text.count(BEGIN), text.count(END), len(rules.marked_lines(text))]
+    return [entries, properties, text.count(homes.BEGIN), text.count(homes.END), len(rules.marked_lines(text))]
 
 
 def _files_below(folder: str) -> list[str]:

@@ -243,10 +243,7 @@ def as_skill_text(text: str) -> str:
 
 def share(draft: Draft) -> Proposal:
     project, listed = draft.project, targets_of(draft.project)
-    stop = draft.cleaned["stop"] = draft.fields["stop"] if draft.has("stop") else False
-    if not isinstance(stop, bool):
-        raise Problem("stop: must be true or false")
-    if stop:
+    if draft.flag("stop"):
         return _stop_sharing(draft, listed)
     if not draft.has("target"):
         draft.fields["target"] = usual_target(project)
