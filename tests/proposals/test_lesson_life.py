@@ -300,3 +300,10 @@ def test_any_kind_may_cite_a_digest_in_place_of_a_quote(world):
     (prompt,) = world.json("scan", "--digest")["prompts"]
     staged = world.propose({"kind": "archive", "lesson": KEY, "reason": "dropped", "refs": [prompt["ref"]]})
     assert f'Evidence (captured by a scan): "{prompt["text"]}"' in world.question(staged)
+
+
+def test_a_repair_is_advised_for_a_shared_id_and_not_for_a_shared_key(world):
+    twins = entry("L001", "One.", "a.b.c") + entry("L002", "Two.", "a.b.c") + entry("L002", "Three.", "d.e.f")
+    world.write(".learnings/LEARNINGS.md", twins)
+    assert "repair" in world.refused("show", "L002")
+    assert "repair" not in world.refused("show", "a.b.c")

@@ -114,3 +114,10 @@ def test_a_quote_that_was_cut_short_is_left_out_of_the_details_too(world):
     rant = f"{RUDE}, " * 9
     world.answer(world.propose(PNPM, quote=f"{'really ' * 30}{rant}", details=f"{'really ' * 30}{rant}"), WITHOUT)
     assert "really" not in shared(world)
+
+
+def test_the_id_that_was_shown_is_saved_without_the_quote_too(world):
+    staged = world.propose(PNPM, supersedes=world.learn(), quote=RUDE)
+    question = world.question(staged)
+    world.answer(staged, WITHOUT)
+    assert f"superseded by {world.json('list')[-1]['id']}" in question

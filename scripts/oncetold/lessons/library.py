@@ -268,7 +268,9 @@ class Library:
             raise Problem(f"no lesson is called {one_line(name, 80)!r}; `oncetold list` shows the ids")
         if len(found) > 1:
             places = " and ".join(lesson.place for lesson in found[:6])
-            cure = "name one of these places, or propose a repair"
+            cure = "name one of these places"
+            if sharing_an_id(found):
+                cure += ", or propose a repair"
             raise Problem(f"{name} is ambiguous: it is at {places}; {cure}")
         return found[0]
 

@@ -99,8 +99,10 @@ class AddEntry(Change):
     def claim(self, context: ApplyContext) -> dict[str, str]:
         if not self.id.endswith(UNNUMBERED):
             return {}
+        # Not the whole text, or saving without the quote would give another id than was shown.
+        words = "".join(entry.identity + guiding_words(entry) for entry in self._entries)
         stem = self.id.removesuffix(UNNUMBERED)
-        return {self.id: merging.new_id(stem, self.text, context.project.read_text(self.path))}
+        return {self.id: merging.new_id(stem, words, context.project.read_text(self.path))}
 
     def apply(self, text: str | None) -> str:
         if text is None:
@@ -124,11 +126,15 @@ class AddEntry(Change):
         """With a placeholder for its id, the text would read as a template, not as an entry."""
         return self.text.replace(self.id, self.id.replace(UNNUMBERED, "-000"), 1)
 
+    @property
+    def _entries(self) -> list[Entry]:
+        return parse_entries(self._numbered_text)
+
     def describe(self) -> list[str]:
         return entry_lines(self._numbered_text)
 
     def headline(self) -> list[str]:
-        return [line for entry in parse_entries(self._numbered_text) for line in _what_checks_do(entry.check_sections)]
+        return [line for entry in self._entries for line in _what_checks_do(entry.check_sections)]
 
     def inverse(self) -> Change:
         return RemoveEntry(self.path, pointer_to(parse_entries(self.text)[0]), self.text)
