@@ -160,6 +160,10 @@ STORIES = {
         *({"on": "edit", "paths": ["*.md"], "new": True, "asked": ["notes"]}, "pass", {"user": "Write notes."}),
         *(typed("x", "NOTES.md"), STOP, {"user": "Thanks. Commit."}, COMMIT),
     ),
+    "a new file after an order to read one": (
+        *({"on": "edit", "paths": ["*.md"], "new": True, "asked": ["notes"]}, "deny", {"user": "Read the notes."}),
+        *(typed("x", "NOTES.md"), STOP),
+    ),
     "a committed migration": (
         *({"on": "edit", "paths": ["db/**"], "new": False}, "deny", typed("x", "db/migrations/001_init.sql"), COMMIT),
     ),

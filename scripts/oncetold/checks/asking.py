@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from oncetold.checks.ledger import PROMPTED, SPOKE, TURN_ENDED, Fact, Ledger, key_of, was_sent_back
-from oncetold.checks.model import ASKED, PROMPT, STOP, Checklist
+from oncetold.checks.model import ASKED_TO_EDIT, PROMPT, STOP, USED, Checklist, Watch
 from oncetold.clients.actions import Prompt, Stop
 from oncetold.clients.speech import own_words, persons_text
 from oncetold.core.text import comparable, positions_of
@@ -244,10 +244,10 @@ def facts_of_prompt(checklist: Checklist, prompt: Prompt, ledger: Ledger) -> lis
     watches = checklist.watches_on(PROMPT)
     typed = typed_in(prompt.text) if watches else ""
     for watch in watches:
-        if watch.kind == ASKED:
-            holds = asks_for(typed, watch.names) or (_was_just_offered(watch.key, ledger) and is_a_yes(typed))
-        else:
+        if watch.kind == USED:
             holds = prompt.text.lstrip().startswith("/") and _starts_a_skill(typed, watch.names)
+        else:
+            holds = _is_requested(watch, typed) or (_was_just_offered(watch.key, ledger) and is_a_yes(typed))
         if holds:
             facts.append(Fact(watch.key))
     return facts
@@ -258,14 +258,20 @@ def facts_of_answer(checklist: Checklist, question: str, answer: str) -> list[Fa
     return [
         Fact(watch.key)
         for watch in checklist.watches_on(PROMPT)
-        if watch.kind == ASKED
-        if asks_for(answer, watch.names) or (is_a_yes(answer) and offers(question, watch.names))
+        if watch.kind != USED
+        if _is_requested(watch, answer) or (is_a_yes(answer) and offers(question, watch.names))
     ]
 
 
 def facts_of_speech(checklist: Checklist, stop: Stop) -> list[Fact]:
     offered = [watch for watch in checklist.watches_on(STOP) if offers(stop.message, watch.names)]
     return [Fact(SPOKE), *(Fact(_offer_of(watch.key)) for watch in offered)]
+
+
+def _is_requested(watch: Watch, typed: str) -> bool:
+    if watch.kind == ASKED_TO_EDIT:  # "read the docs" is a request only to a check on reading
+        typed = re.sub(r"(?i)\bread\b", "see", typed)
+    return asks_for(typed, watch.names)
 
 
 def _starts_a_skill(typed: str, names: Sequence[str]) -> bool:

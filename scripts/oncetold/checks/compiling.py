@@ -23,6 +23,7 @@ _WATCHED_ACTIONS = {
     RAN: [COMMAND],
     model.USED: [model.TOOL, model.PROMPT],
     ASKED: [model.PROMPT, model.STOP],
+    model.ASKED_TO_EDIT: [model.PROMPT, model.STOP],
 }
 
 
@@ -78,7 +79,7 @@ def _watches_of(check: Check) -> dict[str, Watch]:
     elif check.need:
         watches[check.need] = _watch(check.need, check.needed)
     if check.asked:
-        watches[ASKED] = _watch(ASKED, check.asked)
+        watches[ASKED] = _watch(model.ASKED_TO_EDIT if check.on == model.EDIT else ASKED, check.asked)
     if check.after:
         watches[AFTER] = _watch(AFTER, check.after, runs, created_only=bool(check.new) and check.on != model.EDIT)
     if check.commands and (check.after or check.need):

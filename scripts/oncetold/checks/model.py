@@ -14,7 +14,7 @@ COMMAND, EDIT, READ, TOOL, STOP = KINDS = ("command", "edit", "read", "tool", "s
 PROMPT = "prompt"  # no check is on it, but some depend on it
 DENY, ASK, REMIND = THENS = ("deny", "ask", "remind")
 RAN, TRIED, CHANGED, WAS_READ, USED = NEEDS = ("ran", "tried", "changed", "read", "used")
-AFTER, ASKED = "after", "asked"
+AFTER, ASKED, ASKED_TO_EDIT = "after", "asked", "asked to edit"
 
 
 class Check(NamedTuple):
@@ -91,7 +91,7 @@ class Watch(NamedTuple):
     """Something that the ledger must note because a check asks about it later, such as an edit of certain files."""
 
     key: str
-    kind: str  # AFTER, ASKED or one of NEEDS
+    kind: str  # AFTER, ASKED, ASKED_TO_EDIT or one of NEEDS
     names: Sequence[str] = ()  # paths, tools or the user's words
     commands: Commands = ()  # with AFTER, the runs whose own logs are no edits
     created_only: bool = False
