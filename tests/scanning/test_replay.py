@@ -3,12 +3,11 @@
 import copy
 import os
 import shutil
-from unittest.mock import ANY
 
 import pytest
 
 from oncetold.checks.model import check_of
-from oncetold.clients.transcripts.reading import Transcript, transcripts_of
+from oncetold.clients.transcripts.reading import transcripts_of
 from oncetold.core.project import Project
 from oncetold.scanning.replaying import Scope, Subject, replay_saved_checks, replayed
 from support.past import REJECTED, Past
@@ -298,36 +297,3 @@ def test_a_pass_is_remembered_through_many_failures_and_ignored_edits(world):
         session.edit(f"src/{number}.log")
     session.bash("git commit")
     assert fired(world, TESTS_FIRST) == 1
-
-
-def read_as_the_client_records_it(session, name, text):
-    use = {"type": "tool_use", "id": name, "name": "Read", "input": {"file_path": session.full(name)}}
-    block = {"tool_use_id": name, "type": "tool_result", "content": text}
-    details = {"type": "text", "file": {"filePath": name, "content": text, "numLines": 9}}
-    session.line("assistant", message={"content": [use]})
-    return session.line("user", message={"content": [block]}, toolUseResult=details)
-
-
-@pytest.mark.parametrize("text", ["x", "\\", '"}]}', '"}},"a":"b"}', ',"toolUseResult":{"type":"text","file":{'])
-def test_skimming_leaves_out_only_the_text_that_was_read(world, text):
-    session = read_as_the_client_records_it(Past(world), "a.md", text * 2000)
-    (whole,) = Transcript(str(session.path)).events()
-    (skimmed,) = Transcript(str(session.path)).events(skims=True)
-    assert whole.outcome == (True, text * 2000, False, False)
-    assert vars(skimmed) == {**vars(whole), "outcome": (True, "", False, False)}
-
-
-@pytest.mark.parametrize("kept", [-1, 1500, 3500])
-@pytest.mark.parametrize("follower", [2, 3])
-def test_a_line_that_a_read_shares_with_another_record_is_not_skimmed(world, kept, follower):
-    session = Past(world)
-    for name in ("a.md", "b.md"):
-        read_as_the_client_records_it(session, name, "x" * 2000)
-    lines = session.path.read_text().splitlines(keepends=True)
-    shared = lines[1][:kept] + lines.pop(follower)
-    session.path.write_text("".join([lines[0], *lines[2:], shared]))
-    whole, skimmed = Transcript(str(session.path)), Transcript(str(session.path))
-    assert list(map(vars, skimmed.events(skims=True))) == [
-        {**vars(event), "outcome": ANY} if event.outcome else vars(event) for event in whole.events()
-    ]
-    assert skimmed.damaged_lines == whole.damaged_lines == (kept > 0)

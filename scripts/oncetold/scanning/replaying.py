@@ -93,7 +93,7 @@ def replayed(
         for transcript in transcripts:
             undated = dates.stamp_of(sources.modified(transcript.path) or time.time())
             try:
-                replay.add(transcript.events(track, deadline=deadline, skims=True), undated)
+                replay.add(transcript.events(track, deadline=deadline), undated)
             except OutOfTime:
                 is_complete = False
             except OSError as error:  # the client may delete a transcript at any time

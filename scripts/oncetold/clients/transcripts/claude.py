@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import deque
 
@@ -24,11 +23,6 @@ _ENDS_OF_A_TURN = ("stop_hook_summary", "turn_duration")
 _NUMBERED = re.compile(r"^ *(\d{1,9})[\t→](.*)$", re.MULTILINE)
 _READ_STOPS_AT = 2000  # lines, and characters of a line
 _LONGEST_QUEUE = 50
-# The line of a Read's result holds the file's text twice. No string can hold the marks that open the two.
-_RESULT_OPENS, _RESULT_ENDS = '"type":"tool_result","content":"', '"}]}'
-_FILE_OPENS = ',"toolUseResult":{"type":"text","file":{'
-_FILE_ENDS = re.compile(r'"(?:,"\w+":\d+)*\}\}((?:,"\w+":(?:"[^"]*"|\w+))*\})\s*\Z')
-_LONGEST_OPENING, _LONGEST_ENDING = 1500, 500
 
 
 class ClaudeReader(Reader):
@@ -325,27 +319,6 @@ def _note_the_original(event: TranscriptEvent, edit: Edit, said: str, details: R
         event.originals = {edit.path: original}
     elif edit.replacements or details.get("type") == "update" or "has been updated" in said[:1000]:
         event.existed = {edit.path: True}
-
-
-def skimmed(line: str) -> Row | None:
-    """The record of a Read's result, without the file's text. None if the line is, or may hold, anything else.
-
-    No check reads that text, and replay needs this short cut to stay within its budget.
-    """
-    if len(line) < _LONGEST_OPENING or _RESULT_OPENS not in line[:_LONGEST_OPENING]:
-        return None
-    ending = _FILE_ENDS.search(line[-_LONGEST_ENDING:])
-    if not ending:
-        return None
-    message, *details = line.split(_FILE_OPENS)
-    opening, *results = message.split(_RESULT_OPENS)
-    if len(results) != 1 or len(details) != 1 or len(details[0]) < len(ending[0]):
-        return None
-    after_the_text = results[0][results[0].rfind(_RESULT_ENDS) :]
-    try:
-        return mapping(json.loads(opening + _RESULT_OPENS + after_the_text + ending[1]))
-    except (ValueError, RecursionError):
-        return None
 
 
 def whole_file(call: ToolCall, outcome: Outcome) -> str | None:

@@ -54,19 +54,15 @@ class Transcript:
         return [self.path, *self.of_subagents]
 
     def events(
-        self, track: Tracker | None = None, last_bytes: int = 0, deadline: float | None = None, skims: bool = False
+        self, track: Tracker | None = None, last_bytes: int = 0, deadline: float | None = None
     ) -> Iterator[TranscriptEvent]:
-        """Raises OutOfTime past the monotonic `deadline`.
-
-        With `last_bytes`, only the end of a longer file is read. With `skims`, the text of a file that the agent read
-        may be left out.
-        """
+        """Raises OutOfTime past the monotonic `deadline`. With `last_bytes`, only a file's end is read."""
 
         def records_in(path: str, last_bytes: int = 0) -> Iterator[Row]:
             lines = text_of(path, track, last_bytes)
             if deadline is not None:
                 lines = _until(deadline, lines)
-            return records_of(lines, self._note_damage, skims)
+            return records_of(lines, self._note_damage)
 
         records = records_in(self.path, last_bytes)
         if self.of_subagents:
@@ -183,17 +179,12 @@ def text_of(path: str, track: Tracker | None = None, last_bytes: int = 0) -> Ite
             yield piece.decode("utf-8", "surrogateescape")
 
 
-def records_of(
-    pieces: Iterable[str], on_damage: Callable[[], None] = lambda: None, skims: bool = False
-) -> Iterator[Row]:
+def records_of(pieces: Iterable[str], on_damage: Callable[[], None] = lambda: None) -> Iterator[Row]:
     """A record may be padded, and two writers may have left theirs on one line."""
     rest = iter(pieces)
     for line in rest:
         if len(line) > _KEPT_OF_A_STRING and not line.endswith("\n"):
             line = _shortened(_with_plain_quotes(line, rest))
-        elif skims and (record := claude.skimmed(line)):
-            yield record
-            continue
         end = 0
         while line[end : end + 1] != "\n" and (start := _NOT_PADDING.search(line, end)):
             try:
