@@ -5,7 +5,7 @@ import json
 import pytest
 
 from oncetold.core import dates
-from support.loops import Brief
+from support.loops import CLAIM, Brief
 from support.reports import DATES, EDIT, NPM, RUN, repeat, sections, written
 from support.world import decision, entry
 
@@ -190,3 +190,17 @@ def test_a_name_that_is_also_a_verdict_does_not_cost_the_page(world):
     Brief(world).judge("sound")
     world.write(".learnings/private/deny-list.txt", "Sound\n")
     assert "1 of 1 sound" in sections(world)["loops"]
+
+
+def test_what_a_loop_has_withdrawn_or_replaced_is_off_the_page(world):
+    Brief(world)
+    correction = {"kind": "correction", "process": "brief"}
+    world.save(correction, correction="Skip the migraines.", quote="no migraines")
+    world.save(correction, replaces="migraines")
+    world.save(correction, correction="Rank by money.", quote="money first")
+    world.save(correction, replaces="money", correction="Rank by cash.")
+    world.save({"kind": "loop", "process": "brief", "claim": "The top risk is right.", "quote": "a new claim"})
+    changes = sections(world)["changes"]
+    assert "Rank by cash." in changes
+    assert [words for words in ("migraines", "money", CLAIM, "<!--", "timestamp") if words in changes] == []
+    assert "Skip the migraines." in sections(world, "--personal")["changes"]

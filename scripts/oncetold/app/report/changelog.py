@@ -41,7 +41,8 @@ _GONE = "A lesson that is no longer here"
 _WITHHELD = "Text that has been changed or taken out is not shown."
 _WORDLESS_FIELDS = ("Status", "Priority", "Expires", "Last-Seen", "Promoted-To")
 _WORDING = ("Details", "Error", "Reproduction", "Keywords", "Trigger")
-_MARKS = re.compile(r" ?\(lesson [\w-]+\)|\[c-\w+\] | ?<!-- (?:/?oncetold|v-)[^>]*-->")
+_MARKS = re.compile(r" ?\(lesson [\w-]+\)|\[c-\w+\] | ?<!-- (?:/?oncetold|v-|replaces|withdrawn).*?-->")
+_WITHDRAWN = re.compile(r"<!-- withdrawn .*?-->")  # a loop's correction, which stays in its file
 _LESSON_ID = re.compile(r"\b(?:LRN|ERR|FR)-\d{8}-\w+")
 _LABELS = {
     "lesson": "New lesson",
@@ -188,7 +189,7 @@ class PageChangelog:
 
     def __init__(self, library: Library, lessons: list[Lesson], rows: list[Row], with_personal: bool) -> None:
         self._project, self._history, self._with_personal = library.project, library.history, with_personal
-        self._words_in = cache(lambda label: one_line(self._project.text_if_readable(label)))
+        self._words_in = cache(self._words_in_force)
         self._rows = {row["id"]: row for row in rows}
         self._entries = {lesson.entry.identity: lesson.entry for lesson in lessons}
         self._names = {lesson.name: f"“{lesson.summary}”" for lesson in lessons}
@@ -200,6 +201,9 @@ class PageChangelog:
             for change in changes[row["id"]]:
                 self._follow(row, change)
         self.items = {row["id"]: self._item(row, changes[row["id"]]) for row in rows}
+
+    def _words_in_force(self, label: str) -> str:
+        return _WITHDRAWN.sub("", one_line(self._project.text_if_readable(label)))
 
     def _follow(self, row: Row, change: Change) -> None:
         if isinstance(change, AddEntry):
@@ -225,7 +229,8 @@ class PageChangelog:
 
     def _item(self, row: Row, changes: list[Change]) -> PageChange:
         item = PageChange(row["at"], _label_of(row), row["id"] in self._history.undone, row["kind"] in _ROUTINE)
-        passages = [self._passage(row, change) for change in changes if not isinstance(change, Confirm)]
+        worded = [one for one in changes if not (isinstance(one, Confirm) or one.path.endswith("/signals.jsonl"))]
+        passages = [self._passage(row, change) for change in worded]
         is_whole = None not in passages
         item.passages = [passage for passage in passages if passage and passage.before != passage.after]
         if is_whole and self._may_quote(row):
