@@ -165,3 +165,9 @@ def test_the_dialog_says_when_a_private_file_would_be_named(world):
 )
 def test_a_name_that_is_empty_or_unknown_is_refused_as_that(world, arguments, cause):
     assert cause in world.refused(*arguments)
+
+
+def test_a_surface_that_is_typed_with_a_capital_is_read(world):
+    page = f"{FOLDER}/loop.md"
+    world.write(page, world.read(page).replace("surface: chat", "surface: Slack"))
+    assert "the last post in Slack" in recalled(world)

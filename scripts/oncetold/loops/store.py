@@ -50,7 +50,7 @@ _NUMBERS = {"other": 2, "second": 2, "two": 2, "third": 3, "three": 3, "four": 4
 
 
 class Facts(NamedTuple):
-    """The front matter of loop.md, as it is written."""
+    """The front matter of loop.md."""
 
     process: str = ""
     claim: str = ""
@@ -92,11 +92,12 @@ class Loop:
         text = with_newline(self.project.read_text(self.page, _MAX_FILE_BYTES))
         properties = _PROPERTY.findall(text.lstrip().partition("\n---")[0])
         written = {name.lower(): value for name, value in reversed(properties)}
-        return Facts._make(_yaml_value(written.get(name, "")) for name in Facts._fields)
+        facts = Facts._make(_yaml_value(written.get(name, "")) for name in Facts._fields)
+        return facts._replace(surface=facts.surface.lower(), status=facts.status.lower())
 
     @property
     def status(self) -> str:
-        status = self.facts.status.lower()
+        status = self.facts.status
         if status not in STATUSES or (status == PAUSED and has_passed(self.facts.paused_until)):
             return ACTIVE
         return status
@@ -141,7 +142,7 @@ class Loop:
         faults = []
         if not any(self.facts):
             faults.append(f"{self.page} has lost its front matter; restore it from git")
-        if self.facts.status.lower() not in ("", *STATUSES):
+        if self.facts.status not in ("", *STATUSES):
             faults.append(f"{self.page} has an unknown status, so the loop runs; write {', '.join(STATUSES)}")
         last_days = [(self.page, self.facts.paused_until)]
         last_days += [(self.corrections_file, correction.until) for correction in self.corrections()]
