@@ -194,9 +194,9 @@ def correction(draft: Draft) -> Proposal:
     group = [] if old else _verdicts_behind(draft, process, text)
     if route != "process" and not old:
         proposal = _as_a_lesson(draft, process, route, text, group)
-    elif text and expires:
-        proposal = _as_a_line(draft, process, f"{text} (until {expires})", old, group)
     else:
+        if text and expires:
+            text += f" (until {expires})"
         proposal = _as_a_line(draft, process, text, old, group)
     if group and not any(verdict.is_owners for verdict in group):
         people = " and ".join(dict.fromkeys(verdict.person for verdict in group))

@@ -172,18 +172,16 @@ def _print_summary(console: Console, stats: Stats) -> None:
 
 def _print_weeks(console: Console, stats: Stats) -> None:
     """Starts at the first week in which anything happened. A quiet week after that is news."""
-    repeats = {week.monday: week.repeats for week in stats.weeks}
-    stops = {week.monday: week.stops for week in stats.weeks}
-    for title, counts in (("Repeats", repeats), ("Stops", stops)):
-        most, has_begun = max(counts.values()), False
-        if most:
-            console.print(f"\n{title} by week", style="bold")
-        for monday, count in counts.items():
-            if count:
-                has_begun = True
-                console.print(f"  {monday} {'█' * math.ceil(count * min(most, _BAR) / most)} {count}")
-            elif has_begun:
-                console.print(f"  {monday} none")
+    for name in ("repeats", "stops"):
+        counts = [getattr(week, name) for week in stats.weeks]
+        if most := max(counts):
+            console.print(f"\n{name.title()} by week", style="bold")
+        for at, week in enumerate(stats.weeks):
+            if count := counts[at]:
+                bar = "█" * math.ceil(count * min(most, _BAR) / most)
+                console.print(f"  {week.monday} {bar} {count}")
+            elif any(counts[:at]):
+                console.print(f"  {week.monday} none")
     if undated := stats.undated_repeats:
         console.print(f"\n{counted(undated, 'repeat')} had been saved without a date, and so in no week.", style="dim")
 

@@ -76,7 +76,9 @@ class _Scan:
         settings = Settings(self.project)
         start = 0.0 if args.since is None else start_of(args.since)
         paths = sources.named_files(args.files) if args.files else sources.project_transcripts(self.project, start)
-        self.is_on, self.survey, self.findings = settings.signals, Survey(start), Findings(settings.cues)
+        self.is_on = settings.signals
+        self.survey = Survey(start)
+        self.findings = Findings(settings.cues)
         with progress_bar(sum(map(files.size_of, paths))) as track:
             remarks = self.survey.read(paths, track, strict=bool(args.files))
             if not args.digest:

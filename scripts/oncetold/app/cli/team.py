@@ -13,9 +13,11 @@ from pathlib import Path
 
 from oncetold.app.install.launcher import write_launcher
 from oncetold.app.install.plugin import NAME, Program
+from oncetold.clients.workarounds import settings_in
 from oncetold.core import files, places
 from oncetold.core.errors import Problem, Stale, explain
 from oncetold.core.git import GitError, git_text, ignored, run_git
+from oncetold.core.jsondata import mapping, string
 from oncetold.core.project import LEARNINGS, Project, find_project
 from oncetold.core.state import PRIVATE, hide_private_folder
 from oncetold.core.text import TextFile
@@ -98,11 +100,9 @@ def _declares_a_source(project: Project) -> bool:
 
 def _own_source() -> str:
     """Where this user's copy came from, if a teammate could fetch it from there too."""
-    found = ""
-    with suppress(ValueError, KeyError, TypeError, AttributeError):
-        known = json.loads(files.read(places.config("plugins", "known_marketplaces.json")) or b"")
-        source = known["oncetold"]["source"]
-        found = str(source.get("repo") or source.get("url") or "")
+    known = settings_in(places.config("plugins", "known_marketplaces.json"))
+    source = mapping(mapping(known.get("oncetold")).get("source"))
+    found = string(source.get("repo") or source.get("url"))
     if not found and os.path.exists(places.plugin(".git")):
         with suppress(GitError):
             origin = git_text(places.plugin(), "config", "remote.origin.url")

@@ -53,10 +53,6 @@ def note_as_loaded(event: Event, path: str) -> None:
     _reports(event).change(lambda data: {group: mapping(data.get(group)) | loaded})
 
 
-def is_loaded(event: Event, labels: list[str]) -> bool:
-    return bool(labels and loaded_among(event, labels))
-
-
 def loaded_among(event: Event, labels: Iterable[str]) -> set[str]:
     """Those of these files that are in the agent's context, and have not changed since."""
     versions = _loaded_versions(event)

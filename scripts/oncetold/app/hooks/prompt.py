@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncetold.app.hooks import planning
-from oncetold.app.hooks.delivery import HOW_TO_USE, count_delivery, deliver, index_of, is_loaded
+from oncetold.app.hooks.delivery import HOW_TO_USE, count_delivery, deliver, index_of, loaded_among
 from oncetold.app.hooks.event import Event, scheduled_fingerprint
 from oncetold.app.hooks.turn_end import follow_prompt, propose_at_the_break
 from oncetold.clients.speech import own_words
@@ -105,7 +105,9 @@ def suspects(matches: list[Card], label: str) -> list[Card]:
 
 def _is_in_the_context(event: Event, card: Card) -> bool:
     """A playbook edit always counts as there, since it is only ever named and never delivered."""
-    return card.type == "edit" or card.identity in event.session.delivered.all() or is_loaded(event, card.files)
+    if card.type == "edit" or card.identity in event.session.delivered.all():
+        return True
+    return bool(card.files and loaded_among(event, card.files))
 
 
 def _name_once(event: Event, cards: list[Card]) -> None:

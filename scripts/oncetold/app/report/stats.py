@@ -211,7 +211,7 @@ class LoopRow(Score):
             if run.owners:
                 weeks[monday_of(run.at)].append(run.owners.verdict)
         self.process = log.loop.name
-        super().__init__([verdict for verdicts in weeks.values() for verdict in verdicts])
+        super().__init__([run.owners.verdict for run in runs if run.owners])
         self.share = round(self.sound / self.verdicts, 2) if self.verdicts else None
         self.by_week = [WeekScore(week, weeks[week]) for week in sorted(weeks) if week]
         self.others = sum(len(run.others) for run in runs)
