@@ -81,7 +81,7 @@ class Case(NamedTuple):
 
 
 class AgentChanges:
-    """Those in one checkout. The agent is this session, and the sessions that worked before it began.
+    """The agent's changes in one checkout: this session's, and those of sessions before it.
 
     With `with_commits`, what the session has committed since its last turn ended counts too. Raises GitError.
     """

@@ -20,7 +20,7 @@ class Allowance(NamedTuple):
 
 
 def allowances(project: Project, session_id: Optional[str] = None) -> list[Allowance]:
-    """Those of one session, or of all, the oldest first."""
+    """The allowances of one session, or of all, the oldest first."""
     granted: dict[tuple[str, ...], Allowance] = {}
     for row in jsondata.parse_lines(files.read(project.state_file(_FILE)))[0]:
         paths = row.get("paths")

@@ -150,7 +150,7 @@ def claims(message: str, word: str) -> bool:
 
 
 def _mentioned(words: Sequence[str], text: str) -> list[str]:
-    """Those that occur at all. Most texts have none, and so cost no pattern."""
+    """The words that occur at all. Most texts have none, and so cost no pattern."""
     text = comparable(text)
     return [word for word in map(comparable, words) if word in text]
 
@@ -163,7 +163,7 @@ def _as_an_order(command: re.Match[str]) -> str:
 
 
 def _own_lines(text: str) -> str:
-    """Without code blocks and pasted lines."""
+    """The text without its code blocks and pasted lines."""
     unfenced = "\n".join(text.split("```")[::2])
     return "\n".join(comparable(line) for line in unfenced.splitlines() if not line.lstrip().startswith(_PASTED))
 

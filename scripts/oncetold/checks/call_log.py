@@ -99,7 +99,7 @@ class OpenCall:
         files.write_private(self.path, os.fsencode("\0".join(fields)))
 
     def add_to_the_log(self, end: int, seconds: float | None = None) -> None:
-        """`seconds` is how long it ran. Any time before that was a wait for permission."""
+        """Logs the call. Any time beyond the `seconds` that it ran was a wait for permission."""
         call = self.call
         call.end = end
         if seconds is not None and seconds * SECOND + _HOOK_DELAY < end - call.start:

@@ -57,7 +57,7 @@ def compile_checks(lessons: Iterable[tuple[Guarded, Sequence[Check]]]) -> Row:
 
 
 def checklist_of(checks: Sequence[Check]) -> Checklist:
-    """For checks that belong to no saved lesson."""
+    """Compiles checks that belong to no saved lesson."""
     return Checklist(compile_checks([(Guarded(""), checks)]))
 
 
@@ -102,7 +102,7 @@ def _split(commands: Sequence[str]) -> Commands:
 
 
 def _excuse(command: str, wanted: list[list[str]]) -> list[str]:
-    """Beside `pytest`, `!.venv/bin/pytest` can only mean that the folder matters, so then it is kept."""
+    """An exception's words. Beside `pytest`, `!.venv/bin/pytest` keeps its folder."""
     words = pattern_words(command)
     written = command.split()[0]
     if not (words and "/" in written and any(fits(words, pattern) for pattern in wanted if pattern)):
@@ -119,7 +119,7 @@ def literals_of(pattern: str) -> list[str]:
 
 
 def _literals_in(parts: Any) -> list[str]:
-    """Any run of plain characters would do, and so would any group. The best has the longest shortest text."""
+    """Picks the run of plain characters, or the group, whose shortest text is the longest."""
     choices = [[""]]
     for kind, run in groupby(parts, key=lambda part: part[0].name):
         values = [value for _, value in run]

@@ -59,7 +59,7 @@ class Past:
         self._in_this_call.setdefault(watch.key, []).append(step)
 
     def holds(self, compiled: CompiledCheck, step: Step, asks_git: bool = True) -> bool | None:
-        """None if it turns on what an earlier call did to files, and that cannot be known."""
+        """Whether `after`, `needs` and `asked` hold. None if that turns on edits that cannot be seen."""
         check, ledger = compiled.check, self._ledger
         if check.asked and self._or_lost(ledger.last(compiled.keys[model.ASKED])) > ledger.last(facts.PROMPTED):
             return False
@@ -110,7 +110,7 @@ class Past:
         return self._is_missing(compiled, step, edited)
 
     def _last_edit(self, compiled: CompiledCheck, role: str, step: Step, changes: Changes) -> tuple[int, str]:
-        """Its time and its session. The disk adds the edits that no call showed, and drops those that are undone."""
+        """The time and session of the last watched edit. The disk adds unseen ones and drops undone ones."""
         key, ledger, workspace = compiled.keys[role], self._ledger, step.workspace
         session = changes.session if changes else ""
         for edit in reversed(self._in_this_call.get(key, ())):
@@ -153,7 +153,7 @@ class Past:
 
 
 def why_it_does_not_count(run: Entry | None) -> str:
-    """`run` is the last run of a check that has fired. Empty if there was none."""
+    """Says why a check fired in spite of this run. Empty if there was no run."""
     reasons = {**REASONS, PASSED: "files were edited after it", facts.PENDING: REASONS[IN_BACKGROUND]}
     return reasons.get(run.result, "") if run else ""
 

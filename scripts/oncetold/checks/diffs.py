@@ -149,7 +149,7 @@ def is_beyond_a_link(root: str, path: str) -> bool:
 
 
 def _with_renames(changes: list[FileChange]) -> list[FileChange]:
-    """git finds a rename only once it is staged. As there, it takes half of the lines in common."""
+    """Pairs deleted and new files that share half their lines, as git does only once they are staged."""
     deleted = {change.path: change.before for change in changes if change.status == DELETED and change.before}
     added = {change.path: change.after for change in changes if change.status == ADDED and change.after}
     by_text = {text: path for path, text in deleted.items()}
@@ -194,7 +194,7 @@ class Inspector:
         self._text = cache(Text)
 
     def broken_lines(self, compiled: CompiledCheck, change: FileChange) -> list[Line]:
-        """For a check that reads no text, the first new line stands for the file."""
+        """The lines that break the check. If it reads no text, the first new line stands for the file."""
         check = compiled.check
         if not change.is_chosen_by(check):
             return []

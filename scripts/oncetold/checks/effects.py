@@ -86,7 +86,7 @@ class Effects:
         self.git_arguments = from_subcommand(command.words) if command.words[0] == "git" else []
 
     def path_of(self, word: str = "") -> str:
-        """With no word, the folder that the command runs in."""
+        """The absolute path for a word or, with none, the folder that the command runs in."""
         return self._resolved(word, self.folder) if word else self.folder
 
     def repository_folder(self) -> str:
@@ -100,7 +100,7 @@ class Effects:
         return self.git_arguments[:1] in (["clone"], ["init"]) or self.git_arguments[:2] == ["worktree", "add"]
 
     def branch_after(self) -> str | None:
-        """None if it stays on its branch; empty if it goes to one that the script does not spell out."""
+        """The branch that it switches to: None if it stays, and empty if the script does not say."""
         if self.command.words[0] == "gh" and from_subcommand(self.command.words)[:2] == ["pr", "checkout"]:
             return ""
         arguments = self.git_arguments
@@ -230,12 +230,12 @@ class Effects:
 
 
 def _is_of_a_file(edit: Edit) -> bool:
-    """As opposed to a device."""
+    """Whether it goes to a file, and not to a device."""
     return not edit.path.startswith("/dev/") and edit.path[-4:].lower() != "\\nul"
 
 
 def clears_for_a_generator(command: Command) -> bool:
-    """As the `rm` of `rm -rf src/generated && pnpm codegen` does, which is part of running the generator."""
+    """Whether it is an `rm` of what the script then generates: `rm -rf gen && pnpm codegen`."""
     if command.words[0] != "rm":
         return False
     names = all_options(command.words[1:], [])[1]
@@ -246,7 +246,7 @@ def clears_for_a_generator(command: Command) -> bool:
 
 
 def _after_the_script(arguments: list[str], valued: str) -> tuple[dict[str, str], list[str]]:
-    """For sed, awk, grep and the like, whose first operand is no file unless an option has taken its place."""
+    """The options and files of sed, awk or grep, whose script is the first operand or an option."""
     given, operands = all_options(arguments, valued.split())
     options = dict(given)
     if _is_in_place(options) and operands[:1] in ([""], [".bak"]):
@@ -278,7 +278,7 @@ def message_of(command: Command, read: ReadFile) -> tuple[str, bool] | None:
 
 
 def _spelled_out(text: str, command: Command, read: ReadFile) -> str | None:
-    """With each `$(cat FILE)` filled in. None if anything else is left to the shell."""
+    """The text with each `$(cat FILE)` filled in. None if anything else is left to the shell."""
     for expansion in [expansion for expansion in command.expansions if expansion in text]:
         printed = re.fullmatch(_PRINTS_A_FILE, expansion)
         value = read(printed[1]) if printed else None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple, Optional
 
-from oncetold.checks.conditions import Past, key_of_postponed, why_it_does_not_count
+from oncetold.checks.conditions import Past, key_of_postponed
 from oncetold.checks.effects import EVERY_BRANCH, clears_for_a_generator
 from oncetold.checks.ledger import IF_IT_RAN, Entry, Fact, Ledger
 from oncetold.checks.matching import Stopwatch, Target, TooSlow, is_a_run_of, is_listed, names_any
@@ -27,10 +27,6 @@ class Violation(NamedTuple):
     step: Step
     last_run: Optional[Entry] = None  # of the command that the check needs
 
-    @property
-    def why_no_run_counts(self) -> str:
-        return why_it_does_not_count(self.last_run)
-
     def matched(self) -> str:
         """The word, the command's name or the file that it is about; empty if there is no such thing."""
         check, step = self.check, self.step
@@ -43,7 +39,7 @@ class Violation(NamedTuple):
 
 
 class Result:
-    """The sets hold lessons, by their position in the checklist."""
+    """What came of a call or a stop. The sets hold lessons, by their position in the checklist."""
 
     def __init__(self, past: Past) -> None:
         self.at = past.now  # when the call starts, as the ledger tells time

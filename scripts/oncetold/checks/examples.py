@@ -128,7 +128,7 @@ def _repeated(piece: str, repeat: str) -> str:
 
 
 def _character_for(part: str) -> str:
-    """Nothing for an anchor, which matches none."""
+    """A character that matches this part of a pattern. Empty for an anchor."""
     coded = "".join(chr(int(code, 16)) for code in re.findall(r"\\(?:[xu]|U000)([0-9a-fA-F]{2,5})", part))
     candidates = f"{_ANY_CHARACTER}xX1 {coded}{part[1:]}{part}{string.printable}"
     with suppress(re.error):  # as for a reference to a group

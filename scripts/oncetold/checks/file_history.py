@@ -42,7 +42,7 @@ class Revision(NamedTuple):
 
 
 class FileHistory:
-    """`key` is the file's, and `checkout` is the key of the repository that holds it."""
+    """The stored revisions of the file with this key. `checkout` is the key of its repository."""
 
     def __init__(self, project: Project, key: str) -> None:
         self._record = project.state_file(HISTORIES, key)
@@ -150,7 +150,7 @@ def _text_in(path: str) -> Optional[str]:
 
 
 def fingerprints_of(text: Optional[str]) -> list[int]:
-    """One for each line: 22 bits for its wording, and 10 for the line as it stands."""
+    """A fingerprint for each line: 22 bits for its wording, and 10 for the line as it stands."""
     if text is None:
         return []
     data = text.encode(errors="replace")

@@ -55,7 +55,7 @@ class Entry:
 
     @property
     def result(self) -> str:
-        return self._result
+        return self._result  # a property, so that replay can work a result out only when it is asked for
 
 
 @lru_cache
@@ -73,19 +73,18 @@ def key_of_approval(identity: str, tag: str, kind: str) -> str:
 
 
 def ledger_path(project: Project, session_key: str) -> str:
-    """`session_key` is the digest of a session's id."""
     return project.state_file(FOLDER, session_key + ENDING)
 
 
 def result_of(outcome: Optional[Outcome]) -> str:
-    """No outcome means that the call was refused. Where the client does not say, having tried is enough."""
+    """A call's result. No outcome means a refusal, and one that does not say counts as success."""
     if outcome is None:
         return REFUSED
     return FAILED if outcome.succeeded is False or outcome.is_unfinished else SUCCEEDED
 
 
 def counts(condition: str, result: str) -> bool:
-    """The result is empty while there is none."""
+    """Whether a fact counts, given its call's result, which is empty while there is none."""
     if condition == IF_IT_RAN:
         return result not in ("", REFUSED)
     if condition == IF_IT_SUCCEEDED:
@@ -94,7 +93,7 @@ def counts(condition: str, result: str) -> bool:
 
 
 class Ledger:
-    """With no path, it is empty. With `until`, it leaves out what happened later."""
+    """A session's facts. With no path there are none, and `until` leaves out later ones."""
 
     def __init__(self, path: str = "", until: Optional[int] = None) -> None:
         self.path = path
@@ -160,7 +159,7 @@ class Ledger:
         return b"\n" + ((self.path and files.read(self.path)) or b"")
 
     def _fields_at(self, newline: int) -> list[str]:
-        """Of the line after it. None if that is damaged."""
+        """The fields of the line after this position. Empty if that line is damaged."""
         end = self._data.find(b"\n", newline + 1)
         fields = self._data[newline + 1 : end].decode("ascii", "replace").split(" ")
         return fields if end > 0 and len(fields) == 5 and fields[2].isdigit() else []
@@ -184,5 +183,5 @@ class Ledger:
 
 
 def was_sent_back(ledger: Ledger) -> bool:
-    """In this turn."""
+    """Whether a check has sent the agent back in this turn."""
     return ledger.last(SENT_BACK) > ledger.last(TURN_ENDED)

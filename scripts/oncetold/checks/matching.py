@@ -51,7 +51,7 @@ class Target(NamedTuple):
 
 
 def covers_path(patterns: Sequence[str], path: str) -> bool:
-    """`path` is a file's, from the project's root."""
+    """Whether the patterns match a file, given by its path from the project's root."""
     return Target(((INSIDE, path),)).is_among(patterns)
 
 
@@ -85,7 +85,7 @@ def _matches(start: str, glob: str, path: str, is_folder: bool) -> bool:
 
 
 def names_any(patterns: Sequence[str], names: Sequence[str]) -> bool:
-    """For tools, skills and branches, in whose names a slash is a character like any other."""
+    """Whether the patterns match a name of a tool, skill or branch. A slash is nothing special."""
     names = [name.replace("/", _NOT_A_SLASH) for name in names]
     for pattern in reversed(patterns):
         glob = pattern.removeprefix("!").replace("/", _NOT_A_SLASH)
@@ -95,7 +95,7 @@ def names_any(patterns: Sequence[str], names: Sequence[str]) -> bool:
 
 
 def is_listed(commands: Commands, command: Command, words: Optional[list[str]] = None) -> bool:
-    """`words` are another spelling of the command's own."""
+    """Whether the command, or its other spelling `words`, is listed and not excused."""
     wanted, excused = commands
     words = words or command.words
     for pattern in wanted:
@@ -128,7 +128,7 @@ def _is_excused(excused: Sequence[list[str]], command: Command) -> bool:
 
 
 class TooSlow(Exception):
-    pass
+    """A pattern has run out of time."""
 
 
 class Stopwatch:
@@ -162,7 +162,7 @@ class Text:
         self._has_a_marker = "oncetold:" in text or "oncetold:" in self.near_the_change[0]
 
     def meets(self, compiled: CompiledCheck, stopwatch: Stopwatch) -> Optional[bool]:
-        """None if that cannot be known. Raises TooSlow."""
+        """Whether `words`, `pattern` and `unless` hold. None if unknown. Raises TooSlow."""
         check = compiled.check
         if check.words and not any(map(self.gains_word, check.words)):
             return False
@@ -230,7 +230,7 @@ def marks_for(lesson: Guarded, text: str) -> int:
 
 
 def _blanked(text: str, lesson: Guarded) -> str:
-    """Without each marked line and the one below it. The other lines keep their numbers."""
+    """Empties each marked line and the one below it, so the others keep their numbers."""
     lines = text.split("\n")
     marked = {at + below for at, line in enumerate(lines) if marks_for(lesson, line) for below in (0, 1)}
     return "\n".join("" if at in marked else line for at, line in enumerate(lines))

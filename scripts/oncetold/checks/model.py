@@ -18,7 +18,7 @@ AFTER, ASKED, ASKED_TO_EDIT = "after", "asked", "asked to edit"
 
 
 class Check(NamedTuple):
-    """It fires when all of its fields hold. docs/checks.md says what each one means."""
+    """A check fires when all of its fields hold. docs/checks.md says what each one means."""
 
     on: str
     commands: Sequence[str] = ()

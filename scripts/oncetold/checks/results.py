@@ -166,7 +166,7 @@ class _Run:
         return None if is_first and script[-1] not in own else False
 
     def _printed_statuses(self) -> list[int]:
-        """As in `make; echo "exit $?"`."""
+        """The exit statuses that the script printed for it, as `make; echo "exit $?"` does."""
         command, at = self.command, self.command.certain_until
         if command.cut_by != SEQUENCE or at is None or at >= len(command.script):
             return []
@@ -254,7 +254,7 @@ def _echoed(command: Command) -> str:
 
 
 def _reaches_the_output(command: Command) -> bool:
-    """Directly, or through a file that the script shows afterwards."""
+    """Whether its output is shown, directly or from a file that the script prints afterwards."""
     logs = set()
     for stage in [*command.layers(), *command.pipeline]:
         logs |= {target for operator, target in stage.redirects if target in stage.writes and operator[0] != "2"}

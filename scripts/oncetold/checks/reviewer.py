@@ -292,5 +292,5 @@ def findings_in(reply: str, questions: Sequence[Question], context: str) -> list
 
 
 def _comparable(text: str) -> str:
-    """A model may copy a diff's marks and indentation, or leave them out."""
+    """The words without a diff's marks and indentation, which a model may copy or leave out."""
     return " ".join(word for line in text.splitlines() for word in line.lstrip("+- \t").split())

@@ -143,7 +143,7 @@ class Step:
 
 
 class _CommandStep(Step):
-    """Its path is the folder that the command runs in."""
+    """A command as a step. Its path is the folder that it runs in."""
 
     is_folder = True
 
@@ -238,7 +238,7 @@ def _if_known(path: str) -> str:
 
 
 def commands_of(run: Run) -> list[Command]:
-    """Everything that looks at a call asks here, so that its script is parsed once."""
+    """The script's commands. It is parsed only once, however often this is asked."""
     return _parsed(run.script, run.is_powershell) or []
 
 
@@ -284,6 +284,6 @@ def strings_in(given: object) -> Iterator[str]:
 
 
 def names_of_a_skill(name: str) -> list[str]:
-    """Its name with and without its plugin's."""
+    """A skill's name with and without its plugin's."""
     name = name.removeprefix("/")
     return [name, name.rpartition(":")[2]] if name else []

@@ -241,7 +241,7 @@ def _add_checks(stored: Stored, lines: Lines) -> None:
 
 
 def _simple_checks_in(lines: Lines) -> list[Check]:
-    """Under the `Guard` heading, which earlier releases wrote."""
+    """Reads the simple form, which earlier releases wrote under the `Guard` heading."""
     values: dict[str, list[str]] = {name: [] for name in SIMPLE_FIELDS}
     for label, text in lines:
         if not label:

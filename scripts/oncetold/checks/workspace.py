@@ -194,7 +194,7 @@ class Disk(Workspace):
         return changes
 
     def _run_git(self, root: str, *arguments: str, worst_status: int = 1) -> str | None:
-        """Empty for a no, and outside a repository."""
+        """What git prints: empty for a no or outside a repository, and None if git fails."""
         if not root:
             return ""
         return self._unless_git_fails(lambda: git_text(root, *arguments, worst_status=worst_status).strip())
@@ -220,7 +220,7 @@ def _in_its_repository(path: str) -> tuple[str, str]:
 
 
 def _repository_of(path: str) -> str:
-    """Empty if there is none."""
+    """The root of the nearest repository around the path. Empty if there is none."""
     while not is_repository(path):
         path, below = os.path.dirname(path), path
         if path == below:

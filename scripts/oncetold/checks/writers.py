@@ -132,7 +132,7 @@ class Writers:
         return {self._effects(command).path_of() for command in commands.values()} or {self._workspace.folder}
 
     def files_named(self, *means: str) -> list[str]:
-        """All that could be a path in its commands of these kinds, or else in its input."""
+        """The possible paths in its commands of these means or, with no script, in its input."""
         if self._edited:
             paths = self._edited
         elif self._run:
@@ -216,15 +216,17 @@ class Writers:
         yield from (edit.path for edit in edits)
         if not edits or _is_an_interpreter(command):
             yield from map(effects.path_of, _file_names_in(_typed_into(command)))
-        yield from filter(self._workspace.exists, map(effects.path_of, _file_names_in(self._script_of(command))))
+        in_its_script = map(effects.path_of, _file_names_in(self._script_of(command)))
+        yield from filter(self._workspace.exists, in_its_script)
         yield from map(effects.path_of, re.findall(_PATCHED_FILE, self._patch_of(command)))
 
     def _patch_of(self, command: Command) -> str:
         """The text that `patch` or `git apply` is given, directly or in files."""
-        if command.words[0] != "patch" and self._effects(command).git_arguments[:1] != ["apply"]:
+        effects = self._effects(command)
+        if command.words[0] != "patch" and effects.git_arguments[:1] != ["apply"]:
             return ""
         names = [*command.words[1:], dict(command.redirects).get("<", "")]
-        texts = [self._workspace.text_of(self._effects(command).path_of(name)) or "" for name in names]
+        texts = [self._workspace.text_of(effects.path_of(name)) or "" for name in names]
         return "\n".join([command.input, *texts])
 
     def _script_of(self, command: Command) -> str:
@@ -241,7 +243,7 @@ class Writers:
 
 
 def _is_a_writing_tool(tool: str) -> bool:
-    """Any MCP tool is, unless its name says that it only reads."""
+    """Whether it is an MCP tool whose name does not say that it only reads."""
     words = {word.lower() for word in re.findall("[A-Za-z][a-z]*", tool.rpartition("__")[2])}
     return tool.startswith("mcp__") and bool(words & _WRITING or not words & _READING)
 

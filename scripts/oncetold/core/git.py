@@ -153,12 +153,12 @@ def _run(folder: str, words: list[str], given: bytes, worst_status: int, seconds
 
 
 def _items(printed: bytes) -> list[str]:
-    """Of what git prints with -z."""
+    """Splits what git prints with -z."""
     return os.fsdecode(printed).split("\0")[:-1]
 
 
 def commit_of(root: str, ref: str) -> str:
-    """Empty if the repository has no such commit."""
+    """The id of the commit that `ref` names. Empty if there is none."""
     found = ask_git(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     return (found or b"").decode().strip()
 
@@ -286,7 +286,7 @@ def changes_on_other_branches(project: Project, path: str) -> str:
 
 
 def check_ignore(root: str, paths: Iterable[str], *options: str) -> set[str]:
-    """Those that git ignores, whether or not they exist."""
+    """The paths that git ignores, whether or not they exist."""
     asked = b"".join(os.fsencode(f"./{path}\0") for path in paths)
     found = run_git(root, "check-ignore", *options, "-z", "--stdin", given=asked, worst_status=1)
     return {path.removeprefix("./") for path in _items(found)}

@@ -74,13 +74,13 @@ def is_token(found: Found) -> bool:
 
 
 def is_argument(found: Found) -> bool:
-    """After a flag, anything but another flag or the next word of a sentence about it."""
+    """Whether it is a flag's value, and no other flag or word of a sentence about the flag."""
     is_word = found.value.isalpha() and found.value.islower() and found.before.endswith(" ")
     return is_value(found) and not found.value.startswith("-") and not (is_word and not looks_random(found.value))
 
 
 def is_labelled_secret(found: Found) -> bool:
-    """Where only a password can stand, it can be nearly anything."""
+    """Whether it may be the password that a label announces, which nearly anything may."""
     if " " in found.value:
         return is_set_literally(found) and found.value.islower() and "password" not in found.value
     is_odd = looks_like_password(found.value) and not shapes.is_known_form(found.value)
@@ -265,7 +265,7 @@ def is_suspect(found: Found) -> bool:
 
 
 def _is_a_revision(found: Found) -> bool:
-    """main~4 or a commit's hash, where git takes one."""
+    """Whether it is such as main~4 or a commit's hash, in a git command that takes one."""
     is_one = re.fullmatch(r"[a-z-]+[~^]\d*|([0-9a-f]{7,12}|[0-9a-f]{40})([~^]\d*)*", found.value)
     return bool(is_one and re.search(_TAKES_REVISIONS, found.before))
 

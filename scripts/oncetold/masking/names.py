@@ -137,7 +137,7 @@ def _spans(names: Sequence[str], text: str) -> list[Span]:
 
 
 def _fold(text: str) -> str:
-    """Less its case, its accents and what parts its words."""
+    """The text without its case, its accents and whatever parts its words."""
     text = text.translate(_SEPARATORS)
     if not text.isascii():
         # One at a time, because normalising a long run of accents takes quadratic time.

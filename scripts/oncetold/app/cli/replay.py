@@ -74,7 +74,7 @@ def replay_with_progress(project: Project, lessons: list[Subject], scope: Scope)
 
 
 def start_of(since: str) -> float:
-    """In seconds from 1970."""
+    """The time that a date or an age such as 30d stands for, in seconds from 1970."""
     if age := re.fullmatch(r"(\d{1,5}) ?([hdw])(?:ours?|ays?|eeks?)?", since.strip().lower()):
         return max(0, time.time() - int(age[1]) * _SECONDS_IN[age[2]])
     if stamp := dates.stamp_of(since.strip().replace("/", "-")):

@@ -197,6 +197,6 @@ class Guard:
 
 
 def _time_of(commands: list[Command], result: Result) -> int:
-    """When the first of these commands starts, in the ledger's time; with none, before all."""
+    """The ledger's time of the first of these commands. With none, just before the call."""
     numbers = {step.command.position: step.number for step in reversed(result.steps) if step.command}
     return result.at + min((numbers.get(command.position, 0) for command in commands), default=-1)

@@ -4,10 +4,11 @@ A denied call that is made again goes to the user, and the agent is sent back on
 is trapped.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from oncetold.app.hooks.event import Event
+from oncetold.checks.conditions import why_it_does_not_count
 from oncetold.checks.evaluation import Result, Violation
 from oncetold.checks.ledger import (
     IF_IT_RAN,
@@ -61,7 +62,7 @@ class Objection(NamedTuple):
 
 def objection_to(event: Event, violation: Violation) -> Objection:
     check, lesson = violation.check, event.checklist.lessons[violation.owner]
-    why = violation.why_no_run_counts
+    why = why_it_does_not_count(violation.last_run)
     return Objection(
         lesson,
         check.then,
@@ -78,20 +79,27 @@ def objection_to_a_marker(lesson: Guarded, subject: str, tags: Sequence[str]) ->
 
 
 def approvals(lesson: Guarded, tags: Sequence[str], kind: str) -> list[Fact]:
-    """So that what the user has agreed to in these calls is not held against them on disk."""
+    """Facts that keep what the user agreed to in these calls from being found again on disk."""
     return [Fact(key_of_approval(lesson.identity, tag, kind), IF_IT_RAN) for tag in tags]
 
 
 def reasons(objections: list[Objection], in_full: int = _MAX_IN_FULL) -> str:
-    """Past the first few, objections are only named."""
+    """The first few objections with their advice, and the rest by name."""
     parts = [f"{one.heading}{one.lesson.advice()}\n{one.remark}".rstrip() for one in objections[:in_full]]
     if others := objections[in_full:]:
         parts.append("; ".join(one.heading for one in others[:_MAX_NAMED]))
     return "\nAnd ".join(parts)
 
 
+def first_few(names: Iterable[str], most: int) -> str:
+    """A list such as "a, b and 3 more"."""
+    names = list(names)
+    shown = ", ".join(one_line(name, 130) for name in names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
 def answer(event: Event, result: Result, objections: list[Objection]) -> None:
-    """At a call, the strictest kind of objection decides."""
+    """Puts the objections into the hook's reply. At a call, the strictest kind decides."""
     if event.input.name == "Stop":
         _answer_a_stop(event, result, _first_of_each_lesson(objections, DENY, ASK))
         return
@@ -111,7 +119,7 @@ def answer(event: Event, result: Result, objections: list[Objection]) -> None:
 
 
 def ask_to_undo(event: Event, objections: list[Objection]) -> None:
-    """For a call that has already run."""
+    """Tells the agent to undo a call that has already run."""
     if objections := _first_of_each_lesson(objections, DENY, ASK):
         cure = "Undo that change, or ask the user whether to keep it."
         event.reply.for_agent.append(f"oncetold: that call went against {reasons(objections)}\n{cure}")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 from oncetold.app.hooks.event import Event
-from oncetold.app.hooks.objections import Objection, approvals, objection_to, objection_to_a_marker
+from oncetold.app.hooks.objections import Objection, approvals, first_few, objection_to, objection_to_a_marker
 from oncetold.checks.agent_changes import AgentChanges, Case, ChangedFile, Share
 from oncetold.checks.call_log import EDITOR, Call
 from oncetold.checks.conditions import Past, key_of_committed, key_of_postponed
@@ -21,7 +21,6 @@ from oncetold.checks.workspace import Disk
 from oncetold.core import files, jsondata, places
 from oncetold.core.ids import digest
 from oncetold.core.project import is_repository
-from oncetold.core.text import one_line
 
 _STEPS_OF_A_CALL = 10**6  # in nanoseconds: facts that are closer than this are of one call
 _MAX_LINES_NAMED = 5
@@ -270,6 +269,4 @@ def _narrowed(changed: list[ChangedFile], counts: Callable[[Call], bool]) -> lis
 
 
 def _named(lines: list[Line]) -> str:
-    named = ", ".join(f"{one_line(path, 120)}:{number}" for path, number in lines[:_MAX_LINES_NAMED])
-    others = len(lines) - _MAX_LINES_NAMED
-    return f"{named} and {others} more" if others > 0 else named
+    return first_few((f"{path}:{number}" for path, number in lines), _MAX_LINES_NAMED)

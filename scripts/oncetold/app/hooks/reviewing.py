@@ -13,8 +13,9 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from oncetold.app.hooks import objections
 from oncetold.app.hooks.event import Event
-from oncetold.app.hooks.objections import ASKED_AFTER_A_DENIAL, ASKED_FIRST, ENDED_AGAINST, STOPPED, Objection, reasons
+from oncetold.app.hooks.objections import Objection, first_few, reasons
 from oncetold.checks import model, reviewer
 from oncetold.checks.agent_changes import Case
 from oncetold.checks.diffs import FileChange, is_beyond_a_link
@@ -31,7 +32,7 @@ from oncetold.core.jsondata import Row, mapping, string
 from oncetold.core.project import LEARNINGS, Project, is_repository
 from oncetold.core.settings import Settings
 from oncetold.core.state import Notes
-from oncetold.core.text import counted, one_line
+from oncetold.core.text import one_line
 from oncetold.lessons import counters
 from oncetold.masking.names import denied_names
 
@@ -58,7 +59,7 @@ class Turn(NamedTuple):
 
 
 class Review:
-    """Of one call, named by its fingerprint, or of the end of a turn, if `call` is empty.
+    """The review of one call, named by its fingerprint, or of a turn's end if `call` is empty.
 
     A clean verdict is empty. Any other has the reviewer's `remark`, the last `turn` in which it was raised, and
     whether it `has_denied` a call.
@@ -105,15 +106,16 @@ class Review:
         why, lessons = reasons(said, _MAX_NAMED), _lessons_of(found.values())
 
         if not self.call and (self.turn.has_sent_back or event.input.stop.is_continued):
-            event.reply.for_user.append(ENDED_AGAINST.format(why))
+            event.reply.for_user.append(objections.ENDED_AGAINST.format(why))
             return
         if not self.call:
             self.save(self.turn._replace(has_sent_back=True))
-            event.reply.decide(DENY, STOPPED.format(f"{why}\n{_AT_A_STOP}"))
+            event.reply.decide(DENY, objections.STOPPED.format(f"{why}\n{_AT_A_STOP}"))
         elif any(question.then != ASK for question in new):
-            event.reply.decide(DENY, STOPPED.format(f"{why}\n{_AT_A_CALL}"))
+            event.reply.decide(DENY, objections.STOPPED.format(f"{why}\n{_AT_A_CALL}"))
         else:
-            event.reply.decide(ASK, (ASKED_FIRST if new else ASKED_AFTER_A_DENIAL).format(why))
+            wording = objections.ASKED_FIRST if new else objections.ASKED_AFTER_A_DENIAL
+            event.reply.decide(ASK, wording.format(why))
             event.session.disputed.put(self.call, lessons)
         if new or not self.call:
             event.count(counters.STOPPED, lessons)
@@ -133,7 +135,7 @@ class Review:
         lines = [reply.reason] if reply.decision == DENY else []
         lines.append("oncetold: before you go on, reread your work and answer for yourself. A yes breaks the lesson.")
         for question in new:
-            paths = _named(dict.fromkeys(hunk.path for hunk in question.hunks))
+            paths = first_few(dict.fromkeys(hunk.path for hunk in question.hunks), _MAX_NAMED)
             text = f"{question.text} (in {paths})" if paths else question.text
             lines.append(f"- {reasons([Objection(question.lesson, question.then)])}\n  {text}")
         lines.append("Mend what breaks one. Then " + ("make the call again." if self.call else "end the turn."))
@@ -152,7 +154,8 @@ class Review:
             return
         requests, left_out = reviewer.requests_for(questions, work, most)
         if left_out:
-            event.reply.for_user.append(f"The diff is too large for the reviewer. Not judged: {_named(left_out)}.")
+            names = first_few(left_out, _MAX_NAMED)
+            event.reply.for_user.append(f"The diff is too large for the reviewer. Not judged: {names}.")
             cut_short = [one for one in questions if any(hunk.path in left_out for hunk in one.hunks)]
             event.count(counters.NOT_JUDGED, _lessons_of(cut_short))
         self.save(turn._replace(requests=turn.requests + len(requests)))
@@ -335,15 +338,9 @@ def _notice_an_override(event: Event, has_changed_files: bool) -> None:
     versions = mapping(event.session.get("sent_back_files"))
     event.session.set(sent_back_for=None, sent_back_files=None)
     if lessons and not has_changed_files and all(files.version_of(path) == was for path, was in versions.items()):
-        names = _named(lessons.values())
+        names = first_few(lessons.values(), _MAX_NAMED)
         event.reply.for_user.append(f"The reviewer found lesson {names} broken, and the agent changed nothing.")
         event.count(counters.OVERRIDDEN, list(lessons))
-
-
-def _named(names: Iterable[str]) -> str:
-    shown = [one_line(name, 120) for name in names]
-    rest = f" and {counted(len(shown) - _MAX_NAMED, 'other')}" if len(shown) > _MAX_NAMED else ""
-    return ", ".join(shown[:_MAX_NAMED]) + rest
 
 
 def _lessons_of(questions: Iterable[Question]) -> list[str]:

@@ -48,7 +48,7 @@ def _read_call(cursor: Cursor) -> list[str]:
 
 
 def _is_program(word: str) -> bool:
-    """Not a variable prefix, a job or a keyword."""
+    """Whether the word names a program, and no variable, job or keyword."""
     return bool(word) and "=" not in word and not word.startswith("%") and word not in _RESERVED.split()
 
 

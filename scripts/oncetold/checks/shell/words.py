@@ -139,7 +139,7 @@ class Flow:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """On first use, since most scripts need few of the parser's patterns."""
+    """Compiles a pattern on first use, since most scripts need few of them."""
     return re.compile(pattern, re.DOTALL)
 
 
