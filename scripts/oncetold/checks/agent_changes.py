@@ -281,10 +281,9 @@ def _structural(change: FileChange, revisions: list[Revision]) -> Optional[Revis
     """The revision behind what no line shows: a new, moved or deleted file, binary data or order."""
     if change.status == DELETED or change.before is None or change.after is None:
         return revisions[-1]
-    if change.status == MODIFIED and any(_difference(change)):
-        return None
     if change.status == MODIFIED:
-        return next((revision for revision in reversed(revisions) if revision.changes_lines), None)
+        edits = [revision for revision in revisions if revision.changes_lines]
+        return edits[-1] if edits and not any(_difference(change)) else None
     since_it_appeared = list(takewhile(lambda revision: revision.exists, reversed(revisions)))
     return since_it_appeared[-1] if since_it_appeared else None
 

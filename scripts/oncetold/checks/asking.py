@@ -247,7 +247,8 @@ def facts_of_prompt(checklist: Checklist, prompt: Prompt, ledger: Ledger) -> lis
         if watch.kind == USED:
             holds = prompt.text.lstrip().startswith("/") and _starts_a_skill(typed, watch.names)
         else:
-            holds = _is_requested(watch, typed) or (_was_just_offered(watch.key, ledger) and is_a_yes(typed))
+            was_just_offered = ledger.last(_offer_of(watch.key)) > ledger.last(SPOKE) > ledger.last(PROMPTED)
+            holds = _is_requested(watch, typed) or (was_just_offered and is_a_yes(typed))
         if holds:
             facts.append(Fact(watch.key))
     return facts
@@ -279,10 +280,6 @@ def _starts_a_skill(typed: str, names: Sequence[str]) -> bool:
     from oncetold.checks.steps import names_of_a_skill
 
     return names_any(names, names_of_a_skill("".join(typed.split()[:1])))
-
-
-def _was_just_offered(key: str, ledger: Ledger) -> bool:
-    return ledger.last(_offer_of(key)) > ledger.last(SPOKE) > ledger.last(PROMPTED)
 
 
 def _offer_of(key: str) -> str:

@@ -152,9 +152,10 @@ class Effects:
         return [Read(path, program in _SEARCHERS) for path in self._paths(names)]
 
     def edits(self) -> list[Edit]:
+        """What it writes, moves or deletes, devices aside."""
         found = self._by_the_program()
         found += map(self._by_redirect, self.command.writes)
-        return list(filter(_is_of_a_file, found))
+        return [edit for edit in found if not (edit.path.startswith("/dev/") or edit.path[-4:].lower() == "\\nul")]
 
     def _by_the_program(self) -> list[Edit]:
         program, *arguments = self.command.words
@@ -227,11 +228,6 @@ class Effects:
             visible = [name for name in self._workspace.names_in(folder) if name[0] != "." or pattern[:1] == "."]
             found += [os.path.join(folder, name) for name in visible if globs.matches(pattern, name)]
         return found[:_MAX_MATCHES]
-
-
-def _is_of_a_file(edit: Edit) -> bool:
-    """Whether it goes to a file, and not to a device."""
-    return not edit.path.startswith("/dev/") and edit.path[-4:].lower() != "\\nul"
 
 
 def clears_for_a_generator(command: Command) -> bool:

@@ -237,7 +237,7 @@ def _blanked(text: str, lesson: Guarded) -> str:
 
 
 def has_more_matches(pattern: str, text: str, other: Optional[str]) -> bool:
-    """With no other text, any match will do."""
+    """Whether `text` has more matches than `other` or, with no other, any at all."""
     compiled = re.compile(pattern, re.MULTILINE)
     if not compiled.search(text):
         return False

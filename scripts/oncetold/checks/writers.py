@@ -152,9 +152,7 @@ class Writers:
         subcommand = _task(command) if program == "git" else ""
         if subcommand in _GIT_TYPED:
             return TYPED
-        if subcommand in _GIT_MERGING | _GIT_MOVING and not _leaves_the_files_alone(command):
-            return GIT
-        if command.words[:3] == ["gh", "pr", "checkout"]:
+        if subcommand in _GIT_MERGING | _GIT_MOVING or command.words[:3] == ["gh", "pr", "checkout"]:
             return GIT
         if program.lower() in READERS:
             redirects = any(not to.startswith("/dev/") for layer in command.layers() for to in layer.writes)
@@ -288,21 +286,16 @@ def _task(command: Command) -> str:
     return next((word for word in from_subcommand(command.words) if word != "run"), "")
 
 
-def _leaves_the_files_alone(git: Command) -> bool:
-    """Whether it only shows or drops a stash, or unstages."""
-    words = [word for word in from_subcommand(git.words) if word not in ("-q", "--quiet")]
-    if words[0] == "stash":
-        return words[1:2] in (["list"], ["show"], ["drop"], ["clear"])
-    return words[0] == "reset" and words[1:2] in ([], ["HEAD"], ["--"], ["."]) and "--hard" not in words
-
-
 def _brings_other_work(command: Command) -> bool:
     name, *arguments = from_subcommand(command.words)
     if name == "checkout":  # of files from a commit
         return "--" in arguments[1:]
     if name == "restore":
         return any(word.startswith(("--source", "-s")) for word in arguments)
-    return name in _GIT_MERGING or (name == "reset" and "--hard" not in arguments)
+    if name == "reset":  # with no other commit, it only unstages
+        operands = [word for word in arguments if word == "--" or not word.startswith("-")]
+        return "--hard" not in arguments and operands[:1] not in ([], ["HEAD"], ["--"], ["."])
+    return name in _GIT_MERGING and arguments[:1] not in (["list"], ["show"], ["drop"], ["clear"])  # as of a stash
 
 
 def _commits_what_it_brings(merge: Command) -> bool:

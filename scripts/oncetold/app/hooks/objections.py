@@ -129,7 +129,7 @@ def ask_to_undo(event: Event, objections: list[Objection]) -> None:
 def _answer_a_stop(event: Event, result: Result, objections: list[Objection]) -> None:
     if objections and not (event.input.stop.is_continued or was_sent_back(event.ledger)):
         event.ledger.note([Fact(SENT_BACK)])  # first: if this fails, it could be sent back for ever
-        event.reply.decide(DENY, STOPPED.format(reasons(objections)) + _how_to_allow(objections[0]))
+        event.reply.decide(DENY, STOPPED.format(reasons(objections)) + _how_to_allow(objections[0].lesson))
         event.count("stopped", _identities(objections))
         return
     if not result.is_waiting:
@@ -150,7 +150,7 @@ def _deny_or_ask(event: Event, denials: list[Objection], asks: list[Objection]) 
     ledger.note([Fact(key_of(call)), *(Fact(key_of(call, lesson)) for lesson in new)])
     event.reply.decide(DENY, STOPPED.format(reasons(denials)))
     how_to_ask = _HOW_TO_ASK if event.client.can_ask(event.input) else ""
-    event.reply.for_agent.append(_AFTER_A_STOP + how_to_ask + _how_to_allow(denials[0]))
+    event.reply.for_agent.append(_AFTER_A_STOP + how_to_ask + _how_to_allow(denials[0].lesson))
     event.count("stopped", new)
 
 
@@ -177,7 +177,6 @@ def _identities(objections: list[Objection]) -> list[str]:
     return [objection.lesson.identity for objection in objections]
 
 
-def _how_to_allow(objection: Objection) -> str:
-    lesson = objection.lesson
+def _how_to_allow(lesson: Guarded) -> str:
     draft = {"kind": "allow", "lesson": lesson.key or lesson.name, "quote": "their words"}
     return _HOW_TO_ALLOW.format(jsondata.dumps(draft))
