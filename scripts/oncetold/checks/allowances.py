@@ -1,7 +1,7 @@
 """The exceptions that the user has granted, each to one lesson's checks for one session. They stay on this machine."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Optional
+from typing import NamedTuple
 
 from oncetold.core import dates, files, jsondata
 from oncetold.core.ids import digest
@@ -19,8 +19,8 @@ class Allowance(NamedTuple):
     session: str  # a digest of its id
 
 
-def allowances(project: Project, session_id: Optional[str] = None) -> list[Allowance]:
-    """The allowances of one session, or of all, the oldest first."""
+def allowances(project: Project) -> list[Allowance]:
+    """The allowances of all sessions, the oldest first."""
     granted: dict[tuple[str, ...], Allowance] = {}
     for row in jsondata.parse_lines(files.read(project.state_file(_FILE)))[0]:
         paths = row.get("paths")
@@ -33,7 +33,7 @@ def allowances(project: Project, session_id: Optional[str] = None) -> list[Allow
             granted.pop(key, None)
         else:
             granted.setdefault(key, allowance)
-    return [found for found in granted.values() if session_id is None or found.session == digest(session_id)]
+    return list(granted.values())
 
 
 def grant(
