@@ -18,6 +18,7 @@ from oncetold.clients.transcripts.events import TranscriptEvent
 from oncetold.clients.transcripts.reading import OutOfTime, Tracker, Transcript, transcripts_of
 from oncetold.core import dates
 from oncetold.core.errors import explain
+from oncetold.core.files import modified
 from oncetold.core.git import IgnoreRules
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
@@ -91,7 +92,7 @@ def replayed(
     with IgnoreRules(project.root) as ignores:
         replay = _Replay(project, lessons, scope, ignores)
         for transcript in transcripts:
-            undated = dates.stamp_of(sources.modified(transcript.path) or time.time())
+            undated = dates.stamp_of(modified(transcript.path) or time.time())
             try:
                 replay.add(transcript.events(track, deadline=deadline), undated)
             except OutOfTime:

@@ -14,7 +14,7 @@ from oncetold.clients.transcripts.reading import STANDARD_INPUT, files_under, la
 from oncetold.clients.workarounds import settings_in
 from oncetold.core import files, jsondata, places
 from oncetold.core.errors import Problem
-from oncetold.core.files import modified as modified
+from oncetold.core.files import modified
 from oncetold.core.project import FOLDER_NAME_VARIABLE, LONGEST_FOLDER_NAME, Project, folder_name_of, is_repository
 from oncetold.core.text import counted, one_line
 

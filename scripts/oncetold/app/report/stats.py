@@ -99,7 +99,7 @@ class Trend:
 
 def trend_of(weeks: list[Week]) -> Trend | None:
     """The later half of the weeks with work against the earlier. None where that would claim too much."""
-    worked = [week for week in weeks if week.sessions]
+    worked = [week for week in weeks if week.sessions > 0]
     half = len(worked) // 2
     if half < _FEWEST_WEEKS:
         return None
