@@ -204,6 +204,12 @@ def test_a_pattern_that_never_ends_is_tried_once(world):
     assert (lesson["too_slow"], lesson["unknown"]) == (True, 1)
 
 
+def test_the_search_for_an_examples_line_ends_too(world):
+    Past(world).write("a.txt", f"bad\n{'a' * 60}!")
+    (example,) = counted(world, {"on": "edit", "pattern": "bad|(a+)+$"})["examples"]
+    assert example["text"] == "edit a.txt"
+
+
 def test_each_side_of_the_rule_says_how_many_sessions_it_had(world):
     Past(world, at="2026-03-01T09:00:00.000Z").bash("git push")
     Past(world, at="2026-03-01T09:30:00.000Z").bash("ls")

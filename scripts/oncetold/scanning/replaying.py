@@ -353,7 +353,7 @@ def _lines_with_a_match(check: Check, text: str) -> list[str]:
         words = list(map(comparable, check.words))
         return [line for line in text.splitlines() if any(positions_of(word, comparable(line)) for word in words)]
     try:
-        Stopwatch().has_more_matches(check.pattern, "", text)  # finds them all, under the time limit
+        Stopwatch().has_more_matches(check.pattern, text, "")  # finds them all, under the time limit
     except TooSlow:
         return []
     starts = [match.start() + match[0].startswith("\n") for match in re.finditer(check.pattern, text, re.MULTILINE)]
