@@ -14,6 +14,7 @@ from pathlib import Path
 
 from oncetold.app.cli.replay import replay_with_progress
 from oncetold.app.install import libraries
+from oncetold.clients.protocol import SUPPORTED, client_named
 from oncetold.core import dates, jsondata, places
 from oncetold.core.errors import Problem
 from oncetold.core.git import ask_git
@@ -44,7 +45,7 @@ _TESTS_FIRST = {
     "checks": [{"on": "command", "commands": ["git commit"], "after": ["src/**"], "needs": {"ran": ["pnpm test"]}}],
     "quote": "from now on, run the tests before you commit",
 }
-_OUTSIDE_SETTINGS = ("CLAUDE", "CODEX", "COPILOT", "GIT_", "ONCETOLD")
+_OUTSIDE_SETTINGS = (*map(str.upper, SUPPORTED), "GIT_", "ONCETOLD")  # how the names of their variables begin
 
 
 def configure_demo(parser: argparse.ArgumentParser) -> None:
@@ -60,8 +61,8 @@ def run_demo(args: argparse.Namespace) -> None:
         # From here on, neither this process nor those that it starts see the user's stores or sessions.
         for name in [name for name in os.environ if name.startswith(_OUTSIDE_SETTINGS)]:
             del os.environ[name]
-        for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME"):
-            os.environ[name] = str(folder / name.lower())
+        for client in SUPPORTED:
+            os.environ[client_named(client).HOME_VARIABLE] = str(folder / client)
         print("A sample conversation, played through the real hooks in a temporary folder.")
         shop, sample = folder / "shop", Project(str(folder / "sample" / "shop"))
         (shop / LEARNINGS).mkdir(parents=True)  # without git, this marks the project's folder

@@ -66,7 +66,7 @@ def stores(project: Project) -> Iterator[Finding]:
 def _who_answers(project: Project) -> str:
     if not Settings(project).reviewer:
         return "the agent answers them itself, since the setting `reviewer` is off"
-    others = "in Codex and Copilot CLI, the agent answers them itself"
+    others = "in other clients, the agent answers them itself"
     last_time = files.read(places.reviewer_note())
     if os.environ.get(places.REVIEWER_VARIABLE) or last_time == b"running":
         return f"Claude Code asks a small model, on your account; {others}"

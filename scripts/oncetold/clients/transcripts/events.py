@@ -12,7 +12,7 @@ from oncetold.core.jsondata import Row
 CUT = "\0"  # ends a string that was too long to keep whole
 _BATCH = 100  # events. To read and to evaluate by turns, one event at a time, takes a seventh longer
 _MAX_OPEN_CALLS = 200
-_OUR_STOP = "Stopped by oncetold "
+_OUR_STOP = "Stopped by oncetold "  # past transcripts hold these words, however a denial is worded now
 
 
 class TranscriptEvent:
