@@ -307,3 +307,19 @@ def test_a_repair_is_advised_for_a_shared_id_and_not_for_a_shared_key(world):
     world.write(".learnings/LEARNINGS.md", twins)
     assert "repair" in world.refused("show", "L002")
     assert "repair" not in world.refused("show", "a.b.c")
+
+
+def test_an_expired_lesson_is_given_a_cure_that_works(world):
+    lesson = world.learn(expires="2020-01-01")
+    assert "revise its `expires`" in world.bad_draft(NPM_GUARD, lesson=lesson)
+    staged = world.propose({"kind": "recur", "lesson": lesson, "quote": "pnpm, again"})
+    assert "It expired on 2020-01-01" in world.question(staged)
+    world.save({"kind": "revise", "lesson": lesson, "remove": ["expires"]})
+    world.save(NPM_GUARD, lesson=lesson)
+
+
+def test_a_last_day_for_a_promoted_lesson_warns_that_its_rule_stays(world):
+    lesson = world.learn()
+    world.save({"kind": "promote", "lesson": lesson, "rule": "Use pnpm."})
+    staged = world.propose({"kind": "revise", "lesson": lesson, "expires": "2w"})
+    assert "Its rule does not expire" in world.question(staged)

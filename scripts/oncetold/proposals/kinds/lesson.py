@@ -13,7 +13,7 @@ from oncetold.core.state import IGNORE_EVERYTHING, PRIVATE, session_notes
 from oncetold.core.text import counted, one_line, readable
 from oncetold.core.words import same_topic, terms
 from oncetold.lessons import faults, history, homes
-from oncetold.lessons.entries import PREFIXES, PRIORITIES, escape, identity_of
+from oncetold.lessons.entries import LIVE, PREFIXES, PRIORITIES, escape, identity_of
 from oncetold.lessons.library import Lesson, neighbours
 from oncetold.lessons.tally import fields_of_a_count, id_of_this_turn
 from oncetold.masking.levels import mask_credentials, short_quote
@@ -177,7 +177,7 @@ def _said_again(draft: Draft, signals: list[Signal]) -> list[str]:
 
 
 def new_lesson(draft: Draft, home: str, entry: NewEntry, superseded: Lesson | None = None) -> Proposal:
-    """A proposal with no evidence yet. The entry gets its time and its checks."""
+    """Gives the entry its time and its checks, and proposes it. The caller adds the evidence."""
     if not KEY.fullmatch(entry.key):
         raise Problem("pattern_key: must be domain.topic.aspect in lower case, such as web.packages.manager")
     namesakes = [other for other in draft.library.lessons if other.key == entry.key]
@@ -246,8 +246,10 @@ def _recurrence(draft: Draft, known: Lesson, evidence: Evidence) -> Proposal:
     if known.entry.status == "archived":
         raise Problem(f"lesson: {known.name} is archived; propose a new lesson if it holds again")
     revision = Revision(draft, known)
-    if not known.live and known.entry.status not in ("promoted", "implemented", "wont_fix"):
+    if known.entry.status not in (*LIVE, "implemented", "wont_fix"):
         revision.activate()
+    if known.entry.is_expired:
+        revision.notes.append(f"It expired on {known.entry.expires}, and does not load until that date is changed.")
     revision.changes.append(_count_again(draft, known, evidence))
     question = "Count it again, and enforce it?" if set_drafted_checks(revision) else "Count it again?"
     if note := _rule_note(draft, known):
@@ -261,7 +263,7 @@ def _recurrence(draft: Draft, known: Lesson, evidence: Evidence) -> Proposal:
 
 
 def _count_again(draft: Draft, lesson: Lesson, evidence: Evidence) -> Count:
-    """The change names the noted repeats that it covers, so that none of them counts twice."""
+    """Raises the count. It names the noted repeats that it covers, so that none counts twice."""
     identity, tally = lesson.entry.identity, draft.library.tally
     if draft.cited:
         said = [signal for signal in draft.cited if signal.outcome != ACCEPTED]  # or it is counted

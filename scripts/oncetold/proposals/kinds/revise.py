@@ -60,7 +60,7 @@ class Revision:
             self.changes.append(SetSection(self.lesson.label, pointer_to(self.entry), title, before, body))
 
     def set_checks(self, section: str | None) -> None:
-        """Replaces them, in whichever form the lesson has them. None takes them out."""
+        """Replaces the checks, in whichever form the lesson has them. None takes them out."""
         for title in CHECK_TITLES:
             self.set_section(title, section if title == storage.SECTION else None)
 
@@ -78,7 +78,7 @@ class Revision:
         self.set_field("Status", "active")
 
     def rules(self) -> list[RemoveRule]:
-        """Those in the user's files now, each as the change that would take it out."""
+        """The lesson's rules in the user's files, each as the change that would take it out."""
         book = rules.Rulebook(self.draft.library)
         found = book.rules_of(self.lesson)
         return [RemoveRule(label, line, rules.section_of(book.texts[label], line)) for label, line in found]
@@ -115,8 +115,10 @@ def provisional_id(entry_type: str) -> str:
 
 def live_lesson(draft: Draft) -> Lesson:
     lesson = draft.lesson()
+    if "expired" in lesson.flags:
+        raise Problem(f"lesson: {lesson.name} is expired; revise its `expires` first")
     if not lesson.live:
-        state = "expired" if "expired" in lesson.flags else lesson.entry.status or "without a status"
+        state = lesson.entry.status or "without a status"
         raise Problem(f"lesson: {lesson.name} is {state}; adopt or revise it to active first")
     return lesson
 
@@ -164,6 +166,8 @@ def revise(draft: Draft) -> Proposal:
             revision.notes.append(OLD_RULE_STAYS)
         if lesson.checks and "guard" not in removed:
             revision.notes.append(f"Its checks stay as they are; `oncetold unguard {lesson.name}` switches them off.")
+    if values["expires"] and lesson.entry.status == "promoted" and not (status or "rule" in removed):
+        revision.notes.append("Its rule does not expire with it; archive the lesson to take that out.")
     outcome = "was revised"
     if status:
         outcome = f"is now {status}"
@@ -188,7 +192,7 @@ def _set_status(revision: Revision, status: str) -> None:
 
 
 def _move(revision: Revision) -> Proposal:
-    """To the other store. It keeps its key and time, so its counts and history follow it."""
+    """Moves a lesson to the other store. It keeps its identity, and so its counts and history."""
     draft, lesson = revision.draft, revision.lesson
     if others := draft.fields.keys() - {"kind", "lesson", "scope", "quote", "refs", "keep"}:
         raise Problem(f"{one_line(min(others), 40)}: a move changes nothing else; propose that separately")
@@ -225,7 +229,7 @@ def added_entry(home: str, entry_type: str, entry_id: str, text: str) -> AddEntr
 
 
 def _fit_to_commit(draft: Draft, text: str) -> str:
-    """Masked for this project, without the user's quote or the fields that no dialog shows."""
+    """A personal entry, masked, and less the quote and the fields that no dialog shows."""
     text = _with_fields(text, dict.fromkeys(("Area", "See Also", "Supersedes")))
     (entry,) = parse_entries(text)
     text = entries.with_section(text, entry, "Details", without_quotes(entry.section_text("Details") or "") or None)
