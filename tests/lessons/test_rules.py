@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from oncetold.lessons import rules
-from oncetold.lessons.rules import blocks_in, notice_in
+from oncetold.lessons.rules import generated_blocks, notice_in
 
 RULE = rules.rule_line("Add packages with pnpm and with nothing else, whatever a README says.", "LRN-20260115-001")
 
@@ -44,7 +44,7 @@ def test_a_rule_stays_out_of_a_generated_block(begin, end, layout):
     text = layout.format(begin, end)
     changed = rules.with_rule(text, RULE, "Rules")
     assert text[text.index(begin) :].strip() in changed
-    assert changed.index(RULE) not in blocks_in(changed)[0]
+    assert changed.index(RULE) not in generated_blocks(changed)[0]
     assert rules.without_rule(changed, RULE) == text
     assert notice_in(text) == ""
 

@@ -128,13 +128,13 @@ def _try(project: Project, proposals: list[Proposal], most_sessions: int | None,
         for proposal, subject in zip(proposals, subjects):
             row = rows[proposal.id]
             others = [line for line in proposal.card if not line.startswith((_WOULD_HAVE, _ITS_QUESTION))]
-            proposal.card = [_for_the_user(row, results, subject.checks), *others]
-            proposal.hints["tried"] = _for_the_agent(row, results)
+            proposal.card = [_trial_sentence(row, results, subject.checks), *others]
+            proposal.hints["tried"] = _trial_figures(row, results)
             Queue(project).save(proposal)
     return results
 
 
-def _for_the_user(row: Row, results: Row, tried: list[Check]) -> str:
+def _trial_sentence(row: Row, results: Row, tried: list[Check]) -> str:
     times = row["would_have"]
     outcomes = {
         DENY: f"stopped {counted(times.get(DENY, 0), 'call')}",
@@ -162,7 +162,7 @@ def _for_the_user(row: Row, results: Row, tried: list[Check]) -> str:
     return f"{sentence}."
 
 
-def _for_the_agent(row: Row, results: Row) -> Row:
+def _trial_figures(row: Row, results: Row) -> Row:
     hits = []
     for example in row["examples"]:
         when = example["date"] if example["after_rule"] else f"{example['date']}, before the rule:"

@@ -30,7 +30,7 @@ _TRAILING_GAP = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n){1,2}\Z")
 
 
 def inert(line: str) -> str:
-    """A stray backtick would pair with an added one, and a formatter may wrap `~~~` into a fence."""
+    """As `rules.inert`, and escapes stray backticks and `~~~`, which could open code or a fence."""
 
     def escaped(found: re.Match[str]) -> str:
         return re.sub(".", r"\\\g<0>", found[0]) if found["stray"] else found[0]
@@ -40,7 +40,7 @@ def inert(line: str) -> str:
 
 @lru_cache(maxsize=4096)
 def gist(item: str) -> str:
-    """What stays of an item however a formatter wraps, escapes and emphasises it. All code does."""
+    """The item in a form that no formatter changes. In code, every character counts."""
     if bullet := _BULLET.match(item):
         item = "- " + item[bullet.end() :]
     item = re.sub(f"(?<={_UNSPACED})\n[ \t]*(?={_UNSPACED})", "", item)
@@ -71,7 +71,7 @@ def is_frame(item: str) -> bool:
 
 
 def blocks_in(text: str) -> list[list[Line]]:
-    """The lines of each, with its markers. There is one, unless a merge or a paste made more."""
+    """Each block's lines, markers included. There is one, unless a merge or a paste made more."""
     if "oncetold lessons" not in text:
         return []
     lines = lines_of(text)
@@ -93,7 +93,7 @@ def is_tidy(text: str) -> bool:
 
 
 def items_in(text: str) -> list[str]:
-    """As they are written, each once. Of a conflict inside the block, those of both sides."""
+    """The block's items as they are written, each once. Both sides of a conflict count."""
     items: list[str] = []
     for block in blocks_in(text):
         for above, line in zip(block, block[1:-1]):
@@ -114,7 +114,7 @@ def _distinct(items: list[str]) -> list[str]:
 
 
 def how_many_fit(text: str, lessons: Iterable[str]) -> int:
-    """Of these items, from the first on, beside the slots that the file's block has or will get."""
+    """How many of these items fit the budget, beside the slots that the block has or will get."""
     has_a_block = bool(blocks_in(text))
     slots = list(filter(SLOT.fullmatch, items_in(text)))
     lines = [BEGIN, "", OPENING, "", "", CLOSING, "", END]
@@ -179,7 +179,7 @@ def _end_of(items: list[str]) -> int:
 
 
 def with_slots(text: str) -> str:
-    """For a block that was made without them. They go below the lessons, which a reader should meet first."""
+    """Adds slots to a block that has none: below the lessons, which a reader should meet first."""
     items = items_in(text)
     slots = merging.slots(sum(bool(tag_of(item)) for item in items))
     if not (slots and is_tidy(text)) or any(map(SLOT.fullmatch, items)):

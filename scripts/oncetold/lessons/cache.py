@@ -24,7 +24,6 @@ _FORMAT = f"{__version__} 2"  # raise the number when a cache changes its shape 
 
 
 def load_checks(project: Project, warn: Callable[[str], None] | None = None) -> Checklist:
-    """The checks of the lessons that are in force now."""
     return Checklist(Cache(project, warn).load(CHECKS))
 
 

@@ -22,7 +22,7 @@ _BAN = re.compile(
 
 
 def near_duplicates(summaries: list[str]) -> set[int]:
-    """Their positions. Each is compared with a few that share one of its rarest terms."""
+    """The positions of those nearly like another. Only a few that share a rare term are compared."""
     sets = [set(terms(summary)) for summary in summaries]
     frequency = Counter(term for found in sets for term in found)
     holders: dict[str, list[int]] = defaultdict(list)

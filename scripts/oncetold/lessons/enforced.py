@@ -46,7 +46,7 @@ def file_of(entry: Entry) -> str:
 
 
 def text_of(project: Project, label: str) -> str:
-    """A lesson file may name anything, and what cannot be read holds no rule."""
+    """The text of the file that a lesson names; empty if it cannot or may not be read."""
     if label.startswith(CONFIG) and (".." in label or not label.endswith(".md")):
         return ""
     return _readable(project.text_if_readable(label))
@@ -198,7 +198,7 @@ def date_of_rule(path: str, quote: str) -> str:
 
 
 def _first_committed(folder: str, name: str, up_to: str, quote: str) -> str | None:
-    """However the words were wrapped or moved since. None if never; empty at a shallow clone's edge."""
+    """When the words first stood in any file. None if never; empty at a shallow clone's edge."""
     for seconds, commit, text in _versions_of(folder, name, up_to):
         if not lines_of_rule(text, quote):
             continue

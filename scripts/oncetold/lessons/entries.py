@@ -115,7 +115,7 @@ class Entry:
 
     @cached_property
     def fields(self) -> dict[str, Field]:
-        """Of two with one name, the first."""
+        """Its fields by name. Of two with one name, the first counts."""
         found = [field for line in self._unwrapped_lines for field in _fields_in(line)]
         return {field.name: field for field in reversed(found)}
 

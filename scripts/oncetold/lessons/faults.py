@@ -48,7 +48,7 @@ def _error(label: str, cause: str, cure: str) -> Fault:
 
 
 def find_faults(book: Rulebook, tree: Tree) -> list[Fault]:
-    """The gravest first."""
+    """All faults, the gravest first."""
     library = book.library
     found = [
         *(Fault(label, why, fails_the_check=True) for label, why in library.unread.items()),
@@ -66,7 +66,7 @@ def find_faults(book: Rulebook, tree: Tree) -> list[Fault]:
 
 
 def conflict_notes(lessons: list[Lesson], summary: str, action: str, checks: str, is_personal: bool) -> list[str]:
-    """For the dialog of a new lesson. `checks` is the text of its section."""
+    """What a new lesson contradicts, for its dialog. `checks` is the text of its section."""
     stored = read_checks(checks)
     stance = Stance(summary, stored.instead or action, stored.checks)
     notes = []
@@ -80,7 +80,7 @@ def conflict_notes(lessons: list[Lesson], summary: str, action: str, checks: str
 
 
 def require_stores(project: Project) -> None:
-    """Before a save: a new file in a sparse checkout would take the place of the team's."""
+    """Refuses a change while the store is missing, since a new file would replace the team's."""
     if os.path.isdir(project.path(".git")) and not os.path.exists(project.path(".git/info/sparse-checkout")):
         return
     for fault in missing_stores(project):
@@ -89,7 +89,7 @@ def require_stores(project: Project) -> None:
 
 
 def missing_stores(project: Project) -> Iterator[Fault]:
-    """Those that git has and the disk has not."""
+    """The stores that git has and the disk has not."""
     store = project.path(LEARNINGS)
     if os.path.lexists(store) and not os.path.isdir(store):
         cause = f"{LEARNINGS} is a file or a broken link, so its lessons are missing"
@@ -116,7 +116,7 @@ def missing_stores(project: Project) -> Iterator[Fault]:
 
 
 def _misnamed_files(project: Project) -> Iterator[Fault]:
-    """Such as LESSONS.md, or the LEARNINGS.md.txt that Notepad saves."""
+    """Files whose lessons do not load, such as LESSONS.md or Notepad's LEARNINGS.md.txt."""
     for home in homes.homes(project):
         for name in files.names_if_readable(project.path(home))[:_MAX_SLIPS]:
             label = f"{home}/{name}"
@@ -221,7 +221,7 @@ def _statuses_without_an_entry(found: list[Entry], lines: list[Line]) -> list[Li
 
 
 def _stray_check(entry: Entry, lines: list[Line]) -> Line | None:
-    """Other tools write `Command:` lines too, so those count only under a title or beside `Instead:`."""
+    """A check's line outside its section. `Command:` counts only under a title or by `Instead:`."""
     sections = filter(None, map(entry.section, entries.CHECK_TITLES))
     read = {line.number for section in sections for line in section.body}
     others = [line for line in lines if line.text and line.number not in read]

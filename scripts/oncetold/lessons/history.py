@@ -53,7 +53,7 @@ def is_history(label: str) -> bool:
 
 
 def watched_labels(project: Project) -> list[str]:
-    """Its files and folders. The private ones are last, so that a whole row replaces its shared part."""
+    """The history's files and folders. Private ones are last: a whole row replaces its part."""
     homes = [prefix + LEARNINGS for prefix in project.checkouts()]
     shared = [f"{home}/{name}" for home in homes for name in (FILE, FOLDER)]
     return [*shared, f"{PERSONAL}/{FILE}", *(f"{home}/{PRIVATE_FILE}" for home in homes)]
@@ -115,7 +115,7 @@ class History:
         raise Problem(f"no accepted change is called {name!r}; `oncetold list --history` lists them")
 
     def when_added(self, identity: str) -> tuple[str, int]:
-        """To sort lessons by. One that a person wrote comes first."""
+        """A key that sorts lessons as they were saved. One that was typed by hand comes first."""
         for row in self.about(identity):
             if row["kind"] == "lesson" and row["lessons"][0] == identity:
                 return _when(row)
@@ -211,7 +211,7 @@ def _is_in_another_repository(path: str, root: str) -> bool:
 
 
 def _ignored(checkout: Project, paths: list[str]) -> set[str]:
-    """Where git cannot say, all are. A store that is ignored as a whole is as private as its history."""
+    """The ignored paths, or all if git cannot say. An ignored history may quote its own store."""
     if not os.path.lexists(checkout.path(".git")):
         return set()
     ignored = git.ignored(checkout, [PROJECT_FILE, *paths])

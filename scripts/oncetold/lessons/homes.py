@@ -17,7 +17,7 @@ _MAX_FOLDERS = 300
 
 
 def homes(project: Project) -> list[str]:
-    """Labels, the one that wins first: this checkout, the main one, then the user's own."""
+    """The folders of lessons, by precedence: this checkout's, the main one's, the user's own."""
     found = []
     for checkout in project.checkouts():
         found.append(checkout + LEARNINGS)
@@ -35,7 +35,7 @@ def lesson_files(project: Project) -> list[str]:
 
 
 def spellings(project: Project, label: str) -> list[str]:
-    """People also write learnings.md, and only some file systems take that for the same name."""
+    """The label as it is spelt on disk, since people also write learnings.md."""
     home, _, name = label.rpartition("/")
     return [f"{home}/{spelt}" for spelt in _spelt(name, _names_in(project, home))]
 

@@ -96,7 +96,7 @@ def _recall(library: Library, cards: dict[Lesson, Card]) -> Row:
 
 
 def _cards(book: Rulebook) -> dict[Lesson, Card]:
-    """Those of the lessons in force, by importance, and then of the resolved errors."""
+    """A card for each lesson in force, by importance, and then for each resolved error."""
     library = book.library
     lessons = by_importance(library.in_force)
     # Each file is read through `book`, so that the caches are rebuilt when it changes.
@@ -189,7 +189,7 @@ def _those_that_could_fit(cards: list[Card]) -> list[Card]:
 
 
 def _file_to_enforce(library: Library) -> str:
-    """Empty if there is none, or if someone has been through the rules already."""
+    """An instruction file whose rules could have checks; empty once any rule has one."""
     if any(enforced.file_of(lesson.entry) and not lesson.personal for lesson in library.lessons):
         return ""
     for label in rules.instruction_files(library.project):

@@ -141,7 +141,7 @@ class Lesson:
 
     @property
     def flags(self) -> list[str]:
-        """Those that the lesson has by itself; `Library.flags` adds the rest."""
+        """The flags that follow from its entry alone; `Library.flags` adds the rest."""
         return _flags_of(self, self.count)
 
 
@@ -210,7 +210,7 @@ class Library:
         return [lesson for lesson in of_main if lesson.entry.identity not in own]
 
     def _follow_the_history(self) -> None:
-        """It knows the counts of merged branches, and the order of saving, which a file does not keep."""
+        """Takes the counts of merged branches, and the order of saving, from the history."""
         history = self.history
         self.tally = Tally(self.project, history.rows)
         for lesson in self.lessons:
@@ -275,7 +275,6 @@ class Library:
         return found[0]
 
     def flags(self, lesson: Lesson) -> list[str]:
-        """Every view takes its flags from here."""
         if lesson not in self._flags:
             self._flags[lesson] = self._counted_flags(lesson) if lesson.live else lesson.flags
         return list(self._flags[lesson])
@@ -312,7 +311,6 @@ class Library:
         return flags
 
     def _is_due_to_retire(self, entry: Entry, repeats: int) -> bool:
-        """Often overridden, or never used."""
         events = self.tally.events_of(entry.identity)
         stops, overrides = events[counters.STOPPED], events[counters.OVERRIDDEN]
         if overrides >= _OVERRIDES_FOR_RETIREMENT and 2 * overrides >= stops:

@@ -40,7 +40,7 @@ _Side = dict[int, str]  # its lines, by their number in the conflicted file
 
 
 def new_id(stem: str, words: str, taken: str) -> str:
-    """One that is not in `taken`. It follows from the entry's words, so the id shown is the id saved."""
+    """An id that is not in `taken`. It follows from the words, so the id shown is the id saved."""
     candidates = (f"{stem}-{_ending(attempt, words)}" for attempt in count())
     return next(candidate for candidate in candidates if candidate not in taken)
 
@@ -68,7 +68,7 @@ def slots(lessons: int) -> list[str]:
 
 
 def with_slots(text: str) -> str:
-    """They go above the first entry, since below one they could pass for a part of its last section."""
+    """Adds slots above the first entry: below one, they could pass for a part of it."""
     entries = parse_entries(text)
     lines = "\n".join(slots(len(entries)))
     if not lines or _SLOT_LINE.search(text) or _CONFLICT in text:
@@ -182,7 +182,6 @@ def are_copies(first: Entry, second: Entry) -> bool:
 
 
 def without_copies(text: str) -> str:
-    """The first takes in what the others add."""
     by_id: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in parse_entries(text):
         for first in by_id[entry.id]:
@@ -193,7 +192,7 @@ def without_copies(text: str) -> str:
 
 
 def _by_name(text: str, base: str) -> dict[str, Entry]:
-    """Two versions of one lesson get the same name, even if one was renumbered."""
+    """The entries, by a name that two versions of one lesson share even if one was renumbered."""
     inherited = {entry.identity for entry in parse_entries(base) if entry.pattern_key}
     named: dict[str, Entry] = {}
     seen: Counter[str] = Counter()

@@ -112,7 +112,7 @@ def _text_weights(text: str, weight: float) -> Weights:
 
 
 def _error_weights(error: str) -> Weights:
-    """It is read in the way that a failure will be."""
+    """A lesson's error is cut down as a tool's failure will be, so that the two match."""
     if not error:
         return {}
     weights = _text_weights(excerpt(error), _ERROR)

@@ -88,7 +88,7 @@ def with_mark(line: str, lesson_id: str) -> str:
 
 
 def inert(line: str) -> str:
-    """For an instruction file, where `@path` would load that file and a comment would hide the rest."""
+    """The line made safe for an instruction file, where `@path` imports and a comment hides."""
     line = line.replace("<!--", r"<\!--")
     line = markdown.outside_code(line, lambda part: _EMPHASIS_OR_WORD.sub(_stars_as_code, part))
     return _CODE_OR_IMPORT.sub(_import_as_code, line)
@@ -112,7 +112,7 @@ def _import_as_code(found: re.Match[str]) -> str:
 # Reading and changing a file's text
 
 
-def blocks_in(text: str) -> list[range]:
+def generated_blocks(text: str) -> list[range]:
     """The offsets of each generated block, as from `<!-- BEGIN x -->` to `<!-- END x -->`."""
     blocks: list[range] = []
     begun = notice = None
@@ -133,7 +133,7 @@ def blocks_in(text: str) -> list[range]:
 
 def notice_in(text: str) -> str:
     """The words by which a file says that all of it, or all the rest, is generated; else empty."""
-    for block in reversed(blocks_in(text)):
+    for block in reversed(generated_blocks(text)):
         text = text[: block.start] + text[block.stop :]
     for comment in _COMMENT_LINE.finditer(text):
         if _HANDS_OFF.search(comment[0]):
@@ -186,7 +186,7 @@ def find_rule(text: str, rule: str) -> list[Line]:
 
 def _sections(text: str) -> list[tuple[str, list[Line]]]:
     """Each title with its lines, from its heading to the next one. Nothing generated is among them."""
-    blocks = blocks_in(text)
+    blocks = generated_blocks(text)
     sections = []
     lines: list[Line] = []
     for line in body_lines(text):
@@ -229,7 +229,7 @@ def with_rule(text: str | None, rule: str, title: str = "") -> str:
 
 
 def without_rule(text: str, rule: str) -> str | None:
-    """None when the file was made for rules and holds nothing else."""
+    """The text less the rule; None if the file was made for rules and holds nothing else."""
     text = _without_lines(text, find_rule(text, rule))
     own = _section(text, _OWN_TITLE)
     if not own or markdown.content_end(own) != own[0].end:
@@ -278,7 +278,7 @@ def instruction_files(project: Project) -> list[str]:
 
 
 def text_or_nothing(project: Project, label: str) -> str:
-    """For a label that a lesson file names, which may be anything."""
+    """The text of a file that a lesson names; empty if it cannot or may not be read."""
     if label.startswith(CONFIG) and label not in (PERSONAL_RULES_FILE, CONFIG + "CLAUDE.md"):
         return ""
     return project.text_if_readable(label)
@@ -295,7 +295,7 @@ def why_not_loaded(project: Project, label: str) -> str:
 
 
 def is_reported_at_the_start(project: Project, label: str) -> bool:
-    """Whether it is worth waiting for. Claude Code reports an AGENTS.md late, unless it is imported."""
+    """Whether a start should wait for it. An AGENTS.md is reported late, unless it is imported."""
     if label == "AGENTS.md" and not any(text_or_nothing(project, name) for name in MEMORY_FILES):
         return False
     return label == CONFIG + "CLAUDE.md" or not _why_not_in_claude_code(project, label)
@@ -346,7 +346,7 @@ class Rulebook:
                     self._owners[rule].add(row["lessons"][0])
 
     def text_of(self, label: str) -> str:
-        """Empty past the limit on files."""
+        """Reads a file and notes its rules. Past the limit on files, it is taken as empty."""
         if label not in self.texts and len(self.texts) < _MAX_FILES:
             self.texts[label] = text_or_nothing(self.library.project, label)
             for lesson_id, line in marked_lines(self.texts[label]):
@@ -355,7 +355,6 @@ class Rulebook:
         return self.texts.get(label, "")
 
     def targets_of(self, lesson: Lesson) -> list[str]:
-        """The files that it was promoted to."""
         named = lesson.entry.values("Promoted-To")
         if UNNAMED in named:
             named += [label for label, _ in self._given[lesson.entry.identity]]
@@ -366,7 +365,7 @@ class Rulebook:
         return [label for label in labels if label in self.texts]
 
     def rules_of(self, lesson: Lesson) -> list[tuple[str, str]]:
-        """The file and the line of each, as they stand now."""
+        """The file and the line of each of its rules, as they stand now."""
         identity, found = lesson.entry.identity, []
         names = [lesson.name, *(words for _, words in self._given[identity])]
         for label in self.targets_of(lesson):
@@ -377,7 +376,7 @@ class Rulebook:
         return found
 
     def files_holding(self, lesson: Lesson) -> list[str]:
-        """Looks for the rule itself: it may have been deleted by hand, or be on another branch."""
+        """The targets that really hold its rule, which may be deleted or on another branch."""
         marked = [label for label, rule in self.rules_of(lesson) if marked_lines(visible_text(rule))]
         found = []
         for label in self.targets_of(lesson):
@@ -389,7 +388,7 @@ class Rulebook:
         return found
 
     def files_that_lost(self, lesson: Lesson) -> list[str]:
-        """Those that were given its rule, by the history, and that are still there without it."""
+        """The files that were given its rule, by the history, and no longer hold it."""
         given = {label for label, _ in self._given[lesson.entry.identity]}
         lost = given.difference(self.files_holding(lesson))
         path = self.library.project.path

@@ -66,7 +66,7 @@ class Sharing:
 
     @cached_property
     def before(self) -> Sharing:
-        """With the files as they are on disk."""
+        """The same, with the files as they are on disk."""
         return Sharing(self.project) if self._texts else self
 
     def updated(self, target: str, text: str | None) -> tuple[str | None, list[str]]:
@@ -120,7 +120,7 @@ class Sharing:
         return found
 
     def is_in_step(self, target: str) -> bool:
-        """A clean merge may pass the budget, and a line says until when it holds, so neither is a fault."""
+        """Whether the block says what the lessons do. It may be over budget, or hold expired lines."""
         text, approved = self.text(target), set(self._approved_for(target))
         items, said = items_in(text), set()
         for item in items:
@@ -140,7 +140,7 @@ class Sharing:
         return due[:fitting], len(due) - fitting
 
     def _approved_for(self, target: str) -> list[_Line]:
-        """Expired or not. A lesson that the file has as a rule needs no line."""
+        """The approved lessons, expired or not, less those that the file has as a rule."""
         words = " ".join(self.text(target).split())
         promoted = [line for line in self._approved if target in line.lesson.entry.values("Promoted-To")]
         written = {line for line in promoted if rules.mark(line.lesson.name) in words}
@@ -169,7 +169,7 @@ class Sharing:
 
     @cached_property
     def _lines(self) -> list[_Line]:
-        """Of all lessons, the most important first: by their entries alone, so that all clones agree."""
+        """A line for each lesson, ranked by its entry alone, so that all clones agree."""
         labels = {*homes.lesson_files(self.project), *filter(homes.is_lesson_file, self._texts)}
         own = set(filter(is_committed, labels))
         lessons = []
@@ -213,7 +213,7 @@ def _wordings(line: str) -> tuple[str, str]:
 
 
 def _says(item: str, line: str) -> bool:
-    """The item may hide names that only a teammate's deny-list has."""
+    """Whether the item is this line, perhaps masked by a teammate's deny-list."""
     return any(_is_or_masks(gist(item), wording) for wording in _wordings(line))
 
 
@@ -236,7 +236,7 @@ def lessons_in_blocks(book: rules.Rulebook, lessons: list[Lesson]) -> Iterator[t
 
 
 def faults(project: Project) -> Iterator[str]:
-    """For `doctor`."""
+    """What is wrong with the shared blocks, for `doctor`."""
     sharing = Sharing(project)
     try:
         targets = sharing.targets

@@ -42,8 +42,8 @@ class RepeatLog:
     def retract(self, repeat: Repeat) -> None:
         self._log.append([{"retract": repeat.id, "at": repeat.at}])
 
-    def mark(self, ids: list[str], is_written: bool) -> None:
-        self._log.append([{"mark": name, "is_written": is_written} for name in ids])
+    def mark(self, repeat_id: str, is_written: bool) -> None:
+        self._log.append([{"mark": repeat_id, "is_written": is_written}])
 
     def all(self) -> list[Repeat]:
         """The oldest first."""
@@ -61,7 +61,7 @@ class RepeatLog:
         return sorted([one for one in found.values() if one.at >= oldest], key=lambda one: one.at)
 
     def compact(self) -> None:
-        """The words are kept no longer than a signal's."""
+        """Drops old repeats, and keeps their words no longer than a signal's."""
 
         def kept_rows() -> list[Row]:
             rows = [repeat._asdict() for repeat in self.all()]
@@ -74,7 +74,7 @@ class RepeatLog:
 
 
 def id_of_this_turn(project: Project, session: str, subject: str) -> str:
-    """One message of the user's is one repeat. Empty where no hook has counted the messages."""
+    """The id for a repeat in the user's latest message; empty if no hook has counted them."""
     turn = session_notes(project, session).get("turn")
     return f"r-{digest(session, str(turn), subject)}" if turn else ""
 
@@ -90,7 +90,7 @@ def fields_of_a_count(project: Project, ids: list[str], times: list[str]) -> dic
 
 
 def _sessions_by_week(events: list[Row]) -> Counter[str]:
-    """By Monday. The week of an upgrade is left out, since its first sessions were not counted."""
+    """Sessions by Monday. The week of an upgrade is left out, since not all of it was counted."""
     sessions = [row for row in events if row["event"] == counters.SESSION]
     weeks: Counter[str] = Counter()
     for row in sessions:
@@ -125,9 +125,9 @@ class _SavedCount(NamedTuple):
         days = sorted((Counter(saved) - Counter(own)).elements())
         # A count for the user's words was saved as they were said. One for notes may be weeks late.
         is_on_time = self.row["kind"] == "recur" and (self.row.get("occurrence") or not carried)
-        failing_that = dates.iso_date(self.row["at"]) if is_on_time else ""
+        fallback = dates.iso_date(self.row["at"]) if is_on_time else ""
         wanted = max(self.step - len(own), 0)
-        return (days + [failing_that] * wanted)[:wanted]
+        return (days + [fallback] * wanted)[:wanted]
 
 
 class ConfirmedRepeat(NamedTuple):
@@ -191,7 +191,7 @@ class Tally:
         return times
 
     def is_mostly_overridden(self, identity: str) -> bool:
-        """Of the reviewer's findings. One that both the agent and the user set aside counts once."""
+        """Whether most of the reviewer's findings were set aside, each counting once."""
         names = [event["event"] for event in self._events_by_lesson[identity]]
         names = [name for name in names if name in counters.VERDICTS]
         overridden = list(zip(names, names[1:])).count((counters.FOUND, counters.OVERRIDDEN))
@@ -216,7 +216,7 @@ class Tally:
         return sum(not self.is_in_the_file(repeat.id) for repeat in self.noted(identity))
 
     def unwritten(self, identity: str) -> list[Repeat]:
-        """What the next yes will write. One that another branch has written is left to the merge."""
+        """The repeats that the next yes will write. Another branch's are left to the merge."""
         return [
             repeat
             for repeat in self.noted(identity)

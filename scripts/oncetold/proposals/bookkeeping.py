@@ -36,7 +36,7 @@ _MERGED_AS_A_UNION = (history.FILE, "INDEX.md", "signals.jsonl", "corrections.md
 
 
 def placed(project: Project, changes: list[Change]) -> list[Change]:
-    """In a worktree, sends a new lesson to the main checkout if git ignores its file."""
+    """Sends a new lesson from a worktree to the main checkout, if git ignores its file."""
     new = [change.path for change in changes if isinstance(change, AddEntry) and history.is_committed(change.path)]
     moving: set[str] = set()
     if new and project.main != project.root:
@@ -53,7 +53,7 @@ def placed(project: Project, changes: list[Change]) -> list[Change]:
 
 
 def planned(project: Project, changes: list[Change]) -> Plan:
-    """The changes, and those that keep the shared blocks in step with them.
+    """Plans the changes, and those that keep the shared blocks in step with them.
 
     The change to a block is never staged, so that proposals can be accepted in any order.
     """
@@ -93,7 +93,7 @@ def _update_block(plan: Plan, target: str, sharing: Sharing) -> None:
 
 
 def planned_for_saving(project: Project, proposal: Proposal) -> Plan:
-    """Adds the counts that lag. They go first, to find the lesson before it changes."""
+    """Also writes noted repeats into their counts: first, to find each lesson before it changes."""
     counts = []
     if any(map(Tally(project, []).noted, proposal.lessons)):  # which saves reading the lessons
         counts = _counts_to_catch_up(Library(project), proposal)
@@ -135,7 +135,6 @@ def _counts_to_catch_up(library: Library, proposal: Proposal) -> list[Count]:
 
 
 def notes_on_counts(library: Library, proposal: Proposal) -> list[str]:
-    """For the dialog."""
     lagging = _counts_to_catch_up(library, proposal)
     notes = [
         f"The count of {count.entry['id']} also goes up, for {counted(count.step, 'repeat')} noted on this machine."
@@ -166,11 +165,11 @@ def settle(project: Project, marks: list[str], repeats: dict[str, bool]) -> None
     """Notes on this machine that the new words are its own, and which repeats are counted."""
     counters.acknowledge(project, marks)
     for repeat, is_written in repeats.items():
-        RepeatLog(project).mark([repeat], is_written)
+        RepeatLog(project).mark(repeat, is_written)
 
 
 def flags_raised(project: Project, proposal: Proposal) -> list[str]:
-    """For the agent, once the change is made."""
+    """What the agent is told of the flags of a lesson that was just saved or counted."""
     identities = {"recur": proposal.lessons, "lesson": proposal.lessons[:1]}.get(proposal.kind)
     with suppress(Problem, OSError):  # advice is not worth an error
         if identities:
@@ -233,7 +232,7 @@ class Record:
         return part
 
     def add_to_plan(self) -> None:
-        """As its last step, which is how the journal knows that the change is complete."""
+        """The row is the last step, which is how the journal knows that the change is complete."""
         plan = self._plan
         home = next((home for home in self._homes if home != PERSONAL), PERSONAL)
         if PERSONAL in self._homes:
@@ -260,7 +259,7 @@ def _holds_an_unshared_address(project: Project, change: Change) -> bool:
 
 
 def _shared_identities(project: Project, identities: list[str], shared: list[Change]) -> list[str]:
-    """An identity holds its lesson's key, which is private if the lesson is."""
+    """Those that a committed row may name. An identity holds a key, which may be private."""
     lessons = [lesson for lesson in Library(project, partial=True).lessons if lesson.entry.identity in identities]
     private = history.private_among(project, [lesson.label for lesson in lessons])
     public = {lesson.entry.identity for lesson in lessons if lesson.label not in private}

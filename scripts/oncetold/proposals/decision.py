@@ -44,7 +44,7 @@ def question_for(project: Project, proposal: Proposal) -> Question:
 
 
 def printed_question_for(project: Project, proposal: Proposal) -> Question:
-    """For the agent to ask. Of words that it has just drafted, the hook supplies the text."""
+    """The question as the agent gets it. For its own words a stub will do, which the hook fills."""
     if proposal.kind not in ("lesson", "guard"):
         return question_for(project, proposal)
     return _question(f"Save? {_tag(proposal)}", {label: label for label in ANSWERS[proposal.answers]})
@@ -60,7 +60,7 @@ def _tag(proposal: Proposal) -> str:
 
 
 def proposal_named_in(project: Project, text: str) -> Proposal | None:
-    """The last id wins: that is where our own tag stands, after any text of the user's."""
+    """The open proposal that is named last, since our tag stands after any text of the user's."""
     named = map(Queue(project).get, reversed(_PROPOSAL_ID.findall(text)))
     return next(filter(None, named), None)
 
@@ -95,7 +95,7 @@ class Dialog:
         self.closing = "\n".join(map(one_line, lines))
 
     def text(self) -> str:
-        """All of it if it fits. Otherwise its start, and a file that holds the whole."""
+        """The whole question if it fits, or else its start and the path of a file with the rest."""
         proposal, opening, closing = self._proposal, self.opening, self.closing
         title, changes, tag = one_line(proposal.title, 200), self._changes(), _tag(proposal)
         parts = (title, opening, changes, _lines(closing, tag))
@@ -142,7 +142,7 @@ class Dialog:
         return "\n".join(lines)
 
     def _described(self, change: Change) -> list[str]:
-        """Without its headline and the quote, which the opening and the closing show."""
+        """A change's lines, less its headline and the quote, which are shown elsewhere."""
         quoting = re.compile(rf'(?:^Why: | |^){QUOTE_LEAD}"{re.escape(self._proposal.evidence.quote)}"\.?$')
         headline, lines = change.headline(), []
         for line in change.describe():
@@ -189,7 +189,7 @@ def _commits_quote(plan: Plan, proposal: Proposal) -> bool:
 
 
 def _without_quote(proposal: Proposal) -> Proposal | None:
-    """None where the words are the change itself, such as a lesson that was typed with `add`."""
+    """The proposal without the user's words; None if they are the change itself, as with `add`."""
     changes = [change.substituted(proposal.unquoted) for change in proposal.changes]
     if not proposal.evidence.quote or _files_quoting(proposal.evidence, changes):
         return None

@@ -31,7 +31,7 @@ _OTHER_WORDINGS = 2
 
 
 class Draft:
-    """Its methods check a field and note it in `cleaned`, or raise a Problem that names it."""
+    """The agent's JSON. A method checks a field and notes it in `cleaned`, or raises a Problem."""
 
     def __init__(self, project: Project, fields: Row) -> None:
         self.project = project
@@ -57,7 +57,7 @@ class Draft:
         return value
 
     def unmasked(self, name: str, limit: int = 500, required: bool = True) -> str:
-        """For text that is checked in another way. The caller says what to `keep` of it."""
+        """The text as it was given. It is in `cleaned` only once the caller passes it to `keep`."""
         value = self.fields[name] if self.has(name) else ""
         if not isinstance(value, str):
             raise Problem(f"{name}: must be text, not {type(value).__name__}")
@@ -169,7 +169,7 @@ class Draft:
 
     @cached_property
     def names(self) -> list[str]:
-        """Those on the deny-list, and the reviewers whose comments the draft cites."""
+        """The names to mask: the deny-list, and the reviewers whose comments the draft cites."""
         reviewers = {row["author"] for rows in self._references.values() for row in rows if row.get("author")}
         return [*denied_names(self.project), *sorted(reviewers)]
 
@@ -199,7 +199,7 @@ class Draft:
         return "\n".join(items)
 
     def masking_notes(self) -> list[str]:
-        """For the dialog, so that nothing is unmasked on the agent's word alone."""
+        """Tells the user what `keep` left unmasked, so that the agent's word is not enough."""
         if not (self._to_keep and self._kept):
             return []
         return [f"Left unmasked on request, for anyone who reads the file to see: {', '.join(self._kept)}"]
@@ -238,7 +238,7 @@ class Draft:
         return Evidence(self.keep("quote", lead.quote), lead.source != "agent", ids, lead.id, lead.source)
 
     def _quote_as_heard(self) -> str:
-        """Masked and cut as a signal's is."""
+        """The quote, masked and cut as a signal's is, so that the two can be compared."""
         return short_quote(self.unmasked("quote", 20_000, required=False), self.names, MAX_QUOTE)
 
     def _occurrence_of(self, quote: str) -> str:
@@ -249,7 +249,7 @@ class Draft:
 
     @cached_property
     def signals(self) -> dict[str, Signal]:
-        """All of the project's, open or not, by id."""
+        """All of the project's signals, open or not, by id."""
         return {signal.id: signal for signal in SignalLog(self.project).all()}
 
     def signals_of(self, evidence: Evidence) -> list[Signal]:

@@ -100,7 +100,7 @@ class AddEntry(Change):
         if not self.id.endswith(UNNUMBERED):
             return {}
         # Not the whole text, or saving without the quote would give another id than was shown.
-        words = "".join(entry.identity + guiding_words(entry) for entry in self._entries)
+        words = "".join(entry.identity + guiding_words(entry) for entry in parse_entries(self._numbered_text))
         stem = self.id.removesuffix(UNNUMBERED)
         return {self.id: merging.new_id(stem, words, context.project.read_text(self.path))}
 
@@ -123,18 +123,15 @@ class AddEntry(Change):
 
     @property
     def _numbered_text(self) -> str:
-        """With a placeholder for its id, the text would read as a template, not as an entry."""
+        """The text with a dummy id, since with the provisional one it would read as a template."""
         return self.text.replace(self.id, self.id.replace(UNNUMBERED, "-000"), 1)
-
-    @property
-    def _entries(self) -> list[Entry]:
-        return parse_entries(self._numbered_text)
 
     def describe(self) -> list[str]:
         return entry_lines(self._numbered_text)
 
     def headline(self) -> list[str]:
-        return [line for entry in self._entries for line in _what_checks_do(entry.check_sections)]
+        entries = parse_entries(self._numbered_text)
+        return [line for entry in entries for line in _what_checks_do(entry.check_sections)]
 
     def inverse(self) -> Change:
         return RemoveEntry(self.path, pointer_to(parse_entries(self.text)[0]), self.text)

@@ -37,7 +37,7 @@ _OWN_NAMES = (  # in the paths that the history holds
     *(ERASED, CONFIG, MAIN, PRIVATE, ".claude/skills/SKILL.md", "AGENTS.md", *homes.FILES.values()),
     *("loops/loop.md", "signals.jsonl", "corrections.md", "record", "agent-type"),
 )
-_SHORTEST_STUMP = 4
+_SHORTEST_STUMP = 4  # characters that are left of the text where it was cut
 _ESCAPE = re.compile(r"(?im)\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|((?-i:[nrt])))?|\*+|^ *>")
 _JSON_STRING = re.compile(r'(?:"(?P<field>\w+)"\s*:\s*)?(?P<value>"(?:[^"\\]|\\.)*")?')
 _OWN_FIELDS = {  # those of stored JSON that hold oncetold's own words
@@ -48,7 +48,7 @@ _OWN_FIELDS = {  # those of stored JSON that hold oncetold's own words
 
 @dataclass(frozen=True)
 class Erase(LocalChange):
-    """Finds its files with each plan, so what was saved since the draft is covered too."""
+    """Each plan searches for the text anew, so what was saved since the draft is covered too."""
 
     op = "erase"
     text: str
@@ -108,7 +108,7 @@ class Erase(LocalChange):
         return label if holds(folder, self.text) else erased(label, self.text)
 
     def _read(self, project: Project, label: str) -> str:
-        """Empty for what is no text, and for what no change may touch."""
+        """The file's text; empty if it is binary, or if no change may touch it."""
         try:
             text = _file_at(checked_target(project, label)).text
         except Outside:
@@ -121,7 +121,7 @@ class Erase(LocalChange):
         return ["It also goes from the history, and from this machine's signals, open proposals and reports."]
 
     def carry_out(self, project: Project) -> None:
-        """In every project's state, since a personal lesson has been loaded in all of them."""
+        """Covers every project's state, since a personal lesson has been loaded in all of them."""
         for name in files.names_in(places.local("projects")):
             if os.path.isdir(folder := places.local("projects", name)):
                 with Lock(os.path.join(folder, "lock")):
@@ -197,7 +197,6 @@ def _structure(text: str) -> list[object]:
 
 
 def _files_below(folder: str) -> list[str]:
-    """Their paths from that folder."""
     paths: list[str] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name != ".git")
@@ -266,7 +265,7 @@ def _is_json(name: str, text: str) -> bool:
 
 @lru_cache(maxsize=16)
 def _erased_from_json(text: str, words: str) -> str:
-    """Of one object a line. The names of fields stay, and a damaged line is taken as plain text."""
+    """Erases from the values of JSON lines. A damaged line is taken as plain text."""
 
     def erased_value(member: re.Match[str]) -> str:
         if not member["value"] or member["field"] in _OWN_FIELDS:

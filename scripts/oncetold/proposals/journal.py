@@ -27,7 +27,7 @@ from oncetold.scanning.signals import ACCEPTED, SignalLog
 
 
 def write_lock() -> Lock:
-    """One for all projects, since they share the personal stores."""
+    """There is one for all projects, since they share the personal stores."""
     return Lock(places.local("write.lock"), patience=25)
 
 
@@ -228,7 +228,7 @@ class Journal:
         return any(step.is_waiting for step in own)
 
     def complete(self) -> list[str]:
-        """Returns what went wrong. It stops at a file that cannot be replaced."""
+        """Puts the remaining files in place, until one cannot be. Returns what went wrong."""
         own = [step for step in self.steps if files.is_within(step.path, self.root)]
         if not any(step.is_waiting for step in [*own, self.steps[-1]]):
             return self.close()
@@ -245,7 +245,7 @@ class Journal:
         return failures + self.close()
 
     def close(self) -> list[str]:
-        """The files are written, so no trouble with local state may hold the change up."""
+        """Updates local state once the files are written. Returns what went wrong."""
         project = Project(self.root)
         for step in self.steps:
             if step.delete:

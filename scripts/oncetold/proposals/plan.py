@@ -77,7 +77,7 @@ class Plan:
         self.changes = [self.add(change.substituted(self.names)) for change in changes]
 
     def add(self, change: Change) -> Change:
-        """Returns it settled. Only the changes that the plan began with are shown and recorded."""
+        """Returns the change, settled. One that a caller adds is neither shown nor recorded."""
         if isinstance(change, LocalChange):
             return change
         file = self.file(change.path)
@@ -96,7 +96,7 @@ class Plan:
 
     @property
     def files(self) -> list[FilePlan]:
-        """Those that would change."""
+        """The files that would change."""
         return [file for file in self._files.values() if file.after != file.before]
 
     @property

@@ -93,7 +93,7 @@ class Queue:
 
 
 def _replaces(new: Proposal, old: Proposal) -> bool:
-    """Another session's open question is left alone: its user may be about to answer it."""
+    """Whether `new` redrafts `old`. Another session's open question is left for its user."""
     same_words = old.evidence.quote == new.evidence.quote != ""
     same_lessons = old.kind == new.kind and old.lessons == new.lessons != []
     if old.state == REDO and (same_words or same_lessons):

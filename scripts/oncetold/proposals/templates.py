@@ -24,7 +24,8 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    environment.filters.update(inert=escape, yaml=yaml_value, cell=_cell, quoted=_quoted)
+    environment.filters.update(inert=escape, yaml=yaml_value, quoted=_quoted)
+    environment.filters["cell"] = lambda text: text.replace("|", "\\|")
     return environment
 
 
@@ -33,10 +34,6 @@ def yaml_value(value: str | list[str]) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(yaml_value, value))}]"
     return value if _PLAIN_YAML.fullmatch(value) else json.dumps(value, ensure_ascii=False)
-
-
-def _cell(text: str) -> str:
-    return text.replace("|", "\\|")
 
 
 def _quoted(text: str) -> str:

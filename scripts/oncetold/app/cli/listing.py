@@ -1,4 +1,4 @@
-"""`list`, `show` and `recall`"""
+"""`list`, `show` and `recall`, which print what is stored."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ import os
 from contextlib import suppress
 from dataclasses import asdict
 
-from oncetold.app.cli.proposing import announce
+from oncetold.app.cli.proposing import announce, asks_for
 from oncetold.app.cli.streams import print_json, print_lines, warn
 from oncetold.app.report.changelog import REVIEW_AFTER_DAYS, Logged, changelog, changelog_lines, edits_in_force, logged
-from oncetold.clients.protocol import current_client, current_session_id
+from oncetold.clients.protocol import current_session_id
 from oncetold.core import dates
 from oncetold.core.errors import Problem
 from oncetold.core.ids import slug
@@ -26,13 +26,12 @@ from oncetold.lessons.library import Lesson, Library, lessons_in
 from oncetold.loops import briefing
 from oncetold.loops.runs import RunStore, runs_for
 from oncetold.loops.store import LocalRuns, find_loop, loops_of
-from oncetold.proposals.decision import question_for
 from oncetold.proposals.kinds.edit import in_review_order, render_sheet
-from oncetold.proposals.proposal import OPEN, POSTPONED
+from oncetold.proposals.proposal import OPEN, POSTPONED, REDO
 from oncetold.proposals.queue import Queue
 
 _MAX_MATCHES, _MAX_LISTED = 3, 40
-_STATES = {"redo": " (to be redrafted)", "later": " (put off)"}
+_STATES = {REDO: " (to be redrafted)", POSTPONED: " (put off)"}
 _HOW_TO_RETIRE = "To retire one that no longer holds, undo it by its id, or edit the passage again."
 
 
@@ -204,12 +203,9 @@ def _sheet(project: Project, title: str) -> None:
             due.append(proposal)
     groups = in_review_order(due)
     print_lines([render_sheet(project, title, *groups)])
-    client = current_client()
-    size = client.QUESTIONS_AT_ONCE
     for group in groups:  # a dialog never mixes the two
-        for start in range(0, len(group), size):
-            questions = [question_for(project, edit) for edit in group[start : start + size]]
-            print(f"ask: {json.dumps(client.dialog_input(questions))}")
+        for ask in asks_for(project, group):
+            print(f"ask: {json.dumps(ask)}")
 
 
 def configure_recall(parser: argparse.ArgumentParser) -> None:

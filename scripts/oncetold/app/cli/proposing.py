@@ -64,11 +64,18 @@ def propose(project: Project, fields: Row, as_json: bool) -> None:
 
 def announce(project: Project, proposal: Proposal, as_json: bool) -> None:
     if as_json:
-        client = current_client()
-        how = {"ask_with": client.DIALOG_TOOL, "ask": client.dialog_input([printed_question_for(project, proposal)])}
+        how = {"ask_with": current_client().DIALOG_TOOL, "ask": asks_for(project, [proposal])[0]}
         print_json({"id": proposal.id, "kind": proposal.kind, "accept": proposal.accept, **how, **proposal.hints})
     else:
         print_lines([question_for(project, proposal)["question"], "", _NOT_YET])
+
+
+def asks_for(project: Project, proposals: list[Proposal]) -> list[Row]:
+    """The inputs for the client's question tool, each with as many questions as it takes."""
+    client = current_client()
+    questions = [printed_question_for(project, proposal) for proposal in proposals]
+    size = client.QUESTIONS_AT_ONCE
+    return [client.dialog_input(questions[start : start + size]) for start in range(0, len(questions), size)]
 
 
 def _announce_many(project: Project, batch: Batch, as_json: bool) -> None:
@@ -82,10 +89,7 @@ def _announce_many(project: Project, batch: Batch, as_json: bool) -> None:
             row.update(tried, sessions=batch.broken_in[proposal.id])
         rows.append(row)
     if as_json:
-        client = current_client()
-        questions, size = [printed_question_for(project, one) for one in batch.proposals], client.QUESTIONS_AT_ONCE
-        asks = [client.dialog_input(questions[start : start + size]) for start in range(0, len(questions), size)]
-        how = {"ask_with": client.DIALOG_TOOL, "asks": asks}
+        how = {"ask_with": current_client().DIALOG_TOOL, "asks": asks_for(project, batch.proposals)}
         print_json({"sessions": batch.sessions, "proposals": rows, "refused": batch.refused, **how})
         return
     lines = []
@@ -102,14 +106,9 @@ def _announce_many(project: Project, batch: Batch, as_json: bool) -> None:
 
 
 def kept_drafts(project: Project) -> dict[str, Row]:
-    """Those that wait for the libraries, by path."""
-    found = {}
-    for path in staging.staged_files(project, "draft-").values():
-        try:
-            found[path] = dict(jsondata.loads(files.read(path, staging.MAX_BYTES) or b""))
-        except (ValueError, TypeError):
-            found[path] = {}
-    return found
+    """The drafts that wait for the libraries, by path."""
+    paths = staging.staged_files(project, "draft-").values()
+    return {path: jsondata.object_in(files.read(path, staging.MAX_BYTES) or b"") or {} for path in paths}
 
 
 def _masked(value: object, names: list[str], depth: int) -> object:

@@ -88,7 +88,7 @@ def _carry_out(event: Event, text: str, answer: str) -> bool:
 
 
 def _in_short(questions: list[Question], answers: dict[str, str]) -> list[tuple[Question, str]]:
-    """The client would repeat each whole question, which is only of use after a typed answer."""
+    """Shortens the questions that the client repeats afterwards, unless an answer was typed."""
     short = []
     for question in questions:
         text = string(question.get("question"))

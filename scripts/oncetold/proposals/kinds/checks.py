@@ -27,8 +27,8 @@ from oncetold.proposals.entry_changes import Allow
 from oncetold.proposals.kinds.revise import Revision, live_lesson
 from oncetold.proposals.proposal import Evidence, Proposal
 
-# What only looks private in a check: a wildcard for a password, a robot's mailbox, the start of a host.
-_NOBODYS = re.compile(r"\*|\bno-?reply@|://(?=\w+\.(?!\w))")
+# A wildcard for a password, a robot's mailbox, or the mere start of a host.
+_ONLY_LOOKS_PRIVATE = re.compile(r"\*|\bno-?reply@|://(?=\w+\.(?!\w))")
 _MAX_RULE, _EXAMPLE_LENGTH = 2000, 70
 
 
@@ -104,10 +104,10 @@ def drafted_section(draft: Draft, action: str) -> str:
 
 
 def _refuse_private_values(draft: Draft, check: Check) -> None:
-    """Masking one would leave a check that no longer does its job."""
+    """Masking a value would leave a check that no longer does its job."""
     lists = (check.commands, check.tools, check.paths, check.branches, check.words, check.after, check.asked)
     for value in chain([check.pattern, check.unless, check.judge], check.needed, *lists):
-        plain = _NOBODYS.sub("", value.replace("\\.", "."))
+        plain = _ONLY_LOOKS_PRIVATE.sub("", value.replace("\\.", "."))
         if draft.masked(value) != value and (masked := draft.masked(plain)) != plain:
             cure = "match around it, or, if the user wants a host or an address stored, list it in `keep`"
             raise Problem(f"{one_line(masked, 80)!r} holds a private value; {cure}")
@@ -139,7 +139,6 @@ def _proved_section(draft: Draft, checks: list[Check], instead: str, needs_examp
 
 
 def checks_of(proposal: Proposal) -> list[Check]:
-    """Those that its draft gave."""
     draft = proposal.draft
     checks = [check_of(fields) for fields in draft.get("checks", ())]
     if proposal.kind == "guard" and not checks:
@@ -148,7 +147,7 @@ def checks_of(proposal: Proposal) -> list[Check]:
 
 
 def example_lines(proposal: Proposal) -> list[str]:
-    """For the dialog, so that nobody has to approve a regular expression by reading it."""
+    """Examples for the dialog, so that nobody has to approve a regular expression by reading it."""
 
     def shown(example: str) -> str:
         return as_code(one_line(example, _EXAMPLE_LENGTH))

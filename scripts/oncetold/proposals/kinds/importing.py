@@ -43,7 +43,7 @@ _OFFLINE = ("-c", "protocol.allow=never")  # a partial clone would fetch what it
 
 
 def stage_lessons(project: Project, given: str) -> tuple[list[Proposal], list[str]]:
-    """From a folder or a git URL. Returns the proposals, and why others were left out."""
+    """`given` is a folder or a git URL. Returns the proposals, and why others were left out."""
     source, lessons = _read_source(given)
     library, queue, names = Library(project), Queue(project), denied_names(project)
     source = mask(one_line(source.removesuffix(".git"), 200), names)
@@ -66,7 +66,7 @@ def stage_lessons(project: Project, given: str) -> tuple[list[Proposal], list[st
 
 
 def _offer(library: Library, names: list[str], source: str, key: str, theirs: Lesson) -> Proposal | None:
-    """None where there is nothing to ask."""
+    """The proposal for one of the source's lessons; None if there is nothing to ask."""
     keyed = [lesson for lesson in library.lessons if lesson.key == key and not lesson.personal]
     ours = max(keyed, key=lambda lesson: lesson.live, default=None)
     is_retired = theirs.entry.status == "archived"
@@ -141,7 +141,7 @@ def _proposal(draft: Draft, ours: Lesson | None, origin: str) -> Proposal:
 
 
 def _fields_of(lesson: Lesson) -> Row:
-    """As a draft. Counts, dates, links and the words that it was learnt from stay behind."""
+    """The lesson as a draft. Counts, dates, links and the quote stay behind."""
     entry = lesson.entry
     action = one_line(entry.action or entry.other_words or lesson.summary)
     fields: Row = {
@@ -163,19 +163,19 @@ def _fields_of(lesson: Lesson) -> Row:
 
 
 def _key_of(lesson: Lesson) -> str:
-    """One that another tool or a person wrote may have none, or one of another form."""
+    """Its key, or a made-up one if it has none of the usual form."""
     if KEY.fullmatch(lesson.key):
         return lesson.key
     return f"imported.lesson.{digest(lesson.key or lesson.entry.identity)[-6:]}"
 
 
 def _repository(name: str) -> str:
-    """A clone's folder and its URL end alike."""
+    """The last part of a source's name, which a clone's folder and its URL share."""
     return re.split("[/:]", name)[-1].lower()
 
 
 def _read_source(given: str) -> tuple[str, list[Lesson]]:
-    """Its name, which has no credential and no path of this machine, and its lessons."""
+    """The source's name, which has no credential and no path of this machine, and its lessons."""
     folder = os.path.realpath(os.path.expanduser(given))
     if given and os.path.isdir(folder):
         folder = folder.removesuffix(os.sep + LEARNINGS)

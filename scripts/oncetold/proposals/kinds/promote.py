@@ -53,7 +53,7 @@ _LONGEST_PASSAGE = 2000
 _LESSON_WEIGHT = 0.6  # of a word that the lesson has and the rule has not
 _ENOUGH = 0.45
 _LINES_SHOWN, _LINES_LISTED = 3, 8  # to the user, and to the agent
-_MEND = (
+_HOW_TO_MEND = (
     "These lines share words with the rule. If one contradicts it, say so before you ask, and after a Save offer to "
     'mend it: {"kind": "edit", "target": FILE, "before": TEXT, "after": ..., "confidence": "high", "quote": ...}.'
 )
@@ -82,7 +82,7 @@ def promote(draft: Draft) -> Proposal:
     for file, line, text in related[:_LINES_SHOWN]:
         proposal.notes.append(f'{file}:{line} already says: "{one_line(text, 160)}"')
     if related:
-        proposal.hints.update(related_lines=[passage._asdict() for passage in related], hint=_MEND)
+        proposal.hints.update(related_lines=[passage._asdict() for passage in related], hint=_HOW_TO_MEND)
     return proposal
 
 
@@ -144,7 +144,7 @@ class _Passage(NamedTuple):
 
 
 def _related_passages(project: Project, target: str, rule: str, lesson: Lesson) -> list[_Passage]:
-    """Of the target and the files that load beside it, the closest first.
+    """The lines like the rule in the target and the files that load beside it, the closest first.
 
     One telling word is enough: opposites often have no more in common.
     """

@@ -39,7 +39,7 @@ _HOW_TO_COMPARE = (
 
 
 def undo(draft: Draft) -> Proposal:
-    """Of the change named, else of the latest that stands: to the lesson named, or to anything."""
+    """Reverses the change that is named, or else the latest: to the lesson named, if one is."""
 
     def is_another_projects(row: Row) -> bool:
         root = string(row.get("root"))
@@ -121,7 +121,7 @@ def _in_gits_history(project: Project, text: str, labels: list[str]) -> str:
 
 
 def _other_files(plan: Plan, text: str) -> list[str]:
-    """Those that will still hold the text."""
+    """The user's files that will still hold the text."""
     project = plan.project
     found = git.ask_git(project.root, "grep", "--untracked", "-z", "-l", "-I", "-i", "-F", "-e", text, worst_status=1)
     planned_texts = {file.label: file.after or "" for file in plan.files}
@@ -194,7 +194,7 @@ def _after_a_merge(library: Library) -> Proposal:
 
 
 def _arrived(project: Project, lessons: list[Lesson]) -> list[Lesson] | None:
-    """Those that are new or reworded since our side of the merge. None if git knows of no merge."""
+    """The lessons that the merge brought or reworded. None if git knows of no merge."""
     shared = [lesson for lesson in lessons if history.is_committed(lesson.label)]
     texts = git.before_the_merge(project, list(dict.fromkeys(lesson.label for lesson in shared)))
     if texts is None:
