@@ -19,6 +19,7 @@ _RECENT_BYTES = 8 * 1024
 
 class Claude(Client):
     KEY, NAME = "claude", "Claude Code"
+    HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
     DIALOG_TOOL = "AskUserQuestion"
     QUESTIONS_AT_ONCE = 4
     INSTRUCTION_FILES = (".claude/rules/learned.md", "CLAUDE.md", "CLAUDE.local.md")
