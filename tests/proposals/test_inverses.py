@@ -15,8 +15,6 @@ from oncetold.core.text import with_newline
 from oncetold.lessons import rules
 from oncetold.lessons.entries import parse_entries
 from oncetold.proposals.changes import (
-    AddToList,
-    AddToNumber,
     Append,
     ApplyContext,
     Change,
@@ -44,6 +42,7 @@ from oncetold.proposals.entry_changes import (
     pointer_to,
 )
 from oncetold.proposals.erasing import Erase, EraseFrom
+from oncetold.proposals.property_changes import AddToList, AddToNumber
 from oncetold.proposals.proposal import OPERATIONS, change_from
 from support.world import entry
 

@@ -20,9 +20,10 @@ from oncetold.loops import store
 from oncetold.loops.store import ACTIVE, ENDED, PAUSED, Correction, Facts, Loop
 from oncetold.loops.verdicts import Verdict, VerdictLog, masked_name, subject_of
 from oncetold.masking.levels import mask
-from oncetold.proposals.changes import Append, Change, Create, Replace, property_span, rewrite, with_property_added
+from oncetold.proposals.changes import Append, Change, Create, Replace, rewrite
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.kinds.lesson import lesson
+from oncetold.proposals.property_changes import property_span, with_property_added
 from oncetold.proposals.proposal import Evidence, Proposal
 from oncetold.proposals.templates import render
 

@@ -15,10 +15,11 @@ from oncetold.lessons.rules import section_titles
 from oncetold.loops import records
 from oncetold.loops.records import AGENT, DETAILS, LESSONS, UNKNOWN, Agent, Completion, Note, PastRun, agent_key
 from oncetold.loops.runs import RunStore, Setup, proven_in
-from oncetold.proposals.changes import AddToList, AddToNumber, Append, Change, Create, Replace, property_span, rewrite
+from oncetold.proposals.changes import Append, Change, Create, Replace, rewrite
 from oncetold.proposals.drafts import Draft
 from oncetold.proposals.entry_changes import AddRule
 from oncetold.proposals.kinds.promote import new_skill
+from oncetold.proposals.property_changes import AddToList, AddToNumber, property_span
 from oncetold.proposals.proposal import Proposal
 from oncetold.proposals.templates import render, yaml_value
 

@@ -1,11 +1,10 @@
-"""What every change can do, and the changes to any file's text, front matter and encoding.
+"""What every change can do, and the changes to any file as a whole or to a passage of it.
 
 Proposals, journals and histories store a change as its `op` and its fields, so neither may be renamed.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from contextlib import suppress
@@ -18,7 +17,6 @@ from typing import ClassVar
 from oncetold.core.errors import Stale
 from oncetold.core.ids import digest
 from oncetold.core.jsondata import Row
-from oncetold.core.markdown import front_matter_end
 from oncetold.core.project import Project
 from oncetold.core.state import PRIVATE
 from oncetold.core.text import decoded, newline_of, with_newline
@@ -30,8 +28,6 @@ from oncetold.proposals.tracked import shared_ends, signed, tracked_lines
 LOCAL = f"{PRIVATE}/(local state)"
 _LINE_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
 _AROUND_A_SPOT = 80  # characters
-_NUMBER = re.compile(r"[ \t]*['\"]?(\d+)")
-_YAML_NULLS = ("", "null", "~")
 
 
 @dataclass
@@ -50,7 +46,7 @@ class Change:
     """One operation on one file. A text of None is a file that does not exist."""
 
     op: ClassVar[str]
-    path: str  # a label
+    path: str  # a label, as `Project.label` gives it
 
     def apply(self, text: str | None) -> str | None:
         """The file's new text. Raises Stale if the change no longer fits it."""
@@ -77,7 +73,7 @@ class Change:
         return [self]
 
     def claim(self, context: ApplyContext) -> dict[str, str]:
-        """Its provisional name, with the free one that replaces it throughout the proposal."""
+        """Maps a provisional name to the free one that replaces it throughout the proposal."""
         return {}
 
     def settled(self, text: str | None, context: ApplyContext) -> Change:
@@ -161,7 +157,7 @@ class Append(Change):
     once: bool = False
 
     def settled(self, text: str | None, context: ApplyContext) -> Change:
-        """Empty if it adds nothing, so that an undo takes nothing out."""
+        """Its text is emptied if it would add nothing, so that an undo takes nothing out."""
         return replace(self, text="") if self.apply(text) == text else self
 
     def apply(self, text: str | None) -> str:
@@ -253,120 +249,6 @@ def rewrite(path: str, old: str, new: str) -> Replace:
 
 
 @dataclass(frozen=True)
-class AddToNumber(Change):
-    """Adds to a property of the front matter."""
-
-    op = "add_to_number"
-    name: str
-    step: int
-
-    def settled(self, text: str | None, context: ApplyContext) -> Change:
-        """A count stops at zero, and an undo must not give back more than was taken."""
-        return replace(self, step=max(self.step, -_number(text, self.name)))
-
-    def apply(self, text: str | None) -> str:
-        text, start, end = _property(text, self.name)
-        if number := _NUMBER.match(text, start, end):
-            total = max(0, int(number[1]) + self.step)
-            return f"{text[: number.start(1)]}{total}{text[number.end(1) :]}"
-        if text[start:end].strip() not in _YAML_NULLS:
-            raise Stale(f"{self.name} is not a number")
-        return f"{text[:start]} {max(0, self.step)}{text[end:]}"
-
-    def describe(self) -> list[str]:
-        return [f"{self.name}: {self.step:+d}"]
-
-    def inverse(self) -> Change:
-        return replace(self, step=-self.step)
-
-
-@dataclass(frozen=True)
-class AddToList(Change):
-    """Adds an item to a list of the front matter, and raises `counter`. `remove` is the reverse."""
-
-    op = "add_to_list"
-    name: str
-    item: str
-    counter: str = ""
-    remove: bool = False
-    needless: bool = False  # once settled: the list was like that already
-
-    def settled(self, text: str | None, context: ApplyContext) -> Change:
-        text, start, end = _property(text, self.name)
-        name = re.escape(self.item.strip("[]"))
-        is_listed = bool(re.search(rf"(?<![\w-]){name}(?![\w-])", text[start:end]))
-        counter = self.counter
-        if self.remove and counter and not _number(text, counter):
-            counter = ""  # it can go no lower
-        return replace(self, counter=counter, needless=is_listed != self.remove)
-
-    def apply(self, text: str | None) -> str | None:
-        if self.needless:
-            return text
-        text, start, end = _property(text, self.name)
-        text = text[:start] + self._new_value(text[start:end], newline_of(text)) + text[end:]
-        return self._count.apply(text) if self.counter else text
-
-    @property
-    def _count(self) -> AddToNumber:
-        return AddToNumber(self.path, self.counter, -1 if self.remove else 1)
-
-    def _new_value(self, value: str, newline: str) -> str:
-        """A list keeps its form, in lines or in brackets. A plain value becomes a list."""
-        quoted = json.dumps(self.item, ensure_ascii=False)
-        if self.remove:
-            item = re.escape(quoted)
-            return re.sub(rf"\r?\n[ \t]*- {item}|, {item}|{item}(?:, )?", "", value, count=1)
-        if block := re.search(r"\n([ \t]*)- ", value):
-            return f"{value}{newline}{block[1]}- {quoted}"
-        if flow := re.fullmatch(r"(?s)(\s*\[(?!\[[^\]]*\]\]\s*\Z).*?)(,?\s*\]\s*(?:#[^\]]*)?)", value):
-            comma = "" if flow[1].strip() == "[" else ", "
-            return flow[1] + comma + quoted + flow[2]
-        plain, mark, comment = value.partition(" #")
-        items = [item.strip(" '\"") for item in plain.split(",") if item.strip() not in _YAML_NULLS]
-        lines = [f"{newline}  - {json.dumps(item, ensure_ascii=False)}" for item in [*items, self.item]]
-        return mark + comment + "".join(lines)
-
-    def describe(self) -> list[str]:
-        if self.needless:
-            return []
-        sign = "-" if self.remove else "+"
-        lines = [f"{self.name}: {sign} {self.item}"]
-        if self.counter:
-            lines += self._count.describe()
-        return lines
-
-    def inverse(self) -> Change | None:
-        return None if self.needless else replace(self, remove=not self.remove)
-
-
-def property_span(text: str, name: str) -> tuple[int, int] | None:
-    """Where a top-level property's value lies, with the lines that continue it."""
-    value = r"[^\r\n]*(?:(?:\r?\n)+(?:[ \t]+\S|- |\])[^\r\n]*)*"
-    match = re.search(rf"(?m)^['\"]?{re.escape(name)}['\"]?[ \t]*:({value})", text[: front_matter_end(text)])
-    return match.span(1) if match else None
-
-
-def with_property_added(text: str, line: str) -> str:
-    closing = text.rfind("\n", 0, front_matter_end(text) - 1) + 1
-    return insert(text, closing, f"{line}\n")
-
-
-def _property(text: str | None, name: str) -> tuple[str, int, int]:
-    """The text, with the property added if it was missing, and where its value lies."""
-    if not text or not front_matter_end(text):
-        raise Stale("the file has no front matter")
-    if span := property_span(text, name):
-        return text, *span
-    return _property(with_property_added(text, f"{name}:"), name)
-
-
-def _number(text: str | None, name: str) -> int:
-    found = _NUMBER.match(*_property(text, name))
-    return int(found[1]) if found else 0
-
-
-@dataclass(frozen=True)
 class Convert(Change):
     """Converts a file to UTF-8. It stores none of the text, which may be private."""
 
@@ -444,5 +326,5 @@ class ConvertBack(Convert):
 
 
 def fingerprint(data: bytes | None) -> str:
-    """Of a file's bytes; empty if there is no such file."""
+    """A hash of a file's bytes; empty if there is no such file."""
     return "" if data is None else digest(data.decode("latin-1"))

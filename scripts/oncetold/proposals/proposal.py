@@ -12,7 +12,7 @@ from oncetold.core.errors import Problem
 from oncetold.core.ids import random_id
 from oncetold.core.jsondata import Row
 from oncetold.core.project import Project
-from oncetold.proposals import changes, entry_changes, erasing
+from oncetold.proposals import changes, entry_changes, erasing, property_changes
 from oncetold.proposals.changes import Change
 from oncetold.proposals.staging import ONE_OFF, SKIP
 
@@ -32,7 +32,7 @@ QUOTE_LEAD = r"(?:The\s+user\s+said|A\s+reviewer\s+wrote|Evidence):\s+"
 
 OPERATIONS = {  # every class of change, by its stored name
     kind.op: kind
-    for module in (changes, entry_changes, erasing)
+    for module in (changes, entry_changes, erasing, property_changes)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Change) and hasattr(kind, "op")
 }
@@ -91,7 +91,7 @@ class Proposal:
 
     @property
     def gist(self) -> str:
-        """Its summary while it waits, when a new lesson has no id yet."""
+        """Its summary, without the provisional id of a new lesson."""
         return re.sub(rf"\b[A-Z]+-\d+{entry_changes.UNNUMBERED} ", "", self.summary)
 
     def checkout(self, project: Project) -> Project:
