@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import NamedTuple, Optional
 
 from oncetold.checks.call_log import BUILD, CLOCK_LAG, EDITOR, GIT, SECOND, TYPED, UNREAD, Call, CallLog, changed_at
@@ -90,6 +90,7 @@ class AgentChanges:
         self.root = root
         self.session = digest(session_id)
         self._project = project
+        self._with_commits = with_commits
         self.ledger_of = cache(self._ledger_of)
         self.ledger = self.ledger_of(self.session)
         self._calls = CallLog(project.state)
@@ -101,10 +102,16 @@ class AgentChanges:
         self._others_committed_at = NEVER
 
         base, brought = self._read_own_commits() if with_commits else ("", [])
-        differ = Differ(root)
+        differ = self._differ = Differ(root)
         changes = _without(brought, differ.uncommitted(base, self._look_at))
         self.files = [file for file in map(self._blame, changes) if file.shares]
         self.left_out += sorted(differ.unread.intersection(self._histories))
+
+    def only_staged(self) -> list[ChangedFile]:
+        """The staged versions of the agent's files that have changed again since."""
+        paths = set(filter(self._look_at, self._differ.changed_since_staged))
+        staged = self._differ.between("--cached") if paths else []
+        return [self._blame(change) for change in staged if change.path in paths]
 
     def last_edit(self, watch: Watch, with_earlier_sessions: bool) -> tuple[int, str]:
         """The time of the latest edit that the watch is for, and the session that made it."""
@@ -117,14 +124,15 @@ class AgentChanges:
         return latest
 
     def standing(self, edits: Iterable[Entry]) -> Iterator[Entry]:
-        """The ledger's edits, without those that have been undone or that git ignores."""
+        """The ledger's edits, without those that have been undone, that git ignores or that a commit cannot hold."""
         paths = {path for file in self.files for path in (file.change.path, file.change.old_path)}
         changed = {key_of_file(self.full_path(path)) for path in (*paths, *self.left_out)}
         gone_at = dict.fromkeys(changed, NEVER)  # by a file's key: when it was seen without a change of the agent's
         for edit in edits:
             if edit.subject not in gone_at:
                 history = FileHistory(self._project, edit.subject)
-                gone_at[edit.subject] = history.revisions[-1].at if history.checkout == key_of(self.root) else NEVER
+                is_shown = history.checkout == key_of(self.root) or (history.checkout and not self._with_commits)
+                gone_at[edit.subject] = history.revisions[-1].at if is_shown else NEVER
             if gone_at[edit.subject] < edit.at - CLOCK_LAG or edit.at < self._others_committed_at:
                 yield edit
 
@@ -284,7 +292,8 @@ def _structural(change: FileChange, revisions: list[Revision]) -> Optional[Revis
     if change.status == MODIFIED:
         edits = [revision for revision in revisions if revision.changes_lines]
         return edits[-1] if edits and not any(_difference(change)) else None
-    since_it_appeared = list(takewhile(lambda revision: revision.exists, reversed(revisions)))
+    until_it_went = dropwhile(lambda revision: not revision.exists, reversed(revisions))  # it may still be staged
+    since_it_appeared = list(takewhile(lambda revision: revision.exists, until_it_went))
     return since_it_appeared[-1] if since_it_appeared else None
 
 

@@ -43,12 +43,14 @@ class Past:
         if watch.kind == RAN and command:
             is_watched = is_a_run_of(watch.commands, command)
             run = command.position
+            if step.is_a_commit:
+                subject = step.workspace.key_of_checkout(step.folder)
         elif watch.kind == model.USED:
             is_watched = names_any(watch.names, [*step.tools, *names_of_a_skill(step.starts)])
         elif watch.kind == WAS_READ:
             is_watched = not step.is_search
         else:
-            is_watched = not _is_a_log(watch, step) and (not watch.created_only or bool(step.creates))
+            is_watched = not _is_a_log(watch, step) and (not watch.created_only or bool(step.creates(watch.names)))
             subject = step.workspace.key_of_file(step.path)
             condition = facts.IF_IT_SUCCEEDED
         if not is_watched:
@@ -87,7 +89,8 @@ class Past:
         if compiled.check.on == STOP:
             return self._ledger.last(facts.TURN_ENDED)
         if COMMAND in compiled.keys:
-            return self._last_pass(compiled.keys[COMMAND], step, (PASSED, NOT_SHOWN), NEVER)
+            checkout = step.workspace.key_of_checkout(step.folder) if step.is_a_commit else ""
+            return self._last_pass(compiled.keys[COMMAND], step, (PASSED, NOT_SHOWN), NEVER, checkout)
         return NEVER
 
     def _holds_by_edits(self, compiled: CompiledCheck, step: Step, start: int, changes: Changes) -> bool | None:
@@ -99,7 +102,8 @@ class Past:
         unseen = self._ledger.last(UNSEEN_EDIT)
         if check.need == CHANGED:
             changed, _ = self._last_edit(compiled, CHANGED, step, changes)
-            if self._or_lost(changed) > start:
+            uncommitted = changes.files if changes and step.is_a_commit and start < self.now else []
+            if self._or_lost(changed) > start or any(file.change.touches(check.needed) for file in uncommitted):
                 return False
             return None if unseen > start else is_edited
         if not is_edited:
@@ -141,11 +145,12 @@ class Past:
             met = self._ledger.last(key)
         return self._or_lost(met) <= (NEVER if need == WAS_READ else since)
 
-    def _last_pass(self, key: str, step: Step, results: Sequence[str], since: int) -> int:
+    def _last_pass(self, key: str, step: Step, results: Sequence[str], since: int, checkout: str = "") -> int:
         for run in reversed(self._in_this_call.get(key, ())):
             if _has_passed(run, step):
                 return self.now + run.number
-        return next((run.at for run in self._ledger.entries(key, since) if run.result in results), NEVER)
+        passes = (run for run in self._ledger.entries(key, since) if run.result in results)
+        return next((run.at for run in passes if checkout in ("", run.subject)), NEVER)
 
     def _or_lost(self, when: int) -> int:
         """A damaged line may have been the one that excuses the agent, so it counts as that."""

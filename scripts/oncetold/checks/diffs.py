@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple, Optional
 
 from oncetold.checks.matching import Stopwatch, Text, TooSlow, covers_path
-from oncetold.checks.model import EDIT, Check, Checklist, CompiledCheck
+from oncetold.checks.model import Check, Checklist, CompiledCheck
 from oncetold.core import files, git
 from oncetold.core.errors import Problem
 from oncetold.core.project import LEARNINGS
@@ -72,6 +72,7 @@ class Differ:
 
     def __init__(self, root: str, seconds: float = git.SECONDS) -> None:
         self.unread: set[str] = set()  # changed files that come without their text, as past the limits
+        self.changed_since_staged: set[str] = set()  # as `uncommitted` found them
         self._root = root
         self._seconds = seconds
         self._room = MAX_DIFF_BYTES
@@ -88,7 +89,7 @@ class Differ:
 
     def uncommitted(self, since: str = "", is_wanted: Callable[[str], bool] = bool) -> list[FileChange]:
         """The working tree against HEAD or `since`, new files too. Reads only wanted paths."""
-        _, old_blobs = git.status(self._root, self._seconds)
+        _, old_blobs, self.changed_since_staged = git.status(self._root, self._seconds)
         if since:
             committed = git.diff(self._root, "--no-renames", since, "HEAD", seconds=self._seconds)
             old_blobs |= {file.path: file.old_blob for file in committed}
@@ -177,11 +178,6 @@ def _likeness(one: set[str], other: set[str]) -> float:
 class Line(NamedTuple):
     path: str
     number: int
-
-
-def is_path_ban(check: Check) -> bool:
-    """Whether it forbids any change to its files, which a generator may make all the same."""
-    return check.on == EDIT and not (check.reads_text or check.new is not None or check.judge)
 
 
 class Inspector:

@@ -111,6 +111,8 @@ class Evaluator:
         except TooSlow:
             result.too_slow.add(owner)
             holds = None
+        if holds and call and check.is_path_ban and self._is_generated(step, call):
+            return
         if holds and call and self._may_yet_be_changed(check, step, call):
             result.postponed.append(Fact(key_of_postponed(compiled.keys[CHANGED]), IF_IT_RAN))
             holds = None
@@ -124,7 +126,7 @@ class Evaluator:
     def _holds(self, compiled: CompiledCheck, step: Step) -> Optional[bool]:
         """The fields that may ask git come last."""
         holds: Optional[bool] = True
-        for test in (self._holds_its_text, self._past.holds, _is_as_new, _is_on_its_branch):
+        for test in (self._holds_its_text, self._past.holds, _is_as_new, _is_on_its_branch, _is_not_in_the_amended):
             answer = test(compiled, step)
             if answer is False:
                 return False
@@ -146,6 +148,14 @@ class Evaluator:
             if not any(claims(step.said, word) for word in check.words):
                 return False
         return text.meets(compiled, self._stopwatch)
+
+    def _is_generated(self, edit: Step, call: ToolCall) -> bool:
+        """Whether a program's output replaces a file of the project, as in `openapi-typescript api.yml > api.ts`."""
+        if not (edit.command and edit.is_inside):
+            return False
+        from oncetold.checks.writers import Writers
+
+        return Writers(call, self._workspace).saves_a_programs_output(edit.command)
 
     def _may_yet_be_changed(self, check: Check, step: Step, call: ToolCall) -> bool:
         """Whether the call may make the change that its commit needs, as `alembic revision && git commit` does."""
@@ -192,7 +202,15 @@ def _chosen(
 def _is_as_new(compiled: CompiledCheck, step: Step) -> Optional[bool]:
     if compiled.check.new is None or step.kind != EDIT:
         return True
-    return step.creates if compiled.check.new else step.workspace.is_committed(step.path)
+    return step.creates(compiled.check.paths) if compiled.check.new else step.workspace.is_committed(step.path)
+
+
+def _is_not_in_the_amended(compiled: CompiledCheck, step: Step) -> Optional[bool]:
+    """The change that a commit needs may be in the commit that it amends."""
+    if not (compiled.check.need == CHANGED and step.is_a_commit and step.command and "--amend" in step.command.words):
+        return True
+    is_there = step.workspace.last_commit_touches(step.folder, compiled.check.needed) if step.folder else None
+    return None if is_there is None else not is_there
 
 
 def _is_on_its_branch(compiled: CompiledCheck, step: Step) -> Optional[bool]:

@@ -90,7 +90,7 @@ def look_at(project: Project, paths: list[str], checkout_at: Callable[[str], str
 
 def look_at_changes(project: Project, checkout: str) -> str:
     """Looks at every uncommitted file, and returns the commit at HEAD. Raises GitError."""
-    head, uncommitted = git.status(checkout)
+    head, uncommitted, _ = git.status(checkout)
     paths = [os.path.join(checkout, path) for path in list(uncommitted)[:MAX_FILES_OF_OTHERS]]
     look_at(project, paths, lambda path: checkout)
     return head

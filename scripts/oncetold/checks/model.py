@@ -38,6 +38,11 @@ class Check(NamedTuple):
     then: str = DENY
 
     @property
+    def is_path_ban(self) -> bool:
+        """Whether it forbids any change to its files, which a generator may make all the same."""
+        return self.on == EDIT and not (self.reads_text or self.new is not None or self.judge)
+
+    @property
     def reads_text(self) -> bool:
         return bool(self.words or self.pattern or self.unless or self.in_message)
 

@@ -11,7 +11,7 @@ from oncetold.checks.ledger import PASSED, PENDING
 from oncetold.checks.matching import Target, Text
 from oncetold.checks.model import COMMAND, EDIT, READ, TOOL, Checklist
 from oncetold.checks.results import IN_BACKGROUND, only_looks, why_no_pass
-from oncetold.checks.shell.command import Command
+from oncetold.checks.shell.command import Command, all_options
 from oncetold.checks.workspace import Changes, Workspace
 from oncetold.clients.actions import NOTHING, Edit, Outcome, Read, Run, ToolCall, ToolUse
 from oncetold.core.project import LEARNINGS
@@ -28,6 +28,7 @@ class Step:
     is_a_commit = False
     edit: Edit | None = None
     deletes = False
+    moved_from: Sequence[str] = ()  # the files that its `mv` takes away
     is_folder = False
     is_search = False
     given: object = ""  # a tool's input, or the agent's last message
@@ -60,9 +61,10 @@ class Step:
         start, rest = self.workspace.places_of(self.path)[-1]
         return start.replace("//", "/") + rest
 
-    @property
-    def creates(self) -> bool | None:
-        if self.deletes:
+    def creates(self, paths: Sequence[str]) -> bool | None:
+        """Whether it makes a new file. A move among these paths makes none."""
+        sources = (Step(EDIT, [], path, self.workspace) for path in self.moved_from)
+        if self.deletes or any(source.is_among(paths or ["*"]) for source in sources):
             return False
         if earlier := self.earlier_edits_of(self.path):
             return earlier[-1].deletes
@@ -87,6 +89,10 @@ class Step:
         """The branches that it works on. None if they cannot be known."""
         branch = self._current_branch()
         return None if branch is None else [branch]
+
+    def commits_the_index(self) -> bool:
+        """Whether it commits what is staged now, and stages nothing itself."""
+        return False
 
     @property
     def said(self) -> str:
@@ -164,6 +170,13 @@ class _CommandStep(Step):
         upstream_of = partial(self.workspace.upstream_of, self.folder)
         return pushed_branches(self._effects.command, self._current_branch(), upstream_of)
 
+    def commits_the_index(self) -> bool:
+        command = self._effects.command
+        options, paths = all_options(self._effects.git_arguments[1:], ("-m", "--message", "-F", "--file"))
+        stages = paths or dict(options).keys() & {"-a", "--all"}
+        follows_git = any(other.words[0] == "git" for other in command.script[: command.position])
+        return self.is_a_commit and not (stages or follows_git)
+
     @cached_property
     def message(self) -> Text | None:
         message = message_of(self._effects.command, lambda name: self._text_at(self._effects.path_of(name)))
@@ -218,8 +231,11 @@ def _steps_of_script(run: Run, tools: list[str], checklist: Checklist, workspace
         for action in touched:
             if UNKNOWN not in action.path:
                 steps.append(_file_step(action, tools, workspace))
+        is_a_move = "mv" in command.words[:2]
+        moved = [step.path for step in steps if step.deletes] if is_a_move else ()
         for step in steps:
             step.command = command
+            step.moved_from = moved
             step.switched_to = branch
             if has_made_a_checkout and step.folder != run.folder:  # it is not there to be asked yet
                 step.switched_to = branch or ""

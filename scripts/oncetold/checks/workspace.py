@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Optional, TypeVar
 
 from oncetold.checks.file_history import key_of_file, look_at_changes
 from oncetold.checks.ledger import key_of
+from oncetold.checks.matching import covers_path
 from oncetold.checks.model import ANYWHERE, HOME, INSIDE, Place
 from oncetold.core import files, places
 from oncetold.core.errors import Problem
@@ -51,6 +52,10 @@ class Workspace:
         """The ledger keeps this with an edit, so that the disk can show later whether that was undone."""
         return ""
 
+    def key_of_checkout(self, folder: str) -> str:
+        """The ledger keeps this with a commit, which settles nothing in another worktree."""
+        return self.key
+
     def exists(self, path: str) -> bool | None:
         return None
 
@@ -65,6 +70,9 @@ class Workspace:
         return None
 
     def is_committed(self, path: str) -> bool | None:
+        return None
+
+    def last_commit_touches(self, folder: str, paths: Sequence[str]) -> bool | None:
         return None
 
     def is_ignored(self, path: str) -> bool:
@@ -113,6 +121,9 @@ class Disk(Workspace):
     def key_of_file(self, path: str) -> str:
         return key_of_file(os.path.realpath(path))
 
+    def key_of_checkout(self, folder: str) -> str:
+        return key_of(self.checkout_at(folder or self.root) or self.root)
+
     def exists(self, path: str) -> bool:
         return os.path.lexists(path)
 
@@ -132,6 +143,11 @@ class Disk(Workspace):
         root, name = _in_its_repository(path)
         answer = self._git(root, "rev-parse", "--quiet", "--verify", f"HEAD:{name}")
         return None if answer is None else bool(answer)
+
+    def last_commit_touches(self, folder: str, paths: Sequence[str]) -> bool | None:
+        asked = ("diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", "HEAD", "--")
+        names = self._git(_repository_of(folder), *asked, worst_status=128)  # 128: there is no commit yet
+        return None if names is None else any(covers_path(paths, name) for name in names.split("\0")[:-1])
 
     def is_ignored(self, path: str) -> bool:
         root, name = _in_its_repository(path)

@@ -93,8 +93,10 @@ class Writers:
             return EDITOR
         if self._run is None:
             return TYPED if _is_a_writing_tool(self._call.tool) else ""
-        if self.merges and not (self.generators and all(map(_commits_what_it_brings, self.merges))):
-            return GIT
+        if self.merges:
+            writes_unnamed_files = self.generators or any(map(self._finds_files, self.commands[TYPED]))
+            if not (writes_unnamed_files and all(map(_commits_what_it_brings, self.merges))):
+                return GIT
         could_not_be_parsed = not self._all
         if could_not_be_parsed or (self.commands[BUILD] and self.commands[TYPED]):
             return PROGRAM
@@ -130,6 +132,16 @@ class Writers:
         """The folders in which its writing commands run."""
         commands = {command.folder: command for command in self.writing + self.commands[GIT]}
         return {self._effects(command).path_of() for command in commands.values()} or {self._workspace.folder}
+
+    @property
+    def commits_patches(self) -> bool:
+        return any(command.words[0] == "git" and _task(command) == "am" for command in self.commands[TYPED])
+
+    def saves_a_programs_output(self, command: Command) -> bool:
+        """Whether it replaces a file with what only programs called by name have printed."""
+        sources = [source for source in command.sources() if not source.wrapped]
+        appends = any(operator.endswith(">>") for operator, _ in command.redirects)
+        return not appends and all(source in self.commands[PROGRAM] and not source.document for source in sources)
 
     def files_named(self, *means: str) -> list[str]:
         """The possible paths in its commands of these means or, with no script, in its input."""

@@ -181,23 +181,25 @@ def listed_files(root: str, *pathspecs: str, untracked: bool = False) -> dict[st
     return {row[2:]: states.get(row[0], TRACKED) for row in rows}
 
 
-def status(root: str, seconds: float = SECONDS) -> tuple[str, dict[str, str]]:
-    """The commit at HEAD, and each uncommitted path with its blob in HEAD, if it has one."""
+def status(root: str, seconds: float = SECONDS) -> tuple[str, dict[str, str], set[str]]:
+    """The commit at HEAD, each uncommitted path with its blob there, and the paths changed since they were staged."""
     form = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind")
     scope = ("--untracked-files=all", "--no-renames", "--ignore-submodules=all")
-    head, old_blobs = "", {}
+    head, old_blobs, changed_since_staged = "", {}, set()
     for line in _items(run_git(root, "status", *form, *scope, seconds=seconds)):
         if line.startswith("# branch.oid "):
             head = line.split()[-1]
         elif line.startswith("1 "):
             fields = line.split(" ", 8)
             old_blobs[fields[8]] = _blob(fields[6])
+            if "." not in fields[1]:
+                changed_since_staged.add(fields[8])
         elif line.startswith("u "):  # in conflict: our side is what was there
             fields = line.split(" ", 10)
             old_blobs[fields[10]] = _blob(fields[8])
         elif line.startswith("? ") and not line.endswith("/"):  # a folder is a repository of its own
             old_blobs.setdefault(line[2:], "")  # after `git rm --cached` it is listed twice
-    return head, old_blobs
+    return head, old_blobs, changed_since_staged
 
 
 def diff(root: str, *arguments: str, seconds: float = SECONDS) -> list[Changed]:
@@ -258,7 +260,7 @@ def moves_of_head(root: str, most: int) -> list[Move]:
     """The last entries of the reflog, the oldest first."""
     asked = ("log", "--walk-reflogs", f"-{most}", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
     said = git_text(root, *asked, worst_status=128)  # 128: there is no commit yet
-    found = re.findall(r"(?m)^(\w+) \S*\{(\d+)\} (commit(?! \(merge))?", said)
+    found = re.findall(r"(?m)^(\w+) \S*\{(\d+)\} (commit(?! \(merge)|am:)?", said)
     return [Move(commit, int(seconds), bool(is_a_commit)) for commit, seconds, is_a_commit in reversed(found)]
 
 

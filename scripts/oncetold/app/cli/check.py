@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from oncetold.app.cli.streams import print_json, print_lines, warn
 from oncetold.checks.compiling import checklist_of, compile_checks
-from oncetold.checks.diffs import MAX_DIFF_BYTES, Differ, FileChange, Inspector, Line, is_path_ban
+from oncetold.checks.diffs import MAX_DIFF_BYTES, Differ, FileChange, Inspector, Line
 from oncetold.checks.matching import Text, covers_path, is_listed, names_any, reaches_far
 from oncetold.checks.model import ASK, CHANGED, COMMAND, EDIT, REMIND, Check, Checklist, CompiledCheck, Guarded
 from oncetold.checks.shell.parser import commands_in
@@ -154,7 +154,7 @@ class Checker:
 
     def _finding(self, compiled: CompiledCheck, line: Line) -> Finding:
         check = compiled.check
-        level = WARNING if is_path_ban(check) or check.then == ASK else ERROR
+        level = WARNING if check.is_path_ban or check.then == ASK else ERROR
         needed = " or ".join(path for path in check.needed if not path.startswith("!"))
         return Finding(line.path, line.number, level, self._lessons[compiled.owner], needed, check.in_message)
 

@@ -56,7 +56,7 @@ class Guard:
             opened.state = AWAITED
         if self._checklist.follows_the_disk and self._writers.means:
             self._look_before(opened, result)
-            if commit:
+            if commit or self._writers.commits_patches:
                 self._ledger.note([Fact(key_of(COMMITS, opened.call.tag))])
 
     def at_stop(self) -> None:

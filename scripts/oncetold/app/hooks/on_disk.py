@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import takewhile
 
 from oncetold.app.hooks.event import Event
@@ -11,7 +12,7 @@ from oncetold.app.hooks.objections import Objection, approvals, first_few, objec
 from oncetold.checks.agent_changes import AgentChanges, Case, ChangedFile, Share
 from oncetold.checks.call_log import EDITOR, Call
 from oncetold.checks.conditions import Past, key_of_committed, key_of_postponed
-from oncetold.checks.diffs import FileChange, Inspector, Line, is_path_ban, new_lines, status_of
+from oncetold.checks.diffs import FileChange, Inspector, Line, new_lines, status_of
 from oncetold.checks.evaluation import Result, Violation
 from oncetold.checks.ledger import MARKER, NEVER, TURN_ENDED, WROTE, Fact, key_of, key_of_approval
 from oncetold.checks.matching import marks_for, names_any
@@ -19,6 +20,7 @@ from oncetold.checks.model import AFTER, CHANGED, COMMAND, DENY, EDIT, STOP, Che
 from oncetold.checks.steps import ANY_SHELL, Step
 from oncetold.checks.workspace import Disk
 from oncetold.core import files, jsondata, places
+from oncetold.core.git import GitError
 from oncetold.core.ids import digest
 from oncetold.core.project import is_repository
 
@@ -125,12 +127,20 @@ class Checkout:
                 self.facts += self._committed_edits()
                 self.objections += [objection_to(event, violation) for violation in self._owed_by_commits()]
         unseen = _narrowed(self.changed, lambda call: call.means != EDITOR)  # its edits were checked beforehand
+        staged = []
+        if step.commits_the_index():
+            with suppress(GitError):
+                staged = _narrowed(changes.only_staged(), lambda call: call.means != EDITOR)
         for compiled in event.checklist.checks_on(EDIT):
-            self._apply(compiled, self.changed if compiled.check.judge else unseen)
+            if compiled.check.judge:
+                self._apply(compiled, self.changed)
+            elif not self._apply(compiled, unseen):
+                self._apply(compiled, staged, "still staged: ")
             if compiled.check.reads_text or compiled.check.judge:
                 self._find_markers(compiled, unseen)
 
-    def _apply(self, compiled: CompiledCheck, changed: list[ChangedFile]) -> None:
+    def _apply(self, compiled: CompiledCheck, changed: list[ChangedFile], label: str = "") -> bool:
+        """Adds the check's objection or case, and says whether it has one."""
         check, lesson = compiled.check, self._checklist.lessons[compiled.owner]
         lines, tags, breaking = [], [], []
         for file in changed:
@@ -142,12 +152,13 @@ class Checkout:
                 tags += [share.call.tag for share in shares]
                 breaking.append(file.by(shares))
         if not (lines and self._is_on_its_branch(check)):
-            return
+            return False
         if check.judge:
             self.cases.append(Case(lesson, check, breaking))
         else:
             approved = approvals(lesson, tags, EDIT)
-            self.objections.append(Objection(lesson, check.then, _named(lines), approvals=approved))
+            self.objections.append(Objection(lesson, check.then, label + _named(lines), approvals=approved))
+        return True
 
     def _counts(self, compiled: CompiledCheck, file: ChangedFile, share: Share) -> bool:
         """Whether the rest of the check held for the call that wrote, as things stood then."""
@@ -155,7 +166,7 @@ class Checkout:
         is_a_shell = call.means != EDITOR and not call.tool.startswith("mcp__")
         tools = [call.tool, ANY_SHELL] if is_a_shell else [call.tool]
         edit = Step(EDIT, tools, self._changes.full_path(file.change.path), self._step.workspace)
-        if is_path_ban(check) and not share.is_typed:
+        if check.is_path_ban and not share.is_typed:
             return False
         if check.tools and not names_any(check.tools, tools):
             return False
@@ -198,6 +209,8 @@ class Checkout:
             )
             if not is_owed or any(self._is_approved(owner, call, COMMAND) for call in calls):
                 continue
+            if check.need == CHANGED and stop.workspace.last_commit_touches(self._changes.root, check.needed):
+                continue  # as after an amendment
             if self._is_on_its_branch(check) and not self._is_allowed(owner, stop, ""):
                 yield Violation(check, owner, stop, past.last_run(at_the_stop, stop))
 
