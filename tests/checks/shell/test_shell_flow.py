@@ -43,6 +43,15 @@ def test_the_folder(script, folder):
         ("x; y", False, False),
         ("x\ny", False, False),
         ("x || y", False, False),
+        ("x || exit 1; y", True, True),
+        ("x && z || exit\nz; y", True, True),
+        ("x || exit 0; y", False, False),
+        ("x || exit 1 | z; y", False, False),
+        ("x || exit 1 & y", False, False),
+        ("(x || exit 1); y", False, False),
+        ("z || x || exit 1; y", False, False),
+        ("x; z || exit 1; y", False, False),
+        ("set -e; x; y", False, False),
         ("x && y || z", True, False),
         ("z || x && y", False, False),
         ("x && (z || y)", True, True),
@@ -160,6 +169,10 @@ def test_where_a_push_lands(arguments, branches):
         ("make test", "make lint test", "make tests"),
         ("git push -f", "git push -uf", "git push --follow-tags"),
         ("git commit -n", "git commit -nmdone", "git commit -uno -am'done'"),
+        ("git commit --no-verify", "git commit -m -m --no-verify", "git commit -m '--no-verify'"),
+        ("git commit -n", "git commit -mtrim -n", "git commit -am -n"),
+        ("git merge --no-verify", "git merge -m a --no-verify b", "git merge --message --no-verify b"),
+        ("git commit -m wip", "git commit -m wip", "git commit -m done"),
         ("rm -rf", "rm -fvr a", "rm -r a"),
         ("rm -r -f", "rm -rf a", "rm -f a"),
         ("kubectl --context prod", "kubectl get pods --context=prod", "kubectl --context=dev get pods"),
@@ -222,6 +235,10 @@ def test_powershell_keeps_folder_success_and_cmdlets():
     assert named(script, powershell=True).certain_until is None
     assert named(script, "rm", powershell=True).words == ["rm", "-r", "c/d"]
     assert runs(script, "Remove-Item -Recurse", powershell=True)
+
+
+def test_in_powershell_or_exit_shows_no_success():
+    assert named("x || exit 1; y", powershell=True).certain_until == 1
 
 
 def test_random_powershell_never_raises():

@@ -19,6 +19,7 @@ _LOCATORS = (["which"], ["command", "-v"], ["type", "-p"], ["type", "-P"])
 # Their long options have one dash, so `-cover` is no bundle that holds `-v`.
 _WITHOUT_BUNDLES = "dotnet ffmpeg find go java mvn mvnw terraform tofu xcodebuild"
 _COMMIT_VALUE = r"^(-[a-zA-Z]*?[mFCcuS]).+"  # the `done` of `git commit -amdone` holds no `-n`
+_TAKE_A_MESSAGE = ("commit", "merge", "tag", "stash", "notes")
 _KUBERNETES = "-n -s --namespace --context --kube-context --kubeconfig --cluster --user --server --token --as"
 # The programs that have subcommands, each with the options that take a value in front of one.
 _VALUED_OPTIONS = {
@@ -232,6 +233,10 @@ def fits(pattern: list[str], words: list[str]) -> bool:
             return False
         if len(wanted) == 1:
             return True
+    if program == "git" and arguments and arguments[0] in _TAKE_A_MESSAGE:
+        for at in range(1, len(arguments)):  # the message of `-m --no-verify` is no option
+            if arguments[at].startswith("-") and re.fullmatch("-[aeinopqsv]*m|--message", arguments[at - 1]):
+                arguments[at] = " " + arguments[at]
     if program == "git" and arguments[:1] == ["commit"]:
         arguments = [word if word in wanted else re.sub(_COMMIT_VALUE, r"\1", word) for word in arguments]
     has_bundles = program not in _WITHOUT_BUNDLES.split()

@@ -38,6 +38,8 @@ _CLOSERS = {
 _COMMAND_ENDS = {END, "\n", ";", ";;", ";&", ";;&", "&", "&&", "|", "||", "|&", ")"}
 _CANNOT_START = _COMMAND_ENDS | {"then", "elif", "else", "fi", "do", "done", "esac", "}"}
 _REDIRECT = r"((?:\d+|\{\w+\})(?=[<>])|)(&>>?|<<[-<]?|<[&>]|>[>|&]|[<>](?!\())"  # a descriptor, and an operator
+# `set -e` proves less than this: the shell ignores it where a client runs the script as `eval ... && pwd`.
+_OR_EXIT = r"(?=\|\| *exit(?: +(?:[1-9]\d?|\$\?))? *(?:[;\n)]|\Z))"
 # Most words mean what they spell, and a run of those is taken at once.
 _PLAIN_WORDS = r"(?:[ \t]*[\w./:@%,+*~-]+(?=[ \t\n;&|)]|\Z))*"
 
@@ -150,6 +152,10 @@ class _Parser(WordReader):
             flow.cut(certain, SEQUENCE)
             folder = flow.folder
             connector = self._read_chain(token)
+            if connector == "||":  # and `exit 1`, so whatever follows shows that the chain succeeded
+                certain = len(flow.certain)
+                self.take(connector)
+                connector = self._read_pipeline(self.peek())
             if connector == "&":
                 flow.cut(certain, BACKGROUND)
                 flow.folder = folder
@@ -166,7 +172,7 @@ class _Parser(WordReader):
         certain = len(self.flow.certain)
         token = self._read_pipeline(token)
         assigned = len(self.flow.assigned)
-        while token in ("&&", "||"):
+        while token == "&&" or (token == "||" and not self.match(_OR_EXIT)):
             self.take(token)
             if token == "&&":
                 token = self._read_pipeline(self.skip_lines())
