@@ -60,6 +60,7 @@ _SMALL_WORDS = (
 _NOT_AN_OBJECT = (
     r"(?:messages?|msgs?|hooks?|rules?|history|logs?|hash|sha|ids?|notifications?|comments?|reviews?|feedback|"
     r"description|title|body|template|buttons?|scripts?|notes|conventions?|format|style|errors?|failures?|"
+    r"process|pipelines?|says|gives|shows|returns|"
     r"is|are|was|were|has|had|does|did|will|can|should|keeps|seems|looks|fails|breaks|broke|works|hangs|went|done|"
     r"(?:fail|work|succeed|reject|block|crash|merg|clos|open)\w*(?:ed|ing)|\w+n't|back|"
     r"#?[0-9a-f]*\d[0-9a-f]*(?! (?:files|changes)))\b"
@@ -81,7 +82,14 @@ _OPEN_BAN = (
 )
 _CONDITION = r"(?:^| and )(?:if|when|once) (?!i\b)[^,]*? (?:then|pass(?:es)?|green|succeeds?|works?) "
 # What "and" joins to one of these is no order, as in "explain how to stage and commit".
-_TAKES_A_LIST = r"explain\b|describe\b|.* (?:between|how to|when to|for me to|(?:before|after|why) (?:you|i|we)) "
+_TAKES_A_LIST = r"explain\b|describe\b|.* (?:between|how to|when to|before i|(?:after|why) (?:you|i|we)) "
+# Of "open a PR for me to review and merge", only the start is an order.
+_NOT_ORDERED = r" (?:(?:me|users?) to|before (?:you|we)) [^,;]*"
+# What the code is to do is no order either, as in "add a script to build and deploy".
+_PURPOSE = (
+    r"\b(an? (?:\w+ ){0,2}(?:function|method|helper|script|command|button|endpoint|hook|job|step|workflow|action|way) "
+    rf"(?:to|that|which) (?!(?:{_SMALL_WORDS})\b)\w+)(?:, \w+){{0,5}},? and (?!then )"
+)
 _APPROVAL = r"(?:it|that|this|the \w+) (?:looks|works|pass)"
 _STATEMENT = r"\b(?:is|are|was|were|should|\w+n't|fail\w*|broke\w*)\b"
 _CITING = r"\b(?:from|about|per|according to|like|described|following|mentioned)\b"
@@ -202,7 +210,8 @@ def _orders(sentence: str, words: Sequence[str]) -> bool:
 def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
     """Each part that could be an order, from its verb on, and whether it has a "please" or such."""
     needs_an_address = _is_a_question(sentence) and not sentence.endswith("please?")
-    for clause in re.split(_CLAUSE_END, re.sub(f"{_RULED_OUT_LIST}|{_CONDITION}", ", ", sentence)):
+    sentence = re.sub(_PURPOSE, r"\1 or ", sentence)
+    for clause in re.split(_CLAUSE_END, re.sub(f"{_RULED_OUT_LIST}|{_CONDITION}|{_NOT_ORDERED}", ", ", sentence)):
         is_addressed = False
         for part in re.split(_LINK, clause[:_MAX_CLAUSE]):
             order = re.sub(rf"^(?:{_ADDRESSES}|(?!--?\w)(?:{_FILLERS}))*", "", part)
@@ -220,6 +229,7 @@ def _orders_in(sentence: str) -> Iterator[tuple[str, bool]]:
 def _is_the_verb(after: str, is_addressed: bool) -> bool:
     """Whether the word gives an order, as in "push it" and not "push failed" or "push -f is bad"."""
     after = re.sub(rf"^(?: -\S+)+(?= {_NOT_AN_OBJECT})", "", after)
+    after = re.sub(r"^ (?:to|on|from) (?!the )\S+(?= (?:is|was|fails|failed|broke)\b)", "", after)
     if re.match(rf" (?:(?:{_SMALL_WORDS})\b|-|is (?:ok|okay|fine|allowed)\b)|/|$", after):
         return True
     if re.match(rf" {_NOT_AN_OBJECT}|[-']", after):
@@ -232,6 +242,8 @@ def _is_the_object(before: str, word: str, after: str) -> bool:
         return bool(re.search(rf"^(?:{_ACTS}|run|use|pass|add|do|try)\b|\b(?:with|using) $", before))
     if not re.fullmatch(_ACTS, word):
         return bool(re.match(rf"(?:{_MAKING}|{_CHANGING}|{_ACTS})\b", before)) and not re.search(_CITING, before)
+    if before.startswith("open th") and re.match(" in (?!draft)", after):  # "open the PR in the browser"
+        return False
     is_made = re.fullmatch(rf"(?!use )(?:{_MAKING}) (?:(?!{_NOT_A_QUALIFIER} )\S+ ){{0,3}}|(?:{_ACTS})[/ ]", before)
     return bool(is_made and re.match(rf" (?:{_SMALL_WORDS})\b| -|/|$", after))
 
