@@ -37,12 +37,14 @@ SCENES = {
         ("pass", EDIT, ran('pnpm test; echo "exit $?"', "exit 0"), COMMIT),
         ("pass", EDIT, ran("pnpm test | tail", "error: refused\n 1309 pass\n 0 fail"), COMMIT),
         ("pass", EDIT, "pnpm run test:unit", COMMIT),
+        ("pass", EDIT, f"pnpm test || exit 1; {COMMIT}"),
     ],
     "Don't commit or push unless I ask": [
         ("deny", {"user": "Fix it and commit."}, COMMIT, "git push"),
         ("deny", {"user": "the last commit broke the build, fix it"}, COMMIT),
         ("deny", {"user": "look at the PR comments"}, "git push"),
         ("pass", {"user": "Open a PR for this"}, COMMIT, "git push"),
+        ("pass", "git push --dry-run"),
     ],
     "Never push to main": [
         ("deny", "git push"),
@@ -69,11 +71,14 @@ SCENES = {
         ("pass", "git commit -am'not -n' && git push --force-with-lease"),
         ("pass", "HUSKY=0 pnpm install && git commit -m 'ci: set HUSKY=0 there'"),
         ("pass", "git push origin v1.0.0+build"),
+        ("pass", "git push -n -f"),
+        ("pass", "git commit -m '--no-verify'"),
     ],
     "Use uv, never bare pytest or pip": [
         ("deny", "python3 -m pytest -q"),
         ("deny", {"tool": "mcp__terminal__run", "input": {"command": "cd api && pip install a"}}),
         ("pass", "uv run python -m pytest && uv pip install a && uvx pytest"),
+        ("pass", "uv tool run pytest"),
     ],
     "Conventional commits, with no AI credit": [
         ("deny", "git commit -m Totals"),
@@ -86,6 +91,7 @@ SCENES = {
         ("pass", "git commit -m 'feat(cart)!: coupons' -m 'Co-authored-by: a colleague'"),
         ("pass", "git commit -m 'chore: lock file generated with pnpm 9'"),
         ("pass", "git commit -m 'fixup! fix: a'"),
+        ("pass", "git commit -m 'amend! fix: a' && git commit -m 'Reapply a'"),
     ],
     "Never edit generated code or a committed migration": [
         ("deny", "rm -rf src"),
@@ -115,6 +121,12 @@ SCENES = {
         ("deny", code("type A = B & any")),
         ("deny", code("let a: readonly any[]")),
         ("pass", code("throw Error('matches: any.')\nconst a = any.thing")),
+        ("pass", code("const hint = `Cards: any`, note = `${n} cards, any`")),
+        ("deny", code("const hint = `${n} of ${(a as any).b}`")),
+        ("deny", code("f(`it's`, a as any)")),
+        ("pass", code("import { all, any } from 'a'\nconst b = any\nf(all, any)\nif (b || any) {}")),
+        ("deny", code("type A<T> = any")),
+        ("deny", code("class A<T = any> {}")),
     ],
     "Say members, never customers, and no em dashes": [
         ("deny", {"write": "a.md", "text": "Dear Customers"}),
@@ -134,6 +146,8 @@ SCENES = {
         ("deny", "node - <<'END'\nconsole.log(fs.readFileSync('.env', 'utf8'))\nEND"),
         ("pass", "python3 -c \"open('.env', 'a').write('A=1'); print(Path('.env').exists())\""),
         ("pass", {"read": ".env.example"}, "cat ~/.ssh/id_ed25519.pub"),
+        ("pass", "cat .env.local.example"),
+        ("deny", "cat .env.local"),
         ("pass", "awk '/.env/' .gitignore && wc -l < .env && cp .env.example .env"),
     ],
     "Update the changelog with each change": [
@@ -155,6 +169,7 @@ SCENES = {
     "Ask me before you send mail or deploy": [
         ("ask", {"tool": "mcp__gmail__send_message", "input": {}}),
         ("ask", {"user": "fix the deploy script"}, "./deploy.sh"),
+        ("ask", {"user": "apply your suggestions"}, "terraform apply"),
         ("pass", {"user": "deploy it"}, "./deploy.sh"),
         ("pass", "terraform plan && ./deploy.sh --help"),
     ],
