@@ -98,3 +98,15 @@ def test_doctor_finds_a_row_that_was_leaked(world, path):
     assert done.returncode == 1
     assert "history.jsonl:1 holds text of a git-ignored or personal file" in done.stdout
     assert "narwhal" not in done.stdout
+
+
+@pytest.mark.parametrize("field", ["summary", "action"])
+def test_a_listed_name_that_is_reworded_away_is_not_copied_into_the_history(world, field):
+    world.save(PNPM, **{field: "Ask Narwhal which tool to use."})
+    world.commit()
+    world.write(".learnings/private/deny-list.txt", "narwhal\n")
+    world.save({"kind": "revise", "lesson": PNPM["pattern_key"], field: "Ask the client which tool to use."})
+    added = [line for line in committed(world).splitlines() if line.startswith("+")]
+    assert "narwhal" not in "\n".join(added)
+    world.answer(world.json("undo"))
+    assert "Ask Narwhal" in world.read(".learnings/LEARNINGS.md")

@@ -10,6 +10,7 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 
+from oncetold.checks.steps import strings_in
 from oncetold.core import dates, git
 from oncetold.core.errors import Problem, Stale, explain
 from oncetold.core.ids import random_id
@@ -24,6 +25,7 @@ from oncetold.lessons.library import Lesson, Library, marks_of
 from oncetold.lessons.sharing import TARGETS_FILE, Sharing
 from oncetold.lessons.tally import RepeatLog, Tally, carried_by, fields_of_a_count
 from oncetold.masking.levels import mask
+from oncetold.masking.names import denied_names, mask_names
 from oncetold.masking.personal import details_in
 from oncetold.proposals.changes import LOCAL, Append, Change, Replace, substituted
 from oncetold.proposals.entry_changes import AddEntry, Count, pointer_to
@@ -217,6 +219,9 @@ class Record:
         if self._homes[0] == PERSONAL and lesson_homes <= {PERSONAL}:
             return {}
         private = history.private_among(project, labels)
+        with suppress(Problem):  # a list that cannot be read must not hold up its own repair
+            names = denied_names(project)
+            private.update(change.path for change in changes if _holds_a_name(change, names))
         if self.whole["kind"] in ("edit", "undo"):
             private.update(change.path for change in changes if _holds_an_unshared_address(project, change))
         shared = [change for change in changes if change.path not in private]
@@ -247,6 +252,12 @@ class Record:
             for name in _MERGED_AS_A_UNION:
                 plan.add(Append(f"{home}/.gitattributes", f"{name} merge=union\n", once=True))
             plan.add(Append(history.shared_file_for(plan.project, home, self.shared), _line(self.shared)))
+
+
+def _holds_a_name(change: Change, names: list[str]) -> bool:
+    """A change keeps the words that it replaces, which may be older than the deny-list."""
+    text = "\n".join(strings_in({**change.to_row(), "op": "", "path": ""}))
+    return mask_names(text, names) != text
 
 
 def _holds_an_unshared_address(project: Project, change: Change) -> bool:
