@@ -126,11 +126,11 @@ class Checkout:
             if changes.committed_until > NEVER:
                 self.facts += self._committed_edits()
                 self.objections += [objection_to(event, violation) for violation in self._owed_by_commits()]
-        unseen = _narrowed(self.changed, lambda call: call.means != EDITOR)  # its edits were checked beforehand
+        unseen = _unseen(self.changed)
         staged = []
         if step.commits_the_index():
             with suppress(GitError):
-                staged = _narrowed(changes.only_staged(), lambda call: call.means != EDITOR)
+                staged = _unseen(changes.only_staged())
         for compiled in event.checklist.checks_on(EDIT):
             if compiled.check.judge:
                 self._apply(compiled, self.changed)
@@ -273,6 +273,11 @@ def _take_edits(folder: str, disk: Disk) -> Iterator[tuple[Step, FileChange]]:
         step, exists, after = Step(EDIT, tools, path, disk), disk.exists(path), disk.text_of(path)
         if (existed, before) != (exists, after):
             yield step, FileChange(step.name, step.name, status_of(existed, exists), before, after)
+
+
+def _unseen(changed: list[ChangedFile]) -> list[ChangedFile]:
+    """Leaves out the edits of editing tools, which were checked beforehand."""
+    return _narrowed(changed, lambda call: call.means != EDITOR)
 
 
 def _narrowed(changed: list[ChangedFile], counts: Callable[[Call], bool]) -> list[ChangedFile]:
