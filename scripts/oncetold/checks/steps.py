@@ -14,6 +14,7 @@ from oncetold.checks.results import IN_BACKGROUND, only_looks, why_no_pass
 from oncetold.checks.shell.command import Command, all_options
 from oncetold.checks.workspace import Changes, Workspace
 from oncetold.clients.actions import NOTHING, Edit, Outcome, Read, Run, ToolCall, ToolUse
+from oncetold.core.jsondata import strings_in
 from oncetold.core.project import LEARNINGS
 
 ANY_SHELL = "Bash"
@@ -285,18 +286,6 @@ def results_of_runs(call: ToolCall, outcome: Outcome, positions: Iterable[int]) 
         else:
             results[command.position] = PENDING
     return results
-
-
-def strings_in(given: object) -> Iterator[str]:
-    pending = [given]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, dict):
-            pending += reversed(value.values())
-        elif isinstance(value, list):
-            pending += reversed(value)
 
 
 def names_of_a_skill(name: str) -> list[str]:

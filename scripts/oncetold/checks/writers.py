@@ -15,10 +15,11 @@ from functools import cached_property
 from oncetold.checks.call_log import BUILD, EDITOR, GIT, PROGRAM, TYPED
 from oncetold.checks.effects import UNKNOWN, Effects, clears_for_a_generator
 from oncetold.checks.shell.command import BACKGROUND, Command, from_subcommand
-from oncetold.checks.steps import commands_of, strings_in
+from oncetold.checks.steps import commands_of
 from oncetold.checks.workspace import Workspace
 from oncetold.clients.actions import Edit, Run, ToolCall
 from oncetold.core import files, jsondata
+from oncetold.core.jsondata import strings_in
 
 
 def _names(words: str) -> frozenset[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from oncetold.core import files
@@ -50,6 +50,18 @@ def mapping(value: object) -> Row:
 
 def rows(value: object) -> list[Row]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def strings_in(given: object) -> Iterator[str]:
+    pending = [given]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            pending += reversed(value.values())
+        elif isinstance(value, list):
+            pending += reversed(value)
 
 
 def encode_lines(rows: Iterable[Row]) -> bytes:

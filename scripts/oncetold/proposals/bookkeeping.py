@@ -10,11 +10,10 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 
-from oncetold.checks.steps import strings_in
 from oncetold.core import dates, git
 from oncetold.core.errors import Problem, Stale, explain
 from oncetold.core.ids import random_id
-from oncetold.core.jsondata import Row
+from oncetold.core.jsondata import Row, strings_in
 from oncetold.core.project import LEARNINGS, MAIN, PERSONAL, Project
 from oncetold.core.state import IGNORE_EVERYTHING, PRIVATE
 from oncetold.core.text import counted
@@ -220,8 +219,8 @@ class Record:
             return {}
         private = history.private_among(project, labels)
         with suppress(Problem):  # a list that cannot be read must not hold up its own repair
-            names = denied_names(project)
-            private.update(change.path for change in changes if _holds_a_name(change, names))
+            if names := denied_names(project):
+                private.update(change.path for change in changes if _holds_a_name(change, names))
         if self.whole["kind"] in ("edit", "undo"):
             private.update(change.path for change in changes if _holds_an_unshared_address(project, change))
         shared = [change for change in changes if change.path not in private]

@@ -19,11 +19,12 @@ from oncetold.checks.ledger import COMMITS, NEVER, TURN_ENDED, WROTE, Fact, key_
 from oncetold.checks.matching import covers_path, marks_for
 from oncetold.checks.model import DENY, EDIT, REMIND
 from oncetold.checks.shell.command import Command
-from oncetold.checks.steps import Step, is_too_large, strings_in
+from oncetold.checks.steps import Step, is_too_large
 from oncetold.checks.workspace import Disk
 from oncetold.checks.writers import Writers
 from oncetold.clients.actions import Edit
 from oncetold.core import files
+from oncetold.core.jsondata import strings_in
 from oncetold.core.project import is_repository
 
 _A_FILES_NAME = r"\S*\.\w{1,5}"
